@@ -52,7 +52,7 @@ EXTRA_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES = $(BUILT_SOURCES) $(EXTRA_PROGRAMS)
-EXTRA_DIST = LICENSE README.md docs
+EXTRA_DIST = CHANGELOG.md LICENSE README.md docs
 
 include include/Makefile.inc
 include engine/Makefile.inc
