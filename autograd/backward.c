@@ -143,7 +143,6 @@ static tarry_error *undo_all(tarry_tape *tape, tarry_scope *scope, bool keeps) {
         node->result = NULL;
     }
     tarry_error *error = NULL;
-    atomic_store_explicit(&tape->undoer, pthread_self(), memory_order_relaxed);
     for (tarry__entry *entry = tape->newest_entry, *older; entry && !error; entry = older) {
         older = entry->older;
         error = undo(scope, entry);
@@ -154,7 +153,6 @@ static tarry_error *undo_all(tarry_tape *tape, tarry_scope *scope, bool keeps) {
     }
     for (tarry__tape_node *node = tape->newest_node; node; node = node->older)
         tarry__gradient_set(node, NULL, false);
-    atomic_store_explicit(&tape->undoer, 0, memory_order_relaxed);
     tape->is_spent = !keeps;
     tape->has_results = !error;
     return error;
@@ -170,11 +168,11 @@ tarry_error *tarry_tape_backward(tarry_tape *tape, tarry_array *output, tarry_ar
     tarry_scope *scope = tarry_scope_open(tape->engine);
     if (!scope)
         return tarry__no_memory();
-    pthread_mutex_lock(&tape->mutex);
+    tarry__tape_lock(tape);
     error = sow(tape, scope, output, seed);
     if (!error)
         error = undo_all(tape, scope, flags & TARRY_BACKWARD_KEEP);
-    pthread_mutex_unlock(&tape->mutex);
+    tarry__tape_unlock(tape);
     tarry_error_release(tarry_scope_close(scope));
     return error ? tarry__error_wrap(error, "%s", __func__) : NULL;
 }

@@ -216,9 +216,9 @@ static tarry_error *after(recording *self) {
 
 static bool under_the_mutex(tarry_error *(*phase)(recording *self), recording *self,
                             tarry_scope *scope) {
-    pthread_mutex_lock(&self->tape->mutex);
+    tarry__tape_lock(self->tape);
     tarry_error *error = phase(self);
-    pthread_mutex_unlock(&self->tape->mutex);
+    tarry__tape_unlock(self->tape);
     return tarry__scope_check(scope, error ? tarry__error_wrap(error, "%s", self->request->op->name)
                                            : NULL);
 }
@@ -230,7 +230,7 @@ bool tarry__tape_record(tarry_scope *scope, const tarry__request *request) {
     const tarry__op_rules *rules = ((const tarry__op_row *)request->op)->rules;
     bool is_malformed = request->input_count > 0 && !request->inputs;
     if (is_malformed || rules->view || (rules->compose && !self.rule) ||
-        tarry__tape_is_in_rule(self.tape))
+        tarry__tape_is_reentered(self.tape))
         return tarry__perform(scope, request);
 
     /* The ops inside one that has a rule are not recorded. */

@@ -31,16 +31,16 @@ tarry_error *tarry_tape_gradient(tarry_tape *tape, tarry_array *array, tarry_arr
     tarry_error *error = tarry__tape_check_array(tape, array, __func__);
     if (error)
         return error;
-    pthread_mutex_lock(&tape->mutex);
+    tarry__tape_lock(tape);
     error = gradient_of(tape, array, out);
-    pthread_mutex_unlock(&tape->mutex);
+    tarry__tape_unlock(tape);
     return error ? tarry__error_wrap(error, "%s", __func__) : NULL;
 }
 
 static tarry_error *gradient_of_leaf(void *tape, tarry_array *array, tarry_array **out) {
-    pthread_mutex_lock(&((tarry_tape *)tape)->mutex);
+    tarry__tape_lock(tape);
     tarry_error *error = gradient_of(tape, array, out);
-    pthread_mutex_unlock(&((tarry_tape *)tape)->mutex);
+    tarry__tape_unlock(tape);
     return error;
 }
 

@@ -55,8 +55,21 @@ void tarry_tape_release(tarry_tape *tape) {
     free(tape);
 }
 
+void tarry__tape_lock(tarry_tape *tape) {
+    if (pthread_mutex_trylock(&tape->mutex) != 0) {
+        tarry__engine_will_block(tape->engine);
+        pthread_mutex_lock(&tape->mutex);
+    }
+    atomic_store_explicit(&tape->holder, pthread_self(), memory_order_relaxed);
+}
+
+void tarry__tape_unlock(tarry_tape *tape) {
+    atomic_store_explicit(&tape->holder, 0, memory_order_relaxed);
+    pthread_mutex_unlock(&tape->mutex);
+}
+
 tarry_error *tarry__tape_check(const tarry_tape *tape, const char *function) {
-    if (tape && tarry__tape_is_in_rule(tape))
+    if (tape && tarry__tape_is_reentered(tape))
         return tarry__invalid("%s: a rule cannot use the tape that called it", function);
     return tape ? tarry__engine_check(tape->engine, function)
                 : tarry__invalid("%s: tape is NULL", function);
@@ -162,9 +175,9 @@ tarry_error *tarry_tape_watch(tarry_tape *tape, tarry_array *array) {
     tarry_error *error = tarry__tape_check_array(tape, array, __func__);
     if (error)
         return error;
-    pthread_mutex_lock(&tape->mutex);
+    tarry__tape_lock(tape);
     error = watch(tape, array);
-    pthread_mutex_unlock(&tape->mutex);
+    tarry__tape_unlock(tape);
     return error ? tarry__error_wrap(error, "%s", __func__) : NULL;
 }
 
@@ -179,10 +192,10 @@ tarry_error *tarry_tape_watch_tree(tarry_tape *tape, tarry_tree *tree) {
     tarry_error *error = tarry__tape_check(tape, __func__);
     if (error || (error = tarry__tree_check(tree, __func__)))
         return error;
-    pthread_mutex_lock(&tape->mutex);
+    tarry__tape_lock(tape);
     pthread_mutex_lock(&tree->mutex);
     error = tarry__tree_walk(tree, TARRY__WALK_NODES, watch_leaf, tape);
     pthread_mutex_unlock(&tree->mutex);
-    pthread_mutex_unlock(&tape->mutex);
+    tarry__tape_unlock(tape);
     return error ? tarry__error_wrap(error, "%s", __func__) : NULL;
 }

@@ -56,12 +56,16 @@ struct tarry_tape {
     tarry__entry *newest_entry;
     bool is_spent; /* a backward pass has released the record, or recording has failed halfway */
     bool has_results;
-    _Atomic(pthread_t) undoer; /* the thread that is in a backward pass, or 0 */
+    _Atomic(pthread_t) holder; /* the thread that has the mutex, or 0 */
 };
 
-/* Whether the caller is a rule that this tape has called, and so already holds the mutex. */
-static inline bool tarry__tape_is_in_rule(const tarry_tape *tape) {
-    return pthread_equal(atomic_load_explicit(&tape->undoer, memory_order_relaxed), pthread_self());
+/* Ops are pushed under the mutex, so its holder may be waiting for room. */
+void tarry__tape_lock(tarry_tape *tape);
+void tarry__tape_unlock(tarry_tape *tape);
+
+/* Whether the caller already holds the mutex, being a rule or an interrupt check. */
+static inline bool tarry__tape_is_reentered(const tarry_tape *tape) {
+    return pthread_equal(atomic_load_explicit(&tape->holder, memory_order_relaxed), pthread_self());
 }
 
 /* Fails unless the tape is there, its engine is open, and the caller is not one of its rules. */

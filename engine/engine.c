@@ -164,6 +164,24 @@ tarry_error *tarry_engine_set_interrupt(tarry_engine *engine, tarry_error *(*che
     return first ? NULL : tarry__invalid("%s: the engine already has an interrupt check", __func__);
 }
 
+tarry_error *tarry_engine_set_blocking_hook(tarry_engine *engine, void (*hook)(void *data),
+                                            void *data) {
+    tarry_error *error = tarry__engine_check(engine, __func__);
+    if (error)
+        return error;
+    if (!hook)
+        return tarry__null_argument("hook");
+    uv_mutex_lock(&engine->inspection);
+    bool first = !atomic_load_explicit(&engine->has_blocking_hook, memory_order_relaxed);
+    if (first) {
+        engine->blocking_hook = hook;
+        engine->blocking_data = data;
+        atomic_store_explicit(&engine->has_blocking_hook, true, memory_order_release);
+    }
+    uv_mutex_unlock(&engine->inspection);
+    return first ? NULL : tarry__invalid("%s: the engine already has a blocking hook", __func__);
+}
+
 tarry_error *tarry_engine_trim(tarry_engine *engine) {
     tarry_error *error = tarry__engine_check_readable(engine, __func__);
     if (!error)

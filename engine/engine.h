@@ -40,8 +40,10 @@ struct tarry_engine {
     tarry__storage *storage;
     tarry__pool *pool;
     tarry__trace trace;
-    atomic_bool has_interrupt;
+    atomic_bool has_interrupt, has_blocking_hook;
     tarry__interrupt interrupt;
+    void (*blocking_hook)(void *data);
+    void *blocking_data;
     tarry__topology topology;
     tarry_engine *next; /* in the process's list */
 
@@ -69,6 +71,12 @@ static inline bool tarry__engine_is_forked(const tarry_engine *engine) {
 static inline const tarry__interrupt *tarry__engine_interrupt(const tarry_engine *engine) {
     return atomic_load_explicit(&engine->has_interrupt, memory_order_acquire) ? &engine->interrupt
                                                                               : NULL;
+}
+
+/* Comes before a host thread waits for anything that may take long. */
+static inline void tarry__engine_will_block(const tarry_engine *engine) {
+    if (atomic_load_explicit(&engine->has_blocking_hook, memory_order_acquire))
+        engine->blocking_hook(engine->blocking_data);
 }
 
 TARRY__MAKES_ERROR tarry_error *tarry__engine_refusal(const tarry_engine *engine,

@@ -57,6 +57,8 @@ static uint64_t next_wake(tarry__wait *wait) {
 }
 
 bool tarry__wait_for_flag(tarry__wait *wait, tarry__flag *flag) {
+    if (wait->timeout != 0)
+        tarry__engine_will_block(wait->engine);
     /* Helping could overrun a timeout. */
     bool is_guest =
         wait->timeout == TARRY_FOREVER && !(wait->engine->flags & TARRY_ENGINE_NO_INLINE);
@@ -69,6 +71,8 @@ bool tarry__wait_for_flag(tarry__wait *wait, tarry__flag *flag) {
 }
 
 bool tarry__wait_for_event(tarry__wait *wait, tarry__event *event, unsigned armed) {
+    if (wait->timeout != 0)
+        tarry__engine_will_block(wait->engine);
     uint64_t wake = next_wake(wait);
     if (wake)
         tarry__event_sleep(event, armed, wake);

@@ -84,6 +84,12 @@ TARRY_API tarry_error *tarry_engine_cancel(tarry_engine *engine);
 TARRY_API tarry_error *tarry_engine_set_interrupt(tarry_engine *engine,
                                                   tarry_error *(*check)(void *data), void *data);
 
+/* Has a call run `hook` on its own thread before it blocks, once or more. A binding keeps its
+ * interpreter's lock for calls that seldom block, drops it in the hook, and takes it again when the
+ * call has returned. The hook must not call the library. It can be set once. */
+TARRY_API tarry_error *tarry_engine_set_blocking_hook(tarry_engine *engine,
+                                                      void (*hook)(void *data), void *data);
+
 /* Each fills the struct, whose `size` the caller sets. */
 TARRY_API tarry_error *tarry_engine_stats(tarry_engine *engine, tarry_stats *stats);
 TARRY_API tarry_error *tarry_engine_describe(tarry_engine *engine, tarry_engine_info *info);

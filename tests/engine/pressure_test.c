@@ -1,5 +1,6 @@
 /* Back-pressure on the number of pending tasks. Only a blocked call runs the interrupt check. */
 #include <pthread.h>
+#include <stdlib.h>
 
 #include "engine/pressure.h"
 #include "tests/support/engine.h"
@@ -43,6 +44,23 @@ TEST(a_blocked_push_goes_on_when_tasks_end) {
     test_gate gate;
     tarry_engine *engine = full_engine(&gate, 0);
     ASSERT_OK(tarry_engine_set_interrupt(engine, open_gate, &gate));
+    PUSH(engine, .name = "extra");
+    ASSERT(test_stats(engine).tasks_done > 0);
+    test_engine_finish(engine);
+}
+
+static void open_gate_before_blocking(void *gate) {
+    test_gate_open(gate);
+}
+
+TEST(the_blocking_hook_runs_before_a_push_waits_and_not_for_a_poll) {
+    test_gate gate;
+    tarry_engine *engine = full_engine(&gate, 0);
+    ASSERT_INVALID(tarry_engine_set_blocking_hook(engine, NULL, NULL), "hook is NULL");
+    ASSERT_OK(tarry_engine_set_blocking_hook(engine, open_gate_before_blocking, &gate));
+    ASSERT_INVALID(tarry_engine_set_blocking_hook(engine, free, NULL), "already");
+    ASSERT_ERROR(tarry_wait_all(engine, 0), TARRY_ERR_TIMEOUT, "task 'busy'");
+    ASSERT_EQ(test_stats(engine).tasks_done, 0);
     PUSH(engine, .name = "extra");
     ASSERT(test_stats(engine).tasks_done > 0);
     test_engine_finish(engine);

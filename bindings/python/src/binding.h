@@ -12,13 +12,26 @@
 #define METHOD(name, function, flags)                                                              \
     { name, (PyCFunction)(void (*)(void))(function), flags, NULL }
 
-/* Runs a statement without the GIL. */
-#define WITHOUT_GIL(statement)                                                                     \
+/* engine.c: where this thread's call into the library keeps its state while it is without the GIL.
+ */
+extern _Thread_local PyThreadState **lent_state;
+
+#define LENDING_GIL(state, statement)                                                              \
     do {                                                                                           \
-        PyThreadState *saved_state = PyEval_SaveThread();                                          \
+        PyThreadState *saved_state = state;                                                        \
+        PyThreadState **outer_state = lent_state;                                                  \
+        lent_state = &saved_state;                                                                 \
         statement;                                                                                 \
-        PyEval_RestoreThread(saved_state);                                                         \
+        lent_state = outer_state;                                                                  \
+        if (saved_state)                                                                           \
+            PyEval_RestoreThread(saved_state);                                                     \
     } while (0)
+
+/* Runs a statement without the GIL. */
+#define WITHOUT_GIL(statement) LENDING_GIL(PyEval_SaveThread(), statement)
+
+/* Runs a statement with the GIL until it blocks. Every call that may push needs one of the two. */
+#define MAY_BLOCK(statement) LENDING_GIL(NULL, statement)
 
 /* What the Python half hands over when it is imported. */
 typedef struct {
@@ -33,9 +46,7 @@ extern python_half python;
 
 /* engine.c: the process's engine, made on first use and again after a fork. NULL if that raised. */
 tarry_engine *current_engine(void);
-
-/* engine.c: the same, after waiting for back-pressure. */
-tarry_engine *engine_with_room(void);
+#define engine_with_room current_engine
 
 /* engine.c: false, with an exception, once the interpreter has begun to exit. From then on the
  * engine's threads must be given no Python code. */

@@ -31,8 +31,7 @@ static PyObject *write_from(PyObject *module, PyObject *arguments) {
     tarry_array *array = NULL;
     Py_buffer buffer;
     int in_task = 0;
-    if (!engine_with_room() ||
-        !PyArg_ParseTuple(arguments, "O&y*p", read_array, &array, &buffer, &in_task))
+    if (!PyArg_ParseTuple(arguments, "O&y*p", read_array, &array, &buffer, &in_task))
         return NULL;
     tarry_error *error = NULL;
     size_t size = (size_t)buffer.len;

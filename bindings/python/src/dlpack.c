@@ -36,7 +36,7 @@ static PyObject *to_dlpack(PyObject *module, PyObject *arguments) {
 
 static PyObject *from_dlpack(PyObject *module, PyObject *capsule) {
     (void)module;
-    tarry_engine *engine = engine_with_room();
+    tarry_engine *engine = current_engine();
     if (!engine)
         return NULL;
     bool is_versioned = PyCapsule_IsValid(capsule, VERSIONED);

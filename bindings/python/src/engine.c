@@ -1,11 +1,17 @@
-/* The process's one engine. No push of it blocks, so ops keep the GIL, and wait for room
- * beforehand. */
+/* The process's one engine. */
 #include "binding.h"
 
 #include <pthread.h>
 
 static tarry_engine *engine;
 static bool is_exiting;
+_Thread_local PyThreadState **lent_state;
+
+static void lend_gil(void *data) {
+    (void)data;
+    if (lent_state && !*lent_state)
+        *lent_state = PyEval_SaveThread();
+}
 
 /* Runs in a blocked call, without the GIL. What a signal handler raises stays set for that call. */
 static tarry_error *check_signals(void *data) {
@@ -30,8 +36,9 @@ __attribute__((constructor)) static void hook_fork(void) {
 
 static tarry_error *start(tarry_engine_options options) {
     options.size = sizeof options;
-    options.flags |= TARRY_ENGINE_NONBLOCKING;
     tarry_error *error = tarry_engine_create(&options, &engine);
+    if (!error)
+        error = tarry_engine_set_blocking_hook(engine, lend_gil, NULL);
     return error ? error : tarry_engine_set_interrupt(engine, check_signals, NULL);
 }
 
@@ -40,24 +47,6 @@ tarry_engine *current_engine(void) {
     if (error)
         raise_error(error);
     return error ? NULL : engine;
-}
-
-tarry_engine *engine_with_room(void) {
-    if (!current_engine() || running_task)
-        return engine;
-    tarry_error *error = tarry_wait_for_room(engine, 0);
-    if (tarry_error_code(error) == TARRY_ERR_TIMEOUT) {
-        tarry_error_release(error);
-        WITHOUT_GIL(error = tarry_wait_for_room(engine, TARRY_FOREVER));
-    }
-    /* Python code also runs when a task lets go of its objects, and must not wait there. */
-    if (error && tarry_error_code(error) != TARRY_ERR_DEADLOCK) {
-        raise_error(error);
-        return NULL;
-    }
-    if (error)
-        tarry_error_release(error);
-    return engine;
 }
 
 bool check_not_exiting(void) {

@@ -16,7 +16,7 @@ static PyObject *load_onnx(PyObject *module, PyObject *arguments) {
     (void)module;
     const char *path = NULL;
     int fast_math = 0;
-    tarry_engine *engine = engine_with_room();
+    tarry_engine *engine = current_engine();
     if (!engine || !PyArg_ParseTuple(arguments, "yp", &path, &fast_math))
         return NULL;
     tarry_graph_options options = {sizeof options, .flags = fast_math ? TARRY_GRAPH_FAST_MATH : 0};
@@ -110,7 +110,7 @@ static PyObject *run_graph(PyObject *module, PyObject *arguments) {
     tarry_graph *graph = NULL;
     PyObject *feeds = NULL;
     PyObject *names = NULL;
-    tarry_engine *engine = engine_with_room();
+    tarry_engine *engine = current_engine();
     if (!engine || !PyArg_ParseTuple(arguments, "O&O!O!", read_graph, &graph, &PyTuple_Type, &feeds,
                                      &PyTuple_Type, &names))
         return NULL;

@@ -56,9 +56,12 @@ static bool convert_numbers(const call *self, PyObject *const *inputs, size_t co
                             tarry_dtype like) {
     for (size_t i = 0; i < count; i++) {
         tarry_value value;
-        if (is_number(inputs[i]) &&
-            (!read_number(inputs[i], like >= TARRY_F16, &value) ||
-             !(self->arrays[i] = tarry_scope_value(self->scope, &value, like))))
+        if (!is_number(inputs[i]))
+            continue;
+        if (!read_number(inputs[i], like >= TARRY_F16, &value))
+            return false;
+        MAY_BLOCK(self->arrays[i] = tarry_scope_value(self->scope, &value, like));
+        if (!self->arrays[i])
             return false;
     }
     return true;
@@ -123,11 +126,10 @@ static PyObject *make_results(const call *self, size_t input_count, const tarry_
     if (!results)
         return PyErr_NoMemory();
     bool done = false;
-    if (op->flags & TARRY_OP_WAITS)
-        WITHOUT_GIL(done = tarry_invoke(self->scope, op, self->arrays, input_count, attrs,
-                                        attr_count, results));
-    else
-        done = tarry_invoke(self->scope, op, self->arrays, input_count, attrs, attr_count, results);
+    /* An op that waits for its input goes on to work on this thread. */
+    LENDING_GIL(op->flags & TARRY_OP_WAITS ? PyEval_SaveThread() : NULL,
+                done = tarry_invoke(self->scope, op, self->arrays, input_count, attrs, attr_count,
+                                    results));
     PyObject *wrapped = done ? wrap_results(op, results, count) : NULL;
     if (results != few)
         PyMem_Free(results);
@@ -137,7 +139,7 @@ static PyObject *make_results(const call *self, size_t input_count, const tarry_
 PyObject *invoke_op(const tarry_op *op, PyObject *to, PyObject *const *inputs, size_t input_count,
                     const tarry_value *attrs, size_t attr_count) {
     tarry_array *destination = NULL;
-    tarry_engine *engine = engine_with_room();
+    tarry_engine *engine = current_engine();
     if (!engine || (to && !read_array(to, &destination)))
         return NULL;
     tarry_array *few[FEW];
@@ -150,10 +152,13 @@ PyObject *invoke_op(const tarry_op *op, PyObject *to, PyObject *const *inputs, s
 
     PyObject *result = NULL;
     if (convert_inputs(&self, inputs, input_count) && use_current_tape(self.scope)) {
-        if (!to)
+        bool stored = false;
+        if (to)
+            MAY_BLOCK(stored = tarry_invoke_into(self.scope, op, destination, self.arrays,
+                                                 input_count, attrs, attr_count));
+        else
             result = make_results(&self, input_count, attrs, attr_count);
-        else if (tarry_invoke_into(self.scope, op, destination, self.arrays, input_count, attrs,
-                                   attr_count))
+        if (stored)
             result = Py_NewRef(to);
     }
     tarry_error *error = return_scope(self.scope);

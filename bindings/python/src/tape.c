@@ -54,7 +54,9 @@ static PyObject *watch(PyObject *module, PyObject *arguments) {
     tarry_array *array = NULL;
     if (!PyArg_ParseTuple(arguments, "O&O&", read_tape, &tape, read_array, &array))
         return NULL;
-    return none_or_raise(tarry_tape_watch(tape, array));
+    tarry_error *error = NULL;
+    MAY_BLOCK(error = tarry_tape_watch(tape, array));
+    return none_or_raise(error);
 }
 
 /* backward(tape, output) */
@@ -62,8 +64,7 @@ static PyObject *backward(PyObject *module, PyObject *arguments) {
     (void)module;
     tarry_tape *tape = NULL;
     tarry_array *output = NULL;
-    if (!engine_with_room() ||
-        !PyArg_ParseTuple(arguments, "O&O&", read_tape, &tape, read_array, &output))
+    if (!PyArg_ParseTuple(arguments, "O&O&", read_tape, &tape, read_array, &output))
         return NULL;
     tarry_error *error = NULL;
     WITHOUT_GIL(error = tarry_tape_backward(tape, output, NULL, 0));
@@ -78,7 +79,8 @@ static PyObject *gradient(PyObject *module, PyObject *arguments) {
     if (!PyArg_ParseTuple(arguments, "O&O&", read_tape, &tape, read_array, &array))
         return NULL;
     tarry_array *found = NULL;
-    tarry_error *error = tarry_tape_gradient(tape, array, &found);
+    tarry_error *error = NULL;
+    MAY_BLOCK(error = tarry_tape_gradient(tape, array, &found));
     return error ? raise_error(error) : wrap_array(found);
 }
 

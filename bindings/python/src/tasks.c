@@ -28,7 +28,7 @@ static PyObject *push(PyObject *module, PyObject *arguments) {
     PyObject *arrays = NULL;
     Py_ssize_t read_count = 0;
     tarry_push_options options = {.size = sizeof options, .destroy = release_function};
-    tarry_engine *engine = engine_with_room();
+    tarry_engine *engine = current_engine();
     if (!engine || !check_not_exiting() ||
         !PyArg_ParseTuple(arguments, "OO!nsi", &function, &PyTuple_Type, &arrays, &read_count,
                           &options.name, &options.priority))
@@ -41,8 +41,11 @@ static PyObject *push(PyObject *module, PyObject *arguments) {
         done = read_array(PyTuple_GetItem(arrays, i), &array);
         deps[i] = (tarry_dep){tarry_array_var(array), i < read_count ? TARRY_READ : TARRY_WRITE};
     }
-    tarry_error *error =
-        done ? tarry_push(engine, run, Py_NewRef(function), deps, (size_t)count, &options) : NULL;
+    tarry_error *error = NULL;
+    if (done) {
+        Py_INCREF(function);
+        MAY_BLOCK(error = tarry_push(engine, run, function, deps, (size_t)count, &options));
+    }
     if (error)
         Py_DECREF(function);
     PyMem_Free(deps);

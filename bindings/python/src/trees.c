@@ -44,7 +44,7 @@ static bool link_children(tarry_tree *tree, tarry_node_id parent, PyObject *obje
 
 tarry_tree *read_tree(PyObject *nodes) {
     tarry_tree *tree = NULL;
-    tarry_engine *engine = engine_with_room();
+    tarry_engine *engine = current_engine();
     Py_ssize_t count = engine ? PyList_Size(nodes) : -1;
     bool done = count >= 0 && succeeded(tarry_tree_create(engine, &tree));
     for (Py_ssize_t i = 0; done && i < count; i++)
@@ -102,7 +102,8 @@ static PyObject *clone_tree(PyObject *module, PyObject *nodes) {
     if (!tree)
         return NULL;
     tarry_tree *clone = NULL;
-    tarry_error *error = tarry_tree_clone(tree, &clone);
+    tarry_error *error = NULL;
+    MAY_BLOCK(error = tarry_tree_clone(tree, &clone));
     tarry_tree_release(tree);
     return tree_or_raise(error, clone);
 }
