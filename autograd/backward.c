@@ -1,5 +1,6 @@
 /* The backward pass: one loop over the entries, newest first, that only queues ops. */
 #include "autograd/gradient.h"
+#include "engine/floats.h"
 #include "ndarray/ops/op.h"
 #include "ndarray/table.h"
 
@@ -160,6 +161,7 @@ static tarry_error *undo_all(tarry_tape *tape, tarry_scope *scope, bool keeps) {
 
 tarry_error *tarry_tape_backward(tarry_tape *tape, tarry_array *output, tarry_array *seed,
                                  uint32_t flags) {
+    TARRY__DEFAULT_FLOATS;
     tarry_error *error = tarry__tape_check(tape, __func__);
     if (error || !output)
         return error ? error : tarry__null_argument("output");

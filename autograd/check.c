@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "autograd/rule.h"
+#include "engine/floats.h"
 #include "engine/sized.h"
 
 typedef struct {
@@ -145,6 +146,7 @@ static tarry_error *run(check *self) {
 tarry_error *tarry_gradient_check(tarry_engine *engine, tarry_checked_fn fn, void *data,
                                   tarry_array *const *inputs, size_t input_count,
                                   const tarry_gradient_check_options *options) {
+    TARRY__DEFAULT_FLOATS;
     tarry_error *error = tarry__engine_check(engine, __func__);
     if (error || !fn || !inputs)
         return error ? error : tarry__null_argument(fn ? "inputs" : "fn");

@@ -6,7 +6,7 @@ pkgconfig_DATA += distributed/tarry-mpi.pc
 endif
 libtarry_mpi_la_LIBTOOLFLAGS =
 libtarry_mpi_la_LDFLAGS = $(libtarry_la_LDFLAGS)
-libtarry_mpi_la_LIBADD = libtarry.la $(MPI_LIBS)
+libtarry_mpi_la_LIBADD = libtarry.la $(MPI_LIBS) -lm
 mpi_program_libs = libtarry-mpi.la $(LDADD) $(MPI_LIBS)
 
 libtarry_mpi_la_SOURCES =

@@ -1,5 +1,7 @@
 /* A communicator's life. Its thread outlasts the last release, until the other ranks have left too,
  * and MPI_Finalize waits for all such threads. */
+#include <fenv.h>
+#include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -78,10 +80,23 @@ static void free_ops(tarry_comm *comm) {
         MPI_Op_free(&comm->float_maximum);
 }
 
+/* MPI adds floats on this thread, which has its creator's environment and CPUs. The main thread's
+ * CPUs stand for the process's. */
+static void shed_inheritance(void) {
+    fesetenv(FE_DFL_ENV);
+    cpu_set_t own, main_threads;
+    if (sched_getaffinity(0, sizeof own, &own) == 0 &&
+        sched_getaffinity(getpid(), sizeof main_threads, &main_threads) == 0) {
+        CPU_OR(&own, &own, &main_threads);
+        sched_setaffinity(0, sizeof own, &own);
+    }
+}
+
 /* The thread starts before the ranks know whether all of them could start theirs. If so, it
  * is given its communicator. */
 static void *run_thread(void *data) {
     tarry_comm *comm = data;
+    shed_inheritance();
     pthread_mutex_lock(&comm->mutex);
     while (comm->communicator == MPI_COMM_NULL && !comm->is_leaving)
         pthread_cond_wait(&comm->news, &comm->mutex);

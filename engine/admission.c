@@ -24,7 +24,7 @@ typedef struct tarry__slab {
 } slab;
 
 static slab *create_slab(void) {
-    slab *created = aligned_alloc(alignof(slab), sizeof(slab));
+    slab *created = tarry__malloc_aligned(alignof(slab), sizeof(slab));
     if (created) {
         memset(created, 0, sizeof *created);
         created->next = created;

@@ -8,9 +8,17 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdlib.h>
 
 #define TARRY__ALIGNMENT 64
 #define TARRY__HUGE_PAGE ((size_t)2 << 20)
+
+/* For our own records, in place of aligned_alloc. conda-forge's jemalloc replaces free but not that
+ * function, so it would be handed the C library's blocks. */
+static inline void *tarry__malloc_aligned(size_t alignment, size_t size) {
+    void *block = NULL;
+    return posix_memalign(&block, alignment, size) == 0 ? block : NULL;
+}
 
 /* A source of aligned memory. `node` is the system's number for a NUMA node. */
 typedef struct {

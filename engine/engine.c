@@ -90,7 +90,7 @@ tarry_error *tarry_engine_create(const tarry_engine_options *options, tarry_engi
     tarry_error *error = tarry__settings_read(&settings, options);
     if (error)
         return tarry__error_wrap(error, "%s", __func__);
-    tarry_engine *engine = aligned_alloc(alignof(tarry_engine), sizeof *engine);
+    tarry_engine *engine = tarry__malloc_aligned(alignof(tarry_engine), sizeof *engine);
     if (!engine)
         return tarry__no_memory();
     error = assemble(engine, &settings);

@@ -22,7 +22,7 @@ typedef struct tarry__epoch_waiter {
 } waiter;
 
 static tarry__epoch *create_epoch(void) {
-    tarry__epoch *epoch = aligned_alloc(alignof(tarry__epoch), sizeof *epoch);
+    tarry__epoch *epoch = tarry__malloc_aligned(alignof(tarry__epoch), sizeof *epoch);
     if (epoch)
         *epoch = (tarry__epoch){.remaining = OPEN_BIAS};
     return epoch;

@@ -6,6 +6,7 @@
 #include <tarry/host.h>
 #include <unistd.h>
 
+#include "engine/descriptors.h"
 #include "engine/engine.h"
 
 /* How long a courier stays for further callbacks. */
@@ -62,7 +63,9 @@ tarry_error *tarry__host_init(tarry_engine *engine) {
     queue->courier = (tarry__pool_client){.run = deliver, .data = engine, .own_thread = true};
     if (!(engine->flags & TARRY_ENGINE_HOST_QUEUE))
         return NULL;
+    tarry__stdio_reserve();
     queue->descriptor = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    tarry__stdio_release();
     if (queue->descriptor < 0)
         return tarry__system_error("make the host queue's descriptor", errno);
     return NULL;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "engine/engine.h"
+#include "engine/floats.h"
 
 _Thread_local bool tarry__is_helping;
 
@@ -54,8 +55,10 @@ static bool visit(tarry_engine *engine) {
     if (joins)
         loop->helpers++;
     tarry__lock_release(&scheduler->lock);
-    if (joins)
+    if (joins) {
+        TARRY__DEFAULT_FLOATS;
         tarry__parallel_help(engine, loop);
+    }
     return joins;
 }
 
@@ -110,6 +113,7 @@ void tarry__parallel_for(tarry_task *task, tarry_range_fn fn, void *data, int64_
 
 tarry_error *tarry_task_parallel_for(tarry_task *task, tarry_range_fn fn, void *data, int64_t count,
                                      int64_t grain) {
+    TARRY__DEFAULT_FLOATS;
     if (!task || !fn)
         return tarry__null_argument(task ? "fn" : "task");
     if (count < 0 || grain < 1)

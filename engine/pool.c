@@ -5,7 +5,9 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "engine/descriptors.h"
 #include "engine/error.h"
+#include "engine/thread.h"
 
 enum {
     LIBUV_DEFAULT_THREADS = 4,
@@ -52,6 +54,13 @@ bool tarry__pool_is_borrowed_thread(void) {
     return current_loan && current_loan->borrowed && current_loan->pool->process == getpid();
 }
 
+void tarry__pool_after_fork(void) {
+    sigset_t none;
+    sigemptyset(&none);
+    if (current_loan)
+        pthread_sigmask(SIG_SETMASK, &none, NULL);
+}
+
 static void run_loan(loan *self) {
     tarry__pool *pool = self->pool;
     uv_mutex_lock(&pool->mutex);
@@ -62,9 +71,15 @@ static void run_loan(loan *self) {
     if (!wanted)
         return;
 
+    /* The loop thread's CPUs follow a taskset that comes while the process runs. */
+    cpu_set_t cpus;
+    bool has_cpus = pthread_getaffinity_np(pool->thread, sizeof cpus, &cpus) == 0;
+    tarry__thread_state former;
+    tarry__thread_adopt(&former, has_cpus ? &cpus : NULL);
     current_loan = self;
     self->client->run(self->client->data);
     current_loan = NULL;
+    tarry__thread_restore(&former);
 
     uv_mutex_lock(&pool->mutex);
     pool->running--;
@@ -225,7 +240,7 @@ static int start_loop(tarry__pool *pool) {
     return status;
 }
 
-tarry_error *tarry__pool_create(tarry__pool *inherited, tarry__pool **out) {
+tarry_error *tarry__pool_create(tarry__pool *inherited, const cpu_set_t *cpus, tarry__pool **out) {
     tarry__pool *pool = malloc(sizeof *pool);
     if (!pool)
         return tarry__no_memory();
@@ -234,7 +249,13 @@ tarry_error *tarry__pool_create(tarry__pool *inherited, tarry__pool **out) {
                           .spare = libuv_thread_count() - 1,
                           .process = getpid(),
                           .inherited = inherited};
+    /* The threads that start here, libuv's among them, inherit what this one has meanwhile. */
+    tarry__thread_state former;
+    tarry__thread_adopt(&former, cpus);
+    tarry__stdio_reserve();
     int status = start_loop(pool);
+    tarry__stdio_release();
+    tarry__thread_restore(&former);
     if (status != 0) {
         free(pool);
         return tarry__errorf(status == UV_ENOMEM ? TARRY_ERR_NO_MEMORY : TARRY_ERR_IO,
@@ -242,6 +263,10 @@ tarry_error *tarry__pool_create(tarry__pool *inherited, tarry__pool **out) {
     }
     *out = pool;
     return NULL;
+}
+
+void tarry__pool_set_cpus(tarry__pool *pool, const cpu_set_t *cpus) {
+    pthread_setaffinity_np(pool->thread, sizeof *cpus, cpus);
 }
 
 void tarry__pool_stop(tarry__pool *pool, size_t stuck) {
@@ -257,7 +282,10 @@ void tarry__pool_stop(tarry__pool *pool, size_t stuck) {
 void tarry__pool_forget_parent(void) {
     uv_loop_t loop;
     uv_work_t work;
-    if (uv_loop_init(&loop) != 0)
+    tarry__stdio_reserve();
+    int status = uv_loop_init(&loop);
+    tarry__stdio_release();
+    if (status != 0)
         return;
     uv_queue_work(&loop, &work, do_nothing, NULL);
     uv_run(&loop, UV_RUN_DEFAULT);

@@ -13,6 +13,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "engine/descriptors.h"
 #include "engine/engine.h"
 
 static struct {
@@ -21,6 +22,7 @@ static struct {
     tarry__pool *pool;
     tarry__pool *inherited_pool;
     bool exit_is_hooked, exiting;
+    bool follows_libuv; /* after_libuv_in_child is a fork handler */
     int exit_status;
 } process = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
@@ -41,11 +43,24 @@ static void in_forked_child(void) {
     tarry__current_task = NULL;
     tarry__is_helping = false;
     tarry__trace_worker = 0;
+    tarry__pool_after_fork();
+    tarry__stdio_after_fork();
+    if (process.follows_libuv)
+        tarry__stdio_reserve();
     unlock_process();
+}
+
+/* libuv's own handler makes a pipe. It is registered with the first loop, between these two. */
+static void after_libuv_in_child(void) {
+    tarry__stdio_after_fork();
 }
 
 __attribute__((constructor)) static void hook_fork(void) {
     pthread_atfork(lock_process, unlock_process, in_forked_child);
+}
+
+static void follow_libuv(void) {
+    process.follows_libuv = pthread_atfork(NULL, NULL, after_libuv_in_child) == 0;
 }
 
 static void at_exit(int status, void *unused) {
@@ -82,24 +97,33 @@ __attribute__((destructor)) static void before_libuv_joins(void) {
     }
 }
 
-static tarry_error *start_pool(void) {
+static tarry_error *start_pool(const tarry__topology *topology) {
     if (process.exiting)
         return tarry__errorf(TARRY_ERR_CLOSED, "the process is exiting");
     if (!process.exit_is_hooked && on_exit(at_exit, NULL) != 0)
         return tarry__no_memory();
     process.exit_is_hooked = true;
-    return process.pool ? NULL : tarry__pool_create(process.inherited_pool, &process.pool);
+
+    cpu_set_t found;
+    const cpu_set_t *cpus = tarry__topology_cpus(topology, &found) ? &found : NULL;
+    if (process.pool && cpus)
+        tarry__pool_set_cpus(process.pool, cpus);
+    return process.pool ? NULL : tarry__pool_create(process.inherited_pool, cpus, &process.pool);
 }
 
 tarry_error *tarry__process_add(tarry_engine *engine, tarry__pool **pool) {
     lock_process();
-    tarry_error *error = start_pool();
+    tarry_error *error = start_pool(&engine->topology);
     if (!error) {
         *pool = process.pool;
         engine->next = process.engines;
         process.engines = engine;
     }
     unlock_process();
+    if (!error) {
+        static pthread_once_t once = PTHREAD_ONCE_INIT;
+        pthread_once(&once, follow_libuv);
+    }
     return error;
 }
 

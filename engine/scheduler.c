@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/engine.h"
+#include "engine/floats.h"
 #include "engine/pace.h"
 
 /* How long a parked worker keeps its thread from the pool. */
@@ -328,6 +329,7 @@ static tarry_task *perform(tarry__worker *worker, work next) {
         worker->saw_full_batch = count == TARRY__BATCH;
         return ready;
     }
+    tarry__floats_reset(); /* the task before may have changed them */
     tarry__current_task = next.kind == TASK ? next.task : next.loop->task;
     if (next.kind == TASK)
         ready = tarry__task_run(next.task);

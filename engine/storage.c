@@ -278,7 +278,7 @@ tarry_error *tarry__storage_create_with(const tarry__allocator *allocator,
 #endif
     size_t bins = (size_t)topology->numa_nodes * CLASSES;
     tarry__storage *storage =
-        aligned_alloc(TARRY__ALIGNMENT, sizeof *storage + bins * sizeof *storage->bins);
+        tarry__malloc_aligned(TARRY__ALIGNMENT, sizeof *storage + bins * sizeof *storage->bins);
     if (!storage)
         return tarry__no_memory();
     *storage = (tarry__storage){

@@ -2,10 +2,12 @@
 #include "engine/topology.h"
 
 #include "engine/cgroup.h"
+#include "engine/descriptors.h"
 #include "engine/error.h"
 
 #include <errno.h>
 #include <hwloc.h>
+#include <hwloc/glibc-sched.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
@@ -108,7 +110,7 @@ static int map_cpus_to_nodes(tarry__topology *topology) {
     return 0;
 }
 
-tarry_error *tarry__topology_load(tarry__topology *topology) {
+static tarry_error *load(tarry__topology *topology) {
     *topology = (tarry__topology){.hwloc = create_hwloc()};
     if (!topology->hwloc)
         return tarry__no_memory();
@@ -125,6 +127,13 @@ tarry_error *tarry__topology_load(tarry__topology *topology) {
                          cause);
 }
 
+tarry_error *tarry__topology_load(tarry__topology *topology) {
+    tarry__stdio_reserve();
+    tarry_error *error = load(topology);
+    tarry__stdio_release();
+    return error;
+}
+
 void tarry__topology_destroy(tarry__topology *topology) {
     if (topology->hwloc) {
         lock_hwloc();
@@ -133,6 +142,13 @@ void tarry__topology_destroy(tarry__topology *topology) {
     }
     free(topology->node_of_cpu);
     *topology = (tarry__topology){0};
+}
+
+bool tarry__topology_cpus(const tarry__topology *topology, cpu_set_t *cpus) {
+    hwloc_const_cpuset_t found = hwloc_topology_get_topology_cpuset(topology->hwloc);
+    return hwloc_topology_is_thissystem(topology->hwloc) &&
+           hwloc_bitmap_last(found) < CPU_SETSIZE &&
+           hwloc_cpuset_to_glibc_sched_affinity(topology->hwloc, found, cpus, sizeof *cpus) == 0;
 }
 
 uint32_t tarry__topology_current_node(const tarry__topology *topology) {

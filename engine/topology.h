@@ -2,6 +2,7 @@
 #ifndef TARRY_ENGINE_TOPOLOGY_H
 #define TARRY_ENGINE_TOPOLOGY_H
 
+#include <sched.h>
 #include <tarry/error.h>
 
 typedef struct {
@@ -18,6 +19,10 @@ typedef struct {
  * lock that another fork handler needs. A failed load leaves nothing to destroy. */
 tarry_error *tarry__topology_load(tarry__topology *topology);
 void tarry__topology_destroy(tarry__topology *topology);
+
+/* Gives the CPUs that any thread of the process could use at the load, and tells whether they are
+ * known. A synthetic topology has none. */
+bool tarry__topology_cpus(const tarry__topology *topology, cpu_set_t *cpus);
 
 /* The index, below `numa_nodes`, of the node that the calling thread is running on. */
 uint32_t tarry__topology_current_node(const tarry__topology *topology);

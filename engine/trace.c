@@ -7,6 +7,7 @@
 #include <tarry/debug.h>
 #include <unistd.h>
 
+#include "engine/descriptors.h"
 #include "engine/engine.h"
 #include "engine/recording.h"
 
@@ -93,7 +94,7 @@ static tarry_error *open_recording(tarry__trace *trace, const char *path, bool a
     tarry__recording *recording = malloc(sizeof *recording + path_size);
     if (!recording)
         return tarry__no_memory();
-    int file = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0666);
+    int file = tarry__open(path, O_WRONLY | O_CREAT, 0666);
     if (file < 0) {
         tarry_error *error = write_failure(path, errno);
         free(recording);

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "engine/engine.h"
+#include "engine/floats.h"
 #include "engine/inspect.h"
 
 /* Without an interrupt check, a sleeper looks up this often, only to see an exit. */
@@ -88,6 +89,7 @@ tarry_error *tarry__wait_failure(tarry__wait *wait, tarry__variable *variable) {
 }
 
 tarry_error *tarry__wait_timeout(const tarry__wait *wait, const char *blocker) {
+    TARRY__DEFAULT_FLOATS;
     return tarry__errorf(TARRY_ERR_TIMEOUT, "%s: timed out after %g ms, waiting for %s",
                          wait->function, (double)wait->timeout / (double)TARRY__MILLISECOND,
                          blocker);

@@ -6,6 +6,7 @@
 #include <tarry/ops.h>
 
 #include "engine/engine.h"
+#include "engine/floats.h"
 #include "ndarray/scope.h"
 
 enum {
@@ -174,6 +175,7 @@ static tarry_error *check_arguments(const tarry_scope *scope, const tarry_graph 
 bool tarry_graph_run(tarry_scope *scope, tarry_graph *graph, const tarry_graph_feed *feeds,
                      size_t feed_count, const char *const *names, size_t count, int64_t timeout,
                      tarry_array **outputs) {
+    TARRY__DEFAULT_FLOATS;
     bool done = scope && !scope->error &&
                 tarry__scope_check(scope, tarry__engine_check(scope->engine, __func__));
     if (done) {

@@ -15,7 +15,8 @@ void *tarry__call_scratch(tarry__call *call, size_t size) {
     if (size > PTRDIFF_MAX - 2 * TARRY__ALIGNMENT)
         return NULL;
     size_t blocks = 1 + (size + TARRY__ALIGNMENT - 1) / TARRY__ALIGNMENT;
-    struct tarry__scratch *scratch = aligned_alloc(TARRY__ALIGNMENT, blocks * TARRY__ALIGNMENT);
+    struct tarry__scratch *scratch =
+        tarry__malloc_aligned(TARRY__ALIGNMENT, blocks * TARRY__ALIGNMENT);
     if (!scratch)
         return NULL;
     scratch->next = call->scratch;

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <tarry/print.h>
 
+#include "engine/floats.h"
 #include "engine/hold.h"
 #include "engine/sized.h"
 #include "engine/text.h"
@@ -175,6 +176,7 @@ static tarry_error *write_text(const selection *chosen, const tarry_print_option
 
 tarry_error *tarry_array_to_text(tarry_array *array, const tarry_print_options *options,
                                  int64_t timeout, char **out) {
+    TARRY__DEFAULT_FLOATS;
     if (out)
         *out = NULL;
     if (!array || !out)

@@ -1,10 +1,12 @@
 /* Numbers as 0-d arrays. */
+#include "engine/floats.h"
 #include "ndarray/attrs.h"
 #include "ndarray/host_bytes.h"
 #include "ndarray/scope.h"
 
 static tarry_error *create_scalar(tarry_engine *engine, const tarry_value *value, tarry_dtype dtype,
                                   tarry_array **out) {
+    TARRY__DEFAULT_FLOATS;
     uint64_t element = 0;
     tarry_error *error = tarry__array_create(engine, dtype, NULL, 0, out);
     if (!error)

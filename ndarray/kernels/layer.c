@@ -214,8 +214,9 @@ static void compute_pieces(void *data, int64_t begin, int64_t end) {
 
 static void pack_and_compute_panels(void *data, int64_t begin, int64_t end) {
     layer_job *job = data;
-    float *panel = aligned_alloc(LINE_FLOATS * sizeof(float),
-                                 (size_t)(job->packing.width * job->packing.depth) * sizeof(float));
+    void *block = NULL;
+    size_t size = (size_t)(job->packing.width * job->packing.depth) * sizeof(float);
+    float *panel = posix_memalign(&block, LINE_FLOATS * sizeof(float), size) == 0 ? block : NULL;
     if (!panel)
         atomic_store(&job->failed, true);
     for (int64_t index = begin * job->down; panel && index < end * job->down; index++) {

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "engine/floats.h"
 #include "engine/text.h"
 #include "ndarray/decimal.h"
 #include "ndarray/formats/json.h"
@@ -42,6 +43,7 @@ static void write_children(FILE *stream, const tarry__node *node, const size_t *
 
 tarry_error *tarry__outline_write(const tarry_tree *tree, const tarry_node_id *order, size_t count,
                                   const size_t *positions, char **out) {
+    TARRY__DEFAULT_FLOATS;
     size_t length = 0;
     FILE *stream = open_memstream(out, &length);
     if (!stream)
@@ -132,6 +134,7 @@ static tarry_error *add_item(tarry_tree *tree, json_t *item, size_t count) {
 }
 
 tarry_error *tarry__outline_read(tarry_tree *tree, const char *text, size_t length) {
+    TARRY__DEFAULT_FLOATS;
     json_t *outline = NULL;
     tarry_error *error = tarry__json_parse(text, length, &outline);
     json_t *items = json_object_get(outline, "nodes");

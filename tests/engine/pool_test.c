@@ -1,7 +1,9 @@
 /* The threads that workers run on, and how they share libuv's pool with the host. */
 #include <pthread.h>
 #include <sched.h>
+#include <signal.h>
 #include <stdlib.h>
+#include <unistd.h>
 #include <uv.h>
 
 #include "tests/support/engine.h"
@@ -19,6 +21,7 @@ typedef struct {
     uv_work_t items[POOL_THREADS];
     pthread_t threads[POOL_THREADS];
     cpu_set_t cpus[POOL_THREADS];
+    sigset_t blocked[POOL_THREADS];
     sem_t arrived, released;
     int count;
 } host;
@@ -27,6 +30,7 @@ static void stay(uv_work_t *item) {
     host *self = item->data;
     self->threads[item - self->items] = pthread_self();
     ASSERT_EQ(sched_getaffinity(0, sizeof(cpu_set_t), &self->cpus[item - self->items]), 0);
+    pthread_sigmask(SIG_BLOCK, NULL, &self->blocked[item - self->items]);
     sem_post(&self->arrived);
     test_semaphore_wait(&self->released);
 }
@@ -60,6 +64,7 @@ static void survey_pool(host *self) {
 typedef struct {
     pthread_t thread;
     cpu_set_t cpus;
+    sigset_t blocked;
 } place;
 
 static tarry_error *note_place(tarry_task *task, void *data) {
@@ -67,6 +72,7 @@ static tarry_error *note_place(tarry_task *task, void *data) {
     place *self = data;
     self->thread = pthread_self();
     ASSERT_EQ(sched_getaffinity(0, sizeof self->cpus, &self->cpus), 0);
+    pthread_sigmask(SIG_BLOCK, NULL, &self->blocked);
     return NULL;
 }
 
@@ -117,6 +123,69 @@ TEST(a_bound_worker_has_one_core_and_gives_its_thread_back_unbound) {
     survey_pool(&state);
     for (int i = 0; i < POOL_THREADS; i++)
         ASSERT(CPU_EQUAL(&state.cpus[i], &allowed));
+}
+
+TEST(a_worker_blocks_all_signals_but_faults_and_gives_its_thread_back_without) {
+    host state;
+    survey_pool(&state);
+    place found = place_on_the_pool(&state, 0);
+    ASSERT(sigismember(&found.blocked, SIGTERM) && sigismember(&found.blocked, SIGRTMIN));
+    ASSERT(!sigismember(&found.blocked, SIGSEGV) && !sigismember(&found.blocked, SIGBUS));
+    survey_pool(&state);
+    for (int i = 0; i < POOL_THREADS; i++)
+        ASSERT(!sigismember(&state.blocked[i], SIGTERM));
+}
+
+TEST(a_signal_that_the_host_blocks_later_waits_for_the_host) {
+    place_of_a_task(0);
+    sigset_t wanted, former;
+    sigemptyset(&wanted);
+    sigaddset(&wanted, SIGUSR1);
+    pthread_sigmask(SIG_BLOCK, &wanted, &former);
+    ASSERT(!sigismember(&former, SIGTERM));
+    ASSERT_EQ(kill(getpid(), SIGUSR1), 0);
+    host state;
+    survey_pool(&state);
+    place_of_a_task(0);
+    ASSERT_EQ(sigwaitinfo(&wanted, NULL), SIGUSR1);
+}
+
+static cpu_set_t pin_this_thread(void) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET((size_t)sched_getcpu(), &one);
+    ASSERT_EQ(sched_setaffinity(0, sizeof one, &one), 0);
+    return one;
+}
+
+/* With a host, this thread also starts libuv's pool, whose threads are then pinned like it. */
+static void *work_while_pinned(void *state) {
+    cpu_set_t one = pin_this_thread(), all, after;
+    ASSERT_EQ(sched_getaffinity(getpid(), sizeof all, &all), 0);
+    if (state)
+        survey_pool(state);
+    place found = state ? place_on_the_pool(state, 0) : place_of_a_task(0);
+    ASSERT(CPU_EQUAL(&found.cpus, &all));
+    ASSERT_EQ(sched_getaffinity(0, sizeof after, &after), 0);
+    ASSERT(CPU_EQUAL(&after, &one));
+    host later;
+    survey_pool(&later);
+    for (int i = 0; i < POOL_THREADS; i++)
+        ASSERT(CPU_EQUAL(&later.cpus[i], state ? &one : &all));
+    return NULL;
+}
+
+TEST_LOOP(workers_do_not_inherit_the_pinning_of_one_thread, 2) {
+    host state;
+    pthread_t thread;
+    ASSERT_EQ(pthread_create(&thread, NULL, work_while_pinned, _i ? &state : NULL), 0);
+    ASSERT_EQ(pthread_join(thread, NULL), 0);
+}
+
+TEST(workers_stay_on_the_cpus_of_a_pinned_process) {
+    cpu_set_t one = pin_this_thread();
+    place found = place_of_a_task(0);
+    ASSERT(CPU_EQUAL(&found.cpus, &one));
 }
 
 TEST(tasks_run_while_the_host_has_the_whole_pool) {
