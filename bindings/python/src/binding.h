@@ -9,6 +9,16 @@
 #include <Python.h>
 #include <tarry/tarry.h>
 
+/* From Python 3.12 these take no reference, even under 3.11's limited API, so a wheel built there
+ * would crash on 3.11. Return Py_NewRef(...) instead. */
+#undef Py_RETURN_NONE
+#undef Py_RETURN_NOTIMPLEMENTED
+#undef Py_RETURN_TRUE
+#undef Py_RETURN_FALSE
+#undef Py_RETURN_RICHCOMPARE
+#pragma GCC poison Py_RETURN_NONE Py_RETURN_NOTIMPLEMENTED Py_RETURN_TRUE Py_RETURN_FALSE
+#pragma GCC poison Py_RETURN_RICHCOMPARE
+
 #define METHOD(name, function, flags)                                                              \
     { name, (PyCFunction)(void (*)(void))(function), flags, NULL }
 
@@ -39,6 +49,7 @@ typedef struct {
     PyObject *dtypes;       /* a tuple, indexed by tarry_dtype */
     PyObject *as_dtype;     /* turns anything that names a dtype into one of those */
     PyObject *as_array;     /* turns a list or a foreign array into an array */
+    PyObject *check_plain;  /* raises for a foreign array whose elements are not all it means */
     PyObject *make_error;   /* makes the exception for (code, subject, errno, message) */
     PyObject *keep_failure; /* turns a task's exception into a function that gives it */
 } python_half;

@@ -95,7 +95,7 @@ static PyObject *shut_down(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     is_exiting = true;
     if (!engine)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     tarry_error *error = NULL;
     WITHOUT_GIL(tarry_error_release(tarry_engine_cancel(engine));
                 error = tarry_engine_close(engine, TARRY_FOREVER));

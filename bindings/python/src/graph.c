@@ -34,7 +34,7 @@ static PyObject *load_onnx(PyObject *module, PyObject *arguments) {
 /* None, or a list with each dimension's length and label. */
 static PyObject *describe_shape(const tarry_graph_value *value) {
     if (value->ndim == TARRY_ANY_NDIM)
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     PyObject *shape = PyList_New(0);
     for (size_t axis = 0; shape && axis < value->ndim; axis++)
         shape = append_new(shape, Py_BuildValue("Ly", (long long)value->shape[axis],

@@ -12,7 +12,7 @@ static PyObject *connect_python_half(PyObject *module, PyObject *arguments) {
         return NULL;
     Py_INCREF(arguments); /* which keeps them all for good */
     python = given;
-    Py_RETURN_NONE;
+    return Py_NewRef(Py_None);
 }
 
 static PyMethodDef functions[] = {METHOD("connect", connect_python_half, METH_VARARGS), {0}};

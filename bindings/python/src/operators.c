@@ -1,6 +1,8 @@
 /* Python's operators, as ops. They are in C because they are the hot path for small arrays. */
 #include "binding.h"
 
+#include <string.h>
+
 /* An op that is looked up on first use. */
 typedef struct {
     const char *name;
@@ -20,9 +22,16 @@ static bool is_operand(PyObject *object) {
            PyObject_HasAttrString(object, "__array__");
 }
 
+/* Beside a numpy.matrix, `*` means a matrix product, which is left to that class. */
+static bool is_matrix_product(const named_op *named, PyObject *operand) {
+    return !array_or_null(operand) && !PyFloat_Check(operand) && !PyLong_Check(operand) &&
+           strcmp(named->name, "multiply") == 0 && PyObject_HasAttrString(operand, "getA1");
+}
+
 static PyObject *binary(named_op *named, PyObject *left, PyObject *right, bool in_place) {
-    if (!is_operand(left) || !is_operand(right))
-        Py_RETURN_NOTIMPLEMENTED;
+    if (!is_operand(left) || !is_operand(right) ||
+        (!in_place && (is_matrix_product(named, left) || is_matrix_product(named, right))))
+        return Py_NewRef(Py_NotImplemented);
     return apply(named, in_place ? left : NULL, (PyObject *[]){left, right}, 2);
 }
 

@@ -170,7 +170,7 @@ PyObject *describe_value(const tarry_value *value) {
     case TARRY_VALUE_FLOAT:
         return PyFloat_FromDouble(value->real);
     default:
-        Py_RETURN_NONE;
+        return Py_NewRef(Py_None);
     }
 }
 
