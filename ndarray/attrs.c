@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
+#include "ndarray/generator.h"
 #include "ndarray/kernels/copy.h"
 
 enum {
@@ -91,7 +92,7 @@ static tarry_error *resolve(tarry_value *value, const tarry_param *param,
         if (given->kind != TARRY_VALUE_GENERATOR || !given->generator)
             return tarry__invalid("%s must be a generator", param->name);
         *value = tarry__generator_value(given->generator);
-        return NULL;
+        return tarry__generator_check(given->generator);
     default:
         return resolve_integer(value, param, given);
     }

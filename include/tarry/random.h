@@ -1,5 +1,7 @@
 /* Generators for the random ops. A generator is a seed and a counter. Each op takes the next count
- * at its call, so its bits depend on neither the workers nor other work. */
+ * at its call, so its bits depend on neither the workers nor other work.
+ *
+ * In a forked child, an op refuses an inherited generator with TARRY_ERR_FORKED. */
 #ifndef TARRY_RANDOM_H
 #define TARRY_RANDOM_H
 

@@ -46,6 +46,27 @@ def test_a_forked_child_refuses_inherited_arrays_and_exits_normally():
     assert result.stdout.split() == ["True", "True", "True", "child", "7", "once"]
 
 
+def test_a_forked_child_refuses_an_inherited_generator():
+    result = run("""
+        import os, sys, tarry
+
+        inherited = tarry.Generator(), tarry.Generator(1)
+        if os.fork() == 0:
+            for generator in inherited:
+                try:
+                    tarry.uniform(generator, 3)
+                except RuntimeError as error:
+                    print("fork" in str(error))
+        else:
+            os.wait()
+            print(tarry.uniform(inherited[1], 3).tolist())
+            sys.exit()
+        print(tarry.uniform(tarry.Generator(1), 3).tolist())
+    """)
+    *refusals, childs, parents = result.stdout.splitlines()
+    assert (refusals, childs) == (["True", "True"], parents)
+
+
 EXITS = {
     "ops": """
         x = tarry.ones((300, 300))

@@ -7,7 +7,10 @@ from tarry import _core
 
 
 class Generator:
-    """A seed and a counter, which each op advances at its call. Without a seed it picks one."""
+    """A seed and a counter, which each op advances at its call. Without a seed it picks one.
+
+    A forked child has to make its own, since it would repeat its parent's numbers.
+    """
 
     def __init__(self, seed: int | None = None) -> None:
         self.seed = int.from_bytes(os.urandom(8)) if seed is None else operator.index(seed)
