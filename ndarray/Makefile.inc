@@ -31,6 +31,7 @@ library_sources += ndarray/scope.c
 library_sources += ndarray/scope.h
 library_sources += ndarray/shape.c
 library_sources += ndarray/shape.h
+library_sources += ndarray/synchronous.h
 library_sources += ndarray/table.c
 library_sources += ndarray/table.h
 library_sources += ndarray/write.c

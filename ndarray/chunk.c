@@ -97,6 +97,7 @@ tarry__chunk *tarry__chunk_create(tarry_engine *engine, size_t bytes, size_t ext
     chunk->buffer = NULL;
     atomic_init(&chunk->serial, 0);
     atomic_init(&chunk->pins, 0);
+    atomic_init(&chunk->synchronous_shares, 0);
     atomic_init(&chunk->state, TARRY__UNALLOCATED);
     atomic_init(&chunk->may_detach, false);
     chunk->delay_alloc = true;

@@ -19,9 +19,10 @@ typedef struct {
     tarry__buffer *buffer;    /* NULL while the chunk reads as zeros, or if it is empty */
     atomic_uint_fast64_t serial; /* 0 until a tape needs to tell it from later chunks */
     atomic_uint pins;            /* foreign users of the buffer; it rises only under write access */
-    atomic_uchar state;          /* a tarry__allocation_state */
-    atomic_bool may_detach;      /* under a memory limit: it has been either side of a clone */
-    bool delay_alloc;            /* false if its creator asked for the memory at once */
+    atomic_int synchronous_shares; /* see synchronous.h */
+    atomic_uchar state;            /* a tarry__allocation_state */
+    atomic_bool may_detach;        /* under a memory limit: it has been either side of a clone */
+    bool delay_alloc;              /* false if its creator asked for the memory at once */
 } tarry__chunk;
 
 /* Makes an unallocated chunk with one reference, followed by `extra` bytes that live as long. */

@@ -8,6 +8,7 @@
 
 #include "engine/hold.h"
 #include "ndarray/invoke.h"
+#include "ndarray/synchronous.h"
 
 typedef struct {
     tarry__chunk *clone, *source;
@@ -63,9 +64,13 @@ static tarry_error *queue_sharing(tarry_engine *engine, sharing pair) {
 
 tarry_error *tarry__array_clone_chunk(tarry_array *array, tarry_array **out) {
     tarry_array *clone = NULL;
-    tarry_error *error = tarry__array_create_twin(array, &clone);
+    tarry_error *error = tarry__synchronous_check(array->chunk);
+    if (!error)
+        error = tarry__array_create_twin(array, &clone);
     if (!error)
         error = queue_sharing(tarry__array_engine(array), (sharing){clone->chunk, array->chunk});
+    if (!error)
+        error = tarry__synchronous_wait(array->chunk);
     if (error)
         tarry_array_release(clone);
     else

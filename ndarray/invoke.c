@@ -6,6 +6,7 @@
 #include "ndarray/launch.h"
 #include "ndarray/quick.h"
 #include "ndarray/scope.h"
+#include "ndarray/synchronous.h"
 
 enum {
     FEW_OPERANDS = 8,
@@ -125,12 +126,23 @@ static tarry_error *check_destination(const invocation *self, const tarry_array 
     return tarry__check_shape(result->dtype, result->shape, result->ndim, &bytes);
 }
 
+/* The destination comes first, so that its failure is the one that is given. */
+static inline tarry_error *for_each_operand(const invocation *self, const tarry_array *to,
+                                            tarry_error *(*step)(tarry__chunk *chunk)) {
+    tarry_error *error = to ? step(to->chunk) : NULL;
+    for (size_t i = 0; !error && i < self->call.input_count; i++)
+        error = self->arrays[i] ? step(self->arrays[i]->chunk) : NULL;
+    return error;
+}
+
 static tarry_error *compute(invocation *self, tarry_array *to, unsigned how,
                             tarry_array **results) {
     size_t count = self->row->op.output_count;
     tarry_array **outputs = self->arrays + self->call.input_count;
     tarry__layout layouts[TARRY__MAX_OUTPUTS];
     tarry_error *error = self->row->rules->infer(&self->call, layouts);
+    if (!error)
+        error = for_each_operand(self, to, tarry__synchronous_check);
     if (error)
         return error;
 
@@ -148,6 +160,8 @@ static tarry_error *compute(invocation *self, tarry_array *to, unsigned how,
         error = tarry__launch(self->engine, self->row, self->arrays, self->views,
                               self->call.input_count, self->attrs, layouts[0].dtype,
                               how | (to ? TARRY__LAUNCH_INTO : 0));
+    if (!error)
+        error = for_each_operand(self, to, tarry__synchronous_wait);
     for (size_t i = 0; i < made; i++) {
         if (error)
             tarry_array_release(outputs[i]);

@@ -8,6 +8,7 @@
 
 #include "engine/hold.h"
 #include "ndarray/host_bytes.h"
+#include "ndarray/synchronous.h"
 
 typedef struct {
     tarry_engine *engine;
@@ -80,14 +81,15 @@ static tarry_error *stage(tarry_array *array, const void *bytes, size_t size,
     }
     if (error)
         destroy(write);
-    return error;
+    return error ? error : tarry__synchronous_wait(array->chunk);
 }
 
 tarry_error *tarry_array_write(tarry_array *array, const void *bytes, size_t size) {
     tarry_error *error = tarry__array_check(array, __func__);
     if (!error)
         error = tarry__check_host_bytes(array, bytes, size, __func__);
-    if (!error && (error = tarry__array_check_writable(array)))
+    if (!error && ((error = tarry__array_check_writable(array)) ||
+                   (error = tarry__synchronous_check(array->chunk))))
         error = tarry__error_wrap(error, "%s", __func__);
     if (error)
         return error;

@@ -3,7 +3,8 @@
  *
  * This is the one case of a data pointer outside the queue. Foreign code has to call
  * tarry_array_wait_to_read before it reads the memory, and tarry_array_wait_to_write before it
- * writes. While it is shared the memory never moves, and a clone of it is a copy. */
+ * writes, unless the memory is shared with TARRY_DLPACK_SYNCHRONOUS. While it is shared the memory
+ * never moves, and a clone of it is a copy. */
 #ifndef TARRY_DLPACK_H
 #define TARRY_DLPACK_H
 
@@ -22,7 +23,8 @@ TARRY_API tarry_error *tarry_array_to_dlpack(tarry_array *array, int64_t timeout
 /* Takes over a DLPack 1.x tensor in CPU memory, or after a failure leaves it to the caller. A
  * tensor that is flagged read-only, or whose elements may overlap, gives an array that cannot be
  * written. Memory that this engine has exported gives a view of the same chunk. Two imports of
- * other memory are unrelated arrays even if they overlap, so work on them is not ordered.
+ * other memory are separate chunks even if they overlap, so order their work with the barriers or
+ * with TARRY_DLPACK_SYNCHRONOUS.
  *
  * The deleter runs when neither arrays nor queued work need the memory: in that last release, or
  * through the host queue if it comes from a task or the engine has TARRY_ENGINE_HOST_QUEUE. */
@@ -37,6 +39,39 @@ TARRY_API tarry_error *tarry_array_to_dlpack_legacy(tarry_array *array, int64_t 
 TARRY_API tarry_error *tarry_array_from_dlpack_legacy(tarry_engine *engine,
                                                       struct DLManagedTensor *tensor,
                                                       tarry_array **out);
+
+enum {
+    /* For as long as the memory is shared, each op, clone, write, save or graph run that touches
+     * it, through any view, has finished with it when the call returns. The call ends with
+     * tarry_array_wait_to_write, so it gives the array's mark, and inside a task it is refused with
+     * TARRY_ERR_DEADLOCK. Only an interrupted call leaves its work queued.
+     *
+     * tarry_push and the collectives never wait; see tarry_array_is_synchronous. An import ignores
+     * the flag if the tensor says that it is a copy. */
+    TARRY_DLPACK_SYNCHRONOUS = 1 << 0,
+    /* For an export: gives a writable copy, which the tensor's flags call one. */
+    TARRY_DLPACK_COPY = 1 << 1,
+    /* For an import: copies data that is not aligned for its dtype, which is otherwise refused. */
+    TARRY_DLPACK_COPY_UNALIGNED = 1 << 2,
+};
+
+/* The four calls above, with those flags. */
+TARRY_API tarry_error *tarry_array_to_dlpack_with(tarry_array *array, uint32_t flags,
+                                                  int64_t timeout,
+                                                  struct DLManagedTensorVersioned **out);
+TARRY_API tarry_error *tarry_array_from_dlpack_with(tarry_engine *engine,
+                                                    struct DLManagedTensorVersioned *tensor,
+                                                    uint32_t flags, tarry_array **out);
+TARRY_API tarry_error *tarry_array_to_dlpack_legacy_with(tarry_array *array, uint32_t flags,
+                                                         int64_t timeout,
+                                                         struct DLManagedTensor **out);
+TARRY_API tarry_error *tarry_array_from_dlpack_legacy_with(tarry_engine *engine,
+                                                           struct DLManagedTensor *tensor,
+                                                           uint32_t flags, tarry_array **out);
+
+/* Whether the array's memory is shared with TARRY_DLPACK_SYNCHRONOUS. To keep that promise for a
+ * task of your own, ask after the push, and then call tarry_array_wait_to_write. */
+TARRY_API bool tarry_array_is_synchronous(const tarry_array *array);
 
 /* Each calls a tensor's deleter, for a host that passes tensors on without knowing their layout. */
 TARRY_API void tarry_dlpack_release(struct DLManagedTensorVersioned *tensor);

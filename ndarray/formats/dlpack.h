@@ -19,7 +19,8 @@ enum {
     TARRY__DL_BOOL = 6
 };
 enum {
-    TARRY__DL_READ_ONLY = 1 << 0
+    TARRY__DL_READ_ONLY = 1 << 0,
+    TARRY__DL_IS_COPIED = 1 << 1
 };
 
 typedef struct {

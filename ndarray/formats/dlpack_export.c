@@ -10,6 +10,8 @@
 #include "engine/hold.h"
 #include "ndarray/array.h"
 #include "ndarray/formats/dlpack.h"
+#include "ndarray/invoke.h"
+#include "ndarray/synchronous.h"
 
 /* The memory of a chunk that has exports. */
 typedef struct {
@@ -23,6 +25,7 @@ typedef struct {
     struct DLManagedTensorVersioned versioned;
     struct DLManagedTensor legacy;
     tarry_array *array;
+    uint32_t flags;
     region *indexed; /* NULL if its memory overlaps that of another chunk, as two imports' can */
     int64_t dimensions[]; /* copies, since a consumer may change them */
 } exported;
@@ -97,10 +100,18 @@ static void remove_from_index(region *indexed) {
     }
 }
 
+/* The chunk's lock, which the export takes next, publishes a rise. */
+static void count_share(const exported *self, int change) {
+    if (self->flags & TARRY_DLPACK_SYNCHRONOUS)
+        atomic_fetch_add_explicit(&self->array->chunk->synchronous_shares, change,
+                                  memory_order_relaxed);
+}
+
 static void delete_export(exported *self) {
     if (!tarry__engine_is_forked(tarry__array_engine(self->array))) {
         if (self->indexed)
             remove_from_index(self->indexed);
+        count_share(self, -1);
         /* The release orders the consumer's last accesses before whoever finds the chunk unpinned.
          */
         atomic_fetch_sub_explicit(&self->array->chunk->pins, 1, memory_order_release);
@@ -140,24 +151,21 @@ static void describe(exported *self, void *data) {
         .strides = self->dimensions + array->ndim,
     };
     uint64_t flags = array->face == TARRY__FACE_READ_ONLY ? TARRY__DL_READ_ONLY : 0;
+    flags |= self->flags & TARRY_DLPACK_COPY ? TARRY__DL_IS_COPIED : 0;
     self->versioned = (struct DLManagedTensorVersioned){TARRY__DL_MAJOR,  TARRY__DL_MINOR, self,
                                                         delete_versioned, flags,           tensor};
     self->legacy = (struct DLManagedTensor){tensor, self, delete_legacy};
 }
 
-static tarry_error *create_export(tarry_array *array, int64_t timeout, const char *function,
-                                  exported **out) {
-    tarry__wait wait;
-    tarry_error *error = tarry__wait_begin(&wait, tarry__array_engine(array), timeout, function);
-    if (error)
-        return error;
+static tarry_error *share(tarry__wait *wait, tarry_array *array, uint32_t flags, exported **out) {
     exported *self = malloc(sizeof *self + 2 * (size_t)array->ndim * sizeof(int64_t));
     if (!self)
         return tarry__no_memory();
-    *self = (exported){.array = array};
+    *self = (exported){.array = array, .flags = flags};
+    count_share(self, 1);
     tarry_task *hold = NULL;
-    error =
-        tarry__hold_acquire(&wait, tarry__array_need(array, TARRY_WRITE), "a DLPack export", &hold);
+    tarry_error *error =
+        tarry__hold_acquire(wait, tarry__array_need(array, TARRY_WRITE), "a DLPack export", &hold);
     if (!error && array->chunk->variable.bytes > 0 && !add_to_index(self))
         error = tarry__no_memory();
     if (!error) {
@@ -168,35 +176,69 @@ static tarry_error *create_export(tarry_array *array, int64_t timeout, const cha
     }
     if (hold)
         tarry__hold_release(hold);
-    if (error)
+    if (error) {
+        count_share(self, -1);
         free(self);
+    }
+    return error;
+}
+
+static tarry_error *create_export(tarry_array *array, uint32_t flags, int64_t timeout,
+                                  const char *function, exported **out) {
+    if (flags & ~(uint32_t)(TARRY_DLPACK_SYNCHRONOUS | TARRY_DLPACK_COPY))
+        return tarry__invalid("%s: the flags %#x are not those of an export", function, flags);
+    tarry__wait wait;
+    tarry_engine *engine = tarry__array_engine(array);
+    tarry_array *copy = NULL;
+    tarry_error *error = tarry__wait_begin(&wait, engine, timeout, function);
+    if (!error && flags & TARRY_DLPACK_COPY)
+        error = tarry__invoke(engine, &tarry__op_copy, NULL, &array, 1, NULL, 0, &copy);
+    if (!error)
+        error = share(&wait, copy ? copy : array, flags, out);
+    tarry_array_release(copy);
+    return error;
+}
+
+tarry_error *tarry_array_to_dlpack_with(tarry_array *array, uint32_t flags, int64_t timeout,
+                                        struct DLManagedTensorVersioned **out) {
+    if (!out)
+        return tarry__null_argument("out");
+    exported *made = NULL;
+    tarry_error *error = array
+                             ? create_export(array, flags, timeout, "tarry_array_to_dlpack", &made)
+                             : tarry__null_argument("array");
+    *out = made ? &made->versioned : NULL;
+    return error;
+}
+
+tarry_error *tarry_array_to_dlpack_legacy_with(tarry_array *array, uint32_t flags, int64_t timeout,
+                                               struct DLManagedTensor **out) {
+    const char *function = "tarry_array_to_dlpack_legacy";
+    if (!out)
+        return tarry__null_argument("out");
+    *out = NULL;
+    if (array && array->face == TARRY__FACE_READ_ONLY && !(flags & TARRY_DLPACK_COPY))
+        return tarry__errorf(
+            TARRY_ERR_UNSUPPORTED,
+            "%s: the view of shape %s cannot be written, which only DLPack 1.0 and later can say",
+            function, TARRY__SHAPE(array));
+    exported *made = NULL;
+    tarry_error *error = array ? create_export(array, flags, timeout, function, &made)
+                               : tarry__null_argument("array");
+    *out = made ? &made->legacy : NULL;
     return error;
 }
 
 tarry_error *tarry_array_to_dlpack(tarry_array *array, int64_t timeout,
                                    struct DLManagedTensorVersioned **out) {
-    if (!out)
-        return tarry__null_argument("out");
-    exported *made = NULL;
-    tarry_error *error =
-        array ? create_export(array, timeout, __func__, &made) : tarry__null_argument("array");
-    *out = made ? &made->versioned : NULL;
-    return error;
+    return tarry_array_to_dlpack_with(array, 0, timeout, out);
 }
 
 tarry_error *tarry_array_to_dlpack_legacy(tarry_array *array, int64_t timeout,
                                           struct DLManagedTensor **out) {
-    if (!out)
-        return tarry__null_argument("out");
-    *out = NULL;
-    if (array && array->face == TARRY__FACE_READ_ONLY)
-        return tarry__errorf(
-            TARRY_ERR_UNSUPPORTED,
-            "%s: the view of shape %s cannot be written, which only DLPack 1.0 and later can say",
-            __func__, TARRY__SHAPE(array));
-    exported *made = NULL;
-    tarry_error *error =
-        array ? create_export(array, timeout, __func__, &made) : tarry__null_argument("array");
-    *out = made ? &made->legacy : NULL;
-    return error;
+    return tarry_array_to_dlpack_legacy_with(array, 0, timeout, out);
+}
+
+bool tarry_array_is_synchronous(const tarry_array *array) {
+    return array && tarry__chunk_is_synchronous(array->chunk);
 }

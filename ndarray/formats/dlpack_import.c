@@ -4,11 +4,14 @@
 
 #include "ndarray/array.h"
 #include "ndarray/formats/dlpack.h"
+#include "ndarray/host_bytes.h"
+#include "ndarray/synchronous.h"
 
 /* A tensor of either struct. */
 typedef struct {
     const tarry__dl_tensor *tensor;
     bool read_only;
+    uint32_t flags; /* the importer's */
     struct DLManagedTensorVersioned *versioned;
     struct DLManagedTensor *legacy;
 } foreign;
@@ -23,6 +26,7 @@ typedef struct {
 typedef struct {
     char *first;
     size_t bytes;
+    bool is_unaligned;
     tarry__layout layout;
 } extent;
 
@@ -118,9 +122,7 @@ static tarry_error *read_extent(const tarry__dl_tensor *tensor, extent *out) {
                              tarry__format_shape(layout->strides, ndim).text);
     size_t width = tarry__dtype_size(dtype);
     out->first = (char *)tensor->data + tensor->byte_offset - (size_t)layout->offset * width;
-    if ((uintptr_t)out->first % width != 0)
-        return tarry__errorf(TARRY_ERR_UNSUPPORTED, "the data is not aligned for %s; import a copy",
-                             tarry_dtype_name(dtype));
+    out->is_unaligned = (uintptr_t)out->first % width != 0;
     return NULL;
 }
 
@@ -131,7 +133,8 @@ static tarry_error *view_of(tarry__chunk *chunk, const extent *place, bool read_
 }
 
 /* `*out` stays NULL if the memory is not that of an export. Otherwise the chunk keeps the memory
- * alive, and the tensor is no longer needed. */
+ * alive, and the tensor is no longer needed. A view's end goes unnoticed, so a chunk that it makes
+ * synchronous stays so. */
 static tarry_error *recognise(tarry_engine *engine, const foreign *source, extent place,
                               tarry_array **out) {
     tarry_array *exported =
@@ -145,7 +148,9 @@ static tarry_error *recognise(tarry_engine *engine, const foreign *source, exten
         place.layout.offset += (int64_t)(distance / width);
         error = view_of(exported->chunk, &place, source->read_only, out);
     }
-
+    if (*out && source->flags & TARRY_DLPACK_SYNCHRONOUS &&
+        !tarry__chunk_is_synchronous(exported->chunk))
+        atomic_fetch_add_explicit(&exported->chunk->synchronous_shares, 1, memory_order_relaxed);
     tarry_array_release(exported);
     return error;
 }
@@ -166,8 +171,26 @@ static tarry_error *adopt(tarry_engine *engine, const foreign *source, const ext
         *memory = (imported){.callback.run = delete_now, .source = *source};
         tarry__buffer_init_foreign(&memory->buffer, engine, place->first, false, free_imported);
         atomic_init(&base->chunk->pins, 1);
+        if (source->flags & TARRY_DLPACK_SYNCHRONOUS)
+            atomic_init(&base->chunk->synchronous_shares, 1);
         tarry__chunk_adopt(base->chunk, &memory->buffer);
     }
+    tarry_array_release(base);
+    return error;
+}
+
+static tarry_error *copy_unaligned(tarry_engine *engine, const foreign *source, const extent *place,
+                                   tarry_array **out) {
+    if (!(source->flags & TARRY_DLPACK_COPY_UNALIGNED))
+        return tarry__errorf(TARRY_ERR_UNSUPPORTED, "the data is not aligned for %s; import a copy",
+                             tarry_dtype_name(place->layout.dtype));
+    tarry_array *base = NULL;
+    tarry_error *error =
+        tarry__array_create(engine, TARRY_U8, &(int64_t){(int64_t)place->bytes}, 1, &base);
+    if (!error)
+        error = tarry__array_initialise(base, place->first);
+    if (!error)
+        error = view_of(base->chunk, place, false, out);
     tarry_array_release(base);
     return error;
 }
@@ -177,10 +200,14 @@ static tarry_error *import(tarry_engine *engine, const foreign *source, const ch
     tarry_error *error = tarry__engine_check(engine, function);
     if (error)
         return error;
+    if (source->flags & ~(uint32_t)(TARRY_DLPACK_SYNCHRONOUS | TARRY_DLPACK_COPY_UNALIGNED))
+        return tarry__invalid("%s: the flags %#x are not those of an import", function,
+                              source->flags);
     extent place = {.first = (char *)tarry__zero_pages(0)};
     error = place.first ? read_extent(source->tensor, &place) : tarry__no_memory();
     if (!error)
-        error = recognise(engine, source, place, out);
+        error = place.is_unaligned ? copy_unaligned(engine, source, &place, out)
+                                   : recognise(engine, source, place, out);
     if (*out)
         call_deleter(source);
     else if (!error)
@@ -188,8 +215,10 @@ static tarry_error *import(tarry_engine *engine, const foreign *source, const ch
     return error ? tarry__error_wrap(error, "%s", function) : NULL;
 }
 
-tarry_error *tarry_array_from_dlpack(tarry_engine *engine, struct DLManagedTensorVersioned *tensor,
-                                     tarry_array **out) {
+tarry_error *tarry_array_from_dlpack_with(tarry_engine *engine,
+                                          struct DLManagedTensorVersioned *tensor, uint32_t flags,
+                                          tarry_array **out) {
+    const char *function = "tarry_array_from_dlpack";
     if (!out)
         return tarry__null_argument("out");
     *out = NULL;
@@ -198,17 +227,32 @@ tarry_error *tarry_array_from_dlpack(tarry_engine *engine, struct DLManagedTenso
     if (tensor->major != TARRY__DL_MAJOR)
         return tarry__errorf(TARRY_ERR_UNSUPPORTED,
                              "%s: the tensor is of DLPack %" PRIu32 ".%" PRIu32 ", not 1.x",
-                             __func__, tensor->major, tensor->minor);
-    foreign source = {&tensor->tensor, tensor->flags & TARRY__DL_READ_ONLY, .versioned = tensor};
-    return import(engine, &source, __func__, out);
+                             function, tensor->major, tensor->minor);
+    if (tensor->flags & TARRY__DL_IS_COPIED)
+        flags &= ~(uint32_t)TARRY_DLPACK_SYNCHRONOUS;
+    foreign source = {&tensor->tensor, tensor->flags & TARRY__DL_READ_ONLY, flags,
+                      .versioned = tensor};
+    return import(engine, &source, function, out);
 }
 
-tarry_error *tarry_array_from_dlpack_legacy(tarry_engine *engine, struct DLManagedTensor *tensor,
-                                            tarry_array **out) {
+tarry_error *tarry_array_from_dlpack_legacy_with(tarry_engine *engine,
+                                                 struct DLManagedTensor *tensor, uint32_t flags,
+                                                 tarry_array **out) {
     if (!out)
         return tarry__null_argument("out");
     *out = NULL;
     if (!tensor)
         return tarry__null_argument("tensor");
-    return import(engine, &(foreign){.tensor = &tensor->tensor, .legacy = tensor}, __func__, out);
+    foreign source = {.tensor = &tensor->tensor, .flags = flags, .legacy = tensor};
+    return import(engine, &source, "tarry_array_from_dlpack_legacy", out);
+}
+
+tarry_error *tarry_array_from_dlpack(tarry_engine *engine, struct DLManagedTensorVersioned *tensor,
+                                     tarry_array **out) {
+    return tarry_array_from_dlpack_with(engine, tensor, 0, out);
+}
+
+tarry_error *tarry_array_from_dlpack_legacy(tarry_engine *engine, struct DLManagedTensor *tensor,
+                                            tarry_array **out) {
+    return tarry_array_from_dlpack_legacy_with(engine, tensor, 0, out);
 }

@@ -11,6 +11,7 @@
 #include "ndarray/formats/path.h"
 #include "ndarray/formats/safetensors.h"
 #include "ndarray/formats/write.h"
+#include "ndarray/synchronous.h"
 
 #define DEFAULT_SHARD_BYTES (UINT64_C(4) << 30)
 #define MAX_OUTLINE_IN_COMMENT 65000
@@ -156,6 +157,9 @@ static tarry_error *take_array(save *job, tarry_engine *engine, const char *name
         return tarry__errorf(TARRY_ERR_UNSUPPORTED,
                              "'%s' is %s, which NumPy lacks; cast it, or save as safetensors", name,
                              tarry_dtype_name(array->dtype));
+    tarry_error *error = tarry__synchronous_check(array->chunk);
+    if (error)
+        return error;
     char *copy = strdup(name);
     if (!copy)
         return tarry__no_memory();
@@ -273,6 +277,8 @@ tarry_error *tarry_file_save(tarry_engine *engine, const char *path, const char 
     tarry_var *var = NULL;
     if (!(error = tarry_var_create(engine, &var)))
         error = queue(engine, path, names, arrays, count, options, var);
+    for (size_t i = 0; !error && done && i < count; i++)
+        error = tarry__synchronous_wait(arrays[i]->chunk);
     if (!error && done)
         *done = tarry_var_retain(var);
     else if (!error)

@@ -1,8 +1,10 @@
 /* DLPack, both ways. The Python tests prove the structs' layout against other libraries. */
 #include <pthread.h>
+#include <string.h>
 
 #include "ndarray/formats/dlpack.h"
 #include "tests/support/arrays.h"
+#include "tests/support/scratch.h"
 
 typedef struct DLManagedTensorVersioned versioned;
 
@@ -202,4 +204,110 @@ TEST_LOOP(a_deleter_that_needs_the_waiters_lock_does_not_deadlock, 2) {
         ASSERT_OK(tarry_engine_drain(engine));
     test_engine_finish(engine);
     ASSERT_EQ(deletions, 1);
+}
+
+static tarry_array *import_with(versioned *tensor, uint32_t flags) {
+    tarry_array *array = NULL;
+    ASSERT_OK(tarry_array_from_dlpack_with(engine, tensor, flags, &array));
+    return array;
+}
+
+static test_gate *_Atomic closed_gate;
+
+static void open_gate(void *unused) {
+    (void)unused;
+    test_gate *gate = atomic_exchange(&closed_gate, NULL);
+    if (gate)
+        test_gate_open(gate);
+}
+
+/* Holds the array until a call blocks. */
+static void hold_until_blocked(test_gate *gate, tarry_array *array) {
+    PUSH_DEFERRED_GATE(gate, engine, .deps = {WRITES(tarry_array_var(array))});
+    test_gate_await(gate);
+    closed_gate = gate;
+}
+
+ARRAY_TEST(a_call_has_finished_with_synchronous_memory_when_it_returns) {
+    ASSERT_OK(tarry_engine_set_blocking_hook(engine, open_gate, NULL));
+    float data[] = {1, 2};
+    versioned tensor = foreign(data, 1, (int64_t[]){2}, NULL);
+    tarry_array *x = import_with(&tensor, TARRY_DLPACK_SYNCHRONOUS);
+    tarry_array *other = COUNTING(TARRY_F32, 2);
+    test_gate gates[5];
+
+    hold_until_blocked(&gates[0], other);
+    tarry_array *sum = tarry_op_add(scope, EVERY(x, -1), other);
+    ASSERT(!closed_gate);
+    hold_until_blocked(&gates[1], other);
+    tarry_op_add_into(scope, x, other, other);
+    ASSERT(!closed_gate && data[0] == 0 && data[1] == 2);
+    hold_until_blocked(&gates[2], x);
+    tarry_array *clone = tarry_op_clone(scope, x);
+    ASSERT(!closed_gate);
+    hold_until_blocked(&gates[3], x);
+    ASSERT_OK(tarry_array_write(x, (float[]){7, 8}, sizeof data));
+    ASSERT(!closed_gate && data[0] == 7 && data[1] == 8);
+    hold_until_blocked(&gates[4], x);
+    test_enter_scratch_folder();
+    tarry_var *saved = NULL;
+    ASSERT_OK(tarry_file_save(engine, "shared.npy", NULL, &x, 1, NULL, &saved));
+    ASSERT(!closed_gate);
+    tarry_var_release(saved);
+
+    ASSERT_ARRAY(sum, "(2,)", 2, 2);
+    ASSERT_ARRAY(clone, "(2,)", 0, 2);
+    ASSERT_OK(tarry_scope_reset(scope));
+    ASSERT_OK(tarry_wait_all(engine, TARRY_FOREVER));
+    tarry_array_release(x);
+}
+
+ARRAY_TEST(memory_is_synchronous_until_its_last_such_export_ends) {
+    tarry_array *x = COUNTING(TARRY_F32, 2);
+    versioned *tensors[3] = {export_of(x)};
+    ASSERT(!tarry_array_is_synchronous(x));
+    for (int i = 1; i < 3; i++)
+        ASSERT_OK(
+            tarry_array_to_dlpack_with(x, TARRY_DLPACK_SYNCHRONOUS, TARRY_FOREVER, &tensors[i]));
+    for (int i = 1; i < 3; i++) {
+        ASSERT(tarry_array_is_synchronous(EVERY(x, 2)));
+        tarry_dlpack_release(tensors[i]);
+    }
+    ASSERT(!tarry_array_is_synchronous(x));
+    tarry_array_release(import_with(tensors[0], TARRY_DLPACK_SYNCHRONOUS));
+    ASSERT(tarry_array_is_synchronous(x));
+}
+
+ARRAY_TEST(an_export_that_fails_leaves_the_memory_asynchronous) {
+    tarry_array *x = COUNTING(TARRY_F32, 2);
+    test_gate gate;
+    versioned *tensor = NULL;
+    PUSH_DEFERRED_GATE(&gate, engine, .deps = {WRITES(tarry_array_var(x))});
+    ASSERT_ERROR(tarry_array_to_dlpack_with(x, TARRY_DLPACK_SYNCHRONOUS, 0, &tensor),
+                 TARRY_ERR_TIMEOUT, "timed out");
+    ASSERT_ERROR(tarry_array_to_dlpack_with(x, TARRY_DLPACK_COPY_UNALIGNED, 0, &tensor),
+                 TARRY_ERR_INVALID, "flags");
+    ASSERT(!tarry_array_is_synchronous(x));
+    test_gate_open(&gate);
+    ASSERT_OK(tarry_wait_all(engine, TARRY_FOREVER));
+}
+
+ARRAY_TEST(copies_are_flagged_and_unaligned_data_is_copied_on_request) {
+    tarry_array *x = COUNTING(TARRY_F32, 2);
+    versioned *copy = NULL;
+    ASSERT_OK(tarry_array_to_dlpack_with(x, TARRY_DLPACK_COPY, TARRY_FOREVER, &copy));
+    ASSERT_EQ(copy->flags, TARRY__DL_IS_COPIED);
+    ((float *)copy->tensor.data)[0] = 9;
+    ASSERT_ARRAY(x, "(2,)", 0, 1);
+    tarry_dlpack_release(copy);
+
+    float room[3];
+    memcpy((char *)room + 1, (float[]){3, 4}, 2 * sizeof(float));
+    versioned tensor = foreign(room, 1, (int64_t[]){2}, (int64_t[]){-1});
+    tensor.tensor.byte_offset = 1 + sizeof(float);
+    deletions = 0;
+    tarry_array *y = import_with(&tensor, TARRY_DLPACK_SYNCHRONOUS | TARRY_DLPACK_COPY_UNALIGNED);
+    ASSERT(deletions == 1 && !tarry_array_is_synchronous(y));
+    ASSERT_ARRAY(y, "(2,)", 4, 3);
+    tarry_array_release(y);
 }

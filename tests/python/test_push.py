@@ -203,3 +203,42 @@ def test_threads_share_arrays():
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(work, range(4)))
     assert total.tolist() == [50 * (1 + 2 + 3 + 4)] * 1000
+
+
+def test_copies_overlap_as_their_arrays_do():
+    def update(column, whole, backwards):
+        column += 1
+        whole *= 2
+        backwards[0, 0] += 10
+
+    x = tarry.zeros((2, 2))
+    tarry.push(update, writes=[x[:, 0], x, x[::-1, ::-1]])
+    assert x.tolist() == [[2, 0], [2, 10]]
+
+
+def test_a_function_that_a_call_would_not_run_is_refused():
+    async def coroutine():
+        pass
+
+    def generator():
+        yield
+
+    for fn in coroutine, generator:
+        with pytest.raises(TypeError, match="does not run"):
+            tarry.push(fn)
+
+
+def test_failures_that_nobody_waits_for_keep_few_arrays():
+    kept, references = tarry.zeros(1), []
+    tarry.push(lambda copy: 1 / 0, writes=[kept])
+    for _ in range(300):
+        x = tarry.zeros(1)
+        tarry.push(lambda copy: 1 / 0, writes=[x])
+        references.append(weakref.ref(x))
+    del x
+    forget_failures()
+    gc.collect()
+    assert sum(reference() is not None for reference in references) <= 64
+    with pytest.raises(ZeroDivisionError) as caught:
+        kept.wait_to_read()
+    assert "1 / 0" in "".join(traceback.format_exception(caught.value))

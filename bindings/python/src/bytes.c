@@ -41,6 +41,17 @@ static PyObject *write_from(PyObject *module, PyObject *arguments) {
     return none_or_raise(error);
 }
 
+/* Where the first element lies, for an array that the running task named. */
+static PyObject *address(PyObject *module, PyObject *object) {
+    (void)module;
+    tarry_array *array = NULL;
+    if (!read_array(object, &array))
+        return NULL;
+    void *first = NULL;
+    tarry_error *error = tarry_task_data(running_task, array, &first);
+    return error ? raise_error(error) : PyLong_FromVoidPtr(first);
+}
+
 /* format(array, separator, indent) */
 static PyObject *format(PyObject *module, PyObject *arguments) {
     (void)module;
@@ -58,6 +69,7 @@ static PyObject *format(PyObject *module, PyObject *arguments) {
 PyMethodDef bytes_functions[] = {
     METHOD("read_into", read_into, METH_VARARGS),
     METHOD("write_from", write_from, METH_VARARGS),
+    METHOD("address", address, METH_O),
     METHOD("format", format, METH_VARARGS),
     {0},
 };

@@ -9,12 +9,11 @@ from types import ModuleType
 from typing import Any, SupportsIndex, TypeAlias
 
 import tarry
-from tarry import _convert, _core, _dtypes, _engine, _indexing, _ops, _standard
+from tarry import _convert, _core, _dlpack, _dtypes, _engine, _indexing, _ops, _standard
 from tarry._device import CPU, check_device
 from tarry._dtypes import DTypeLike
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
-DLPACK_CPU = (1, 0)
 
 # The ufuncs behind NumPy's operators, and the ops that do the same.
 SAME_NAME = """add subtract multiply divide floor_divide remainder matmul bitwise_and bitwise_or
@@ -43,7 +42,8 @@ class Array(_core.ArrayBase):
     Operators queue work and return at once. Whatever gives Python a value waits for it.
     """
 
-    __slots__ = ("__weakref__",)
+    __slots__ = ("__weakref__", "_is_element")
+    _is_element: bool
 
     @property
     def device(self) -> str:
@@ -72,6 +72,10 @@ class Array(_core.ArrayBase):
 
     def __setitem__(self, key: Any, value: ArrayLike) -> None:
         _indexing.assign(self, key, value)
+
+    def __hash__(self) -> int:
+        """By identity, as ``asyncio.gather`` needs. An element stands in for NumPy's scalar."""
+        return hash(self.item()) if hasattr(self, "_is_element") else object.__hash__(self)
 
     def __len__(self) -> int:
         if self.ndim == 0:
@@ -175,6 +179,10 @@ class Array(_core.ArrayBase):
         result = result.reshape(self.shape)
         return result if dtype is None else result.astype(dtype, copy=False)
 
+    def to_numpy(self) -> Any:
+        """A NumPy copy. Matplotlib takes an object without this method for a list of its rows."""
+        return self.__array__()
+
     def __array_ufunc__(self, ufunc: Any, method: str, /, *inputs: Any, **keywords: Any) -> Any:
         """An operator with NumPy's array on its left is our op. All else is NumPy's, on copies."""
         is_plain_call = method == "__call__" and not keywords
@@ -202,15 +210,19 @@ class Array(_core.ArrayBase):
         dl_device: tuple[int, int] | None = None,
         copy: bool | None = None,
     ) -> Any:
-        if stream is not None:
-            raise ValueError(f"the stream is {stream!r}, but must be None on the CPU")
-        if dl_device is not None and tuple(dl_device) != DLPACK_CPU:
-            raise BufferError(f"cannot export to the DLPack device {dl_device!r}, only to the CPU")
-        versioned = max_version is not None and max_version[0] >= 1
-        return _core.to_dlpack(_ops.copy(self) if copy else self, versioned)
+        return _dlpack.Producer(self, _dlpack.SYNCHRONOUS).__dlpack__(
+            stream=stream, max_version=max_version, dl_device=dl_device, copy=copy
+        )
 
     def __dlpack_device__(self) -> tuple[int, int]:
-        return DLPACK_CPU
+        return _dlpack.DLPACK_CPU
+
+    def export_asynchronously(self) -> _dlpack.Producer:
+        """An argument for another library's ``from_dlpack``, after which ops here stay queued.
+
+        Call ``wait_to_read`` before that library reads, and ``wait_to_write`` before it writes.
+        """
+        return _dlpack.Producer(self, 0)
 
     def to_device(self, device: str, /, stream: Any = None) -> Array:
         check_device(device)
@@ -228,7 +240,8 @@ class Array(_core.ArrayBase):
         return _ops.reshape(self, unpacked(shape))
 
     def transpose(self, *axes: Any) -> Array:
-        return _ops.permute_dims(self, unpacked(axes)) if axes else self.T
+        order = unpacked(axes) if axes else None
+        return self.T if order is None else _ops.permute_dims(self, order)
 
     def flatten(self) -> Array:
         return _ops.reshape(self, -1, copy=True)

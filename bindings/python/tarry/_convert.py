@@ -11,7 +11,9 @@ from typing import TYPE_CHECKING, Any, Protocol, cast
 
 from tarry import _core, _dtypes, _ops
 from tarry._device import check_device
+from tarry._dlpack import from_dlpack
 from tarry._dtypes import DType, DTypeLike, as_dtype
+from tarry._foreign import check_plain
 
 if TYPE_CHECKING:
     from tarry._array import Array
@@ -115,9 +117,10 @@ def rows_of(obj: Any, axis: int) -> Sequence[Array]:
     return _ops.unstack(whole)
 
 
-def copy_of(obj: Any, wanted: DType | None) -> Array:
+def copy_of(obj: Any, wanted: DType | None, device: str | None) -> Array:
     if type(obj) in NUMBERS or isinstance(obj, NESTED):
         return from_nested(obj, wanted)
+    check_plain(obj)
     if getattr(getattr(obj, "dtype", None), "name", None) == "bfloat16" and hasattr(obj, "tobytes"):
         return from_bytes(obj.tobytes(), obj.shape, _dtypes.bfloat16)  # no buffer format has it
     try:
@@ -130,12 +133,19 @@ def copy_of(obj: Any, wanted: DType | None) -> Array:
     if hasattr(obj, "__array_interface__") and hasattr(obj, "dtype"):
         raise TypeError(f"asarray: no dtype holds elements of {obj.dtype}")
     if hasattr(obj, "__dlpack__"):
-        return from_dlpack(obj, copy=True)
+        return from_dlpack(obj, device=device, copy=True)
     if hasattr(obj, "__array__"):
-        return copy_of(obj.__array__(), wanted)
+        return copy_of(obj.__array__(), wanted, device)
     if isinstance(obj, (int, float)):
         return from_nested(int(obj) if isinstance(obj, int) else float(obj), wanted)
     raise TypeError(f"asarray: cannot make an array from {type(obj).__name__}")
+
+
+def share(obj: Any, device: str | None) -> Array:
+    try:
+        return from_dlpack(obj, device=device, copy=False)
+    except BufferError as error:  # the standard has asarray raise another exception
+        raise ValueError(f"asarray: copy is False, but {error}") from error
 
 
 def asarray(
@@ -152,9 +162,9 @@ def asarray(
     if is_ours:
         result = cast("Array", obj)
     elif copy is not False:
-        result = copy_of(obj, wanted)
+        result = copy_of(obj, wanted, device)
     elif hasattr(obj, "__dlpack__"):
-        result = from_dlpack(obj)
+        result = share(obj, device)
     else:
         raise ValueError(f"asarray: copy is False, but {type(obj).__name__} cannot be shared")
     if wanted is None or wanted is result.dtype:
@@ -162,22 +172,3 @@ def asarray(
     if copy is False:
         raise ValueError(f"asarray: copy is False, but {result.dtype} has to be cast to {wanted}")
     return _ops.astype(result, wanted)
-
-
-def from_dlpack(x: Any, /, *, device: str | None = None, copy: bool | None = None) -> Array:
-    """Shares another library's array, or with ``copy=True`` copies it.
-
-    While memory is shared, call ``wait_to_read`` or ``wait_to_write`` before the other side touches
-    it.
-    """
-    check_device(device)
-    try:
-        capsule = x.__dlpack__(max_version=(1, 0))
-    except TypeError:  # a producer from before DLPack 1.0
-        capsule = x.__dlpack__()
-    shared = _core.from_dlpack(capsule)
-    if not copy:
-        return shared
-    result = _ops.copy(shared)
-    result.wait_to_read()
-    return result

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import atexit
 import contextlib
+import functools
 import inspect
 import os
 import signal
@@ -12,7 +13,7 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
-from tarry import _core
+from tarry import _copies, _core
 from tarry._errors import CancelledError
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 # The constants of <tarry/engine.h>.
 NO_INLINE, BIND, NO_FUSION = 1, 2, 16
 KEPT_FAILURES = 64
+
+RUNS_LATER = inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction
 
 
 def configure(
@@ -112,26 +115,26 @@ def push(
 
     If it takes arguments, it gets a NumPy copy of each array: the reads, then the writes. What it
     leaves in the latter is written back. An exception marks the writes, and comes back at a wait.
+    If an array is shared through DLPack, this call waits for the function.
     """
     if isinstance(reads, _core.ArrayBase) or isinstance(writes, _core.ArrayBase):
         raise TypeError("push: reads and writes are lists of arrays")
+    if any(test(fn) for test in RUNS_LATER):
+        raise TypeError(f"push: calling {fn!r} does not run it; pass a plain function")
     reads, writes = tuple(reads), tuple(writes)
     label = getattr(fn, "__name__", type(fn).__name__) if name is None else name
-
-    def run_on_copies() -> None:
-        copies = {id(x): x.__array__() for x in reads + writes}
-        for key in copies.keys() - map(id, writes):
-            copies[key].flags.writeable = False
-        fn(*(copies[id(x)] for x in reads + writes))
-        for x in writes:
-            _core.write_from(x, copies[id(x)].reshape(-1).view("uint8"), True)
 
     if takes_arguments(fn):
         import numpy  # noqa: F401 (better missed here than on a worker)
 
-        _core.push(run_on_copies, reads + writes, len(reads), label, priority)
-    else:
-        _core.push(fn, reads + writes, len(reads), label, priority)
+        fn = functools.partial(_copies.call, fn, reads, writes)
+    if _core.is_in_task() and any(map(_core.is_synchronous, reads + writes)):
+        raise RuntimeError(
+            "push: a task may not wait, as work on memory shared through DLPack does"
+        )
+    _core.push(fn, reads + writes, len(reads), label, priority)
+    for x in filter(_core.is_synchronous, writes + reads):
+        x.wait_to_write()
 
 
 async def readable(x: Array) -> None:

@@ -2,6 +2,10 @@
 
 import contextlib
 import copy
+import traceback
+import weakref
+from collections import deque
+from typing import ClassVar
 
 
 class AxisError(ValueError, IndexError):
@@ -32,6 +36,7 @@ BY_CODE: dict[int, type[Exception]] = {
     LIMIT: ValueError,
     UNSUPPORTED: ValueError,
 }
+KEPT_TRACEBACKS = 64
 
 
 def make_error(code: int, subject: int, errno: int, message: str) -> Exception:
@@ -58,12 +63,23 @@ class Failure:
     """Keeps a task's exception, and gives it to the first wait and a copy to each later one.
 
     A marked array holds this where the garbage collector cannot see it, and a raised exception
-    holds frames that hold the array. Keeping the exception itself would leak them all.
+    holds frames that hold the array. Keeping the exception itself would leak them all. So would
+    one that no wait asks for, and only the most recent failures keep theirs.
     """
+
+    recent: ClassVar[deque[weakref.ref["Failure"]]] = deque()
 
     def __init__(self, exception: BaseException) -> None:
         self.unraised = [exception]
         self.pattern = bare_copy(exception)
+        self.recent.append(weakref.ref(self))
+        if len(self.recent) > KEPT_TRACEBACKS and (oldest := self.recent.popleft()()):
+            oldest.drop_frames()
+
+    def drop_frames(self) -> None:
+        with contextlib.suppress(IndexError):
+            frames = traceback.format_tb(self.unraised.pop().__traceback__)
+            self.pattern.add_note("".join(["The task raised it at:\n", *frames]).rstrip())
 
     def __call__(self) -> BaseException:
         try:

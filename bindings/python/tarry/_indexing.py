@@ -137,8 +137,11 @@ def get(x: Array, key: Any) -> Array:
     items = key if isinstance(key, tuple) else (key,)
     if all(map(is_basic, items)):
         view = view_of(x, items)
-        # One element is a value of its own, as NumPy's scalar is.
-        return view if view.ndim or ... in items else _ops.copy(view)
+        if view.ndim or ... in items:
+            return view
+        element = _ops.copy(view)  # a value of its own, as NumPy's scalar is
+        element._is_element = True
+        return element
     if (mask := lone_mask(x, items)) is not None:
         return _ops.masked_select(x, mask)
     selection = select(x, items)
