@@ -5,10 +5,13 @@
 #include "engine/hold.h"
 #include "ndarray/array.h"
 #include "ndarray/host_bytes.h"
+#include "ndarray/host_data.h"
 
 struct tarry_mapping {
     tarry_task *hold;
     void *data;
+    tarry__chunk *written; /* NULL unless the host may write all of it */
+    uint64_t version;      /* of that chunk, with this write */
 };
 
 tarry_error *tarry_array_wait_to_read(tarry_array *array, int64_t timeout) {
@@ -42,6 +45,10 @@ tarry_error *tarry_array_map(tarry_array *array, tarry_access access, int64_t ti
     tarry_mapping *mapping = malloc(sizeof *mapping);
     if (!mapping)
         return tarry__no_memory();
+    bool writes_all =
+        access != TARRY_READ && tarry__array_bytes(array) == array->chunk->variable.bytes;
+    mapping->written = writes_all ? array->chunk : NULL;
+    mapping->version = tarry__variable_version(&array->chunk->variable) + 1;
     error =
         tarry__hold_acquire(&wait, tarry__array_need(array, access), "a mapping", &mapping->hold);
     if (error) {
@@ -58,8 +65,12 @@ void *tarry_mapping_data(const tarry_mapping *mapping) {
 }
 
 void tarry_mapping_release(tarry_mapping *mapping) {
-    if (mapping)
-        tarry__hold_release(mapping->hold);
+    if (!mapping)
+        return;
+    tarry__chunk *chunk = mapping->written;
+    if (chunk && !tarry__engine_is_forked(chunk->variable.engine))
+        tarry__host_data_note(chunk, mapping->version, chunk->buffer);
+    tarry__hold_release(mapping->hold);
     free(mapping);
 }
 

@@ -95,6 +95,7 @@ tarry__chunk *tarry__chunk_create(tarry_engine *engine, size_t bytes, size_t ext
         return NULL;
     tarry__variable_init(&chunk->variable, engine, &hooks, bytes);
     chunk->buffer = NULL;
+    chunk->host = (tarry__host_data){0};
     atomic_init(&chunk->serial, 0);
     atomic_init(&chunk->pins, 0);
     atomic_init(&chunk->synchronous_shares, 0);

@@ -14,9 +14,17 @@ typedef enum {
     TARRY__ALLOCATED
 } tarry__allocation_state;
 
+/* See host_data.h. */
+typedef struct {
+    tarry__buffer *buffer; /* borrowed, and to be used only at that version of the variable */
+    uint64_t version;
+    int64_t fitting_length; /* of an axis for which every element is a valid index, or 0 */
+} tarry__host_data;
+
 typedef struct {
     tarry__variable variable; /* its `bytes` is the chunk's size, and its references the chunk's */
     tarry__buffer *buffer;    /* NULL while the chunk reads as zeros, or if it is empty */
+    tarry__host_data host;    /* under the variable's lock */
     atomic_uint_fast64_t serial; /* 0 until a tape needs to tell it from later chunks */
     atomic_uint pins;            /* foreign users of the buffer; it rises only under write access */
     atomic_int synchronous_shares; /* see synchronous.h */

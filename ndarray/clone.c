@@ -7,11 +7,13 @@
 #include <string.h>
 
 #include "engine/hold.h"
+#include "ndarray/host_data.h"
 #include "ndarray/invoke.h"
 #include "ndarray/synchronous.h"
 
 typedef struct {
     tarry__chunk *clone, *source;
+    tarry__buffer *host; /* retained, while the clone's host data is not yet its own buffer */
 } sharing;
 
 /* Tells whether the source could be shared. */
@@ -21,6 +23,18 @@ static bool share(void *data) {
         return false;
     if (pair->source->buffer)
         tarry__chunk_adopt(pair->clone, tarry__buffer_retain(pair->source->buffer));
+    return true;
+}
+
+/* With both variables locked. */
+static bool share_host_data(void *data) {
+    const sharing *pair = data;
+    if (!share(data))
+        return false;
+    if (pair->source->host.version == tarry__variable_version(&pair->source->variable)) {
+        pair->clone->host = pair->source->host;
+        pair->clone->host.version = 1;
+    }
     return true;
 }
 
@@ -41,6 +55,15 @@ static tarry_error *run(tarry_task *task, void *data) {
     return NULL;
 }
 
+static void destroy(void *data) {
+    sharing *pair = data;
+    if (pair->host && pair->clone->buffer != pair->host)
+        tarry__host_data_forget(pair->clone, pair->host);
+    tarry__buffer_release(pair->host);
+    free(pair);
+}
+
+/* Nobody else has seen the clone. Its first write is the sharing. */
 static tarry_error *queue_sharing(tarry_engine *engine, sharing pair) {
     tarry__need needs[] = {{&pair.clone->variable, TARRY_OVERWRITE, .unprepared = true},
                            {&pair.source->variable, TARRY_READ, .unprepared = true}};
@@ -49,16 +72,22 @@ static tarry_error *queue_sharing(tarry_engine *engine, sharing pair) {
         atomic_store_explicit(&pair.clone->may_detach, true, memory_order_relaxed);
         atomic_store_explicit(&pair.source->may_detach, true, memory_order_relaxed);
     }
-    if (tarry__may_run_inline(engine) && tarry__run_inline(needs, count, share, &pair))
+    if (tarry__may_run_inline(engine) && tarry__run_inline(needs, count, share_host_data, &pair))
         return NULL;
     sharing *kept = malloc(sizeof *kept);
     if (!kept)
         return tarry__no_memory();
+    tarry__host_data host = tarry__host_data_get(pair.source);
+    pair.host = host.buffer;
+    pair.clone->host = host;
+    pair.clone->host.version = 1;
     *kept = pair;
-    tarry__task_spec spec = {run, kept, free, "clone", .flags = TARRY__TASK_STATIC_NAME};
+    tarry__task_spec spec = {run, kept, destroy, "clone", .flags = TARRY__TASK_STATIC_NAME};
     tarry_error *error = tarry__push(engine, &spec, needs, count);
     if (error)
-        free(kept);
+        destroy(kept);
+    else if (tarry__variable_version(&pair.source->variable) != host.version)
+        tarry__host_data_forget(pair.clone, host.buffer); /* another thread may have come between */
     return error;
 }
 
@@ -68,7 +97,8 @@ tarry_error *tarry__array_clone_chunk(tarry_array *array, tarry_array **out) {
     if (!error)
         error = tarry__array_create_twin(array, &clone);
     if (!error)
-        error = queue_sharing(tarry__array_engine(array), (sharing){clone->chunk, array->chunk});
+        error = queue_sharing(tarry__array_engine(array),
+                              (sharing){.clone = clone->chunk, .source = array->chunk});
     if (!error)
         error = tarry__synchronous_wait(array->chunk);
     if (error)

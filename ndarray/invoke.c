@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "ndarray/attrs.h"
+#include "ndarray/host_data.h"
 #include "ndarray/launch.h"
 #include "ndarray/quick.h"
 #include "ndarray/scope.h"
@@ -135,6 +136,27 @@ static inline tarry_error *for_each_operand(const invocation *self, const tarry_
     return error;
 }
 
+/* Tells whether the op was a copy of host data, which is then done. */
+static bool copy_host_data(invocation *self, const tarry__layout *result, bool is_into,
+                           tarry_error **error) {
+    tarry_array *to = self->arrays[self->call.input_count];
+    size_t bytes = tarry__array_bytes(to);
+    if (!(self->row->rules->flags & TARRY__COPIES) || bytes != to->chunk->variable.bytes ||
+        to->dtype != result->dtype || !TARRY__SAME_SHAPE(to, result))
+        return false;
+    tarry__buffer *copy = tarry__host_data_copy(&self->call, self->arrays, self->views, result);
+    if (!copy)
+        return false;
+    if (is_into) {
+        *error = tarry_array_write(to, copy->block.data, bytes);
+        tarry__buffer_release(copy);
+    } else {
+        tarry__chunk_move_in(to->chunk, TARRY_OVERWRITE, copy);
+        tarry__host_data_note_new(to->chunk);
+    }
+    return true;
+}
+
 static tarry_error *compute(invocation *self, tarry_array *to, unsigned how,
                             tarry_array **results) {
     size_t count = self->row->op.output_count;
@@ -156,7 +178,9 @@ static tarry_error *compute(invocation *self, tarry_array *to, unsigned how,
                                     layouts[made].ndim, &outputs[made]);
         made += !error;
     }
-    if (!error)
+    if (!error && self->row->rules->indexing)
+        error = tarry__host_data_check(&self->call, self->arrays);
+    if (!error && !copy_host_data(self, layouts, to, &error))
         error = tarry__launch(self->engine, self->row, self->arrays, self->views,
                               self->call.input_count, self->attrs, layouts[0].dtype,
                               how | (to ? TARRY__LAUNCH_INTO : 0));

@@ -8,14 +8,17 @@
 
 #include "engine/hold.h"
 #include "ndarray/host_bytes.h"
+#include "ndarray/host_data.h"
 #include "ndarray/synchronous.h"
 
 typedef struct {
     tarry_engine *engine;
     tarry__chunk *chunk;
     size_t size;
-    tarry__buffer *staged; /* NULL for no bytes, or once adopted */
+    tarry__buffer *staged; /* NULL for no bytes */
+    bool is_adopted;
     bool adopts;
+    atomic_size_t owners; /* the task and its pusher */
     tarry__layout layout; /* with its offset from the chunk's start */
 } staged_write;
 
@@ -23,11 +26,13 @@ static tarry_error *run(tarry_task *task, void *data) {
     (void)task;
     staged_write *write = data;
     const tarry__layout *layout = &write->layout;
-    if (write->adopts && !tarry__chunk_is_pinned(write->chunk)) {
+    if (write->adopts && tarry__chunk_is_pinned(write->chunk)) {
+        memcpy(tarry__chunk_data(write->chunk), write->staged->block.data, write->size);
+    } else if (write->adopts) {
         if (!tarry__chunk_is_ready(write->chunk, TARRY_WRITE))
             atomic_fetch_add_explicit(&write->engine->allocations, 1, memory_order_relaxed);
         tarry__chunk_adopt(write->chunk, write->staged);
-        write->staged = NULL;
+        write->is_adopted = true;
     } else if (write->staged) {
         char *first = tarry__chunk_data(write->chunk) +
                       (size_t)layout->offset * tarry__dtype_size(layout->dtype);
@@ -39,7 +44,12 @@ static tarry_error *run(tarry_task *task, void *data) {
 
 static void destroy(void *data) {
     staged_write *write = data;
-    tarry__buffer_release(write->staged);
+    if (!tarry__drop_reference(&write->owners))
+        return;
+    if (!write->is_adopted) {
+        tarry__host_data_forget(write->chunk, write->staged);
+        tarry__buffer_release(write->staged);
+    }
     atomic_fetch_sub(&write->engine->pressure.pending_bytes, write->size);
     free(write);
 }
@@ -48,6 +58,33 @@ static tarry_error *allocate(void *data) {
     staged_write *write = data;
     return write->size > 0 ? tarry__buffer_create(write->engine, write->size, false, &write->staged)
                            : NULL;
+}
+
+static bool is_whole(const tarry_array *array) {
+    return array->size > 0 && tarry__array_bytes(array) == array->chunk->variable.bytes;
+}
+
+/* Whether it fails or not, the pusher still owns the write. */
+static tarry_error *push(tarry_array *array, staged_write *write, const void *bytes) {
+    if (write->adopts) {
+        char *first = (char *)write->staged->block.data + tarry__array_byte_offset(array);
+        tarry__view to = tarry__array_describe(array, first);
+        tarry__scatter_bytes(&to, bytes);
+    } else if (write->staged) {
+        memcpy(write->staged->block.data, bytes, write->size);
+    }
+    tarry__need need = tarry__array_need(array, TARRY_OVERWRITE);
+    need.unprepared = write->adopts;
+    tarry__task_spec spec = {run, write, destroy, "write",
+                             .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_NO_PRESSURE};
+    uint64_t version = tarry__variable_version(need.variable);
+    atomic_store_explicit(&write->owners, 2, memory_order_relaxed);
+    tarry_error *error = tarry__push(write->engine, &spec, &need, 1);
+    if (error)
+        atomic_store_explicit(&write->owners, 1, memory_order_relaxed);
+    else if (write->adopts)
+        tarry__host_data_note(write->chunk, version + 1, write->staged);
+    return error;
 }
 
 static tarry_error *stage(tarry_array *array, const void *bytes, size_t size,
@@ -59,8 +96,8 @@ static tarry_error *stage(tarry_array *array, const void *bytes, size_t size,
     *write = (staged_write){.engine = engine,
                             .chunk = array->chunk,
                             .size = size,
-                            .adopts = size > 0 && size == array->chunk->variable.bytes &&
-                                      array->is_dense};
+                            .adopts = is_whole(array),
+                            .owners = 1};
     tarry__array_layout(array, &write->layout);
     write->layout.offset = array->offset;
     atomic_fetch_add(&engine->pressure.pending_bytes, size);
@@ -70,17 +107,9 @@ static tarry_error *stage(tarry_array *array, const void *bytes, size_t size,
         tarry__wait_begin(&wait, engine, tarry__pressure_timeout(engine), function);
     if (!error)
         error = tarry__pressure_retry(&wait, size, allocate, write);
-    if (!error) {
-        if (write->staged)
-            memcpy(write->staged->block.data, bytes, size);
-        tarry__need need = tarry__array_need(array, TARRY_OVERWRITE);
-        need.unprepared = write->adopts;
-        tarry__task_spec spec = {run, write, destroy, "write",
-                                 .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_NO_PRESSURE};
-        error = tarry__push(engine, &spec, &need, 1);
-    }
-    if (error)
-        destroy(write);
+    if (!error)
+        error = push(array, write, bytes);
+    destroy(write);
     return error ? error : tarry__synchronous_wait(array->chunk);
 }
 
@@ -100,18 +129,22 @@ tarry_error *tarry_array_write(tarry_array *array, const void *bytes, size_t siz
     error = tarry__pressure_apply(engine, &need, 1, 0);
     if (error)
         return error;
+    uint64_t version = tarry__variable_version(need.variable);
     tarry_task *hold = tarry__hold_try(need, "a write");
     if (!hold && engine->pressure.memory_limit) {
         /* Staging needs room of its own. While we wait for that, the chunk may come free. */
         error = tarry__pressure_apply(engine, &need, 1, size);
         if (error)
             return error;
+        version = tarry__variable_version(need.variable);
         hold = tarry__hold_try(need, "a write");
     }
     if (!hold)
         return stage(array, bytes, size, __func__);
     tarry__view to = tarry__array_describe(array, tarry__array_data(array));
     tarry__scatter_bytes(&to, bytes);
+    if (is_whole(array))
+        tarry__host_data_note(array->chunk, version + 1, array->chunk->buffer);
     tarry__hold_release(hold);
     return NULL;
 }
@@ -128,5 +161,6 @@ tarry_error *tarry__array_initialise(tarry_array *array, const void *bytes) {
         return tarry_array_write(array, bytes, size);
     }
     memcpy(tarry__array_data(array), bytes, size);
+    tarry__host_data_note_new(array->chunk);
     return NULL;
 }

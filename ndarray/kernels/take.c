@@ -22,11 +22,75 @@ typedef struct {
     size_t slice_bytes;
 } take_job;
 
-int64_t tarry__find_bad_index(const int64_t *indices, int64_t count, int64_t lowest, int64_t size) {
-    int64_t position = 0;
-    while (position < count && indices[position] >= lowest && indices[position] < size)
-        position++;
-    return position;
+static inline int64_t read_index(const void *indices, int64_t offset, tarry_dtype dtype) {
+    switch (dtype) {
+    case TARRY_I8:
+        return ((const int8_t *)indices)[offset];
+    case TARRY_U8:
+        return ((const uint8_t *)indices)[offset];
+    case TARRY_I16:
+        return ((const int16_t *)indices)[offset];
+    case TARRY_U16:
+        return ((const uint16_t *)indices)[offset];
+    case TARRY_I32:
+        return ((const int32_t *)indices)[offset];
+    case TARRY_U32:
+        return ((const uint32_t *)indices)[offset];
+    default:
+        return ((const int64_t *)indices)[offset];
+    }
+}
+
+/* Drops the axes that repeat, and joins those that follow on from each other. At least one is left.
+ */
+static size_t list_runs(const tarry__view *view, int64_t *shape, int64_t *strides) {
+    size_t ndim = 0;
+    shape[0] = 1;
+    strides[0] = 0;
+    for (size_t axis = 0; axis < view->ndim; axis++) {
+        if (view->shape[axis] == 1 || view->strides[axis] == 0)
+            continue;
+        if (ndim == 0 || strides[ndim - 1] != view->shape[axis] * view->strides[axis])
+            shape[ndim++] = 1;
+        shape[ndim - 1] *= view->shape[axis];
+        strides[ndim - 1] = view->strides[axis];
+    }
+    return ndim > 0 ? ndim : 1;
+}
+
+__attribute__((always_inline)) static inline bool
+find_bad_as(const tarry__view *indices, int64_t size, int64_t *bad, tarry_dtype dtype) {
+    int64_t shape[TARRY_MAX_NDIM], strides[TARRY_MAX_NDIM], position[TARRY_MAX_NDIM] = {0};
+    size_t last = list_runs(indices, shape, strides) - 1;
+    int64_t lowest = indices->dtype == TARRY_U64 ? 0 : -size;
+    for (int64_t row = 0;;) {
+        for (int64_t i = 0; i < shape[last]; i++) {
+            int64_t index = read_index(indices->data, row + i * strides[last], dtype);
+            if (index < lowest || index >= size) {
+                *bad = index;
+                return true;
+            }
+        }
+        size_t axis = last;
+        for (; axis > 0 && ++position[axis - 1] == shape[axis - 1]; axis--) {
+            row -= (shape[axis - 1] - 1) * strides[axis - 1];
+            position[axis - 1] = 0;
+        }
+        if (axis == 0)
+            return false;
+        row += strides[axis - 1];
+    }
+}
+
+/* The commonest dtypes get loops of their own. */
+bool tarry__find_bad_index(const tarry__view *indices, int64_t size, int64_t *bad) {
+    if (tarry__view_size(indices) == 0)
+        return false;
+    if (tarry__dtype_size(indices->dtype) == sizeof(int64_t))
+        return find_bad_as(indices, size, bad, TARRY_I64);
+    if (indices->dtype == TARRY_I32)
+        return find_bad_as(indices, size, bad, TARRY_I32);
+    return find_bad_as(indices, size, bad, indices->dtype);
 }
 
 /* The slices along the axis at one position before it. The stride counts bytes. */

@@ -4,8 +4,9 @@
 
 #include "ndarray/kernels/view.h"
 
-/* The position of the first index outside [lowest, size), or `count` if there is none. */
-int64_t tarry__find_bad_index(const int64_t *indices, int64_t count, int64_t lowest, int64_t size);
+/* Finds the first of some integers that is no index for an axis of that size. Negative ones count
+ * from the end. */
+bool tarry__find_bad_index(const tarry__view *indices, int64_t size, int64_t *bad);
 
 /* Fills the dense `out` with the slices of `from` at `count` valid indices, of which negative ones
  * count from the end. The result is not empty. */

@@ -17,7 +17,7 @@ static tarry_error *run_copy(tarry__call *call) {
 TARRY__OP(copy, "x, /", "Copies the elements into a dense array.") = {
     .infer = infer_copy,
     .run = run_copy,
-    .flags = TARRY__ELEMENTWISE | TARRY__CASTS,
+    .flags = TARRY__ELEMENTWISE | TARRY__CASTS | TARRY__COPIES,
 };
 
 static tarry_error *infer_astype(const tarry__call *call, tarry__layout *result) {
@@ -41,7 +41,7 @@ TARRY__OP(astype, "x, dtype: dtype, /",
           "Casts to a dtype. Floats become integers by truncation, saturating, with 0 for NaN.") = {
     .infer = infer_astype,
     .run = run_astype,
-    .flags = TARRY__ELEMENTWISE | TARRY__CASTS,
+    .flags = TARRY__ELEMENTWISE | TARRY__CASTS | TARRY__COPIES,
 };
 
 static tarry_error *compose_clone(const tarry__call *call, tarry_scope *scope,

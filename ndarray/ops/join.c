@@ -80,7 +80,7 @@ static tarry_error *run_concat(tarry__call *call) {
 
 TARRY__OP(concat, "arrays..., /, *, axis: axis or none = 0",
           "Joins arrays along an axis. With none, it flattens them first.") = {
-    .infer = infer_concat, .run = run_concat};
+    .infer = infer_concat, .run = run_concat, .flags = TARRY__COPIES};
 
 static tarry_error *infer_stack(const tarry__call *call, tarry__layout *result) {
     const tarry__view *first = call->inputs;
@@ -115,4 +115,5 @@ static tarry_error *run_stack(tarry__call *call) {
 }
 
 TARRY__OP(stack, "arrays..., /, *, axis: axis = 0",
-          "Joins arrays of one shape along a new axis.") = {.infer = infer_stack, .run = run_stack};
+          "Joins arrays of one shape along a new axis.") = {
+    .infer = infer_stack, .run = run_stack, .flags = TARRY__COPIES};

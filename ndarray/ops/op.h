@@ -57,7 +57,14 @@ enum {
     TARRY__CHECKS_DATA = 1 << 5,
     /* An elementwise op that only casts its input to the inferred dtype, and so can be fused. */
     TARRY__CASTS = 1 << 6,
+    /* Its one result holds the elements of its inputs, at most cast. */
+    TARRY__COPIES = 1 << 7,
 };
+
+/* The `count` inputs from `first` on hold indices, for the first input's axes from `axis` on. */
+typedef struct {
+    size_t first, count, axis;
+} tarry__indexing;
 
 typedef struct tarry__op_rules {
     /* Checks the call, and sets the dtype and shape of each result. The caller checks their size.
@@ -67,6 +74,9 @@ typedef struct tarry__op_rules {
     /* Fills the outputs, which are dense, as inferred, and apart from the inputs. Inputs have any
      * strides, and may be empty. It is not called when all outputs are empty. */
     tarry_error *(*run)(tarry__call *call);
+
+    /* For an op that takes indices, once `infer` has succeeded: those that `run` would check. */
+    tarry__indexing (*indexing)(const tarry__call *call);
 
     /* Changes `result`, which starts as the input's layout with offset 0, into the view's. */
     tarry_error *(*view)(const tarry__call *call, tarry__layout *result);

@@ -85,11 +85,18 @@ static tarry_error *run(tarry__call *call) {
     return error;
 }
 
+static tarry__indexing indexing(const tarry__call *call) {
+    tarry__selection selection;
+    tarry_error_release(plan(&selection, call, call->inputs));
+    return tarry__selection_indexing(&selection);
+}
+
 TARRY__OP(scatter, "operands..., /",
           "Given x, i, j, ... and values, x after x[i, j, ...] = values. The last repeat wins.") = {
     .infer = infer,
     .run = run,
     .flags = TARRY__UPDATES | TARRY__CHECKS_DATA,
+    .indexing = indexing,
     .variant = TARRY__BY_INDICES};
 
 TARRY__OP(scatter_add, "operands..., /",
@@ -97,6 +104,7 @@ TARRY__OP(scatter_add, "operands..., /",
     {.infer = infer,
      .run = run,
      .flags = TARRY__UPDATES | TARRY__CHECKS_DATA,
+     .indexing = indexing,
      .variant = TARRY__BY_INDICES | ADDS};
 
 TARRY__OP(put_along_axis, "x, indices, values, /, *, axis: axis = -1",
@@ -104,6 +112,7 @@ TARRY__OP(put_along_axis, "x, indices, values, /, *, axis: axis = -1",
     .infer = infer,
     .run = run,
     .flags = TARRY__UPDATES | TARRY__CHECKS_DATA,
+    .indexing = indexing,
     .variant = TARRY__ALONG_AXIS};
 
 TARRY__OP(masked_scatter, "x, mask, values, /",

@@ -14,25 +14,22 @@ tarry_error *tarry__check_index_dtype(const tarry__view *indices) {
     return NULL;
 }
 
-/* A uint64 index that looks negative as an int64 is really a huge one. */
-static tarry_error *check_indices(const tarry__view *indices, bool is_signed, size_t axis,
-                                  int64_t size) {
-    const int64_t *values = indices->data;
-    int64_t count = tarry__view_size(indices);
-    int64_t bad = tarry__find_bad_index(values, count, is_signed ? -size : 0, size);
-    if (bad == count)
+tarry_error *tarry__check_indices(const tarry__view *indices, size_t axis, int64_t size) {
+    int64_t bad = 0;
+    if (!tarry__find_bad_index(indices, size, &bad))
         return NULL;
-    bool negative = is_signed && values[bad] < 0;
+    /* A uint64 index that looks negative as an int64 is really a huge one. */
+    bool negative = bad < 0 && indices->dtype != TARRY_U64;
     return tarry__bad_index("index %s%" PRIu64 " is out of range for axis %zu of size %" PRId64,
-                            negative ? "-" : "",
-                            negative ? -(uint64_t)values[bad] : (uint64_t)values[bad], axis, size);
+                            negative ? "-" : "", negative ? -(uint64_t)bad : (uint64_t)bad, axis,
+                            size);
 }
 
 tarry_error *tarry__read_indices(tarry__call *call, const tarry__view *given, size_t axis,
                                  int64_t size, tarry__view *indices) {
     bool is_signed = tarry__dtype_kind(given->dtype) == TARRY__KIND_SIGNED;
     tarry_error *error = tarry__call_dense(call, given, is_signed ? TARRY_I64 : TARRY_U64, indices);
-    return error ? error : check_indices(indices, is_signed, axis, size);
+    return error ? error : tarry__check_indices(indices, axis, size);
 }
 
 tarry_error *tarry__call_broadcast(tarry__call *call, const tarry__view *input,
@@ -108,6 +105,14 @@ tarry_error *tarry__selection_plan(tarry__selection *self, const tarry_value *ax
         picked->shape[picked->ndim++] = x->shape[i];
     size_t bytes = 0;
     return tarry__check_shape(picked->dtype, picked->shape, picked->ndim, &bytes);
+}
+
+/* Indices that broadcast to nothing are never followed. */
+tarry__indexing tarry__selection_indexing(const tarry__selection *self) {
+    bool is_empty =
+        tarry__shape_size(self->picked.shape, self->picked.ndim - self->slice_ndim) == 0;
+    return (tarry__indexing){
+        .first = 1, .count = is_empty ? 0 : self->key_count, .axis = self->axis};
 }
 
 /* `offsets` has the shape of the axes that count the slices, and is not empty. */

@@ -8,6 +8,9 @@
 
 tarry_error *tarry__check_index_dtype(const tarry__view *indices);
 
+/* Fails for an index that is out of range for an axis of that size. */
+tarry_error *tarry__check_indices(const tarry__view *indices, size_t axis, int64_t size);
+
 /* For `run`: the indices as dense 64-bit integers, each checked against an axis of that size. */
 tarry_error *tarry__read_indices(tarry__call *call, const tarry__view *given, size_t axis,
                                  int64_t size, tarry__view *indices);
@@ -37,6 +40,9 @@ typedef struct {
 
 /* Checks the fields above `picked`, and fills in the rest. `axis` is read for TARRY__ALONG_AXIS. */
 tarry_error *tarry__selection_plan(tarry__selection *self, const tarry_value *axis);
+
+/* For a planned selection by indices, whose keys are the inputs after the first. */
+tarry__indexing tarry__selection_indexing(const tarry__selection *self);
 
 /* For `run`: finds the slices in x, or fails for an index out of range. */
 tarry_error *tarry__selection_locate(tarry__selection *self, tarry__call *call,

@@ -75,9 +75,14 @@ static tarry_error *run_searchsorted(tarry__call *call) {
     return error;
 }
 
+static tarry__indexing indexing_of_sorter(const tarry__call *call) {
+    bool is_used = tarry__is_given(&call->inputs[2]) && tarry__view_size(&call->inputs[1]) > 0;
+    return (tarry__indexing){.first = 2, .count = is_used};
+}
+
 TARRY__OP(searchsorted, "x1, x2, /, *, sorter = none, side: left|right = left",
           "Where each of x2 would go in the vector x1, which ascends, or does in sorter's order.") =
-    {.infer = infer_searchsorted, .run = run_searchsorted};
+    {.infer = infer_searchsorted, .run = run_searchsorted, .indexing = indexing_of_sorter};
 
 static tarry_error *infer_isin(const tarry__call *call, tarry__layout *result) {
     tarry__layout_set(result, TARRY_BOOL, call->inputs[0].shape, call->inputs[0].ndim);

@@ -36,9 +36,15 @@ static tarry_error *run(tarry__call *call) {
     return error;
 }
 
+static tarry__indexing indexing(const tarry__call *call) {
+    tarry__indexing result = {.first = 1, .count = 1};
+    tarry_error_release(tarry__resolve_vector_axis(&call->attrs[0], call->inputs, &result.axis));
+    return result;
+}
+
 TARRY__OP(take, "x, indices, /, *, axis: axis = none",
           "Selects along an axis by indices. Negative ones count from the end.") = {
-    .infer = infer, .run = run, .flags = TARRY__CHECKS_DATA};
+    .infer = infer, .run = run, .indexing = indexing, .flags = TARRY__CHECKS_DATA};
 
 static tarry_error *plan(tarry__selection *selection, const tarry__call *call) {
     *selection = (tarry__selection){.by = call->rules->variant,
@@ -63,10 +69,17 @@ static tarry_error *run_gather(tarry__call *call) {
     return error ? error : tarry__selection_gather(&selection, call);
 }
 
+static tarry__indexing indexing_of_gather(const tarry__call *call) {
+    tarry__selection selection;
+    tarry_error_release(plan(&selection, call));
+    return tarry__selection_indexing(&selection);
+}
+
 TARRY__OP(take_along_axis, "x, indices, /, *, axis: axis = -1",
           "Selects from each row along the axis by its own indices. The other axes broadcast.") = {
     .infer = infer_gather,
     .run = run_gather,
+    .indexing = indexing_of_gather,
     .flags = TARRY__CHECKS_DATA,
     .variant = TARRY__ALONG_AXIS};
 
@@ -74,5 +87,6 @@ TARRY__OP(gather, "operands..., /",
           "Given x, i, j, ..., gives x[i, j, ...]. The arrays of indices broadcast together.") = {
     .infer = infer_gather,
     .run = run_gather,
+    .indexing = indexing_of_gather,
     .flags = TARRY__CHECKS_DATA,
     .variant = TARRY__BY_INDICES};

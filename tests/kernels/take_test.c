@@ -48,10 +48,13 @@ TEST(take_gathers_along_any_axis_of_any_strides) {
 }
 
 TEST(take_finds_the_first_bad_index) {
-    const int64_t indices[] = {0, 2, -3, 3, INT64_MIN};
-    ASSERT_EQ(tarry__find_bad_index(indices, 3, -3, 3), 3);
-    ASSERT_EQ(tarry__find_bad_index(indices, 5, -3, 3), 3);
-    ASSERT_EQ(tarry__find_bad_index(indices, 5, 0, 3), 2);
-    ASSERT_EQ(tarry__find_bad_index(indices, 5, -4, 4), 4);
-    ASSERT_EQ(tarry__find_bad_index(indices, 5, 0, 0), 0);
+    int64_t indices[] = {0, 2, -3, 3, INT64_MIN}, count = 3, stride = 1, bad = 0;
+    tarry__view view = {indices, &count, &stride, 1, TARRY_I64};
+    ASSERT(!tarry__find_bad_index(&view, 3, &bad));
+    count = 5;
+    ASSERT(tarry__find_bad_index(&view, 3, &bad) && bad == 3);
+    ASSERT(tarry__find_bad_index(&view, 4, &bad) && bad == INT64_MIN);
+    ASSERT(tarry__find_bad_index(&view, 0, &bad) && bad == 0);
+    view.dtype = TARRY_U64;
+    ASSERT(tarry__find_bad_index(&view, 3, &bad) && bad == -3);
 }

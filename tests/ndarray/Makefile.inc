@@ -9,6 +9,7 @@ tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/fusion_random_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/fusion_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/fusion_trace.h
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/host_bytes_test.c
+tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/host_data_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/initialise_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/invoke_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/mapping_test.c

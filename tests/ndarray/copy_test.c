@@ -71,7 +71,7 @@ static void interrupt_ops_into(void) {
     tarry_array *original = ARRAY(TARRY_I64, DIMS(2), 7, 8);
     tarry_array *to = tarry_op_clone(scope, original);
     tarry_array *newer_lazy = PART(ZEROS(TARRY_I64, 4096), 0, 2);
-    tarry_array *bad_indices = ARRAY(TARRY_I64, DIMS(2), 1, 5);
+    tarry_array *bad_indices = tarry_op_abs(scope, ARRAY(TARRY_I64, DIMS(2), 1, 5));
     settled_stats();
 
     test_gate gate;

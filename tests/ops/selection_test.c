@@ -91,7 +91,7 @@ static void assert_marked(tarry_array *result, const char *part) {
 }
 
 ARRAY_TEST(what_only_the_data_shows_is_an_error_on_the_output) {
-    tarry_array *x = ZEROS(TARRY_F32, 3, 2), *i = INDICES(DIMS(2), 0, -3),
+    tarry_array *x = ZEROS(TARRY_F32, 3, 2), *i = tarry_op_negative(scope, INDICES(DIMS(2), 0, 3)),
                 *one = SCALAR(TARRY_F32, 1);
     assert_marked(tarry_op_gather(scope, OPERANDS(x, i, i)),
                   "index -3 is out of range for axis 1 of size 2");

@@ -30,12 +30,12 @@ static tarry_error *take_one(tarry_scope *scope, int64_t size, tarry_dtype dtype
     tarry_array *indices = tarry_op_zeros(scope, DIMS(1), dtype);
     ASSERT_OK(tarry_array_write(indices, &index, sizeof index));
     tarry_array *x = tarry_op_zeros(scope, &size, 1, TARRY_F32);
-    tarry_array *taken = tarry_op_take(scope, x, indices, 0);
+    tarry_array *taken = tarry_op_take(scope, x, tarry_op_maximum(scope, indices, indices), 0);
     ASSERT_OK(tarry_scope_error(scope));
     return tarry_array_wait_to_read(taken, TARRY_FOREVER);
 }
 
-TEST(take_marks_its_result_when_an_index_is_out_of_range) {
+TEST(take_marks_its_result_when_a_computed_index_is_out_of_range) {
     workspace space = open_workspace(2);
     ASSERT_ERROR(take_one(space.scope, 3, TARRY_I64, 3), TARRY_ERR_INVALID,
                  "index 3 is out of range for axis 0 of size 3");

@@ -107,11 +107,18 @@ def test_a_bad_model_names_its_cause(write, tmp_path):
         tarry.load_onnx(path)
 
 
+def test_a_bad_index_among_the_feeds_is_raised_by_the_run(write):
+    text = "(float[2] x, int32 i) => (float y) { j = Cast <to = 7> (i)  y = Gather(x, j) }"
+    x = tarry.ones(2, dtype=tarry.float32)
+    with Gate(writes=[x]), pytest.raises(IndexError, match="index 5 "):
+        tarry.load_onnx(write(text)).run({"x": x, "i": 5})
+
+
 def test_a_failure_on_the_data_is_raised_by_the_wait(write):
     graph = tarry.load_onnx(write("(float[2] x, int64 i) => (float y) { y = Gather(x, i) }"))
     x = tarry.ones(2, dtype=tarry.float32)
     with Gate(writes=[x]):
-        y = graph.run({"x": x, "i": 5})["y"]
+        y = graph.run({"x": x, "i": tarry.asarray(4) + 1})["y"]
     with pytest.raises(IndexError, match="5"):
         float(y)
 

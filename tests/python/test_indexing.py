@@ -119,8 +119,28 @@ def test_values_must_fit(key, value):
     compare(assigned, assigned, (Twin.of(np.zeros((2, 3), np.int8)), key, value))
 
 
-def test_an_index_in_our_array_is_checked_when_the_op_runs():
-    result = tarry.arange(3)[tarry.asarray([3])]
+@pytest.mark.parametrize(
+    "make",
+    [
+        lambda rows: tarry.asarray(rows.tolist()),
+        lambda rows: tarry.asarray(list(rows)),
+        lambda rows: tarry.asarray(rows.astype(float), dtype=tarry.int32),
+        lambda rows: tarry.asarray(rows.T).T.reshape(-1).reshape(rows.shape),
+        lambda rows: tarry.clone(tarry.asarray(rows)),
+    ],
+)
+def test_a_bad_index_from_the_host_fails_the_call_and_spoils_nothing(make):
+    tokens = make(np.arange(2000).reshape(500, 4) % 4)
+    table = tarry.arange(3)
+    with pytest.raises(IndexError, match="index 3 "):
+        table[tokens]
+    with pytest.raises(IndexError, match="index 3 "):
+        table[tokens[:, 1:]] = 7
+    assert table[tokens[:, :-1]].tolist() == [[0, 1, 2]] * 500
+
+
+def test_a_computed_index_is_checked_when_the_op_runs():
+    result = tarry.arange(3)[tarry.asarray([2]) + 1]
     with pytest.raises(IndexError, match="3"):
         result.tolist()
 

@@ -82,14 +82,6 @@ def check_mask(x: Array, mask: Array, axis: int) -> None:
         raise IndexError(f"a mask of shape {mask.shape} does not fit {x.shape} from axis {axis}")
 
 
-def check_range(index: Array, length: int) -> None:
-    """An op would find this only when it runs, and leave a failure on its output."""
-    if index.size:
-        for end in int(_ops.min(index)), int(_ops.max(index)):
-            if not -length <= end < length:
-                raise IndexError(f"index {end} is out of range for an axis of size {length}")
-
-
 def select(x: Array, given: Sequence[Any]) -> Selection:
     items = [item if is_basic(item) else as_index(item) for item in given]
     left_over = x.ndim - sum(map(axes_taken, items))
@@ -108,8 +100,6 @@ def select(x: Array, given: Sequence[Any]) -> Selection:
         if is_basic(item):
             basic.append(item)
         elif item.dtype is not _dtypes.bool:
-            if item is not given[position] and not _core.is_in_task():
-                check_range(item, x.shape[axis])
             made = [item]
             basic.append(EVERYTHING)
         else:
