@@ -69,9 +69,8 @@ static void stage(tarry_scope *scope, tarry__exchange *exchange) {
 
 tarry_error *tarry__call_exchange(const tarry__comm_call *call, tarry_array *to, tarry_array *from,
                                   tarry_error *refusal) {
-    const bool is_mean = call->reduction == TARRY_REDUCE_MEAN;
     tarry__exchange exchange = {.kind = call->kind,
-                                .reduction = is_mean ? TARRY_REDUCE_SUM : call->reduction,
+                                .reduction = call->reduction,
                                 .rank = call->rank,
                                 .to = to,
                                 .from = from,
@@ -85,11 +84,7 @@ tarry_error *tarry__call_exchange(const tarry__comm_call *call, tarry_array *to,
     }
     tarry_error *error = tarry__exchange_push(call->comm, &exchange, refusal, call->function);
     tarry_array *result = exchange.to;
-    if (!error && is_mean)
-        tarry_op_divide_into(
-            scope, to, result,
-            tarry_scope_scalar(scope, call->comm->size, tarry_array_dtype(result)));
-    else if (!error && to && result != to)
+    if (!error && to && result != to)
         tarry_op_astype_into(scope, to, result, tarry_array_dtype(to));
     return tarry__first_error(error, tarry__comm_wrap(tarry_scope_close(scope), call->function));
 }

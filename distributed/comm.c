@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "distributed/reduce.h"
 #include "distributed/wire.h"
 
 /* The communicators whose threads are running. This mutex comes before theirs. */
@@ -74,10 +75,10 @@ static void disown(tarry_comm *comm) {
 }
 
 static void free_ops(tarry_comm *comm) {
-    if (comm->float_minimum != MPI_OP_NULL)
-        MPI_Op_free(&comm->float_minimum);
-    if (comm->float_maximum != MPI_OP_NULL)
-        MPI_Op_free(&comm->float_maximum);
+    if (comm->minimum != MPI_OP_NULL)
+        MPI_Op_free(&comm->minimum);
+    if (comm->maximum != MPI_OP_NULL)
+        MPI_Op_free(&comm->maximum);
 }
 
 /* MPI adds floats on this thread, which has its creator's environment and CPUs. The main thread's
@@ -146,9 +147,9 @@ static tarry_error *equip(tarry_comm *comm) {
         error = tarry_var_create(comm->engine, &lane->order);
     }
     if (!error)
-        error = tarry__mpi_error(MPI_Op_create(tarry__float_minimum, true, &comm->float_minimum));
+        error = tarry__mpi_error(MPI_Op_create(tarry__minimum, true, &comm->minimum));
     if (!error)
-        error = tarry__mpi_error(MPI_Op_create(tarry__float_maximum, true, &comm->float_maximum));
+        error = tarry__mpi_error(MPI_Op_create(tarry__maximum, true, &comm->maximum));
     if (!error)
         error = start_thread(comm);
     if (error)
@@ -182,8 +183,8 @@ static tarry_error *prepare(tarry_engine *engine, int rank, int size, tarry_comm
                          .rank = rank,
                          .size = size,
                          .communicator = MPI_COMM_NULL,
-                         .float_minimum = MPI_OP_NULL,
-                         .float_maximum = MPI_OP_NULL,
+                         .minimum = MPI_OP_NULL,
+                         .maximum = MPI_OP_NULL,
                          .cards = cards,
                          .mutex = PTHREAD_MUTEX_INITIALIZER};
     pthread_condattr_t monotonic;

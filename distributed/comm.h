@@ -40,7 +40,7 @@ typedef struct tarry__lane tarry__lane;
 
 typedef struct {
     tarry__exchange_kind kind;
-    tarry_reduction reduction;   /* never the mean */
+    tarry_reduction reduction;
     int rank;                    /* the root, or the other end */
     tarry_array *to, *from;      /* dense and of one dtype, or NULL */
     tarry__agreement *agreement; /* or NULL */
@@ -76,7 +76,7 @@ struct tarry__lane {
     tarry_error *ending; /* once a rank has left, or MPI has failed: what every exchange gets */
     MPI_Request requests[2];
     tarry__card cards[2]; /* its own, and the other end's */
-    uint64_t vote[3];
+    uint64_t vote[4];
     int64_t moved; /* bytes */
 };
 
@@ -90,7 +90,7 @@ struct tarry_comm {
 
     /* For the thread alone. */
     MPI_Comm communicator;
-    MPI_Op float_minimum, float_maximum;
+    MPI_Op minimum, maximum;
     tarry__card *cards; /* room for every rank's */
 
     pthread_mutex_t mutex;

@@ -3,8 +3,9 @@
  */
 #include "distributed/wire.h"
 
-#include <math.h>
 #include <string.h>
+
+#include "distributed/reduce.h"
 
 enum {
     SENDERS_CARD,
@@ -24,30 +25,6 @@ tarry_error *tarry__mpi_error(int status) {
     int length = 0;
     MPI_Error_string(status, text, &length);
     return tarry__comm_error(TARRY_ERR_IO, "MPI failed: %s", text);
-}
-
-/* The result does not depend on which is which, not even for zeros or NaNs. */
-static double least(double a, double b) {
-    if (isnan(a) || isnan(b))
-        return NAN;
-    return a < b || (a == b && signbit(a)) ? a : b;
-}
-
-static void choose(const void *from, void *to, int count, MPI_Datatype type, double sign) {
-    const float *floats = from;
-    const double *doubles = from;
-    for (int i = 0; type == MPI_FLOAT && i < count; i++)
-        ((float *)to)[i] = (float)(sign * least(sign * floats[i], sign * ((float *)to)[i]));
-    for (int i = 0; type != MPI_FLOAT && i < count; i++)
-        ((double *)to)[i] = sign * least(sign * doubles[i], sign * ((double *)to)[i]);
-}
-
-void tarry__float_minimum(void *from, void *to, int *count, MPI_Datatype *type) {
-    choose(from, to, *count, *type, 1);
-}
-
-void tarry__float_maximum(void *from, void *to, int *count, MPI_Datatype *type) {
-    choose(from, to, *count, *type, -1);
 }
 
 /* MPI has no 16-bit floats, and the vector code of Open MPI 4.1 saturates sums of narrow integers.
@@ -76,12 +53,12 @@ static MPI_Datatype type_of(tarry_dtype dtype) {
 }
 
 static MPI_Op op_of(const tarry_comm *comm, tarry_reduction reduction, tarry_dtype dtype) {
-    const bool is_float = dtype == TARRY_F32 || dtype == TARRY_F64;
+    const bool suits_mpi = dtype == TARRY_BOOL || dtype == TARRY_I32 || dtype == TARRY_I64;
     switch (reduction) {
     case TARRY_REDUCE_MIN:
-        return is_float ? comm->float_minimum : MPI_MIN;
+        return suits_mpi ? MPI_MIN : comm->minimum;
     case TARRY_REDUCE_MAX:
-        return is_float ? comm->float_maximum : MPI_MAX;
+        return suits_mpi ? MPI_MAX : comm->maximum;
     case TARRY_REDUCE_PROD:
         return dtype == TARRY_BOOL ? MPI_MIN : MPI_PROD;
     default:
@@ -90,7 +67,7 @@ static MPI_Op op_of(const tarry_comm *comm, tarry_reduction reduction, tarry_dty
 }
 
 /* Among many ranks, a vote stands in for the cards. A hash and its complement both survive an "and"
- * only if all ranks have that hash. */
+ * only if all ranks have that hash. The last word tells whether all can do without headroom. */
 tarry_error *tarry__wire_show(tarry_comm *comm, tarry__lane *lane) {
     const tarry__card *own = lane->cards;
     lane->requests[0] = lane->requests[1] = MPI_REQUEST_NULL;
@@ -99,7 +76,8 @@ tarry_error *tarry__wire_show(tarry_comm *comm, tarry__lane *lane) {
         lane->vote[0] = own->hash;
         lane->vote[1] = ~own->hash;
         lane->vote[2] = own->code == TARRY_OK && !own->leaves;
-        return tarry__mpi_error(MPI_Iallreduce(MPI_IN_PLACE, lane->vote, 3, MPI_UINT64_T, MPI_BAND,
+        lane->vote[3] = !lane->current || !tarry__needs_headroom(lane->current);
+        return tarry__mpi_error(MPI_Iallreduce(MPI_IN_PLACE, lane->vote, 4, MPI_UINT64_T, MPI_BAND,
                                                comm->communicator, &lane->requests[0]));
     }
     const bool sends = lane->kind == TARRY__SEND;
@@ -128,18 +106,24 @@ static int part_of(int64_t left) {
     return (int)(left < PART_BYTES ? left : PART_BYTES);
 }
 
-static int allreduce(const tarry_comm *comm, const tarry__exchange *exchange, int64_t bytes) {
+static int allreduce(const tarry_comm *comm, const tarry__exchange *exchange, int64_t bytes,
+                     double room) {
     const tarry_dtype dtype = tarry_array_dtype(exchange->to);
     char *to = exchange->to_data, *from = exchange->from_data;
     const uintptr_t gap = (uintptr_t)to - (uintptr_t)from;
-    const bool overlaps = gap < (uintptr_t)bytes || 0 - gap < (uintptr_t)bytes;
-    if (overlaps && to != from)
+    const bool in_place = room > 1 || gap < (uintptr_t)bytes || 0 - gap < (uintptr_t)bytes;
+    if (in_place && to != from)
         memmove(to, from, (size_t)bytes);
+    if (room > 1)
+        tarry__divide_destination(exchange, room);
     int status = MPI_SUCCESS;
     for (int64_t at = 0; status == MPI_SUCCESS && at < bytes; at += PART_BYTES)
-        status = MPI_Allreduce(overlaps ? MPI_IN_PLACE : from + at, to + at,
+        status = MPI_Allreduce(in_place ? MPI_IN_PLACE : from + at, to + at,
                                part_of(bytes - at) / (int)tarry_dtype_size(dtype), type_of(dtype),
                                op_of(comm, exchange->reduction, dtype), comm->communicator);
+    const double divisor = (exchange->reduction == TARRY_REDUCE_MEAN ? comm->size : 1) / room;
+    if (divisor != 1)
+        tarry__divide_destination(exchange, divisor);
     return status;
 }
 
@@ -171,7 +155,8 @@ tarry_error *tarry__wire_move(tarry_comm *comm, tarry__lane *lane, bool *is_done
     if (lane->moved == bytes)
         return NULL;
     if (exchange->kind == TARRY__ALLREDUCE)
-        return tarry__mpi_error(allreduce(comm, exchange, bytes));
+        return tarry__mpi_error(
+            allreduce(comm, exchange, bytes, lane->vote[3] ? 1 : tarry__headroom(comm)));
     if (exchange->kind == TARRY__BROADCAST) {
         if (exchange->from)
             memcpy(exchange->to_data, exchange->from_data, (size_t)bytes);

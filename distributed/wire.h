@@ -8,9 +8,6 @@
 /* NULL for MPI_SUCCESS. */
 tarry_error *tarry__mpi_error(int status);
 
-/* For `float_minimum` and `float_maximum`. MPI's own may lose a NaN, and on some ranks only. */
-MPI_User_function tarry__float_minimum, tarry__float_maximum;
-
 /* The dtype in which arrays of this one are reduced. */
 tarry_dtype tarry__reduction_dtype(tarry_dtype dtype);
 

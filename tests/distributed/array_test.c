@@ -31,11 +31,27 @@ RANK_TEST(allreduce_treats_extreme_values_as_the_ops_do) {
     assert_all(reduced(filled(TARRY_F16, 3, 60000), TARRY_REDUCE_MEAN), 60000);
     assert_all(reduced(filled(TARRY_U64, 70, is_last ? 0x1p63 : 1), TARRY_REDUCE_MAX), 0x1p63);
     assert_all(reduced(filled(TARRY_U32, 70, is_last ? 0x1p31 : 1), TARRY_REDUCE_MIN), 1);
+    assert_all(reduced(filled(TARRY_U64, 70, is_last ? 0x1p63 : 1), TARRY_REDUCE_MIN), 1);
+    assert_all(reduced(filled(TARRY_U32, 70, is_last ? 0x1p31 : 1), TARRY_REDUCE_MAX), 0x1p31);
     for (tarry_dtype dtype = TARRY_F16; dtype <= TARRY_F64; dtype++) {
         tarry_array *x = ARRAY(dtype, DIMS(3), rank == 0 ? NAN : 1, is_last ? NAN : 1, -rank);
         ASSERT_ARRAY(reduced(x, TARRY_REDUCE_MIN), "(3,)", NAN, NAN, 1 - ranks);
         ASSERT_ARRAY(reduced(x, TARRY_REDUCE_MAX), "(3,)", NAN, NAN, 0);
     }
+}
+
+RANK_TEST(a_total_does_not_overflow_on_the_way_to_a_result_that_fits) {
+    for (tarry_dtype dtype = TARRY_BF16; dtype <= TARRY_F64; dtype++) {
+        const double top = dtype == TARRY_F64 ? 0x1p1023 : 0x1p127;
+        assert_all(reduced(filled(dtype, 70, top), TARRY_REDUCE_MEAN), top);
+        tarry_array *x = ARRAY(dtype, DIMS(3), is_last ? top : 0, 3, is_last ? INFINITY : 1);
+        ASSERT_OK(tarry_comm_allreduce(comm, x, x, TARRY_REDUCE_SUM));
+        ASSERT_ARRAY(x, "(3,)", top, 3 * ranks, INFINITY);
+        for (int odd = 0; odd < ranks; odd++)
+            assert_all(reduced(filled(dtype, 70, rank == odd ? -top : top), TARRY_REDUCE_SUM),
+                       (ranks - 2) * top);
+    }
+    assert_all(reduced(filled(TARRY_F32, 70, 0x1p-149), TARRY_REDUCE_MEAN), 0x1p-149);
 }
 
 RANK_TEST(arrays_may_be_strided_overlapping_empty_or_unwritten) {
