@@ -140,7 +140,7 @@ tarry_error *tarry_graph_add_loop(tarry_graph *graph, const tarry_graph_links *l
     tarry__node node = {0};
     tarry_error *error = link_control(graph, links, &node, __func__);
     if (!error)
-        error = in_call(tarry__graph_add_loop(graph, &node, body), __func__);
+        error = in_call(tarry__graph_add_loop(graph, &node, body, false), __func__);
     free((void *)node.inputs);
     return error;
 }

@@ -113,10 +113,12 @@ tarry_error *tarry__graph_add_capturing(tarry_graph *graph, const tarry__node *n
 
 /* Control flow, as in the public header. Of `links`, they read the inputs and outputs, and `kind`
  * if it is set. They lock each body for a moment, so the caller holds no graph's mutex, and they
- * take that of `graph` themselves. */
+ * take that of `graph` themselves. With `starts_true`, a loop's condition that is left out counts
+ * as true, so the body can end the loop. */
 tarry_error *tarry__graph_add_if(tarry_graph *graph, const tarry__node *links,
                                  tarry_graph *then_body, tarry_graph *else_body);
-tarry_error *tarry__graph_add_loop(tarry_graph *graph, const tarry__node *links, tarry_graph *body);
+tarry_error *tarry__graph_add_loop(tarry_graph *graph, const tarry__node *links, tarry_graph *body,
+                                   bool starts_true);
 tarry_error *tarry__graph_add_scan(tarry_graph *graph, const tarry__node *links, tarry_graph *body,
                                    size_t sequence_count);
 

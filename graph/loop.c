@@ -123,25 +123,24 @@ static tarry_error *read_limit(tarry__turn *turn, int64_t *limit) {
     return error;
 }
 
-static tarry_error *run_loop(tarry__turn *turn) {
+static tarry_error *repeat(tarry__turn *turn, bool heeds_condition) {
     rounds self = {.turn = turn,
                    .first_input = LOOP_INPUTS,
                    .first_output = 1,
                    .state_count = turn->node->state_count};
-    const bool has_condition = turn->inputs[CONDITION_INPUT];
     int64_t limit = 0;
     tarry_error *error = read_limit(turn, &limit);
     if (error || (error = begin(&self)))
         return finish(&self, error);
 
     tarry_array **condition = &self.body.inputs[CONDITION_INPUT];
-    if (has_condition)
+    if (turn->inputs[CONDITION_INPUT])
         *condition = take(&turn->inputs[CONDITION_INPUT]);
     else
         feed_number(&self, CONDITION_INPUT, tarry__bool_value(true), TARRY_BOOL);
     for (int64_t round = 0; !error && round < limit; round++) {
         tarry_value holds = tarry__float_value(1);
-        if (has_condition)
+        if (heeds_condition)
             error = tarry__turn_number(turn, *condition, "the condition", &holds);
         if (error || holds.real == 0)
             break;
@@ -150,6 +149,14 @@ static tarry_error *run_loop(tarry__turn *turn) {
             *condition = take(&self.body.outputs[0]);
     }
     return finish(&self, error);
+}
+
+static tarry_error *run_loop(tarry__turn *turn) {
+    return repeat(turn, true);
+}
+
+static tarry_error *run_counted_loop(tarry__turn *turn) {
+    return repeat(turn, false);
 }
 
 static tarry_error *measure(tarry_array *const *sequences, tarry__value *const *values,
@@ -194,16 +201,18 @@ static tarry_error *check_states(const tarry__node *links, size_t first, size_t 
     return NULL;
 }
 
-tarry_error *tarry__graph_add_loop(tarry_graph *graph, const tarry__node *links,
-                                   tarry_graph *body) {
+tarry_error *tarry__graph_add_loop(tarry_graph *graph, const tarry__node *links, tarry_graph *body,
+                                   bool starts_true) {
     if (links->input_count < LOOP_INPUTS)
         return tarry__invalid("needs two inputs or more: a limit, a condition, and any states");
-    if (!links->inputs[LIMIT_INPUT] && !links->inputs[CONDITION_INPUT])
+    const bool has_condition = starts_true || links->inputs[CONDITION_INPUT];
+    if (!links->inputs[LIMIT_INPUT] && !has_condition)
         return tarry__invalid("has neither a limit nor a condition, so it would never end");
     tarry_error *error = check_states(links, LOOP_INPUTS, links->input_count - LOOP_INPUTS);
     if (error)
         return error;
-    tarry__node node = tarry__control_node(links, "loop", run_loop);
+    tarry__node node =
+        tarry__control_node(links, "loop", has_condition ? run_loop : run_counted_loop);
     node.bodies[0] = body;
     node.state_count = links->input_count - LOOP_INPUTS;
     return tarry__graph_add_control(graph, &node, 1, node.input_count, 1 + node.output_count);

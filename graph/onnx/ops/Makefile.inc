@@ -7,6 +7,7 @@ onnx_sources += graph/onnx/ops/dropout.c
 onnx_sources += graph/onnx/ops/elementwise.c
 onnx_sources += graph/onnx/ops/indexing.c
 onnx_sources += graph/onnx/ops/layer.c
+onnx_sources += graph/onnx/ops/product.c
 onnx_sources += graph/onnx/ops/reduction.c
 onnx_sources += graph/onnx/ops/shape.c
 onnx_sources += graph/onnx/ops/slicing.c

@@ -18,8 +18,8 @@ typedef struct tarry__lowering {
  * no type ends the list. */
 extern const tarry__onnx_op tarry__onnx_constant_ops[], tarry__onnx_control_ops[],
     tarry__onnx_dropout_ops[], tarry__onnx_elementwise_ops[], tarry__onnx_indexing_ops[],
-    tarry__onnx_layer_ops[], tarry__onnx_reduction_ops[], tarry__onnx_shape_ops[],
-    tarry__onnx_slicing_ops[], tarry__onnx_window_ops[];
+    tarry__onnx_layer_ops[], tarry__onnx_product_ops[], tarry__onnx_reduction_ops[],
+    tarry__onnx_shape_ops[], tarry__onnx_slicing_ops[], tarry__onnx_window_ops[];
 
 #define TARRY__ANY_COUNT SIZE_MAX
 

@@ -30,6 +30,8 @@ static void lower_if(tarry__lowering *self) {
     tarry_graph_release(else_body);
 }
 
+/* The specification lets a loop without a condition ignore its body's. Exporters rely on ONNX
+ * Runtime, which does not. */
 static void lower_loop(tarry__lowering *self) {
     tarry__node links = links_of(&self->node);
     tarry__value *controls[2] = {links.input_count > 0 ? links.inputs[0] : NULL};
@@ -39,7 +41,7 @@ static void lower_loop(tarry__lowering *self) {
     }
     tarry_graph *body = read_body(self, "body");
     if (!self->error)
-        self->error = tarry__graph_add_loop(self->node.graph, &links, body);
+        self->error = tarry__graph_add_loop(self->node.graph, &links, body, true);
     tarry_graph_release(body);
 }
 

@@ -67,6 +67,35 @@ static void lower_chain(tarry__lowering *self) {
                                        : (tarry__node){.fn = tarry__turn_pass_on});
 }
 
+/* Floats are rounded once. Each partial result is dropped at once, so that the steps can fuse. */
+static tarry_error *add_all(tarry__turn *turn) {
+    tarry_scope *scope = turn->scope;
+    tarry_dtype dtype = turn->inputs[0]->dtype;
+    for (size_t i = 1; i < turn->node->input_count; i++)
+        dtype = tarry_dtype_promote(dtype, turn->inputs[i]->dtype);
+    tarry_array *total = tarry_op_astype(
+        scope, turn->inputs[0], tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT ? TARRY_F64 : dtype);
+    for (size_t i = 1; i < turn->node->input_count; i++) {
+        tarry_array *before = total;
+        total = tarry_op_add(scope, before, turn->inputs[i]);
+        tarry_scope_drop(scope, before);
+    }
+    return tarry__turn_give(turn, tarry__compose_cast(scope, total, dtype));
+}
+
+static void lower_sum(tarry__lowering *self) {
+    if (self->node.input_count > 2)
+        tarry__lowering_add(self, (tarry__node){.fn = add_all});
+    else
+        lower_chain(self);
+}
+
+/* The bounds that attributes give are float32, whatever x is. */
+static tarry_error *clip_alike(tarry__turn *turn) {
+    return tarry__turn_give_alike(
+        turn, tarry_op_clip(turn->scope, turn->inputs[0], turn->inputs[1], turn->inputs[2]));
+}
+
 static void lower_clip(tarry__lowering *self) {
     tarry__value *least = tarry__lowering_float_or(self, "min", NULL);
     tarry__value *most = tarry__lowering_float_or(self, "max", NULL);
@@ -155,7 +184,7 @@ const tarry__onnx_op tarry__onnx_elementwise_ops[] = {
     {"Cast", 6, "x", 1, "to:int! " NARROWING, lower_cast, "astype", .fn = cast},
     {"CastLike", 15, "xx", 1, NARROWING, lower_cast_like, .fn = cast_like},
     UNARY("Ceil", "ceil"),
-    {"Clip", 1, "x", 1, "min:float max:float", lower_clip, .table_op = "clip"},
+    {"Clip", 1, "x", 1, "min:float max:float", lower_clip, "clip", .fn = clip_alike},
     {"Clip", 11, "x??", 1, "", .table_op = "clip"},
     BINARY("Div", .table_op = "divide", .fn = divide),
     BINARY("Equal", .table_op = "equal"),
@@ -184,7 +213,7 @@ const tarry__onnx_op tarry__onnx_elementwise_ops[] = {
     UNARY("Sigmoid", "sigmoid"),
     UNARY("Sqrt", "sqrt"),
     BINARY("Sub", .table_op = "subtract"),
-    {"Sum", 1, "x*", 1, "", lower_chain, .table_op = "add"},
+    {"Sum", 1, "x*", 1, "", lower_sum, .table_op = "add"},
     UNARY("Tanh", "tanh"),
     {"Where", 9, "xxx", 1, "", .table_op = "where"},
     {0}};

@@ -124,7 +124,10 @@ static tarry_array *scatter_combined(tarry__turn *turn, operands *list) {
 
     shape[0] = count;
     tarry_array *rows = tarry_op_reshape(scope, turn->inputs[2], shape, 2, TARRY_NONE);
-    rows = combine_runs(turn, tarry_op_take(scope, rows, order, 0), places, count);
+    rows = tarry_op_take(scope, rows, order, 0);
+    if (tarry__turn_setting(turn) == MULTIPLY && tarry__is_float(data))
+        rows = tarry__turn_widest(turn, rows);
+    rows = combine_runs(turn, rows, places, count);
     rows = combine(turn, tarry_op_take(scope, matrix, places, 0), rows);
     matrix = tarry_op_scatter(scope, (tarry_array *[]){matrix, places, rows}, 3);
     return tarry_op_reshape(scope, matrix, data->shape, data->ndim, TARRY_NONE);

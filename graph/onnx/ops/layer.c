@@ -1,53 +1,8 @@
-/* Matrix products and normalisations. */
+/* Normalisations. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "graph/onnx/ops/turn.h"
-
-/* a * weights[0] + b * weights[1], where b may be NULL. */
-static tarry_array *blend(tarry__turn *turn, tarry_array *a, tarry_array *b,
-                          const double *weights) {
-    tarry_array *sum = tarry__turn_scale(turn, tarry__turn_widen(turn, a), weights[0]);
-    return b ? tarry_op_add(turn->scope, sum,
-                            tarry__turn_scale(turn, tarry__turn_widen(turn, b), weights[1]))
-             : sum;
-}
-
-static tarry_error *scale_and_add(tarry__turn *turn) {
-    return tarry__turn_give_alike(turn,
-                                  blend(turn, turn->inputs[0], turn->inputs[1], turn->node->data));
-}
-
-static tarry__value *factor(tarry__lowering *self, size_t input, const char *flag) {
-    static const int64_t swapped[] = {1, 0};
-    tarry__value *matrix = self->node.inputs[input];
-    if (!tarry__attribute_int(self, flag, 0))
-        return matrix;
-    return tarry__lowering_step(self, (tarry__node){TARRY__INPUTS(matrix),
-                                                    .op = tarry_table_find("permute_dims"),
-                                                    TARRY__ATTRS(tarry__list_value(swapped, 2))});
-}
-
-static void lower_gemm(tarry__lowering *self) {
-    double weights[] = {tarry__attribute_float(self, "alpha", 1),
-                        tarry__attribute_float(self, "beta", 1)};
-    tarry__value *a = factor(self, 0, "transA"), *b = factor(self, 1, "transB");
-    tarry__value *c = weights[1] == 0 ? NULL : self->node.inputs[2];
-    tarry__node multiply = {TARRY__INPUTS(a, b)};
-    if (weights[0] == 1 && !c) {
-        tarry__lowering_add(self, multiply);
-        return;
-    }
-    tarry__value *product = tarry__lowering_step(self, multiply);
-    tarry__node finish = {TARRY__INPUTS(product, c)};
-    if (weights[0] == 1 && weights[1] == 1) {
-        finish.op = tarry_table_find("add");
-    } else {
-        finish.fn = scale_and_add;
-        finish.data = tarry__lowering_keep(self, weights, sizeof weights);
-    }
-    tarry__lowering_add(self, finish);
-}
 
 static double read_epsilon(tarry__lowering *self) {
     double epsilon = tarry__attribute_float(self, "epsilon", 1e-5F);
@@ -75,7 +30,6 @@ typedef struct {
 /* The outputs after the first are the running mean and variance, and then those of the batch. */
 static void update_statistics(tarry__turn *turn, tarry_array *const *of_batch) {
     const batch_norm *how = turn->node->data;
-    double weights[] = {how->momentum, 1 - how->momentum};
     for (size_t i = 1; i < turn->node->output_count; i++) {
         if (!turn->wanted[i])
             continue;
@@ -83,7 +37,9 @@ static void update_statistics(tarry__turn *turn, tarry_array *const *of_batch) {
         tarry_array *result =
             tarry_op_reshape(turn->scope, of_batch[(i - 1) % 2], old->shape, old->ndim, TARRY_NONE);
         if (i <= 2)
-            result = blend(turn, old, result, weights);
+            result = tarry_op_add(
+                turn->scope, tarry__turn_scale(turn, tarry__turn_widest(turn, old), how->momentum),
+                tarry__turn_scale(turn, result, 1 - how->momentum));
         turn->outputs[i] = tarry__compose_cast(turn->scope, result, old->dtype);
     }
 }
@@ -102,7 +58,7 @@ static tarry_error *normalise_batch(tarry__turn *turn) {
         flat[i] = tarry_op_reshape(scope, turn->inputs[i], &shape[1], 1, TARRY_NONE);
     if (how->trains) {
         static const int64_t others[] = {0, 2};
-        tarry_array *wide = tarry__turn_widen(turn, flat[X]);
+        tarry_array *wide = tarry__turn_widest(turn, flat[X]);
         flat[MEAN] = tarry_op_mean(scope, wide, others, 2, false);
         flat[VARIANCE] = tarry_op_var(scope, wide, others, 2, 0, false);
         update_statistics(turn, &flat[MEAN]);
@@ -139,12 +95,17 @@ static void lower_batch_norm(tarry__lowering *self) {
                                 TARRY__ATTRS(tarry__float_value(how.epsilon))});
 }
 
-/* The table's op takes a scale and a bias that span only the normalised axes. */
+/* The table's op takes a scale and a bias that span only the normalised axes. The setting is the
+ * dtype of the statistics. */
 static tarry_error *normalise_layer(tarry__turn *turn) {
     tarry_scope *scope = turn->scope;
     tarry_array *x = turn->inputs[X], *scale = turn->inputs[SCALE], *bias = turn->inputs[BIAS];
     int64_t axis = turn->node->attrs[0].integer;
     double epsilon = turn->node->attrs[1].real;
+    if (tarry__turn_setting(turn) == TARRY_F64)
+        x = tarry__turn_widest(turn, x);
+    if (!x)
+        return NULL;
     int64_t row_ndim = axis < 0 ? -axis : x->ndim - axis;
     if (scale->ndim <= row_ndim && (!bias || bias->ndim <= row_ndim))
         return tarry__turn_give_alike(turn,
@@ -173,7 +134,7 @@ static tarry_error *measure_layer(tarry__turn *turn) {
         return error;
     int64_t axes[TARRY_MAX_NDIM] = {0};
     size_t count = tarry__list_axes(axes, first, ndim);
-    tarry_array *x = tarry__turn_widen(turn, turn->inputs[X]);
+    tarry_array *x = tarry__turn_widest(turn, turn->inputs[X]);
     if (turn->wanted[0])
         turn->outputs[0] =
             tarry__compose_cast(scope, tarry_op_mean(scope, x, axes, count, true), how->dtype);
@@ -193,10 +154,12 @@ static void lower_layer_norm(tarry__lowering *self) {
         self, tarry__onnx_dtype(tarry__attribute_int(self, "stash_type", 1), &how.dtype));
     if (tarry__dtype_kind(how.dtype) != TARRY__KIND_FLOAT)
         tarry__lowering_check(self, tarry__bad_dtype("stash_type must be a float"));
-    tarry__lowering_add(self, (tarry__node){.outputs = from->outputs,
-                                            .output_count = 1,
-                                            TARRY__ATTRS(tarry__int_value(how.axis),
-                                                         tarry__float_value(how.epsilon))});
+    tarry__lowering_add(
+        self,
+        (tarry__node){.outputs = from->outputs,
+                      .output_count = 1,
+                      .data = tarry__lowering_keep(self, &(int64_t){how.dtype}, sizeof(int64_t)),
+                      TARRY__ATTRS(tarry__int_value(how.axis), tarry__float_value(how.epsilon))});
     if (from->outputs[1] || from->outputs[2])
         tarry__lowering_add(
             self, (tarry__node){TARRY__INPUTS(from->inputs[X]), .outputs = &from->outputs[1],
@@ -222,7 +185,7 @@ static tarry_error *normalise_response(tarry__turn *turn) {
     int64_t size = how->size / 2 < shape[2] ? how->size : 2 * shape[2]; /* more see no more */
     int64_t window[] = {size, 1}, stride = 1, padding[] = {(size - 1) / 2, 0, size / 2, 0};
 
-    tarry_array *wide = tarry_op_reshape(scope, tarry__turn_widen(turn, x), shape, 4, TARRY_NONE);
+    tarry_array *wide = tarry_op_reshape(scope, tarry__turn_widest(turn, x), shape, 4, TARRY_NONE);
     tarry_array *energy = tarry_op_avg_pool(scope, tarry_op_square(scope, wide), window, 2, &stride,
                                             1, padding, 4, NULL, 0, false, true);
     energy = tarry__turn_scale(turn, energy, how->alpha * (double)size / (double)how->size);
@@ -242,7 +205,6 @@ static void lower_response_norm(tarry__lowering *self) {
 }
 
 #define BATCH_NORM "epsilon:float momentum:float "
-#define GEMM "alpha:float beta:float transA:int transB:int "
 
 const tarry__onnx_op tarry__onnx_layer_ops[] = {
     {"BatchNormalization", 1, "xxxxx", 5, BATCH_NORM "is_test:int spatial:int",
@@ -250,11 +212,8 @@ const tarry__onnx_op tarry__onnx_layer_ops[] = {
     {"BatchNormalization", 7, "xxxxx", 5, BATCH_NORM "spatial:int", .lower = lower_batch_norm},
     {"BatchNormalization", 14, "xxxxx", 3, BATCH_NORM "training_mode:int",
      .lower = lower_batch_norm},
-    {"Gemm", 1, "xx?", 1, GEMM "broadcast:int", lower_gemm, .table_op = "matmul"},
-    {"Gemm", 7, "xx?", 1, GEMM, lower_gemm, .table_op = "matmul"},
     {"LRN", 1, "x", 1, "size:int! alpha:float beta:float bias:float", lower_response_norm,
      .fn = normalise_response},
     {"LayerNormalization", 17, "xx?", 3, "axis:int epsilon:float stash_type:int", lower_layer_norm,
      "layer_norm", .fn = normalise_layer},
-    {"MatMul", 1, "xx", 1, "", .table_op = "matmul"},
     {0}};

@@ -17,22 +17,66 @@ static tarry_array *sum(tarry__turn *turn, tarry_array *x, const reduction *how)
     return tarry_op_sum(turn->scope, x, how->axes, how->count, TARRY_NO_DTYPE, how->keepdims);
 }
 
-/* Integers never pass through a float, which could not hold them all. */
-static tarry_array *mean(tarry__turn *turn, tarry_array *x, const reduction *how) {
-    tarry_scope *scope = turn->scope;
-    if (tarry__is_float(x))
-        return tarry_op_mean(scope, x, how->axes, how->count, how->keepdims);
-    tarry_array *total = sum(turn, x, how);
-    if (!total || total->size == 0)
-        return total;
-    tarry_value count = tarry__int_value(x->size / total->size);
-    return tarry__turn_quotient(turn, total, tarry_scope_value(scope, &count, total->dtype));
+static tarry_array *integer(tarry__turn *turn, int64_t number, tarry_dtype dtype) {
+    tarry_value value = tarry__int_value(number);
+    return tarry_scope_value(turn->scope, &value, dtype);
 }
 
+/* The total of 64-bit integers may not fit, so their quotients and remainders are added apart. */
+static tarry_array *mean_in_parts(tarry__turn *turn, tarry_array *x, tarry_array *count,
+                                  const reduction *how) {
+    tarry_scope *scope = turn->scope;
+    tarry_array *rest = sum(turn, tarry_op_remainder(scope, x, count), how);
+    tarry_array *below = tarry_op_add(scope, sum(turn, tarry_op_floor_divide(scope, x, count), how),
+                                      tarry_op_floor_divide(scope, rest, count));
+    tarry_array *is_negative = tarry_op_less(scope, below, integer(turn, 0, x->dtype));
+    return tarry_op_add(
+        scope, below,
+        tarry_op_logical_and(scope, is_negative, tarry_op_remainder(scope, rest, count)));
+}
+
+/* Integers never pass through a float, which could not hold them all. */
+static tarry_array *mean(tarry__turn *turn, tarry_array *x, const reduction *how) {
+    if (tarry__is_float(x))
+        return tarry_op_mean(turn->scope, x, how->axes, how->count, how->keepdims);
+    int64_t count = x->size > 0; /* for bad axes the sum fails */
+    for (size_t axis = 0; count > 0 && axis < x->ndim; axis++) {
+        bool is_reduced = false;
+        for (size_t i = 0; i < how->count; i++)
+            is_reduced |= how->axes[i] == (int64_t)axis || how->axes[i] == (int64_t)axis - x->ndim;
+        count *= is_reduced ? x->shape[axis] : 1;
+    }
+    if (tarry__dtype_size(x->dtype) == sizeof(int64_t))
+        return mean_in_parts(turn, x, integer(turn, count, x->dtype), how);
+    tarry_array *total = sum(turn, x, how);
+    return total ? tarry__turn_quotient(turn, total, integer(turn, count, total->dtype)) : NULL;
+}
+
+/* The root is kept away from 0, where its slope is infinite and the norm's is taken as 0. */
+static tarry_array *root_of_squares(tarry__turn *turn, tarry_array *x, const reduction *how) {
+    tarry_scope *scope = turn->scope;
+    tarry_array *total = sum(turn, tarry_op_square(scope, x), how);
+    tarry_array *is_zero = tarry_op_logical_not(scope, total);
+    return tarry_op_where(scope, is_zero, total,
+                          tarry_op_sqrt(scope, tarry_op_add(scope, total, is_zero)));
+}
+
+/* Where the squares of float64 would leave its range, a power of two brings them back. */
 static tarry_array *norm(tarry__turn *turn, tarry_array *x, const reduction *how) {
     tarry_scope *scope = turn->scope;
-    x = tarry__is_float(x) ? tarry__turn_widen(turn, x) : tarry_op_astype(scope, x, TARRY_F64);
-    return tarry_op_sqrt(scope, sum(turn, tarry_op_square(scope, x), how));
+    if (x->dtype != TARRY_F64 || x->size == 0)
+        return root_of_squares(turn, tarry__turn_widest(turn, x), how);
+    tarry_array *top = tarry_op_max(scope, tarry_op_abs(scope, x), how->axes, how->count, true);
+    tarry_array *scale =
+        tarry_op_where(scope, tarry_op_less(scope, top, tarry__turn_real(turn, 0x1p-400, x)),
+                       tarry__turn_real(turn, 0x1p600, x), tarry__turn_real(turn, 1, x));
+    scale = tarry_op_where(scope, tarry_op_greater(scope, top, tarry__turn_real(turn, 0x1p400, x)),
+                           tarry__turn_real(turn, 0x1p-600, x), scale);
+    tarry_array *root = root_of_squares(turn, tarry_op_multiply(scope, x, scale), how);
+    return root ? tarry_op_divide(
+                      scope, root,
+                      tarry_op_reshape(scope, scale, root->shape, root->ndim, TARRY_NONE))
+                : NULL;
 }
 
 /* The maximum of nothing is the least of the dtype, to which a cast saturates. */

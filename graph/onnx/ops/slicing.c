@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "graph/onnx/ops/turn.h"
+#include "ndarray/scope.h"
 
 /* Distinct axes of an array. */
 typedef struct {
@@ -207,13 +208,14 @@ static tarry_error *pad(tarry__turn *turn) {
     }
     tarry_value attrs[3] = {tarry__list_value(widths, 2 * (size_t)x->ndim),
                             tarry__int_value(how->mode)};
-    if (!error && value && how->reads_value)
+    bool reads_value = how->reads_value && !turn->scope->recorder; /* a number has no gradient */
+    if (!error && value && reads_value)
         error = tarry__turn_number(turn, value, "constant_value", &attrs[2]);
     if (error)
         return error;
     tarry_array *inner = apply_key(turn, x, key);
     tarry_array *padded = tarry__turn_invoke(turn, "pad", inner, attrs, 3);
-    if (padded && value && !how->reads_value)
+    if (padded && value && !reads_value)
         padded = fill_margins(turn, padded, inner, widths);
     return tarry__turn_give_alike(turn, padded);
 }

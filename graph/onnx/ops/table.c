@@ -13,7 +13,7 @@ const tarry__onnx_op *tarry__onnx_op_find(const char *type) {
         tarry__onnx_elementwise_ops, tarry__onnx_shape_ops,     tarry__onnx_constant_ops,
         tarry__onnx_layer_ops,       tarry__onnx_window_ops,    tarry__onnx_slicing_ops,
         tarry__onnx_indexing_ops,    tarry__onnx_reduction_ops, tarry__onnx_control_ops,
-        tarry__onnx_dropout_ops};
+        tarry__onnx_dropout_ops,     tarry__onnx_product_ops};
     for (size_t i = 0; i < sizeof families / sizeof *families; i++)
         for (const tarry__onnx_op *op = families[i]; op->type; op++)
             if (strcmp(op->type, type) == 0)

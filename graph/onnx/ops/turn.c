@@ -33,6 +33,10 @@ tarry_array *tarry__turn_widen(tarry__turn *turn, tarry_array *x) {
     return x ? tarry__compose_cast(turn->scope, x, tarry__compute_dtype(x->dtype)) : NULL;
 }
 
+tarry_array *tarry__turn_widest(tarry__turn *turn, tarry_array *x) {
+    return x ? tarry__compose_cast(turn->scope, x, TARRY_F64) : NULL;
+}
+
 tarry_array *tarry__turn_real(tarry__turn *turn, double number, const tarry_array *like) {
     tarry_value value = tarry__float_value(number);
     return like ? tarry_scope_value(turn->scope, &value, like->dtype) : NULL;

@@ -34,6 +34,9 @@ tarry_array *tarry__turn_invoke(tarry__turn *turn, const char *op, tarry_array *
 /* `x` in the dtype that it computes in, so that a chain of ops on narrow floats rounds once. */
 tarry_array *tarry__turn_widen(tarry__turn *turn, tarry_array *x);
 
+/* `x` in float64, whose range holds the squares and totals of any narrower dtype. */
+tarry_array *tarry__turn_widest(tarry__turn *turn, tarry_array *x);
+
 /* A number to combine with an array. */
 tarry_array *tarry__turn_real(tarry__turn *turn, double number, const tarry_array *like);
 

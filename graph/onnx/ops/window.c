@@ -50,6 +50,17 @@ static void read_list(tarry__lowering *self, window *shape, const char *name, in
     }
 }
 
+/* Some exporters give pads beside auto_pad. They have to be zeros, or say the same. */
+static tarry_error *check_pads(const window *given, const int64_t *automatic) {
+    static const int64_t zeros[2 * TARRY__WINDOW_AXES];
+    if (memcmp(given->padding, zeros, sizeof zeros) == 0 ||
+        memcmp(given->padding, automatic, sizeof zeros) == 0)
+        return NULL;
+    return tarry__invalid("pads is %s, but auto_pad gives %s",
+                          tarry__format_shape(given->padding, 2 * given->axes).text,
+                          tarry__format_shape(automatic, 2 * given->axes).text);
+}
+
 static window read_window(tarry__lowering *self) {
     window shape = {
         .auto_pad = tarry__attribute_choice(self, "auto_pad", "NOTSET|VALID|SAME_UPPER|SAME_LOWER"),
@@ -58,11 +69,10 @@ static window read_window(tarry__lowering *self) {
     read_list(self, &shape, "strides", shape.stride, 1);
     read_list(self, &shape, "dilations", shape.dilation, 1);
     read_list(self, &shape, "pads", shape.padding, 2);
-    /* Automatic padding fixes the size of the result, however it is rounded. */
-    if (shape.auto_pad == EXPLICIT)
-        shape.ceil_mode = tarry__attribute_int(self, "ceil_mode", 0);
-    else
-        memset(shape.padding, 0, sizeof shape.padding);
+    /* Padding to the same size fixes the size of the result, however it is rounded. */
+    shape.ceil_mode = shape.auto_pad < SAME_UPPER && tarry__attribute_int(self, "ceil_mode", 0);
+    if (shape.auto_pad == VALID)
+        tarry__lowering_check(self, check_pads(&shape, (int64_t[2 * TARRY__WINDOW_AXES]){0}));
     return shape;
 }
 
@@ -96,9 +106,10 @@ static tarry_error *fit_window(const tarry__turn *turn, const tarry_array *weigh
     for (size_t i = 0; i < shape->axes; i++)
         if (x->shape[2 + i] > INT64_MAX / 4 || (weight && weight->shape[2 + i] > INT32_MAX))
             return tarry__errorf(TARRY_ERR_LIMIT, "axis %zu is too long", 2 + i);
-    if (shape->auto_pad >= SAME_UPPER)
-        pad_to_same(shape, x, weight ? weight->shape + 2 : shape->size);
-    return NULL;
+    if (shape->auto_pad < SAME_UPPER)
+        return NULL;
+    pad_to_same(shape, x, weight ? weight->shape + 2 : shape->size);
+    return check_pads(turn->node->data, shape->padding);
 }
 
 static tarry_error *find_padding(tarry__turn *turn) {
