@@ -97,11 +97,6 @@ static PyObject *cancel(PyObject *self, PyObject *unused) {
     return none_or_raise(error);
 }
 
-/* By identity, since asyncio.gather keeps what it awaits in a dict. */
-static Py_hash_t hash(PyObject *self) {
-    return (Py_hash_t)((uintptr_t)self / sizeof(array_object));
-}
-
 static PyGetSetDef properties[] = {
     {"shape", get_shape, NULL, "The length of each axis.", NULL},
     {"strides", get_strides, NULL, "The step along each axis, in bytes.", NULL},
@@ -130,10 +125,9 @@ PyObject *create_array_base(void) {
     };
     PyType_Slot slots[MAX_SLOTS] = {{Py_tp_dealloc, destroy},
                                     {Py_tp_getset, properties},
-                                    {Py_tp_methods, methods},
-                                    {Py_tp_hash, hash}};
+                                    {Py_tp_methods, methods}};
     for (size_t i = 0; operator_slots[i].slot; i++)
-        slots[4 + i] = operator_slots[i];
+        slots[3 + i] = operator_slots[i];
     PyType_Spec spec = {
         "tarry._core.ArrayBase", sizeof(array_object), 0,
         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};
