@@ -90,7 +90,8 @@ static tarry_error *save(const output *to, tarry_file *from, const char *path, b
 tarry_error *run_convert(const arguments *given) {
     output to = {.engine = given->engine, .format = tarry_format_of_path(given->files[1])};
     tarry_file *from = NULL;
-    tarry_error *error = tarry_file_open(given->engine, given->files[0], TARRY_FILE_MAP, &from);
+    tarry_error *error =
+        tarry_file_open(given->engine, given->files[0], TARRY_FILE_MAP | TARRY_FILE_DEFER, &from);
     if (!error)
         error = gather(&to, from);
     if (!error)

@@ -65,7 +65,8 @@ static tarry_error *print_values(tarry_file *file, const char *name) {
 static tarry_error *show_model(const arguments *given) {
     tarry_graph *graph = NULL;
     char *text = NULL;
-    tarry_error *error = tarry_onnx_load(given->engine, given->files[0], NULL, &graph);
+    tarry_graph_options options = {.size = sizeof options, .flags = TARRY_GRAPH_MAP_WEIGHTS};
+    tarry_error *error = tarry_onnx_load(given->engine, given->files[0], &options, &graph);
     if (!error)
         error = tarry_graph_to_text(
             graph, given->has_option ? TARRY_GRAPH_DOT : TARRY_GRAPH_SUMMARY, &text);

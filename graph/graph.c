@@ -10,7 +10,7 @@
 
 enum {
     DEFAULT_PLANS = 8,
-    KNOWN_FLAGS = TARRY_GRAPH_FAST_MATH
+    KNOWN_FLAGS = TARRY_GRAPH_FAST_MATH | TARRY_GRAPH_MAP_WEIGHTS
 };
 
 tarry_error *tarry_graph_create(tarry_engine *engine, const tarry_graph_options *options,

@@ -12,6 +12,7 @@
 #include <sys/stat.h>
 
 #include "graph/onnx/import.h"
+#include "ndarray/formats/lane.h"
 #include "ndarray/formats/load.h"
 #include "ndarray/formats/path.h"
 
@@ -49,15 +50,18 @@ static tarry_error *check_place(const char *real, const char *model) {
     return error;
 }
 
-static tarry_error *open_beside(const char *model, const char *location, tarry__source **out) {
+static tarry_error *open_beside(tarry_engine *engine, const char *model, const char *location,
+                                tarry__source **out) {
     if (!tarry__path_stays_in_folder(location))
         return tarry__malformed("it lies outside the model's folder");
     char *path = tarry__path_beside(model, location);
     if (!path)
         return tarry__no_memory();
     char real[PATH_MAX];
-    tarry_error *error =
-        realpath(path, real) ? check_place(real, model) : tarry__system_error("open", errno);
+    tarry_error *error = tarry__lane_wait(engine, path);
+    if (!error)
+        error =
+            realpath(path, real) ? check_place(real, model) : tarry__system_error("open", errno);
     free(path);
     return error ? error : tarry__source_open(real, out);
 }
@@ -84,8 +88,8 @@ static tarry_error *switch_source(tarry__onnx_import *import, const char *locati
     if (!(import->location = malloc(size)))
         return tarry__no_memory();
     memcpy(import->location, location, size);
-    tarry_error *error = open_beside(import->path, location, &import->source);
-    if (!error)
+    tarry_error *error = open_beside(import->engine, import->path, location, &import->source);
+    if (!error && import->maps)
         tarry__source_map(import->source);
     return error;
 }
@@ -149,14 +153,7 @@ static tarry_error *load_entry(tarry__onnx_import *import, const tarry__entry *e
     tarry_error *error = NULL;
     if (!tarry__entry_can_map(entry) || entry->about.dtype == TARRY_BOOL)
         error = count_copy(import, entry->extent.size);
-    tarry_array *array = NULL;
-    if (!error)
-        error = tarry__entry_load(import->engine, entry, &array);
-    if (!error && (error = tarry_array_wait_to_read(array, TARRY_FOREVER)))
-        tarry_array_release(array);
-    if (!error)
-        *out = array;
-    return error;
+    return error ? error : tarry__entries_load(import->engine, &entry, 1, false, out);
 }
 
 tarry_error *tarry__onnx_external_tensor(tarry__onnx_import *import,

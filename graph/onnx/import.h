@@ -5,10 +5,11 @@
 #include "graph/onnx/lowering.h"
 #include "ndarray/formats/source.h"
 
-/* All but the first two fields start as zero. */
+/* All but the first three fields start as zero. */
 struct tarry__onnx_import {
     tarry_engine *engine;
     const char *path; /* NULL for a model in memory */
+    bool maps;        /* external data, where it can */
     int64_t opset;
     uint64_t expansion;    /* bytes of weights that no byte of a file accounts for */
     tarry__source *source; /* the last file of external data; one is open at a time */

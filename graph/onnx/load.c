@@ -13,6 +13,7 @@ static tarry_error *unpack_file(const char *path, Onnx__ModelProto **out) {
     if (!(error = tarry__onnx_check_size(source->size))) {
         bytes = malloc(source->size + 1);
         error = bytes ? tarry__source_read(source, 0, bytes, source->size) : tarry__no_memory();
+        error = tarry__source_check_unchanged(source, error);
     }
     if (!error)
         error = tarry__onnx_unpack(bytes, source->size, out);
@@ -41,6 +42,7 @@ static tarry_error *load(tarry__onnx_import import, const void *bytes, size_t si
                          const tarry_graph_options *options, tarry_graph **out) {
     tarry_graph *graph = NULL;
     tarry_error *error = tarry_graph_create(import.engine, options, &graph);
+    import.maps = !error && graph->options.flags & TARRY_GRAPH_MAP_WEIGHTS;
     if (!error && !(error = read_model(&import, bytes, size, graph))) {
         *out = graph;
         return NULL;

@@ -25,12 +25,18 @@ enum {
      * safe.
      */
     TARRY_FILE_MAP = 1 << 0,
+
+    /* Let a load return at once, and leave the reading to tasks, which may block for back-pressure.
+     * They keep the file open. If it has been changed in place by then, or the data is damaged,
+     * they mark their arrays. A file that was written a moment ago is read in the call even so. */
+    TARRY_FILE_DEFER = 1 << 1,
 };
 
 /* One array in a file. Later versions may add fields at the end. */
 typedef struct {
     const char *name;        /* "arr_0" in a .npy file */
-    const char *unsupported; /* NULL, or the file's text for a dtype that Tarry lacks */
+    const char *unsupported; /* NULL, or the file's text for a dtype that Tarry lacks, or why else
+                                the entry cannot be loaded */
     const int64_t *shape;
     size_t ndim;
     tarry_dtype dtype; /* TARRY_NO_DTYPE if unsupported */
@@ -68,16 +74,18 @@ TARRY_API tarry_format tarry_format_of_path(const char *path);
 
 /* Tells the format by the content, and reads and checks the headers. It blocks for that, and first
  * waits for the saves to this path that the engine has queued. The file stays open, so replacing or
- * removing it later changes nothing that is loaded from the handle. */
+ * removing it later changes nothing that is loaded from the handle. If it is changed in place,
+ * later loads fail with TARRY_ERR_IO. */
 TARRY_API tarry_error *tarry_file_open(tarry_engine *engine, const char *path, uint32_t flags,
                                        tarry_file **out);
 
-/* Arrays and their queued loads do not need the handle. */
+/* Arrays and deferred loads do not need the handle. */
 TARRY_API tarry_file *tarry_file_retain(tarry_file *file);
 TARRY_API void tarry_file_release(tarry_file *file);
 
 /* A file's description never changes. Pointers are borrowed from the file. Entries come in the
- * order of the header. NULL gives zeros, and so does an index past the end or an unknown name. */
+ * order of the header. NULL gives zeros, and so does an index past the end or an unknown name.
+ * A NUL character in a name or in metadata appears as the bytes C0 80. */
 TARRY_API tarry_format tarry_file_format(const tarry_file *file);
 TARRY_API size_t tarry_file_count(const tarry_file *file);
 TARRY_API const tarry_file_entry *tarry_file_at(const tarry_file *file, size_t index);
@@ -85,11 +93,17 @@ TARRY_API const tarry_file_entry *tarry_file_find(const tarry_file *file, const 
 TARRY_API size_t tarry_file_metadata_count(const tarry_file *file);
 TARRY_API const tarry_metadata *tarry_file_metadata(const tarry_file *file); /* all of them */
 
-/* Makes a new array and queues the task that fills it, which may block for back-pressure. A fault
- * in the data, such as a bad checksum, marks the array. Data in Fortran order gives column-major
- * strides. Fails with TARRY_ERR_INVALID for an unknown name, and with TARRY_ERR_UNSUPPORTED for an
- * entry whose dtype Tarry lacks. */
+/* Makes a new array, which has the entry's values when the call returns. The call waits for no
+ * queued work unless memory is short, so a task may make it. Data in Fortran order gives
+ * column-major strides. Fails with TARRY_ERR_INVALID for an unknown name, with
+ * TARRY_ERR_UNSUPPORTED for a dtype that Tarry lacks, and with TARRY_ERR_FORMAT for damage, such as
+ * a bad checksum. */
 TARRY_API tarry_error *tarry_file_load(tarry_file *file, const char *name, tarry_array **out);
+
+/* The same for `count` entries, which are read in parallel. After a failure all of `out` is NULL.
+ */
+TARRY_API tarry_error *tarry_file_load_many(tarry_file *file, const char *const *names,
+                                            size_t count, tarry_array **out);
 
 /* Opens a file and loads its array. Fails with TARRY_ERR_INVALID unless there is exactly one. */
 TARRY_API tarry_error *tarry_array_load(tarry_engine *engine, const char *path, uint32_t flags,

@@ -21,6 +21,10 @@ enum {
     /* Allow rewrites that change rounding, such as folding batch norm into a convolution. Without
      * it, a run gives the very bits of its ops called one by one. */
     TARRY_GRAPH_FAST_MATH = 1 << 0,
+
+    /* For tarry_onnx_load: map external data as TARRY_FILE_MAP does, instead of reading it. Nobody
+     * may then change its files in place while the weights live. */
+    TARRY_GRAPH_MAP_WEIGHTS = 1 << 1,
 };
 
 typedef struct {

@@ -18,7 +18,7 @@
 /* Blocks until the weights are there. Every error names the file.
  *
  * External data has to lie under the folder of `path`, or where a model cache's links lead both. It
- * is mapped as by TARRY_FILE_MAP, so nobody may change it in place while the weights live. */
+ * is read in the call, unless the options have TARRY_GRAPH_MAP_WEIGHTS. */
 TARRY_API tarry_error *tarry_onnx_load(tarry_engine *engine, const char *path,
                                        const tarry_graph_options *options, tarry_graph **out);
 

@@ -15,8 +15,9 @@ tarry_error *tarry__check_entry_count(uint64_t count) {
 tarry_error *tarry__contents_open(tarry__contents *contents, const char *path,
                                   tarry__source **out) {
     tarry__source *source = NULL;
-    tarry_error *error = tarry__source_open(path, &source);
-    if (error) {
+    const tarry__open_hook *hook = &contents->before_open;
+    tarry_error *error = hook->run ? hook->run(hook->data, path) : NULL;
+    if (error || (error = tarry__source_open(path, &source))) {
         contents->lacked_descriptor = error->number == EMFILE || error->number == ENFILE;
         return error;
     }
@@ -47,6 +48,17 @@ tarry_error *tarry__contents_add(tarry__contents *contents, const tarry__entry *
         added->about.unsupported =
             memcpy(block + shape_size + name_size, about->unsupported, dtype_size);
     return NULL;
+}
+
+tarry_error *tarry__contents_add_refused(tarry__contents *contents, const char *name,
+                                         tarry__extent extent, tarry_error *why) {
+    if (why->code == TARRY_ERR_NO_MEMORY || why->code == TARRY_ERR_IO)
+        return why;
+    tarry__entry entry = {
+        .about = {name, .unsupported = why->message}, .extent = extent, .refusal = why->code};
+    tarry_error *error = tarry__contents_add(contents, &entry);
+    tarry_error_release(why);
+    return error;
 }
 
 tarry_error *tarry__contents_add_metadata(tarry__contents *contents, const char *key,
@@ -160,5 +172,5 @@ void tarry__contents_free(tarry__contents *contents) {
     free(contents->metadata.items);
     free(contents->sources.items);
     free(contents->by_name);
-    *contents = (tarry__contents){0};
+    *contents = (tarry__contents){.before_open = contents->before_open};
 }

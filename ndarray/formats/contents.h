@@ -16,10 +16,17 @@ enum {
 
 typedef struct {
     tarry_file_entry about;
-    tarry__extent extent; /* a header, if there is one, and then exactly the data */
+    tarry__extent extent; /* a header, if there is one, the data, and in a zip maybe more */
     size_t header_size;
     bool big_endian, column_major;
+    tarry_code refusal; /* if set, loading fails so, and `about.unsupported` is the message */
 } tarry__entry;
+
+/* If it has a function, that runs before each file is opened, and may fail the opening. */
+typedef struct {
+    tarry_error *(*run)(void *data, const char *path);
+    void *data;
+} tarry__open_hook;
 
 /* Zero is empty. */
 typedef struct {
@@ -28,10 +35,12 @@ typedef struct {
     tarry__list metadata; /* of tarry_metadata; each owns the block that starts at its key */
     tarry__list sources;  /* of tarry__source *, retained */
     const tarry__entry **by_name;
+    tarry__open_hook before_open;
     bool lacked_descriptor; /* opening failed, and may work once another file is closed */
 } tarry__contents;
 
-/* Opens a file, tells its format and reads its headers. Free the contents after a failure too. */
+/* Opens a file, tells its format and reads its headers. Free the contents after a failure too,
+ * which keeps their hook. */
 tarry_error *tarry__contents_read(tarry__contents *contents, const char *path);
 void tarry__contents_free(tarry__contents *contents);
 
@@ -51,6 +60,11 @@ tarry_error *tarry__contents_open(tarry__contents *contents, const char *path, t
 tarry_error *tarry__contents_add(tarry__contents *contents, const tarry__entry *entry);
 tarry_error *tarry__contents_add_metadata(tarry__contents *contents, const char *key,
                                           const char *value);
+
+/* Adds an entry that cannot be loaded, so that the others can. It takes the error, and gives back
+ * one that is not about the entry alone. */
+tarry_error *tarry__contents_add_refused(tarry__contents *contents, const char *name,
+                                         tarry__extent extent, tarry_error *why);
 
 /* After the last entry: makes the entries findable, and refuses a name that comes twice. */
 tarry_error *tarry__contents_index(tarry__contents *contents);

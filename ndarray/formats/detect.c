@@ -33,7 +33,8 @@ tarry_format tarry__detect_format(const char *start, size_t size) {
     bool has_header = starts_object(start + 8);
     if (starts_with(start, TARRY__NPY_MAGIC))
         return TARRY_FORMAT_NPY;
-    if (has_header && memcmp(start + 4, "\0\0\0", 4) == 0)
+    bool is_blank = size == TARRY__START_SIZE && strspn(start + 8, " \t\r\n") == size - 8;
+    if ((has_header || is_blank) && memcmp(start + 4, "\0\0\0", 4) == 0)
         return TARRY_FORMAT_SAFETENSORS;
     if (starts_with(start, "PK\3\4") || starts_with(start, "PK\5\6"))
         return TARRY_FORMAT_NPZ;

@@ -4,16 +4,67 @@
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "engine/descriptors.h"
+#include "ndarray/formats/attributes.h"
 #include "ndarray/formats/path.h"
 
 #define DESCRIPTORS "/proc/self/fd"
 
+/* Temporary names are numbered, and a draft takes the lowest that is free. So a sweep finds them
+ * without listing the folder, which may be huge. */
+enum {
+    MAX_NAMES = 1 << 16,
+    SWEEP_GAP = 16 /* so many free names in a row end a sweep */
+};
+
+static char *temporary_path(const char *beside, unsigned number) {
+    char name[32];
+    snprintf(name, sizeof name, ".tarry-draft-%u.tmp", number);
+    return tarry__path_beside(beside, name);
+}
+
+static bool is_at(int descriptor, const char *path) {
+    struct stat opened, named;
+    return fstat(descriptor, &opened) == 0 && lstat(path, &named) == 0 &&
+           opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+tarry__lock_outcome tarry__lock_file(int descriptor, const char *path) {
+    if (flock(descriptor, LOCK_EX | LOCK_NB) != 0)
+        return errno == EWOULDBLOCK ? TARRY__LOCK_BUSY : TARRY__LOCK_UNSUPPORTED;
+    return is_at(descriptor, path) ? TARRY__LOCK_TAKEN : TARRY__LOCK_BUSY;
+}
+
+void tarry__close_locked(int descriptor) {
+    flock(descriptor, LOCK_UN);
+    close(descriptor);
+}
+
+void tarry__draft_sweep(const char *path) {
+    for (unsigned number = 0, gap = 0; gap < SWEEP_GAP && number < MAX_NAMES; number++) {
+        char *left = temporary_path(path, number);
+        struct stat status;
+        bool exists = left && lstat(left, &status) == 0;
+        int descriptor = exists && S_ISREG(status.st_mode)
+                             ? tarry__open(left, O_WRONLY | O_NOFOLLOW | O_NONBLOCK, 0)
+                             : -1;
+        if (descriptor >= 0) {
+            if (tarry__lock_file(descriptor, left) == TARRY__LOCK_TAKEN)
+                unlink(left);
+            tarry__close_locked(descriptor);
+        }
+        gap = exists ? 0 : gap + 1;
+        free(left);
+    }
+}
+
 static int open_folder(const char *target, int flags, unsigned mode) {
     char *folder = tarry__path_beside(target, ".");
-    int descriptor = folder ? open(folder, flags | O_CLOEXEC, mode) : -1;
+    int descriptor = folder ? tarry__open(folder, flags, mode) : -1;
     free(folder);
     return descriptor;
 }
@@ -24,42 +75,49 @@ static bool link_nameless(const tarry__draft *draft, const char *path) {
     return linkat(AT_FDCWD, own, AT_FDCWD, path, AT_SYMLINK_FOLLOW) == 0;
 }
 
+/* A sweep may take the new file before it is locked, and the name then counts as in use. */
+static bool create_locked(tarry__draft *draft, const char *path, unsigned mode) {
+    draft->descriptor = tarry__open(path, O_WRONLY | O_CREAT | O_EXCL, mode);
+    if (draft->descriptor >= 0 && tarry__lock_file(draft->descriptor, path) == TARRY__LOCK_BUSY) {
+        close(draft->descriptor);
+        draft->descriptor = -1;
+        errno = EEXIST;
+    }
+    return draft->descriptor >= 0;
+}
+
 /* Links the draft under an unused name, or creates it there if it does not exist yet. */
 static tarry_error *take_temporary_name(tarry__draft *draft, unsigned mode) {
-    static atomic_uint counter;
     bool exists = draft->descriptor >= 0;
-    int number = EEXIST;
-    while (number == EEXIST) {
-        char name[48];
-        snprintf(name, sizeof name, ".tarry-%ld-%u.tmp", (long)getpid(), counter++);
-        char *path = tarry__path_beside(draft->target, name);
+    if (exists)
+        flock(draft->descriptor, LOCK_EX | LOCK_NB);
+    int failure = EEXIST;
+    for (unsigned number = 0; failure == EEXIST && number < MAX_NAMES; number++) {
+        char *path = temporary_path(draft->target, number);
         if (!path)
             return tarry__no_memory();
-        if (!exists)
-            draft->descriptor = open(path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, mode);
-        if (exists ? link_nameless(draft, path) : draft->descriptor >= 0) {
+        if (exists ? link_nameless(draft, path) : create_locked(draft, path, mode)) {
             draft->temporary = path;
             return NULL;
         }
-        number = errno;
+        failure = errno;
         free(path);
     }
-    return tarry__system_error("create a file in its folder", number);
+    return tarry__system_error("create a file in its folder", failure);
+}
+
+/* Where locks do not reach from one machine to another, a sweep may have taken the name. */
+tarry_error *tarry__draft_name(tarry__draft *draft) {
+    if (!draft->temporary)
+        return take_temporary_name(draft, 0);
+    return is_at(draft->descriptor, draft->temporary)
+               ? NULL
+               : tarry__errorf(TARRY_ERR_IO, "another process removed the unfinished file");
 }
 
 tarry_error *tarry__draft_open_named(tarry__draft *draft, const char *target, unsigned mode) {
     *draft = (tarry__draft){.target = target, .descriptor = -1};
     return take_temporary_name(draft, mode);
-}
-
-/* Not every user may give a file away, and not every file system has permissions. The draft then
- * stays private, or at least gives the old group's rights to no other group. */
-static void inherit(int descriptor, const struct stat *old) {
-    mode_t mode = old->st_mode & ACCESSPERMS;
-    if (fchown(descriptor, old->st_uid, old->st_gid) != 0 &&
-        fchown(descriptor, (uid_t)-1, old->st_gid) != 0)
-        mode &= ~(mode_t)S_IRWXG | (mode & S_IRWXO) << 3;
-    fchmod(descriptor, mode);
 }
 
 tarry_error *tarry__draft_open(tarry__draft *draft, const char *target, const char *model) {
@@ -68,6 +126,9 @@ tarry_error *tarry__draft_open(tarry__draft *draft, const char *target, const ch
     if (has_model && !S_ISREG(old.st_mode))
         return tarry__errorf(TARRY_ERR_IO, "cannot replace it: it is %s",
                              S_ISDIR(old.st_mode) ? "a directory" : "not a regular file");
+    /* Renaming asks only the folder, and would get past a file's protection. */
+    if (has_model && faccessat(AT_FDCWD, model, W_OK, AT_EACCESS) != 0 && errno == EACCES)
+        return tarry__system_error("replace it", EACCES);
     unsigned mode = has_model ? S_IRUSR | S_IWUSR : DEFFILEMODE;
     *draft = (tarry__draft){.target = target, .descriptor = -1};
     if (access(DESCRIPTORS, X_OK) == 0)
@@ -75,7 +136,7 @@ tarry_error *tarry__draft_open(tarry__draft *draft, const char *target, const ch
     tarry_error *error =
         draft->descriptor < 0 ? tarry__draft_open_named(draft, target, mode) : NULL;
     if (!error && has_model)
-        inherit(draft->descriptor, &old);
+        error = tarry__copy_attributes(draft->descriptor, model, &old);
     return error;
 }
 
@@ -108,7 +169,7 @@ static void sync_folder(const tarry__draft *draft) {
 tarry_error *tarry__draft_commit(tarry__draft *draft) {
     /* A link cannot replace a file, so only a new target is reached without a rename. */
     if (draft->temporary || !link_nameless(draft, draft->target)) {
-        tarry_error *error = draft->temporary ? NULL : take_temporary_name(draft, 0);
+        tarry_error *error = tarry__draft_name(draft);
         if (error)
             return error;
         if (rename(draft->temporary, draft->target) != 0)
@@ -132,6 +193,9 @@ static bool move_to_new_name(const char *from, const char *to) {
 }
 
 tarry_error *tarry__draft_commit_new(tarry__draft *draft, bool *taken) {
+    tarry_error *error = draft->temporary ? tarry__draft_name(draft) : NULL;
+    if (error)
+        return error;
     bool placed = draft->temporary ? move_to_new_name(draft->temporary, draft->target)
                                    : link_nameless(draft, draft->target);
     *taken = !placed && errno == EEXIST;
@@ -144,10 +208,10 @@ tarry_error *tarry__draft_commit_new(tarry__draft *draft, bool *taken) {
 }
 
 void tarry__draft_close(tarry__draft *draft) {
-    if (draft->target && draft->descriptor >= 0)
-        close(draft->descriptor);
-    if (draft->temporary)
+    if (draft->temporary && is_at(draft->descriptor, draft->temporary))
         unlink(draft->temporary);
+    if (draft->target && draft->descriptor >= 0)
+        tarry__close_locked(draft->descriptor);
     free(draft->temporary);
     *draft = (tarry__draft){0};
 }

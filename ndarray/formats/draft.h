@@ -1,7 +1,8 @@
 /* A draft is a new file that takes the place of its target in one step, or not at all.
  *
  * Where the file system allows, it has no name until it is complete, so that even a kill leaves
- * nothing behind. Elsewhere it has a hidden name beside the target. */
+ * nothing behind. Elsewhere it has a hidden name beside the target. A draft is locked while it has
+ * such a name, so one that is not locked was left by a kill. */
 #ifndef TARRY_FORMATS_DRAFT_H
 #define TARRY_FORMATS_DRAFT_H
 
@@ -14,8 +15,8 @@ typedef struct {
     int descriptor;
 } tarry__draft;
 
-/* Takes the owner and permissions of the file at `model`, if there is one. Close the draft after a
- * failure too. */
+/* Takes the attributes of the file at `model`, if there is one, and fails if the process may not
+ * write that file. Close the draft after a failure too. */
 tarry_error *tarry__draft_open(tarry__draft *draft, const char *target, const char *model);
 
 /* The fallback of the above, which leaves the permissions alone. */
@@ -26,14 +27,32 @@ tarry_error *tarry__draft_write(tarry__draft *draft, const void *bytes, size_t s
 /* Waits until the data is on the disk. */
 tarry_error *tarry__draft_sync(tarry__draft *draft);
 
+/* Gives the draft a temporary name, unless it has one. */
+tarry_error *tarry__draft_name(tarry__draft *draft);
+
 /* After the sync: puts the draft in place. After a failure the target is as it was. */
 tarry_error *tarry__draft_commit(tarry__draft *draft);
 
-/* The same, unless the target exists. That is no failure, but sets `*taken`, and the draft may then
- * be given another target in the same folder. */
+/* The same, unless the target exists. That is no failure, but sets `*taken`. Until then, the
+ * draft may be given another target in the same folder. */
 tarry_error *tarry__draft_commit_new(tarry__draft *draft, bool *taken);
 
 /* Discards the draft, unless it was committed. */
 void tarry__draft_close(tarry__draft *draft);
+
+/* Removes the drafts that killed saves have left in the folder of `path`. */
+void tarry__draft_sweep(const char *path);
+
+typedef enum {
+    TARRY__LOCK_TAKEN,
+    TARRY__LOCK_BUSY, /* somebody else has it, or the path leads elsewhere by now */
+    TARRY__LOCK_UNSUPPORTED
+} tarry__lock_outcome;
+
+/* Tries to lock the file that was opened from `path`. Only who has the lock removes that name. */
+tarry__lock_outcome tarry__lock_file(int descriptor, const char *path);
+
+/* Unlocks first, as a forked child may share the descriptor. */
+void tarry__close_locked(int descriptor);
 
 #endif

@@ -8,6 +8,7 @@ struct tarry_file {
     atomic_size_t references;
     tarry_engine *engine; /* retained */
     tarry__contents contents;
+    bool defers;
 };
 
 const char *tarry_format_name(tarry_format format) {
@@ -24,8 +25,8 @@ typedef struct {
     tarry_error *error;
 } opening;
 
-/* Queued loads keep their files open, so a loop over many files can run out of descriptors. Running
- * work cures that as it cures a lack of memory, which is what this then reports. */
+/* Deferred loads keep their files open, so a loop over many files can run out of descriptors.
+ * Running work cures that as it cures a lack of memory, which is what this then reports. */
 static tarry_error *try_to_open(void *data) {
     opening *attempt = data;
     tarry_error_release(attempt->error);
@@ -34,12 +35,14 @@ static tarry_error *try_to_open(void *data) {
     return attempt->contents->lacked_descriptor ? tarry__no_memory() : NULL;
 }
 
+static tarry_error *await_saves(void *engine, const char *path) {
+    return tarry__lane_wait(engine, path);
+}
+
 static tarry_error *read_headers(tarry_file *file, const char *path, const char *function) {
     tarry__wait wait;
-    tarry_error *error = tarry__lane_wait(file->engine, path, function);
-    if (!error)
-        error =
-            tarry__wait_begin(&wait, file->engine, tarry__pressure_timeout(file->engine), function);
+    tarry_error *error =
+        tarry__wait_begin(&wait, file->engine, tarry__current_task ? 0 : TARRY_FOREVER, function);
     if (error)
         return error;
     opening attempt = {&file->contents, path, NULL};
@@ -57,12 +60,15 @@ static tarry_error *open_file(tarry_engine *engine, const char *path, uint32_t f
         return error;
     if (!path)
         return tarry__invalid("%s: path is NULL", function);
-    if (flags & ~(uint32_t)TARRY_FILE_MAP)
+    if (flags & ~(uint32_t)(TARRY_FILE_MAP | TARRY_FILE_DEFER))
         return tarry__invalid("%s: unknown flags %#x", function, flags);
     tarry_file *file = malloc(sizeof *file);
     if (!file)
         return tarry__no_memory();
-    *file = (tarry_file){.references = 1, .engine = tarry_engine_retain(engine)};
+    *file = (tarry_file){.references = 1,
+                         .engine = tarry_engine_retain(engine),
+                         .contents.before_open = {await_saves, engine},
+                         .defers = flags & TARRY_FILE_DEFER};
     if ((error = read_headers(file, path, function))) {
         tarry_file_release(file);
         return tarry__error_wrap(error, "%s", path);
@@ -124,21 +130,42 @@ const tarry_metadata *tarry_file_metadata(const tarry_file *file) {
     return file ? file->contents.metadata.items : NULL;
 }
 
-tarry_error *tarry_file_load(tarry_file *file, const char *name, tarry_array **out) {
-    if (!out)
-        return tarry__null_argument("out");
-    *out = NULL;
-    if (!file || !name)
-        return tarry__null_argument(file ? "name" : "file");
-    tarry_error *error = tarry__engine_check(file->engine, __func__);
+static tarry_error *load(tarry_file *file, const char *const *names, size_t count,
+                         const char *function, tarry_array **out) {
+    for (size_t i = 0; i < count; i++)
+        out[i] = NULL;
+    if (!file)
+        return tarry__invalid("%s: file is NULL", function);
+    tarry_error *error = tarry__engine_check(file->engine, function);
     if (error)
         return error;
+    const tarry__entry **entries = calloc(count + 1, sizeof *entries);
+    if (!entries)
+        return tarry__no_memory();
     tarry__source **sources = file->contents.sources.items;
-    const tarry__entry *entry = tarry__contents_find(&file->contents, name);
-    if (!entry)
-        return tarry__invalid("%s: no entry is named '%s'", sources[0]->path, name);
-    error = tarry__entry_load(file->engine, entry, out);
-    return error ? tarry__error_wrap(error, "%s: entry '%s'", sources[0]->path, name) : NULL;
+    for (size_t i = 0; !error && i < count; i++) {
+        if (!names || !names[i])
+            error = tarry__invalid("%s: a name is NULL", function);
+        else if (!(entries[i] = tarry__contents_find(&file->contents, names[i])))
+            error = tarry__invalid("%s: no entry is named '%s'", sources[0]->path, names[i]);
+    }
+    if (!error) {
+        error = tarry__entries_load(file->engine, entries, count, file->defers, out);
+        if (error && file->contents.format == TARRY_FORMAT_SHARDED)
+            error = tarry__error_wrap(error, "%s", sources[0]->path);
+    }
+    free(entries);
+    return error;
+}
+
+tarry_error *tarry_file_load(tarry_file *file, const char *name, tarry_array **out) {
+    return out ? load(file, &name, 1, __func__, out) : tarry__null_argument("out");
+}
+
+tarry_error *tarry_file_load_many(tarry_file *file, const char *const *names, size_t count,
+                                  tarry_array **out) {
+    return out || count == 0 ? load(file, names, count, __func__, out)
+                             : tarry__null_argument("out");
 }
 
 tarry_error *tarry_array_load(tarry_engine *engine, const char *path, uint32_t flags,

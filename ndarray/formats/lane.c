@@ -85,7 +85,7 @@ void tarry__lane_leave(tarry__lane *lane) {
         destroy(lane);
 }
 
-tarry_error *tarry__lane_wait(tarry_engine *engine, const char *path, const char *function) {
+tarry_error *tarry__lane_wait(tarry_engine *engine, const char *path) {
     char *target = NULL;
     tarry_error *error = tarry__path_follow(path, &target);
     if (error)
@@ -97,7 +97,7 @@ tarry_error *tarry__lane_wait(tarry_engine *engine, const char *path, const char
     /* A barrier would take a failed save's mark, and so hide it from tarry_wait_all. */
     tarry__wait wait;
     tarry_task *hold = NULL;
-    error = tarry__wait_begin(&wait, engine, TARRY_FOREVER, function);
+    error = tarry__wait_begin(&wait, engine, TARRY_FOREVER, "an open behind a save");
     if (!error)
         error = tarry__hold_acquire(&wait, tarry__lane_need(lane), "an open", &hold);
     if (!error)

@@ -19,7 +19,7 @@ tarry_error *tarry__lane_join(tarry_engine *engine, const char *path, tarry__lan
 void tarry__lane_leave(tarry__lane *lane);
 
 /* Waits for the pending saves to the path, if there are any. How they end is not reported here. */
-tarry_error *tarry__lane_wait(tarry_engine *engine, const char *path, const char *function);
+tarry_error *tarry__lane_wait(tarry_engine *engine, const char *path);
 
 static inline tarry__need tarry__lane_need(const tarry__lane *lane) {
     return (tarry__need){.variable = tarry__variable_of(lane->var), .access = TARRY_OVERWRITE};

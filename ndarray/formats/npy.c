@@ -21,15 +21,21 @@ const char *tarry__npy_dtype_code(tarry_dtype dtype) {
     return codes[dtype];
 }
 
-/* NumPy writes an order and a code. It also reads a bare code, "?" and names such as "float32". */
+/* NumPy writes an order and a code. It also reads a bare code, a letter, and names such as
+ * "float32". */
 static tarry_dtype find_dtype(const char *descr) {
     const char *bare = descr + (*descr && strchr("<>|=", *descr));
+    static const char letters[] = {
+        [TARRY_BOOL] = '?', [TARRY_I8] = 'b',  [TARRY_I16] = 'h', [TARRY_I32] = 'i',
+        [TARRY_I64] = 'q',  [TARRY_U8] = 'B',  [TARRY_U16] = 'H', [TARRY_U32] = 'I',
+        [TARRY_U64] = 'Q',  [TARRY_F16] = 'e', [TARRY_F32] = 'f', [TARRY_F64] = 'd'};
     for (tarry_dtype dtype = TARRY_BOOL; dtype <= TARRY_F64; dtype++) {
         const char *code = tarry__npy_dtype_code(dtype);
-        if (code && (strcmp(bare, code) == 0 || strcmp(descr, tarry_dtype_name(dtype)) == 0))
+        if (code && ((bare[0] == letters[dtype] && !bare[1]) || strcmp(bare, code) == 0 ||
+                     strcmp(descr, tarry_dtype_name(dtype)) == 0))
             return dtype;
     }
-    return strcmp(bare, "?") == 0 ? TARRY_BOOL : TARRY_NO_DTYPE;
+    return TARRY_NO_DTYPE;
 }
 
 static tarry_error *read_dictionary_size(tarry__reader *reader, uint32_t *size) {
@@ -64,7 +70,7 @@ static tarry_error *read_dictionary(tarry__reader *reader, tarry__npy_dictionary
     return error;
 }
 
-/* Ends the entry's extent where its data ends. */
+/* Ends the entry's extent where its data ends, unless a checksum covers the rest too. */
 static tarry_error *fit_extent(tarry__entry *entry) {
     const tarry_file_entry *about = &entry->about;
     tarry__extent *extent = &entry->extent;
@@ -73,11 +79,12 @@ static tarry_error *fit_extent(tarry__entry *entry) {
     if (error)
         return error;
     uint64_t present = extent->size - entry->header_size;
-    if (present < needed || (present > needed && extent->has_checksum))
-        return tarry__malformed("%sshape %s in %s takes %zu bytes, but %" PRIu64
-                                " follow the header",
-                                present < needed ? "truncated: " : "", TARRY__SHAPE(about),
-                                tarry_dtype_name(about->dtype), needed, present);
+    if (present < needed)
+        return tarry__malformed(
+            "truncated: shape %s in %s takes %zu bytes, but %" PRIu64 " follow the header",
+            TARRY__SHAPE(about), tarry_dtype_name(about->dtype), needed, present);
+    if (extent->has_checksum)
+        return NULL;
     extent->size -= present - needed;
     extent->stored_size -= present - needed;
     return NULL;

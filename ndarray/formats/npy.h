@@ -21,8 +21,8 @@ typedef struct {
 /* `text` has a zero after its `size` bytes. Nothing in it is evaluated. */
 tarry_error *tarry__npy_parse(tarry__npy_dictionary *dictionary, const char *text, size_t size);
 
-/* Adds the array whose signature the reader has just passed. If the reader's extent has a checksum,
- * the data must fill it; a plain file may go on after the array, as NumPy allows. */
+/* Adds the array whose signature the reader has just passed. As NumPy allows, the file or member
+ * may go on after the array. */
 tarry_error *tarry__npy_add(tarry__contents *contents, const char *name, tarry__reader *reader);
 
 /* The dtype without its byte order, such as "f4", or NULL where NumPy has none. */

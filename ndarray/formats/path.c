@@ -9,10 +9,6 @@
 
 #include "ndarray/formats/source.h"
 
-enum {
-    MAX_LINKS = 40 /* as in Linux */
-};
-
 bool tarry__path_ends_with(const char *path, const char *suffix) {
     size_t size = strlen(path), suffix_size = strlen(suffix);
     return size >= suffix_size && strcmp(path + size - suffix_size, suffix) == 0;
@@ -66,24 +62,35 @@ tarry_error *tarry__path_read_link(const char *path, int followed, char **out) {
     *out = NULL;
     if (size < 0)
         return NULL;
-    if (followed == MAX_LINKS)
+    if (followed == TARRY__MAX_LINKS)
         return tarry__system_error("follow the link", ELOOP);
     target[size] = '\0';
     *out = target[0] == '/' ? strdup(target) : tarry__path_beside(path, target);
     return *out ? NULL : tarry__no_memory();
 }
 
+tarry_error *tarry__route_trace(tarry__route *route, const char *path) {
+    route->count = 0;
+    char *next = strdup(path);
+    tarry_error *error = next ? NULL : tarry__no_memory();
+    while (next) {
+        route->paths[route->count] = next;
+        error = tarry__path_read_link(next, (int)route->count++, &next);
+    }
+    return error;
+}
+
+void tarry__route_free(tarry__route *route) {
+    while (route->count > 0)
+        free(route->paths[--route->count]);
+}
+
 /* realpath would not do: it fails on a link to a file that is still to be made. */
 tarry_error *tarry__path_follow(const char *path, char **out) {
-    char *current = strdup(path);
-    tarry_error *error = current ? NULL : tarry__no_memory();
-    for (int links = 0; current; links++) {
-        char *next = NULL;
-        error = tarry__path_read_link(current, links, &next);
-        if (!error && !next)
-            error = tarry__path_anchor(current, out);
-        free(current);
-        current = next;
-    }
+    tarry__route route;
+    tarry_error *error = tarry__route_trace(&route, path);
+    if (!error && route.count > 0)
+        error = tarry__path_anchor(route.paths[route.count - 1], out);
+    tarry__route_free(&route);
     return error;
 }

@@ -4,6 +4,16 @@
 
 #include <tarry/error.h>
 
+enum {
+    TARRY__MAX_LINKS = 40 /* as in Linux */
+};
+
+/* A path, and then where each link leads, so that only the last is no link. */
+typedef struct {
+    char *paths[TARRY__MAX_LINKS + 1];
+    size_t count;
+} tarry__route;
+
 bool tarry__path_ends_with(const char *path, const char *suffix);
 
 /* What follows the last slash. */
@@ -24,5 +34,9 @@ tarry_error *tarry__path_follow(const char *path, char **out);
 
 /* Where one link leads, or NULL for anything else. `followed` counts the links that led to it. */
 tarry_error *tarry__path_read_link(const char *path, int followed, char **out);
+
+/* Free the route after a failure too. */
+tarry_error *tarry__route_trace(tarry__route *route, const char *path);
+void tarry__route_free(tarry__route *route);
 
 #endif

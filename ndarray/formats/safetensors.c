@@ -1,6 +1,7 @@
 #include "ndarray/formats/safetensors.h"
 
 #include <inttypes.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "ndarray/formats/contents.h"
@@ -55,13 +56,18 @@ static tarry_error *add_tensor(tarry__contents *contents, const char *name, cons
     int64_t shape[TARRY_MAX_NDIM], offsets[2];
     if (!code)
         return tarry__malformed("'dtype' is missing or not a string");
-    if (ndim > TARRY_MAX_NDIM)
-        return tarry__errorf(TARRY_ERR_LIMIT, "%zu dimensions are more than the limit of %d", ndim,
-                             TARRY_MAX_NDIM);
-    if (!read_sizes(shape, ndim, dimensions))
-        return tarry__malformed("'shape' is missing or not a list of integers of 0 or more");
     if (!read_sizes(offsets, 2, json_object_get(tensor, "data_offsets")) || offsets[0] > offsets[1])
         return tarry__malformed("'data_offsets' is missing or not two offsets in rising order");
+
+    tarry__extent extent = tarry__plain_extent(source, data_start + (uint64_t)offsets[0],
+                                               (uint64_t)(offsets[1] - offsets[0]));
+    if (ndim > TARRY_MAX_NDIM)
+        return tarry__contents_add_refused(
+            contents, name, extent,
+            tarry__errorf(TARRY_ERR_LIMIT, "%zu dimensions are more than the limit of %d", ndim,
+                          TARRY_MAX_NDIM));
+    if (!read_sizes(shape, ndim, dimensions))
+        return tarry__malformed("'shape' is missing or not a list of integers of 0 or more");
 
     tarry_dtype dtype = find_dtype(code);
     tarry__entry entry = {
@@ -70,10 +76,11 @@ static tarry_error *add_tensor(tarry__contents *contents, const char *name, cons
                   .shape = shape,
                   .ndim = ndim,
                   .dtype = dtype},
-        .extent = tarry__plain_extent(source, data_start + (uint64_t)offsets[0],
-                                      (uint64_t)(offsets[1] - offsets[0])),
+        .extent = extent,
     };
     tarry_error *error = dtype ? check_data_size(&entry.about, entry.extent.size) : NULL;
+    if (tarry_error_code(error) == TARRY_ERR_LIMIT)
+        return tarry__contents_add_refused(contents, name, extent, error);
     return error ? error : tarry__contents_add(contents, &entry);
 }
 
@@ -83,10 +90,15 @@ static tarry_error *add_metadata(tarry__contents *contents, json_t *metadata) {
     const char *key;
     json_t *value;
     json_object_foreach (metadata, key, value) {
-        tarry_error *error =
-            json_is_string(value)
-                ? tarry__contents_add_metadata(contents, key, json_string_value(value))
-                : tarry__malformed("the metadata's value for '%s' is not a string", key);
+        if (!json_is_string(value))
+            return tarry__malformed("the metadata's value for '%s' is not a string", key);
+        char *key_text = tarry__json_unescape(key);
+        char *text = tarry__json_unescape(json_string_value(value));
+        tarry_error *error = key_text && text
+                                 ? tarry__contents_add_metadata(contents, key_text, text)
+                                 : tarry__no_memory();
+        free(key_text);
+        free(text);
         if (error)
             return error;
     }
@@ -98,7 +110,10 @@ static tarry_error *add_tensors(tarry__contents *contents, json_t *header, tarry
     const char *name;
     json_t *tensor;
     json_object_foreach (header, name, tensor) {
-        tarry_error *error = add_tensor(contents, name, tensor, source, data_start);
+        char *text = tarry__json_unescape(name);
+        tarry_error *error =
+            text ? add_tensor(contents, text, tensor, source, data_start) : tarry__no_memory();
+        free(text);
         if (error)
             return tarry__error_wrap(error, "entry '%s'", name);
     }

@@ -6,6 +6,7 @@
 
 #include "engine/sized.h"
 #include "engine/text.h"
+#include "ndarray/formats/journal.h"
 #include "ndarray/formats/lane.h"
 #include "ndarray/formats/npy.h"
 #include "ndarray/formats/path.h"
@@ -39,6 +40,10 @@ static tarry_error *write_file(tarry__draft *draft, const save *job) {
 static tarry_error *run(tarry_task *task, void *data) {
     save *job = data;
     job->payload.task = task;
+    if (strcmp(job->path, job->lane->target) != 0)
+        tarry__journal_sweep(job->path);
+    tarry__journal_sweep(job->lane->target);
+    tarry__draft_sweep(job->lane->target);
     tarry__draft draft = {0};
     tarry_error *error = tarry__draft_open(&draft, job->lane->target, job->lane->target);
     if (!error)

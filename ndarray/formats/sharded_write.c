@@ -2,43 +2,29 @@
  *
  * Several files cannot be replaced in one step, so new shards never take a name that is in use, and
  * replacing the index is the step. Only then are the shards of the old index removed. */
-#include <errno.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
-#include "ndarray/formats/contents.h"
+#include "engine/text.h"
 #include "ndarray/formats/json.h"
-#include "ndarray/formats/path.h"
+#include "ndarray/formats/old_shards.h"
+#include "ndarray/formats/shard_names.h"
 #include "ndarray/formats/write.h"
-
-#define EXTENSION ".safetensors"
 
 typedef struct {
     tarry__payload payload;
     char *path;
     tarry__draft draft;
-    bool committed;
 } shard;
 
 typedef struct {
-    const char *path; /* of the index */
-    int stem_size;    /* how much of it the shards' paths start with */
+    tarry__route route; /* to the index */
+    const char *home;   /* the one of those that the shards go beside */
+    char *old_shard;    /* whose attributes they take, or NULL for those of the index */
     shard *shards;
     size_t count;
-    unsigned generation; /* tells these shards from others with the same stem and count */
+    tarry__journal journal;
 } shard_set;
-
-static int measure_stem(const char *path) {
-    static const char *const suffixes[] = {EXTENSION ".index.json", ".index.json", ".json", ""};
-    size_t i = 0;
-    while (!tarry__path_ends_with(path, suffixes[i]))
-        i++;
-    return (int)(strlen(path) - strlen(suffixes[i]));
-}
 
 /* There is room for a shard for each array. */
 static void split(shard_set *set, const tarry__payload *payload) {
@@ -57,42 +43,32 @@ static void split(shard_set *set, const tarry__payload *payload) {
     }
 }
 
-/* stem-00001-of-00003.safetensors, then stem-00001-of-00003.1.safetensors and so on. */
-static tarry_error *set_path(const shard_set *set, shard *each) {
-    char tag[16] = "", *path = NULL;
-    if (set->generation > 0)
-        snprintf(tag, sizeof tag, ".%u", set->generation);
-    if (asprintf(&path, "%.*s-%05td-of-%05zu%s" EXTENSION, set->stem_size, set->path,
-                 each - set->shards + 1, set->count, tag) < 0)
-        return tarry__no_memory();
-    free(each->path);
-    each->path = path;
-    return NULL;
-}
-
-/* Takes the first generation of which no path exists. */
+/* Takes the first generation of which no name is in use anywhere on the route, so that a reader
+ * finds these shards whichever way it comes. */
 static tarry_error *choose_paths(shard_set *set) {
+    unsigned generation = 0;
     for (size_t i = 0; i < set->count;) {
-        tarry_error *error = set_path(set, &set->shards[i]);
-        if (error)
-            return error;
-        struct stat status;
-        if (lstat(set->shards[i++].path, &status) == 0) {
-            set->generation++;
-            i = 0;
+        shard *each = &set->shards[i++];
+        if (!tarry__is_utf8(tarry__path_name(set->home)))
+            return tarry__invalid("the name of an index must be UTF-8");
+        char *path = tarry__shard_path(set->home, i, set->count, generation);
+        if (!path)
+            return tarry__no_memory();
+        free(each->path);
+        each->path = path;
+        if (each->draft.target)
+            each->draft.target = path;
+        bool taken = false;
+        for (size_t hop = 0; !taken && hop < set->route.count; hop++) {
+            tarry_error *error =
+                tarry__shard_exists(set->route.paths[hop], tarry__path_name(path), &taken);
+            if (error)
+                return error;
         }
+        generation += taken;
+        i = taken ? 0 : i;
     }
     return NULL;
-}
-
-/* Whether choose_paths could have chosen it. Other files that an index names are not ours. */
-static bool is_own_shard(const shard_set *set, const char *path) {
-    if (strncmp(path, set->path, (size_t)set->stem_size) != 0)
-        return false;
-    const char *rest = path + set->stem_size;
-    int size = 0;
-    sscanf(rest, "-%*[0-9]-of-%*[0-9]%*[.0-9]%n", &size);
-    return size > 0 && strcmp(rest + size - 1, EXTENSION) == 0;
 }
 
 /* Gives NULL when out of memory. */
@@ -131,29 +107,29 @@ static tarry_error *write_index(tarry__draft *draft, const shard_set *set,
 }
 
 static tarry_error *write_shard(shard_set *set, shard *each) {
-    tarry_error *error = tarry__draft_open(&each->draft, each->path, set->path);
+    tarry_error *error =
+        tarry__draft_open(&each->draft, each->path, set->old_shard ? set->old_shard : set->home);
     if (!error)
         error = tarry__safetensors_write(&each->draft, &each->payload);
     return error ? error : tarry__draft_sync(&each->draft);
 }
 
-/* Another engine or process may have taken the path since it was chosen. */
-static tarry_error *commit_shard(shard_set *set, shard *each) {
-    for (;;) {
-        bool taken = false;
-        tarry_error *error = tarry__draft_commit_new(&each->draft, &taken);
-        each->committed = !error && !taken;
-        if (!taken)
-            return error;
-        set->generation++;
-        if ((error = set_path(set, each)))
-            return error;
-        each->draft.target = each->path;
-    }
+static tarry_error *list_shard(shard_set *set, shard *each) {
+    return tarry__journal_add(&set->journal, TARRY__JOURNAL_NEW_SHARD, each->path, &each->draft);
 }
 
-static tarry_error *for_each_shard(shard_set *set, tarry_error *(*step)(shard_set *, shard *)) {
-    for (shard *each = set->shards; each < set->shards + set->count; each++) {
+static tarry_error *commit_shard(shard_set *set, shard *each) {
+    (void)set;
+    bool taken = false;
+    tarry_error *error = tarry__draft_commit_new(&each->draft, &taken);
+    return taken ? tarry__errorf(TARRY_ERR_IO, "another process has just taken its name") : error;
+}
+
+/* From the last to the first if `backwards`, which leaves no gap among temporary names. */
+static tarry_error *for_each_shard(shard_set *set, tarry_error *(*step)(shard_set *, shard *),
+                                   bool backwards) {
+    for (size_t i = 0; i < set->count; i++) {
+        shard *each = &set->shards[backwards ? set->count - 1 - i : i];
         tarry_error *error = step(set, each);
         if (error)
             return tarry__error_wrap(error, "shard '%s'", tarry__path_name(each->path));
@@ -161,54 +137,56 @@ static tarry_error *for_each_shard(shard_set *set, tarry_error *(*step)(shard_se
     return NULL;
 }
 
-/* An old index that cannot be read whole keeps the shards that were not reached. */
-static void read_old_index(tarry__contents *old, const char *path) {
-    tarry_error_release(tarry__contents_read(old, path));
+/* The save goes where the links led at its call, even if they have been changed since. */
+static tarry_error *find_home(shard_set *set, const char *path, const char *target) {
+    char *end = NULL;
+    tarry_error *error = tarry__path_follow(path, &end);
+    if (!error)
+        error = tarry__route_trace(&set->route, strcmp(end, target) == 0 ? path : target);
+    free(end);
+    return error ? error : tarry__locate_old_shards(&set->route, &set->home, &set->old_shard);
 }
 
-/* Saves that race may have the same old shards, and a name that one frees is soon used again. The
- * lock lets only one of them look and remove. It lasts until the shard is closed. */
-static bool may_remove(const tarry__source *old) {
-    if (flock(old->descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK)
-        return false;
-    return tarry__source_is_in_place(old);
-}
-
-static void remove_old_shards(const shard_set *set, const tarry__contents *old) {
-    tarry__source **sources = old->sources.items;
-    for (size_t i = 1; i < old->sources.count; i++) {
-        if (is_own_shard(set, sources[i]->path) && may_remove(sources[i]))
-            unlink(sources[i]->path);
-    }
+/* Other saves may have come and gone while the shards were written, so this looks again at which
+ * names are free and which shards are old. */
+static tarry_error *prepare_commit(shard_set *set, tarry__draft *index,
+                                   const tarry__payload *payload) {
+    tarry__journal *journal = &set->journal;
+    tarry_error *error = tarry__journal_open(journal, set->home, payload->task);
+    if (error || (error = choose_paths(set)) || (error = write_index(index, set, payload)) ||
+        (error = tarry__draft_sync(index)) || (error = tarry__draft_name(index)) ||
+        (error = tarry__journal_add(journal, TARRY__JOURNAL_DRAFT, index->temporary, index)) ||
+        (error = for_each_shard(set, list_shard, false)) ||
+        (error = tarry__list_old_shards(journal, &set->route, set->home)))
+        return error;
+    return tarry__journal_write(journal);
 }
 
 tarry_error *tarry__sharded_save(tarry__draft *index, const char *path,
                                  const tarry__payload *payload) {
-    shard_set set = {path, measure_stem(path), .shards = calloc(payload->count + 1, sizeof(shard))};
+    shard_set set = {.shards = calloc(payload->count + 1, sizeof(shard))};
     if (!set.shards)
         return tarry__no_memory();
-    tarry__contents old = {0};
-    read_old_index(&old, path);
     split(&set, payload);
-    tarry_error *error = choose_paths(&set);
+    tarry_error *error = find_home(&set, path, index->target);
     if (!error)
-        error = for_each_shard(&set, write_shard);
+        error = choose_paths(&set);
+    if (!error)
+        error = for_each_shard(&set, write_shard, false);
     /* No shard gets its name before all are on the disk. */
     if (!error)
-        error = for_each_shard(&set, commit_shard);
+        error = prepare_commit(&set, index, payload);
     if (!error)
-        error = write_index(index, &set, payload);
+        error = for_each_shard(&set, commit_shard, true);
     if (!error)
         error = tarry__finish_file(index, payload->task);
-    if (!error)
-        remove_old_shards(&set, &old);
+    tarry__journal_close(&set.journal, error ? TARRY__JOURNAL_NEW_SHARD : TARRY__JOURNAL_OLD_SHARD);
     for (shard *each = set.shards; each < set.shards + set.count; each++) {
-        if (error && each->committed)
-            unlink(each->path);
         tarry__draft_close(&each->draft);
         free(each->path);
     }
-    tarry__contents_free(&old);
+    tarry__route_free(&set.route);
+    free(set.old_shard);
     free(set.shards);
     return error;
 }

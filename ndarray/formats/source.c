@@ -9,6 +9,17 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "engine/descriptors.h"
+
+/* A file's time moves with the kernel's tick, or on some file systems once in two seconds. */
+static bool is_settled(struct timespec modified) {
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
+    double age =
+        difftime(now.tv_sec, modified.tv_sec) + (double)(now.tv_nsec - modified.tv_nsec) / 1e9;
+    return age > (modified.tv_nsec != 0 ? 0.02 : 2);
+}
+
 tarry_error *tarry__source_create(int descriptor, const char *path, tarry__source **out) {
     struct stat status;
     size_t path_size = strlen(path) + 1;
@@ -25,8 +36,11 @@ tarry_error *tarry__source_create(int descriptor, const char *path, tarry__sourc
         close(descriptor);
         return error;
     }
-    *source = (tarry__source){
-        .references = 1, .descriptor = descriptor, .size = (uint64_t)status.st_size};
+    *source = (tarry__source){.references = 1,
+                              .descriptor = descriptor,
+                              .size = (uint64_t)status.st_size,
+                              .modified = status.st_mtim,
+                              .is_settled = is_settled(status.st_mtim)};
     memcpy(source->path, path, path_size);
     *out = source;
     return NULL;
@@ -34,7 +48,7 @@ tarry_error *tarry__source_create(int descriptor, const char *path, tarry__sourc
 
 tarry_error *tarry__source_open(const char *path, tarry__source **out) {
     /* Without O_NONBLOCK, a named pipe would wait for a writer before it could be refused. */
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOCTTY);
+    int descriptor = tarry__open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY, 0);
     return descriptor < 0 ? tarry__system_error("open", errno)
                           : tarry__source_create(descriptor, path, out);
 }
@@ -56,6 +70,21 @@ bool tarry__source_is_in_place(const tarry__source *source) {
     struct stat opened, named;
     return fstat(source->descriptor, &opened) == 0 && stat(source->path, &named) == 0 &&
            opened.st_dev == named.st_dev && opened.st_ino == named.st_ino;
+}
+
+/* The time of the last status change would also move when the file is renamed or removed. */
+tarry_error *tarry__source_check_unchanged(const tarry__source *source, tarry_error *of_reading) {
+    struct stat status;
+    if (tarry_error_code(of_reading) == TARRY_ERR_CANCELLED)
+        return of_reading;
+    if (fstat(source->descriptor, &status) != 0)
+        return of_reading ? of_reading : tarry__system_error("read", errno);
+    if ((uint64_t)status.st_size == source->size &&
+        status.st_mtim.tv_sec == source->modified.tv_sec &&
+        status.st_mtim.tv_nsec == source->modified.tv_nsec)
+        return of_reading;
+    tarry_error_release(of_reading);
+    return tarry__errorf(TARRY_ERR_IO, "the file has changed since it was opened");
 }
 
 tarry_error *tarry__source_read(const tarry__source *source, uint64_t offset, void *bytes,

@@ -1,6 +1,8 @@
-/* A file that is open for reading. Queued loads share it, and each reads at offsets of its own. */
+/* A file that is open for reading. Loads share it, and each reads at offsets of its own. */
 #ifndef TARRY_FORMATS_SOURCE_H
 #define TARRY_FORMATS_SOURCE_H
+
+#include <time.h>
 
 #include "engine/error.h"
 
@@ -20,6 +22,8 @@ typedef struct {
     atomic_size_t references;
     int descriptor;
     uint64_t size;
+    struct timespec modified;
+    bool is_settled; /* it was written so long ago that another write would change `modified` */
     tarry__file_map *map; /* or NULL */
     char path[];
 } tarry__source;
@@ -33,6 +37,10 @@ void tarry__source_release(tarry__source *source);
 
 /* Whether its path still leads to this file. */
 bool tarry__source_is_in_place(const tarry__source *source);
+
+/* After reading: fails if the file has been written since it was opened. That would explain the
+ * error of the reading, which it takes, and otherwise gives back. */
+tarry_error *tarry__source_check_unchanged(const tarry__source *source, tarry_error *of_reading);
 
 /* Reads exactly `size` bytes. */
 tarry_error *tarry__source_read(const tarry__source *source, uint64_t offset, void *bytes,

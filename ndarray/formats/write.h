@@ -26,7 +26,7 @@ tarry_error *tarry__npy_write(tarry__draft *draft, const tarry__payload *payload
 tarry_error *tarry__npz_write(tarry__draft *draft, const tarry__payload *payload);
 tarry_error *tarry__safetensors_write(tarry__draft *draft, const tarry__payload *payload);
 
-/* The draft is the index, and the shards go beside `path`. Unlike the others, this commits. */
+/* The draft is the index, which `path` leads to. Unlike the others, this commits. */
 tarry_error *tarry__sharded_save(tarry__draft *index, const char *path,
                                  const tarry__payload *payload);
 

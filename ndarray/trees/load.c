@@ -1,7 +1,8 @@
 /* Loading a tree. Its nodes come from the file's outline, or else from the entries' dotted names.
- * One walk then gives each array's node its entry, and checks that the two agree. */
+ * One walk then finds each array's entry, and checks that the two agree, before any is loaded. */
 #include <stdlib.h>
 
+#include "ndarray/formats/compare.h"
 #include "ndarray/trees/outline.h"
 #include "ndarray/trees/walk.h"
 
@@ -12,6 +13,8 @@ enum {
 typedef struct {
     tarry_tree *tree;
     tarry_file *file;
+    uint32_t flags;
+    const tarry_file_entry **entries; /* of each node that is an array, by its id */
     size_t entries_used, nodes_reached;
 } loading;
 
@@ -77,7 +80,8 @@ static tarry_error *read_outline_entry(loading *load, const tarry_file_entry *en
     tarry_error *error =
         text ? tarry_file_load(load->file, entry->name, &array) : tarry__no_memory();
     if (!error)
-        error = tarry_array_read(array, text, length, TARRY_FOREVER);
+        error = tarry_array_read(array, text, length,
+                                 load->flags & TARRY_FILE_DEFER ? TARRY_FOREVER : 0);
     if (!error)
         error = tarry__outline_read(load->tree, text, length);
     tarry_array_release(array);
@@ -109,11 +113,18 @@ static tarry_error *add_nodes(loading *load) {
     return add_names(load);
 }
 
-static bool is_like(const tarry_file_entry *entry, const tarry_array *array) {
-    return entry->dtype == array->dtype && TARRY__SAME_SHAPE(entry, array);
+/* Another program may have changed one name of a shared array, and kept the outline. Whoever maps
+ * or defers has asked for the data not to be read. */
+static tarry_error *check_shared(const loading *load, const tarry_file_entry *first,
+                                 const tarry_file_entry *other) {
+    bool equal = false;
+    tarry_error *error = tarry__entries_compare(first, other, load->flags == 0, &equal);
+    if (error || equal)
+        return error;
+    return tarry__errorf(TARRY_ERR_FORMAT, "the entries of a shared array differ");
 }
 
-static tarry_error *load_array(void *data, const tarry__visit *visit) {
+static tarry_error *find_entry(void *data, const tarry__visit *visit) {
     loading *load = data;
     load->nodes_reached += visit->is_first;
     if (visit->node->kind != TARRY_NODE_ARRAY)
@@ -124,11 +135,29 @@ static tarry_error *load_array(void *data, const tarry__visit *visit) {
         return tarry__errorf(TARRY_ERR_FORMAT, "%s has an array that the file lacks",
                              TARRY_TREE_KEY);
     load->entries_used++;
-    if (visit->is_first)
-        return tarry_file_load(load->file, name, &visit->node->array);
-    if (!is_like(entry, visit->node->array))
-        return tarry__errorf(TARRY_ERR_FORMAT, "the entries of a shared array differ");
+    if (!visit->is_first)
+        return check_shared(load, load->entries[visit->id], entry);
+    load->entries[visit->id] = entry;
     return NULL;
+}
+
+static tarry_error *load_arrays(const loading *load) {
+    size_t node_count = load->tree->nodes.count, count = 0;
+    const char **names = calloc(node_count, sizeof *names);
+    tarry_array **arrays = calloc(node_count, sizeof(tarry_array *));
+    for (size_t id = 0; names && id < node_count; id++) {
+        if (load->entries[id])
+            names[count++] = load->entries[id]->name;
+    }
+    tarry_error *error = names && arrays ? tarry_file_load_many(load->file, names, count, arrays)
+                                         : tarry__no_memory();
+    for (size_t id = 0, next = 0; arrays && !error && id < node_count; id++) {
+        if (load->entries[id])
+            tarry__tree_node(load->tree, id)->array = arrays[next++];
+    }
+    free(names);
+    free(arrays);
+    return error;
 }
 
 /* Nothing in the file may be left out, and no array's node left empty. */
@@ -147,17 +176,22 @@ tarry_error *tarry_tree_load(tarry_engine *engine, const char *path, uint32_t fl
     if (!out)
         return tarry__null_argument("out");
     *out = NULL;
-    loading load = {0};
+    loading load = {.flags = flags};
     tarry_error *error = tarry_file_open(engine, path, flags, &load.file);
     if (error)
         return error;
     error = tarry_tree_create(engine, &load.tree);
     if (!error)
         error = add_nodes(&load);
+    if (!error && !(load.entries = calloc(load.tree->nodes.count + 1, sizeof *load.entries)))
+        error = tarry__no_memory();
     if (!error)
-        error = tarry__tree_walk(load.tree, TARRY__WALK_PATHS, load_array, &load);
+        error = tarry__tree_walk(load.tree, TARRY__WALK_PATHS, find_entry, &load);
     if (!error)
         error = check_complete(&load);
+    if (!error)
+        error = load_arrays(&load);
+    free(load.entries);
     tarry_file_release(load.file);
     if (error) {
         tarry_tree_release(load.tree);

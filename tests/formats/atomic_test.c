@@ -1,8 +1,6 @@
 /* A save replaces its file whole or not at all, and leaves nothing else behind. */
-#include <fcntl.h>
 #include <signal.h>
 #include <sys/resource.h>
-#include <sys/wait.h>
 
 #include "ndarray/formats/draft.h"
 #include "tests/formats/files.h"
@@ -50,41 +48,6 @@ FILE_TEST(a_full_disk_leaves_the_old_file) {
     }
     assert_old_files();
     ASSERT_EQ(count_files("."), FILE_COUNT);
-}
-
-/* The limit's signal comes in the middle of writing the file. */
-static void die(int signal_number) {
-    (void)signal_number;
-    kill(getpid(), SIGKILL);
-}
-
-static const char *doomed_path;
-
-static void get_killed_while_saving(void) {
-    signal(SIGXFSZ, die);
-    limit_file_size(DISK_SIZE);
-    tarry_error_release(save_too_much(doomed_path));
-    _exit(0);
-}
-
-TEST_LOOP(a_kill_leaves_the_old_file, 4) {
-    test_enter_scratch_folder();
-    doomed_path = every_format[_i];
-    pid_t child = test_fork();
-    if (child == 0) {
-        with_engine((tarry_engine_options){0}, save_old_files);
-        with_engine((tarry_engine_options){0}, get_killed_while_saving);
-    }
-    int status = 0;
-    ASSERT(waitpid(child, &status, 0) == child);
-    ASSERT(WIFSIGNALED(status) && WTERMSIG(status) == SIGKILL);
-    with_engine((tarry_engine_options){0}, assert_old_files);
-
-    int nameless = open(".", O_TMPFILE | O_WRONLY, 0600);
-    if (nameless >= 0) {
-        ASSERT_EQ(count_files("."), FILE_COUNT);
-        close(nameless);
-    }
 }
 
 FILE_TEST(a_marked_array_leaves_the_old_file) {

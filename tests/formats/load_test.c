@@ -1,6 +1,9 @@
 /* Opening and loading, whatever the format. */
+#include <fcntl.h>
+#include <pthread.h>
 #include <sys/resource.h>
 
+#include "ndarray/formats/crew.h"
 #include "tests/formats/files.h"
 
 FILE_TEST(the_content_tells_the_format) {
@@ -64,10 +67,105 @@ static void free_workers(test_gate gates[2]) {
     test_gate_open(&gates[1]);
 }
 
-FILE_TEST(a_queued_load_reads_the_file_that_was_opened) {
+FILE_TEST(a_load_has_its_values_and_no_descriptor_while_every_worker_is_busy) {
     static test_gate gates[2];
-    ASSERT_OK(save_one("x.npz", COUNTING(TARRY_F32, 2), NULL));
-    ASSERT_OK(save_one("y.npz", SCALAR(TARRY_U8, 7), NULL));
+    tarry_array *x = COUNTING(TARRY_I32, 600000), *loaded[4];
+    FOR_EVERY_FORMAT (path)
+        ASSERT_OK(save_one(*path, x, NULL));
+    occupy_workers(gates);
+    int descriptors = count_files("/proc/self/fd");
+    FOR_EVERY_FORMAT (path) {
+        loaded[path - every_format] = load(*path, NULL);
+        ASSERT_OK(tarry_array_wait_to_read(loaded[path - every_format], 0));
+        ASSERT(open_flags || truncate(*path, 0) == 0);
+    }
+    ASSERT_EQ(count_files("/proc/self/fd"), descriptors);
+    free_workers(gates);
+    for (int i = 0; i < 4; i++)
+        assert_same(loaded[i], x);
+}
+
+static tarry_error *meet(tarry__crew *crew, void *barrier, size_t piece) {
+    (void)crew, (void)piece;
+    pthread_barrier_wait(barrier);
+    return NULL;
+}
+
+static tarry_error *go_on_until_stopped(tarry__crew *crew, void *data, size_t piece) {
+    (void)data, (void)piece;
+    tarry_error *error = NULL;
+    while (!(error = tarry__crew_check(crew)))
+        sched_yield();
+    return error;
+}
+
+static tarry_error *interrupt(void *data) {
+    (void)data;
+    return tarry_error_create(TARRY_ERR_CANCELLED, "Ctrl-C");
+}
+
+FILE_TEST(reading_is_parallel_without_workers_and_can_be_interrupted) {
+    static test_gate gates[2];
+    pthread_barrier_t barrier;
+    ASSERT_EQ(pthread_barrier_init(&barrier, NULL, 2), 0);
+    occupy_workers(gates);
+    ASSERT_OK(tarry__crew_run(engine, meet, &barrier, 2, 2));
+    free_workers(gates);
+    ASSERT_OK(tarry_wait_all(engine, TARRY_FOREVER));
+    pthread_barrier_destroy(&barrier);
+    ASSERT_OK(tarry_engine_set_interrupt(engine, interrupt, NULL));
+    ASSERT_ERROR(tarry__crew_run(engine, go_on_until_stopped, NULL, 5, 2), TARRY_ERR_CANCELLED,
+                 "Ctrl-C");
+}
+
+static tarry_error *load_and_read(tarry_task *task, void *values) {
+    (void)task;
+    tarry_array *array = NULL;
+    tarry_error *error = tarry_array_load(engine, "x.npz", open_flags, &array);
+    if (!error)
+        error = tarry_array_read(array, values, 3, 0);
+    tarry_array_release(array);
+    return error;
+}
+
+FILE_TEST(a_task_may_load) {
+    char values[3];
+    ASSERT_OK(save_one("x.npz", COUNTING(TARRY_U8, 3), NULL));
+    ASSERT_OK(tarry_push(engine, load_and_read, values, NULL, 0, NULL));
+    ASSERT_OK(tarry_wait_all(engine, TARRY_FOREVER));
+    ASSERT(memcmp(values, "\0\1\2", 3) == 0);
+}
+
+static void load_under_a_limit(void) {
+    tarry_array *x = ZEROS(TARRY_U8, 600), *loaded[2];
+    ASSERT_OK(tarry_file_save(engine, "x.npz", NAMES("a", "b"), ARRAYS(x, x), NULL, NULL));
+    tarry_file *file = open_file("x.npz");
+    ASSERT_ERROR(tarry_file_load_many(file, NAMES("a", "b"), 2, loaded), TARRY_ERR_NO_MEMORY,
+                 "entry 'b'");
+    ASSERT(!loaded[0] && !loaded[1]);
+    assert_same(load_from(file, "b"), x);
+    tarry_file_release(file);
+}
+
+TEST(entries_that_do_not_fit_fail_the_call_and_keep_no_memory) {
+    test_enter_scratch_folder();
+    with_engine((tarry_engine_options){.memory_limit = 1000}, load_under_a_limit);
+}
+
+static void set_time(const char *path, time_t seconds) {
+    ASSERT(utimensat(AT_FDCWD, path, (struct timespec[]){{seconds, 0}, {seconds, 0}}, 0) == 0);
+}
+
+static void save_long_ago(const char *path, tarry_array *array) {
+    ASSERT_OK(save_one(path, array, NULL));
+    set_time(path, 1000);
+}
+
+FILE_TEST(a_deferred_load_reads_the_file_that_was_opened) {
+    static test_gate gates[2];
+    open_flags |= TARRY_FILE_DEFER;
+    save_long_ago("x.npz", COUNTING(TARRY_F32, 2));
+    save_long_ago("y.npz", SCALAR(TARRY_U8, 7));
     occupy_workers(gates);
     tarry_array *x = load("x.npz", NULL);
     ASSERT(!tarry_array_is_allocated(x));
@@ -76,13 +174,29 @@ FILE_TEST(a_queued_load_reads_the_file_that_was_opened) {
     ASSERT_ARRAY(x, "(2,)", 0, 1);
 }
 
-FILE_TEST(a_file_that_shrinks_before_its_load_marks_the_array) {
-    ASSERT_OK(save_one("x.npy", COUNTING(TARRY_BOOL, 100), NULL));
+FILE_TEST(a_file_that_is_changed_in_place_fails_later_loads) {
+    static test_gate gates[2];
+    save_long_ago("x.npy", COUNTING(TARRY_BOOL, 100));
     tarry_file *file = open_file("x.npy");
-    ASSERT(truncate("x.npy", 150) == 0);
-    ASSERT_ERROR(tarry_array_wait_to_read(load_from(file, "arr_0"), TARRY_FOREVER),
-                 TARRY_ERR_FORMAT, "x.npy: entry 'arr_0': truncated");
+    occupy_workers(gates);
+    open_flags |= TARRY_FILE_DEFER;
+    tarry_array *deferred = load("x.npy", NULL), *array = NULL;
+    put_bytes("x.npy", "r+", BYTES("\x93"));
+    ASSERT_ERROR(tarry_file_load(file, "arr_0", &array), TARRY_ERR_IO, "the file has changed");
+    free_workers(gates);
+    ASSERT_ERROR(tarry_array_wait_to_read(deferred, TARRY_FOREVER), TARRY_ERR_IO,
+                 "x.npy: entry 'arr_0': the file has changed");
     tarry_file_release(file);
+}
+
+FILE_TEST(a_file_whose_time_might_hide_a_change_is_not_deferred) {
+    static test_gate gates[2];
+    open_flags |= TARRY_FILE_DEFER;
+    ASSERT_OK(save_one("x.npz", COUNTING(TARRY_F32, 2), NULL));
+    set_time("x.npz", time(NULL) + 1000);
+    occupy_workers(gates);
+    ASSERT_OK(tarry_array_wait_to_read(load("x.npz", NULL), 0));
+    free_workers(gates);
 }
 
 static tarry_error *free_workers_once(void *gates) {
@@ -93,9 +207,10 @@ static tarry_error *free_workers_once(void *gates) {
     return NULL;
 }
 
-FILE_TEST(opening_waits_for_queued_loads_to_give_descriptors_back) {
+FILE_TEST(opening_waits_for_deferred_loads_to_give_descriptors_back) {
     static test_gate gates[2];
-    ASSERT_OK(save_one("x.npy", COUNTING(TARRY_BOOL, 2), NULL));
+    open_flags |= TARRY_FILE_DEFER;
+    save_long_ago("x.npy", COUNTING(TARRY_BOOL, 2));
     occupy_workers(gates);
     ASSERT_OK(tarry_engine_set_interrupt(engine, free_workers_once, gates));
     struct rlimit former;

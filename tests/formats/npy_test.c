@@ -18,6 +18,7 @@ FILE_TEST(every_version_and_spelling_of_a_header_reads) {
         HEADER("'<i2'", "(1, 2)"),
         HEADER("u'<i2'", "(1L, 2L)"),
         HEADER("'=i2'", "(1,2,)"),
+        HEADER("'<h'", "(1, 2)"),
         HEADER("'int16'", "( 1 , 2 )"),
         "{\"shape\":(1,2),\"fortran_order\":False,\"descr\":\"i2\"}",
         " {\n\t'fortran_order' : False ,\r\n 'descr':'<i2','shape':(1, 2) }   \n",

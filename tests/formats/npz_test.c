@@ -58,7 +58,9 @@ FILE_TEST(members_are_arrays_by_their_content) {
     ASSERT_ERROR(try_file("x", "README"), TARRY_ERR_UNSUPPORTED, "'README': it is not an array");
 
     add_member("bare.npy", BYTES(seven));
-    ASSERT_ERROR(try_file("x", NULL), TARRY_ERR_FORMAT, "two entries are named 'bare'");
+    add_member("notes/data.pkl", BYTES("\x80\2."));
+    ASSERT_ARRAY(load("x", "bare"), "()", 7);
+    ASSERT_ARRAY(load("x", "bare.npy"), "()", 7);
 }
 
 FILE_TEST(a_pytorch_checkpoint_is_refused) {
@@ -66,7 +68,7 @@ FILE_TEST(a_pytorch_checkpoint_is_refused) {
     ASSERT_ERROR(try_file("x", NULL), TARRY_ERR_UNSUPPORTED, "PyTorch pickle");
 }
 
-FILE_TEST(a_bad_checksum_marks_that_array_alone) {
+FILE_TEST(a_bad_checksum_spoils_that_entry_alone) {
     for (uint32_t flags = 0; flags <= TARRY_SAVE_DEFLATE; flags++) {
         save_npz(flags, ARRAYS(COUNTING(TARRY_U8, 2), COUNTING(TARRY_U8, 9)));
         damage("PK\1\2", CRC, 1);
@@ -81,13 +83,13 @@ FILE_TEST(a_declared_size_that_lies_is_refused) {
         for (size_t i = 0; i < 3; i++) {
             save_npz(flags, ARRAYS(COUNTING(TARRY_U8, 9)));
             damage("PK\1\2", SIZE, lies[i]);
-            ASSERT_ERROR(try_file("x", NULL), TARRY_ERR_FORMAT, "entry 'a'");
+            ASSERT_ERROR(try_file("x", "a"), TARRY_ERR_FORMAT, "entry 'a'");
         }
     }
 }
 
 /* The size agrees with the npy header, so only inflating can tell. */
-FILE_TEST(data_that_inflates_to_another_size_marks_the_array) {
+FILE_TEST(data_that_inflates_to_another_size_is_refused) {
     char padded[400] = {0};
     memcpy(padded, seven, sizeof seven);
     add_member("a", padded, sizeof padded);

@@ -44,11 +44,24 @@ FILE_TEST(an_unsupported_dtype_spoils_that_entry_alone) {
     ASSERT_ERROR(try_file("x", "a"), TARRY_ERR_UNSUPPORTED, "entry 'a': dtype 'F8_E4M3'");
 }
 
+FILE_TEST(a_nul_in_a_name_or_in_metadata_is_kept_as_two_bytes) {
+    put_safetensors("x",
+                    "{\"__metadata__\":{\"\\u0000\":\"\\u00010 \\\\u0000\"}," TENSOR(
+                        "a\\u0000z", "U8", "[]", "[0,1]") "}",
+                    BYTES("\7"));
+    put_text("i", "{\"weight_map\": {\"a\\u0000z\": \"x\"}}");
+    tarry_file *file = open_file("i");
+    ASSERT_STR_EQ(tarry_file_metadata(file)->key, "\xc0\x80");
+    ASSERT_STR_EQ(tarry_file_metadata(file)->value, "\0010 \\u0000");
+    ASSERT_ARRAY(load_from(file, "a\xc0\x80z"), "()", 7);
+    tarry_file_release(file);
+}
+
 FILE_TEST(an_inconsistent_header_gives_its_cause) {
 #define A(shape, offsets) "{" TENSOR("a", "U8", shape, offsets)
     static const char *const cases[][2] = {
         {A("[3]", "[0,3]") "," TENSOR("b", "U8", "[2]", "[2,4]") "}", "'a' and 'b' overlap"},
-        {A("[4]", "[0,4]") "," TENSOR("a", "U8", "[0]", "[4,4]") "}", "duplicate"},
+        {A("[4]", "[0,4]") "," TENSOR("a", "U8", "[0]", "[4,4]") "}", "belong to no entry"},
         {A("[5]", "[0,5]") "}", "truncated: entry 'a'"},
         {A("[1]", "[9223372036854775806,9223372036854775807]") "}", "truncated: entry 'a'"},
         {A("[3]", "[1,4]") "}", "before entry 'a' belong to no entry"},

@@ -43,6 +43,17 @@ FILE_TEST(an_index_may_have_a_bom_and_crlf) {
     ASSERT_ARRAY(load("i", "arr_0"), "()", 7);
 }
 
+FILE_TEST(an_index_may_have_any_number_that_python_writes) {
+    ASSERT_OK(save_one("s.safetensors", SCALAR(TARRY_U8, 7), NULL));
+    put_text("i",
+             "{\"metadata\": {\"a\": [NaN, -Infinity, 18446744073709551615], \"b\": \"\\\": NaN\"},"
+             "\"weight_map\": {\"arr_0\": \"s.safetensors\"}}");
+    tarry_file *file = open_file("i");
+    ASSERT_STR_EQ(tarry_file_metadata(file)->value, "\": NaN");
+    ASSERT_ARRAY(load_from(file, "arr_0"), "()", 7);
+    tarry_file_release(file);
+}
+
 FILE_TEST(shards_lie_beside_a_linked_index_and_may_be_links) {
     ASSERT(mkdir("blobs", 0700) == 0 && mkdir("model", 0700) == 0);
     ASSERT_OK(save_one("blobs/1.safetensors", SCALAR(TARRY_U8, 7), NULL));
@@ -50,6 +61,58 @@ FILE_TEST(shards_lie_beside_a_linked_index_and_may_be_links) {
     ASSERT(symlink("../blobs/1.safetensors", "model/s") == 0);
     ASSERT(symlink("../blobs/2", "model/i") == 0);
     ASSERT_ARRAY(load("model/i", "arr_0"), "()", 7);
+}
+
+FILE_TEST(a_save_through_a_link_replaces_the_checkpoint_that_it_leads_to) {
+    ASSERT(mkdir("run", 0700) == 0 && symlink("run/m.json", "latest.json") == 0);
+    ASSERT_OK(save_one("m.json", SCALAR(TARRY_U8, 9), NULL)); /* whose shard has the same name */
+    ASSERT_OK(save_one("run/m.json", SCALAR(TARRY_U8, 1), NULL));
+    for (int value = 2; value < 5; value++) {
+        ASSERT_ARRAY(load("latest.json", NULL), "()", value - 1);
+        ASSERT_OK(save_one("latest.json", SCALAR(TARRY_U8, value), NULL));
+        ASSERT_ARRAY(load("run/m.json", NULL), "()", value);
+        ASSERT(count_files("run") == 2 && count_files(".") == 4);
+    }
+    ASSERT_ARRAY(load("m.json", NULL), "()", 9);
+}
+
+FILE_TEST(shards_that_lie_only_beside_a_link_are_replaced_there) {
+    ASSERT(mkdir("blobs", 0700) == 0);
+    ASSERT_OK(save_one("m.json", SCALAR(TARRY_U8, 1), NULL));
+    ASSERT(rename("m.json", "blobs/1") == 0 && symlink("blobs/1", "m.json") == 0);
+    ASSERT_OK(save_one("m.json", SCALAR(TARRY_U8, 2), NULL));
+    ASSERT_ARRAY(load("m.json", NULL), "()", 2);
+    ASSERT(count_files("blobs") == 1 && count_files(".") == 3);
+}
+
+FILE_TEST(a_copy_of_an_index_keeps_its_shards) {
+    ASSERT_OK(save_three(1));
+    ASSERT(link("m.safetensors.index.json", "best.json") == 0);
+    ASSERT_OK(save_three(2));
+    ASSERT_OK(save_three(3));
+    ASSERT_ARRAY(load("best.json", "a"), "()", 1);
+    ASSERT_EQ(count_files("."), 6);
+}
+
+static tarry_error *open_gate(void *gate) {
+    static bool is_open;
+    if (!is_open)
+        test_gate_open(gate);
+    is_open = true;
+    return NULL;
+}
+
+FILE_TEST(an_open_waits_for_a_queued_save_of_a_shard) {
+    static test_gate gate;
+    tarry_array *slow = SCALAR(TARRY_U8, 2);
+    tarry_var *done = NULL;
+    ASSERT_OK(save_one("s.safetensors", SCALAR(TARRY_U8, 1), NULL));
+    put_text("i", INDEX("s.safetensors"));
+    PUSH_DEFERRED_GATE(&gate, engine, .deps = {WRITES(tarry_array_var(slow))});
+    ASSERT_OK(save_one("s.safetensors", slow, &done));
+    ASSERT_OK(tarry_engine_set_interrupt(engine, open_gate, &gate));
+    ASSERT_ARRAY(load("i", NULL), "()", 2);
+    ASSERT_OK(finish(done));
 }
 
 FILE_TEST(a_bad_index_gives_its_cause) {
@@ -140,4 +203,5 @@ FILE_TEST(an_open_during_saves_sees_one_save_whole) {
 
 FILE_TEST(saves_that_race_never_mix_their_shards) {
     open_during_saves(2);
+    ASSERT_EQ(count_files("."), 1 + SHARDS);
 }

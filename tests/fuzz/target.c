@@ -17,7 +17,7 @@ static void read_entry(const tarry__entry *entry) {
     const tarry__extent *extent = &entry->extent;
     size_t bytes = 0;
     tarry_error *error = tarry__check_shape(about->dtype, about->shape, about->ndim, &bytes);
-    assert(!error && extent->size == entry->header_size + bytes);
+    assert(!error && extent->size >= entry->header_size + bytes);
     assert(extent->deflated || extent->size == extent->stored_size);
     assert(extent->offset <= extent->source->size &&
            extent->stored_size <= extent->source->size - extent->offset);

@@ -15,7 +15,15 @@ static tarry_error *try_location(const char *location) {
     return try_model_at("in/model.onnx", pair_model(location, NOTHING));
 }
 
-MODEL_TEST(aligned_data_is_mapped_from_each_file) {
+MODEL_TEST(weights_do_not_follow_their_file) {
+    put_floats("data");
+    ASSERT_OK(try_model(pair_model("data", NOTHING)));
+    put_bytes("data", "w", (float[]){8, 9}, 2 * sizeof(float));
+    ASSERT_ARRAY(value_of("w"), "(2,)", 1, 2);
+}
+
+MODEL_TEST(aligned_data_is_mapped_from_each_file_on_request) {
+    graph_flags = TARRY_GRAPH_MAP_WEIGHTS;
     ASSERT(mkdir("more", 0700) == 0);
     put_floats("data");
     put_floats("more/data");
@@ -37,6 +45,7 @@ MODEL_TEST(aligned_data_is_mapped_from_each_file) {
 }
 
 MODEL_TEST(unaligned_data_and_odd_bools_are_copied_before_the_load_returns) {
+    graph_flags = TARRY_GRAPH_MAP_WEIGHTS;
     put_text("data", "\7");
     put_bytes("data", "a", (float[]){5, 6}, 8);
     ASSERT_OK(try_model(MODEL(WEIGHT("a", FLOAT, DIM(2), EXTERNAL("data"), SETTING("offset", "1")),
@@ -131,6 +140,7 @@ MODEL_TEST(a_model_in_memory_has_no_external_data) {
 
 /* A sparse tensor with no values uses up all but 10 bytes of the limit, and takes no memory. */
 MODEL_TEST(copying_more_than_a_file_has_counts_towards_the_limit) {
+    graph_flags = TARRY_GRAPH_MAP_WEIGHTS;
     put_floats("data");
     ASSERT(link("data", "again") == 0);
     wire most = SPARSE_WEIGHT(TENSOR("s", INT8, DIM(0)), NOTHING, wire_number(3, (1 << 30) - 10));

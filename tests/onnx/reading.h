@@ -26,9 +26,12 @@ static inline void unload(void) {
     }                                                                                              \
     static void name(void)
 
+static uint32_t graph_flags;
+
 static inline tarry_error *try_path(const char *path) {
     unload();
-    tarry_error *error = tarry_onnx_load(engine, path, NULL, &graph);
+    tarry_graph_options options = {.size = sizeof options, .flags = graph_flags};
+    tarry_error *error = tarry_onnx_load(engine, path, &options, &graph);
     ASSERT(!error != !graph);
     ASSERT_MSG(!error || strstr(tarry_error_message(error), path), "'%s' does not name the file",
                tarry_error_message(error));
