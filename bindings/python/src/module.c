@@ -6,9 +6,9 @@ python_half python;
 static PyObject *connect_python_half(PyObject *module, PyObject *arguments) {
     (void)module;
     python_half given;
-    if (!PyArg_ParseTuple(arguments, "O!O!OOOO", &PyType_Type, &given.array_type, &PyTuple_Type,
-                          &given.dtypes, &given.as_dtype, &given.as_array, &given.make_error,
-                          &given.keep_failure))
+    if (!PyArg_ParseTuple(arguments, "O!O!OOOOO", &PyType_Type, &given.array_type, &PyTuple_Type,
+                          &given.dtypes, &given.as_dtype, &given.as_array, &given.check_plain,
+                          &given.make_error, &given.keep_failure))
         return NULL;
     Py_INCREF(arguments); /* which keeps them all for good */
     python = given;

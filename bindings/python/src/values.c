@@ -118,9 +118,21 @@ static bool read_generator(PyObject *object, const tarry_param *param, tarry_val
     return value->generator;
 }
 
+/* Another library's number may be masked, or have a unit. */
+static bool check_plain(PyObject *object) {
+    if (object == Py_None || PyLong_Check(object) || PyFloat_CheckExact(object) ||
+        PyTuple_Check(object) || PyList_Check(object))
+        return true;
+    PyObject *result = PyObject_CallFunctionObjArgs(python.check_plain, object, NULL);
+    Py_XDECREF(result);
+    return result;
+}
+
 bool read_attr(PyObject *object, const tarry_param *param, tarry_value *value) {
     *value = (tarry_value){.kind = object == Py_None ? TARRY_VALUE_NONE : TARRY_VALUE_INT};
     tarry_dtype dtype = TARRY_NO_DTYPE;
+    if (param->type < TARRY_PARAM_DTYPE && !check_plain(object))
+        return false;
     switch (object == Py_None ? 0 : param->type) {
     case TARRY_PARAM_BOOL:
         return (value->integer = PyObject_IsTrue(object)) >= 0;

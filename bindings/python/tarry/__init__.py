@@ -3,10 +3,11 @@
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
-from tarry import _core, _dtypes, _errors, _generate, _ops
+from tarry import _core, _dtypes, _errors, _foreign, _generate, _ops
 from tarry._array import API_VERSIONS as _API_VERSIONS
 from tarry._array import Array
-from tarry._convert import asarray, from_dlpack
+from tarry._convert import asarray
+from tarry._dlpack import from_dlpack
 from tarry._dtypes import (
     DType,
     bfloat16,
@@ -53,7 +54,13 @@ __array_api_version__ = _API_VERSIONS[-1]
 newaxis = None
 
 _core.connect(
-    Array, (None, *_dtypes.ALL), _dtypes.as_dtype, asarray, _errors.make_error, _errors.Failure
+    Array,
+    (None, *_dtypes.ALL),
+    _dtypes.as_dtype,
+    asarray,
+    _foreign.check_plain,
+    _errors.make_error,
+    _errors.Failure,
 )
 
 # Tracebacks and pickles name a class by its module, which must not be a private one.
