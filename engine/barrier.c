@@ -53,6 +53,15 @@ tarry_error *tarry__variable_wait(tarry__variable *variable, bool reads_too, int
     return watcher.mark;
 }
 
+tarry_error *tarry__variable_await_outcome(tarry__wait *wait, tarry__variable *variable,
+                                           bool *is_marked) {
+    tarry__watcher watcher = {0};
+    tarry_error *error = watch(wait, variable, &watcher);
+    *is_marked = watcher.mark;
+    tarry_error_release(watcher.mark);
+    return error;
+}
+
 tarry_error *tarry_var_wait_to_read(tarry_var *var, int64_t timeout) {
     if (!var)
         return tarry__null_argument("var");

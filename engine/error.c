@@ -33,6 +33,7 @@ static tarry_error *format_error(tarry_code code, tarry_error *cause, const char
         (void)snprintf(message + length, tail_size, ": %s", cause->message);
         error->subject = cause->subject;
         error->number = cause->number;
+        error->is_recoverable = cause->is_recoverable;
     }
     return error;
 }
@@ -51,6 +52,24 @@ tarry_error *tarry__error_wrap(tarry_error *cause, const char *context, ...) {
     tarry_error *error = format_error(cause->code, cause, context, arguments);
     va_end(arguments);
     return error ? error : cause;
+}
+
+tarry_error *tarry__error_advise(tarry_error *failure) {
+    if (failure->is_recoverable)
+        return failure;
+    tarry_error *error = tarry__errorf(
+        failure->code,
+        "%s; arrays whose writes never ran keep their last good value, which tarry.recover(tree) "
+        "gives back (tarry_array_recover in C)",
+        failure->message);
+    if (error == &out_of_memory)
+        return failure;
+    error->sequence = failure->sequence;
+    error->subject = failure->subject;
+    error->number = failure->number;
+    error->is_recoverable = true;
+    error->cause = failure;
+    return error;
 }
 
 tarry_error *tarry__about(tarry_subject subject, tarry_error *error) {
@@ -95,6 +114,10 @@ tarry_subject tarry_error_subject(const tarry_error *error) {
 
 int tarry_error_errno(const tarry_error *error) {
     return error ? error->number : 0;
+}
+
+bool tarry_error_is_recoverable(const tarry_error *error) {
+    return error && error->is_recoverable;
 }
 
 const char *tarry_error_message(const tarry_error *error) {

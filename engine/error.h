@@ -12,6 +12,7 @@ struct tarry_error {
     uint64_t sequence;   /* of the task whose failure it is, or 0 */
     tarry_subject subject;
     int number; /* an errno */
+    bool is_recoverable;
     const char *message;
     tarry_error *cause; /* owned */
     void *payload;
@@ -38,6 +39,14 @@ TARRY__MAKES_ERROR tarry_error *tarry__system_error(const char *action, int numb
 /* Consumes `cause`, and gives "context: its message" with the same code and payload. */
 TARRY__MAKES_ERROR TARRY__PRINTF(2) tarry_error *tarry__error_wrap(tarry_error *cause,
                                                                    const char *context, ...);
+
+/* Consumes a failure, and gives it with the advice to recover at the end of its message. */
+TARRY__MAKES_ERROR tarry_error *tarry__error_advise(tarry_error *failure);
+
+/* The failure without that advice. */
+static inline tarry_error *tarry__error_unadvised(tarry_error *error) {
+    return error->is_recoverable && !error->cause->is_recoverable ? error->cause : error;
+}
 
 /* The static error for a failed malloc. */
 TARRY__MAKES_ERROR tarry_error *tarry__no_memory(void);

@@ -22,6 +22,7 @@ bool tarry__is_cancellation(const tarry_error *error) {
 }
 
 static tarry_error *identity(tarry_error *failure) {
+    failure = tarry__error_unadvised(failure);
     return tarry__is_cancellation(failure->cause) ? failure->cause : failure;
 }
 

@@ -68,25 +68,29 @@ static tarry_error *prepare(void *hold) {
     return tarry__claim_prepare(((tarry_task *)hold)->claims);
 }
 
+/* Gives a hold that is granted, but neither prepared nor checked for a mark. */
+static tarry_error *take_turn(tarry__wait *wait, tarry__need need, const char *name,
+                              tarry_task **out) {
+    tarry__flag flag = {0};
+    bool granted = false;
+    lock_queue(need.variable);
+    tarry_error *error = enqueue(need, name, &flag, out, &granted);
+    unlock_queue(need.variable);
+    if (!error && !granted)
+        error = await_grant(wait, *out, &flag);
+    tarry__wait_end(wait);
+    if (!error)
+        tarry__task_set_state(*out, TARRY__TASK_RUNNING);
+    return error;
+}
+
 tarry_error *tarry__hold_acquire(tarry__wait *wait, tarry__need need, const char *name,
                                  tarry_task **out) {
     tarry__variable *variable = need.variable;
-    tarry__flag flag = {0};
     tarry_task *hold = NULL;
-    bool granted = false;
     tarry_error *error = tarry__pressure_await_memory(wait, need);
-    if (error)
+    if (error || (error = take_turn(wait, need, name, &hold)))
         return error;
-    lock_queue(variable);
-    error = enqueue(need, name, &flag, &hold, &granted);
-    unlock_queue(variable);
-    if (!error && !granted)
-        error = await_grant(wait, hold, &flag);
-    tarry__wait_end(wait);
-    if (error)
-        return error;
-
-    tarry__task_set_state(hold, TARRY__TASK_RUNNING);
     if (variable->mark && need.access != TARRY_OVERWRITE) {
         error = tarry_error_retain(variable->mark);
         tarry__failures_forget(&wait->engine->failures, error);
@@ -97,6 +101,27 @@ tarry_error *tarry__hold_acquire(tarry__wait *wait, tarry__need need, const char
         release_unused(hold);
     else
         *out = hold;
+    return error;
+}
+
+/* The hold is an overwrite that leaves the bytes as they are. It counts as a write, which a
+ * variable with no mark is spared. */
+tarry_error *tarry__hold_recover(tarry__wait *wait, tarry__variable *variable) {
+    bool is_marked = false;
+    tarry_error *error = tarry__variable_await_outcome(wait, variable, &is_marked);
+    if (error || !is_marked)
+        return error;
+    tarry_task *hold = NULL;
+    tarry__need need = {variable, TARRY_OVERWRITE, .unprepared = true};
+    if ((error = take_turn(wait, need, "a recovery", &hold)))
+        return error;
+    if (variable->mark)
+        tarry__failures_forget(&wait->engine->failures, variable->mark);
+    if (variable->is_spoilt)
+        error = tarry__error_wrap(tarry_error_retain(tarry__error_unadvised(variable->mark)),
+                                  "%s: the array has no good value to give back", wait->function);
+    hold->claims->keeps_mark = variable->is_spoilt;
+    tarry__hold_release(hold);
     return error;
 }
 

@@ -14,6 +14,9 @@ tarry_task *tarry__hold_try(tarry__need need, const char *name);
 
 void tarry__hold_release(tarry_task *hold);
 
+/* Waits for the variable as a write does, and lifts its mark unless it is spoilt. */
+tarry_error *tarry__hold_recover(tarry__wait *wait, tarry__variable *variable);
+
 /* Under a memory limit, an op in the call must not take what queued tasks are promised. */
 static inline bool tarry__has_spare_memory(const tarry_engine *engine) {
     return !engine->pressure.memory_limit || atomic_load(&engine->pressure.promised_bytes) == 0;

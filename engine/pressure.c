@@ -42,6 +42,23 @@ static bool fits_the_limit(tarry_engine *engine, const tarry__need *needs, size_
            engine->pressure.memory_limit;
 }
 
+bool tarry__pressure_takes_turns(const tarry_task *task) {
+    tarry_engine *engine = task->engine;
+    uint64_t limit = engine->pressure.memory_limit, bytes = 0;
+    for (uint32_t i = 0; i < task->claim_count; i++) {
+        const tarry__claim *claim = &task->claims[i];
+        if (claim->access != TARRY_READ && !claim->unprepared && claim->variable->hooks &&
+            claim->variable->hooks->lacks_memory(claim->variable))
+            bytes += claim->variable->bytes;
+    }
+    /* A fusible task may bring others that need memory. */
+    if (bytes > limit || (bytes == 0 && !(task->flags & TARRY__TASK_FUSIBLE)))
+        return false;
+    return atomic_load(&engine->pressure.promised_bytes) +
+               tarry__storage_measure(engine->storage).live_bytes >
+           limit;
+}
+
 static bool has_room(tarry_engine *engine, const tarry__need *needs, size_t count,
                      size_t extra_bytes) {
     tarry__pressure *pressure = &engine->pressure;

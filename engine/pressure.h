@@ -28,6 +28,11 @@ tarry_error *tarry__pressure_apply(tarry_engine *engine, const tarry__need *need
 /* For a hold: waits while preparing the need would take memory that queued tasks are promised. */
 tarry_error *tarry__pressure_await_memory(tarry__wait *wait, tarry__need need);
 
+/* Under a memory limit, for a task that is starting. Pushes that could not wait may have been
+ * promised more than fits at once. Tasks that need memory then get it one at a time, oldest first,
+ * and this tells whether the task is one of them. */
+bool tarry__pressure_takes_turns(const tarry_task *task);
+
 /* A tighter limit, for one thread that would otherwise fill the whole queue with small tasks.
  *
  * Nothing counts whose tasks have ended, so it supposes that those of others end last. It therefore

@@ -36,6 +36,7 @@ static void make_claims(tarry_task *task, const tarry__need *needs, size_t count
         claim->access = (uint8_t)needs[i].access;
         claim->unprepared = needs[i].unprepared;
         claim->keeps_mark = false;
+        claim->spoils = needs[i].is_first;
         atomic_store_explicit(&claim->state, TARRY__CLAIM_WAITING, memory_order_relaxed);
     }
     atomic_store_explicit(&task->waiting, 0, memory_order_relaxed); /* so that nobody pins it yet */

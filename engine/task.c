@@ -82,7 +82,28 @@ static tarry_error *settle(tarry_task *task, tarry_error *error) {
     return error;
 }
 
+/* The same, for a task whose function has run, and so may have left its writes half done. */
+static tarry_error *settle_begun(tarry_task *task, tarry_error *error) {
+    for (uint32_t i = 0; !task->is_harmless && (error || task->incoming) && i < task->claim_count;
+         i++)
+        task->claims[i].spoils = true;
+    task->is_harmless = false;
+    return settle(task, error);
+}
+
+static bool leaves_a_good_value(const tarry_task *task) {
+    for (uint32_t i = 0; i < task->claim_count; i++) {
+        const tarry__claim *claim = &task->claims[i];
+        if (claim->access != TARRY_READ && claim->variable->hooks && !claim->spoils &&
+            !claim->variable->is_spoilt)
+            return true;
+    }
+    return false;
+}
+
 tarry_task *tarry__task_end(tarry_task *task, tarry_error *failure) {
+    if (failure && leaves_a_good_value(task))
+        failure = tarry__error_advise(failure);
     if (task->destroy)
         task->destroy(task->data);
     return tarry__task_retire(task, failure);
@@ -104,18 +125,27 @@ static tarry_error *find_incoming(const tarry_task *task) {
     return oldest;
 }
 
-/* `*may_wait` tells whether other work could free the memory that was lacking. */
-static tarry_error *prepare(tarry_task *task, bool *may_wait) {
+/* Prepares the claims that overwrite, or the others. `*may_wait` tells whether other work could
+ * free the memory that was lacking. */
+static tarry_error *prepare_some(tarry_task *task, bool overwrites, bool *may_wait) {
     for (uint32_t i = 0; i < task->claim_count; i++) {
-        tarry_error *error =
-            task->claims[i].variable->hooks ? tarry__claim_prepare(&task->claims[i]) : NULL;
+        tarry__claim *claim = &task->claims[i];
+        if (!claim->variable->hooks || (claim->access == TARRY_OVERWRITE) != overwrites)
+            continue;
+        tarry_error *error = tarry__claim_prepare(claim);
         if (error) {
-            *may_wait =
-                tarry__pressure_may_cure(task->engine, error, task->claims[i].variable->bytes);
+            *may_wait = tarry__pressure_may_cure(task->engine, error, claim->variable->bytes);
             return error;
         }
+        claim->spoils |= overwrites && !claim->unprepared;
     }
     return NULL;
+}
+
+/* Preparing to overwrite may discard a value, and therefore comes last. */
+static tarry_error *prepare(tarry_task *task, bool *may_wait) {
+    tarry_error *error = prepare_some(task, false, may_wait);
+    return error ? error : prepare_some(task, true, may_wait);
 }
 
 /* Called by both the return and the completion of a deferred task. The second one ends it. */
@@ -127,7 +157,7 @@ static tarry_task *end_deferred(tarry_task *task) {
     if (task->returned)
         tarry_error_release(task->completion);
     task->returned = task->completion = NULL;
-    return tarry__task_end(task, settle(task, error));
+    return tarry__task_end(task, settle_begun(task, error));
 }
 
 static void trace(const tarry_task *task, uint64_t start, const char *outcome) {
@@ -143,7 +173,7 @@ static inline tarry_task *call(tarry_task *task, bool has_incoming, uint64_t sta
         task->returned = error;
         return end_deferred(task);
     }
-    return tarry__task_end(task, error || has_incoming ? settle(task, error) : NULL);
+    return tarry__task_end(task, error || has_incoming ? settle_begun(task, error) : NULL);
 }
 
 tarry_task *tarry__task_run(tarry_task *task) {
@@ -154,7 +184,8 @@ tarry_task *tarry__task_run(tarry_task *task) {
 
     tarry_error *incoming = find_incoming(task);
     tarry_task *ready = NULL;
-    if ((task->flags & TARRY__TASK_FUSIBLE) && incoming)
+    bool in_turn = task->engine->pressure.memory_limit && tarry__pressure_takes_turns(task);
+    if ((task->flags & TARRY__TASK_FUSIBLE) && (incoming || in_turn))
         tarry__group_pass_on(task);
     else if ((task->flags & TARRY__TASK_FUSIBLE) && tarry__group_run(task, start, &ready))
         return ready;
@@ -164,9 +195,9 @@ tarry_task *tarry__task_run(tarry_task *task) {
         return tarry__task_end(task, settle(task, tarry_error_retain(incoming)));
     }
 
-    bool may_wait = false;
-    tarry_error *error = prepare(task, &may_wait);
-    if (error && may_wait && !last_chance) {
+    bool may_wait = in_turn && !last_chance;
+    tarry_error *error = may_wait ? NULL : prepare(task, &may_wait);
+    if (may_wait && !last_chance) {
         tarry_error_release(error);
         tarry__schedule_starved(task->engine, task);
         return NULL;

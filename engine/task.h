@@ -62,6 +62,7 @@ struct tarry_task {
     tarry_error *completion;   /* owned: from tarry_task_complete; NULL between uses */
     tarry_error *returned;     /* owned: from a deferred task's function; NULL between uses */
     bool unprepared;           /* it runs although `incoming` says that preparing it failed */
+    bool is_harmless;          /* its function has failed without writing; false between uses */
     char inline_name[TARRY__INLINE_NAME];
 };
 

@@ -98,6 +98,7 @@ size_t tarry__needs_merge(tarry__need *needs, size_t count) {
         if (needs[i].access != needs[last].access)
             needs[last].access = TARRY_WRITE;
         needs[last].unprepared &= needs[i].unprepared;
+        needs[last].is_first |= needs[i].is_first;
     }
     return last + 1;
 }
@@ -195,6 +196,8 @@ void tarry__claim_end(tarry__claim *claim, tarry_error *failure, tarry__wakeups 
         former_mark = variable->mark;
         variable->mark = tarry_error_retain(failure);
     }
+    if (claim->access != TARRY_READ && (former_mark || variable->mark))
+        variable->is_spoilt = variable->mark && (variable->is_spoilt || claim->spoils);
     leave_and_unlock(claim, wakeups);
     if (former_mark)
         tarry_error_release(former_mark);

@@ -6,6 +6,9 @@
  * A variable's lock guards its queue and all else that changes in it. Several locks are taken in
  * address order. The mark changes only when a write ends, so whoever holds a claim reads it freely.
  *
+ * A mark leaves the bytes alone. So unless a claim has spoilt them, they are the value from before
+ * the first write that failed, and lifting the mark gives that value back.
+ *
  * A variable is destroyed once it has neither references nor claims. */
 #ifndef TARRY_ENGINE_VARIABLE_H
 #define TARRY_ENGINE_VARIABLE_H
@@ -52,6 +55,7 @@ typedef struct tarry__claim {
     uint8_t access;     /* a tarry_access */
     bool unprepared;    /* the task does without the prepare hook */
     bool keeps_mark;    /* an overwrite that did not take place */
+    bool spoils;        /* should its task fail, the bytes are no value that the variable has had */
     atomic_uchar state; /* a tarry__claim_state; changes under the variable's lock */
 } tarry__claim;
 
@@ -86,6 +90,7 @@ struct tarry__variable {
     atomic_size_t references;
     uint64_t trace_number; /* 0 until a trace meets it */
     tarry_var faces[TARRY__FACE_COUNT];
+    bool is_spoilt; /* it has a mark, and no good value beneath it; changes with the mark */
 };
 
 /* What a push asks of one variable. */
@@ -93,6 +98,7 @@ typedef struct {
     tarry__variable *variable;
     tarry_access access;
     bool unprepared;
+    bool is_first; /* the write makes the variable's first value, or a part of it */
 } tarry__need;
 
 /* What has to happen once the locks are dropped. */

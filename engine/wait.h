@@ -43,4 +43,8 @@ tarry_error *tarry__wait_overtaken(tarry__wait *wait, tarry__flag *flag);
 tarry_error *tarry__variable_wait(tarry__variable *variable, bool reads_too, int64_t timeout,
                                   const char *function);
 
+/* Waits for the writes pushed so far, and only tells whether they have left a mark. */
+tarry_error *tarry__variable_await_outcome(tarry__wait *wait, tarry__variable *variable,
+                                           bool *is_marked);
+
 #endif

@@ -26,6 +26,14 @@ tarry_error *tarry_array_wait_to_write(tarry_array *array, int64_t timeout) {
     return tarry__variable_wait(&array->chunk->variable, true, timeout, __func__);
 }
 
+tarry_error *tarry_array_recover(tarry_array *array, int64_t timeout) {
+    if (!array)
+        return tarry__null_argument("array");
+    tarry__wait wait;
+    tarry_error *error = tarry__wait_begin(&wait, tarry__array_engine(array), timeout, __func__);
+    return error ? error : tarry__hold_recover(&wait, &array->chunk->variable);
+}
+
 tarry_error *tarry_array_map(tarry_array *array, tarry_access access, int64_t timeout,
                              tarry_mapping **out) {
     if (!out)

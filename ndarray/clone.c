@@ -65,8 +65,9 @@ static void destroy(void *data) {
 
 /* Nobody else has seen the clone. Its first write is the sharing. */
 static tarry_error *queue_sharing(tarry_engine *engine, sharing pair) {
-    tarry__need needs[] = {{&pair.clone->variable, TARRY_OVERWRITE, .unprepared = true},
-                           {&pair.source->variable, TARRY_READ, .unprepared = true}};
+    tarry__need needs[] = {
+        {&pair.clone->variable, TARRY_OVERWRITE, .unprepared = true, .is_first = true},
+        {&pair.source->variable, TARRY_READ, .unprepared = true}};
     size_t count = tarry__needs_merge(needs, 2);
     if (engine->pressure.memory_limit) {
         atomic_store_explicit(&pair.clone->may_detach, true, memory_order_relaxed);

@@ -228,8 +228,11 @@ static tarry_error *compose(tarry_scope *scope, const tarry__op_row *row,
     size_t owned_before = scope->count;
     invocation self;
     tarry_error *error = begin(&self, scope->engine, row, inputs, input_count, attrs, attr_count);
+    bool was_composing = scope->is_composing;
+    scope->is_composing = true;
     if (!error)
         error = row->rules->compose(&self.call, scope, self.arrays, results);
+    scope->is_composing = was_composing;
     if (scope->error) {
         tarry_error_release(error);
         error = scope->error;
@@ -257,7 +260,9 @@ bool tarry__perform(tarry_scope *scope, const tarry__request *request) {
                                                  request->outputs, count));
     tarry_error *error = tarry__scope_reserve(scope, count);
     if (!error)
-        error = invoke(scope->engine, request, scope->is_eager ? TARRY__LAUNCH_EAGER : 0);
+        error = invoke(scope->engine, request,
+                       (scope->is_eager ? TARRY__LAUNCH_EAGER : 0) |
+                           (scope->is_composing ? TARRY__LAUNCH_STEP : 0));
     for (size_t i = 0; !error && i < count; i++)
         tarry__scope_own(scope, request->outputs[i]);
     return tarry__scope_check(scope, error);

@@ -63,9 +63,21 @@ static bool fails_unseen(const launching *self) {
             job->views[job->call.input_count].dtype == job->result_dtype);
 }
 
+/* Such an op checks all its indices before it writes. */
+static bool updates_in_place(const tarry__job *job) {
+    size_t output = job->call.input_count;
+    return job->call.rules->flags & TARRY__UPDATES &&
+           job->operands[0].chunk == job->operands[output].chunk &&
+           job->operands[0].offset == job->operands[output].offset &&
+           tarry__same_layout(&job->views[0], &job->views[output]);
+}
+
 static tarry_error *run_as_task(tarry_task *task, void *job) {
     tarry__team team = tarry__job_team(job, task);
-    return tarry__job_run(job, &team);
+    tarry_error *error = tarry__job_run(job, &team);
+    if (error)
+        task->is_harmless = updates_in_place(job);
+    return error;
 }
 
 static tarry_error *push(tarry_engine *engine, const tarry_op *op, const launching *self) {
@@ -95,8 +107,10 @@ static int64_t describe(launching *self, tarry_array *const *arrays) {
         job->operands[i] = (tarry__job_operand){array->chunk, tarry__array_byte_offset(array)};
         if (is_output)
             job->views[i] = tarry__array_describe(array, NULL);
-        self->needs[self->need_count++] =
-            tarry__array_need(array, is_output ? TARRY_OVERWRITE : TARRY_READ);
+        tarry__need *need = &self->needs[self->need_count++];
+        *need = tarry__array_need(array, is_output ? TARRY_OVERWRITE : TARRY_READ);
+        need->is_first =
+            is_output && (!(self->how & TARRY__LAUNCH_INTO) || self->how & TARRY__LAUNCH_STEP);
         largest = array->size > largest ? array->size : largest;
     }
     self->need_count = tarry__needs_merge(self->needs, self->need_count);

@@ -14,6 +14,8 @@ enum {
     /* The caller is about to read the result. So a tiny op that is ready runs in the call, even on
      * an engine that queues everything else. */
     TARRY__LAUNCH_EAGER = 1 << 1,
+    TARRY__LAUNCH_STEP =
+        1 << 2, /* of a composed op, whose destinations have no value of their own */
 };
 
 /* `arrays` holds the inputs, then the outputs. `views` has room for as many, and describes the

@@ -33,7 +33,8 @@ struct tarry_scope {
     tarry_error *error;
     tarry_array **owned; /* in no order; each array knows its slot */
     size_t count, capacity;
-    bool is_eager; /* its tiny ops are arithmetic on shapes; see TARRY__LAUNCH_EAGER */
+    bool is_composing; /* its ops are the steps of a composed one */
+    bool is_eager;     /* its tiny ops are arithmetic on shapes; see TARRY__LAUNCH_EAGER */
 };
 
 /* Takes an error, which may be NULL, keeps it if it is the first, and tells whether there was none.

@@ -153,8 +153,10 @@ tarry_error *tarry__array_initialise(tarry_array *array, const void *bytes) {
     size_t size = tarry__array_bytes(array);
     if (size == 0)
         return NULL;
-    /* Being the only one to know the chunk is as good as holding it. At the memory limit, the write
-     * waits for room. */
+    /* Being the only one to know the chunk is as good as holding it. Near the memory limit, the
+     * write waits for room. */
+    if (!tarry__has_spare_memory(tarry__array_engine(array)))
+        return tarry_array_write(array, bytes, size);
     tarry_error *error = tarry__chunk_prepare(array->chunk, TARRY_OVERWRITE);
     if (error) {
         tarry_error_release(error);

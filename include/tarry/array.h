@@ -51,6 +51,11 @@ TARRY_API tarry_error *tarry_array_clone(tarry_array *array, tarry_array **out);
 TARRY_API tarry_error *tarry_array_wait_to_read(tarry_array *array, int64_t timeout);
 TARRY_API tarry_error *tarry_array_wait_to_write(tarry_array *array, int64_t timeout);
 
+/* Lifts the chunk's mark, and so gives back the value that it had before the first write that was
+ * skipped or cancelled. This is a wait, and comes after the work pushed so far. It fails, and the
+ * mark stays, if a write stopped halfway or the array never had a value. */
+TARRY_API tarry_error *tarry_array_recover(tarry_array *array, int64_t timeout);
+
 /* Both take exactly the array's size in dense row-major bytes. Write has taken its copy when it
  * returns, and waits for queued work only as back-pressure. Read is a wait, and gives the chunk's
  * mark. */

@@ -48,6 +48,10 @@ TARRY_API tarry_subject tarry_error_subject(const tarry_error *error);
 /* The system's errno behind a TARRY_ERR_IO, or 0. */
 TARRY_API int tarry_error_errno(const tarry_error *error);
 
+/* Whether the failure kept a write from running on an array that had a value, which
+ * tarry_array_recover then gives back. The message says so too. */
+TARRY_API bool tarry_error_is_recoverable(const tarry_error *error);
+
 /* The text lives as long as the error. It is empty for NULL. */
 TARRY_API const char *tarry_error_message(const tarry_error *error);
 

@@ -56,9 +56,10 @@ static void open_gate_before_blocking(void *gate) {
 TEST(the_blocking_hook_runs_before_a_push_waits_and_not_for_a_poll) {
     test_gate gate;
     tarry_engine *engine = full_engine(&gate, 0);
-    ASSERT_INVALID(tarry_engine_set_blocking_hook(engine, NULL, NULL), "hook is NULL");
+    ASSERT_ERROR(tarry_engine_set_blocking_hook(engine, NULL, NULL), TARRY_ERR_INVALID,
+                 "hook is NULL");
     ASSERT_OK(tarry_engine_set_blocking_hook(engine, open_gate_before_blocking, &gate));
-    ASSERT_INVALID(tarry_engine_set_blocking_hook(engine, free, NULL), "already");
+    ASSERT_ERROR(tarry_engine_set_blocking_hook(engine, free, NULL), TARRY_ERR_INVALID, "already");
     ASSERT_ERROR(tarry_wait_all(engine, 0), TARRY_ERR_TIMEOUT, "task 'busy'");
     ASSERT_EQ(test_stats(engine).tasks_done, 0);
     PUSH(engine, .name = "extra");

@@ -58,6 +58,27 @@ TEST_LOOP(a_task_short_of_memory_is_put_back_until_running_work_has_finished, 2)
     test_engine_finish(engine);
 }
 
+/* The first result is freed before the second is made, but the second is ready first. */
+TEST_LOOP(what_fits_in_order_fits_when_pushes_cannot_wait, 3) {
+    tarry_engine *engine = ENGINE(.workers = 1 + (uint32_t)_i, .memory_limit = 3 * MIB,
+                                  .flags = TARRY_ENGINE_NONBLOCKING);
+    tarry_array *small = lazy_vector(engine, sizeof(float));
+    test_gate gate;
+    PUSH_GATE(&gate, engine, .deps = {WRITES(tarry_array_var(small))});
+    test_gate_await(&gate);
+    tarry_array *first = lazy_vector(engine, 2 * MIB);
+    ASSERT_OK(tarry_array_copy(first, small));
+    tarry_array_release(first);
+    tarry_array *second = full_vector(engine, 2 * MIB, 5);
+    while (_i > 0 && !is_dumped(engine, "memory") && !tarry_array_is_allocated(second))
+        sched_yield();
+    test_gate_open(&gate);
+    assert_all(second, 5);
+    tarry_array_release(second);
+    tarry_array_release(small);
+    test_engine_finish(engine);
+}
+
 /* MXNet 17126 and 18760 */
 TEST(a_chain_that_runs_out_of_memory_leaves_nothing_behind) {
     tarry_engine *engine = ENGINE(.workers = 2, .memory_limit = 4 * MIB);

@@ -14,6 +14,7 @@ tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/initialise_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/invoke_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/mapping_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/print_test.c
+tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/recover_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/scope_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/task_data_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/view_test.c

@@ -42,7 +42,7 @@ static PyObject *decode(const char *text) {
 PyObject *exception_of(tarry_error *error) {
     PyObject *failure = tarry_error_payload(error, release_failure);
     PyObject *exception =
-        failure ? PyObject_CallNoArgs(failure)
+        failure ? PyObject_CallFunction(failure, "i", tarry_error_is_recoverable(error))
                 : PyObject_CallFunction(python.make_error, "iiiN", (int)tarry_error_code(error),
                                         (int)tarry_error_subject(error), tarry_error_errno(error),
                                         decode(tarry_error_message(error)));

@@ -108,4 +108,15 @@ static PyObject *clone_tree(PyObject *module, PyObject *nodes) {
     return tree_or_raise(error, clone);
 }
 
-PyMethodDef tree_functions[] = {METHOD("clone_tree", clone_tree, METH_O), {0}};
+static PyObject *recover(PyObject *module, PyObject *object) {
+    (void)module;
+    tarry_array *array = NULL;
+    if (!read_array(object, &array))
+        return NULL;
+    tarry_error *error = NULL;
+    MAY_BLOCK(error = tarry_array_recover(array, TARRY_FOREVER));
+    return none_or_raise(error);
+}
+
+PyMethodDef tree_functions[] = {
+    METHOD("clone_tree", clone_tree, METH_O), METHOD("recover", recover, METH_O), {0}};

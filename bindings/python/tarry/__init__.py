@@ -47,7 +47,7 @@ from tarry._graph import Graph, ValueType, load_onnx
 from tarry._ops import *
 from tarry._random import Generator
 from tarry._standard import __array_namespace_info__, astype, clip, nonzero, pad, tensordot
-from tarry._trees import clone, load, load_metadata, save
+from tarry._trees import clone, load, load_metadata, recover, save
 
 __version__ = _core.version
 __array_api_version__ = _API_VERSIONS[-1]

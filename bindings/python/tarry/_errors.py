@@ -81,8 +81,14 @@ class Failure:
             frames = traceback.format_tb(self.unraised.pop().__traceback__)
             self.pattern.add_note("".join(["The task raised it at:\n", *frames]).rstrip())
 
-    def __call__(self) -> BaseException:
+    def __call__(self, is_recoverable: int) -> BaseException:
         try:
-            return self.unraised.pop()
+            exception = self.unraised.pop()
         except IndexError:
-            return bare_copy(self.pattern)
+            exception = bare_copy(self.pattern)
+        if is_recoverable:
+            exception.add_note(
+                "Tarry: arrays whose writes never ran keep their last good value, "
+                "which tarry.recover(tree) gives back."
+            )
+        return exception

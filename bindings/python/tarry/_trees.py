@@ -88,6 +88,24 @@ def clone(value: T) -> T:
     return result
 
 
+def recover(tree: T) -> T:
+    """Gives each array that a failed or cancelled step left unwritten its last good value back.
+
+    It waits for the writes queued so far, and returns the tree itself. If some array has no such
+    value, the others are recovered, and then its failure is raised.
+    """
+    failures = []
+    for array in arrays_in(walk(tree)):
+        try:
+            _core.recover(array)
+        except Exception as failure:
+            failure.add_note(f"tarry.recover: an array of shape {array.shape} has no good value.")
+            failures.append(failure)
+    if failures:
+        raise failures.pop(0)
+    return tree
+
+
 def as_node(value: Any, numbers: dict[int, int]) -> Any:
     if isinstance(value, dict):
         for key in value:
