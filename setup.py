@@ -82,7 +82,7 @@ setup(
         Extension(
             "tarry._core",
             sources=sorted(map(str, BINDING.glob("src/*.c"))),
-            depends=[str(BINDING / "src/binding.h")],
+            depends=sorted(map(str, BINDING.glob("src/*.h"))),
             extra_compile_args=["-std=c11", "-fvisibility=hidden"],
             py_limited_api=True,
         )

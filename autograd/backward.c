@@ -1,7 +1,7 @@
 /* The backward pass: one loop over the entries, newest first, that only queues ops. */
 #include "autograd/gradient.h"
 #include "engine/floats.h"
-#include "ndarray/ops/op.h"
+#include "ndarray/ops/compose.h"
 #include "ndarray/table.h"
 
 struct tarry_backward {
@@ -62,7 +62,7 @@ tarry_array *tarry__backward_take_seed(tarry_backward *step) {
 }
 
 /* Tells whether any gradient has reached the entry, and if so gives its other float outputs zeros.
- */
+ * A user's rule gets each seed in its output's own dtype. */
 static bool take_seeds(tarry_backward *step) {
     const tarry__entry *entry = step->entry;
     const tarry__slot *outputs = entry->slots + entry->input_count;
@@ -72,9 +72,12 @@ static bool take_seeds(tarry_backward *step) {
         reached |= step->seeds[i] != NULL;
     }
     for (size_t i = 0; reached && i < entry->output_count; i++) {
+        const tarry__view *output = &outputs[i].view;
         if (!step->seeds[i] && outputs[i].node)
-            step->seeds[i] = tarry_op_zeros(step->scope, outputs[i].view.shape,
-                                            outputs[i].view.ndim, outputs[i].view.dtype);
+            step->seeds[i] = tarry_op_zeros(step->scope, output->shape, output->ndim,
+                                            tarry__compute_dtype(output->dtype));
+        if (step->seeds[i] && !tarry__is_builtin(entry->op))
+            step->seeds[i] = tarry__compose_cast(step->scope, step->seeds[i], output->dtype);
     }
     return reached;
 }
@@ -82,9 +85,11 @@ static bool take_seeds(tarry_backward *step) {
 static tarry_error *undo(tarry_scope *scope, const tarry__entry *entry) {
     if (!entry->op) {
         tarry__tape_node *node = entry->slots[0].node;
-        node->result = tarry_array_retain(node->gradient);
+        if (node->gradient)
+            node->result =
+                tarry_array_retain(tarry__compose_cast(scope, node->gradient, node->dtype));
         node->owns_gradient = false;
-        return NULL;
+        return tarry_scope_reset(scope);
     }
     tarry_backward step = {.scope = scope, .entry = entry};
     bool reached = take_seeds(&step);

@@ -4,10 +4,16 @@
 
 #include "ndarray/ops/compose.h"
 
+enum {
+    MOST_FLOAT32_TERMS = 256
+};
+
 void tarry__gradient_set(tarry__tape_node *node, tarry_array *gradient, bool is_own) {
     tarry_array *former = node->gradient;
     node->gradient = tarry_array_retain(gradient);
     node->owns_gradient = gradient && is_own;
+    if (!gradient)
+        node->terms = 0;
     tarry_array_release(former);
 }
 
@@ -29,7 +35,7 @@ tarry_array *tarry__gradient_view(tarry_scope *scope, tarry_array *whole, const 
     if (!whole)
         return NULL;
     tarry__layout layout = {.offset = slot->offset};
-    tarry__layout_set(&layout, slot->view.dtype, slot->view.shape, slot->view.ndim);
+    tarry__layout_set(&layout, whole->dtype, slot->view.shape, slot->view.ndim);
     memcpy(layout.strides, slot->view.strides, layout.ndim * sizeof *layout.strides);
     return tarry__compose_view(scope, whole, &layout);
 }
@@ -39,7 +45,7 @@ static tarry_array *changeable_part(tarry_scope *scope, const tarry__slot *slot)
     tarry__tape_node *node = slot->node;
     tarry_array *own = node->gradient;
     if (!own)
-        own = tarry_op_zeros(scope, &node->size, 1, node->dtype);
+        own = tarry_op_zeros(scope, &node->size, 1, tarry__compute_dtype(node->dtype));
     else if (!node->owns_gradient || !own->is_dense)
         own = tarry_op_copy(scope, own);
     tarry__gradient_set(node, own, true);
@@ -104,6 +110,8 @@ void tarry__gradient_add(tarry_scope *scope, const tarry__slot *slot, tarry_arra
                          bool is_own) {
     tarry__tape_node *node = slot->node;
     const tarry_array *given = gradient;
+    if (tarry__has_gradient(gradient))
+        gradient = tarry__widened(scope, gradient);
     gradient = fit_to(scope, gradient, slot->view.shape, slot->view.ndim);
 
     /* The places of a broadcast view that are one element all add to that element. */
@@ -116,11 +124,12 @@ void tarry__gradient_add(tarry_scope *scope, const tarry__slot *slot, tarry_arra
                           : slot->view.shape[axis];
     if (gradient)
         gradient = fit_to(scope, gradient, shape, slot->view.ndim);
-    if (gradient && gradient->dtype != node->dtype)
-        gradient = tarry_op_astype(scope, gradient, node->dtype);
+    gradient = tarry__compose_cast(scope, gradient, tarry__compute_dtype(node->dtype));
     if (!gradient || gradient->size == 0)
         return;
 
+    if (++node->terms > MOST_FLOAT32_TERMS && node->gradient && node->gradient->dtype != TARRY_F64)
+        tarry__gradient_set(node, tarry_op_astype(scope, node->gradient, TARRY_F64), true);
     if (!is_whole(&distinct)) {
         tarry_array *part = changeable_part(scope, &distinct);
         if (part)
@@ -139,10 +148,11 @@ tarry_array *tarry__gradient_take(tarry_scope *scope, const tarry__slot *slot, b
     *is_own = true;
     if (!node || !node->gradient)
         return NULL;
+    const tarry_dtype dtype = tarry__compute_dtype(node->dtype);
     if (!is_whole(slot)) {
         tarry_array *part = changeable_part(scope, slot);
-        tarry_array *taken = tarry_op_copy(scope, part);
-        tarry_op_copy_into(scope, part, tarry_scope_scalar(scope, 0, node->dtype));
+        tarry_array *taken = tarry_op_astype(scope, part, dtype);
+        tarry_op_copy_into(scope, part, tarry_scope_scalar(scope, 0, dtype));
         return taken;
     }
     /* A view, so that the scope has a handle of its own. */
@@ -150,5 +160,5 @@ tarry_array *tarry__gradient_take(tarry_scope *scope, const tarry__slot *slot, b
         tarry_op_reshape(scope, node->gradient, slot->view.shape, slot->view.ndim, TARRY_NONE);
     *is_own = node->owns_gradient;
     tarry__gradient_set(node, NULL, false);
-    return taken;
+    return tarry__compose_cast(scope, taken, dtype);
 }

@@ -4,6 +4,9 @@
  * fusion and donation do their work. A part is added to or cleared in place, at a cost that is that
  * of the part.
  *
+ * So that its sums neither stall nor overflow, the gradient of 16-bit floats is kept and passed on
+ * in float32, and a sum of many terms goes on in float64.
+ *
  * These call ops in a scope that has no tape, and leave any error there. */
 #ifndef TARRY_AUTOGRAD_GRADIENT_H
 #define TARRY_AUTOGRAD_GRADIENT_H
@@ -15,9 +18,9 @@
 void tarry__gradient_add(tarry_scope *scope, const tarry__slot *slot, tarry_array *gradient,
                          bool is_own);
 
-/* For a slot that was written: gives its part's gradient, and leaves zeros there, since the value
- * before the write had no effect. NULL stands for zeros. `*is_own` tells that the caller may change
- * the array. */
+/* For a slot that was written: gives its part's gradient in the node's compute dtype, and leaves
+ * zeros there, since the value before the write had no effect. NULL stands for zeros. `*is_own`
+ * tells that the caller may change the array. */
 tarry_array *tarry__gradient_take(tarry_scope *scope, const tarry__slot *slot, bool *is_own);
 
 /* The slot's view of a whole chunk's gradient. */

@@ -40,6 +40,14 @@ static inline bool tarry__has_gradient(const tarry_array *array) {
     return array && tarry__dtype_kind(array->dtype) == TARRY__KIND_FLOAT;
 }
 
+/* Rules work on 16-bit floats as float32, which is also what their seeds are. The array may be
+ * NULL. */
+static inline tarry_array *tarry__widened(tarry_scope *scope, tarry_array *array) {
+    if (!array || array->dtype == tarry__compute_dtype(array->dtype))
+        return array;
+    return tarry_op_astype(scope, array, tarry__compute_dtype(array->dtype));
+}
+
 /* NULL if the op has none. */
 const tarry__gradient_rule *tarry__find_rule(const tarry_op *op);
 

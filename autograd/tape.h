@@ -26,6 +26,7 @@ typedef struct tarry__tape_node {
      * node's own, it may be in use elsewhere and must not be changed. */
     tarry_array *gradient;
     bool owns_gradient;
+    int64_t terms;       /* added to the gradient so far */
     tarry_array *result; /* for a watched chunk: the gradient where the watch began */
 } tarry__tape_node;
 

@@ -1,12 +1,7 @@
 /* Gradient rules of the matrix product, softmax and layer normalisation. */
-#include "autograd/rule.h"
+#include <math.h>
 
-/* 16-bit floats are worked on as float32, so that a gradient is rounded only once. */
-static tarry_array *widened(tarry_scope *scope, tarry_array *array) {
-    if (!array || array->dtype == tarry__compute_dtype(array->dtype))
-        return array;
-    return tarry_op_astype(scope, array, tarry__compute_dtype(array->dtype));
-}
+#include "autograd/rule.h"
 
 /* The rows of a whole stack of matrices, as one matrix. */
 static tarry_array *all_rows(tarry_scope *scope, tarry_array *stack) {
@@ -56,7 +51,7 @@ static tarry_array *sum_along_axis(tarry_scope *scope, const tarry_backward *ste
 
 static tarry_error *softmax(tarry_scope *scope, tarry_backward *step, void *data) {
     (void)data;
-    tarry_array *seed = widened(scope, tarry_backward_seed(step, 0));
+    tarry_array *seed = tarry_backward_seed(step, 0);
     tarry_array *shares = tarry_backward_output(step, 0);
     tarry_array *work = tarry_op_multiply(scope, seed, shares);
     tarry_op_subtract_into(scope, work, seed, sum_along_axis(scope, step, work));
@@ -67,8 +62,8 @@ static tarry_error *softmax(tarry_scope *scope, tarry_backward *step, void *data
 
 static tarry_error *log_softmax(tarry_scope *scope, tarry_backward *step, void *data) {
     (void)data;
-    tarry_array *seed = widened(scope, tarry_backward_seed(step, 0));
-    tarry_array *work = tarry_op_exp(scope, widened(scope, tarry_backward_output(step, 0)));
+    tarry_array *seed = tarry_backward_seed(step, 0);
+    tarry_array *work = tarry_op_exp(scope, tarry__widened(scope, tarry_backward_output(step, 0)));
     tarry_op_multiply_into(scope, work, work, sum_along_axis(scope, step, seed));
     tarry_op_subtract_into(scope, work, seed, work);
     tarry_backward_give(step, 0, work);
@@ -83,9 +78,11 @@ static tarry_array *through_normalising(tarry_scope *scope, const tarry_backward
     size_t count = (size_t)(first < 0 ? -first : x->ndim - first);
     for (size_t i = 0; i < count; i++)
         axes[i] = first + (int64_t)i;
-    tarry_array *epsilon = tarry_scope_scalar(scope, tarry_backward_attr(step, 1)->real, x->dtype);
-    tarry_array *deviation = tarry_op_sqrt(
-        scope, tarry_op_add(scope, tarry_op_var(scope, x, axes, count, 0, true), epsilon));
+    /* The variance itself may not fit. */
+    tarry_array *least =
+        tarry_scope_scalar(scope, sqrt(tarry_backward_attr(step, 1)->real), x->dtype);
+    tarry_array *deviation =
+        tarry_op_hypot(scope, tarry_op_std(scope, x, axes, count, 0, true), least);
 
     tarry_array *work = tarry_op_multiply(scope, slope, normal);
     tarry_op_multiply_into(scope, work, normal, tarry_op_mean(scope, work, axes, count, true));
@@ -100,7 +97,7 @@ static tarry_error *layer_norm(tarry_scope *scope, tarry_backward *step, void *d
     tarry_backward_give(step, 2, tarry_backward_seed(step, 0));
     if (!tarry_backward_wants(step, 0) && !tarry_backward_wants(step, 1))
         return NULL;
-    tarry_array *seed = widened(scope, tarry_backward_seed(step, 0));
+    tarry_array *seed = tarry_backward_seed(step, 0);
     tarry_array *x = tarry_backward_input(step, 0), *weight = tarry_backward_input(step, 1);
     if (seed && x->dtype != seed->dtype)
         x = tarry_op_astype(scope, x, seed->dtype);

@@ -9,7 +9,6 @@
 
 enum {
     AXES = TARRY__WINDOW_AXES,
-    TILE_ELEMENTS = 1 << 18, /* the products are slower with larger patches */
 };
 
 /* The axes of patches, before those of the taps and of the windows are each merged into one. */
@@ -46,7 +45,7 @@ static bool advance(tarry__range *range, int64_t length, int64_t limit) {
 tarry_error *tarry__tile_for_each(tarry_engine *engine, tarry__tile whole, tarry__tile_fn visit,
                                   const void *data) {
     tarry__tile tile = whole;
-    int64_t room = TILE_ELEMENTS / whole.channels, lengths[AXES];
+    int64_t room = TARRY__PATCH_ELEMENTS / whole.channels, lengths[AXES];
     for (size_t i = 0; i < AXES; i++)
         room /= whole.window.axes[i].taps;
     for (size_t i = AXES; i-- > 0;) {

@@ -9,6 +9,9 @@
 #include "autograd/rule.h"
 #include "ndarray/kernels/window.h"
 
+/* The elements of one tile's patches. The products are slower with more. */
+#define TARRY__PATCH_ELEMENTS (1 << 18)
+
 /* Some items of the batch, and some of their outputs along each axis. */
 typedef struct {
     tarry__window window;

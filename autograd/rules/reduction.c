@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "autograd/rule.h"
+#include "ndarray/ops/compose.h"
 
 /* A recorded reduction. `shape` is the result's with the reduced axes kept, and so is the seed's.
  */
@@ -31,12 +32,11 @@ static tarry_error *recall(reduction *self, tarry_scope *scope, const tarry_back
 }
 
 /* The cast comes before the gradient is broadcast, while it is still small. */
-static tarry_array *in_input_dtype(tarry_scope *scope, const reduction *self, tarry_array *x) {
-    tarry_dtype dtype = self->input->dtype;
+static tarry_array *for_input(tarry_scope *scope, const reduction *self, tarry_array *x) {
+    tarry_dtype dtype = tarry__compute_dtype(self->input->dtype);
     return x && x->dtype != dtype ? tarry_op_astype(scope, x, dtype) : x;
 }
 
-/* A count may be too large for a 16-bit float. */
 static tarry_array *over_count(tarry_scope *scope, const reduction *self, tarry_array *x,
                                double count) {
     tarry_array *divisor =
@@ -49,7 +49,7 @@ static tarry_error *sum_rule(tarry_scope *scope, tarry_backward *step, void *dat
     reduction self;
     tarry_error *error = recall(&self, scope, step);
     if (!error && !tarry__truncates(tarry_backward_attr(step, 1)))
-        tarry_backward_give(step, 0, in_input_dtype(scope, &self, self.seed));
+        tarry_backward_give(step, 0, for_input(scope, &self, self.seed));
     return error;
 }
 
@@ -60,7 +60,7 @@ static tarry_error *mean_rule(tarry_scope *scope, tarry_backward *step, void *da
     if (error)
         return error;
     tarry_array *part = over_count(scope, &self, self.seed, (double)self.count);
-    tarry_backward_give(step, 0, in_input_dtype(scope, &self, part));
+    tarry_backward_give(step, 0, for_input(scope, &self, part));
     return NULL;
 }
 
@@ -79,7 +79,7 @@ static tarry_error *share_among_ties(tarry_scope *scope, tarry_backward *step, e
     tarry_array *wins =
         tarry_op_logical_or(scope, tarry_op_equal(scope, x, extreme), tarry_op_isnan(scope, x));
     tarry_array *ties = tarry_op_count_nonzero(scope, wins, self.axes, self.axis_count, true);
-    tarry_array *part = in_input_dtype(scope, &self, tarry_op_divide(scope, self.seed, ties));
+    tarry_array *part = for_input(scope, &self, tarry_op_divide(scope, self.seed, ties));
     tarry_backward_give(step, 0,
                         tarry_op_where(scope, wins, part, tarry_scope_scalar(scope, 0, x->dtype)));
     return NULL;
@@ -95,24 +95,36 @@ static tarry_error *min_rule(tarry_scope *scope, tarry_backward *step, void *dat
     return share_among_ties(scope, step, tarry_op_min);
 }
 
-/* Gives factor * (x - mean) / (count - correction). */
-static void give_deviations(tarry_scope *scope, tarry_backward *step, const reduction *self,
-                            tarry_array *factor) {
-    double freedom = (double)self->count - tarry_backward_attr(step, 1)->real;
-    tarry_array *x = tarry_backward_input(step, 0);
+/* (x - mean) / 2, which fits even where the whole deviation does not. The second mean is what
+ * the rounding of the first one lost. */
+static tarry_array *half_deviations(tarry_scope *scope, const tarry_backward *step,
+                                    const reduction *self) {
+    tarry_array *x = tarry__widened(scope, tarry_backward_input(step, 0));
     tarry_array *mean = tarry_op_mean(scope, x, self->axes, self->axis_count, true);
-    factor = over_count(scope, self, factor, freedom > 0 ? freedom : NAN);
-    tarry_backward_give(step, 0,
-                        tarry_op_multiply(scope, tarry_op_subtract(scope, x, mean), factor));
+    tarry_array *half = tarry_scope_scalar(scope, 0.5, TARRY_F32);
+    mean = tarry_op_multiply(scope, mean, half);
+    tarry_array *rough = tarry_op_subtract(scope, tarry_op_multiply(scope, x, half), mean);
+    return tarry_op_subtract(scope, rough,
+                             tarry_op_mean(scope, rough, self->axes, self->axis_count, true));
+}
+
+/* seed * factor / (count - correction) */
+static tarry_array *seed_share(tarry_scope *scope, const tarry_backward *step,
+                               const reduction *self, double factor) {
+    double freedom = (double)self->count - tarry_backward_attr(step, 1)->real;
+    return over_count(scope, self, self->seed, freedom > 0 ? freedom / factor : NAN);
 }
 
 static tarry_error *var_rule(tarry_scope *scope, tarry_backward *step, void *data) {
     (void)data;
     reduction self;
     tarry_error *error = recall(&self, scope, step);
-    if (!error)
-        give_deviations(scope, step, &self, tarry_op_add(scope, self.seed, self.seed));
-    return error;
+    if (error)
+        return error;
+    tarry_array *share = seed_share(scope, step, &self, 4);
+    tarry_backward_give(step, 0,
+                        tarry_op_multiply(scope, half_deviations(scope, step, &self), share));
+    return NULL;
 }
 
 /* Where all the elements are equal there is a kink, as abs has at 0. */
@@ -124,8 +136,10 @@ static tarry_error *std_rule(tarry_scope *scope, tarry_backward *step, void *dat
         return error;
     tarry_array *std = tarry_op_reshape(scope, tarry_backward_output(step, 0), self.shape,
                                         self.input->ndim, TARRY_NONE);
-    give_deviations(scope, step, &self,
-                    tarry_op_where(scope, std, tarry_op_divide(scope, self.seed, std), std));
+    std = tarry_op_where(scope, std, std, tarry_scope_scalar(scope, INFINITY, TARRY_F32));
+    tarry_array *share = seed_share(scope, step, &self, 2);
+    tarry_array *slope = tarry_op_divide(scope, half_deviations(scope, step, &self), std);
+    tarry_backward_give(step, 0, tarry_op_multiply(scope, slope, share));
     return NULL;
 }
 
@@ -146,7 +160,7 @@ static tarry_array *products_before(tarry_scope *scope, tarry_array *rows) {
 }
 
 /* An element's slope is the product of those before it and those after it. Nothing is divided, so
- * zeros need no care. */
+ * zeros need no care. Either product may be far out of range, and so they are in float64. */
 static tarry_error *prod_rule(tarry_scope *scope, tarry_backward *step, void *data) {
     (void)data;
     reduction self;
@@ -157,8 +171,8 @@ static tarry_error *prod_rule(tarry_scope *scope, tarry_backward *step, void *da
     int64_t last[TARRY_MAX_NDIM];
     for (size_t i = 0; i < count; i++)
         last[i] = (int64_t)(self.input->ndim - count + i);
-    tarry_array *x =
-        tarry_op_moveaxis(scope, factors_of(scope, step), self.axes, count, last, count);
+    tarry_array *x = tarry__compose_cast(scope, tarry_backward_input(step, 0), TARRY_F64);
+    x = tarry_op_moveaxis(scope, x, self.axes, count, last, count);
     if (!x)
         return NULL;
     const int64_t matrix[] = {x->size / self.count, self.count};

@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "autograd/rules/patches.h"
+#include "ndarray/kernels/deep_product.h"
 
 enum {
     X,
@@ -22,9 +23,8 @@ static tarry_array *stack_of(tarry_scope *scope, tarry_array *array, int64_t cou
     return tarry_op_reshape(scope, array, (int64_t[]){count, rows, -1}, 3, TARRY_NONE);
 }
 
-/* 16-bit floats are summed as float32. */
 static tarry_dtype work_dtype(const tarry_backward *step) {
-    return tarry__compute_dtype(tarry_backward_seed(step, 0)->dtype);
+    return tarry_backward_seed(step, 0)->dtype;
 }
 
 static tarry_array *for_work(tarry_scope *scope, const tarry_backward *step, tarry_array *array) {
@@ -32,9 +32,21 @@ static tarry_array *for_work(tarry_scope *scope, const tarry_backward *step, tar
                                             : tarry_op_astype(scope, array, work_dtype(step));
 }
 
-static tarry_array *zeros_for(tarry_scope *scope, const tarry_backward *step, size_t index) {
+/* For an input's gradient, whose elements each get up to this many terms, one after another. */
+static tarry_array *zeros_for(tarry_scope *scope, const tarry_backward *step, size_t index,
+                              double terms) {
     const tarry__view *input = tarry__backward_describe(step, index);
-    return tarry_op_zeros(scope, input->shape, input->ndim, work_dtype(step));
+    return tarry_op_zeros(scope, input->shape, input->ndim,
+                          terms > TARRY__LONGEST_SUM ? TARRY_F64 : work_dtype(step));
+}
+
+/* The most windows that one element is in. */
+static double overlap_of(const tarry__window *window) {
+    double count = 1;
+    for (const tarry__window_axis *axis = window->axes; axis < window->axes + TARRY__WINDOW_AXES;
+         axis++)
+        count *= (double)(axis->taps < axis->output ? axis->taps : axis->output);
+    return count;
 }
 
 static bool has_windows(const tarry_backward *step) {
@@ -43,15 +55,12 @@ static bool has_windows(const tarry_backward *step) {
 }
 
 static tarry_error *visit_tiles(tarry_scope *scope, const tarry_backward *step,
-                                const tarry__window_attrs *attrs, tarry__tile_fn visit,
+                                const tarry__window *window, tarry__tile_fn visit,
                                 const job *self) {
-    const tarry__view *x = tarry__backward_describe(step, X);
-    tarry__window window;
-    tarry_error *error = tarry__window_resolve(x, attrs, &window);
-    if (error || tarry_scope_error(scope))
-        return error;
-    return tarry__tile_for_each(tarry__array_engine(self->seed), tarry__tile_whole(x, &window),
-                                visit, self);
+    if (tarry_scope_error(scope))
+        return NULL;
+    tarry__tile whole = tarry__tile_whole(tarry__backward_describe(step, X), window);
+    return tarry__tile_for_each(tarry__array_engine(self->seed), whole, visit, self);
 }
 
 static void conv_tile(tarry_scope *scope, const tarry__tile *tile, const void *data) {
@@ -123,16 +132,20 @@ static tarry_error *conv(tarry_scope *scope, tarry_backward *step, void *data) {
         !(x_gradient = conv_backwards(scope, step, &window, self.groups))) {
         tarry_array *weight = for_work(scope, step, tarry_backward_input(step, WEIGHT));
         self.filters = stack_of(scope, weight, self.groups, rows);
-        self.x_gradient = x_gradient = zeros_for(scope, step, X);
+        self.x_gradient = x_gradient = zeros_for(scope, step, X, overlap_of(&window));
     }
     if (tarry_backward_wants(step, WEIGHT)) {
         self.x = for_work(scope, step, tarry_backward_input(step, X));
-        weight_gradient = zeros_for(scope, step, WEIGHT);
+        double patches = (double)seed->shape[0] * (double)tarry__window_outputs(&window);
+        double elements = (double)tarry__backward_describe(step, X)->shape[1] *
+                          (double)tarry__window_taps(&window);
+        weight_gradient =
+            zeros_for(scope, step, WEIGHT, patches * elements / TARRY__PATCH_ELEMENTS);
         self.filter_gradient = stack_of(scope, weight_gradient, self.groups, rows);
     }
     if (self.x_gradient || self.filter_gradient) {
-        self.seed = for_work(scope, step, seed);
-        error = visit_tiles(scope, step, &attrs, conv_tile, &self);
+        self.seed = seed;
+        error = visit_tiles(scope, step, &window, conv_tile, &self);
     }
     tarry_backward_give(step, X, x_gradient);
     tarry_backward_give(step, WEIGHT, weight_gradient);
@@ -169,13 +182,15 @@ static void max_pool_tile(tarry_scope *scope, const tarry__tile *tile, const voi
 
 static tarry_error *max_pool(tarry_scope *scope, tarry_backward *step, void *data) {
     (void)data;
-    if (!has_windows(step))
-        return NULL;
-    job self = {.x = for_work(scope, step, tarry_backward_input(step, X)),
-                .seed = for_work(scope, step, tarry_backward_seed(step, 0)),
-                .x_gradient = zeros_for(scope, step, X)};
     tarry__window_attrs attrs = tarry__pool_attrs(tarry_backward_attr(step, 0));
-    tarry_error *error = visit_tiles(scope, step, &attrs, max_pool_tile, &self);
+    tarry__window window;
+    tarry_error *error = tarry__window_resolve(tarry__backward_describe(step, X), &attrs, &window);
+    if (error || !has_windows(step))
+        return error;
+    job self = {.x = for_work(scope, step, tarry_backward_input(step, X)),
+                .seed = tarry_backward_seed(step, 0),
+                .x_gradient = zeros_for(scope, step, X, overlap_of(&window))};
+    error = visit_tiles(scope, step, &window, max_pool_tile, &self);
     tarry_backward_give(step, X, self.x_gradient);
     return error;
 }
@@ -223,7 +238,7 @@ static tarry_error *avg_pool(tarry_scope *scope, tarry_backward *step, void *dat
     tarry_array *shares =
         tarry_op_divide(scope, tarry_backward_seed(step, 0),
                         divisors(scope, &window, x->ndim - 2, counts_padding, work_dtype(step)));
-    tarry_array *gradient = zeros_for(scope, step, X);
+    tarry_array *gradient = zeros_for(scope, step, X, overlap_of(&window));
     tarry__tile tile = tarry__tile_whole(x, &window);
     tarry__tile_fold(scope, &tile, gradient, tarry__tile_outputs(scope, &tile, shares));
     tarry_backward_give(step, X, gradient);

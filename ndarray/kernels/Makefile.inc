@@ -37,6 +37,10 @@ endif
 noinst_LTLIBRARIES += $(vector_libraries)
 
 library_sources += ndarray/kernels/combine.h
+library_sources += ndarray/kernels/total.h
+library_sources += ndarray/kernels/wide_sum.h
+library_sources += ndarray/kernels/repeats.c
+library_sources += ndarray/kernels/repeats.h
 library_sources += ndarray/kernels/scan.c
 library_sources += ndarray/kernels/scan.h
 library_sources += ndarray/kernels/search.c
@@ -70,6 +74,8 @@ library_sources += \
     ndarray/kernels/program.h \
     ndarray/kernels/reduce.c \
     ndarray/kernels/reduce.h \
+    ndarray/kernels/reduce_again.c \
+    ndarray/kernels/reduce_again.h \
     ndarray/kernels/reduce_plan.c \
     ndarray/kernels/reduce_plan.h \
     ndarray/kernels/scalar_loops.c \
@@ -95,6 +101,8 @@ library_sources += ndarray/kernels/slide.h
 library_sources += ndarray/kernels/window.h
 library_sources += ndarray/kernels/window_template.h
 library_sources += ndarray/kernels/window_vector.h
+library_sources += ndarray/kernels/deep_product.c
+library_sources += ndarray/kernels/deep_product.h
 library_sources += ndarray/kernels/gemm.c
 library_sources += ndarray/kernels/gemm.h
 library_sources += ndarray/kernels/matmul.c

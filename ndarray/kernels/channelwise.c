@@ -4,6 +4,7 @@
 #include <math.h>
 
 #include "ndarray/kernels/block_vector.h"
+#include "ndarray/kernels/fold_lanes.h"
 
 TARRY__INLINE tarry__vf32 combine(tarry__slide_kind kind, tarry__vf32 total, tarry__vf32 values,
                                   tarry__vf32 weights) {
@@ -12,6 +13,35 @@ TARRY__INLINE tarry__vf32 combine(tarry__slide_kind kind, tarry__vf32 total, tar
     if (kind != TARRY__SLIDE_MAX)
         return total + values;
     return tarry__select_f32(is_number(values), larger(values, total), values);
+}
+
+/* Makes the averages that are not finite again, since their sums may only have overflowed. */
+__attribute__((noinline, cold)) static tarry__vf32 average_again(const tarry__channel_block *self,
+                                                                 int64_t row, int64_t first,
+                                                                 int64_t lanes,
+                                                                 tarry__vf32 averages) {
+    tarry__vf32 shrunk = {0};
+    for (int64_t tap = 0; tap < self->block.segment_count; tap++)
+        shrunk += load_some(self->block.segments[tap].a[row] + first, lanes) * TARRY__SLIDE_SHRINK;
+    return tarry__select_f32(averages * 0 == 0, averages,
+                             shrunk / self->divisors[row] / TARRY__SLIDE_SHRINK);
+}
+
+TARRY__INLINE void average(block_sums sums, const tarry__channel_block *self, int64_t first,
+                           int vectors, int64_t last) {
+    tarry__vf32 probe = {0};
+    EACH_ROW(row, TARRY__BLOCK_ROWS) {
+        EACH_VECTOR(i) {
+            probe += sums[row][i] * 0;
+            sums[row][i] /= self->divisors[row];
+        }
+    }
+    if (first_set_byte((bits)(probe != 0)) >= 0)
+        EACH_ROW(row, TARRY__BLOCK_ROWS) {
+            EACH_VECTOR(i) {
+                sums[row][i] = average_again(self, row, first + i * LANES, last, sums[row][i]);
+            }
+        }
 }
 
 /* Only a pass of one vector can end in part of one. */
@@ -42,9 +72,7 @@ TARRY__INLINE void run_pass(const tarry__channel_block *self, tarry__slide_kind 
         }
     }
     if (kind == TARRY__SLIDE_MEAN)
-        EACH_ROW(row, TARRY__BLOCK_ROWS) {
-            EACH_VECTOR(i) sums[row][i] /= self->divisors[row];
-        }
+        average(sums, self, first, vectors, last);
     store_sums(sums, (pass){first, vectors, last, TARRY__BLOCK_ROWS, block->rows}, block);
 }
 

@@ -1,10 +1,9 @@
-/* Adds or multiplies single elements, for loops that cannot be vectors because each step may depend
+/* Adds or multiplies single integers, for loops that cannot be vectors because each step may depend
  * on the last. With a constant dtype and operation, a call becomes one instruction. */
 #ifndef TARRY_KERNELS_COMBINE_H
 #define TARRY_KERNELS_COMBINE_H
 
 #include "ndarray/kernels/dtype.h"
-#include "ndarray/kernels/half.h"
 
 /* Integers wrap, so an unsigned dtype also serves the signed one of its width. */
 static inline tarry_dtype tarry__wrapping_dtype(tarry_dtype dtype) {
@@ -15,11 +14,9 @@ static inline tarry_dtype tarry__wrapping_dtype(tarry_dtype dtype) {
 
 #define TARRY__COMBINED(a, b) (multiply ? (a) * (b) : (a) + (b))
 
-/* `*to += *from` or `*to *= *from`, for any dtype but the signed ones. */
+/* `*to += *from` or `*to *= *from`, for bools and unsigned integers. */
 __attribute__((always_inline)) static inline void tarry__combine(void *to, const void *from,
                                                                  tarry_dtype dtype, bool multiply) {
-    uint16_t *half = to;
-    const uint16_t *other_half = from;
     switch (dtype) {
     case TARRY_BOOL:
         *(uint8_t *)to = TARRY__COMBINED(*(uint8_t *)to, *(const uint8_t *)from) != 0;
@@ -28,24 +25,11 @@ __attribute__((always_inline)) static inline void tarry__combine(void *to, const
         *(uint8_t *)to = (uint8_t)TARRY__COMBINED(*(uint8_t *)to, *(const uint8_t *)from);
         break;
     case TARRY_U16:
-        *half = (uint16_t)TARRY__COMBINED((uint32_t)*half, *other_half);
+        *(uint16_t *)to =
+            (uint16_t)TARRY__COMBINED((uint32_t) * (uint16_t *)to, *(const uint16_t *)from);
         break;
     case TARRY_U32:
         *(uint32_t *)to = TARRY__COMBINED(*(uint32_t *)to, *(const uint32_t *)from);
-        break;
-    case TARRY_F16:
-        *half = tarry__f32_to_f16(
-            TARRY__COMBINED(tarry__f16_to_f32(*half), tarry__f16_to_f32(*other_half)));
-        break;
-    case TARRY_BF16:
-        *half = tarry__f32_to_bf16(
-            TARRY__COMBINED(tarry__bf16_to_f32(*half), tarry__bf16_to_f32(*other_half)));
-        break;
-    case TARRY_F32:
-        *(float *)to = TARRY__COMBINED(*(float *)to, *(const float *)from);
-        break;
-    case TARRY_F64:
-        *(double *)to = TARRY__COMBINED(*(double *)to, *(const double *)from);
         break;
     default:
         *(uint64_t *)to = TARRY__COMBINED(*(uint64_t *)to, *(const uint64_t *)from);

@@ -12,7 +12,7 @@
 #include <string.h>
 
 #include "ndarray/kernels/counts.h"
-#include "ndarray/kernels/gemm.h"
+#include "ndarray/kernels/deep_product.h"
 #include "ndarray/kernels/window_vector.h"
 
 enum {
@@ -25,6 +25,7 @@ enum {
     PIECE_WORK = 1 << 21, /* multiply-adds that are worth another thread */
     MOST_DEPTHWISE_FILTERS = 2,
     LEAST_LAYER_FILTERS = 12, /* of a group; fewer would leave much of each vector idle */
+    DEEPEST_LAYER = 1 << 16,  /* a layer adds up its slices of terms one after another */
     LINE_BYTES = 64,
 };
 
@@ -39,8 +40,17 @@ typedef struct {
     atomic_bool failed;
 } conv_job;
 
+static int64_t depth_of(const tarry__filtering *conv) {
+    return conv->channels / conv->groups * tarry__window_taps(&conv->window);
+}
+
 static bool is_depthwise(const tarry__filtering *conv) {
     return conv->channels == conv->groups && conv->filters / conv->groups <= MOST_DEPTHWISE_FILTERS;
+}
+
+/* Sliding adds all the taps one after another. */
+bool tarry__conv_needs_float64(const tarry__filtering *conv) {
+    return is_depthwise(conv) && depth_of(conv) > TARRY__LONGEST_SUM;
 }
 
 static int64_t count_tiles(const conv_job *job) {
@@ -100,7 +110,8 @@ static bool compute_tile(const conv_job *job, int64_t index, void *buffer, bool 
     else if (!unfolded || row == 0)
         job->loops->unfold(buffer, job->pitch, &conv->window, from, channels,
                            (tarry__range){column, column + tile.columns});
-    if (!job->multiply(&tile))
+    if (!(job->multiply == tarry__gemm ? tarry__multiply_in_slices(tarry__gemm, &tile)
+                                       : job->multiply(&tile)))
         return false;
     if (conv->bias)
         job->loops->add_bias(tile.out.data, job->columns, element(job, conv->bias, filter),
@@ -139,7 +150,7 @@ bool tarry__conv_as_layer(const tarry__filtering *conv, tarry__layer_kind *kind)
     if (is_depthwise(conv))
         return conv->filters == conv->groups &&
                tarry__window_taps(&conv->window) <= TARRY__LAYER_MOST_TAPS;
-    return conv->filters / conv->groups >= LEAST_LAYER_FILTERS &&
+    return conv->filters / conv->groups >= LEAST_LAYER_FILTERS && depth_of(conv) <= DEEPEST_LAYER &&
            tarry__isa_current() != TARRY__ISA_BASELINE;
 }
 
@@ -173,7 +184,7 @@ bool tarry__conv(const tarry__team *team, const tarry__filtering *conv) {
                         uses_panels(conv) ? TARRY__ISA_PICK(tarry__panels)->multiply : tarry__gemm,
                     .rows = conv->filters / conv->groups,
                     .columns = tarry__window_outputs(&conv->window),
-                    .depth = conv->channels / conv->groups * tarry__window_taps(&conv->window)};
+                    .depth = depth_of(conv)};
     if (job.depth == 0) {
         fill_with_bias(&job);
         return true;

@@ -8,6 +8,9 @@
  * at the numbers of channels, filters, groups and taps. */
 bool tarry__conv_as_layer(const tarry__filtering *conv, tarry__layer_kind *kind);
 
+/* Whether its sums would drift in float32. It looks only at the sizes. */
+bool tarry__conv_needs_float64(const tarry__filtering *conv);
+
 /* Whether the conv op runs as a layer, and not by tarry__conv. */
 bool tarry__conv_is_direct(const tarry__filtering *conv);
 

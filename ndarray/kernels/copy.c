@@ -165,3 +165,28 @@ void tarry__copy(const tarry__team *team, const tarry__view *to, const tarry__vi
     tarry__tiling_plan(&tiling, views, 2, TILE_CAPACITY);
     tarry__team_for(team, copy_tiles, &tiling, tiling.count, tiling.grain);
 }
+
+void tarry__saturate_run(void *to, tarry_dtype to_dtype, const void *from, tarry_dtype from_dtype,
+                         int64_t from_stride, int64_t count) {
+    enum {
+        BATCH = 256
+    };
+    const int64_t size = (int64_t)tarry__dtype_size(to_dtype);
+    const int64_t step = from_stride * (int64_t)tarry__dtype_size(from_dtype);
+    const bool is_signed = tarry__dtype_kind(to_dtype) == TARRY__KIND_SIGNED;
+    const uint64_t greatest = UINT64_MAX >> (64 - 8 * size + is_signed);
+    const int64_t least = is_signed ? -(int64_t)greatest - 1 : 0;
+    int64_t wide[BATCH];
+    for (int64_t done = 0, length; done < count; done += length) {
+        length = count - done < BATCH ? count - done : BATCH;
+        tarry__cast_run(wide, TARRY_I64, 1, (const char *)from + done * step, from_dtype,
+                        from_stride, length);
+        for (int64_t i = 0; i < length; i++) {
+            if (wide[i] < 0 && from_dtype != TARRY_U64)
+                wide[i] = wide[i] < least ? least : wide[i];
+            else if ((uint64_t)wide[i] > greatest)
+                wide[i] = (int64_t)greatest;
+        }
+        tarry__cast_run((char *)to + done * size, to_dtype, 1, wide, TARRY_I64, 1, length);
+    }
+}

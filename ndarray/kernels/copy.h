@@ -1,4 +1,4 @@
-/* Strided copies and casts. Neither function allocates or fails. */
+/* Strided copies and casts. No function allocates or fails. */
 #ifndef TARRY_KERNELS_COPY_H
 #define TARRY_KERNELS_COPY_H
 
@@ -10,5 +10,9 @@ void tarry__copy(const tarry__team *team, const tarry__view *to, const tarry__vi
 /* Casts `count` elements. Strides count elements. */
 void tarry__cast_run(void *to, tarry_dtype to_dtype, int64_t to_stride, const void *from,
                      tarry_dtype from_dtype, int64_t from_stride, int64_t count);
+
+/* Casts integers or bools to dense integers, where those that do not fit become the nearest. */
+void tarry__saturate_run(void *to, tarry_dtype to_dtype, const void *from, tarry_dtype from_dtype,
+                         int64_t from_stride, int64_t count);
 
 #endif

@@ -1,5 +1,5 @@
-/* For layer_norm.c: the loops for one floating type. REAL and VECTOR are its types, and NAME() adds
- * its suffix. */
+/* For layer_norm.c: the loops for one floating type. REAL and VECTOR are its types, NAME() adds
+ * its suffix, and LIMIT() names its limits in <float.h>. */
 
 #define SIZE ((int64_t)sizeof(REAL))
 #define LANES (TARRY__VECTOR_BYTES / SIZE)
@@ -41,7 +41,32 @@ TARRY__INLINE moments NAME(measure)(const REAL *row, int64_t length, REAL center
     return total;
 }
 
-/* The mean is `center` plus `rest`. */
+static inline statistics NAME(describe)(const REAL *row, int64_t length, double epsilon) {
+    double share = 1 / (double)length;
+    REAL center = (REAL)(row[0] + NAME(measure)(row, length, row[0]).sum * share);
+    moments total = NAME(measure)(row, length, center);
+    double rest = total.sum * share, variance = total.squares * share - rest * rest;
+    return (statistics){center, rest,
+                        (variance < 0 && isfinite(variance) ? 0 : variance) + epsilon};
+}
+
+/* Copies the row to `to` with a scale that brings it near 1, and describes the copy. */
+static statistics NAME(describe_scaled)(REAL *to, const REAL *row, int64_t length, double epsilon) {
+    double peak = sqrt(epsilon);
+    for (int64_t at = 0; at < length; at++)
+        peak = fabs((double)row[at]) > peak ? fabs((double)row[at]) : peak;
+    int exponent = 0;
+    if (isfinite(peak))
+        (void)frexp(peak, &exponent);
+    /* One factor might not fit. */
+    const double first = ldexp(1, -exponent / 2), second = ldexp(1, exponent / 2 - exponent);
+    for (int64_t at = 0; at < length; at++)
+        to[at] = (REAL)(row[at] * first * second);
+    /* Only a constant row can now have so small a variance, and it must not give NaN. */
+    const double least = epsilon > 0 ? LIMIT(MIN) : 0;
+    return NAME(describe)(to, length, fmax(ldexp(epsilon, -2 * exponent), least));
+}
+
 typedef struct {
     REAL center, rest, scale;
     const REAL *weight, *bias;
@@ -58,16 +83,18 @@ TARRY__INLINE VECTOR NAME(apply)(const NAME(transform) * by, const REAL *row, in
 static void NAME(normalise)(void *data, int64_t begin, int64_t end) {
     const tarry__norm_rows *rows = data;
     int64_t length = rows->length;
-    double share = 1 / (double)length;
     for (int64_t index = begin; index < end; index++) {
         const REAL *row = (const REAL *)rows->from + index * length;
-        REAL center = (REAL)(row[0] + NAME(measure)(row, length, row[0]).sum * share);
-        moments total = NAME(measure)(row, length, center);
-        double rest = total.sum * share, variance = total.squares * share - rest * rest;
-        double scale = 1 / sqrt((variance < 0 ? 0 : variance) + rows->epsilon);
-        NAME(transform) by = {center, (REAL)rest, (REAL)scale, rows->weight, rows->bias};
-
         REAL *to = (REAL *)rows->to + index * length;
+        statistics found = NAME(describe)(row, length, rows->epsilon);
+        if (!(found.variance >= LIMIT(MIN) && found.variance <= LIMIT(MAX))) {
+            found = NAME(describe_scaled)(to, row, length, rows->epsilon);
+            row = to;
+        }
+        NAME(transform)
+        by = {(REAL)found.center, (REAL)found.rest, (REAL)(1 / sqrt(found.variance)), rows->weight,
+              rows->bias};
+
         int64_t at = 0;
         for (; at + LANES <= length; at += LANES)
             NAME(tarry__store)(to + at, NAME(apply)(&by, row, at, LANES));
@@ -80,5 +107,6 @@ static void NAME(normalise)(void *data, int64_t begin, int64_t end) {
 #undef SIZE
 #undef LANES
 #undef REAL
+#undef LIMIT
 #undef VECTOR
 #undef NAME

@@ -5,6 +5,7 @@
 
 #include <stdalign.h>
 
+#include "ndarray/kernels/copy.h"
 #include "ndarray/kernels/copy_loops.h"
 #include "ndarray/kernels/tiling.h"
 
@@ -63,11 +64,25 @@ static void copy_tile(const runner *run, const tarry__patch *to, const tarry__pa
     tarry__patch_copy(to, from, run->tile.rows, run->tile.columns);
 }
 
+static void cast_operand(const runner *run, const tarry__patch *buffer, const tarry__patch *from,
+                         bool saturates) {
+    if (!saturates || from->dtype == buffer->dtype) {
+        copy_tile(run, buffer, from);
+        return;
+    }
+    const int64_t columns = run->tile.columns;
+    for (int64_t row = 0; row < run->tile.rows; row++)
+        tarry__saturate_run(
+            buffer->data + row * columns * (int64_t)tarry__dtype_size(buffer->dtype), buffer->dtype,
+            from->data + row * from->row_stride * (int64_t)tarry__dtype_size(from->dtype),
+            from->dtype, from->column_stride, columns);
+}
+
 static bool is_usable(const runner *run, const tarry__patch *patch, tarry_dtype dtype) {
     return patch->dtype == dtype && tarry__patch_is_dense(patch, run->tile.rows, run->tile.columns);
 }
 
-static const void *load_view(runner *run, size_t view, const tarry__patch *buffer) {
+static const void *load_view(runner *run, size_t view, const tarry__patch *buffer, bool saturates) {
     const tarry__patch *patch = &run->tile.patches[view];
     if (is_usable(run, patch, buffer->dtype))
         return patch->data;
@@ -75,18 +90,19 @@ static const void *load_view(runner *run, size_t view, const tarry__patch *buffe
     contents *held = &run->held[view];
     if (held->source != patch->data || held->rows < run->tile.rows ||
         held->columns != run->tile.columns) {
-        copy_tile(run, buffer, patch);
+        cast_operand(run, buffer, patch, saturates);
         *held = (contents){patch->data, run->tile.rows, run->tile.columns};
     }
     return buffer->data;
 }
 
-static const void *load_result(runner *run, size_t step, const tarry__patch *buffer) {
+static const void *load_result(runner *run, size_t step, const tarry__patch *buffer,
+                               bool saturates) {
     tarry__patch result =
         buffer_at(run, run->plan->places[step].rounded_buffer, run->plan->steps[step].dtype);
     if (result.dtype == buffer->dtype)
         return result.data;
-    copy_tile(run, buffer, &result);
+    cast_operand(run, buffer, &result, saturates);
     return buffer->data;
 }
 
@@ -94,8 +110,9 @@ static void run_step(runner *run, const tarry__step *step, const step_places *pl
     const void *operands[TARRY__MAX_OPERANDS];
     for (size_t i = 0; i < step->loop.operand_count; i++) {
         tarry__patch buffer = buffer_at(run, places->operand_buffers[i], step->loop.operands[i]);
-        operands[i] = step->operands[i].view ? load_view(run, places->operand_views[i], &buffer)
-                                             : load_result(run, step->operands[i].step, &buffer);
+        operands[i] = step->operands[i].view
+                          ? load_view(run, places->operand_views[i], &buffer, step->saturates)
+                          : load_result(run, step->operands[i].step, &buffer, step->saturates);
     }
 
     /* A result that is needed later stays in its buffer, as another step may reuse the store. */

@@ -19,6 +19,7 @@ typedef struct {
     tarry__operand operands[TARRY__MAX_OPERANDS];
     tarry_dtype dtype;        /* what the loop's result is rounded to */
     const tarry__view *store; /* where that is then cast and written, or NULL */
+    bool saturates; /* integer operands that the loop's dtype cannot hold become its nearest */
 } tarry__step;
 
 /* The last step has a store. All stores have one shape, which every operand broadcasts to. A store

@@ -8,7 +8,7 @@
 #include <string.h>
 
 #include "ndarray/kernels/copy.h"
-#include "ndarray/kernels/reduce_plan.h"
+#include "ndarray/kernels/reduce_again.h"
 
 typedef struct {
     const tarry__reduction *reduction;
@@ -20,13 +20,6 @@ typedef struct {
     tarry__reduce_plan plan;
 } reduce_job;
 
-/* A tile or a leaf. Offsets count elements. */
-typedef struct {
-    int64_t offset, result_offset;
-    int64_t length;
-    int64_t first_place;
-} run;
-
 typedef struct {
     _Alignas(64) char tree[TARRY__PIECE_LEVELS][TARRY__TILE_BYTES];
     _Alignas(64) char gathered[TARRY__GATHER_BYTES];
@@ -35,23 +28,6 @@ typedef struct {
 
 static int64_t bytes_of(int64_t count, tarry_dtype dtype) {
     return count * (int64_t)tarry__dtype_size(dtype);
-}
-
-static run find_run(const tarry__reduce_axes *group, int64_t index) {
-    const tarry__reduce_axis *inner = group->axes;
-    int64_t line = group->count > 1 ? index / group->runs_per_line : 0;
-    int64_t start = (index - line * group->runs_per_line) * group->run_length;
-    int64_t left = inner->length - start;
-    run found = {.offset = start * inner->stride,
-                 .result_offset = start * inner->result_stride,
-                 .length = left < group->run_length ? left : group->run_length,
-                 .first_place = line * inner->length + start};
-    for (const tarry__reduce_axis *axis = inner + 1; line > 0; axis++) {
-        found.offset += line % axis->length * axis->stride;
-        found.result_offset += line % axis->length * axis->result_stride;
-        line /= axis->length;
-    }
-    return found;
 }
 
 /* Casts a run of the input to the element dtype, and on to the accumulator's. */
@@ -91,10 +67,10 @@ static void gather_block(const reduce_job *job, tarry__block *block, int64_t str
     block->stride = block->columns;
 }
 
-static void fold_leaf(const reduce_job *job, workspace *space, const run *tile, int64_t index,
-                      void *partials) {
+static void fold_leaf(const reduce_job *job, workspace *space, const tarry__reduce_run *tile,
+                      int64_t index, void *partials) {
     const tarry__reduce_plan *plan = &job->plan;
-    run leaf = find_run(&plan->reduced, index);
+    tarry__reduce_run leaf = tarry__find_run(&plan->reduced, index);
     int64_t offset = plan->origin + tile->offset + leaf.offset;
     tarry__block block = {
         .data = (const char *)job->input->data + bytes_of(offset, job->input->dtype),
@@ -110,16 +86,21 @@ static void fold_leaf(const reduce_job *job, workspace *space, const run *tile, 
     (plan->by_rows ? job->kernel->rows : job->kernel->columns)(partials, &block);
 }
 
-/* Leaves the piece's partials in tree[0]. The tree counts in binary: it holds one finished branch
- * for each set bit in the number of leaves so far. */
-static void fold_piece(const reduce_job *job, workspace *space, const run *tile, int64_t piece) {
-    const tarry__reduce_plan *plan = &job->plan;
-    tarry_dtype dtype = plan->accumulator_dtype;
+/* Copies a tile's centers, if there are any, next to each other. */
+static void gather_centers(const reduce_job *job, const tarry__reduce_run *tile, void *to) {
+    tarry_dtype dtype = job->plan.accumulator_dtype;
     const char *centers = job->reduction->centers;
     if (centers)
-        tarry__cast_run(space->centers, dtype, 1, centers + bytes_of(tile->result_offset, dtype),
-                        dtype, plan->kept.axes[0].result_stride, tile->length);
+        tarry__cast_run(to, dtype, 1, centers + bytes_of(tile->result_offset, dtype), dtype,
+                        job->plan.kept.axes[0].result_stride, tile->length);
+}
 
+/* Leaves the piece's partials in tree[0]. The tree counts in binary: it holds one finished branch
+ * for each set bit in the number of leaves so far. */
+static void fold_piece(const reduce_job *job, workspace *space, const tarry__reduce_run *tile,
+                       int64_t piece) {
+    const tarry__reduce_plan *plan = &job->plan;
+    gather_centers(job, tile, space->centers);
     int64_t first = piece * plan->leaves_per_piece;
     size_t depth = 0;
     for (int64_t done = 0; done < plan->leaves_per_piece && first + done < plan->reduced.runs;
@@ -132,11 +113,14 @@ static void fold_piece(const reduce_job *job, workspace *space, const run *tile,
         job->kernel->merge(space->tree[depth - 2], space->tree[depth - 1], tile->length);
 }
 
-static void write_results(const reduce_job *job, const run *tile, void *partials) {
+static void write_results(const reduce_job *job, const tarry__reduce_run *tile, void *partials,
+                          const void *centers) {
     const tarry__reduce_plan *plan = &job->plan;
     const tarry__reduction *reduction = job->reduction;
     if (reduction->finish != TARRY__FINISH_NONE)
         plan->accumulator->finish(partials, tile->length, reduction->finish, reduction->divisor);
+    tarry__reduce_again(&(tarry__finished_tile){partials, centers, *tile}, job->input, reduction,
+                        plan);
     tarry__cast_run(job->results + bytes_of(tile->result_offset, job->result_dtype),
                     job->result_dtype, plan->kept.axes[0].result_stride, partials,
                     plan->ranked ? TARRY_I64 : plan->accumulator_dtype,
@@ -158,26 +142,28 @@ static void fold_pieces(void *data, int64_t begin, int64_t end) {
         int64_t tile_index =
             plan->by_rows ? index / plan->pieces_per_tile : index % plan->kept.runs;
         int64_t piece = plan->by_rows ? index % plan->pieces_per_tile : index / plan->kept.runs;
-        run tile = find_run(&plan->kept, tile_index);
+        tarry__reduce_run tile = tarry__find_run(&plan->kept, tile_index);
         fold_piece(job, &space, &tile, piece);
         if (job->partials)
             memcpy(saved_partials(job, tile_index, piece), space.tree[0],
                    (size_t)(tile.length * plan->partial_size));
         else
-            write_results(job, &tile, space.tree[0]);
+            write_results(job, &tile, space.tree[0], space.centers);
     }
 }
 
 static void merge_pieces(void *data, int64_t begin, int64_t end) {
     const reduce_job *job = data;
     int64_t pieces = job->plan.pieces_per_tile;
+    _Alignas(64) char centers[TARRY__TILE_BYTES];
     for (int64_t index = begin; index < end; index++) {
-        run tile = find_run(&job->plan.kept, index);
+        tarry__reduce_run tile = tarry__find_run(&job->plan.kept, index);
         for (int64_t gap = 1; gap < pieces; gap *= 2)
             for (int64_t piece = 0; piece + gap < pieces; piece += 2 * gap)
                 job->kernel->merge(saved_partials(job, index, piece),
                                    saved_partials(job, index, piece + gap), tile.length);
-        write_results(job, &tile, saved_partials(job, index, 0));
+        gather_centers(job, &tile, centers);
+        write_results(job, &tile, saved_partials(job, index, 0), centers);
     }
 }
 

@@ -14,7 +14,7 @@ typedef enum {
     TARRY__FOLD_ARGMAX, /* the first place of the maximum, counted row-major over the axes */
     TARRY__FOLD_ARGMIN,
     /* These are for floats, and need centers. */
-    TARRY__FOLD_SQUARES,      /* the sum of (x - center)^2 */
+    TARRY__FOLD_SQUARES,      /* the sum of (x - center)^2, where a center is the rounded mean */
     TARRY__FOLD_EXPONENTIALS, /* the sum of exp(x - center), where no x is above its center */
     TARRY__FOLD_COUNT
 } tarry__fold;
@@ -41,7 +41,8 @@ typedef struct {
 int64_t tarry__reduced_count(const tarry__view *input, uint32_t axes);
 
 /* Writes the results densely, in the row-major order of the other axes, cast to `dtype`. Sums are
- * pairwise. Gives false when there is no memory for partial results. */
+ * pairwise, and reduce_again.h mends what overflowed. Gives false when there is no memory for
+ * partial results. */
 bool tarry__reduce(const tarry__team *team, void *results, tarry_dtype dtype,
                    const tarry__view *input, const tarry__reduction *reduction);
 

@@ -20,11 +20,12 @@ static int64_t spacing(const tarry__reduce_axis *axis) {
     return axis->stride == 0 ? INT64_MAX : tarry__larger(axis->stride, -axis->stride);
 }
 
-/* Integer sums and products wrap, so they have the same low bits with or without a sign. */
+/* Integer sums and products wrap, so they have the same low bits with or without a sign. The
+ * roundings of a float product add up in any order, so it takes all the digits there are. */
 static tarry_dtype accumulator_dtype(const tarry__reduction *reduction) {
     tarry_dtype element = reduction->element;
     if (tarry__dtype_kind(element) == TARRY__KIND_FLOAT)
-        return tarry__compute_dtype(element);
+        return reduction->fold == TARRY__FOLD_PRODUCT ? TARRY_F64 : tarry__compute_dtype(element);
     if (reduction->fold == TARRY__FOLD_SUM || reduction->fold == TARRY__FOLD_PRODUCT)
         return TARRY_U64;
     if (element == TARRY_BOOL || element == TARRY_U8)

@@ -44,6 +44,30 @@ typedef struct {
     tarry__reduce_axes reduced; /* its runs are leaves */
 } tarry__reduce_plan;
 
+/* A tile or a leaf. Offsets count elements. */
+typedef struct {
+    int64_t offset, result_offset;
+    int64_t length;
+    int64_t first_place;
+} tarry__reduce_run;
+
+static inline tarry__reduce_run tarry__find_run(const tarry__reduce_axes *group, int64_t index) {
+    const tarry__reduce_axis *inner = group->axes;
+    int64_t line = group->count > 1 ? index / group->runs_per_line : 0;
+    int64_t start = (index - line * group->runs_per_line) * group->run_length;
+    int64_t left = inner->length - start;
+    tarry__reduce_run found = {.offset = start * inner->stride,
+                               .result_offset = start * inner->result_stride,
+                               .length = left < group->run_length ? left : group->run_length,
+                               .first_place = line * inner->length + start};
+    for (const tarry__reduce_axis *axis = inner + 1; line > 0; axis++) {
+        found.offset += line % axis->length * axis->stride;
+        found.result_offset += line % axis->length * axis->result_stride;
+        line /= axis->length;
+    }
+    return found;
+}
+
 /* The input is not empty. */
 void tarry__plan_reduction(tarry__reduce_plan *plan, const tarry__view *input,
                            const tarry__reduction *reduction);

@@ -3,10 +3,13 @@
 #include "ndarray/kernels/scan.h"
 
 #include "ndarray/kernels/combine.h"
+#include "ndarray/kernels/counts.h"
+#include "ndarray/kernels/total.h"
 
 enum {
     PIECE_ELEMENTS = 32768,
-    FEWEST_NEIGHBOURS = 256
+    FEWEST_NEIGHBOURS = 256,
+    MOST_TOTALS = 1024,
 };
 
 typedef struct {
@@ -24,8 +27,6 @@ __attribute__((always_inline)) static inline void scan_vector(char *at, int64_t 
         uint16_t u16;
         uint32_t u32;
         uint64_t u64;
-        float f32;
-        double f64;
     } total;
     memcpy(&total, at, size);
     for (int64_t i = 1; i < length; i++) {
@@ -35,10 +36,54 @@ __attribute__((always_inline)) static inline void scan_vector(char *at, int64_t 
     }
 }
 
+/* Keeps a total for each of `count` neighbouring columns. */
+TARRY__TOTAL_INLINE void scan_floats(const scan_job *job, char *at, double *totals, int64_t count,
+                                     tarry_dtype dtype, bool multiply) {
+    const int64_t size = (int64_t)tarry__dtype_size(dtype), pitch = job->columns * size;
+    const int64_t width = multiply ? TARRY__TOTAL_MOST_DOUBLES : tarry__sum_doubles(dtype);
+    for (int64_t i = 0; i < count; i++) {
+        if (multiply)
+            tarry__product_start(totals + i * width, tarry__load_float(at + i * size, dtype));
+        else
+            tarry__sum_start(totals + i * width, dtype, tarry__load_float(at + i * size, dtype));
+    }
+    for (int64_t left = job->rows - 1; left > 0; left--) {
+        at += pitch;
+        for (int64_t i = 0; i < count; i++) {
+            double *total = totals + i * width, term = tarry__load_float(at + i * size, dtype);
+            if (multiply)
+                tarry__product_multiply(total, term);
+            else
+                tarry__sum_add(total, dtype, term);
+            tarry__store_float(at + i * size, dtype,
+                               multiply ? tarry__product_value(total)
+                                        : tarry__sum_value(total, dtype));
+        }
+    }
+}
+
+/* A lone total stays in registers. */
+TARRY__TOTAL_INLINE void scan_float_columns(const scan_job *job, char *at, int64_t count,
+                                            tarry_dtype dtype, bool multiply) {
+    if (count == 1) {
+        double total[TARRY__TOTAL_MOST_DOUBLES];
+        scan_floats(job, at, total, 1, dtype, multiply);
+        return;
+    }
+    double totals[MOST_TOTALS * TARRY__TOTAL_MOST_DOUBLES];
+    for (int64_t done = 0; done < count; done += MOST_TOTALS)
+        scan_floats(job, at + done * (int64_t)tarry__dtype_size(dtype), totals,
+                    tarry__smaller(MOST_TOTALS, count - done), dtype, multiply);
+}
+
 __attribute__((always_inline)) static inline void
 scan_columns(const scan_job *job, int64_t first, int64_t count, tarry_dtype dtype, bool multiply) {
     int64_t size = (int64_t)tarry__dtype_size(dtype), rows = job->rows, pitch = job->columns * size;
     char *at = job->data + first * size;
+    if (tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT) {
+        scan_float_columns(job, at, count, dtype, multiply);
+        return;
+    }
     if (job->columns == 1) {
         scan_vector(at, rows, dtype, multiply);
         return;

@@ -31,7 +31,8 @@ typedef struct {
     bool adds;
 } tarry__scattering;
 
-/* Stores or adds the values, slice after slice. */
-void tarry__scatter(const tarry__team *team, const tarry__scattering *job);
+/* Stores or adds the values, slice after slice. A float that gets several values is rounded only
+ * after the last. Gives false when out of memory, and then has written nothing. */
+bool tarry__scatter(const tarry__team *team, const tarry__scattering *job);
 
 #endif

@@ -13,6 +13,9 @@ typedef enum {
     TARRY__SLIDE_PADDED_MEAN /* of those and the padding's zeros */
 } tarry__slide_kind;
 
+/* What the elements of an average are multiplied by, if their plain sum is not finite. */
+#define TARRY__SLIDE_SHRINK 0x1p-64F
+
 /* The taps along an axis that count towards an average. */
 static inline int64_t tarry__taps_averaged(tarry__slide_kind kind, const tarry__window_axis *axis,
                                            int64_t output) {

@@ -70,7 +70,7 @@ TARRY__INLINE VECTOR NAME(combine)(tarry__slide_kind kind, VECTOR total, VECTOR 
 /* Combines all taps of a strip into `totals`. Pooling skips the padding, which may be vast. */
 TARRY__INLINE void NAME(visit_taps)(tarry__slide_kind kind, const tarry__window *window,
                                     const tarry__plane *planes, const strip *outputs, VECTOR fill,
-                                    VECTOR *totals) {
+                                    bool shrinks, VECTOR *totals) {
     const tarry__window_axis *axes = window->axes;
     tarry__range layers = {0, axes[0].taps}, rows = {0, axes[1].taps}, columns = {0, axes[2].taps};
     if (kind != TARRY__SLIDE_WEIGH) {
@@ -89,6 +89,8 @@ TARRY__INLINE void NAME(visit_taps)(tarry__slide_kind kind, const tarry__window 
                 EACH_PLANE {
                     const ELEMENT *from = planes[plane].from;
                     VECTOR values = line < 0 ? fill : NAME(read)(&taps, from + line, fill);
+                    if (shrinks)
+                        values *= (ELEMENT)TARRY__SLIDE_SHRINK;
                     totals[plane] =
                         NAME(combine)(kind, totals[plane], values, planes[plane].weights, tap);
                 }
@@ -166,6 +168,26 @@ static VECTOR NAME(divisors)(tarry__slide_kind kind, const tarry__window *window
                               tarry__taps_averaged(kind, &axes[1], outputs.at[1]));
 }
 
+/* `totals` are zeros. A sum that is not finite may only have overflowed, and is made again. */
+TARRY__INLINE void NAME(average)(tarry__slide_kind kind, const tarry__window *window,
+                                 const tarry__plane *planes, const strip *outputs, VECTOR *totals) {
+    NAME(visit_taps)(TARRY__SLIDE_MEAN, window, planes, outputs, SPLAT(0), false, totals);
+    VECTOR divisors = NAME(divisors)(kind, window, *outputs), probe = {0};
+    EACH_PLANE {
+        probe += totals[plane] * 0;
+        totals[plane] /= divisors;
+    }
+    if (__builtin_expect(first_set_byte((bits)(probe != 0)) < 0, 1))
+        return;
+    VECTOR shrunk[PLANES] = {0};
+    NAME(visit_taps)(TARRY__SLIDE_MEAN, window, planes, outputs, SPLAT(0), true, shrunk);
+    EACH_PLANE {
+        MASK is_finite = totals[plane] * 0 == 0;
+        VECTOR again = shrunk[plane] / divisors / (ELEMENT)TARRY__SLIDE_SHRINK;
+        totals[plane] = (VECTOR)((is_finite & (MASK)totals[plane]) | (~is_finite & (MASK)again));
+    }
+}
+
 #endif
 
 static void NAME(slide)(tarry__slide_kind kind, const tarry__window *window,
@@ -183,16 +205,15 @@ static void NAME(slide)(tarry__slide_kind kind, const tarry__window *window,
         VECTOR totals[PLANES] = {0};
         if (kind == TARRY__SLIDE_MAX) {
             EACH_PLANE totals[plane] = SPLAT(LOWEST);
-            NAME(visit_taps)(TARRY__SLIDE_MAX, window, planes, &outputs, SPLAT(LOWEST), totals);
+            NAME(visit_taps)
+            (TARRY__SLIDE_MAX, window, planes, &outputs, SPLAT(LOWEST), false, totals);
 #if IS_FLOAT
         } else if (kind == TARRY__SLIDE_WEIGH) {
             if (planes->bias)
                 EACH_PLANE totals[plane] = SPLAT(*(const ELEMENT *)planes[plane].bias);
-            NAME(visit_taps)(TARRY__SLIDE_WEIGH, window, planes, &outputs, SPLAT(0), totals);
+            NAME(visit_taps)(TARRY__SLIDE_WEIGH, window, planes, &outputs, SPLAT(0), false, totals);
         } else {
-            NAME(visit_taps)(TARRY__SLIDE_MEAN, window, planes, &outputs, SPLAT(0), totals);
-            VECTOR divisors = NAME(divisors)(kind, window, outputs);
-            EACH_PLANE totals[plane] /= divisors;
+            NAME(average)(kind, window, planes, &outputs, totals);
 #endif
         }
         EACH_PLANE {

@@ -54,6 +54,14 @@ static tarry__function clip_function(const tarry__call *call, tarry__step *step)
     return has_max ? TARRY__FN_MINIMUM : TARRY__FN_IDENTITY;
 }
 
+/* Such bounds are brought into the range of x, which keeps their order and rounds nothing. */
+static bool clips_integers(const tarry__call *call) {
+    bool integers = call->inputs->dtype != TARRY_BOOL;
+    for (size_t i = 0; i < call->input_count; i++)
+        integers &= !is_float(call->inputs[i].dtype);
+    return integers;
+}
+
 /* The result of clip keeps the dtype of x, unless the bounds are of a higher kind. */
 static tarry_dtype clip_dtype(tarry_dtype x, tarry_dtype common) {
     return x == TARRY_BOOL || is_float(x) != is_float(common) ? common : x;
@@ -73,7 +81,9 @@ void tarry__elementwise_step(const tarry__call *call, tarry__step *step) {
     if (variant == TARRY__FN_CLIP)
         function = clip_function(call, step);
 
-    tarry_dtype common = common_dtype(step, variant), compute = common;
+    step->saturates = variant == TARRY__FN_CLIP && clips_integers(call);
+    tarry_dtype common = step->saturates ? call->inputs->dtype : common_dtype(step, variant);
+    tarry_dtype compute = common;
     loop->fn = tarry__find_loop(function, compute);
     if (!loop->fn) {
         compute = tarry__compute_dtype(common);
@@ -93,8 +103,8 @@ void tarry__cast_step(const tarry__call *call, tarry_dtype dtype, tarry__step *s
     /* Bools go as bytes, so that a copy keeps their bits. */
     tarry__loop_fn identity =
         tarry__find_loop(TARRY__FN_IDENTITY, from == TARRY_BOOL ? TARRY_U8 : from);
-    *step =
-        (tarry__step){{identity, 1, {from}, from}, {{.view = call->inputs}}, dtype, call->outputs};
+    *step = (tarry__step){
+        {identity, 1, {from}, from}, {{.view = call->inputs}}, dtype, call->outputs, false};
 }
 
 static tarry_error *refuse_dtypes(const tarry__call *call) {

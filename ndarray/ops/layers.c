@@ -16,7 +16,8 @@ enum {
 };
 
 enum {
-    COPIED_ELEMENTS = 1 << 17 /* these fit a second-level cache */
+    COPIED_ELEMENTS = 1 << 17, /* these fit a second-level cache */
+    MOST_FLOAT32_TAPS = 256,   /* of an average, which adds them one after another */
 };
 
 /* Checks that the inputs are floats, and promotes their dtypes. */
@@ -94,7 +95,10 @@ static tarry_error *plan_conv(const tarry__call *call, tarry__filtering *conv, t
     conv->batch = x->shape[0];
     conv->channels = x->shape[1];
     conv->filters = weight->shape[0];
-    return check_filters(call, conv->groups);
+    error = check_filters(call, conv->groups);
+    if (!error && tarry__view_size(weight) > 0 && tarry__conv_needs_float64(conv))
+        conv->dtype = TARRY_F64;
+    return error;
 }
 
 static tarry_error *infer_conv(const tarry__call *call, tarry__layout *result) {
@@ -196,8 +200,10 @@ static tarry_error *plan_pool(const tarry__call *call, tarry__filtering *pool) {
         return error;
     if (tarry__window_inputs(&pool->window) == 0)
         return tarry__invalid("shape %s has an empty spatial axis", TARRY__SHAPE(x));
+    double taps = 1;
     for (size_t i = 0; i < TARRY__WINDOW_AXES; i++) {
         const tarry__window_axis *axis = &pool->window.axes[i];
+        taps *= (double)axis->taps;
         int64_t padding = axis->before > axis->after ? axis->before : axis->after;
         int64_t extent = (axis->taps - 1) * axis->dilation + 1;
         if (padding >= extent)
@@ -205,7 +211,8 @@ static tarry_error *plan_pool(const tarry__call *call, tarry__filtering *pool) {
                                   " must be less than the window's span of %" PRId64,
                                   padding, extent);
     }
-    pool->dtype = pooling_dtype(x->dtype);
+    bool would_drift = call->rules->variant != TARRY__SLIDE_MAX && taps > MOST_FLOAT32_TAPS;
+    pool->dtype = would_drift ? TARRY_F64 : pooling_dtype(x->dtype);
     pool->batch = x->shape[0];
     pool->channels = pool->filters = pool->groups = x->shape[1];
     return NULL;

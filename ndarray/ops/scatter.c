@@ -80,9 +80,7 @@ static tarry_error *run(tarry__call *call) {
     job.values = values.data;
     if (!error && !tarry__view_is_dense(slice))
         error = list_elements(call, slice, &job.within);
-    if (!error)
-        tarry__scatter(call->team, &job);
-    return error;
+    return error || tarry__scatter(call->team, &job) ? error : tarry__no_memory();
 }
 
 static tarry__indexing indexing(const tarry__call *call) {
@@ -100,12 +98,12 @@ TARRY__OP(scatter, "operands..., /",
     .variant = TARRY__BY_INDICES};
 
 TARRY__OP(scatter_add, "operands..., /",
-          "Given x, i, j, ... and values, x with all the values added at [i, j, ...], in order.") =
-    {.infer = infer,
-     .run = run,
-     .flags = TARRY__UPDATES | TARRY__CHECKS_DATA,
-     .indexing = indexing,
-     .variant = TARRY__BY_INDICES | ADDS};
+          "Given x, i, j, ... and values, x with all the values added at [i, j, ...].") = {
+    .infer = infer,
+    .run = run,
+    .flags = TARRY__UPDATES | TARRY__CHECKS_DATA,
+    .indexing = indexing,
+    .variant = TARRY__BY_INDICES | ADDS};
 
 TARRY__OP(put_along_axis, "x, indices, values, /, *, axis: axis = -1",
           "x with the values where take_along_axis would read. The last repeat wins.") = {

@@ -60,10 +60,26 @@ static tarry_error *apply_sorter(tarry__call *call, const tarry__view *sorter, t
     return NULL;
 }
 
+/* A uint64 and a signed integer promote to float64, which would round them. */
+static bool mixes_signs(const tarry__view *x1, const tarry__view *x2) {
+    return tarry_dtype_promote(x1->dtype, x2->dtype) == TARRY_F64 &&
+           tarry__dtype_kind(x1->dtype) != TARRY__KIND_FLOAT &&
+           tarry__dtype_kind(x2->dtype) != TARRY__KIND_FLOAT;
+}
+
+/* The keys were cast to the other signedness. Those with the top bit set lie beyond all of x1. */
+static void place_outliers(int64_t *places, const tarry__view *x1, const tarry__view *keys) {
+    const int64_t count = tarry__view_size(keys), end = x1->dtype == TARRY_U64 ? 0 : x1->shape[0];
+    for (int64_t i = 0; i < count; i++)
+        places[i] = ((const int64_t *)keys->data)[i] < 0 ? end : places[i];
+}
+
 static tarry_error *run_searchsorted(tarry__call *call) {
     tarry__view x1 = call->inputs[0], x2;
     const tarry__view *sorter = &call->inputs[2];
-    tarry_dtype dtype = tarry_dtype_promote(x1.dtype, call->inputs[1].dtype);
+    bool mixed = mixes_signs(&x1, &call->inputs[1]);
+    tarry_dtype dtype =
+        mixed ? tarry__sum_dtype(x1.dtype) : tarry_dtype_promote(x1.dtype, call->inputs[1].dtype);
     tarry_error *error = tarry__call_dense(call, &call->inputs[1], dtype, &x2);
     if (!error && tarry__is_given(sorter) && x1.shape[0] > 0)
         error = apply_sorter(call, sorter, &x1);
@@ -72,6 +88,8 @@ static tarry_error *run_searchsorted(tarry__call *call) {
     if (!error)
         tarry__search(call->team, call->outputs[0].data, &x1, &x2,
                       call->attrs[0].integer ? TARRY__SEARCH_RIGHT : TARRY__SEARCH_LEFT);
+    if (!error && mixed)
+        place_outliers(call->outputs[0].data, &x1, &x2);
     return error;
 }
 
@@ -103,13 +121,11 @@ static tarry_error *sort_flattened(tarry__call *call, const tarry__view *x, tarr
                                                                           : tarry__no_memory();
 }
 
-/* A uint64 and a signed integer promote to float64, which would round them. They are compared as
- * uint64 instead, where none with the top bit set can be in both. */
+/* Mixed signs are compared as uint64, where none with the top bit set can be in both. */
 static tarry_error *run_isin(tarry__call *call) {
     const tarry__view *x1 = &call->inputs[0], *x2 = &call->inputs[1];
     tarry_dtype dtype = tarry_dtype_promote(x1->dtype, x2->dtype);
-    bool mixed = dtype == TARRY_F64 && tarry__dtype_kind(x1->dtype) != TARRY__KIND_FLOAT &&
-                 tarry__dtype_kind(x2->dtype) != TARRY__KIND_FLOAT;
+    bool mixed = mixes_signs(x1, x2);
     int64_t length = tarry__view_size(x2), stride = 1;
     tarry__view wanted, sorted = {NULL, &length, &stride, 1, mixed ? TARRY_U64 : dtype};
     tarry_error *error = tarry__call_dense(call, x1, sorted.dtype, &wanted);

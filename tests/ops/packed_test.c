@@ -156,6 +156,8 @@ ISA_TEST(pools_on_channels_last_give_the_bits_of_their_ops) {
         tarry_array *x = noise(at.x, at.axes + 2, true), *expected = NULL;
         if (round % 4 == 1)
             x = tarry_op_multiply(scope, x, SCALAR(TARRY_F32, 0)); /* ties of 0 and -0 */
+        if (round % 4 == 2)
+            x = tarry_op_multiply(scope, x, SCALAR(TARRY_F32, 2e38)); /* sums that overflow */
         ASSERT(tarry_invoke(scope, op, &x, 1, attrs, op->attr_count, &expected));
         tarry__finish finish = {.is_channels_last = between(0, 1)};
         assert_same_bits(tarry__pool_channels_last(scope, op, channels_last(x), attrs, &finish),

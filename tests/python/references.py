@@ -30,6 +30,27 @@ def with_bfloat16(function):
     return reference
 
 
+def with_whole_numbers(function):
+    """A Python number that would overflow the float array beside it is not rounded first."""
+
+    def reference(*operands):
+        dtype = next(x.dtype for x in operands if hasattr(x, "dtype"))
+        numbers = [x for x in operands if type(x) in (int, float) and math.isfinite(x)]
+        if dtype.kind != "f" or all(np.isfinite(dtype.type(x)) for x in numbers):
+            return function(*operands)
+        result = function(*(np.asarray(x, np.float64) for x in operands))
+        return result.astype(dtype) if result.dtype.kind == "f" else result
+
+    return reference
+
+
+def add_at(x, key, values):
+    """Floats are rounded only once."""
+    total = x.astype(np.longdouble if x.dtype.kind == "f" else x.dtype)
+    np.add.at(total, key, values)
+    x[...] = total
+
+
 def floor_divide(x1, x2):
     result = np.floor_divide(x1, x2)
     if result.dtype.kind != "f":
@@ -64,6 +85,12 @@ def reciprocal(x):
 
 
 def clip(x, low, high):
+    if x.dtype.kind in "iu" and low.dtype.kind in "biu" and high.dtype.kind in "biu":
+        limits = np.iinfo(x.dtype)
+        low, high = (
+            np.array(np.clip(each.astype(object), limits.min, limits.max), x.dtype)
+            for each in (low, high)
+        )
     result = np.minimum(np.maximum(x, low), high)
     same_kind = x.dtype.kind != "b" and (x.dtype.kind == "f") == (result.dtype.kind == "f")
     return result.astype(x.dtype) if same_kind else result

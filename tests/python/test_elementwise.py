@@ -70,7 +70,8 @@ def reference(name):
 
 def check(name, *operands, function=None):
     function = function or getattr(tarry, name)
-    compare(function, reference(name), operands, **TOLERANCES.get(name, {}))
+    expected = references.with_whole_numbers(reference(name))
+    compare(function, expected, operands, **TOLERANCES.get(name, {}))
 
 
 @pytest.mark.parametrize("name", ARITY)

@@ -380,7 +380,7 @@ def by_indices(name, draw):
         run(name, [x, *key], reference=lambda given: given[0][*given[1:]])
         return
     values = draw(twins(shape + x.shape[count:], [x.dtype]))
-    change = changed(np.add.at if name == "scatter_add" else np.ndarray.__setitem__)
+    change = changed(references.add_at if name == "scatter_add" else np.ndarray.__setitem__)
 
     def reference(given):
         return change(given[0], tuple(map(np.array, given[1:-1])), given[-1].copy())

@@ -1,7 +1,5 @@
 /* Calling an op with Python's objects. */
-#include "binding.h"
-
-#include <string.h>
+#include "numbers.h"
 
 enum {
     FEW = 8,
@@ -13,7 +11,8 @@ typedef struct {
     const tarry_op *op;
     tarry_scope *scope;
     tarry_array **arrays;
-    PyObject *converted; /* NULL, or a list that keeps arrays made from other objects alive */
+    tarry_dtype rounding; /* see op_inputs */
+    PyObject *converted;  /* NULL, or a list that keeps arrays made from other objects alive */
 } call;
 
 /* One scope is kept between calls. A call takes it, since Python code may run in the midst of one.
@@ -40,33 +39,6 @@ static tarry_error *return_scope(tarry_scope *scope) {
     return error;
 }
 
-/* NumPy's float64 is a subclass of float, but has a dtype of its own. */
-static bool is_number(PyObject *object) {
-    return PyFloat_CheckExact(object) || PyLong_Check(object);
-}
-
-/* As in NumPy, these take an integer that the array's dtype cannot hold. */
-static bool takes_any_integer(const tarry_op *op) {
-    const char *found =
-        strstr(" equal not_equal less less_equal greater greater_equal divide ", op->name);
-    return found && found[-1] == ' ' && found[strlen(op->name)] == ' ';
-}
-
-static bool convert_numbers(const call *self, PyObject *const *inputs, size_t count,
-                            tarry_dtype like) {
-    for (size_t i = 0; i < count; i++) {
-        tarry_value value;
-        if (!is_number(inputs[i]))
-            continue;
-        if (!read_number(inputs[i], like >= TARRY_F16, &value))
-            return false;
-        MAY_BLOCK(self->arrays[i] = tarry_scope_value(self->scope, &value, like));
-        if (!self->arrays[i])
-            return false;
-    }
-    return true;
-}
-
 static tarry_array *convert_other(call *self, PyObject *object) {
     if (!self->converted && !(self->converted = PyList_New(0)))
         return NULL;
@@ -76,7 +48,6 @@ static tarry_array *convert_other(call *self, PyObject *object) {
     return kept ? array_or_null(made) : NULL;
 }
 
-/* In an elementwise op a number takes the dtype of the arrays, and elsewhere its own. */
 static bool convert_inputs(call *self, PyObject *const *inputs, size_t count) {
     bool has_numbers = false;
     for (size_t i = 0; i < count; i++) {
@@ -88,19 +59,10 @@ static bool convert_inputs(call *self, PyObject *const *inputs, size_t count) {
         else if (!(self->arrays[i] = convert_other(self, inputs[i])))
             return false;
     }
-    if (!has_numbers)
-        return true;
-    tarry_dtype like = TARRY_BOOL;
-    for (size_t i = 0; (self->op->flags & TARRY_OP_ELEMENTWISE) && i < count; i++) {
-        if (self->arrays[i])
-            like = tarry_dtype_promote(like, tarry_array_dtype(self->arrays[i]));
-    }
-    if (convert_numbers(self, inputs, count, like))
-        return true;
-    if (PyErr_Occurred() || !takes_any_integer(self->op))
-        return false;
-    tarry_error_release(tarry_scope_reset(self->scope));
-    return convert_numbers(self, inputs, count, TARRY_BOOL);
+    op_inputs numbers = {self->op, inputs, self->arrays, count, TARRY_NO_DTYPE};
+    bool done = !has_numbers || convert_numbers(&numbers, self->scope);
+    self->rounding = numbers.rounding;
+    return done;
 }
 
 static PyObject *wrap_results(const tarry_op *op, tarry_array **results, size_t count) {
@@ -130,6 +92,9 @@ static PyObject *make_results(const call *self, size_t input_count, const tarry_
     LENDING_GIL(op->flags & TARRY_OP_WAITS ? PyEval_SaveThread() : NULL,
                 done = tarry_invoke(self->scope, op, self->arrays, input_count, attrs, attr_count,
                                     results));
+    if (done && self->rounding != TARRY_NO_DTYPE && tarry_array_dtype(*results) == TARRY_F64)
+        MAY_BLOCK(done =
+                      (*results = tarry_op_astype(self->scope, *results, self->rounding)) != NULL);
     PyObject *wrapped = done ? wrap_results(op, results, count) : NULL;
     if (results != few)
         PyMem_Free(results);

@@ -67,6 +67,8 @@ def pad(
 ) -> Array:
     """Pads each axis before and after, with the widths given as for ``numpy.pad``."""
     x = asarray(x)
+    if mode != "constant" and constant_values != 0:
+        raise ValueError(f"pad: the mode {mode!r} takes no constant_values")
     widths = _ops.reshape(_ops.broadcast_to(pad_width, (x.ndim, 2)), -1).tolist()
     return _ops.pad(x, widths, mode, constant_values=constant_values)
 
