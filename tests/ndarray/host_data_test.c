@@ -1,4 +1,6 @@
 /* Indices that are host data are checked at the call, whatever is still queued. */
+#include <pthread.h>
+
 #include "tests/support/arrays.h"
 
 #define OPERANDS(...)                                                                              \
@@ -103,6 +105,42 @@ ARRAY_TEST(indices_that_an_op_wrote_are_left_to_the_run) {
     assert_fails_later(4, ids);
     assert_fails_later(4, tarry_op_clone(scope, ids));
     assert_fails_later(4, tarry_op_copy(scope, ids));
+}
+
+enum {
+    ROUNDS = 300
+};
+
+/* In round n both elements become n, by a write and an op in turn. */
+static void *count_up(void *pair) {
+    tarry_scope *own = tarry_scope_open(engine);
+    for (int64_t n = 1; n < ROUNDS; n++) {
+        if (n % 3 == 0)
+            tarry_op_add_into(own, pair, pair, tarry_scope_scalar(own, 1, TARRY_I64));
+        else
+            ASSERT_OK(tarry_array_write(pair, (int64_t[]){n, n}, 2 * sizeof n));
+    }
+    ASSERT_OK(tarry_scope_close(own));
+    return NULL;
+}
+
+ARRAY_TEST(copies_keep_their_order_among_the_writes_of_another_thread) {
+    tarry_array *pair = ZEROS(TARRY_I64, 2), *table = COUNTING(TARRY_I64, ROUNDS), *seen[ROUNDS];
+    pthread_t writer;
+    ASSERT_EQ(pthread_create(&writer, NULL, count_up, pair), 0);
+    for (size_t i = 0; i < ROUNDS; i++) {
+        tarry_array *source = i % 2 ? tarry_op_clone(scope, pair) : pair;
+        seen[i] = tarry_op_take(scope, table, i % 3 ? tarry_op_copy(scope, source) : source, 0);
+    }
+    ASSERT_EQ(pthread_join(writer, NULL), 0);
+    int64_t latest = 0;
+    for (size_t i = 0; i < ROUNDS; i++) {
+        int64_t values[2];
+        ASSERT_OK(tarry_array_read(seen[i], values, sizeof values, TARRY_FOREVER));
+        ASSERT_EQ(values[0], values[1]);
+        ASSERT(values[0] >= latest);
+        latest = values[0];
+    }
 }
 
 ARRAY_TEST(a_cancelled_write_leaves_no_host_data) {

@@ -126,6 +126,7 @@ def test_values_must_fit(key, value):
         lambda rows: tarry.asarray(list(rows)),
         lambda rows: tarry.asarray(rows.astype(float), dtype=tarry.int32),
         lambda rows: tarry.asarray(rows.T).T.reshape(-1).reshape(rows.shape),
+        lambda rows: tarry.from_dlpack(rows, copy=True),
         lambda rows: tarry.clone(tarry.asarray(rows)),
     ],
 )

@@ -77,6 +77,11 @@ def from_dlpack(
     check_plain(x)
     if not copy:
         return shared
+    if shared.dtype.kind in "iu":  # as host data, which is checked at the call if it indexes
+        data, result = bytearray(shared.nbytes), _ops.empty_like(shared)
+        _core.read_into(shared, data)
+        _core.write_from(result, data, False)
+        return result
     result = _ops.copy(shared)
     result.wait_to_read()
     return result
