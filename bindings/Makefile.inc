@@ -55,6 +55,7 @@ EXTRA_DIST += tests/python/test_elementwise.py
 EXTRA_DIST += tests/python/test_indexing.py
 EXTRA_DIST += tests/python/test_names.py
 EXTRA_DIST += tests/python/test_mixed_values.py
+EXTRA_DIST += tests/python/test_onnx_values.py
 EXTRA_DIST += tests/python/test_ops.py
 EXTRA_DIST += tests/python/test_totals.py
 EXTRA_DIST += tests/python/test_programs.py

@@ -10,6 +10,7 @@
 
 #include "engine/hold.h"
 #include "ndarray/formats/crew.h"
+#include "ndarray/host_data.h"
 #include "ndarray/shape.h"
 
 enum {
@@ -232,6 +233,10 @@ tarry_error *tarry__fill(tarry_engine *engine, const tarry__filling *fillings, s
     }
     if (!error)
         error = read_pieces(&odd_bools);
+    for (size_t i = 0; !error && !task && i < count; i++) {
+        if (!tarry__entry_can_map(fillings[i].entry))
+            tarry__host_data_note_new(fillings[i].chunk);
+    }
     free(first.pieces.items);
     free(odd_bools.pieces.items);
     return error;

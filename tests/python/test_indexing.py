@@ -140,6 +140,16 @@ def test_a_bad_index_from_the_host_fails_the_call_and_spoils_nothing(make):
     assert table[tokens[:, :-1]].tolist() == [[0, 1, 2]] * 500
 
 
+@pytest.mark.parametrize("suffix", ["npy", "npz", "safetensors"])
+def test_a_bad_index_from_a_file_fails_the_call(tmp_path, suffix):
+    path, ids = tmp_path / f"ids.{suffix}", tarry.asarray([[0, 3], [2, 1]])
+    tarry.save(path, ids if suffix == "npy" else {"ids": ids})
+    ids = tarry.load(path) if suffix == "npy" else tarry.load(path)["ids"]
+    with pytest.raises(IndexError, match="index 3 "):
+        tarry.arange(3)[ids]
+    assert tarry.arange(3)[ids[:, 0]].tolist() == [0, 2]
+
+
 def test_a_computed_index_is_checked_when_the_op_runs():
     result = tarry.arange(3)[tarry.asarray([2]) + 1]
     with pytest.raises(IndexError, match="3"):
