@@ -2,6 +2,8 @@
  * its neighbours. */
 #include "ndarray/kernels/reduce_again.h"
 
+#include <string.h>
+
 #include "ndarray/kernels/copy.h"
 #include "ndarray/kernels/counts.h"
 #include "ndarray/kernels/total.h"
@@ -30,11 +32,15 @@ static int64_t read_batch(reader *self, double *values) {
         self->rest = tarry__find_run(reduced, self->next_leaf++);
     }
     const int64_t count = tarry__smaller(BATCH, self->rest.length), stride = reduced->axes->stride;
-    _Alignas(64) char elements[BATCH * sizeof(double)];
-    tarry__cast_run(elements, self->reduction->element, 1,
-                    tarry__view_at(self->input, self->origin + self->rest.offset),
-                    self->input->dtype, stride, count);
-    tarry__cast_run(values, TARRY_F64, 1, elements, self->reduction->element, 1, count);
+    const void *from = tarry__view_at(self->input, self->origin + self->rest.offset);
+    const tarry_dtype dtype = self->input->dtype, element = self->reduction->element;
+    if (element == dtype) {
+        tarry__cast_run(values, TARRY_F64, 1, from, dtype, stride, count);
+    } else {
+        _Alignas(64) char elements[BATCH * sizeof(double)];
+        tarry__cast_run(elements, element, 1, from, dtype, stride, count);
+        tarry__cast_run(values, TARRY_F64, 1, elements, element, 1, count);
+    }
     self->rest.offset += count * stride;
     self->rest.length -= count;
     return count;
@@ -60,9 +66,24 @@ static double product_of(reader line) {
     return tarry__product_value(total);
 }
 
+/* Constant data is common, so it has a quick test: each batch equals itself shifted by one. */
+static bool is_constant(reader line) {
+    double values[BATCH + 1] = {0};
+    for (int64_t count, seen = 0; (count = read_batch(&line, values + 1)); seen += count) {
+        if (seen == 0)
+            values[0] = values[1];
+        /* NOLINTNEXTLINE(bugprone-suspicious-memory-comparison,cert-exp42-c,cert-flp37-c) */
+        if (memcmp(values, values + 1, (size_t)count * sizeof *values) != 0)
+            return false;
+    }
+    return isfinite(values[0]);
+}
+
 /* The center is finite and near the mean, and a plain sum of the deviations from it tells how near.
- * Equal elements give exactly 0. */
+ */
 static long double squares_of(reader line, double center) {
+    if (is_constant(line))
+        return 0;
     double values[BATCH];
     tarry__wide_sum deviations = {0}, squares = {0};
     int64_t seen = 0;
@@ -71,7 +92,7 @@ static long double squares_of(reader line, double center) {
         for (int64_t i = 0; i < count; i++) {
             if (!isfinite(values[i]))
                 squares.special += fabs(values[i]);
-            else if (values[i] != center)
+            else
                 tarry__wide_add(&deviations, (long double)values[i] - center);
         }
     }
@@ -79,8 +100,7 @@ static long double squares_of(reader line, double center) {
     for (int64_t count; squares.special == 0 && (count = read_batch(&line, values));) {
         for (int64_t i = 0; i < count; i++) {
             long double deviation = (long double)values[i] - center - rest;
-            if (values[i] != center || rest != 0)
-                tarry__wide_add(&squares, deviation * deviation);
+            tarry__wide_add(&squares, deviation * deviation);
         }
     }
     return tarry__wide_value(&squares);

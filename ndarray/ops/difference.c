@@ -48,12 +48,16 @@ static tarry_error *compose_diff(const tarry__call *call, tarry_scope *scope,
             tarry_op_copy(scope, tarry_op_slice(scope, x, (int64_t)axis, order, TARRY_NONE, 1));
         return NULL;
     }
+    const tarry_dtype dtype = tarry_array_dtype(x);
+    if (order > 1) /* so that 16-bit floats are rounded once */
+        x = tarry__compose_cast(scope, x, tarry__compute_dtype(dtype));
     for (; x && order > 0; order--) {
-        *result = differ_once(scope, x, (int64_t)axis);
+        tarry_array *next = differ_once(scope, x, (int64_t)axis);
         if (x != inputs[0])
             tarry_scope_drop(scope, x);
-        x = *result;
+        x = next;
     }
+    *result = tarry__compose_cast(scope, x, dtype);
     return NULL;
 }
 

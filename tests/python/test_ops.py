@@ -165,7 +165,12 @@ def diff(name, draw):
     shape[axis] = 2
     sides = draw(st.sets(one_of(["prepend", "append"])))
     ends = {end: draw(twins(tuple(shape), [x.dtype])) for end in sorted(sides)}
-    run(name, x, axis=axis, n=draw(st.integers(1, 3)), **ends)
+
+    def reference(x, **keywords):
+        wide = x.astype(np.float32) if x.dtype == np.float16 else x
+        return np.diff(wide, **keywords).astype(x.dtype)
+
+    run(name, x, axis=axis, n=draw(st.integers(1, 3)), reference=reference, **ends)
 
 
 @case("softmax log_softmax")

@@ -60,6 +60,17 @@ def test_the_gradient_of_a_product_does_not_overflow_on_the_way():
     assert tarry.grad(tarry.prod)(x).tolist() == (1 / x).tolist()
 
 
+def test_higher_differences_are_rounded_once():
+    x = tarry.asarray([-40_000, 40_000, 60_000], dtype=tarry.float16)
+    assert tarry.diff(x, n=2).tolist() == [-60_000]
+
+
+def test_one_odd_element_at_the_end_gives_a_spread():
+    x = tarry.full(1025, 2.0**23, dtype=tarry.float32)
+    x[-1] += 1
+    assert_near(tarry.std(x), 32 / 1025, 2)
+
+
 def test_long_products_do_not_drift():
     x = tarry.full(200_000, 1 + 2**-17, dtype=tarry.float32)
     assert_near(tarry.prod(x), (1 + 2**-17) ** 200_000, 2)
