@@ -29,6 +29,7 @@ EXTRA_DIST += bindings/python/tarry/_dtypes.py
 EXTRA_DIST += bindings/python/tarry/_engine.py
 EXTRA_DIST += bindings/python/tarry/_errors.py
 EXTRA_DIST += bindings/python/tarry/_foreign.py
+EXTRA_DIST += bindings/python/tarry/_files.py
 EXTRA_DIST += bindings/python/tarry/_generate.py
 EXTRA_DIST += bindings/python/tarry/_indexing.py
 EXTRA_DIST += bindings/python/tarry/_random.py
