@@ -4,6 +4,10 @@
 
 #include "engine/engine.h"
 #include "engine/floats.h"
+#include "engine/thread.h"
+
+/* Kernels keep tiles on the stack, the largest of 64 KiB. */
+#define GUEST_STACK_BYTES ((size_t)256 << 10)
 
 _Thread_local bool tarry__is_helping;
 
@@ -64,6 +68,8 @@ static bool visit(tarry_engine *engine) {
 
 void tarry__spin_as_guest(tarry_engine *engine, const tarry__flag *flag) {
     tarry__scheduler *scheduler = &engine->scheduler;
+    if (!tarry__thread_has_stack(GUEST_STACK_BYTES))
+        return;
     atomic_fetch_add_explicit(&scheduler->guests, 1, memory_order_relaxed);
     tarry__holdback_end(engine);
     tarry__spinner spinner = {0};

@@ -1,6 +1,9 @@
 #include "engine/thread.h"
 
 #include <pthread.h>
+#include <stdint.h>
+
+#include "engine/descriptors.h"
 
 /* These are about the thread itself. A blocked fault would bypass the host's crash handler, and a
  * profiler would miss the workers. */
@@ -37,4 +40,24 @@ void tarry__thread_restore(const tarry__thread_state *former) {
     fesetenv(&former->floats);
     discard_write_signals(&former->signals);
     pthread_sigmask(SIG_SETMASK, &former->signals, NULL);
+}
+
+bool tarry__thread_has_stack(size_t bytes) {
+    static _Thread_local struct {
+        void *low;
+        size_t size;
+        bool was_asked;
+    } stack;
+    if (!stack.was_asked) {
+        stack.was_asked = true;
+        pthread_attr_t attributes;
+        tarry__stdio_reserve(); /* for the main thread, the C library reads a file */
+        if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+            pthread_attr_getstack(&attributes, &stack.low, &stack.size);
+            pthread_attr_destroy(&attributes);
+        }
+        tarry__stdio_release();
+    }
+    uintptr_t free_bytes = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack.low;
+    return free_bytes >= bytes && free_bytes <= stack.size;
 }

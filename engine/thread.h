@@ -20,4 +20,8 @@ typedef struct {
 void tarry__thread_adopt(tarry__thread_state *former, const cpu_set_t *cpus);
 void tarry__thread_restore(const tarry__thread_state *former);
 
+/* Whether that many bytes of the calling thread's stack are free. Never so on a coroutine's stack,
+ * whose size only the host knows. */
+bool tarry__thread_has_stack(size_t bytes);
+
 #endif

@@ -235,7 +235,7 @@ tarry_error *tarry_var_create(tarry_engine *engine, tarry_var **out) {
     if (error)
         return error;
     tarry__variable *variable =
-        aligned_alloc(TARRY__CACHE_LINE, TARRY__WHOLE_LINES(sizeof *variable));
+        tarry__malloc_aligned(TARRY__CACHE_LINE, TARRY__WHOLE_LINES(sizeof *variable));
     if (!variable)
         return tarry__no_memory();
     tarry__variable_init(variable, engine, NULL, 0);

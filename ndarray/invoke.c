@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "engine/floats.h"
 #include "ndarray/attrs.h"
 #include "ndarray/host_data.h"
 #include "ndarray/launch.h"
@@ -216,6 +217,7 @@ static tarry_error *invoke(tarry_engine *engine, const tarry__request *request, 
 tarry_error *tarry__invoke(tarry_engine *engine, const tarry__op_row *row, tarry_array *to,
                            tarry_array *const *inputs, size_t input_count, const tarry_value *attrs,
                            size_t attr_count, tarry_array **results) {
+    TARRY__DEFAULT_FLOATS;
     return invoke(engine,
                   &(tarry__request){&row->op, to, inputs, input_count, attrs, attr_count, results},
                   0);
@@ -275,6 +277,7 @@ static bool dispatch(tarry_scope *scope, const tarry__request *request) {
 
 size_t tarry_invoke_count(tarry_scope *scope, const tarry_op *op, tarry_array *const *inputs,
                           size_t input_count, const tarry_value *attrs, size_t attr_count) {
+    TARRY__DEFAULT_FLOATS;
     if (!may_invoke(scope, op))
         return 0;
     if (!(op->flags & TARRY_OP_LIST))
@@ -325,6 +328,7 @@ static bool invoke_quickly(tarry_scope *scope, const tarry_op *op, tarry_array *
 bool tarry_invoke(tarry_scope *scope, const tarry_op *op, tarry_array *const *inputs,
                   size_t input_count, const tarry_value *attrs, size_t attr_count,
                   tarry_array **outputs) {
+    TARRY__DEFAULT_FLOATS;
     if (op && (op->flags & TARRY_OP_ELEMENTWISE) && attr_count == 0 &&
         invoke_quickly(scope, op, inputs, input_count, outputs))
         return true;
@@ -346,6 +350,7 @@ bool tarry_invoke(tarry_scope *scope, const tarry_op *op, tarry_array *const *in
 bool tarry_invoke_into(tarry_scope *scope, const tarry_op *op, tarry_array *to,
                        tarry_array *const *inputs, size_t input_count, const tarry_value *attrs,
                        size_t attr_count) {
+    TARRY__DEFAULT_FLOATS;
     if (!may_invoke(scope, op))
         return false;
     if (!to)

@@ -166,9 +166,11 @@ static void measure(const pattern *chosen, const settings *given) {
         given->variables >= 3 && chosen->variables > 1 ? (int)given->variables : chosen->variables;
     size_t count = (size_t)(round_trip ? given->tasks / 10 + 1 : given->tasks);
     bench_task *tasks = malloc(count * sizeof *tasks);
-    counters = aligned_alloc(alignof(struct counter), (size_t)variables * sizeof *counters);
-    if (!tasks || !counters)
+    void *block = NULL;
+    if (!tasks ||
+        posix_memalign(&block, alignof(struct counter), (size_t)variables * sizeof *counters) != 0)
         bench_fail("out of memory");
+    counters = block;
     memset(counters, 0, (size_t)variables * sizeof *counters);
     for (size_t i = 0; i < count; i++)
         tasks[i] = chosen->make(i, variables);

@@ -1,6 +1,7 @@
 #include <stdlib.h>
 #include <tarry/onnx.h>
 
+#include "engine/floats.h"
 #include "graph/onnx/import.h"
 
 /* The file is read and not mapped, so that its bytes cannot change once they are checked. */
@@ -40,6 +41,7 @@ static tarry_error *read_model(tarry__onnx_import *import, const void *bytes, si
 
 static tarry_error *load(tarry__onnx_import import, const void *bytes, size_t size,
                          const tarry_graph_options *options, tarry_graph **out) {
+    TARRY__DEFAULT_FLOATS;
     tarry_graph *graph = NULL;
     tarry_error *error = tarry_graph_create(import.engine, options, &graph);
     import.maps = !error && graph->options.flags & TARRY_GRAPH_MAP_WEIGHTS;

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "engine/descriptors.h"
 #include "ndarray/formats/json.h"
 #include "ndarray/formats/shard_names.h"
 
@@ -64,7 +65,9 @@ static tarry_error *find_copy(const char *home, const json_t *index, bool *found
     char *path = tarry__path_beside(home, ".");
     if (!path)
         return tarry__no_memory();
+    tarry__stdio_reserve();
     DIR *folder = stat(home, &original) == 0 ? opendir(path) : NULL;
+    tarry__stdio_release();
     free(path);
     if (!folder)
         return NULL;

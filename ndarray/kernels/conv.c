@@ -122,8 +122,9 @@ static bool compute_tile(const conv_job *job, int64_t index, void *buffer, bool 
 static void compute_tiles(void *data, int64_t begin, int64_t end) {
     conv_job *job = data;
     size_t row_bytes = (size_t)job->pitch * tarry__dtype_size(job->conv->dtype);
-    void *buffer = row_bytes ? aligned_alloc(LINE_BYTES, (size_t)job->depth * row_bytes) : NULL;
-    bool done = buffer || !row_bytes;
+    void *buffer = NULL;
+    bool done =
+        !row_bytes || posix_memalign(&buffer, LINE_BYTES, (size_t)job->depth * row_bytes) == 0;
     for (int64_t index = begin; index < end && done; index++)
         done = compute_tile(job, index, buffer, index > begin);
     if (!done)

@@ -79,7 +79,7 @@ static void forget(const void *block) {
 WRAPPED(malloc);
 WRAPPED(calloc);
 WRAPPED(realloc);
-WRAPPED(aligned_alloc);
+WRAPPED(posix_memalign);
 WRAPPED(free);
 WRAPPED(open_memstream);
 WRAPPED(tarry__allocator_allocate);
@@ -100,8 +100,15 @@ void *__wrap_realloc(void *block, size_t size) {
     return remember(__real_realloc(block, size));
 }
 
-void *__wrap_aligned_alloc(size_t alignment, size_t size) {
-    return must_fail(false) ? NULL : remember(__real_aligned_alloc(alignment, size));
+static _Thread_local bool is_for_an_array; /* which is counted already */
+
+int __wrap_posix_memalign(void **block, size_t alignment, size_t size) {
+    if (!is_for_an_array && must_fail(false))
+        return ENOMEM;
+    int status = __real_posix_memalign(block, alignment, size);
+    if (!is_for_an_array && status == 0)
+        remember(*block);
+    return status;
 }
 
 void __wrap_free(void *block) {
@@ -118,7 +125,10 @@ void *__wrap_tarry__allocator_allocate(const tarry__allocator *allocator,
                                        bool zeroed) {
     if (must_fail(true))
         return NULL;
-    return remember(__real_tarry__allocator_allocate(allocator, topology, node, size, zeroed));
+    is_for_an_array = true;
+    void *data = __real_tarry__allocator_allocate(allocator, topology, node, size, zeroed);
+    is_for_an_array = false;
+    return remember(data);
 }
 
 void __wrap_tarry__allocator_free(const tarry__allocator *allocator, void *data, size_t size) {

@@ -1,4 +1,6 @@
 /* Orders of calls that have hung, crashed or misled other engines. Each names its report. */
+#include <limits.h>
+
 #include "tests/faults/fixtures.h"
 
 /* Too large to run inside the call. */
@@ -224,5 +226,29 @@ TEST(a_released_input_keeps_its_buffer_until_its_last_consumer_has_run) {
     tarry_array *all[] = {late, slow, quick, newcomer};
     for (int i = 0; i < 4; i++)
         tarry_array_release(all[i]);
+    test_engine_finish(engine);
+}
+
+static void *wait_for_products(void *engine) {
+    tarry_scope *scope = tarry_scope_open(engine);
+    tarry_array *x = tarry_op_full(scope, (int64_t[]){256, 256}, 2, 1, TARRY_F32);
+    for (int i = 0; i < SCALED(100, 5); i++)
+        ASSERT_OK(tarry_array_wait_to_read(tarry_op_matmul(scope, x, x), TARRY_FOREVER));
+    ASSERT_OK(tarry_scope_close(scope));
+    return NULL;
+}
+
+/* As a guest it would run a kernel whose tiles are larger than its stack. */
+TEST(a_thread_with_a_small_stack_can_wait_for_a_product) {
+    tarry_engine *engine = ENGINE(.workers = 2);
+    const size_t bytes = SCALED(48 << 10, MIB), least = (size_t)PTHREAD_STACK_MIN;
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_attr_init(&attributes);
+    ASSERT_EQ(pthread_attr_setstacksize(&attributes, bytes > least ? bytes : least), 0);
+    ASSERT_EQ(pthread_attr_setguardsize(&attributes, MIB), 0);
+    ASSERT_EQ(pthread_create(&thread, &attributes, wait_for_products, engine), 0);
+    join_thread(thread);
+    pthread_attr_destroy(&attributes);
     test_engine_finish(engine);
 }

@@ -62,6 +62,13 @@ the_library_is_never_unloaded() {
     readelf -d "$lib/libtarry.so" | grep NODELETE
 }
 
+# conda-forge's jemalloc replaces free, but not this function.
+the_library_does_without_aligned_alloc() {
+    local imports
+    imports=$(nm -D --undefined-only "$lib/libtarry.so")
+    [[ $imports == *posix_memalign* && $imports != *" aligned_alloc"* ]]
+}
+
 # each_header_stands_alone COMPILER: as the only line of a file, in the oldest C and C++ that work.
 each_header_stands_alone() {
     local header package flags=(-fsyntax-only -Wall -Wextra -pedantic -Werror)
@@ -118,6 +125,7 @@ run_test a_program_can_leave_jemalloc_out
 run_test a_program_links_to_the_static_library
 run_test python_loads_the_library
 run_test the_library_is_never_unloaded
+run_test the_library_does_without_aligned_alloc
 for compiler in gcc clang; do
     if command -v $compiler >/dev/null; then
         run_test each_header_stands_alone $compiler

@@ -1,6 +1,7 @@
 /* Python objects as values of attributes and settings, and back. */
 #include "binding.h"
 
+#include <fenv.h>
 #include <string.h>
 
 #define GENERATOR_CAPSULE "tarry.generator"
@@ -220,7 +221,21 @@ static PyObject *promote(PyObject *module, PyObject *arguments) {
     return Py_XNewRef(PyTuple_GetItem(python.dtypes, tarry_dtype_promote(first, second)));
 }
 
+/* convert(function, format, data): calls the function in the default floating-point environment. */
+static PyObject *convert(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    (void)module;
+    if (count != 3)
+        return PyErr_Format(PyExc_TypeError, "convert takes 3 arguments, not %zd", count);
+    fenv_t hosts;
+    fegetenv(&hosts);
+    fesetenv(FE_DFL_ENV);
+    PyObject *result = PyObject_CallFunctionObjArgs(arguments[0], arguments[1], arguments[2], NULL);
+    fesetenv(&hosts);
+    return result;
+}
+
 PyMethodDef value_functions[] = {
+    METHOD("convert", convert, METH_FASTCALL),
     METHOD("create_generator", create_generator, METH_O),
     METHOD("promote", promote, METH_VARARGS),
     {0},

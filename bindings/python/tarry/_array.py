@@ -101,10 +101,12 @@ class Array(_core.ArrayBase):
 
     def tolist(self) -> Any:
         """The elements as nested lists of Python numbers."""
-        items: list[Any] = list(struct.unpack(f"{self.size}{self.dtype._char}", self.tobytes()))
+        items: list[Any] = list(
+            _core.convert(struct.unpack, f"{self.size}{self.dtype._char}", self.tobytes())
+        )
         if self.dtype is _dtypes.bfloat16:
             widened = struct.pack(f"{self.size}I", *(bits << 16 for bits in items))
-            items = list(struct.unpack(f"{self.size}f", widened))
+            items = list(_core.convert(struct.unpack, f"{self.size}f", widened))
         shape = self.shape
         for axis in reversed(range(self.ndim)):
             length = shape[axis]
@@ -120,7 +122,7 @@ class Array(_core.ArrayBase):
             return _ops.reshape(self, ()).tolist()
         data = bytearray(dtype.itemsize)
         _core.read_into(self, data)
-        return struct.unpack(dtype._char, data)[0]
+        return _core.convert(struct.unpack, dtype._char, data)[0]
 
     def _number(self) -> Any:
         if self.ndim != 0:

@@ -67,7 +67,7 @@ def from_numbers(
     else:
         dtype = _dtypes.uint64 if max(numbers) >= 2**63 else _dtypes.int64
     try:
-        return from_bytes(array.array(dtype._char, numbers), shape, dtype)
+        return from_bytes(_core.convert(array.array, dtype._char, numbers), shape, dtype)
     except OverflowError:
         raise OverflowError(
             f"asarray: integers from {min(numbers)} to {max(numbers)} do not fit in {dtype}"
