@@ -1,3 +1,5 @@
+library_sources += engine/absence.c
+library_sources += engine/absence.h
 library_sources += engine/admission.c
 library_sources += engine/admission.h
 library_sources += engine/allocator.c
@@ -19,6 +21,8 @@ library_sources += engine/epoch.c
 library_sources += engine/epoch.h
 library_sources += engine/error.c
 library_sources += engine/error.h
+library_sources += engine/exit.c
+library_sources += engine/exit.h
 library_sources += engine/failures.c
 library_sources += engine/failures.h
 library_sources += engine/floats.h

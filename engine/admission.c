@@ -121,6 +121,8 @@ tarry_error *tarry__admit(tarry_engine *engine, bool hold, tarry_task **out) {
     }
     task->engine = engine;
     task->sequence = ++admission->sequence;
+    if (parent)
+        admission->last_child = task->sequence;
     task->epoch = NULL;
     if (hold) {
         atomic_fetch_add_explicit(&admission->holds, 1, memory_order_relaxed);

@@ -15,7 +15,7 @@
 
 typedef struct {
     alignas(TARRY__CACHE_LINE) tarry__lock lock;
-    uint32_t closers; /* threads in tarry_engine_close; only tasks may push meanwhile */
+    uint32_t closers; /* threads that are closing the engine; only tasks may push meanwhile */
     uint32_t cursor;  /* the next record to try in `slab` */
     struct tarry__slab *slab;
     size_t capacity;
@@ -24,6 +24,7 @@ typedef struct {
     atomic_uint_fast64_t ended_seen; /* an old value of `ended`, which is dear to read */
     tarry__epochs epochs;
     tarry__intake intake;
+    uint64_t last_child; /* the sequence of the last task that a task has pushed */
 
     alignas(TARRY__CACHE_LINE) atomic_uint_fast64_t ended;
     atomic_size_t holds;
@@ -49,6 +50,12 @@ static inline uint64_t tarry__admission_last_sequence(tarry__admission *admissio
     uint64_t last = admission->sequence;
     tarry__lock_release(&admission->lock);
     return last;
+}
+
+static inline void tarry__admission_count_closer(tarry__admission *admission, int change) {
+    tarry__lock_acquire(&admission->lock);
+    admission->closers += (uint32_t)change;
+    tarry__lock_release(&admission->lock);
 }
 
 /* Tasks pushed and not yet ended. */

@@ -102,10 +102,13 @@ tarry_error *tarry_engine_create(const tarry_engine_options *options, tarry_engi
     return NULL;
 }
 
-static void count_closer(tarry_engine *engine, int change) {
-    tarry__lock_acquire(&engine->admission.lock);
-    engine->admission.closers += (uint32_t)change;
-    tarry__lock_release(&engine->admission.lock);
+tarry_error *tarry__engine_stop(tarry_engine *engine) {
+    unsigned open = TARRY__ENGINE_OPEN;
+    atomic_compare_exchange_strong(&engine->status, &open, TARRY__ENGINE_CLOSED);
+    tarry__scheduler_stop(&engine->scheduler);
+    tarry__storage_trim(engine->storage);
+    tarry_error *error = tarry__trace_finish(engine, true);
+    return error ? error : tarry__failures_take(&engine->failures);
 }
 
 tarry_error *tarry_engine_close(tarry_engine *engine, int64_t timeout) {
@@ -118,21 +121,16 @@ tarry_error *tarry_engine_close(tarry_engine *engine, int64_t timeout) {
     if (error)
         return error;
 
-    count_closer(engine, 1);
+    tarry__admission_count_closer(&engine->admission, 1);
     error = tarry__epochs_wait(&wait);
     if (!error)
         error = tarry__host_wait(&wait);
     tarry__wait_end(&wait);
     if (error) {
-        count_closer(engine, -1);
+        tarry__admission_count_closer(&engine->admission, -1);
         return error;
     }
-    unsigned open = TARRY__ENGINE_OPEN;
-    atomic_compare_exchange_strong(&engine->status, &open, TARRY__ENGINE_CLOSED);
-    tarry__scheduler_stop(&engine->scheduler);
-    tarry__storage_trim(engine->storage);
-    error = tarry__trace_finish(engine, true);
-    return error ? error : tarry__failures_take(&engine->failures);
+    return tarry__engine_stop(engine);
 }
 
 tarry_engine *tarry_engine_retain(tarry_engine *engine) {

@@ -13,6 +13,7 @@
 
 #include "engine/admission.h"
 #include "engine/backlog.h"
+#include "engine/exit.h"
 #include "engine/failures.h"
 #include "engine/host.h"
 #include "engine/pressure.h"
@@ -40,7 +41,9 @@ struct tarry_engine {
     tarry__storage *storage;
     tarry__pool *pool;
     tarry__trace trace;
+    tarry__exit exit;
     atomic_bool has_interrupt, has_blocking_hook;
+    atomic_uint absent; /* how many `absences` there are */
     tarry__interrupt interrupt;
     void (*blocking_hook)(void *data);
     void *blocking_data;
@@ -57,7 +60,8 @@ struct tarry_engine {
     tarry__pressure pressure;
     tarry__failures failures;
     tarry__host_queue host;
-    uv_mutex_t inspection; /* for those who pin tasks or withdraw their claims */
+    uv_mutex_t inspection;           /* for those who pin tasks or withdraw their claims */
+    struct tarry__absence *absences; /* under that mutex */
 };
 
 static inline tarry__status tarry__engine_status(const tarry_engine *engine) {
@@ -91,6 +95,10 @@ static inline tarry_error *tarry__engine_check(const tarry_engine *engine, const
 
 /* The same, for the calls that still work on a closed engine. */
 tarry_error *tarry__engine_check_readable(const tarry_engine *engine, const char *function);
+
+/* The end of a close, once no task is running. Gives the oldest failure that no wait has returned.
+ */
+tarry_error *tarry__engine_stop(tarry_engine *engine);
 
 /* Comes before any look at a variable's queue that is not part of a push. */
 static inline void tarry__variable_catch_up(const tarry__variable *variable) {

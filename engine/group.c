@@ -33,7 +33,8 @@ static bool conflict(const tarry__claim *a, const tarry__claim *b) {
 
 static bool fits(const gathering *self, const tarry_task *task) {
     bool fit = (task->flags & TARRY__TASK_FUSIBLE) &&
-               !atomic_load_explicit(&task->cancelled, memory_order_relaxed);
+               !atomic_load_explicit(&task->cancelled, memory_order_relaxed) &&
+               !tarry__exit_drops(&task->engine->exit, task);
     for (size_t i = 0; fit && i < self->group.count; i++)
         fit = self->group.members[i] != task &&
               self->fuser->fit(self->group.members[i]->data, task->data);

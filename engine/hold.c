@@ -15,8 +15,7 @@ void tarry__hold_release(tarry_task *hold) {
     tarry_engine_release(engine);
 }
 
-/* Gives up a granted hold that has changed nothing, and so must not clear the mark. */
-static void release_unused(tarry_task *hold) {
+void tarry__hold_release_unused(tarry_task *hold) {
     hold->claims->keeps_mark = true;
     tarry__hold_release(hold);
 }
@@ -41,17 +40,25 @@ static tarry_error *enqueue(tarry__need need, const char *name, tarry__flag *fla
     return tarry__task_enqueue(need.variable->engine, &spec, &need, 1, out, granted);
 }
 
-/* After a failure the hold is gone. */
+/* Whoever has pinned the hold has the inspection mutex, so under it nobody has. */
+bool tarry__hold_withdraw(tarry_task *hold, tarry__wakeups *wakeups) {
+    bool withdrawn = tarry__claim_withdraw(hold->claims, wakeups);
+    if (withdrawn)
+        atomic_store_explicit(&hold->waiting, 0, memory_order_relaxed);
+    return withdrawn;
+}
+
+/* After a failure or a revocation the hold is gone. */
 static tarry_error *await_grant(tarry__wait *wait, tarry_task *hold, tarry__flag *flag) {
-    if (tarry__wait_for_flag(wait, flag))
-        return NULL;
+    wait->hold = hold;
+    bool granted = tarry__wait_for_flag(wait, flag);
+    wait->hold = NULL;
+    if (granted || wait->is_revoked)
+        return wait->stop;
     tarry__variable *variable = hold->claims->variable;
     tarry__wakeups wakeups = {0};
-    /* Whoever has pinned the hold has the inspection mutex, so under it nobody has. */
     uv_mutex_lock(&wait->engine->inspection);
-    bool gave_up = tarry__claim_withdraw(hold->claims, &wakeups);
-    if (gave_up)
-        atomic_store_explicit(&hold->waiting, 0, memory_order_relaxed);
+    bool gave_up = tarry__hold_withdraw(hold, &wakeups);
     uv_mutex_unlock(&wait->engine->inspection);
     if (gave_up) {
         tarry__schedule(wait->engine, tarry__wakeups_deliver(&wakeups));
@@ -60,7 +67,7 @@ static tarry_error *await_grant(tarry__wait *wait, tarry_task *hold, tarry__flag
     }
     tarry_error *error = tarry__wait_overtaken(wait, flag);
     if (error)
-        release_unused(hold);
+        tarry__hold_release_unused(hold);
     return error;
 }
 
@@ -71,21 +78,25 @@ static tarry_error *prepare(void *hold) {
 /* Gives a hold that is granted, but neither prepared nor checked for a mark. */
 static tarry_error *take_turn(tarry__wait *wait, tarry__need need, const char *name,
                               tarry_task **out) {
-    tarry__flag flag = {0};
-    bool granted = false;
-    lock_queue(need.variable);
-    tarry_error *error = enqueue(need, name, &flag, out, &granted);
-    unlock_queue(need.variable);
-    if (!error && !granted)
-        error = await_grant(wait, *out, &flag);
+    tarry_error *error = NULL;
+    do {
+        tarry__flag flag = {0};
+        bool granted = false;
+        wait->is_revoked = false;
+        lock_queue(need.variable);
+        error = enqueue(need, name, &flag, out, &granted);
+        unlock_queue(need.variable);
+        if (!error && !granted)
+            error = await_grant(wait, *out, &flag);
+    } while (!error && wait->is_revoked);
     tarry__wait_end(wait);
     if (!error)
         tarry__task_set_state(*out, TARRY__TASK_RUNNING);
     return error;
 }
 
-tarry_error *tarry__hold_acquire(tarry__wait *wait, tarry__need need, const char *name,
-                                 tarry_task **out) {
+static tarry_error *try_to_acquire(tarry__wait *wait, tarry__need need, const char *name,
+                                   tarry_task **out) {
     tarry__variable *variable = need.variable;
     tarry_task *hold = NULL;
     tarry_error *error = tarry__pressure_await_memory(wait, need);
@@ -95,12 +106,25 @@ tarry_error *tarry__hold_acquire(tarry__wait *wait, tarry__need need, const char
         error = tarry_error_retain(variable->mark);
         tarry__failures_forget(&wait->engine->failures, error);
     } else {
+        wait->hold = hold;
         error = tarry__pressure_retry(wait, variable->bytes, prepare, hold);
+        wait->hold = NULL;
     }
-    if (error)
-        release_unused(hold);
-    else
+    if (!error)
         *out = hold;
+    else if (!wait->is_revoked)
+        tarry__hold_release_unused(hold);
+    return error;
+}
+
+tarry_error *tarry__hold_acquire(tarry__wait *wait, tarry__need need, const char *name,
+                                 tarry_task **out) {
+    tarry_error *error = try_to_acquire(wait, need, name, out);
+    while (wait->is_revoked && !wait->stop) {
+        tarry_error_release(error);
+        wait->is_revoked = false;
+        error = try_to_acquire(wait, need, name, out);
+    }
     return error;
 }
 
@@ -140,7 +164,7 @@ tarry_task *tarry__hold_try(tarry__need need, const char *name) {
         error = prepare(hold);
         if (!error)
             return hold;
-        release_unused(hold);
+        tarry__hold_release_unused(hold);
     }
     tarry_error_release(error);
     return NULL;

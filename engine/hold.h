@@ -4,6 +4,8 @@
 
 #include "engine/engine.h"
 
+#define TARRY__MAPPING_NAME "a mapping"
+
 /* Waits for a claim on the variable and prepares it. Gives the mark instead, unless it overwrites.
  * `name` is static, and tells others what they are waiting for. */
 tarry_error *tarry__hold_acquire(tarry__wait *wait, tarry__need need, const char *name,
@@ -13,6 +15,19 @@ tarry_error *tarry__hold_acquire(tarry__wait *wait, tarry__need need, const char
 tarry_task *tarry__hold_try(tarry__need need, const char *name);
 
 void tarry__hold_release(tarry_task *hold);
+
+/* Gives up a hold that is granted or withdrawn. It has changed nothing, and so leaves the mark. */
+void tarry__hold_release_unused(tarry_task *hold);
+
+/* For a hold whose thread is still waiting: whether it has its turn, and nobody will touch its
+ * flag. */
+static inline bool tarry__hold_is_granted(const tarry_task *hold) {
+    return tarry__task_get_state(hold) == TARRY__TASK_RUNNING || tarry__flag_is_raised(hold->data);
+}
+
+/* Under the inspection mutex: takes a hold out of its queue if it is still waiting, and tells
+ * whether it was. */
+bool tarry__hold_withdraw(tarry_task *hold, tarry__wakeups *wakeups);
 
 /* Waits for the variable as a write does, and lifts its mark unless it is spoilt. */
 tarry_error *tarry__hold_recover(tarry__wait *wait, tarry__variable *variable);

@@ -1,7 +1,8 @@
 /* Exit and fork.
  *
- * libuv's destructor joins its pool, so our workers have to be gone by then: an exit handler drops
- * the tasks that have not started, and waits for the running ones.
+ * libuv's destructor joins its pool, so our workers have to be gone by then: an exit handler
+ * finishes the saves (exit.h), drops the other tasks that have not started, and waits for the
+ * running ones.
  *
  * A forked child has none of our threads, and any lock may have been held. So every inherited
  * engine is marked as forked, after which no call touches it, and the child starts a pool of its
@@ -63,8 +64,42 @@ static void follow_libuv(void) {
     process.follows_libuv = pthread_atfork(NULL, NULL, after_libuv_in_child) == 0;
 }
 
+/* Under the mutex: retains the first engine from this one on that is not already being freed. */
+static tarry_engine *retain_next(tarry_engine *engine) {
+    for (; engine; engine = engine->next) {
+        size_t count = tarry__engine_is_forked(engine) ? 0 : atomic_load(&engine->references);
+        while (count > 0) {
+            if (atomic_compare_exchange_weak(&engine->references, &count, count + 1))
+                return engine;
+        }
+    }
+    return NULL;
+}
+
+/* The mutex is free during each visit, since a task may need it to make or free an engine. */
+static void visit_engines(void (*visit)(tarry_engine *engine, bool last), bool last) {
+    lock_process();
+    tarry_engine *engine = retain_next(process.engines);
+    unlock_process();
+    while (engine) {
+        visit(engine, last);
+        lock_process();
+        tarry_engine *next = retain_next(engine->next);
+        unlock_process();
+        tarry_engine_release(engine);
+        engine = next;
+    }
+}
+
+void tarry__process_finish_saves(void) {
+    visit_engines(tarry__exit_begin, false);
+    visit_engines(tarry__exit_finish, false);
+}
+
 static void at_exit(int status, void *unused) {
     (void)unused;
+    visit_engines(tarry__exit_begin, true);
+    visit_engines(tarry__exit_finish, true);
     lock_process();
     process.exiting = true;
     process.exit_status = status;

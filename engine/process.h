@@ -11,4 +11,7 @@ tarry_error *tarry__process_add(tarry_engine *engine, tarry__pool **pool);
 /* Does nothing for an engine that is not listed. */
 void tarry__process_remove(tarry_engine *engine);
 
+/* For an exit handler that runs before ours, and tears down something that saves may need. */
+void tarry__process_finish_saves(void);
+
 #endif

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/absence.h"
 #include "engine/engine.h"
 #include "engine/sized.h"
 
@@ -119,6 +120,7 @@ static tarry_error *push_directly(tarry_engine *engine, const tarry__task_spec *
                                   const tarry__need *needs, size_t count, bool has_plain) {
     tarry_task *task = NULL;
     bool granted = false;
+    tarry__absences_revoke(engine);
     if (has_plain)
         tarry__backlog_bar(engine);
     tarry__needs_lock(needs, count);

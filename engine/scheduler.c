@@ -329,6 +329,9 @@ static tarry_task *perform(tarry__worker *worker, work next) {
         worker->saw_full_batch = count == TARRY__BATCH;
         return ready;
     }
+    if (next.kind == TASK && tarry__exit_drops(&worker->engine->exit, next.task) &&
+        tarry__exit_pass_over(next.task))
+        return NULL;
     tarry__floats_reset(); /* the task before may have changed them */
     tarry__current_task = next.kind == TASK ? next.task : next.loop->task;
     if (next.kind == TASK)

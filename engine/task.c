@@ -264,6 +264,7 @@ const tarry__claim *tarry__task_find_claim(const tarry_task *task,
 
 bool tarry_task_is_cancelled(const tarry_task *task) {
     return task && (atomic_load_explicit(&task->cancelled, memory_order_relaxed) ||
+                    tarry__exit_drops(&task->engine->exit, task) ||
                     tarry__engine_status(task->engine) != TARRY__ENGINE_OPEN);
 }
 

@@ -55,14 +55,15 @@ struct tarry_task {
     tarry__claim *claims; /* in address order; with a long name or many claims, allocated apart */
     tarry__claim inline_claims[TARRY__INLINE_CLAIMS];
 
-    tarry_task *child;         /* in the ready heap */
-    tarry_task *companions;    /* held back with it, and ready too; NULL between uses */
-    tarry_error *cancellation; /* owned until the record is reused */
-    tarry_error *incoming;     /* owned: why it would be skipped; NULL between uses */
-    tarry_error *completion;   /* owned: from tarry_task_complete; NULL between uses */
-    tarry_error *returned;     /* owned: from a deferred task's function; NULL between uses */
-    bool unprepared;           /* it runs although `incoming` says that preparing it failed */
-    bool is_harmless;          /* its function has failed without writing; false between uses */
+    tarry_task *child;              /* in the ready heap */
+    tarry_task *companions;         /* held back with it, and ready too; NULL between uses */
+    tarry_error *cancellation;      /* owned until the record is reused */
+    tarry_error *incoming;          /* owned: why it would be skipped; NULL between uses */
+    tarry_error *completion;        /* owned: from tarry_task_complete; NULL between uses */
+    tarry_error *returned;          /* owned: from a deferred task's function; NULL between uses */
+    atomic_uint_fast64_t needed_as; /* its sequence, if the exit needs it; see exit.h */
+    bool unprepared;                /* it runs although `incoming` says that preparing it failed */
+    bool is_harmless; /* its function has failed without writing; false between uses */
     char inline_name[TARRY__INLINE_NAME];
 };
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "engine/absence.h"
 #include "engine/engine.h"
 #include "engine/floats.h"
 #include "engine/inspect.h"
@@ -23,6 +24,7 @@ tarry_error *tarry__wait_begin(tarry__wait *wait, tarry_engine *engine, int64_t 
             TARRY_ERR_DEADLOCK,
             "%s: task '%s' may not wait; push a task that depends on the result, or defer",
             function, tarry__task_name(tarry__current_task));
+    tarry__exit_give_way(engine);
     wait->trace_start = timeout == 0 ? 0 : tarry__trace_clock(&engine->trace);
     return NULL;
 }
@@ -35,8 +37,10 @@ void tarry__wait_end(const tarry__wait *wait) {
 /* Gives the time to sleep until, or 0 when the wait has to end. */
 static uint64_t next_wake(tarry__wait *wait) {
     tarry__holdback_end(wait->engine);
+    tarry__absences_revoke(wait->engine);
     if (wait->timeout == 0)
         return 0;
+    tarry__exit_give_way(wait->engine);
     const tarry__interrupt *interrupt = tarry__engine_interrupt(wait->engine);
     uint64_t period = interrupt ? TARRY__INTERRUPT_PERIOD : QUIET_PERIOD;
     uint64_t now = tarry__now();
@@ -50,9 +54,10 @@ static uint64_t next_wake(tarry__wait *wait) {
         if (tarry__engine_status(wait->engine) == TARRY__ENGINE_EXITING)
             wait->stop = tarry__engine_check(wait->engine, wait->function);
         else if (interrupt)
-            wait->stop = interrupt->check(interrupt->data);
+            wait->stop =
+                wait->hold ? tarry__absence_check(wait) : interrupt->check(interrupt->data);
     }
-    if (wait->stop || now >= wait->deadline)
+    if (wait->stop || wait->is_revoked || now >= wait->deadline)
         return 0;
     return wait->deadline < wait->next_check ? wait->deadline : wait->next_check;
 }

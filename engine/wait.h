@@ -15,6 +15,8 @@ typedef struct {
     uint64_t next_check; /* when to look for an interrupt */
     uint64_t trace_start;
     tarry_error *stop; /* owned: what ended it, if not the deadline */
+    tarry_task *hold;  /* the one that it has in a queue, if any */
+    bool is_revoked;   /* that hold is gone, which also ends the wait; see absence.h */
 } tarry__wait;
 
 /* Checks the engine, the timeout, and that this thread may block. */

@@ -57,8 +57,8 @@ tarry_error *tarry_array_map(tarry_array *array, tarry_access access, int64_t ti
         access != TARRY_READ && tarry__array_bytes(array) == array->chunk->variable.bytes;
     mapping->written = writes_all ? array->chunk : NULL;
     mapping->version = tarry__variable_version(&array->chunk->variable) + 1;
-    error =
-        tarry__hold_acquire(&wait, tarry__array_need(array, access), "a mapping", &mapping->hold);
+    error = tarry__hold_acquire(&wait, tarry__array_need(array, access), TARRY__MAPPING_NAME,
+                                &mapping->hold);
     if (error) {
         free(mapping);
         return error;

@@ -23,4 +23,19 @@ TARRY_API tarry_error *tarry_engine_descriptor(tarry_engine *engine, int *descri
 /* For such an engine, even a closed one: runs the waiting callbacks on this thread. */
 TARRY_API tarry_error *tarry_engine_drain(tarry_engine *engine);
 
+/* Flags for tarry_engine_finish. */
+enum {
+    /* Only wait: drop nothing, leave the engine open, and keep its failures for later. */
+    TARRY_FINISH_KEEP_OPEN = 1 << 0,
+};
+
+/* Does what a process's exit does, for an interpreter that is about to end. It finishes the saves,
+ * the tasks whose function is `fn` unless that is NULL, and whatever these wait for. Other tasks
+ * that have not started never do, and their `destroy` does not run. Work behind a mapping or a
+ * deferred task does not hold it up, and is reported as a failure.
+ *
+ * The engine is then closed, and the result is as from tarry_engine_close. After an interrupt the
+ * call may be repeated. */
+TARRY_API tarry_error *tarry_engine_finish(tarry_engine *engine, tarry_task_fn fn, uint32_t flags);
+
 #endif

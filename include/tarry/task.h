@@ -74,7 +74,8 @@ TARRY_API tarry_error *tarry_var_cancel(tarry_var *var);
 TARRY_API void tarry_task_defer(tarry_task *task);
 TARRY_API void tarry_task_complete(tarry_task *task, tarry_error *error);
 
-/* Whether the task was cancelled, or the process is exiting. A long task may ask, and stop. */
+/* Whether the task was cancelled, or the process is exiting and no save waits for it. A long task
+ * may ask, and stop. */
 TARRY_API bool tarry_task_is_cancelled(const tarry_task *task);
 
 /* For a task with TARRY_PUSH_ALWAYS: the borrowed error that would have made it skip, or NULL.

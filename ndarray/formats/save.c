@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/process.h"
 #include "engine/sized.h"
 #include "engine/text.h"
 #include "ndarray/formats/journal.h"
@@ -12,6 +13,7 @@
 #include "ndarray/formats/path.h"
 #include "ndarray/formats/safetensors.h"
 #include "ndarray/formats/write.h"
+#include "ndarray/kernels/gemm.h"
 #include "ndarray/synchronous.h"
 
 #define DEFAULT_SHARD_BYTES (UINT64_C(4) << 30)
@@ -229,6 +231,11 @@ static tarry_error *take_arrays(save *job, tarry_engine *engine, const char *con
     return error ? error : check_total_size(&job->payload);
 }
 
+/* A product that is saved at exit has the same bits as at any other time. */
+__attribute__((constructor)) static void finish_saves_before_onednn_goes(void) {
+    tarry__gemm_at_exit = tarry__process_finish_saves;
+}
+
 static tarry_error *push(save *job, tarry_engine *engine, tarry_var *done) {
     size_t count = job->payload.count;
     tarry__need *needs = calloc(count + 2, sizeof *needs);
@@ -238,6 +245,7 @@ static tarry_error *push(save *job, tarry_engine *engine, tarry_var *done) {
         needs[i] = tarry__array_need(job->payload.items[i].array, TARRY_READ);
     needs[count++] = tarry__lane_need(job->lane);
     needs[count++] = (tarry__need){.variable = tarry__variable_of(done), .access = TARRY_OVERWRITE};
+    tarry__exit_expect(&engine->exit, run);
     tarry__task_spec spec = {run, job, destroy, "save", .flags = TARRY__TASK_STATIC_NAME};
     tarry_error *error = tarry__push(engine, &spec, needs, tarry__needs_merge(needs, count));
     free(needs);

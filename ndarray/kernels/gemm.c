@@ -4,8 +4,9 @@
  *
  * oneDNN builds its kernels on first use, and exit() destroys them before it runs any older
  * handler, such as the one that stops the workers. So we have all kernels built at once, and then
- * register a handler of our own, which therefore runs first. It waits at the same gate, and sends
- * later products to BLIS, which tears nothing down. */
+ * register a handler of our own, which therefore runs first. It lets the saves finish with
+ * oneDNN's bits, waits at the same gate, and sends later products to BLIS, which tears nothing
+ * down. */
 #include "ndarray/kernels/gemm.h"
 
 #include <blis.h>
@@ -26,6 +27,8 @@ static struct {
     atomic_bool closed;
     atomic_size_t inside;
 } gate = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+
+void (*tarry__gemm_at_exit)(void);
 
 static void leave_gate(void) {
     atomic_fetch_sub(&gate.inside, 1);
@@ -127,6 +130,8 @@ static bool multiply_with_onednn(const tarry__product *product) {
 }
 
 static void retire_onednn(void) {
+    if (tarry__gemm_at_exit)
+        tarry__gemm_at_exit();
     close_gate();
     atomic_store(&onednn_is_usable, false);
     open_gate();

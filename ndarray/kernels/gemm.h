@@ -24,6 +24,9 @@ bool tarry__gemm_takes(const tarry__matrix *matrix, int64_t rows, int64_t column
  * The first call takes some tens of milliseconds. Tells whether oneDNN takes them. */
 bool tarry__gemm_prepare(void);
 
+/* What exit() runs last while oneDNN still takes products, or NULL. It is set at load time. */
+extern void (*tarry__gemm_at_exit)(void);
+
 /* For float32 and float64. Gives false when out of memory. */
 bool tarry__gemm(const tarry__product *product);
 

@@ -1,10 +1,12 @@
 /* Process exit with work under way (MXNet 8997). Each case is a child with a status to check. */
 #include <sched.h>
 #include <stdlib.h>
+#include <string.h>
 #include <unistd.h>
 
 #include "ndarray/kernels/matmul.h"
 #include "tests/faults/fixtures.h"
+#include "tests/support/scratch.h"
 
 enum {
     QUEUED = 1000,
@@ -88,6 +90,183 @@ static void leave_work_held_up(void *data) {
 
 TEST(exit_does_not_wait_for_a_deferred_task) {
     assert_exits_with(start_child(leave_work_held_up, NULL), 0);
+}
+
+static void queue_save(const char *path, tarry_array *saved) {
+    tarry_var *done = NULL;
+    ASSERT_OK(tarry_file_save(engine, path, NULL, &saved, 1, NULL, &done));
+    tarry_var_release(done);
+}
+
+static tarry_array *load_saved(tarry_engine *reader, const char *path) {
+    tarry_array *loaded = NULL;
+    ASSERT_OK(tarry_array_load(reader, path, 0, &loaded));
+    return loaded;
+}
+
+static void assert_saved(const char *path, float value) {
+    tarry_engine *reader = ENGINE(.workers = 1);
+    tarry_array *loaded = load_saved(reader, path);
+    assert_all(loaded, value);
+    tarry_array_release(loaded);
+    test_engine_finish(reader);
+}
+
+static tarry_error *count_unless_cancelled(tarry_task *task, void *counter) {
+    return tarry_task_is_cancelled(task) ? NULL : test_count(task, counter);
+}
+
+static atomic_int needed_runs;
+
+static void assert_only_needed_tasks_ran(void) {
+    ASSERT_EQ(runs, 0);
+    ASSERT_EQ(needed_runs, 2);
+}
+
+static void count_a_destroy(void *counter) {
+    test_count(NULL, counter);
+}
+
+/* The only worker is taken until the exit, so all else starts after it or never. */
+static void leave_a_save_queued(void *data) {
+    (void)data;
+    ASSERT_EQ(atexit(assert_only_needed_tasks_ran), 0);
+    start(1);
+    PUSH(engine, .fn = run_until_exit);
+    test_semaphore_wait(&started);
+    tarry_var *plain = test_var(engine), *saved = tarry_array_var(array);
+    PUSH(engine, .fn = test_count, .data = &runs, .destroy = count_a_destroy);
+    PUSH(engine, .fn = count_unless_cancelled, .data = &needed_runs, .deps = {WRITES(plain)});
+    PUSH(engine, .fn = test_count, .data = &runs, .deps = {READS(plain)});
+    PUSH(engine, .fn = count_unless_cancelled, .data = &needed_runs,
+         .deps = {READS(plain), WRITES(saved)});
+    ASSERT_OK(write_all(array, 2));
+    PUSH(engine, .fn = test_count, .data = &runs, .deps = {READS(saved)});
+    tarry_array *sum = sum_of(array, array);
+    queue_save("sum.npy", sum);
+    queue_counters();
+    tarry_array_release(sum);
+    tarry_var_release(plain);
+}
+
+TEST(exit_finishes_a_save_and_what_it_waits_for_and_nothing_else) {
+    test_enter_scratch_folder();
+    assert_exits_with(start_child(leave_a_save_queued, NULL), 0);
+    assert_saved("sum.npy", 4);
+}
+
+static tarry_error *save_at_the_exit(tarry_task *task, void *data) {
+    run_until_exit(task, data);
+    ASSERT_OK(write_all(array, 3));
+    queue_save("late.npy", array);
+    return NULL;
+}
+
+static void leave_a_task_that_saves(void *data) {
+    (void)data;
+    start(1);
+    queue_save("early.npy", array);
+    ASSERT_OK(tarry_wait_all(engine, TARRY_FOREVER));
+    PUSH(engine, .fn = save_at_the_exit);
+    test_semaphore_wait(&started);
+}
+
+TEST(exit_finishes_a_save_that_a_running_task_queues) {
+    test_enter_scratch_folder();
+    assert_exits_with(start_child(leave_a_task_that_saves, NULL), 0);
+    assert_saved("late.npy", 3);
+}
+
+static void leave_a_save_stuck(void *behind_a_mapping) {
+    static test_gate gate;
+    static tarry_mapping *mapping;
+    start(2);
+    if (*(int *)behind_a_mapping) {
+        ASSERT_OK(tarry_array_map(array, TARRY_WRITE, TARRY_FOREVER, &mapping));
+    } else {
+        PUSH_DEFERRED_GATE(&gate, engine, .deps = {WRITES(tarry_array_var(array))});
+    }
+    queue_save("stuck.npy", array);
+    tarry_array *other = full_vector(engine, MIB, 5);
+    queue_save("free.npy", other);
+    tarry_array_release(other);
+}
+
+TEST_LOOP(a_save_that_cannot_finish_holds_up_neither_the_exit_nor_another, 2) {
+    test_enter_scratch_folder();
+    assert_exits_with(start_child(leave_a_save_stuck, &_i), 0);
+    ASSERT(access("stuck.npy", F_OK) != 0);
+    assert_saved("free.npy", 5);
+}
+
+#ifdef HAVE_ONEDNN
+
+enum {
+    SIDE = 384
+};
+
+static tarry_array *inexact_product(tarry_engine *on) {
+    tarry_scope *in = tarry_scope_open(on);
+    tarry_array *x = tarry_op_sin(in, tarry_op_arange(in, 0, SIDE * 4 * SIDE, 1, TARRY_F32));
+    x = tarry_op_reshape(in, x, (int64_t[]){SIDE, -1}, 2, TARRY_NONE);
+    tarry_array *product = tarry_op_matmul(in, x, tarry_op_matrix_transpose(in, x));
+    tarry_array_retain(product);
+    ASSERT_OK(tarry_scope_close(in));
+    return product;
+}
+
+/* oneDNN's own exit handler is newer than both this one and the engine's. */
+static void leave_a_product_to_save(void *data) {
+    (void)data;
+    start(1);
+    ASSERT_EQ(atexit(close_while_the_engine_runs), 0);
+    PUSH(engine, .fn = run_until_exit);
+    test_semaphore_wait(&started);
+    queue_counters();
+    tarry_array *product = inexact_product(engine);
+    queue_save("product.npy", product);
+    tarry_array_release(product);
+}
+
+TEST(a_product_saved_at_exit_has_its_usual_bits_and_a_handler_can_still_close) {
+    test_enter_scratch_folder();
+    assert_exits_with(start_child(leave_a_product_to_save, NULL), 0);
+    tarry_engine *reader = ENGINE(.workers = 1);
+    tarry_array *arrays[] = {load_saved(reader, "product.npy"), inexact_product(reader)};
+    static uint32_t bits[2][SIDE * SIDE];
+    for (int i = 0; i < 2; i++) {
+        ASSERT_OK(tarry_array_read(arrays[i], bits[i], sizeof bits[i], TARRY_FOREVER));
+        tarry_array_release(arrays[i]);
+    }
+    ASSERT(memcmp(bits[0], bits[1], sizeof bits[0]) == 0);
+    test_engine_finish(reader);
+}
+#endif
+
+static void finish_for_a_binding(void *data) {
+    (void)data;
+    static test_gate gate;
+    start(1);
+    PUSH_DEFERRED_GATE(&gate, engine, .deps = {WRITES(tarry_array_var(array))});
+    PUSH(engine, .fn = count_unless_cancelled, .data = &runs,
+         .deps = {READS(tarry_array_var(array))});
+    PUSH(engine, .fn = count_unless_cancelled, .data = &needed_runs);
+    ASSERT_ERROR(tarry_engine_finish(engine, NULL, 2), TARRY_ERR_INVALID, "unknown flags");
+    ASSERT_OK(tarry_engine_finish(engine, count_unless_cancelled, TARRY_FINISH_KEEP_OPEN));
+    ASSERT_EQ(needed_runs, 1);
+    PUSH(engine, .fn = run_until_exit);
+    test_semaphore_wait(&started);
+    PUSH(engine, .fn = test_count, .data = &runs);
+    PUSH(engine, .fn = count_unless_cancelled, .data = &needed_runs);
+    ASSERT_ERROR(tarry_engine_finish(engine, count_unless_cancelled, 0), TARRY_ERR_DEADLOCK,
+                 "dropped 1 of");
+    ASSERT_OK(tarry_engine_finish(engine, count_unless_cancelled, 0));
+    ASSERT_ERROR(TRY_PUSH(engine, .name = "late"), TARRY_ERR_CLOSED, "closed");
+    assert_only_needed_tasks_ran();
+}
+
+TEST(finishing_runs_the_tasks_of_one_function_and_reports_those_that_are_stuck) {
+    assert_exits_with(start_child(finish_for_a_binding, NULL), 0);
 }
 
 /* Matmul's libraries register exit handlers of their own, at their first use. */

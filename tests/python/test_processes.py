@@ -121,27 +121,6 @@ def test_exit_with_work_queued_is_clean(name):
     assert run(f"{prologue}{EXITS[name]}    raise SystemExit(5)", status=5).stderr == ""
 
 
-def test_exit_finishes_the_running_task_and_drops_the_rest():
-    result = run("""
-        import threading, tarry
-
-        x, started, queued = tarry.ones(1), threading.Event(), threading.Event()
-
-        def outlast_the_program():
-            started.set()
-            queued.wait()
-            while "dropped" in tarry.dump():
-                pass
-            print("finished")
-
-        tarry.push(outlast_the_program, writes=[x])
-        tarry.push(lambda: print("ran"), reads=[x], name="dropped")
-        queued.set()
-        started.wait()
-    """)
-    assert (result.stdout, result.stderr) == ("finished\n", "")
-
-
 def test_a_failure_that_no_wait_raised_is_printed_at_exit():
     result = run("""
         import threading, tarry
@@ -175,12 +154,3 @@ def test_ctrl_c_ends_an_exit_that_a_task_holds_up():
         status=130,
     )
     assert result.stdout == "flushed\n"
-
-
-def test_a_late_exit_handler_cannot_start_a_task():
-    result = run("""
-        import atexit
-        atexit.register(lambda: tarry.push(print))
-        import tarry
-    """)
-    assert "the interpreter is exiting" in result.stderr

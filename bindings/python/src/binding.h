@@ -57,11 +57,21 @@ extern python_half python;
 
 /* engine.c: the process's engine, made on first use and again after a fork. NULL if that raised. */
 tarry_engine *current_engine(void);
+
+/* engine.c: the same if it has been made, and else NULL. */
+tarry_engine *started_engine(void);
 #define engine_with_room current_engine
 
-/* engine.c: false, with an exception, once the interpreter has begun to exit. From then on the
- * engine's threads must be given no Python code. */
+/* exit.c: false, with an exception, once the exit takes no more Python code for the engine's
+ * threads.
+ */
 bool check_not_exiting(void);
+
+/* exit.c: for a forked child. */
+void forget_exit(void);
+
+/* tasks.c: the task of every pushed function. */
+tarry_error *run_function(tarry_task *task, void *function);
 
 /* engine.c: reads seconds, or None for no limit, as a converter for "O&". */
 int read_timeout(PyObject *seconds, void *nanoseconds);
@@ -144,8 +154,8 @@ extern _Thread_local tarry_task *running_task;
 bool use_current_tape(tarry_scope *scope);
 
 /* Each file's part of the module. */
-extern PyMethodDef engine_functions[], invoke_functions[], table_functions[], value_functions[],
-    bytes_functions[], task_functions[], dlpack_functions[], tree_functions[], file_functions[],
-    tape_functions[], graph_functions[];
+extern PyMethodDef engine_functions[], exit_functions[], invoke_functions[], table_functions[],
+    value_functions[], bytes_functions[], task_functions[], dlpack_functions[], tree_functions[],
+    file_functions[], tape_functions[], graph_functions[];
 
 #endif

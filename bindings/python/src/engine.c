@@ -4,7 +4,6 @@
 #include <pthread.h>
 
 static tarry_engine *engine;
-static bool is_exiting;
 _Thread_local PyThreadState **lent_state;
 
 static void lend_gil(void *data) {
@@ -27,7 +26,7 @@ static tarry_error *check_signals(void *data) {
 static void in_forked_child(void) {
     engine = NULL;
     running_task = NULL;
-    is_exiting = false;
+    forget_exit();
 }
 
 __attribute__((constructor)) static void hook_fork(void) {
@@ -42,17 +41,15 @@ static tarry_error *start(tarry_engine_options options) {
     return error ? error : tarry_engine_set_interrupt(engine, check_signals, NULL);
 }
 
+tarry_engine *started_engine(void) {
+    return engine;
+}
+
 tarry_engine *current_engine(void) {
     tarry_error *error = engine ? NULL : start((tarry_engine_options){0});
     if (error)
         raise_error(error);
     return error ? NULL : engine;
-}
-
-bool check_not_exiting(void) {
-    if (is_exiting)
-        raise_error(tarry_error_create(TARRY_ERR_CANCELLED, "the interpreter is exiting"));
-    return !is_exiting;
 }
 
 int read_timeout(PyObject *seconds, void *nanoseconds) {
@@ -88,18 +85,6 @@ static PyObject *wait_all(PyObject *module, PyObject *seconds) {
     tarry_error *error = NULL;
     WITHOUT_GIL(error = tarry_wait_all(engine, timeout));
     return none_or_raise(error);
-}
-
-/* Each call gives a failure that was never reported, or None. Only a signal makes it raise. */
-static PyObject *shut_down(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
-    is_exiting = true;
-    if (!engine)
-        return Py_NewRef(Py_None);
-    tarry_error *error = NULL;
-    WITHOUT_GIL(tarry_error_release(tarry_engine_cancel(engine));
-                error = tarry_engine_close(engine, TARRY_FOREVER));
-    return error && !PyErr_Occurred() ? exception_of(error) : none_or_raise(error);
 }
 
 static PyObject *stats(PyObject *module, PyObject *unused) {
@@ -180,7 +165,6 @@ static PyObject *dump(PyObject *module, PyObject *unused) {
 PyMethodDef engine_functions[] = {
     METHOD("configure", configure, METH_VARARGS),
     METHOD("wait_all", wait_all, METH_O),
-    METHOD("shut_down", shut_down, METH_NOARGS),
     METHOD("stats", stats, METH_NOARGS),
     METHOD("info", info, METH_NOARGS),
     METHOD("reset_peak", reset_peak, METH_NOARGS),

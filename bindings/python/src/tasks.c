@@ -1,15 +1,53 @@
 /* Python functions as tasks and as completion callbacks. Both are called without the GIL. */
 #include "binding.h"
 
+#include <signal.h>
+
 _Thread_local tarry_task *running_task;
 
-static tarry_error *run(tarry_task *task, void *function) {
+/* A worker blocks signals, and a program that it starts would inherit that and outlive SIGTERM. No
+ * fork handler runs for vfork or posix_spawn, but Python announces both as audit events. */
+static _Thread_local bool takes_signals;
+static _Thread_local sigset_t blocked_signals;
+
+/* audit(event, arguments) */
+static PyObject *audit(PyObject *module, PyObject *const *arguments, Py_ssize_t count) {
+    (void)module;
+    static const char *const starts[] = {"subprocess.Popen", "os.posix_spawn", "os.system",
+                                         "os.exec"};
+    for (size_t i = 0; running_task && count > 0 && i < sizeof starts / sizeof *starts; i++) {
+        if (takes_signals || PyUnicode_CompareWithASCIIString(arguments[0], starts[i]) != 0)
+            continue;
+        sigset_t none;
+        sigemptyset(&none);
+        takes_signals = pthread_sigmask(SIG_SETMASK, &none, &blocked_signals) == 0;
+    }
+    return Py_NewRef(Py_None);
+}
+
+/* Only a program that pushes functions pays for the hook. */
+static bool add_audit_hook(void) {
+    static PyMethodDef definition = METHOD("audit", audit, METH_FASTCALL);
+    static bool is_added;
+    if (is_added)
+        return true;
+    PyObject *result = PyObject_CallFunction(PySys_GetObject("addaudithook"), "N",
+                                             PyCFunction_New(&definition, NULL));
+    Py_XDECREF(result);
+    is_added = result != NULL;
+    return is_added;
+}
+
+tarry_error *run_function(tarry_task *task, void *function) {
     PyGILState_STATE state = PyGILState_Ensure();
     running_task = task;
     PyObject *result = PyObject_CallNoArgs(function);
     tarry_error *error = result ? NULL : take_exception();
     Py_XDECREF(result);
     running_task = NULL;
+    if (takes_signals)
+        pthread_sigmask(SIG_SETMASK, &blocked_signals, NULL);
+    takes_signals = false;
     PyGILState_Release(state);
     return error;
 }
@@ -29,7 +67,7 @@ static PyObject *push(PyObject *module, PyObject *arguments) {
     Py_ssize_t read_count = 0;
     tarry_push_options options = {.size = sizeof options, .destroy = release_function};
     tarry_engine *engine = current_engine();
-    if (!engine || !check_not_exiting() ||
+    if (!engine || !check_not_exiting() || !add_audit_hook() ||
         !PyArg_ParseTuple(arguments, "OO!nsi", &function, &PyTuple_Type, &arrays, &read_count,
                           &options.name, &options.priority))
         return NULL;
@@ -44,7 +82,8 @@ static PyObject *push(PyObject *module, PyObject *arguments) {
     tarry_error *error = NULL;
     if (done) {
         Py_INCREF(function);
-        MAY_BLOCK(error = tarry_push(engine, run, function, deps, (size_t)count, &options));
+        MAY_BLOCK(error =
+                      tarry_push(engine, run_function, function, deps, (size_t)count, &options));
     }
     if (error)
         Py_DECREF(function);

@@ -3,7 +3,7 @@
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
-from tarry import _core, _dtypes, _errors, _foreign, _generate, _ops
+from tarry import _core, _dtypes, _errors, _exit, _foreign, _generate, _ops
 from tarry._array import API_VERSIONS as _API_VERSIONS
 from tarry._array import Array
 from tarry._convert import asarray

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import atexit
 import contextlib
 import functools
 import inspect
 import os
-import signal
-import sys
-import traceback
 from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +17,6 @@ if TYPE_CHECKING:
 
 # The constants of <tarry/engine.h>.
 NO_INLINE, BIND, NO_FUSION = 1, 2, 16
-KEPT_FAILURES = 64
 
 RUNS_LATER = inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction
 
@@ -165,23 +160,3 @@ async def readable(x: Array) -> None:
 
     _core.notify(x, on_the_engines_thread)
     await future
-
-
-@atexit.register
-def shut_down() -> None:
-    """Workers must not outlive the interpreter, so drop the queue and wait for the rest."""
-    for _ in range(KEPT_FAILURES + 2):  # and one each for their overflow and the trace
-        try:
-            failure = _core.shut_down()
-        except BaseException as interruption:
-            # A task is still running. Finalising would end its thread, and exit would wait for it.
-            try:
-                traceback.print_exception(interruption)
-                sys.stdout.flush()
-            finally:
-                os._exit(128 + signal.SIGINT if isinstance(interruption, KeyboardInterrupt) else 1)
-        if failure is None:
-            return
-        if not isinstance(failure, CancelledError):
-            failure.add_note("Tarry: no wait had raised this failure when the program ended.")
-            traceback.print_exception(failure)

@@ -1,0 +1,24 @@
+/* Holds whose threads are away in the host's interrupt check.
+ *
+ * The check may run any code, such as a signal handler that saves the array. That would queue
+ * behind the hold, which ends only after the check. So a thread's holds are revoked when it pushes
+ * or waits from inside the check, and its call starts over afterwards. A check that leaves the
+ * engine alone costs no hold its place, unless it stays for long while another thread waits: the
+ * handler may be waiting for that thread. */
+#ifndef TARRY_ENGINE_ABSENCE_H
+#define TARRY_ENGINE_ABSENCE_H
+
+#include "engine/engine.h"
+
+/* Runs the interrupt check for a wait that has a hold, which may be revoked and gone afterwards. */
+tarry_error *tarry__absence_check(tarry__wait *wait);
+
+void tarry__absences_review(tarry_engine *engine);
+
+/* Comes with each direct push and each sleep of a wait. No lock is held. */
+static inline void tarry__absences_revoke(tarry_engine *engine) {
+    if (atomic_load_explicit(&engine->absent, memory_order_relaxed) > 0)
+        tarry__absences_review(engine);
+}
+
+#endif
