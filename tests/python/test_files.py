@@ -2,6 +2,7 @@
 
 import json
 import os
+import zipfile
 from pathlib import Path
 
 import ml_dtypes
@@ -78,7 +79,7 @@ def test_sample_files_read_as_others_read_them(mmap):
         expected, names = read_by_others(path), None
         if any(x.dtype in FLOAT8.values() for x in expected.values()):
             with pytest.raises(ValueError, match=r"F8_.* not supported"):
-                tarry.load(path, mmap=mmap)
+                dict(tarry.load(path, mmap=mmap))
             expected = names = {k: x for k, x in expected.items() if x.dtype not in FLOAT8.values()}
         assert contents(tarry.load(path, mmap=mmap, names=names)) == contents(expected), path
 
@@ -92,6 +93,99 @@ def test_what_others_write_loads(tmp_path, mmap):
     safetensors.numpy.save_file(assorted() | brain, tmp_path / "d.safetensors")
     for path in tmp_path.iterdir():
         assert contents(tarry.load(path, mmap)) == contents(read_by_others(path)), path
+
+
+def test_a_loaded_file_can_be_rewritten_in_place(tmp_path):
+    path, values = tmp_path / "x.npz", np.arange(1 << 20, dtype="i4")
+    np.savez(path, a=values, b=-values)
+    np.savez(path, **tarry.load(path), c=values[:2])
+    assert contents(read_by_others(path)) == contents({"a": values, "b": -values, "c": values[:2]})
+
+
+def test_no_load_keeps_a_descriptor(tmp_path):
+    path = tmp_path / "x.npz"
+    np.savez_compressed(path, x=np.ones(100), text=np.array("a"))
+    kept = [tarry.load(path)]
+    descriptors = len(os.listdir("/proc/self/fd"))
+    kept += tarry.load(path), tarry.load(path, mmap=True), tarry.load_metadata(path)
+    with pytest.raises(ValueError, match="text") as failure:
+        tarry.load(path, names=["text"])
+    kept.append(failure)
+    assert len(os.listdir("/proc/self/fd")) == descriptors
+
+
+def test_a_deferred_load_gives_the_values(tmp_path):
+    values = np.arange(1 << 20, dtype="i4")
+    np.save(tmp_path / "x.npy", values)
+    os.utime(tmp_path / "x.npy", (0, 0))
+    assert contents(tarry.load(tmp_path / "x.npy", defer=True)) == contents(values)
+
+
+def add_member(path, name, value, method=zipfile.ZIP_STORED, tail=b""):
+    with zipfile.ZipFile(path, "a", method) as archive, archive.open(name, "w") as member:
+        if value is not None:
+            np.save(member, value)
+        member.write(tail)
+
+
+@each_mode
+def test_an_entry_that_cannot_be_loaded_fails_only_where_it_is_used(tmp_path, mmap):
+    path, good = tmp_path / "x.npz", np.arange(3)
+    odd = {
+        "text": np.array(["a"]),
+        "objects": np.array([{}]),
+        "complex": np.ones(1, complex),
+        "dates": np.zeros(1, "M8[s]"),
+        "records": np.zeros(1, [("a'é", "f4", 2)]),
+    }
+    np.savez(path, good=good, **odd)
+    add_member(path, "notes.txt", None, tail=b"some words")
+    add_member(path, "later", None, tail=b"\x93NUMPY\x09\x00")
+    add_member(path, "x/data.pkl", None)
+    add_member(path, "bzip2", good, zipfile.ZIP_BZIP2)
+    loaded = tarry.load(path, mmap)
+    assert list(loaded) == ["good", *odd, "notes.txt", "later", "x/data.pkl", "bzip2"]
+    assert loaded["good"].tolist() == [0, 1, 2]
+    for use in dict, tarry.clone, lambda x: np.savez(path, **x), lambda x: tarry.save(path, x):
+        with pytest.raises(ValueError, match="entry 'text'"):
+            use(loaded)
+    for name in list(loaded)[1:]:
+        with pytest.raises(ValueError, match=f"entry '{name}'"):
+            loaded[name]
+        del loaded[name]
+    tarry.save(path, tarry.clone(loaded))
+    assert list(tarry.load(path)) == ["good"]
+
+
+@each_mode
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_odd_members_load_as_in_numpy(tmp_path, mmap):
+    path = tmp_path / "x.npz"
+    np.savez(path, **{"a": np.ones(1), "": np.ones(2), "__MACOSX/b": np.ones(3)})
+    add_member(path, "a.npy", np.zeros(2))
+    add_member(path, "padded.npy", np.arange(3), zipfile.ZIP_DEFLATED, tail=b"more")
+    add_member(path, "bare", np.arange(4), tail=b"more")
+    assert contents(tarry.load(path, mmap)) == contents(read_by_others(path))
+
+
+def test_a_nul_in_a_name_or_in_metadata_is_kept(tmp_path):
+    path, arrays = tmp_path / "x.safetensors", {"a\0b": np.ones(1), "a\x010b": np.zeros(1)}
+    safetensors.numpy.save_file(arrays, path, {"\0": "x\0y"})
+    assert contents(tarry.load(path)) == contents(arrays)
+    assert list(tarry.load(path, names=["a\0b"])) == ["a\0b"]
+    assert tarry.load_metadata(path) == {"\0": "x\0y"}
+
+
+@pytest.mark.filterwarnings("ignore:Duplicate name")
+def test_a_shared_array_of_which_another_program_changed_one_name_is_refused(tmp_path):
+    x, paths = tarry.zeros(2, dtype=tarry.float64), [tmp_path / "x.npz", tmp_path / "x.safetensors"]
+    for path in paths:
+        tarry.save(path, [x, x])
+    add_member(paths[0], "1.npy", np.ones(2))
+    paths[1].write_bytes(paths[1].read_bytes()[:-1] + b"\x40")
+    for path in paths:
+        with pytest.raises(ValueError, match="shared array differ"):
+            tarry.load(path)
 
 
 @each_format

@@ -216,3 +216,15 @@ def test_fork_and_exit_are_safe_while_a_thread_is_in_a_loop(write):
         print(os.waitstatus_to_exitcode(os.wait()[1]))
     """)
     assert result.stdout.split() == ["True", "9.0", "7"]
+
+
+@pytest.mark.parametrize("mmap", [False, True])
+def test_external_data_is_mapped_only_on_request(tmp_path, mmap):
+    model = onnx.parser.parse_model('<opset_import: ["": 18]> g () => (float[2] w) {}')
+    model.graph.initializer.append(onnx.numpy_helper.from_array(np.float32([1, 2]), "w"))
+    path = tmp_path / "m.onnx"
+    onnx.save(model, path, save_as_external_data=True, location="data", size_threshold=0)
+    graph = tarry.load_onnx(path, mmap=mmap)
+    with open("/proc/self/maps") as maps:
+        assert (str(tmp_path / "data") in maps.read()) == mmap
+    assert graph.run({})["w"].tolist() == [1, 2]

@@ -68,17 +68,22 @@ static PyObject *save_tree(PyObject *module, PyObject *arguments) {
     return tree ? none_or_raise(error) : NULL;
 }
 
-/* load_tree(path, map) */
+static uint32_t file_flags(int map, int defer) {
+    return (map ? TARRY_FILE_MAP : 0) | (defer ? TARRY_FILE_DEFER : 0);
+}
+
+/* load_tree(path, map, defer) */
 static PyObject *load_tree(PyObject *module, PyObject *arguments) {
     (void)module;
     const char *path = NULL;
     int map = 0;
-    tarry_engine *engine = engine_with_room();
-    if (!engine || !PyArg_ParseTuple(arguments, "yp", &path, &map))
+    int defer = 0;
+    tarry_engine *engine = current_engine();
+    if (!engine || !PyArg_ParseTuple(arguments, "ypp", &path, &map, &defer))
         return NULL;
     tarry_tree *tree = NULL;
     tarry_error *error = NULL;
-    WITHOUT_GIL(error = tarry_tree_load(engine, path, map ? TARRY_FILE_MAP : 0, &tree));
+    WITHOUT_GIL(error = tarry_tree_load(engine, path, file_flags(map, defer), &tree));
     return tree_or_raise(error, tree);
 }
 
@@ -90,12 +95,15 @@ static void release_file(PyObject *capsule) {
 
 static PyObject *describe_file(tarry_file *file) {
     PyObject *names = PyList_New(0);
-    for (size_t i = 0; names && i < tarry_file_count(file); i++)
-        names = append_new(names, PyUnicode_FromString(tarry_file_at(file, i)->name));
+    for (size_t i = 0; names && i < tarry_file_count(file); i++) {
+        const tarry_file_entry *entry = tarry_file_at(file, i);
+        names = append_new(
+            names, Py_BuildValue("yO", entry->name, entry->unsupported ? Py_False : Py_True));
+    }
     PyObject *metadata = names ? PyList_New(0) : NULL;
     const tarry_metadata *entries = tarry_file_metadata(file);
     for (size_t i = 0; metadata && i < tarry_file_metadata_count(file); i++)
-        metadata = append_new(metadata, Py_BuildValue("ss", entries[i].key, entries[i].value));
+        metadata = append_new(metadata, Py_BuildValue("yy", entries[i].key, entries[i].value));
     PyObject *capsule = metadata ? PyCapsule_New(file, FILE_CAPSULE, release_file) : NULL;
     const char *format = tarry_format_name(tarry_file_format(file));
     if (!capsule)
@@ -103,40 +111,65 @@ static PyObject *describe_file(tarry_file *file) {
     return Py_BuildValue("NsNN", capsule, format, names, metadata);
 }
 
-/* open_file(path, map) gives a handle, the format, the names and the metadata. */
+/* open_file(path, map, defer) gives a handle, the format, each name with whether it can be loaded,
+ * and the metadata. Text is in bytes. */
 static PyObject *open_file(PyObject *module, PyObject *arguments) {
     (void)module;
     const char *path = NULL;
     int map = 0;
+    int defer = 0;
     tarry_engine *engine = current_engine();
-    if (!engine || !PyArg_ParseTuple(arguments, "yp", &path, &map))
+    if (!engine || !PyArg_ParseTuple(arguments, "ypp", &path, &map, &defer))
         return NULL;
     tarry_file *file = NULL;
     tarry_error *error = NULL;
-    WITHOUT_GIL(error = tarry_file_open(engine, path, map ? TARRY_FILE_MAP : 0, &file));
+    WITHOUT_GIL(error = tarry_file_open(engine, path, file_flags(map, defer), &file));
     return error ? raise_error(error) : describe_file(file);
 }
 
-/* load_entry(handle, name) */
-static PyObject *load_entry(PyObject *module, PyObject *arguments) {
+/* Takes the arrays. */
+static PyObject *list_of_arrays(tarry_array **arrays, size_t count) {
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; i < count; i++) {
+        if (list)
+            list = append_new(list, wrap_array(arrays[i]));
+        else
+            tarry_array_release(arrays[i]);
+    }
+    return list;
+}
+
+/* load_entries(handle, names), with a tuple of bytes */
+static PyObject *load_entries(PyObject *module, PyObject *arguments) {
     (void)module;
     PyObject *capsule = NULL;
-    const char *name = NULL;
-    if (!engine_with_room() || !PyArg_ParseTuple(arguments, "Os", &capsule, &name))
+    PyObject *given = NULL;
+    if (!PyArg_ParseTuple(arguments, "OO!", &capsule, &PyTuple_Type, &given))
         return NULL;
     tarry_file *file = PyCapsule_GetPointer(capsule, FILE_CAPSULE);
     if (!file)
         return NULL;
-    tarry_array *array = NULL;
-    tarry_error *error = NULL;
-    WITHOUT_GIL(error = tarry_file_load(file, name, &array));
-    return error ? raise_error(error) : wrap_array(array);
+    size_t count = (size_t)PyTuple_Size(given);
+    const char **names = PyMem_Calloc(count + 1, sizeof *names);
+    tarry_array **arrays = PyMem_Calloc(count + 1, sizeof(tarry_array *));
+    bool has_names = names && arrays;
+    PyObject *result = has_names ? NULL : PyErr_NoMemory();
+    for (size_t i = 0; has_names && i < count; i++)
+        has_names = (names[i] = PyBytes_AsString(PyTuple_GetItem(given, (Py_ssize_t)i))) != NULL;
+    if (has_names) {
+        tarry_error *error = NULL;
+        WITHOUT_GIL(error = tarry_file_load_many(file, names, count, arrays));
+        result = error ? raise_error(error) : list_of_arrays(arrays, count);
+    }
+    PyMem_Free(names);
+    PyMem_Free(arrays);
+    return result;
 }
 
 PyMethodDef file_functions[] = {
     METHOD("save_tree", save_tree, METH_VARARGS),
     METHOD("load_tree", load_tree, METH_VARARGS),
     METHOD("open_file", open_file, METH_VARARGS),
-    METHOD("load_entry", load_entry, METH_VARARGS),
+    METHOD("load_entries", load_entries, METH_VARARGS),
     {0},
 };

@@ -11,15 +11,18 @@ static int read_graph(PyObject *capsule, void *graph) {
     return (*(tarry_graph **)graph = PyCapsule_GetPointer(capsule, GRAPH_CAPSULE)) != NULL;
 }
 
-/* load_onnx(path, fast_math) */
+/* load_onnx(path, fast_math, map) */
 static PyObject *load_onnx(PyObject *module, PyObject *arguments) {
     (void)module;
     const char *path = NULL;
     int fast_math = 0;
+    int map = 0;
     tarry_engine *engine = current_engine();
-    if (!engine || !PyArg_ParseTuple(arguments, "yp", &path, &fast_math))
+    if (!engine || !PyArg_ParseTuple(arguments, "ypp", &path, &fast_math, &map))
         return NULL;
-    tarry_graph_options options = {sizeof options, .flags = fast_math ? TARRY_GRAPH_FAST_MATH : 0};
+    tarry_graph_options options = {sizeof options,
+                                   .flags = (fast_math ? TARRY_GRAPH_FAST_MATH : 0) |
+                                            (map ? TARRY_GRAPH_MAP_WEIGHTS : 0)};
     tarry_graph *graph = NULL;
     tarry_error *error = NULL;
     WITHOUT_GIL(error = tarry_onnx_load(engine, path, &options, &graph));

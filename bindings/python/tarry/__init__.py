@@ -42,12 +42,13 @@ from tarry._engine import (
     wait_all,
 )
 from tarry._errors import AxisError, CancelledError
+from tarry._files import load, load_metadata, save
 from tarry._grad import grad, value_and_grad
 from tarry._graph import Graph, ValueType, load_onnx
 from tarry._ops import *
 from tarry._random import Generator
 from tarry._standard import __array_namespace_info__, astype, clip, nonzero, pad, tensordot
-from tarry._trees import clone, load, load_metadata, recover, save
+from tarry._trees import clone, recover
 
 __version__ = _core.version
 __array_api_version__ = _API_VERSIONS[-1]

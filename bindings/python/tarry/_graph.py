@@ -104,6 +104,11 @@ class Graph:
         return f"<tarry.Graph from {list(self._inputs)} to {list(self._outputs)}>"
 
 
-def load_onnx(path: str | os.PathLike[str], *, fast_math: bool = False) -> Graph:
-    """Reads an ONNX model. ``fast_math`` allows rewrites that change rounding."""
-    return Graph(_core.load_onnx(os.fsencode(path), fast_math))
+def load_onnx(
+    path: str | os.PathLike[str], *, fast_math: bool = False, mmap: bool = False
+) -> Graph:
+    """Reads an ONNX model. ``fast_math`` allows rewrites that change rounding.
+
+    ``mmap`` maps external data, whose files must then not be changed in place.
+    """
+    return Graph(_core.load_onnx(os.fsencode(path), fast_math, mmap))

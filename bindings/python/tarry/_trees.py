@@ -1,18 +1,14 @@
-"""Nested dicts and lists of arrays: cloning, saving and loading them. No walk here recurses."""
+"""Nested dicts and lists of arrays: walking, cloning and recovering them. No walk here recurses."""
 
 from __future__ import annotations
 
 import copy
-import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any, TypeVar
 
 from tarry import _core, _ops, _tape
-from tarry._convert import asarray
 
 T = TypeVar("T")
-Path = str | bytes | os.PathLike[str]
-TREE_KEY = "__tarry_tree_v1__"  # as in <tarry/file.h>
 
 
 def children(value: Any) -> Iterable[Any]:
@@ -104,65 +100,3 @@ def recover(tree: T) -> T:
     if failures:
         raise failures.pop(0)
     return tree
-
-
-def as_node(value: Any, numbers: dict[int, int]) -> Any:
-    if isinstance(value, dict):
-        for key in value:
-            if not isinstance(key, str):
-                raise TypeError(f"save: the key {key!r} is not a str")
-        return {key: numbers[id(child)] for key, child in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [numbers[id(child)] for child in value]
-    if hasattr(value, "__array__"):
-        return asarray(value)
-    return value if value is None or isinstance(value, (int, float, str)) else ...
-
-
-def save(
-    path: Path, value: Any, *, compress: bool = False, metadata: Mapping[str, str] | None = None
-) -> None:
-    """Writes an array, or nested dicts and lists of arrays and settings, and waits for that.
-
-    The extension gives the format: .npy, .npz, .safetensors, or .json for an index of shards.
-    A flat dict of arrays gives exactly its names. Anything else gets dotted names, and an outline
-    from which ``load`` restores it. The old file stays whole if anything fails.
-    """
-    objects = walk(value)
-    numbers = {id(each): number for number, each in enumerate(objects)}
-    nodes = [as_node(each, numbers) for each in objects]
-    is_flat = isinstance(value, dict) and all(
-        isinstance(nodes[number], _core.ArrayBase) and name != TREE_KEY
-        for name, number in nodes[0].items()
-    )
-    pairs = {key: text for key, text in (metadata or {}).items() if key != TREE_KEY}
-    _core.save_tree(nodes, os.fsencode(path), is_flat, compress, pairs)
-
-
-def from_nodes(nodes: list[Any]) -> Any:
-    for node in nodes:
-        if isinstance(node, (dict, list)):
-            for key, number in node.items() if isinstance(node, dict) else enumerate(node):
-                node[key] = nodes[number]
-    return nodes[0]
-
-
-def load(path: Path, mmap: bool = False, *, names: Iterable[str] | None = None) -> Any:
-    """Reads the header, and gives arrays that tasks then fill, or with ``mmap`` that map the file.
-
-    A .npy file gives an array, what ``save`` wrote comes back as it was, and any other file gives a
-    dict by name. With ``names``, the result is a dict of just those entries.
-    """
-    file, format, all_names, metadata = _core.open_file(os.fsencode(path), mmap)
-    if names is None and format == "npy":
-        return _core.load_entry(file, all_names[0])
-    if names is None and (TREE_KEY in all_names or TREE_KEY in dict(metadata)):
-        return from_nodes(_core.load_tree(os.fsencode(path), mmap))
-    return {name: _core.load_entry(file, name) for name in (all_names if names is None else names)}
-
-
-def load_metadata(path: Path) -> dict[str, str]:
-    """The metadata of a safetensors file."""
-    return {
-        key: text for key, text in _core.open_file(os.fsencode(path), False)[3] if key != TREE_KEY
-    }
