@@ -4,6 +4,7 @@ import bisect
 import itertools
 import math
 
+import numpy as np
 import pytest
 import tarry
 
@@ -89,6 +90,16 @@ def test_a_number_beyond_a_float_dtype_keeps_its_value(dtype, power):
     assert (ends > big**2).tolist() == [False, True]
     assert tarry.nextafter(ends, big**2)[0] > 0
     assert tarry.grad(lambda x: (x * big**2 / big).sum())(x).tolist() == [big]
+
+
+def test_mean_takes_only_a_float_dtype():
+    x = tarry.asarray([2, 0, 1, 2])
+    assert x.mean(dtype=tarry.float32).dtype == tarry.float32
+    for dtype in tarry.int64, tarry.bool:
+        with pytest.raises(TypeError, match="float"):
+            x.mean(dtype=dtype)
+    with pytest.raises(TypeError, match="float"):
+        np.mean(x, dtype=int)
 
 
 def test_pad_refuses_a_constant_that_it_would_not_use():

@@ -266,6 +266,8 @@ class Array(_core.ArrayBase):
         keepdims: bool = False,
         out: Array | None = None,
     ) -> Array:
+        if dtype is not None and _dtypes.as_dtype(dtype).kind != "f":
+            raise TypeError(f"mean: dtype must be a float, not {_dtypes.as_dtype(dtype)}")
         x = self if dtype is None else self.astype(dtype, copy=False)
         return _ops.mean(x, axis=axis, keepdims=keepdims, out=out)
 
