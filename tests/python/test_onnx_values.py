@@ -158,6 +158,13 @@ def test_pads_may_not_contradict_auto_pad(apply, mode, same):
         apply("Conv", x, weight, auto_pad=mode, pads=[1, 0])
 
 
+def test_kernel_shape_may_not_contradict_a_weight_that_is_fed(apply):
+    x, weight = np.float32([[[1, 2, 3]]]), np.float32([[[1, 1]]])
+    assert apply("Conv", x, weight, kernel_shape=[2], pads=[1, 0]).tolist() == [[[1, 3, 5]]]
+    with pytest.raises(ValueError, match=r"kernel_shape \(3,\) does not suit the weight"):
+        apply("Conv", x, weight, kernel_shape=[3])
+
+
 def test_a_fixed_padding_value_has_a_gradient(load):
     graph = load(
         "(float[1] x) => (float[4] y) <int64[2] p = {1, 2}, float v = {5}> { y = Pad(x, p, v) }"

@@ -20,7 +20,7 @@ typedef struct {
     int64_t size[TARRY__WINDOW_AXES], stride[TARRY__WINDOW_AXES], dilation[TARRY__WINDOW_AXES];
     int64_t padding[2 * TARRY__WINDOW_AXES];
     int auto_pad;
-    bool ceil_mode;
+    bool has_size, ceil_mode;
     bool is_column_major; /* how the indices of maxima count */
 } window;
 
@@ -66,6 +66,7 @@ static window read_window(tarry__lowering *self) {
         .auto_pad = tarry__attribute_choice(self, "auto_pad", "NOTSET|VALID|SAME_UPPER|SAME_LOWER"),
         .is_column_major = tarry__attribute_int(self, "storage_order", 0)};
     read_list(self, &shape, "kernel_shape", shape.size, 1);
+    shape.has_size = shape.axes > 0;
     read_list(self, &shape, "strides", shape.stride, 1);
     read_list(self, &shape, "dilations", shape.dilation, 1);
     read_list(self, &shape, "pads", shape.padding, 2);
@@ -91,6 +92,15 @@ static void pad_to_same(window *shape, const tarry_array *x, const int64_t *size
     }
 }
 
+static tarry_error *check_size(const window *shape, const tarry_array *weight) {
+    if (!shape->has_size ||
+        (weight->ndim == 2 + shape->axes &&
+         memcmp(weight->shape + 2, shape->size, shape->axes * sizeof(int64_t)) == 0))
+        return NULL;
+    return tarry__invalid("kernel_shape %s does not suit the weight %s",
+                          tarry__format_shape(shape->size, shape->axes).text, TARRY__SHAPE(weight));
+}
+
 /* The node's window, with the padding that its first input calls for. */
 static tarry_error *fit_window(const tarry__turn *turn, const tarry_array *weight, window *shape) {
     const tarry_array *x = turn->inputs[0];
@@ -106,8 +116,9 @@ static tarry_error *fit_window(const tarry__turn *turn, const tarry_array *weigh
     for (size_t i = 0; i < shape->axes; i++)
         if (x->shape[2 + i] > INT64_MAX / 4 || (weight && weight->shape[2 + i] > INT32_MAX))
             return tarry__errorf(TARRY_ERR_LIMIT, "axis %zu is too long", 2 + i);
-    if (shape->auto_pad < SAME_UPPER)
-        return NULL;
+    tarry_error *error = weight ? check_size(shape, weight) : NULL;
+    if (error || shape->auto_pad < SAME_UPPER)
+        return error;
     pad_to_same(shape, x, weight ? weight->shape + 2 : shape->size);
     return check_pads(turn->node->data, shape->padding);
 }
@@ -123,10 +134,12 @@ static tarry_error *find_padding(tarry__turn *turn) {
     return padding ? tarry__array_initialise(padding, shape.padding) : NULL;
 }
 
-/* The value that gives the padding, if that depends on shapes. */
+/* The value that gives the padding, if that depends on shapes, or a weight that is fed has to be
+ * checked first. */
 static tarry__value *padding_source(tarry__lowering *self, const window *shape,
                                     tarry__value *weight) {
-    if (shape->auto_pad < SAME_UPPER)
+    bool checks_weight = shape->has_size && weight && weight->is_input && !weight->weight;
+    if (shape->auto_pad < SAME_UPPER && !checks_weight)
         return NULL;
     return tarry__lowering_step(
         self, (tarry__node){TARRY__INPUTS(self->node.inputs[0], weight), .fn = find_padding,
@@ -137,16 +150,11 @@ static tarry__value *padding_source(tarry__lowering *self, const window *shape,
 static void lower_conv(tarry__lowering *self) {
     window shape = read_window(self);
     const tarry_array *weight = self->node.inputs[1]->weight;
-    tarry_value size = tarry__attribute_ints(self, "kernel_shape");
     int64_t groups = tarry__attribute_int(self, "group", 1);
     if (groups < 1)
         tarry__lowering_check(self, tarry__invalid("group is %" PRId64 ", less than 1", groups));
-    if (weight && size.count > 0 &&
-        (weight->ndim != 2 + (size_t)size.count ||
-         memcmp(weight->shape + 2, size.list, size.count * sizeof(int64_t)) != 0))
-        tarry__lowering_check(self, tarry__invalid("kernel_shape %s does not suit the weight %s",
-                                                   tarry__format_shape(size.list, size.count).text,
-                                                   TARRY__SHAPE(weight)));
+    if (weight && !self->error)
+        tarry__lowering_check(self, check_size(&shape, weight));
     tarry__value *sources[4] = {[1] = padding_source(self, &shape, self->node.inputs[1])};
     tarry_value attrs[4] = {by_axis(&shape, shape.stride, 1), by_axis(&shape, shape.padding, 2),
                             by_axis(&shape, shape.dilation, 1), tarry__int_value(groups)};
