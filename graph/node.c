@@ -2,6 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/floats.h"
 #include "graph/graph.h"
 #include "ndarray/attrs.h"
 #include "ndarray/table.h"
@@ -29,6 +30,7 @@ static tarry__value *source_of(const tarry__node *node, size_t attr) {
 /* An attribute that has a source is checked in each run, and stays none here. `given` holds what
  * the lists in `attrs` may point to. */
 static tarry_error *resolve_attrs(const tarry__node *node, tarry_value *given, tarry_value *attrs) {
+    TARRY__DEFAULT_FLOATS;
     const tarry_op *op = node->op;
     if (node->attr_count > op->attr_count)
         return tarry__invalid("takes %zu attributes, but got %zu", op->attr_count,

@@ -5,6 +5,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/floats.h"
+
 enum {
     MAX_SIZE = 100000000, /* as in the safetensors library */
     MAX_DEPTH = 64,
@@ -53,6 +55,7 @@ tarry_error *tarry__json_check(const char *text, size_t size) {
 }
 
 static tarry_error *parse(const char *text, size_t size, size_t flags, json_t **out) {
+    TARRY__DEFAULT_FLOATS;
     json_error_t failure;
     json_t *value = json_loadb(text, size, flags, &failure);
     if (json_is_object(value)) {
