@@ -141,7 +141,7 @@ tarry_error *tarry__hold_recover(tarry__wait *wait, tarry__variable *variable) {
         return error;
     if (variable->mark)
         tarry__failures_forget(&wait->engine->failures, variable->mark);
-    if (variable->is_spoilt)
+    if (variable->mark && variable->is_spoilt)
         error = tarry__error_wrap(tarry_error_retain(tarry__error_unadvised(variable->mark)),
                                   "%s: the array has no good value to give back", wait->function);
     hold->claims->keeps_mark = variable->is_spoilt;

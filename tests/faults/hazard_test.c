@@ -1,6 +1,5 @@
 /* Orders of calls that have hung, crashed or misled other engines. Each names its report. */
-#include <limits.h>
-
+#include "engine/parallel.h"
 #include "tests/faults/fixtures.h"
 
 /* Too large to run inside the call. */
@@ -229,26 +228,65 @@ TEST(a_released_input_keeps_its_buffer_until_its_last_consumer_has_run) {
     test_engine_finish(engine);
 }
 
-static void *wait_for_products(void *engine) {
-    tarry_scope *scope = tarry_scope_open(engine);
-    tarry_array *x = tarry_op_full(scope, (int64_t[]){256, 256}, 2, 1, TARRY_F32);
-    for (int i = 0; i < SCALED(100, 5); i++)
-        ASSERT_OK(tarry_array_wait_to_read(tarry_op_matmul(scope, x, x), TARRY_FOREVER));
-    ASSERT_OK(tarry_scope_close(scope));
+/* A loop of two pieces. Its owner stays in the first until the waiting thread has had its chance.
+ */
+typedef struct {
+    tarry_var *var;
+    sem_t listed, passed;
+    pthread_t waiter;
+    bool has_guest;
+} visit;
+
+static void run_piece(void *data, int64_t begin, int64_t end) {
+    (void)end;
+    visit *self = data;
+    if (begin == 0) {
+        sem_post(&self->listed);
+        test_semaphore_wait(&self->passed);
+    } else {
+        self->has_guest = pthread_equal(pthread_self(), self->waiter);
+    }
+}
+
+static tarry_error *invite_guests(tarry_task *task, void *data) {
+    tarry__parallel_for(task, run_piece, data, 2, 1, true);
     return NULL;
 }
 
-/* As a guest it would run a kernel whose tiles are larger than its stack. */
-TEST(a_thread_with_a_small_stack_can_wait_for_a_product) {
+static tarry_error *let_the_owner_go(void *data) {
+    sem_post(&((visit *)data)->passed);
+    return NULL;
+}
+
+static void *wait_for_the_loop(void *data) {
+    visit *self = data;
+    self->waiter = pthread_self();
+    ASSERT_OK(test_mark(self->var));
+    return NULL;
+}
+
+/* A kernel's tiles would overflow a small stack. Sanitizers need a large one for themselves. */
+TEST_LOOP(a_waiting_thread_helps_only_if_its_stack_has_room, SCALED(2, 1)) {
     tarry_engine *engine = ENGINE(.workers = 2);
-    const size_t bytes = SCALED(48 << 10, MIB), least = (size_t)PTHREAD_STACK_MIN;
+    visit self = {.var = test_var(engine)};
+    sem_init(&self.listed, 0, 0);
+    sem_init(&self.passed, 0, 0);
+    ASSERT_OK(tarry_engine_set_interrupt(engine, let_the_owner_go, &self));
+    test_gate other_worker;
+    PUSH_GATE(&other_worker, engine, .name = "busy");
+    test_gate_await(&other_worker);
+    PUSH(engine, .fn = invite_guests, .data = &self, .deps = {WRITES(self.var)});
+    test_semaphore_wait(&self.listed);
+
     pthread_attr_t attributes;
     pthread_t thread;
     pthread_attr_init(&attributes);
-    ASSERT_EQ(pthread_attr_setstacksize(&attributes, bytes > least ? bytes : least), 0);
-    ASSERT_EQ(pthread_attr_setguardsize(&attributes, MIB), 0);
-    ASSERT_EQ(pthread_create(&thread, &attributes, wait_for_products, engine), 0);
+    ASSERT_EQ(pthread_attr_setstacksize(&attributes, _i ? MIB / 8 : 8 * MIB), 0);
+    ASSERT_EQ(pthread_create(&thread, &attributes, wait_for_the_loop, &self), 0);
     join_thread(thread);
     pthread_attr_destroy(&attributes);
+    ASSERT_EQ(self.has_guest, _i == 0);
+    test_gate_open(&other_worker);
+    tarry_var_release(self.var);
     test_engine_finish(engine);
 }
