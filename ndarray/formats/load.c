@@ -33,7 +33,7 @@ static tarry_error *queue(tarry__chunk *chunk, const tarry__entry *entry) {
     tarry__source_retain(entry->extent.source);
 
     tarry__need need = {&chunk->variable, TARRY_OVERWRITE,
-                        .unprepared = tarry__entry_can_map(entry)};
+                        .unprepared = tarry__entry_can_map(entry), .is_first = true};
     tarry__task_spec spec = {run, job, destroy, "load", .flags = TARRY__TASK_STATIC_NAME};
     tarry_error *error = tarry__push(chunk->variable.engine, &spec, &need, 1);
     if (error)

@@ -9,7 +9,7 @@ from test_standard import NAMES as STANDARD
 OPS = {row[0] for row in tarry._core.table()}
 CLASSES = {"Array", "AxisError", "CancelledError", "DType", "Generator", "Graph", "ValueType"}
 ENGINE = {"cancel_all", "configure", "dump", "info", "push", "reset_peak", "stats", "trace", "trim"}
-OTHERS = {"bfloat16", "float16", "grad", "value_and_grad", "wait_all"}
+OTHERS = {"bfloat16", "float16", "grad", "recover", "value_and_grad", "wait_all"}
 FILES = {"load", "load_metadata", "load_onnx", "save"}
 
 

@@ -60,7 +60,6 @@ tarry_engine *current_engine(void);
 
 /* engine.c: the same if it has been made, and else NULL. */
 tarry_engine *started_engine(void);
-#define engine_with_room current_engine
 
 /* exit.c: false, with an exception, once the exit takes no more Python code for the engine's
  * threads.

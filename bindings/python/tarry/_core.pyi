@@ -82,7 +82,7 @@ def connect(
     as_array: Callable[[Any], Array],
     check_plain: Callable[[Any], None],
     make_error: Callable[[int, int, int, str], Exception],
-    keep_failure: Callable[[BaseException], Callable[[], BaseException]],
+    keep_failure: Callable[[BaseException], Callable[[int], BaseException]],
     /,
 ) -> None: ...
 def configure(workers: int, flags: int, memory_limit: int, /) -> None: ...
