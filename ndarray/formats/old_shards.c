@@ -59,6 +59,24 @@ tarry_error *tarry__locate_old_shards(const tarry__route *route, const char **ho
     return error;
 }
 
+/* A copy may have been laid out anew, or given notes. Far larger files are not worth reading. */
+static bool may_be_copy(const char *name, const struct stat *status, const struct stat *original) {
+    const off_t most = 4 * original->st_size + (64 << 10);
+    return S_ISREG(status->st_mode) && (status->st_size == original->st_size ||
+                                        (strstr(name, ".json") && status->st_size <= most));
+}
+
+static bool shares_an_entry(const json_t *index, const json_t *other) {
+    const json_t *weights = json_object_get(index, "weight_map");
+    const char *key;
+    json_t *name;
+    json_object_foreach (json_object_get(other, "weight_map"), key, name) {
+        if (json_equal(name, json_object_get(weights, key)))
+            return true;
+    }
+    return false;
+}
+
 /* Whoever keeps a checkpoint by copying its index, or by a hard link to it, needs the shards. */
 static tarry_error *find_copy(const char *home, const json_t *index, bool *found) {
     struct stat original, status;
@@ -76,12 +94,12 @@ static tarry_error *find_copy(const char *home, const json_t *index, bool *found
         if (strcmp(each->d_name, tarry__path_name(home)) == 0 ||
             tarry__path_ends_with(each->d_name, ".tmp") ||
             fstatat(dirfd(folder), each->d_name, &status, AT_SYMLINK_NOFOLLOW) != 0 ||
-            !S_ISREG(status.st_mode) || status.st_size != original.st_size)
+            !may_be_copy(each->d_name, &status, &original))
             continue;
         json_t *other = NULL;
         path = tarry__path_beside(home, each->d_name);
         error = path ? read_index(path, &other) : tarry__no_memory();
-        *found = json_equal(other, index);
+        *found = shares_an_entry(index, other);
         json_decref(other);
         free(path);
     }

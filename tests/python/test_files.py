@@ -268,3 +268,13 @@ def test_a_refused_save_says_why_and_writes_nothing(tmp_path):
         with pytest.raises(kind, match=text):
             tarry.save(tmp_path / name, value)
     assert not list(tmp_path.iterdir())
+
+
+def test_an_edited_copy_of_an_index_keeps_its_shards(tmp_path):
+    index, best = tmp_path / "model.json", tmp_path / "best.json"
+    tarry.save(index, {"w": tarry.full(1, 1)})
+    best.write_text(json.dumps(json.loads(index.read_text()) | {"metadata": {"note": "best"}}))
+    for value in 2, 3:
+        tarry.save(index, {"w": tarry.full(1, value)})
+    assert [tarry.load(each)["w"].item() for each in (best, index)] == [1, 3]
+    assert len(list(tmp_path.glob("*.safetensors"))) == 2
