@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "ndarray/crew.h"
 #include "ndarray/execute.h"
 #include "ndarray/ops/selection.h"
 
@@ -91,6 +92,8 @@ static tarry__buffer *run_copy(tarry_engine *engine, tarry__call call, tarry__vi
         tarry__dense_strides(strides, result->shape, result->ndim);
         views[call.input_count] =
             (tarry__view){copy->block.data, result->shape, strides, result->ndim, result->dtype};
+        tarry__team team = tarry__crew_team(engine);
+        call.team = &team;
         error = tarry__execute(&call, views, 1, result->dtype);
     }
     if (!error)

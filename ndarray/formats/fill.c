@@ -9,7 +9,7 @@
 #include <sys/param.h>
 
 #include "engine/hold.h"
-#include "ndarray/formats/crew.h"
+#include "ndarray/crew.h"
 #include "ndarray/host_data.h"
 #include "ndarray/shape.h"
 

@@ -3,7 +3,7 @@
 #include <pthread.h>
 #include <sys/resource.h>
 
-#include "ndarray/formats/crew.h"
+#include "ndarray/crew.h"
 #include "tests/formats/files.h"
 
 FILE_TEST(the_content_tells_the_format) {

@@ -170,3 +170,11 @@ def test_iteration_gives_the_rows():
     assert 5 not in x
     with pytest.raises(TypeError):
         iter(x[0, 0])
+
+
+def test_a_large_copy_of_host_indices_is_whole_and_checked_at_the_call():
+    given = np.arange(3_000_001, dtype=np.int32)
+    indices = tarry.asarray(given)[::-1].astype(tarry.int64)
+    np.testing.assert_array_equal(indices, given[::-1])
+    with pytest.raises(IndexError, match="3000000"):
+        tarry.take(tarry.zeros(3_000_000, dtype=tarry.int8), indices)

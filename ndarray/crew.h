@@ -1,10 +1,11 @@
 /* A parallel loop for a call that may not wait for the engine's workers, which can all be busy,
  * blocked, or the caller itself. The caller takes pieces, and so do threads from the pool if they
  * come in time. */
-#ifndef TARRY_FORMATS_CREW_H
-#define TARRY_FORMATS_CREW_H
+#ifndef TARRY_NDARRAY_CREW_H
+#define TARRY_NDARRAY_CREW_H
 
 #include "engine/engine.h"
+#include "ndarray/kernels/view.h"
 
 typedef struct tarry__crew tarry__crew;
 
@@ -18,5 +19,8 @@ tarry_error *tarry__crew_run(tarry_engine *engine, tarry__piece_fn fn, void *dat
 /* A piece asks this often, and fails with what it gives: the host's interrupt, or an error that
  * stands for another piece's. */
 tarry_error *tarry__crew_check(tarry__crew *crew);
+
+/* A team for kernels. It cannot be interrupted, and without memory it is the caller alone. */
+tarry__team tarry__crew_team(tarry_engine *engine);
 
 #endif

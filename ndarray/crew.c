@@ -1,8 +1,12 @@
-#include "ndarray/formats/crew.h"
+#include "ndarray/crew.h"
 
 #include <pthread.h>
 #include <stdlib.h>
 #include <sys/param.h>
+
+enum {
+    PIECES_PER_THREAD = 4 /* of a kernel: fewer are not worth waking a thread */
+};
 
 /* A helper may come after the loop has ended. It then finds no piece, and uses nothing else. */
 struct tarry__crew {
@@ -54,8 +58,8 @@ static void help(void *crew) {
     release(crew);
 }
 
-tarry_error *tarry__crew_run(tarry_engine *engine, tarry__piece_fn fn, void *data, size_t count,
-                             size_t threads) {
+static tarry_error *run(tarry_engine *engine, tarry__piece_fn fn, void *data, size_t count,
+                        size_t threads, const tarry__interrupt *interrupt) {
     if (count == 0)
         return NULL;
     tarry__crew *crew = malloc(sizeof *crew);
@@ -68,7 +72,7 @@ tarry_error *tarry__crew_run(tarry_engine *engine, tarry__piece_fn fn, void *dat
                           .data = data,
                           .count = count,
                           .caller = pthread_self(),
-                          .interrupt = tarry__current_task ? NULL : tarry__engine_interrupt(engine),
+                          .interrupt = interrupt,
                           .next_check = tarry__now() + TARRY__INTERRUPT_PERIOD};
     for (size_t i = 1; i < threads; i++)
         tarry__pool_request(engine->pool, &crew->client);
@@ -78,4 +82,37 @@ tarry_error *tarry__crew_run(tarry_engine *engine, tarry__piece_fn fn, void *dat
     tarry_error *error = atomic_load(&crew->error);
     release(crew);
     return error;
+}
+
+tarry_error *tarry__crew_run(tarry_engine *engine, tarry__piece_fn fn, void *data, size_t count,
+                             size_t threads) {
+    return run(engine, fn, data, count, threads,
+               tarry__current_task ? NULL : tarry__engine_interrupt(engine));
+}
+
+typedef struct {
+    tarry__range_fn fn;
+    void *data;
+    int64_t count, grain;
+} ranges;
+
+static tarry_error *run_range(tarry__crew *crew, void *data, size_t piece) {
+    (void)crew;
+    const ranges *all = data;
+    const int64_t begin = (int64_t)piece * all->grain;
+    all->fn(all->data, begin, MIN(begin + all->grain, all->count));
+    return NULL;
+}
+
+static void split(void *engine, tarry__range_fn fn, void *data, int64_t count, int64_t grain) {
+    const size_t pieces = (size_t)((count - 1) / grain + 1), threads = pieces / PIECES_PER_THREAD;
+    tarry_error *error = NULL;
+    if (threads < 2 ||
+        (error = run(engine, run_range, &(ranges){fn, data, count, grain}, pieces, threads, NULL)))
+        tarry__team_for(NULL, fn, data, count, grain);
+    tarry_error_release(error);
+}
+
+tarry__team tarry__crew_team(tarry_engine *engine) {
+    return (tarry__team){split, engine};
 }
