@@ -52,6 +52,7 @@ def test_clip_takes_a_bound_that_is_computed_beside_it():
 def test_numbers_do_not_turn_uint64_into_floats():
     odd = 2**63 + 1
     assert tarry.where([True, False], odd, 1).tolist() == [odd, 1]
+    assert tarry.asarray([np.uint64(odd), 1]).tolist() == [odd, 1]
     assert tarry.diff(tarry.asarray([odd]), prepend=0).tolist() == [odd]
     assert tarry.repeat(tarry.asarray([odd]), 2).tolist() == [odd, odd]
 

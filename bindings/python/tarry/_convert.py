@@ -106,7 +106,13 @@ def from_nested(obj: Any, wanted: DType | None) -> Array:
         return from_numbers(level, types, shape, wanted)
     if any(issubclass(each, NESTED) for each in types):
         raise ValueError(f"asarray: along axis {axis - 1} there are both numbers and lists")
-    parts = _ops.stack([asarray(each, dtype=wanted) for each in level])
+    arrays = [asarray(each, dtype=wanted) for each in level]
+    if any(each.dtype is _dtypes.uint64 for each in arrays):  # an int64 would give float64
+        arrays = [
+            asarray(given, dtype=_dtypes.uint64) if type(given) is int and given >= 0 else made
+            for given, made in zip(level, arrays, strict=True)
+        ]
+    parts = _ops.stack(arrays)
     return _ops.reshape(parts, (*shape[:axis], *parts.shape[1:]))
 
 
