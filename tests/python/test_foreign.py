@@ -5,6 +5,7 @@ import collections
 import numpy as np
 import pytest
 import tarry
+from matplotlib.figure import Figure
 
 
 class Quantity(np.ndarray):
@@ -91,7 +92,7 @@ def test_numpy_gets_copies():
 
 
 def test_matplotlib_draws_the_columns_of_a_matrix():
-    axes = pytest.importorskip("matplotlib.figure").Figure().subplots()
+    axes = Figure().subplots()
     x = tarry.arange(24.0).reshape(6, 4)
     assert len(axes.boxplot(x)["boxes"]) == len(axes.hist(x)[0]) == 4
 
