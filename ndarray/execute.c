@@ -129,6 +129,8 @@ static tarry_error *run_general(tarry__call *call, tarry_dtype result_dtype) {
     span written = span_of(to);
     bool updates = call->rules->flags & TARRY__UPDATES;
     tarry_error *(*run)(tarry__call *) = updates ? run_update : call->rules->run;
+    if (call->rules->flags & TARRY__WIDENS && tarry__dtype_kind(result_dtype) == TARRY__KIND_FLOAT)
+        result_dtype = tarry_dtype_promote(result_dtype, to->dtype);
     bool direct = to->dtype == result_dtype && (updates || tarry__view_is_dense(to));
     for (size_t i = 0; direct && !updates && i < call->input_count; i++)
         direct = !overlaps(&call->inputs[i], written);

@@ -14,7 +14,8 @@ typedef struct {
     int64_t count;    /* of the numbers */
 } tarry__repeats;
 
-/* The list is not empty. Gives false when out of memory. */
-bool tarry__find_repeats(tarry__repeats *repeats, const int64_t *offsets, int64_t count);
+/* The list is not empty, and lies in [least, least + span). Gives false when out of memory. */
+bool tarry__find_repeats(tarry__repeats *repeats, const int64_t *offsets, int64_t count,
+                         int64_t least, int64_t span);
 
 #endif

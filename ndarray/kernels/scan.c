@@ -53,11 +53,9 @@ TARRY__TOTAL_INLINE void scan_floats(const scan_job *job, char *at, double *tota
             double *total = totals + i * width, term = tarry__load_float(at + i * size, dtype);
             if (multiply)
                 tarry__product_multiply(total, term);
-            else
-                tarry__sum_add(total, dtype, term);
             tarry__store_float(at + i * size, dtype,
                                multiply ? tarry__product_value(total)
-                                        : tarry__sum_value(total, dtype));
+                                        : tarry__sum_add(total, dtype, term));
         }
     }
 }

@@ -2,13 +2,11 @@
  * through all the slices in order. */
 #include "ndarray/kernels/slices.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 #include "ndarray/kernels/combine.h"
-#include "ndarray/kernels/repeats.h"
+#include "ndarray/kernels/scatter_floats.h"
 #include "ndarray/kernels/take.h"
-#include "ndarray/kernels/total.h"
 
 enum {
     PIECE_ELEMENTS = 65536,
@@ -103,89 +101,13 @@ static void add_integer_columns(void *data, int64_t begin, int64_t end) {
         scatter_as(*job, begin, end, dtype, true);
 }
 
-typedef struct {
-    tarry__scattering scattering;
-    tarry__repeats repeats;
-    double *totals; /* for each column of each repeated slice */
-} float_job;
-
-TARRY__TOTAL_INLINE char *element_at(const tarry__scattering *job, int64_t offset, int64_t column,
-                                     tarry_dtype dtype) {
-    offset += job->within ? job->within[column] : column;
-    return (char *)job->to.slice.data + offset * (int64_t)tarry__dtype_size(dtype);
-}
-
-/* Starts the totals from the repeated slices, or else stores them there. */
-TARRY__TOTAL_INLINE void move_totals(const float_job *job, int64_t begin, int64_t end,
-                                     tarry_dtype dtype, bool starts) {
-    const int64_t columns = tarry__view_size(&job->scattering.to.slice);
-    for (int64_t number = 0; number < job->repeats.count; number++) {
-        for (int64_t column = begin; column < end; column++) {
-            char *element =
-                element_at(&job->scattering, job->repeats.offsets[number], column, dtype);
-            double *total = job->totals + (number * columns + column) * tarry__sum_doubles(dtype);
-            if (starts)
-                tarry__sum_start(total, dtype, tarry__load_float(element, dtype));
-            else
-                tarry__store_float(element, dtype, tarry__sum_value(total, dtype));
-        }
-    }
-}
-
-TARRY__TOTAL_INLINE void add_floats(float_job job, int64_t begin, int64_t end, tarry_dtype dtype) {
-    const tarry__scattering *scattering = &job.scattering;
-    const int64_t size = (int64_t)tarry__dtype_size(dtype), width = tarry__sum_doubles(dtype);
-    const int64_t columns = tarry__view_size(&scattering->to.slice);
-    const int64_t pitch = scattering->shared ? 0 : columns * size;
-    move_totals(&job, begin, end, dtype, true);
-    for (int64_t i = 0; i < scattering->to.count; i++) {
-        const char *from = (const char *)scattering->values + i * pitch;
-        const int64_t number = job.repeats.numbers[i], offset = scattering->to.offsets[i];
-        if (number != TARRY__NOT_REPEATED) {
-            for (int64_t column = begin; column < end; column++)
-                tarry__sum_add(job.totals + (number * columns + column) * width, dtype,
-                               tarry__load_float(from + column * size, dtype));
-            continue;
-        }
-        for (int64_t column = begin; column < end; column++) {
-            char *element = element_at(scattering, offset, column, dtype);
-            tarry__store_float(element, dtype,
-                               tarry__load_float(element, dtype) +
-                                   tarry__load_float(from + column * size, dtype));
-        }
-    }
-    move_totals(&job, begin, end, dtype, false);
-}
-
-static void add_float_columns(void *data, int64_t begin, int64_t end) {
-    const float_job *job = data;
-    tarry_dtype dtype = job->scattering.to.slice.dtype;
-    if (dtype == TARRY_F32)
-        add_floats(*job, begin, end, TARRY_F32);
-    else if (dtype == TARRY_F64)
-        add_floats(*job, begin, end, TARRY_F64);
-    else
-        add_floats(*job, begin, end, dtype);
-}
-
 bool tarry__scatter(const tarry__team *team, const tarry__scattering *job) {
     const tarry_dtype dtype = job->to.slice.dtype;
     const int64_t columns = tarry__view_size(&job->to.slice);
     const int64_t grain = FEWEST_COLUMNS * (1 + PIECE_ELEMENTS / FEWEST_COLUMNS / job->to.count);
-    if (!job->adds || tarry__dtype_kind(dtype) != TARRY__KIND_FLOAT) {
-        tarry__team_for(team, job->adds ? add_integer_columns : store_columns, (void *)job, columns,
-                        grain);
-        return true;
-    }
-    float_job floats = {.scattering = *job};
-    if (!tarry__find_repeats(&floats.repeats, job->to.offsets, job->to.count))
-        return false;
-    const int64_t doubles = floats.repeats.count * columns * tarry__sum_doubles(dtype);
-    floats.totals = malloc((size_t)(1 + doubles) * sizeof(double)); /* never of no size */
-    const bool has_room = floats.totals != NULL;
-    if (has_room)
-        tarry__team_for(team, add_float_columns, &floats, columns, grain);
-    free(floats.totals);
-    free(floats.repeats.numbers);
-    return has_room;
+    if (job->adds && tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT)
+        return tarry__scatter_floats(team, job, grain);
+    tarry__team_for(team, job->adds ? add_integer_columns : store_columns, (void *)job, columns,
+                    grain);
+    return true;
 }

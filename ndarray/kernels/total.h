@@ -1,11 +1,12 @@
 /* Running sums and products of floats, kept with more digits and more range than their terms have.
  *
  * A total is a few doubles. A sum of narrower floats needs only one. A sum of float64 also keeps
- * what its roundings lost, and a scale that it takes on when it would overflow. A product keeps a
+ * what its roundings added, and shrinks when it would overflow. A product keeps a
  * power of two apart. With a constant dtype and operation, the calls leave no tests of either. */
 #ifndef TARRY_KERNELS_TOTAL_H
 #define TARRY_KERNELS_TOTAL_H
 
+#include <float.h>
 #include <math.h>
 
 #include "ndarray/kernels/dtype.h"
@@ -16,10 +17,10 @@
 /* Places in a total. */
 enum {
     TARRY__TOTAL_VALUE,
-    TARRY__TOTAL_LOST,
-    TARRY__TOTAL_SCALE,
+    TARRY__TOTAL_EXCESS, /* is subtracted, since adding 0 would drop the sign of -0 */
+    TARRY__TOTAL_LIMIT,  /* the greatest sum that needs no care, or negative once it has shrunk */
     TARRY__TOTAL_MOST_DOUBLES,
-    TARRY__TOTAL_EXPONENT = TARRY__TOTAL_LOST,
+    TARRY__TOTAL_EXPONENT = TARRY__TOTAL_EXCESS,
 };
 
 TARRY__TOTAL_INLINE double tarry__load_float(const void *from, tarry_dtype dtype) {
@@ -49,38 +50,47 @@ TARRY__TOTAL_INLINE int64_t tarry__sum_doubles(tarry_dtype dtype) {
 TARRY__TOTAL_INLINE void tarry__sum_start(double *total, tarry_dtype dtype, double term) {
     total[TARRY__TOTAL_VALUE] = term;
     if (dtype == TARRY_F64) {
-        total[TARRY__TOTAL_LOST] = 0;
-        total[TARRY__TOTAL_SCALE] = 1;
+        total[TARRY__TOTAL_EXCESS] = 0;
+        total[TARRY__TOTAL_LIMIT] = DBL_MAX;
     }
 }
 
-TARRY__TOTAL_INLINE void tarry__sum_add(double *total, tarry_dtype dtype, double term) {
-    double before = total[TARRY__TOTAL_VALUE];
-    if (dtype != TARRY_F64) {
-        total[TARRY__TOTAL_VALUE] = before + term;
-        return;
-    }
-    term *= total[TARRY__TOTAL_SCALE];
-    if (__builtin_expect(isinf(before + term), 0) && isfinite(before) && isfinite(term)) {
-        const double shrink = 0x1p-64; /* enough for any number of terms */
-        before *= shrink;
-        term *= shrink;
-        total[TARRY__TOTAL_LOST] *= shrink;
-        total[TARRY__TOTAL_SCALE] = shrink;
-    }
-    double after = before + term, taken = after - before;
-    total[TARRY__TOTAL_LOST] += (before - (after - taken)) + (term - taken);
-    total[TARRY__TOTAL_VALUE] = after;
+/* By how much the rounded `before + term` exceeds the exact one. */
+TARRY__TOTAL_INLINE double tarry__excess_of_sum(double before, double term) {
+    const double after = before + term, taken = after - before;
+    return ((after - taken) - before) + (taken - term);
 }
 
-TARRY__TOTAL_INLINE double tarry__sum_value(const double *total, tarry_dtype dtype) {
-    double value = total[TARRY__TOTAL_VALUE];
+TARRY__TOTAL_INLINE double tarry__sum_add_with_care(double *total, double term) {
+    const double shrink = 0x1p-64; /* enough for any number of terms */
+    double *value = &total[TARRY__TOTAL_VALUE], *excess = &total[TARRY__TOTAL_EXCESS];
+    if (!isfinite(*value) || !isfinite(term))
+        return *value += term;
+    if (total[TARRY__TOTAL_LIMIT] > 0) {
+        total[TARRY__TOTAL_LIMIT] = -1;
+        *value *= shrink;
+        *excess *= shrink;
+    }
+    *excess += tarry__excess_of_sum(*value, term * shrink);
+    *value += term * shrink;
+    return (*value - *excess) / shrink;
+}
+
+/* Gives the sum so far. */
+TARRY__TOTAL_INLINE double tarry__sum_add(double *total, tarry_dtype dtype, double term) {
+    const double before = total[TARRY__TOTAL_VALUE], after = before + term;
     if (dtype != TARRY_F64)
-        return value;
-    /* An infinite term makes the loss NaN, and adding a loss of 0 would drop the sign of -0. */
-    double lost = total[TARRY__TOTAL_LOST];
-    value = isfinite(lost) && value + lost != value ? value + lost : value;
-    return total[TARRY__TOTAL_SCALE] < 1 ? value * 0x1p64 : value;
+        return total[TARRY__TOTAL_VALUE] = after;
+    const double excess = total[TARRY__TOTAL_EXCESS] + tarry__excess_of_sum(before, term);
+    if (__builtin_expect(!(fabs(after - excess) <= total[TARRY__TOTAL_LIMIT]), 0))
+        return tarry__sum_add_with_care(total, term);
+    total[TARRY__TOTAL_VALUE] = after;
+    total[TARRY__TOTAL_EXCESS] = excess;
+    return after - excess;
+}
+
+TARRY__TOTAL_INLINE double tarry__sum_value(double *total, tarry_dtype dtype) {
+    return tarry__sum_add(total, dtype, -0.0);
 }
 
 TARRY__TOTAL_INLINE void tarry__product_start(double *total, double factor) {

@@ -63,6 +63,9 @@ static tarry_error *run(tarry__call *call) {
     tarry__view x, wide = *result;
     size_t axis = 0;
     tarry_error *error = read_input(call, &x, &axis);
+    const tarry_value *dtype = &call->attrs[DTYPE];
+    if (!error && dtype->kind && (tarry_dtype)dtype->integer != result->dtype)
+        error = tarry__call_dense(call, &x, (tarry_dtype)dtype->integer, &x);
     if (error)
         return error;
     if (has_initial)
@@ -83,9 +86,9 @@ static tarry_error *run(tarry__call *call) {
 TARRY__OP(cumulative_sum,
           "x, /, *, axis: axis = none, dtype: dtype = none, include_initial: bool = false",
           "The running sum along the axis. Integers widen to 64 bits by default.") = {
-    .infer = infer, .run = run, .variant = SUM};
+    .infer = infer, .run = run, .flags = TARRY__WIDENS, .variant = SUM};
 
 TARRY__OP(cumulative_prod,
           "x, /, *, axis: axis = none, dtype: dtype = none, include_initial: bool = false",
           "The running product along the axis. Integers widen to 64 bits by default.") = {
-    .infer = infer, .run = run, .variant = PROD};
+    .infer = infer, .run = run, .flags = TARRY__WIDENS, .variant = PROD};

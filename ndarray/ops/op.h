@@ -59,6 +59,8 @@ enum {
     TARRY__CASTS = 1 << 6,
     /* Its one result holds the elements of its inputs, at most cast. */
     TARRY__COPIES = 1 << 7,
+    /* `run` takes a float output that is wider than the inferred one, and rounds only to that. */
+    TARRY__WIDENS = 1 << 8,
 };
 
 /* The `count` inputs from `first` on hold indices, for the first input's axes from `axis` on. */

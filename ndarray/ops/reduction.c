@@ -101,6 +101,8 @@ static tarry_error *run_fold(tarry__call *call) {
         reduction.element = call->inputs[0].dtype;
     else if (op == COUNT_NONZERO)
         reduction.element = TARRY_BOOL;
+    else if (has_option(op) && call->attrs[1].kind != TARRY_VALUE_NONE)
+        reduction.element = result_dtype(call);
     tarry_error *error = resolve_axes(call, &reduction.axes);
     return error ? error : reduce(call, &call->outputs[0], &reduction);
 }
@@ -135,11 +137,11 @@ static tarry_error *run_moment(tarry__call *call) {
 
 TARRY__OP(sum, "x, /, *, axis: axes = none, dtype: dtype = none, keepdims: bool = false",
           "Adds up the elements along the axes. Integers widen to 64 bits by default.") = {
-    .infer = infer, .run = run_fold, .variant = SUM};
+    .infer = infer, .run = run_fold, .flags = TARRY__WIDENS, .variant = SUM};
 
 TARRY__OP(prod, "x, /, *, axis: axes = none, dtype: dtype = none, keepdims: bool = false",
           "Multiplies the elements along the axes. Integers widen to 64 bits by default.") = {
-    .infer = infer, .run = run_fold, .variant = PROD};
+    .infer = infer, .run = run_fold, .flags = TARRY__WIDENS, .variant = PROD};
 
 TARRY__OP(max, "x, /, *, axis: axes = none, keepdims: bool = false",
           "The greatest element along the axes, or NaN if there is one.") = {
@@ -159,15 +161,15 @@ TARRY__OP(argmin, "x, /, *, axis: axis = none, keepdims: bool = false",
 
 TARRY__OP(mean, "x, /, *, axis: axes = none, keepdims: bool = false",
           "The arithmetic mean along the axes. Integers give float64.") = {
-    .infer = infer, .run = run_moment, .variant = MEAN};
+    .infer = infer, .run = run_moment, .flags = TARRY__WIDENS, .variant = MEAN};
 
 TARRY__OP(var, "x, /, *, axis: axes = none, correction: float = 0.0, keepdims: bool = false",
           "The variance along the axes, with the count less the correction as divisor.") = {
-    .infer = infer, .run = run_moment, .variant = VAR};
+    .infer = infer, .run = run_moment, .flags = TARRY__WIDENS, .variant = VAR};
 
 TARRY__OP(std, "x, /, *, axis: axes = none, correction: float = 0.0, keepdims: bool = false",
           "The standard deviation along the axes: the square root of var.") = {
-    .infer = infer, .run = run_moment, .variant = STD};
+    .infer = infer, .run = run_moment, .flags = TARRY__WIDENS, .variant = STD};
 
 TARRY__OP(all, "x, /, *, axis: axes = none, keepdims: bool = false",
           "Whether every element along the axes is nonzero.") = {

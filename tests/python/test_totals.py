@@ -102,6 +102,40 @@ def test_scatter_add_tells_scattered_repeats_apart():
     np.testing.assert_array_equal(got, expected)
 
 
+@pytest.mark.parametrize("dtype", FLOATS)
+@pytest.mark.parametrize("rows", [5, 300, 6000])
+@pytest.mark.parametrize("shape", [(), (3,), (19,)])
+@pytest.mark.parametrize("step", [1, -2])
+def test_scatter_add_changes_only_its_elements(dtype, rows, shape, step):
+    random = np.random.default_rng(rows)
+    indices = random.choice(random.integers(0, rows, 150), 200)
+    values = random.integers(-3, 4, (200, *shape))
+    expected = np.full((rows * abs(step), *shape), -0.0)
+    x = tarry.asarray(expected, dtype=dtype)
+    tarry.scatter_add([x[::step], indices, values], out=x[::step])
+    np.add.at(expected[::step], indices, values)
+    assert exact(x).tobytes() == expected.tobytes()
+
+
+def test_running_sums_of_float64_keep_their_digits_at_the_ends_of_the_range():
+    top = tarry.finfo(tarry.float64).max
+    sums = tarry.cumulative_sum(tarry.asarray([-1.5 * 2.0**971, top, -top, 1.5 * 2.0**971]))
+    assert sums[-1] == 0
+    assert tarry.signbit(tarry.cumulative_sum(tarry.asarray([-0.0] * 3))).all()
+
+
+@pytest.mark.parametrize("wide", [tarry.float32, tarry.float64])
+def test_a_wider_destination_gets_the_whole_total(wide):
+    x, out = tarry.asarray([60_000, 20_000, 1], dtype=tarry.float16), tarry.zeros(3, dtype=wide)
+    for op in tarry.sum, tarry.prod, tarry.mean, tarry.var, tarry.std:
+        assert float(op(x, out=out[0, ...])) == float(op(x.astype(wide)))
+    assert tarry.cumulative_sum(x, out=out).tolist() == [60_000, 80_000, 80_001]
+    assert tarry.cumulative_prod(x, out=out)[-1] == 1_200_000_000
+    odd = tarry.full(3, 2049, dtype=tarry.float32)
+    assert tarry.sum(odd, dtype=tarry.float16, out=out[0, ...]) == 6144
+    assert tarry.cumulative_sum(odd, dtype=tarry.float16, out=out)[-1] == 6144
+
+
 @pytest.mark.parametrize("dtype", [tarry.float32, tarry.float64])
 @pytest.mark.parametrize("rows, columns", [(1, 1), (1, 3), (3, 1), (2, 2)])
 def test_deep_products_do_not_drift(dtype, rows, columns):
