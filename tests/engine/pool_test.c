@@ -1,4 +1,5 @@
 /* The threads that workers run on, and how they share libuv's pool with the host. */
+#include <dirent.h>
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
@@ -182,8 +183,14 @@ TEST_LOOP(workers_do_not_inherit_the_pinning_of_one_thread, 2) {
     ASSERT_EQ(pthread_join(thread, NULL), 0);
 }
 
+/* A sanitizer has a thread of its own. */
 TEST(workers_stay_on_the_cpus_of_a_pinned_process) {
     cpu_set_t one = pin_this_thread();
+    DIR *threads = opendir("/proc/self/task");
+    ASSERT(threads);
+    for (const struct dirent *each; (each = readdir(threads));)
+        sched_setaffinity((pid_t)strtol(each->d_name, NULL, 10), sizeof one, &one);
+    closedir(threads);
     place found = place_of_a_task(0);
     ASSERT(CPU_EQUAL(&found.cpus, &one));
 }

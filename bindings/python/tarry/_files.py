@@ -87,6 +87,10 @@ class PartlyLoaded(dict[str, Any]):
     def get(self, name: str, default: Any = None) -> Any:
         return Mapping.get(self, name, default)
 
+    def setdefault(self, name: str, default: Any = None) -> Any:
+        super().setdefault(name, default)
+        return self[name]
+
     def values(self) -> Any:
         return Mapping.values(self)
 
