@@ -23,7 +23,7 @@ typedef struct {
     tarry_task_fn save, kept;
     uint64_t horizon; /* later tasks are not needed for their own sake */
     size_t wanted;    /* how many are */
-    bool waits_for_a_read;
+    bool waits_for_a_read, runs_a_kept_task;
     tarry_task **tasks;
     size_t count;
     void *used, *written; /* search trees of the variables of the needed tasks so far */
@@ -38,6 +38,8 @@ static bool is_wanted(const census *self, const tarry_task *task) {
 static void list_task(tarry_task *task, void *data) {
     census *self = data;
     self->wanted += is_wanted(self, task);
+    self->runs_a_kept_task |= is_wanted(self, task) && task->fn == self->kept &&
+                              tarry__task_get_state(task) == TARRY__TASK_RUNNING;
     if (self->tasks)
         self->tasks[self->count++] = task;
     else
@@ -122,11 +124,9 @@ bool tarry__exit_pass_over(tarry_task *task) {
     return dropped;
 }
 
-/* Also brings back the tasks that were passed over and may start after all. */
-static void set_stage(tarry_engine *engine, tarry__exit_stage stage) {
-    tarry__exit *self = &engine->exit;
+/* Under the lock: gives the tasks that were passed over and may start after all. */
+static tarry_task *enter_stage(tarry__exit *self, tarry__exit_stage stage) {
     tarry_task *revived = NULL;
-    tarry__lock_acquire(&self->lock);
     atomic_store_explicit(&self->stage, stage, memory_order_release);
     for (tarry_task **link = &self->passed_over, *task; (task = *link);) {
         if (tarry__exit_drops(self, task)) {
@@ -137,14 +137,30 @@ static void set_stage(tarry_engine *engine, tarry__exit_stage stage) {
         task->next = revived;
         revived = task;
     }
-    tarry__lock_release(&self->lock);
+    return revived;
+}
+
+static void set_stage(tarry_engine *engine, tarry__exit_stage stage) {
+    tarry__lock_acquire(&engine->exit.lock);
+    tarry_task *revived = enter_stage(&engine->exit, stage);
+    tarry__lock_release(&engine->exit.lock);
     tarry__schedule(engine, revived);
 }
 
+static bool gives_way(const tarry__exit *self) {
+    return atomic_load(&self->stage) == TARRY__START_NEEDED && !tarry__current_task &&
+           (is_exiting_thread || atomic_load(&self->serves_all_threads));
+}
+
+/* The exit may move on to its last stage between the two looks. */
 void tarry__exit_give_way(tarry_engine *engine) {
-    if (atomic_load(&engine->exit.stage) == TARRY__START_NEEDED && !tarry__current_task &&
-        (is_exiting_thread || atomic_load(&engine->exit.is_between_handlers)))
-        set_stage(engine, TARRY__START_ANY);
+    tarry__exit *self = &engine->exit;
+    if (!gives_way(self))
+        return;
+    tarry__lock_acquire(&self->lock);
+    tarry_task *revived = gives_way(self) ? enter_stage(self, TARRY__START_ANY) : NULL;
+    tarry__lock_release(&self->lock);
+    tarry__schedule(engine, revived);
 }
 
 /* A task that calls exit keeps its worker, and a piece of its loop keeps the task's too. */
@@ -180,6 +196,15 @@ static tarry_error *look_up(vigil *self) {
     return error;
 }
 
+/* Has the workers start the tasks that are needed by now. */
+static census steer(vigil *self) {
+    census found = take_census(self->engine, self->horizon);
+    atomic_store(&self->engine->exit.serves_all_threads, found.runs_a_kept_task);
+    set_stage(self->engine, self->stage);
+    self->left = found.wanted;
+    return found;
+}
+
 static tarry_error *keep_vigil(vigil *self) {
     tarry_engine *engine = self->engine;
     for (uint64_t next_look = 0, last_work = tarry__now();;) {
@@ -190,9 +215,7 @@ static tarry_error *keep_vigil(vigil *self) {
             tarry_error *error = next_look && now >= next_look ? look_up(self) : NULL;
             if (error)
                 return error;
-            census found = take_census(engine, self->horizon);
-            set_stage(engine, self->stage);
-            self->left = found.wanted;
+            census found = steer(self);
             if (self->left == 0 && !(self->until_idle && is_working(engine)))
                 return NULL;
             if (now - last_work > (found.waits_for_a_read ? PATIENCE_WITH_A_READ : PATIENCE) &&
@@ -233,7 +256,7 @@ static bool has_saved(tarry_engine *engine) {
 void tarry__exit_begin(tarry_engine *engine, bool last) {
     if (tarry__engine_status(engine) != TARRY__ENGINE_OPEN)
         return;
-    atomic_store(&engine->exit.is_between_handlers, false);
+    atomic_store(&engine->exit.serves_all_threads, false);
     bool has_saves = has_saved(engine) && take_census(engine, UINT64_MAX).wanted > 0;
     if (has_saves || last)
         set_stage(engine, TARRY__START_NEEDED);
@@ -244,7 +267,7 @@ void tarry__exit_finish(tarry_engine *engine, bool last) {
         return;
     vigil self = begin_vigil(engine, NULL);
     tarry_error_release(last ? keep_last_vigil(&self) : keep_vigil(&self));
-    atomic_store(&engine->exit.is_between_handlers, !last);
+    atomic_store(&engine->exit.serves_all_threads, !last);
 }
 
 static void report_stuck(tarry_engine *engine, size_t count) {
@@ -283,11 +306,13 @@ tarry_error *tarry_engine_finish(tarry_engine *engine, tarry_task_fn fn, uint32_
     if (flags & ~(uint32_t)TARRY_FINISH_KEEP_OPEN)
         return tarry__invalid("%s: unknown flags %#x", __func__, flags);
 
-    tarry__engine_will_block(engine);
     atomic_store(&engine->exit.kept, fn);
     vigil self = begin_vigil(engine, tarry__engine_interrupt(engine));
     if (flags & TARRY_FINISH_KEEP_OPEN)
         self.stage = TARRY__START_ANY;
+    /* Once the binding lets its other threads run, no dropped task may start. */
+    steer(&self);
+    tarry__engine_will_block(engine);
     error = keep_vigil(&self);
     if (!error && !(flags & TARRY_FINISH_KEEP_OPEN))
         error = close_for_good(&self, &wait);

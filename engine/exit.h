@@ -16,11 +16,11 @@ typedef enum {
 } tarry__exit_stage;
 
 typedef struct {
-    atomic_uint stage;               /* a tarry__exit_stage; changes under the lock */
-    _Atomic(tarry_task_fn) save;     /* the function of saves, from the first one on */
-    _Atomic(tarry_task_fn) kept;     /* the binding's */
-    atomic_bool is_between_handlers; /* the host's own may be running */
-    tarry__lock lock;                /* a leaf */
+    atomic_uint stage;              /* a tarry__exit_stage; changes under the lock */
+    _Atomic(tarry_task_fn) save;    /* the function of saves, from the first one on */
+    _Atomic(tarry_task_fn) kept;    /* the binding's */
+    atomic_bool serves_all_threads; /* see tarry__exit_give_way */
+    tarry__lock lock;               /* a leaf */
     tarry_task *passed_over;
 } tarry__exit;
 
@@ -45,8 +45,9 @@ bool tarry__exit_pass_over(tarry_task *task);
 void tarry__exit_begin(tarry_engine *engine, bool last);
 void tarry__exit_finish(tarry_engine *engine, bool last);
 
-/* Comes with each wait. If it shows that an exit handler or a signal handler of the host's is still
- * using the engine, the workers start any task again. */
+/* Comes with each wait. If the exit may depend on that wait, the workers start any task again. It
+ * may always on the exiting thread's, as in a signal handler. It may on any thread's while the
+ * host's own exit handlers run, or one of the binding's tasks does. */
 void tarry__exit_give_way(tarry_engine *engine);
 
 #endif

@@ -133,6 +133,41 @@ def test_the_save_of_a_daemon_thread_finishes():
     assert tarry.load("x.npy").tolist() == [1, 1]
 
 
+def test_a_pushed_function_may_wait_for_a_daemon_thread_that_computes():
+    result = end("""
+        import queue
+        jobs, results = queue.Queue(), queue.Queue()
+        def serve():
+            y = jobs.get()
+            results.put(float((y @ y)[0, 0]))
+        threading.Thread(target=serve, daemon=True).start()
+        x, y = tarry.ones(1), tarry.ones((200, 200))
+        hold(x)
+        tarry.push(lambda: (jobs.put(y), print(results.get())), reads=[x])
+    """)
+    assert (result.stdout, result.stderr) == ("200.0\n", "")
+
+
+def test_daemon_threads_may_be_reading_an_array_whose_write_the_exit_drops():
+    """Finalising begins with the GIL held for half of the period at which waits look up."""
+    program = """
+        import atexit, ctypes, functools
+        def ending_in(library, microseconds):
+            pause = functools.partial(library(None).usleep, microseconds)
+            return type("Slow", (), {"__del__": staticmethod(pause)})()
+        atexit.register(id, ending_in(ctypes.PyDLL, 10_000))
+        sys.last_words = ending_in(ctypes.CDLL, 50_000)
+        x = tarry.ones(1)
+        hold(x)
+        tarry.push(int, writes=[x])
+        for _ in range(20):
+            threading.Thread(target=x.tolist, daemon=True).start()
+            threading.Event().wait(0.001)
+        1 / 0
+    """
+    assert end(program, 1).stderr.endswith("ZeroDivisionError: division by zero\n")
+
+
 CHILDREN = """
 def work(results, fails):
     x = tarry.ones(1)

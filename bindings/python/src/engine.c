@@ -12,10 +12,22 @@ static void lend_gil(void *data) {
         *lent_state = PyEval_SaveThread();
 }
 
-/* Runs in a blocked call, without the GIL. What a signal handler raises stays set for that call. */
+/* The one thread on which Python runs signal handlers, or 0 until it has told. */
+static _Atomic(pthread_t) main_thread;
+
+static int note_main_thread(void *data) {
+    (void)data;
+    main_thread = pthread_self();
+    return 0;
+}
+
+/* Runs in a blocked call, without the GIL. What a signal handler raises stays set for that call.
+ *
+ * Other threads leave the GIL alone. At exit, Python would end a daemon thread that waits for it,
+ * while the engine still has pointers into that thread's stack. */
 static tarry_error *check_signals(void *data) {
     (void)data;
-    if (!Py_IsInitialized())
+    if (!Py_IsInitialized() || (main_thread && !pthread_equal(main_thread, pthread_self())))
         return NULL;
     PyGILState_STATE state = PyGILState_Ensure();
     int status = PyErr_CheckSignals();
@@ -26,6 +38,7 @@ static tarry_error *check_signals(void *data) {
 static void in_forked_child(void) {
     engine = NULL;
     running_task = NULL;
+    main_thread = 0;
     forget_exit();
 }
 
@@ -35,6 +48,7 @@ __attribute__((constructor)) static void hook_fork(void) {
 
 static tarry_error *start(tarry_engine_options options) {
     options.size = sizeof options;
+    Py_AddPendingCall(note_main_thread, NULL);
     tarry_error *error = tarry_engine_create(&options, &engine);
     if (!error)
         error = tarry_engine_set_blocking_hook(engine, lend_gil, NULL);

@@ -57,8 +57,8 @@ static PyObject *finish(PyObject *module, PyObject *arguments) {
 
     tarry_error *error = NULL;
     ending.limits_tasks = true;
-    WITHOUT_GIL(error = tarry_engine_finish(engine, runs_functions ? run_function : NULL,
-                                            keep_open ? TARRY_FINISH_KEEP_OPEN : 0));
+    MAY_BLOCK(error = tarry_engine_finish(engine, runs_functions ? run_function : NULL,
+                                          keep_open ? TARRY_FINISH_KEEP_OPEN : 0));
     ending.limits_tasks = !keep_open;
     return error && !PyErr_Occurred() ? exception_of(error) : none_or_raise(error);
 }
