@@ -144,7 +144,8 @@ static tarry_error *save_unrounded_output(recording *self) {
         tarry__invoke(self->tape->engine, (const tarry__op_row *)request->op, NULL, request->inputs,
                       request->input_count, request->attrs, request->attr_count,
                       &self->entry->slots[self->entry->input_count].saved);
-    if (tarry_error_code(error) == TARRY_ERR_NO_MEMORY)
+    tarry_code code = tarry_error_code(error);
+    if (code == TARRY_ERR_NO_MEMORY || code == TARRY_ERR_CANCELLED)
         return error;
     tarry_error_release(error);
     return NULL;

@@ -84,9 +84,7 @@ static size_t locate_inputs(const tarry__call *call, tarry_array *const *inputs,
 static tarry__buffer *run_copy(tarry_engine *engine, tarry__call call, tarry__view *views,
                                const tarry__layout *result, size_t bytes) {
     tarry__buffer *copy = NULL;
-    tarry_error *error = tarry__pressure_apply(engine, NULL, 0, bytes);
-    if (!error)
-        error = tarry__buffer_create(engine, bytes, false, &copy);
+    tarry_error *error = tarry__buffer_create(engine, bytes, false, &copy);
     if (!error) {
         int64_t strides[TARRY_MAX_NDIM];
         tarry__dense_strides(strides, result->shape, result->ndim);
@@ -103,26 +101,32 @@ static tarry__buffer *run_copy(tarry_engine *engine, tarry__call call, tarry__vi
     return NULL;
 }
 
-tarry__buffer *tarry__host_data_copy(const tarry__call *call, tarry_array *const *inputs,
-                                     tarry__view *views, const tarry__layout *result) {
+tarry_error *tarry__host_data_copy(const tarry__call *call, tarry_array *const *inputs,
+                                   tarry__view *views, const tarry__layout *result,
+                                   tarry__buffer **out) {
+    *out = NULL;
     tarry__kind kind = tarry__dtype_kind(result->dtype);
     size_t bytes =
         (size_t)tarry__shape_size(result->shape, result->ndim) * tarry__dtype_size(result->dtype);
     if ((kind != TARRY__KIND_SIGNED && kind != TARRY__KIND_UNSIGNED) || bytes == 0)
         return NULL;
-    tarry__buffer *one = NULL, *copy = NULL;
+    tarry__buffer *one = NULL;
     tarry__buffer **sources =
         call->input_count == 1 ? &one : malloc(call->input_count * sizeof(tarry__buffer *));
     if (!sources)
         return NULL;
     size_t count = locate_inputs(call, inputs, views, sources);
-    if (count == call->input_count)
-        copy = run_copy(tarry__array_engine(inputs[0]), *call, views, result, bytes);
+    tarry_error *error = NULL;
+    if (count == call->input_count) {
+        tarry_engine *engine = tarry__array_engine(inputs[0]);
+        error = tarry__pressure_apply(engine, NULL, 0, bytes);
+        *out = error ? NULL : run_copy(engine, *call, views, result, bytes);
+    }
     for (size_t i = 0; i < count; i++) {
         views[i].data = NULL;
         tarry__buffer_release(sources[i]);
     }
     if (sources != &one)
         free(sources);
-    return copy;
+    return error;
 }

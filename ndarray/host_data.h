@@ -31,8 +31,9 @@ tarry_error *tarry__host_data_check(const tarry__call *call, tarry_array *const 
 
 /* If the op only copies host data into integers, runs it here and gives a buffer with the dense
  * result. Otherwise, or without memory for that, it gives NULL. `views` holds the call's inputs and
- * then room for its output. */
-tarry__buffer *tarry__host_data_copy(const tarry__call *call, tarry_array *const *inputs,
-                                     tarry__view *views, const tarry__layout *result);
+ * then room for its output. It fails only if its wait for room does. */
+tarry_error *tarry__host_data_copy(const tarry__call *call, tarry_array *const *inputs,
+                                   tarry__view *views, const tarry__layout *result,
+                                   tarry__buffer **out);
 
 #endif

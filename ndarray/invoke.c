@@ -137,7 +137,7 @@ static inline tarry_error *for_each_operand(const invocation *self, const tarry_
     return error;
 }
 
-/* Tells whether the op was a copy of host data, which is then done. */
+/* Tells whether the op was a copy of host data, which has then been done or has failed. */
 static bool copy_host_data(invocation *self, const tarry__layout *result, bool is_into,
                            tarry_error **error) {
     tarry_array *to = self->arrays[self->call.input_count];
@@ -145,9 +145,15 @@ static bool copy_host_data(invocation *self, const tarry__layout *result, bool i
     if (!(self->row->rules->flags & TARRY__COPIES) || bytes != to->chunk->variable.bytes ||
         to->dtype != result->dtype || !TARRY__SAME_SHAPE(to, result))
         return false;
-    tarry__buffer *copy = tarry__host_data_copy(&self->call, self->arrays, self->views, result);
+    /* Reading and writing it in two steps would lose a write that came between them. */
+    for (size_t i = 0; i < self->call.input_count; i++) {
+        if (self->arrays[i]->chunk == to->chunk)
+            return false;
+    }
+    tarry__buffer *copy = NULL;
+    *error = tarry__host_data_copy(&self->call, self->arrays, self->views, result, &copy);
     if (!copy)
-        return false;
+        return *error != NULL;
     if (is_into) {
         *error = tarry_array_write(to, copy->block.data, bytes);
         tarry__buffer_release(copy);

@@ -81,6 +81,34 @@ def test_ctrl_c_ends_a_wait_and_the_work_goes_on(name, x, tmp_path):
     assert float(y[0]) == 2
 
 
+def test_ctrl_c_ends_the_wait_for_room_of_work_that_an_op_can_do_without(x):
+    indices, narrow = tarry.asarray([1, 2]), tarry.ones(x.shape, dtype="float32")
+
+    def interrupt(call):
+        with pytest.raises(KeyboardInterrupt), once_blocked(press_ctrl_c):
+            call()
+
+    def with_a_full_queue(w):
+        with Gate(writes=[x]):
+            interrupt(lambda: run_ahead(x, None))
+            interrupt(lambda: indices.astype("int32"))  # a copy of host data
+            interrupt(lambda: tarry.exp(w, out=narrow))  # the tape keeps the unrounded result
+        return tarry.sum(w)
+
+    tarry.grad(with_a_full_queue)(tarry.ones(x.shape))
+
+
+def test_a_copy_within_host_data_loses_no_write_that_comes_while_it_waits(x):
+    counts = tarry.asarray([1, 2])
+    with Gate(writes=[x]) as gate:
+        with pytest.raises(KeyboardInterrupt), once_blocked(press_ctrl_c):
+            run_ahead(x, None)
+        signal.signal(signal.SIGINT, lambda *_: (gate.open(), tarry.add(counts, 10, out=counts)))
+        with once_blocked(press_ctrl_c):
+            counts[...] = counts[::-1]
+    assert counts.tolist() == [12, 11]
+
+
 def test_ctrl_c_ends_a_load_that_waits_for_a_save(x, tmp_path):
     path = str(tmp_path / "x.npy")
     with Gate(writes=[x]):
