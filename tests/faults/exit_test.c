@@ -269,6 +269,27 @@ TEST(finishing_runs_the_tasks_of_one_function_and_reports_those_that_are_stuck) 
     assert_exits_with(start_child(finish_for_a_binding, NULL), 0);
 }
 
+static void await_the_running_task(void *data) {
+    (void)data;
+    while (!finished)
+        sched_yield();
+}
+
+static void finish_with_a_blocking_hook(void *data) {
+    (void)data;
+    start(1);
+    PUSH(engine, .fn = run_until_exit);
+    test_semaphore_wait(&started);
+    PUSH(engine, .fn = test_count, .data = &runs);
+    ASSERT_OK(tarry_engine_set_blocking_hook(engine, await_the_running_task, NULL));
+    ASSERT_OK(tarry_engine_finish(engine, NULL, 0));
+    ASSERT_EQ(runs, 0);
+}
+
+TEST(finishing_drops_tasks_before_a_binding_lends_its_lock) {
+    assert_exits_with(start_child(finish_with_a_blocking_hook, NULL), 0);
+}
+
 /* Matmul's libraries register exit handlers of their own, at their first use. */
 static void leave_matmuls_queued(void *wait_for_first) {
     start(4);
