@@ -44,6 +44,7 @@ library_sources += engine/pressure.h
 library_sources += engine/process.c
 library_sources += engine/process.h
 library_sources += engine/push.c
+library_sources += engine/push.h
 library_sources += engine/ready.c
 library_sources += engine/ready.h
 library_sources += engine/recording.c

@@ -1,4 +1,6 @@
 /* Pushing a task: checking it, and giving it its place in the total order and in its queues. */
+#include "engine/push.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -154,6 +156,26 @@ tarry_error *tarry__push(tarry_engine *engine, const tarry__task_spec *spec,
     if (way == BACKLOG_ANEW)
         tarry__scheduler_recruit(engine);
     return way == BARRED ? push_directly(engine, spec, needs, count, plain > 0) : error;
+}
+
+bool tarry__push_if(tarry_engine *engine, const tarry__task_spec *spec, const tarry__need *needs,
+                    size_t count, const tarry__push_condition *condition) {
+    tarry_task *task = NULL;
+    tarry_error *error = NULL;
+    bool granted = false;
+    tarry__absences_revoke(engine);
+    tarry__needs_lock(needs, count);
+    if (condition->holds(spec->data))
+        error = tarry__task_enqueue(engine, spec, needs, count, &task, &granted);
+    if (task)
+        condition->on_queued(spec->data);
+    tarry__needs_unlock(needs, count);
+    tarry_error_release(error);
+    if (!task)
+        return false;
+    hand_over(engine, spec, granted ? task : NULL);
+    tarry__own_pushes++;
+    return true;
 }
 
 static tarry_error *read_deps(tarry_engine *engine, tarry__need *needs, const tarry_dep *deps,

@@ -2,7 +2,7 @@
  *
  * A call can read it without waiting, even while the write is still queued. That is how a bad index
  * fails its call, before the failure can mark anything. A clone of host data is host data, and so
- * is an integer copy, which is made in the call for that reason. */
+ * is an integer copy; see host_copy.h. */
 #ifndef TARRY_NDARRAY_HOST_DATA_H
 #define TARRY_NDARRAY_HOST_DATA_H
 
@@ -26,14 +26,14 @@ void tarry__host_data_forget(tarry__chunk *chunk, const tarry__buffer *buffer);
  * until then a write to the chunk leaves it as it is. */
 tarry__host_data tarry__host_data_get(tarry__chunk *chunk);
 
+/* The array's elements, in a buffer that stands for its chunk. */
+static inline tarry__view tarry__host_data_view(const tarry__buffer *buffer,
+                                                const tarry_array *array) {
+    return tarry__array_describe(array,
+                                 (char *)buffer->block.data + tarry__array_byte_offset(array));
+}
+
 /* Fails if an input that holds indices is host data with one out of range. The op has inferred. */
 tarry_error *tarry__host_data_check(const tarry__call *call, tarry_array *const *inputs);
-
-/* If the op only copies host data into integers, runs it here and gives a buffer with the dense
- * result. Otherwise, or without memory for that, it gives NULL. `views` holds the call's inputs and
- * then room for its output. It fails only if its wait for room does. */
-tarry_error *tarry__host_data_copy(const tarry__call *call, tarry_array *const *inputs,
-                                   tarry__view *views, const tarry__layout *result,
-                                   tarry__buffer **out);
 
 #endif

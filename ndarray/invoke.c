@@ -4,6 +4,7 @@
 
 #include "engine/floats.h"
 #include "ndarray/attrs.h"
+#include "ndarray/host_copy.h"
 #include "ndarray/host_data.h"
 #include "ndarray/launch.h"
 #include "ndarray/quick.h"
@@ -137,33 +138,6 @@ static inline tarry_error *for_each_operand(const invocation *self, const tarry_
     return error;
 }
 
-/* Tells whether the op was a copy of host data, which has then been done or has failed. */
-static bool copy_host_data(invocation *self, const tarry__layout *result, bool is_into,
-                           tarry_error **error) {
-    tarry_array *to = self->arrays[self->call.input_count];
-    size_t bytes = tarry__array_bytes(to);
-    if (!(self->row->rules->flags & TARRY__COPIES) || bytes != to->chunk->variable.bytes ||
-        to->dtype != result->dtype || !TARRY__SAME_SHAPE(to, result))
-        return false;
-    /* Reading and writing it in two steps would lose a write that came between them. */
-    for (size_t i = 0; i < self->call.input_count; i++) {
-        if (self->arrays[i]->chunk == to->chunk)
-            return false;
-    }
-    tarry__buffer *copy = NULL;
-    *error = tarry__host_data_copy(&self->call, self->arrays, self->views, result, &copy);
-    if (!copy)
-        return *error != NULL;
-    if (is_into) {
-        *error = tarry_array_write(to, copy->block.data, bytes);
-        tarry__buffer_release(copy);
-    } else {
-        tarry__chunk_move_in(to->chunk, TARRY_OVERWRITE, copy);
-        tarry__host_data_note_new(to->chunk);
-    }
-    return true;
-}
-
 static tarry_error *compute(invocation *self, tarry_array *to, unsigned how,
                             tarry_array **results) {
     size_t count = self->row->op.output_count;
@@ -187,10 +161,11 @@ static tarry_error *compute(invocation *self, tarry_array *to, unsigned how,
     }
     if (!error && self->row->rules->indexing)
         error = tarry__host_data_check(&self->call, self->arrays);
-    if (!error && !copy_host_data(self, layouts, to, &error))
+    how |= to ? TARRY__LAUNCH_INTO : 0;
+    if (!error && !tarry__host_copy_launch(self->row, &self->call, self->arrays, self->views,
+                                           layouts, how, &error))
         error = tarry__launch(self->engine, self->row, self->arrays, self->views,
-                              self->call.input_count, self->attrs, layouts[0].dtype,
-                              how | (to ? TARRY__LAUNCH_INTO : 0));
+                              self->call.input_count, self->attrs, layouts[0].dtype, how);
     if (!error)
         error = for_each_operand(self, to, tarry__synchronous_wait);
     for (size_t i = 0; i < made; i++) {

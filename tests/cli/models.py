@@ -77,6 +77,12 @@ save_model(
     [vector("x"), declare("i", INT64, 1)],
     [vector("y")],
 )
+save_model(
+    "computed",
+    [node("Abs", ["i"], ["j"]), node("Gather", ["x", "j"], ["y"])],
+    [vector("x"), declare("i", INT64, 1)],
+    [vector("y")],
+)
 save_model("unsupported", [node("Conjure", ["x"], ["y"])], [vector("x")], [vector("y")])
 save_model(
     "odd",

@@ -75,7 +75,7 @@ a_failed_run_names_its_cause_and_leaves_the_old_file() {
 a_trace_shows_the_ops_even_of_a_failed_run() {
     tarry run plain.onnx --input x=x.npy --trace good.json --save out.npz
     python3 -m json.tool good.json | grep '"name": ".*add'
-    fails 1 'index 5' run gather.onnx --input x=x.npy i=far.npy --trace bad.json --save out.npz
+    fails 1 'index 5' run computed.onnx --input x=x.npy i=far.npy --trace bad.json --save out.npz
     python3 -m json.tool bad.json | grep '"name": ".*take'
 }
 

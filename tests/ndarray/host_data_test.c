@@ -159,3 +159,34 @@ ARRAY_TEST(a_cancelled_write_leaves_no_host_data) {
                  TARRY_ERR_CANCELLED, "cancel");
     tarry_error_release(tarry_wait_all(engine, TARRY_FOREVER));
 }
+
+ARRAY_TEST(a_copy_fails_with_the_queued_write_that_it_reads) {
+    tarry_array *ids = ZEROS(TARRY_I64, 1), *target = ARRAY(TARRY_I64, DIMS(1), 3);
+    test_gate gate;
+    PUSH_GATE(&gate, engine, .deps = {WRITES(tarry_array_var(ids))});
+    test_gate_await(&gate);
+    ASSERT_OK(tarry_array_write(ids, &(int64_t){9}, sizeof(int64_t)));
+    ASSERT_OK(tarry_array_copy(target, ids));
+    tarry_array *copies[] = {target, tarry_op_astype(scope, target, TARRY_U8),
+                             tarry_op_concat(scope, OPERANDS(ids, ids), 0)};
+    ASSERT_OK(tarry_var_cancel(tarry_array_var(ids)));
+    test_gate_open(&gate);
+    for (size_t i = 0; i < sizeof copies / sizeof(tarry_array *); i++) {
+        ASSERT_ERROR(tarry_array_wait_to_read(copies[i], TARRY_FOREVER), TARRY_ERR_CANCELLED,
+                     "cancel");
+        ASSERT_OK(try_take(4, copies[i]));
+    }
+    ASSERT_OK(tarry_array_recover(target, TARRY_FOREVER));
+    ASSERT_ARRAY(target, "(1,)", 3);
+    ASSERT_ERROR(tarry_array_recover(copies[1], TARRY_FOREVER), TARRY_ERR_CANCELLED,
+                 "no good value");
+    tarry_error_release(tarry_wait_all(engine, TARRY_FOREVER));
+}
+
+ARRAY_TEST(a_copy_into_another_view_of_its_source_is_host_data) {
+    tarry_array *ids = ARRAY(TARRY_I64, DIMS(2, 2), 0, 1, 9, 3);
+    ASSERT_OK(tarry_array_copy(tarry_op_matrix_transpose(scope, ids), ids));
+    ASSERT_OK(try_take(4, PART(ids, 0, 1)));
+    ASSERT_BAD(4, PART(ids, 1, 2), "index 9 ");
+    ASSERT_ARRAY(ids, "(2, 2)", 0, 9, 1, 3);
+}

@@ -83,6 +83,21 @@ static void map(step *self) {
         finisher_take(self);
 }
 
+static void recover(step *self) {
+    self->place = tick_between_pushes();
+    tarry_error *error = tarry_array_recover(self->operands->array, self->timeout);
+    self->was_refused = error && strstr(tarry_error_message(error), "no good value");
+    if (self->was_refused)
+        tarry_error_release(error);
+    else
+        step_note_result(self, error);
+    EXPECT(self, !self->mark, "gave failure %" PRIu64, self->mark);
+    if (!self->sequence) {
+        self->kind = STEP_WAIT;
+        self->ended_at = tick();
+    }
+}
+
 static tarry_error *wait_or_cancel(const step *self) {
     const operand *part = self->operands;
     tarry_engine *engine = self->program->engine;
@@ -121,6 +136,9 @@ static void call(step *self) {
     case STEP_READ:
     case STEP_WRITE:
         read_or_write(self);
+        break;
+    case STEP_RECOVER:
+        recover(self);
         break;
     case STEP_WAIT:
     case STEP_WAIT_ALL:

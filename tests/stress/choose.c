@@ -160,6 +160,7 @@ static void choose_operands(pusher *self, step *made) {
         break;
     }
     case STEP_READ:
+    case STEP_RECOVER:
         add(made, choose_operand(self, false, TARRY_READ, 0));
         break;
     case STEP_MAP:
@@ -212,7 +213,7 @@ static step_kind choose_kind(pusher *self) {
         return STEP_CANCEL;
     if (pusher_chance(self, self->program->waits))
         return PICK(&self->random, STEP_READ, STEP_READ, STEP_MAP, STEP_MAP, STEP_MAP, STEP_WAIT,
-                    STEP_WAIT, STEP_WAIT_ALL);
+                    STEP_WAIT, STEP_WAIT_ALL, STEP_RECOVER);
     if (pusher_chance(self, 550))
         return STEP_TASK;
     return PICK(&self->random, STEP_COPY, STEP_SUBTRACT_INTO, STEP_WRITE, STEP_SUBTRACT,

@@ -10,12 +10,13 @@
 
 #include "engine/group.h"
 #include "engine/hold.h"
+#include "engine/push.h"
 #include "ndarray/quick.h"
 #include "tests/stress/program.h"
 
 _Thread_local step *current_step;
 program *current_program;
-atomic_uint fused_tasks, backlog_tasks, quick_ops;
+atomic_uint fused_tasks, backlog_tasks, quick_ops, queued_host_copies, recoveries;
 
 /* The acquire keeps a tick ahead of what follows it. With no release, it orders no two threads. */
 uint64_t tick(void) {
@@ -35,6 +36,7 @@ uint64_t tick_between_pushes(void) {
 
 __typeof__(tarry__backlog_add) __real_tarry__backlog_add, __wrap_tarry__backlog_add;
 __typeof__(tarry__run_quickly) __real_tarry__run_quickly, __wrap_tarry__run_quickly;
+__typeof__(tarry__push_if) __real_tarry__push_if, __wrap_tarry__push_if;
 __typeof__(tarry__admit) __real_tarry__admit, __wrap_tarry__admit;
 __typeof__(tarry__run_inline) __real_tarry__run_inline, __wrap_tarry__run_inline;
 __typeof__(tarry__claim_end) __real_tarry__claim_end, __wrap_tarry__claim_end;
@@ -61,6 +63,14 @@ tarry_array *__wrap_tarry__run_quickly(tarry_engine *engine, const tarry__op_row
     tarry_array *result = __real_tarry__run_quickly(engine, row, inputs, count);
     atomic_fetch_add_explicit(&quick_ops, result != NULL, memory_order_relaxed);
     return result;
+}
+
+bool __wrap_tarry__push_if(tarry_engine *engine, const tarry__task_spec *spec,
+                           const tarry__need *needs, size_t count,
+                           const tarry__push_condition *condition) {
+    bool is_pushed = __real_tarry__push_if(engine, spec, needs, count, condition);
+    atomic_fetch_add_explicit(&queued_host_copies, is_pushed, memory_order_relaxed);
+    return is_pushed;
 }
 
 typedef struct {

@@ -35,6 +35,7 @@ typedef struct cell {
     /* The replay's state. A mark is the sequence number of the task that first failed, or 0. */
     uint64_t *values;
     uint64_t mark;
+    bool is_spoilt; /* it has no good value beneath its mark */
     uint64_t writes_ended_at, all_ended_at;
 } cell;
 
@@ -57,7 +58,8 @@ typedef enum {
     STEP_CLONE,
     STEP_READ,
     STEP_MAP,
-    STEP_WAIT, /* from here on, a step has no place in a queue, and `place` is when it began */
+    STEP_RECOVER, /* one that finds no mark joins no queue, and becomes a STEP_WAIT */
+    STEP_WAIT,    /* from here on, a step has no place in a queue, and `place` is when it began */
     STEP_WAIT_ALL,
     STEP_CANCEL /* of the whole engine, if it has no operand */
 } step_kind;
@@ -87,7 +89,7 @@ typedef struct step {
     uint64_t digest; /* of all that it read */
     uint64_t mark;   /* that a wait gave, or that an always-task was told of */
     uint64_t left;   /* the mark that it left on what it writes */
-    bool timed_out, has_incoming, told_of_cancel;
+    bool timed_out, has_incoming, told_of_cancel, was_refused;
     atomic_uint destroyed, reported, reported_by_wait_all;
 
     /* For the thread that ends it. */
@@ -184,7 +186,7 @@ uint64_t tick(void);
 extern _Thread_local step *current_step;
 extern program *current_program;
 extern atomic_uint fused_tasks; /* that ended in a group, behind its first */
-extern atomic_uint backlog_tasks, quick_ops;
+extern atomic_uint backlog_tasks, quick_ops, queued_host_copies, recoveries;
 
 /* A tick for a call that has no place in a queue. */
 uint64_t tick_between_pushes(void);

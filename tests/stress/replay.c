@@ -120,6 +120,25 @@ static uint64_t replay_hold(replay *self, const step *hold) {
     return 0;
 }
 
+/* A recovery takes the failure off the list of those that wait_all has yet to give. */
+static void replay_recovery(const step *now) {
+    cell *target = now->operands->cell;
+    EXPECT(now, now->was_refused == target->is_spoilt, "%s",
+           now->was_refused ? "refused a good value" : "gave a spoilt value back");
+    if (target->mark)
+        now->program->by_sequence[target->mark]->reported++;
+    if (target->mark && !target->is_spoilt) {
+        target->mark = 0;
+        recoveries++;
+    }
+}
+
+/* Whether a mark that the step leaves, or leaves in place, has no earlier value beneath it. */
+static bool spoils(const step *now) {
+    return now->kind == STEP_CLONE || now->kind == STEP_SUBTRACT ||
+           (now->started_at && (now->fails || now->has_incoming));
+}
+
 static void replay_access(replay *self, const step *now) {
     bool is_hold = now->kind == STEP_READ || now->kind == STEP_MAP;
     uint64_t left = is_hold ? replay_hold(self, now) : replay_task(self, now);
@@ -135,6 +154,7 @@ static void replay_access(replay *self, const step *now) {
         target->writes_ended_at = later(target->writes_ended_at, now->ended_at);
         if (left || access == TARRY_OVERWRITE)
             target->mark = left;
+        target->is_spoilt = target->mark && (target->is_spoilt || spoils(now));
     }
     for (const step *task = now; task && task->kind == STEP_TASK; task = task->child)
         self->tasks_ended_at = later(self->tasks_ended_at, task->ended_at);
@@ -216,7 +236,9 @@ void program_replay(program *self) {
         step *now = state.steps[i];
         EXPECT(now, !now->sequence || now->sequence > last_sequence, "is out of sequence");
         last_sequence = later(last_sequence, now->sequence);
-        if (now->kind < STEP_WAIT)
+        if (now->kind == STEP_RECOVER)
+            replay_recovery(now);
+        else if (now->kind < STEP_WAIT)
             replay_access(&state, now);
         else if (now->kind != STEP_CANCEL)
             replay_barrier(&state, now);

@@ -2,9 +2,9 @@
 #include "tests/stress/program.h"
 
 const char *step_name(const step *self) {
-    static const char *const names[] = {"task",     "copy",     "subtract-into", "write",
-                                        "subtract", "clone",    "read",          "mapping",
-                                        "wait",     "wait_all", "cancel"};
+    static const char *const names[] = {"task",     "copy",  "subtract-into", "write",
+                                        "subtract", "clone", "read",          "mapping",
+                                        "recovery", "wait",  "wait_all",      "cancel"};
     return names[self->kind];
 }
 

@@ -146,6 +146,18 @@ TEST(programs_use_the_backlog_and_the_short_way_for_small_ops) {
     }
 }
 
+TEST(programs_queue_copies_of_host_data_and_recover_values) {
+    queued_host_copies = recoveries = 0;
+    for (uint64_t seed = 0; queued_host_copies < 20 || recoveries < 5; seed++) {
+        ASSERT_MSG(seed < 500, "only %u copies of host data were queued, and %u values recovered",
+                   (unsigned)queued_host_copies, (unsigned)recoveries);
+        program self;
+        program_choose(&self, seed);
+        if (self.length <= 64 && self.failures && self.waits >= 60)
+            check_program(&self);
+    }
+}
+
 /* What fuses in any one run depends on timing, so this goes on until it has seen enough. */
 TEST(programs_with_ops_that_are_held_back_do_fuse) {
     unsigned fused = 0;
