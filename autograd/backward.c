@@ -1,68 +1,15 @@
-/* The backward pass: one loop over the entries, newest first, that only queues ops. */
+/* The backward pass: one loop over the entries, newest first, that only queues ops. Other recorders
+ * see those like any ops, which is all that a gradient of a gradient needs. */
+#include <stdlib.h>
+
+#include "autograd/checkpoint.h"
 #include "autograd/gradient.h"
+#include "autograd/step.h"
 #include "engine/floats.h"
 #include "ndarray/ops/compose.h"
-#include "ndarray/table.h"
-
-struct tarry_backward {
-    tarry_scope *scope;
-    const tarry__entry *entry;
-    tarry_array *seeds[TARRY__MAX_OUTPUTS];
-    bool owns_first_seed;
-    const tarry_array *taken_seed;
-};
-
-tarry_array *tarry_backward_input(const tarry_backward *step, size_t index) {
-    return step && index < step->entry->input_count ? step->entry->slots[index].saved : NULL;
-}
-
-tarry_array *tarry_backward_output(const tarry_backward *step, size_t index) {
-    return step && index < step->entry->output_count
-               ? step->entry->slots[step->entry->input_count + index].saved
-               : NULL;
-}
-
-const tarry_value *tarry_backward_attr(const tarry_backward *step, size_t index) {
-    return step && index < step->entry->op->attr_count ? &step->entry->attrs[index] : NULL;
-}
-
-tarry_array *tarry_backward_seed(const tarry_backward *step, size_t index) {
-    return step && index < step->entry->output_count ? step->seeds[index] : NULL;
-}
-
-bool tarry_backward_wants(const tarry_backward *step, size_t index) {
-    return step && index < step->entry->input_count && step->entry->slots[index].node;
-}
-
-void tarry_backward_give(tarry_backward *step, size_t index, tarry_array *gradient) {
-    if (!tarry_backward_wants(step, index))
-        return;
-    if (!gradient)
-        tarry__scope_check(step->scope, tarry__invalid("the gradient of input %zu is NULL", index));
-    else if (!tarry__is_builtin(step->entry->op)) /* a user may go on to change the array */
-        gradient = tarry_op_clone(step->scope, gradient);
-    if (gradient)
-        tarry__gradient_add(step->scope, &step->entry->slots[index], gradient,
-                            gradient == step->taken_seed);
-}
-
-size_t tarry__backward_input_count(const tarry_backward *step) {
-    return step->entry->input_count;
-}
-
-const tarry__view *tarry__backward_describe(const tarry_backward *step, size_t index) {
-    return &step->entry->slots[index].view;
-}
-
-tarry_array *tarry__backward_take_seed(tarry_backward *step) {
-    tarry_array *seed =
-        step->owns_first_seed ? step->seeds[0] : tarry_op_copy(step->scope, step->seeds[0]);
-    step->taken_seed = seed;
-    return seed;
-}
 
 /* Tells whether any gradient has reached the entry, and if so gives its other float outputs zeros.
- * A user's rule gets each seed in its output's own dtype. */
+ */
 static bool take_seeds(tarry_backward *step) {
     const tarry__entry *entry = step->entry;
     const tarry__slot *outputs = entry->slots + entry->input_count;
@@ -73,42 +20,55 @@ static bool take_seeds(tarry_backward *step) {
     }
     for (size_t i = 0; reached && i < entry->output_count; i++) {
         const tarry__view *output = &outputs[i].view;
-        if (!step->seeds[i] && outputs[i].node)
-            step->seeds[i] = tarry_op_zeros(step->scope, output->shape, output->ndim,
-                                            tarry__compute_dtype(output->dtype));
-        if (step->seeds[i] && !tarry__is_builtin(entry->op))
-            step->seeds[i] = tarry__compose_cast(step->scope, step->seeds[i], output->dtype);
+        tarry_dtype dtype = tarry__seed_dtype(entry, i);
+        if (step->seeds[i])
+            step->seeds[i] = tarry__compose_cast(step->scope, step->seeds[i], dtype);
+        else if (outputs[i].node)
+            step->seeds[i] = tarry_op_zeros(step->scope, output->shape, output->ndim, dtype);
     }
     return reached;
 }
 
-static tarry_error *undo(tarry_scope *scope, const tarry__entry *entry) {
-    if (!entry->op) {
-        tarry__tape_node *node = entry->slots[0].node;
-        if (node->gradient)
-            node->result =
-                tarry_array_retain(tarry__compose_cast(scope, node->gradient, node->dtype));
-        node->owns_gradient = false;
-        return tarry_scope_reset(scope);
-    }
-    tarry_backward step = {.scope = scope, .entry = entry};
+/* Where the tape began to follow a node, the pass has the whole of its gradient. */
+static tarry_error *arrive(tarry_scope *scope, tarry__tape_node *node) {
+    if (node->gradient && !node->is_watched)
+        return tarry__invalid(
+            "the output depends on a gradient or tangent whose computation this tape has not seen; "
+            "use tarry_tape_start for a higher order, or stop_gradient for a constant");
+    if (node->gradient && !node->result)
+        node->result = tarry_array_retain(tarry__compose_cast(scope, node->gradient, node->dtype));
+    node->owns_gradient = false;
+    return tarry_scope_reset(scope);
+}
+
+static tarry_error *undo(tarry_scope *scope, tarry__entry *entry) {
+    if (!entry->op)
+        return arrive(scope, entry->slots[0].node);
+    tarry_array *few[TARRY__MAX_OUTPUTS];
+    tarry_backward step = {.scope = scope, .entry = entry, .seeds = few};
+    if (entry->output_count > TARRY__MAX_OUTPUTS &&
+        !(step.seeds = malloc(entry->output_count * sizeof(tarry_array *))))
+        return tarry__no_memory();
     bool reached = take_seeds(&step);
     bool wanted = false;
     for (size_t i = 0; i < entry->input_count; i++)
         wanted |= tarry_backward_wants(&step, i);
-    if (reached && wanted && !entry->rule)
-        tarry__scope_check(scope,
-                           tarry__errorf(TARRY_ERR_UNSUPPORTED, "the op has no gradient rule"));
-    else if (reached && wanted && !scope->error)
-        tarry__scope_check(scope, entry->rule->fn(scope, &step, (void *)entry->rule->data));
+    if (reached && wanted) {
+        if (entry->region)
+            tarry__region_replay(scope, entry);
+        tarry__step_run(&step);
+    }
+    if (step.seeds != few)
+        free(step.seeds);
     tarry_error *error = tarry_scope_reset(scope);
     return error ? tarry__error_wrap(error, "the gradient of %s", entry->op->name) : NULL;
 }
 
 static tarry_error *check_seed(const tarry_tape *tape, const tarry_array *output,
                                const tarry_array *seed) {
-    const tarry_array *foreign = tarry__array_engine(output) != tape->engine ? output : seed;
-    if (foreign && tarry__array_engine(foreign) != tape->engine)
+    const tarry_array *foreign =
+        tarry__array_engine(output) != tape->recorder.engine ? output : seed;
+    if (foreign && tarry__array_engine(foreign) != tape->recorder.engine)
         return tarry__engine_mismatch(tarry__array_engine(foreign),
                                       foreign == seed ? "seed" : "output", "the array");
     if (!tarry__has_gradient(output))
@@ -126,9 +86,8 @@ static tarry_error *check_seed(const tarry_tape *tape, const tarry_array *output
 /* The seed is cloned, since a result could otherwise be the caller's own array. */
 static tarry_error *sow(tarry_tape *tape, tarry_scope *scope, const tarry_array *output,
                         tarry_array *seed) {
-    if (tape->is_spent)
-        return tarry__invalid(
-            "the tape's record has been released; keep it with TARRY_BACKWARD_KEEP");
+    if (!output)
+        return tarry__invalid("output is NULL");
     tarry__tape_node *node = NULL;
     tarry_error *error = check_seed(tape, output, seed);
     if (error || (error = tarry__tape_use(tape, output, &node)) || !node)
@@ -137,10 +96,7 @@ static tarry_error *sow(tarry_tape *tape, tarry_scope *scope, const tarry_array 
     seed = seed ? tarry_op_clone(scope, seed) : tarry_scope_scalar(scope, 1, output->dtype);
     if (seed)
         tarry__gradient_add(scope, &slot, seed, false);
-    error = tarry_scope_reset(scope);
-    if (error)
-        tarry__gradient_set(node, NULL, false);
-    return error;
+    return tarry_scope_reset(scope);
 }
 
 static tarry_error *undo_all(tarry_tape *tape, tarry_scope *scope, bool keeps) {
@@ -149,6 +105,7 @@ static tarry_error *undo_all(tarry_tape *tape, tarry_scope *scope, bool keeps) {
         node->result = NULL;
     }
     tarry_error *error = NULL;
+    tape->is_spent = !keeps;
     for (tarry__entry *entry = tape->newest_entry, *older; entry && !error; entry = older) {
         older = entry->older;
         error = undo(scope, entry);
@@ -157,29 +114,51 @@ static tarry_error *undo_all(tarry_tape *tape, tarry_scope *scope, bool keeps) {
             tape->newest_entry = older;
         }
     }
+    tape->has_results = !error;
+    return error;
+}
+
+static tarry_error *run_pass(tarry_tape *tape, tarry_array *const *outputs,
+                             tarry_array *const *seeds, size_t count, uint32_t flags) {
+    TARRY__DEFAULT_FLOATS;
+    if (flags & ~(uint32_t)TARRY_BACKWARD_KEEP)
+        return tarry__invalid("unknown flags %#x", flags);
+    tarry_error *error = tarry__recorder_check_order(&tape->recorder);
+    if (error)
+        return error;
+    tarry_scope *scope = tarry_scope_open(tape->recorder.engine);
+    if (!scope)
+        return tarry__no_memory();
+    tarry_tape_stop(tape);
+    tarry__tape_lock(tape);
+    if (tape->is_spent)
+        error =
+            tarry__invalid("the tape's record has been released; keep it with TARRY_BACKWARD_KEEP");
+    for (size_t i = 0; !error && i < count; i++)
+        error = sow(tape, scope, outputs[i], seeds ? seeds[i] : NULL);
+    if (!error)
+        error = undo_all(tape, scope, flags & TARRY_BACKWARD_KEEP);
     for (tarry__tape_node *node = tape->newest_node; node; node = node->older)
         tarry__gradient_set(node, NULL, false);
-    tape->is_spent = !keeps;
-    tape->has_results = !error;
+    tarry__tape_unlock(tape);
+    tarry_error_release(tarry_scope_close(scope));
     return error;
 }
 
 tarry_error *tarry_tape_backward(tarry_tape *tape, tarry_array *output, tarry_array *seed,
                                  uint32_t flags) {
-    TARRY__DEFAULT_FLOATS;
     tarry_error *error = tarry__tape_check(tape, __func__);
-    if (error || !output)
-        return error ? error : tarry__null_argument("output");
-    if (flags & ~(uint32_t)TARRY_BACKWARD_KEEP)
-        return tarry__invalid("%s: unknown flags %#x", __func__, flags);
-    tarry_scope *scope = tarry_scope_open(tape->engine);
-    if (!scope)
-        return tarry__no_memory();
-    tarry__tape_lock(tape);
-    error = sow(tape, scope, output, seed);
-    if (!error)
-        error = undo_all(tape, scope, flags & TARRY_BACKWARD_KEEP);
-    tarry__tape_unlock(tape);
-    tarry_error_release(tarry_scope_close(scope));
+    if (error)
+        return error;
+    error = run_pass(tape, &output, &seed, 1, flags);
+    return error ? tarry__error_wrap(error, "%s", __func__) : NULL;
+}
+
+tarry_error *tarry_tape_backward_many(tarry_tape *tape, tarry_array *const *outputs,
+                                      tarry_array *const *seeds, size_t count, uint32_t flags) {
+    tarry_error *error = tarry__tape_check(tape, __func__);
+    if (error || (!outputs && count > 0))
+        return error ? error : tarry__null_argument("outputs");
+    error = run_pass(tape, outputs, seeds, count, flags);
     return error ? tarry__error_wrap(error, "%s", __func__) : NULL;
 }

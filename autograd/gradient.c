@@ -1,7 +1,6 @@
 #include "autograd/gradient.h"
 
-#include <string.h>
-
+#include "autograd/mirror.h"
 #include "ndarray/ops/compose.h"
 
 enum {
@@ -17,45 +16,22 @@ void tarry__gradient_set(tarry__tape_node *node, tarry_array *gradient, bool is_
     tarry_array_release(former);
 }
 
-static bool is_whole(const tarry__slot *slot) {
-    return tarry__view_size(&slot->view) == slot->node->size && tarry__view_is_dense(&slot->view);
-}
-
-static tarry_array *reshaped(tarry_scope *scope, tarry_array *array, const tarry__view *like) {
-    return !array || TARRY__SAME_SHAPE(array, like)
-               ? array
-               : tarry_op_reshape(scope, array, like->shape, like->ndim, TARRY_NONE);
-}
-
-tarry_array *tarry__gradient_view(tarry_scope *scope, tarry_array *whole, const tarry__slot *slot) {
-    if (is_whole(slot))
-        return reshaped(scope, whole, &slot->view);
-    if (whole && !whole->is_dense)
-        whole = tarry_op_copy(scope, whole);
-    if (!whole)
-        return NULL;
-    tarry__layout layout = {.offset = slot->offset};
-    tarry__layout_set(&layout, whole->dtype, slot->view.shape, slot->view.ndim);
-    memcpy(layout.strides, slot->view.strides, layout.ndim * sizeof *layout.strides);
-    return tarry__compose_view(scope, whole, &layout);
-}
-
 /* A view through which the slot's part of the gradient can be changed. */
 static tarry_array *changeable_part(tarry_scope *scope, const tarry__slot *slot) {
     tarry__tape_node *node = slot->node;
     tarry_array *own = node->gradient;
     if (!own)
-        own = tarry_op_zeros(scope, &node->size, 1, tarry__compute_dtype(node->dtype));
+        own = tarry_op_zeros(scope, &slot->chunk_size, 1, tarry__compute_dtype(node->dtype));
     else if (!node->owns_gradient || !own->is_dense)
         own = tarry_op_copy(scope, own);
     tarry__gradient_set(node, own, true);
-    return tarry__gradient_view(scope, own, slot);
+    return tarry__mirror_part(scope, own, slot);
 }
 
-/* Sums over the axes that `shape` lacks or has only one place on, and broadcasts along the others.
- */
-static tarry_array *fit_to(tarry_scope *scope, tarry_array *gradient, const int64_t *shape,
-                           size_t ndim) {
+tarry_array *tarry__gradient_fit(tarry_scope *scope, tarry_array *gradient, const int64_t *shape,
+                                 size_t ndim) {
+    if (!gradient)
+        return NULL;
     int64_t axes[TARRY_MAX_NDIM];
     size_t count = 0;
     size_t extra = gradient->ndim > ndim ? gradient->ndim - ndim : 0;
@@ -112,7 +88,7 @@ void tarry__gradient_add(tarry_scope *scope, const tarry__slot *slot, tarry_arra
     const tarry_array *given = gradient;
     if (tarry__has_gradient(gradient))
         gradient = tarry__widened(scope, gradient);
-    gradient = fit_to(scope, gradient, slot->view.shape, slot->view.ndim);
+    gradient = tarry__gradient_fit(scope, gradient, slot->view.shape, slot->view.ndim);
 
     /* The places of a broadcast view that are one element all add to that element. */
     int64_t shape[TARRY_MAX_NDIM] = {0};
@@ -122,21 +98,21 @@ void tarry__gradient_add(tarry_scope *scope, const tarry__slot *slot, tarry_arra
         shape[axis] = slot->view.strides[axis] == 0 && slot->view.shape[axis] > 1
                           ? 1
                           : slot->view.shape[axis];
-    if (gradient)
-        gradient = fit_to(scope, gradient, shape, slot->view.ndim);
+    gradient = tarry__gradient_fit(scope, gradient, shape, slot->view.ndim);
     gradient = tarry__compose_cast(scope, gradient, tarry__compute_dtype(node->dtype));
     if (!gradient || gradient->size == 0)
         return;
 
     if (++node->terms > MOST_FLOAT32_TERMS && node->gradient && node->gradient->dtype != TARRY_F64)
         tarry__gradient_set(node, tarry_op_astype(scope, node->gradient, TARRY_F64), true);
-    if (!is_whole(&distinct)) {
+    if (!tarry__slot_is_whole(&distinct)) {
         tarry_array *part = changeable_part(scope, &distinct);
         if (part)
             add_in_place(scope, part, gradient);
     } else if (node->gradient) {
         tarry__gradient_set(
-            node, tarry_op_add(scope, reshaped(scope, node->gradient, &distinct.view), gradient),
+            node,
+            tarry_op_add(scope, tarry__mirror_part(scope, node->gradient, &distinct), gradient),
             true);
     } else {
         tarry__gradient_set(node, gradient, is_own && gradient == given);
@@ -149,7 +125,7 @@ tarry_array *tarry__gradient_take(tarry_scope *scope, const tarry__slot *slot, b
     if (!node || !node->gradient)
         return NULL;
     const tarry_dtype dtype = tarry__compute_dtype(node->dtype);
-    if (!is_whole(slot)) {
+    if (!tarry__slot_is_whole(slot)) {
         tarry_array *part = changeable_part(scope, slot);
         tarry_array *taken = tarry_op_astype(scope, part, dtype);
         tarry_op_copy_into(scope, part, tarry_scope_scalar(scope, 0, dtype));

@@ -7,7 +7,7 @@
  * So that its sums neither stall nor overflow, the gradient of 16-bit floats is kept and passed on
  * in float32, and a sum of many terms goes on in float64.
  *
- * These call ops in a scope that has no tape, and leave any error there. */
+ * These call ops in a scope that the node's tape does not record, and leave any error there. */
 #ifndef TARRY_AUTOGRAD_GRADIENT_H
 #define TARRY_AUTOGRAD_GRADIENT_H
 
@@ -23,14 +23,12 @@ void tarry__gradient_add(tarry_scope *scope, const tarry__slot *slot, tarry_arra
  * tells that the caller may change the array. */
 tarry_array *tarry__gradient_take(tarry_scope *scope, const tarry__slot *slot, bool *is_own);
 
-/* The slot's view of a whole chunk's gradient. */
-tarry_array *tarry__gradient_view(tarry_scope *scope, tarry_array *whole, const tarry__slot *slot);
+/* Sums over the axes that `shape` lacks or has only one place on, and broadcasts along the others.
+ */
+tarry_array *tarry__gradient_fit(tarry_scope *scope, tarry_array *gradient, const int64_t *shape,
+                                 size_t ndim);
 
 /* Retains the gradient, which may be NULL, in place of the node's. */
 void tarry__gradient_set(tarry__tape_node *node, tarry_array *gradient, bool is_own);
-
-static inline tarry__slot tarry__slot_of(const tarry_array *array, tarry__tape_node *node) {
-    return (tarry__slot){node, NULL, tarry__array_describe(array, NULL), array->offset};
-}
 
 #endif

@@ -1,5 +1,6 @@
 /* Handing out what a backward pass has found. */
-#include "autograd/gradient.h"
+#include "autograd/mirror.h"
+#include "autograd/tape.h"
 #include "ndarray/trees/walk.h"
 
 /* Under the mutex. Results may share memory with each other, so the caller gets a clone. */
@@ -14,13 +15,13 @@ static tarry_error *gradient_of(tarry_tape *tape, tarry_array *array, tarry_arra
     if (is_float && !(node && node->is_watched))
         return tarry__invalid("the array of shape %s is not watched", TARRY__SHAPE(array));
     if (!node || !node->result)
-        return tarry__array_create(tape->engine, array->dtype, array->shape, array->ndim, out);
+        return tarry__array_create(tape->recorder.engine, array->dtype, array->shape, array->ndim,
+                                   out);
 
-    tarry_scope *scope = tarry_scope_open(tape->engine);
+    tarry_scope *scope = tarry_scope_open(tape->recorder.engine);
     tarry__slot slot = tarry__slot_of(array, node);
-    tarry_array *view = scope ? tarry__gradient_view(scope, node->result, &slot) : NULL;
-    *out = tarry_array_retain(view && view->is_dense ? tarry_op_clone(scope, view)
-                                                     : tarry_op_copy(scope, view));
+    if (scope)
+        *out = tarry__mirror_hand_out(scope, tarry__mirror_part(scope, node->result, &slot));
     return tarry_scope_close(scope);
 }
 
@@ -51,7 +52,7 @@ tarry_error *tarry_tape_gradient_tree(tarry_tape *tape, tarry_tree *tree, tarry_
     tarry_error *error = tarry__tape_check(tape, __func__);
     if (error || !tree)
         return error ? error : tarry__null_argument("tree");
-    if (tree->engine != tape->engine)
+    if (tree->engine != tape->recorder.engine)
         return tarry__engine_mismatch(tree->engine, __func__, "the tree");
     error = tarry__tree_map(tree, gradient_of_leaf, tape, out);
     return error ? tarry__error_wrap(error, "%s", __func__) : NULL;

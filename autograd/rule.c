@@ -38,6 +38,13 @@ const tarry__gradient_rule *tarry__find_rule(const tarry_op *op) {
     return rule == &no_rule ? NULL : rule;
 }
 
+bool tarry__op_draws(const tarry_op *op) {
+    bool draws = false;
+    for (size_t i = 0; i < op->attr_count; i++)
+        draws |= op->attrs[i].type == TARRY_PARAM_GENERATOR;
+    return draws;
+}
+
 tarry_error *tarry_table_set_rule(const tarry_op *op, tarry_rule_fn rule, void *data) {
     if (!op || !rule)
         return tarry__null_argument(op ? "rule" : "op");
@@ -47,7 +54,7 @@ tarry_error *tarry_table_set_rule(const tarry_op *op, tarry_rule_fn rule, void *
     if (!added)
         return tarry__no_memory();
     const uint8_t all = TARRY__SAVES_INPUTS | TARRY__SAVES_OUTPUTS;
-    *added = (tarry__gradient_rule){op->name, rule, {all, all, all}, data};
+    *added = (tarry__gradient_rule){op->name, rule, {all, all, all}, .data = data};
     tarry__find_rule(op);
     if (atomic_compare_exchange_strong(slot_of(op), &(const void *){&no_rule}, added))
         return NULL;

@@ -22,12 +22,24 @@ enum {
     TARRY__SAVES_INPUTS = TARRY__SAVES_FIRST | TARRY__SAVES_SECOND | TARRY__SAVES_REST,
 };
 
+/* How forward mode finds an op's tangents. An elementwise op need not say that it is symmetric. */
+typedef enum {
+    TARRY__TRANSPOSED, /* by a backward pass through the rule, which works for any op */
+    TARRY__SYMMETRIC,  /* by the rule, since each input's Jacobian is its own transpose */
+    TARRY__LINEAR,     /* by the op, on the tangents of all its inputs */
+    TARRY__SELECTING,  /* the same, but the inputs after the first say what to select */
+    TARRY__UPDATING,   /* the same, but the last input holds values again */
+    TARRY__PRODUCT,    /* by the product rule for the first two inputs; a third is added */
+} tarry__tangent_kind;
+
 typedef struct {
     const char *name;
     tarry_rule_fn fn; /* NULL if the results are constants, as for floor, whose slope is 0 wherever
                          it has one */
     uint8_t saves[3]; /* for the gradient of the first input, of the second, and of the rest */
     const void *data; /* for `fn` */
+    tarry__tangent_kind tangent;
+    bool is_custom; /* see custom.h */
 } tarry__gradient_rule;
 
 /* Each list ends with a rule that has no name. */
@@ -47,6 +59,9 @@ static inline tarry_array *tarry__widened(tarry_scope *scope, tarry_array *array
         return array;
     return tarry_op_astype(scope, array, tarry__compute_dtype(array->dtype));
 }
+
+/* Whether it draws random numbers, and so cannot be called again for the same result. */
+bool tarry__op_draws(const tarry_op *op);
 
 /* NULL if the op has none. */
 const tarry__gradient_rule *tarry__find_rule(const tarry_op *op);

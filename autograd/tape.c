@@ -3,43 +3,11 @@
 
 #include <stdlib.h>
 
+#include "autograd/checkpoint.h"
 #include "ndarray/trees/walk.h"
 
-static void release_recorder(tarry__recorder *recorder) {
-    tarry_tape_release((tarry_tape *)recorder);
-}
-
-tarry_error *tarry_tape_create(tarry_engine *engine, tarry_tape **out) {
-    if (!out)
-        return tarry__null_argument("out");
-    *out = NULL;
-    tarry_error *error = tarry__engine_check(engine, __func__);
-    if (error)
-        return error;
-    if (!(*out = malloc(sizeof **out)))
-        return tarry__no_memory();
-    **out = (tarry_tape){.recorder = {tarry__tape_record, release_recorder},
-                         .references = 1,
-                         .engine = tarry_engine_retain(engine),
-                         .mutex = PTHREAD_MUTEX_INITIALIZER};
-    return NULL;
-}
-
-tarry_tape *tarry_tape_retain(tarry_tape *tape) {
-    if (tape)
-        atomic_fetch_add_explicit(&tape->references, 1, memory_order_relaxed);
-    return tape;
-}
-
-void tarry__entry_free(tarry__entry *entry) {
-    for (size_t i = 0; entry && i < entry->input_count + entry->output_count; i++)
-        tarry_array_release(entry->slots[i].saved);
-    free(entry);
-}
-
-void tarry_tape_release(tarry_tape *tape) {
-    if (!tape || tarry__engine_is_forked(tape->engine) || !tarry__drop_reference(&tape->references))
-        return;
+static void destroy(tarry__recorder *recorder) {
+    tarry_tape *tape = (tarry_tape *)recorder;
     for (tarry__entry *entry = tape->newest_entry, *older; entry; entry = older) {
         older = entry->older;
         tarry__entry_free(entry);
@@ -49,15 +17,53 @@ void tarry_tape_release(tarry_tape *tape) {
         tarry_array_release(node->result);
         free(node);
     }
-    tarry__pointer_map_free(&tape->nodes_by_serial);
+    for (tarry__region *region = tape->newest_region, *older; region; region = older) {
+        older = region->older;
+        free(region);
+    }
     pthread_mutex_destroy(&tape->mutex);
-    tarry_engine_release(tape->engine);
-    free(tape);
+}
+
+static tarry_error *create(tarry_engine *engine, bool starts, const char *function,
+                           tarry_tape **out) {
+    static const tarry__recorder_kind kind = {.record = tarry__tape_record, .destroy = destroy};
+    if (!out)
+        return tarry__invalid("%s: out is NULL", function);
+    *out = NULL;
+    tarry_error *error = tarry__engine_check(engine, function);
+    if (error)
+        return error;
+    if (!(*out = malloc(sizeof **out)))
+        return tarry__no_memory();
+    **out = (tarry_tape){.mutex = PTHREAD_MUTEX_INITIALIZER, .was_started = starts};
+    tarry__recorder_init(&(*out)->recorder, &kind, engine, starts);
+    return NULL;
+}
+
+tarry_error *tarry_tape_create(tarry_engine *engine, tarry_tape **out) {
+    return create(engine, false, __func__, out);
+}
+
+tarry_error *tarry_tape_start(tarry_engine *engine, tarry_tape **out) {
+    return create(engine, true, __func__, out);
+}
+
+void tarry_tape_stop(tarry_tape *tape) {
+    if (tape)
+        tape->recorder.is_everywhere = false;
+}
+
+tarry_tape *tarry_tape_retain(tarry_tape *tape) {
+    return (tarry_tape *)tarry__recorder_retain((tarry__recorder *)tape);
+}
+
+void tarry_tape_release(tarry_tape *tape) {
+    tarry__recorder_release((tarry__recorder *)tape);
 }
 
 void tarry__tape_lock(tarry_tape *tape) {
     if (pthread_mutex_trylock(&tape->mutex) != 0) {
-        tarry__engine_will_block(tape->engine);
+        tarry__engine_will_block(tape->recorder.engine);
         pthread_mutex_lock(&tape->mutex);
     }
     atomic_store_explicit(&tape->holder, pthread_self(), memory_order_relaxed);
@@ -71,7 +77,7 @@ void tarry__tape_unlock(tarry_tape *tape) {
 tarry_error *tarry__tape_check(const tarry_tape *tape, const char *function) {
     if (tape && tarry__tape_is_reentered(tape))
         return tarry__invalid("%s: a rule cannot use the tape that called it", function);
-    return tape ? tarry__engine_check(tape->engine, function)
+    return tape ? tarry__engine_check(tape->recorder.engine, function)
                 : tarry__invalid("%s: tape is NULL", function);
 }
 
@@ -89,8 +95,9 @@ tarry_error *tarry__tape_check_array(const tarry_tape *tape, const tarry_array *
 void tarry_scope_set_tape(tarry_scope *scope, tarry_tape *tape) {
     if (!scope)
         return;
-    if (tape && tape->engine != scope->engine) {
-        tarry__scope_check(scope, tarry__engine_mismatch(tape->engine, __func__, "the tape"));
+    if (tape && tape->recorder.engine != scope->engine) {
+        tarry__scope_check(scope,
+                           tarry__engine_mismatch(tape->recorder.engine, __func__, "the tape"));
         return;
     }
     tarry__recorder *former = scope->recorder;
@@ -98,74 +105,70 @@ void tarry_scope_set_tape(tarry_scope *scope, tarry_tape *tape) {
     tarry_tape_release((tarry_tape *)former);
 }
 
-/* A chunk's address may be reused once it is freed, but its serial number never is. */
-static void **slot_for(tarry_tape *tape, uint64_t serial) {
-    return tarry__pointer_map_slot(&tape->nodes_by_serial, (const void *)(uintptr_t)serial);
+static tarry_error *look_up(tarry_tape *tape, const tarry_array *array, bool is_use,
+                            tarry__tape_node **out) {
+    bool is_own = tarry__array_engine(array) == tape->recorder.engine;
+    const tarry__following *following =
+        is_own ? tarry__following_find(&tape->recorder, array->chunk) : NULL;
+    const tarry__tape_node *node = *out = following ? following->note : NULL;
+    if (!node)
+        return NULL;
+    const char *role = node->is_watched ? "watched" : "recorded";
+    return tarry__following_check(following, array, node->dtype, is_use ? role : NULL);
 }
 
 tarry_error *tarry__tape_find(tarry_tape *tape, const tarry_array *array, tarry__tape_node **out) {
-    *out = NULL;
-    uint64_t serial = atomic_load_explicit(&array->chunk->serial, memory_order_relaxed);
-    void **slot = serial ? slot_for(tape, serial) : NULL;
-    if (!slot)
-        return serial ? tarry__no_memory() : NULL;
-    const tarry__tape_node *node = *slot;
-    if (node && node->dtype != array->dtype)
-        return tarry__bad_dtype("an array of %s shares its memory with a watched one of %s",
-                                tarry_dtype_name(array->dtype), tarry_dtype_name(node->dtype));
-    *out = *slot;
-    return NULL;
+    return look_up(tape, array, false, out);
 }
 
-tarry_error *tarry__tape_use(tarry_tape *tape, const tarry_array *array, tarry__tape_node **out) {
-    tarry_error *error = tarry__tape_find(tape, array, out);
-    if (*out && (*out)->version != tarry__variable_version(&array->chunk->variable))
-        return tarry__invalid("the %s array of shape %s has had a write that the tape did not "
-                              "record, through a mapping, a "
-                              "plain task, an export or another scope",
-                              (*out)->is_watched ? "watched" : "recorded", TARRY__SHAPE(array));
-    return error;
+tarry__following *tarry__tape_follow(tarry_tape *tape, const tarry_array *array) {
+    tarry__following *following = tarry__following_find(&tape->recorder, array->chunk);
+    tarry__tape_node *node = following ? NULL : malloc(sizeof *node);
+    if (node && (following = tarry__following_add(&tape->recorder, array->chunk, node))) {
+        *node = (tarry__tape_node){.older = tape->newest_node, .dtype = array->dtype};
+        tape->newest_node = node;
+    } else {
+        free(node);
+    }
+    return following;
 }
 
-tarry_error *tarry__tape_follow(tarry_tape *tape, const tarry_array *array,
-                                tarry__tape_node **out) {
-    static atomic_uint_fast64_t serials;
-    tarry__chunk *chunk = array->chunk;
-    if (!atomic_load_explicit(&chunk->serial, memory_order_relaxed))
-        atomic_compare_exchange_strong(&chunk->serial, &(uint_fast64_t){0},
-                                       atomic_fetch_add(&serials, 1) + 1);
-    void **slot = slot_for(tape, atomic_load_explicit(&chunk->serial, memory_order_relaxed));
-    if (slot && *slot)
-        return tarry__tape_find(tape, array, out);
-    tarry__tape_node *node = slot ? malloc(sizeof *node) : NULL;
-    if (!node)
+/* Adds the entry at which a backward pass has the whole gradient of the chunk's present value. */
+static tarry_error *begin_to_follow(tarry_tape *tape, const tarry_array *array,
+                                    tarry__tape_node **out) {
+    tarry__entry *entry = malloc(sizeof *entry + sizeof *entry->slots);
+    tarry__following *following = entry ? tarry__tape_follow(tape, array) : NULL;
+    if (!following) {
+        free(entry);
         return tarry__no_memory();
-    *node = (tarry__tape_node){
-        .older = tape->newest_node,
-        .dtype = array->dtype,
-        .size = (int64_t)(chunk->variable.bytes / tarry__dtype_size(array->dtype)),
-        .version = tarry__variable_version(&chunk->variable)};
-    *slot = *out = tape->newest_node = node;
+    }
+    *entry = (tarry__entry){.older = tape->newest_entry, .input_count = 1};
+    entry->slots[0] = (tarry__slot){.node = *out = following->note};
+    tape->newest_entry = entry;
     return NULL;
+}
+
+/* A tape that only its scopes have is blind to the passes made in its lifetime. It follows what
+ * they hand out, so as to refuse a gradient that gets there. */
+tarry_error *tarry__tape_use(tarry_tape *tape, const tarry_array *array, tarry__tape_node **out) {
+    tarry_error *error = look_up(tape, array, true, out);
+    if (error || *out || tape->was_started || array->chunk->handed_out < tape->recorder.level ||
+        tarry__array_engine(array) != tape->recorder.engine)
+        return error;
+    return begin_to_follow(tape, array, out);
 }
 
 static tarry_error *watch(tarry_tape *tape, const tarry_array *array) {
-    if (tarry__array_engine(array) != tape->engine)
+    if (tarry__array_engine(array) != tape->recorder.engine)
         return tarry__engine_mismatch(tarry__array_engine(array), "watch", "the array");
     if (tape->is_spent)
         return tarry__invalid("the tape's record has been released; make a new tape");
+    if (tape->was_started && !tape->recorder.is_everywhere)
+        return tarry__invalid("the tape has been stopped; start a new one");
     tarry__tape_node *node = NULL;
-    tarry_error *error = tarry__tape_use(tape, array, &node);
-    if (!error)
-        error = tarry__tape_follow(tape, array, &node);
-    if (error || !node || node->is_watched)
+    tarry_error *error = look_up(tape, array, true, &node);
+    if (error || (node && node->is_watched) || (error = begin_to_follow(tape, array, &node)))
         return error;
-    tarry__entry *entry = malloc(sizeof *entry + sizeof *entry->slots);
-    if (!entry)
-        return tarry__no_memory();
-    *entry = (tarry__entry){.older = tape->newest_entry, .input_count = 1};
-    entry->slots[0] = (tarry__slot){.node = node};
-    tape->newest_entry = entry;
     tape->has_results = false;
     node->is_watched = true;
     return NULL;

@@ -27,9 +27,8 @@ tarry_error *tarry__body_open(tarry__body *body, tarry__turn *turn, size_t index
             node->bodies[0]->body_feeds.count - tarry__body_input_count(node->bodies[0]);
 
     tarry__value **requested = (tarry__value **)(body->results + outputs->count);
-    tarry__plan_key key = {
-        graph->body_feeds.items,      feed_count, requested, 0, turn->run->is_fast_math,
-        turn->scope->recorder != NULL};
+    tarry__plan_key key = {graph->body_feeds.items, feed_count,         requested, 0,
+                           turn->run->is_fast_math, turn->run->is_taped};
     for (size_t i = 0; i < outputs->count; i++) {
         if (wanted[i])
             requested[key.output_count++] = tarry__values(outputs)[i];

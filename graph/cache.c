@@ -2,7 +2,7 @@
  * Two threads may therefore make the same plan, and the later one's stays. */
 #include <string.h>
 
-#include "graph/plan.h"
+#include "graph/run.h"
 
 static bool are_same(tarry__value *const *a, size_t a_count, tarry__value *const *b,
                      size_t b_count) {
@@ -77,8 +77,8 @@ static tarry_error *make(tarry_graph *graph, const tarry__plan_key *key, struct 
     return error ? error : tarry__plan_finish(*out);
 }
 
-tarry_error *tarry__plan_get(tarry_graph *graph, const tarry__plan_key *key, struct tarry__run *run,
-                             tarry__plan **out) {
+static tarry_error *get(tarry_graph *graph, const tarry__plan_key *key, struct tarry__run *run,
+                        tarry__plan **out) {
     tarry__plan *plan = recall(graph, key);
     if (!plan || tarry__plan_is_stale(plan)) {
         tarry__plan_release(plan);
@@ -91,4 +91,16 @@ tarry_error *tarry__plan_get(tarry_graph *graph, const tarry__plan_key *key, str
     }
     *out = plan;
     return NULL;
+}
+
+tarry_error *tarry__plan_get(tarry_graph *graph, const tarry__plan_key *key, struct tarry__run *run,
+                             tarry__plan **out) {
+    tarry_error *error = get(graph, key, run, out);
+    if (error || key->is_taped || !tarry__plan_has_recorded_weight(*out))
+        return error;
+    tarry__plan_release(*out);
+    *out = NULL;
+    tarry__plan_key taped = *key;
+    taped.is_taped = run->is_taped = true;
+    return get(graph, &taped, run, out);
 }

@@ -74,7 +74,7 @@ tarry_error *tarry__plan_rely_on(tarry__plan *plan, tarry__constant *constant, b
     const bool is_pinned = tarry__chunk_is_pinned(chunk);
     const tarry__stamp now = {constant->array, tarry__variable_version(&chunk->variable)};
     tarry__lock_release(&chunk->variable.lock);
-    if (is_pinned)
+    if (is_pinned || tarry_array_is_recorded(constant->array))
         return NULL;
     tarry__stamp *stamp = tarry__list_extend(&plan->stamps, sizeof *stamp, 1);
     if (!stamp)
@@ -105,6 +105,16 @@ bool tarry__plan_is_stale(const tarry__plan *plan) {
             return true;
     }
     return false;
+}
+
+bool tarry__plan_has_recorded_weight(const tarry__plan *plan) {
+    const tarry__stamp *stamps = plan->stamps.items;
+    bool found = false;
+    for (size_t i = 0; i < plan->stamps.count; i++)
+        found |= tarry_array_is_recorded(stamps[i].weight);
+    for (size_t i = 0; i < plan->constants.count; i++)
+        found |= tarry_array_is_recorded(tarry__plan_constants(plan)[i].array);
+    return found;
 }
 
 static void drop_unused_constants(tarry__plan *plan, const uint32_t *uses) {

@@ -97,6 +97,8 @@ tarry_error *tarry__plan_rely_on(tarry__plan *plan, tarry__constant *constant, b
 /* Whether what was computed ahead of time no longer holds, has failed or may be cancelled. */
 bool tarry__plan_is_stale(const tarry__plan *plan);
 
+bool tarry__plan_has_recorded_weight(const tarry__plan *plan);
+
 /* Marks last uses and eager steps, and gives up the constants that nothing uses. */
 tarry_error *tarry__plan_finish(tarry__plan *plan);
 

@@ -125,8 +125,11 @@ static tarry_error *compute(request *self, tarry_scope *scope, tarry_graph *grap
                       .pacer = tarry__pacer_start(scope->engine),
                       .deadline = now + (uint64_t)timeout,
                       .next_check = now + TARRY__INTERRUPT_PERIOD};
+    run.is_taped = scope->recorder;
+    for (size_t i = 0; i < self->feed_count; i++)
+        run.is_taped |= tarry_array_is_recorded(self->sorted[i].array);
     tarry__plan_key key = {self->fed,          self->feed_count, self->requested,
-                           self->output_count, run.is_fast_math, scope->recorder != NULL};
+                           self->output_count, run.is_fast_math, run.is_taped};
     tarry__plan *plan = NULL;
     tarry_error *error = tarry__plan_get(graph, &key, &run, &plan);
     if (!error) {

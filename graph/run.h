@@ -9,6 +9,7 @@
 typedef struct tarry__run {
     tarry_scope *scope;
     bool is_fast_math;
+    bool is_taped; /* some recorder looks on */
     int64_t timeout;
     uint64_t deadline;   /* if the timeout is above 0 */
     uint64_t next_check; /* when to look for an interrupt */

@@ -251,6 +251,10 @@ bool tarry_array_is_allocated(const tarry_array *array) {
     return array && tarry__chunk_is_allocated(array->chunk);
 }
 
+uint64_t tarry_array_version(const tarry_array *array) {
+    return array ? tarry__variable_version(&array->chunk->variable) : 0;
+}
+
 tarry_var *tarry_array_var(tarry_array *array) {
     return array ? &array->chunk->variable.faces[array->face] : NULL;
 }

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ndarray/recorder.h"
+
 static void set_state(tarry__chunk *chunk, tarry__allocation_state state) {
     atomic_store_explicit(&chunk->state, state, memory_order_release);
 }
@@ -85,6 +87,8 @@ static bool lacks_memory(const tarry__variable *variable) {
 static void destroy(tarry__variable *variable) {
     tarry__chunk *chunk = (tarry__chunk *)variable;
     tarry__buffer_release(chunk->buffer);
+    if (tarry__may_be_followed(chunk))
+        tarry__followings_free(chunk->followings);
     free(chunk);
 }
 
@@ -96,7 +100,8 @@ tarry__chunk *tarry__chunk_create(tarry_engine *engine, size_t bytes, size_t ext
     tarry__variable_init(&chunk->variable, engine, &hooks, bytes);
     chunk->buffer = NULL;
     chunk->host = (tarry__host_data){0};
-    atomic_init(&chunk->serial, 0);
+    atomic_init(&chunk->followings, NULL);
+    chunk->handed_out = 0;
     atomic_init(&chunk->pins, 0);
     atomic_init(&chunk->synchronous_shares, 0);
     atomic_init(&chunk->state, TARRY__UNALLOCATED);

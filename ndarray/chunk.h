@@ -25,8 +25,9 @@ typedef struct {
     tarry__variable variable; /* its `bytes` is the chunk's size, and its references the chunk's */
     tarry__buffer *buffer;    /* NULL while the chunk reads as zeros, or if it is empty */
     tarry__host_data host;    /* under the variable's lock */
-    atomic_uint_fast64_t serial; /* 0 until a tape needs to tell it from later chunks */
-    atomic_uint pins;            /* foreign users of the buffer; it rises only under write access */
+    _Atomic(struct tarry__following *) followings; /* see recorder.h */
+    uint64_t handed_out; /* for a gradient or tangent: when it was made, by the recorders' clock */
+    atomic_uint pins;    /* foreign users of the buffer; it rises only under write access */
     atomic_int synchronous_shares; /* see synchronous.h */
     atomic_uchar state;            /* a tarry__allocation_state */
     atomic_bool may_detach;        /* under a memory limit: it has been either side of a clone */

@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <tarry/ops.h>
 
 #include "engine/hold.h"
 #include "ndarray/host_data.h"
@@ -92,7 +93,7 @@ static tarry_error *queue_sharing(tarry_engine *engine, sharing pair) {
     return error;
 }
 
-tarry_error *tarry__array_clone_chunk(tarry_array *array, tarry_array **out) {
+static tarry_error *clone_chunk(tarry_array *array, tarry_array **out) {
     tarry_array *clone = NULL;
     tarry_error *error = tarry__synchronous_check(array->chunk);
     if (!error)
@@ -119,7 +120,27 @@ tarry_error *tarry__array_clone(tarry_array *array, tarry_array **out) {
             atomic_fetch_add_explicit(&engine->cow_copied_bytes, bytes, memory_order_relaxed);
         return error;
     }
-    return tarry__array_clone_chunk(array, out);
+    return clone_chunk(array, out);
+}
+
+/* Recorders see only ops. */
+static tarry_error *clone_by_op(tarry_array *array, tarry_array **out) {
+    tarry_scope *scope = tarry_scope_open(tarry__array_engine(array));
+    *out = tarry_array_retain(tarry_op_clone(scope, array));
+    return tarry_scope_close(scope);
+}
+
+tarry_error *tarry__array_clone_chunk(tarry_array *array, tarry_array **out) {
+    if (!tarry_array_is_recorded(array))
+        return clone_chunk(array, out);
+    int64_t size = (int64_t)(array->chunk->variable.bytes / tarry__dtype_size(array->dtype));
+    tarry__layout layout = {.dtype = array->dtype, .ndim = 1, .shape = {size}, .strides = {1}};
+    tarry_array *whole = NULL;
+    tarry_error *error = tarry__array_on_chunk(array->chunk, &layout, TARRY__FACE_WHOLE, &whole);
+    if (!error)
+        error = clone_by_op(whole, out);
+    tarry_array_release(whole);
+    return error;
 }
 
 tarry_error *tarry_array_clone(tarry_array *array, tarry_array **out) {
@@ -127,5 +148,8 @@ tarry_error *tarry_array_clone(tarry_array *array, tarry_array **out) {
         return tarry__null_argument("out");
     *out = NULL;
     tarry_error *error = tarry__array_check(array, __func__);
-    return error ? error : tarry__array_clone(array, out);
+    if (error)
+        return error;
+    return tarry_array_is_recorded(array) ? clone_by_op(array, out)
+                                          : tarry__array_clone(array, out);
 }

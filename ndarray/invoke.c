@@ -8,7 +8,7 @@
 #include "ndarray/host_data.h"
 #include "ndarray/launch.h"
 #include "ndarray/quick.h"
-#include "ndarray/scope.h"
+#include "ndarray/recorder.h"
 #include "ndarray/synchronous.h"
 
 enum {
@@ -251,11 +251,6 @@ bool tarry__perform(tarry_scope *scope, const tarry__request *request) {
     return tarry__scope_check(scope, error);
 }
 
-static bool dispatch(tarry_scope *scope, const tarry__request *request) {
-    return scope->recorder ? scope->recorder->record(scope, request)
-                           : tarry__perform(scope, request);
-}
-
 size_t tarry_invoke_count(tarry_scope *scope, const tarry_op *op, tarry_array *const *inputs,
                           size_t input_count, const tarry_value *attrs, size_t attr_count) {
     TARRY__DEFAULT_FLOATS;
@@ -317,12 +312,11 @@ bool tarry_invoke(tarry_scope *scope, const tarry_op *op, tarry_array *const *in
         return invoke_for_list(scope, op, inputs, input_count, attrs, attr_count, outputs);
     /* The outputs are set last, since they may share their room with the inputs. */
     tarry_array *results[TARRY__MAX_OUTPUTS] = {0};
-    bool done =
-        may_invoke(scope, op) &&
-        tarry__scope_check(scope,
-                           outputs ? NULL : tarry__invalid("%s: outputs is NULL", op->name)) &&
-        dispatch(scope,
-                 &(tarry__request){op, NULL, inputs, input_count, attrs, attr_count, results});
+    bool done = may_invoke(scope, op) &&
+                tarry__scope_check(
+                    scope, outputs ? NULL : tarry__invalid("%s: outputs is NULL", op->name)) &&
+                tarry__dispatch(scope, &(tarry__request){op, NULL, inputs, input_count, attrs,
+                                                         attr_count, results});
     for (size_t i = 0; op && outputs && i < op->output_count; i++)
         outputs[i] = done ? results[i] : NULL;
     return done;
@@ -339,7 +333,8 @@ bool tarry_invoke_into(tarry_scope *scope, const tarry_op *op, tarry_array *to,
     if (!(op->flags & TARRY_OP_INTO))
         return tarry__scope_check(scope,
                                   tarry__invalid("%s: this op takes no destination", op->name));
-    return dispatch(scope, &(tarry__request){op, to, inputs, input_count, attrs, attr_count, NULL});
+    return tarry__dispatch(scope,
+                           &(tarry__request){op, to, inputs, input_count, attrs, attr_count, NULL});
 }
 
 tarry_error *tarry_array_copy(tarry_array *to, tarry_array *from) {
@@ -351,5 +346,9 @@ tarry_error *tarry_array_copy(tarry_array *to, tarry_array *from) {
     if (to->dtype != from->dtype)
         return tarry__bad_dtype("%s: cannot copy %s to %s; use astype", __func__,
                                 tarry_dtype_name(from->dtype), tarry_dtype_name(to->dtype));
-    return tarry__invoke(tarry__array_engine(to), &tarry__op_copy, to, &from, 1, NULL, 0, NULL);
+    if (!tarry_array_is_recorded(to) && !tarry_array_is_recorded(from))
+        return tarry__invoke(tarry__array_engine(to), &tarry__op_copy, to, &from, 1, NULL, 0, NULL);
+    tarry_scope *scope = tarry_scope_open(tarry__array_engine(to));
+    tarry_invoke_into(scope, &tarry__op_copy.op, to, &from, 1, NULL, 0);
+    return tarry_scope_close(scope);
 }

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "ndarray/recorder.h"
+
 enum {
     FIRST_CAPACITY = 16
 };
@@ -94,8 +96,7 @@ tarry_error *tarry_scope_reset(tarry_scope *scope) {
 tarry_error *tarry_scope_close(tarry_scope *scope) {
     tarry_error *error = tarry_scope_reset(scope);
     if (scope) {
-        if (scope->recorder)
-            scope->recorder->release(scope->recorder);
+        tarry__recorder_release(scope->recorder);
         tarry_engine_release(scope->engine);
         free(scope->owned);
         free(scope);

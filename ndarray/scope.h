@@ -16,20 +16,17 @@ typedef struct {
     tarry_array **outputs;
 } tarry__request;
 
-/* The hook for a tape. A scope that has one hands it each op, once the op and its engine are known
- * to be there. */
-typedef struct tarry__recorder {
-    bool (*record)(tarry_scope *scope, const tarry__request *request);
-    void (*release)(struct tarry__recorder *recorder);
-} tarry__recorder;
+typedef struct tarry__recorder tarry__recorder;
 
-/* Does what the request asks without asking the recorder, which still gets the ops inside a
+/* Does what the request asks without offering it to recorders, which still get the ops inside a
  * composed one. */
 bool tarry__perform(tarry_scope *scope, const tarry__request *request);
 
 struct tarry_scope {
     tarry__recorder *recorder; /* owned, or NULL */
-    tarry_engine *engine;      /* retained; NULL if it was opened on none */
+    tarry__recorder *inner;    /* borrowed, or NULL: only older recorders see the ops */
+    uint64_t checkpoint;
+    tarry_engine *engine; /* retained; NULL if it was opened on none */
     tarry_error *error;
     tarry_array **owned; /* in no order; each array knows its slot */
     size_t count, capacity;

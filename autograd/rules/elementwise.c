@@ -382,7 +382,7 @@ const tarry__gradient_rule tarry__elementwise_rules[] = {
     {"atan2", FORMULAS(atan2_x, atan2_y), .saves = {X | Y, X | Y}},
     {"atanh", FORMULAS(atanh_x), .saves = {X}},
     {"clip", FORMULAS(clip_x, clip_y, clip_z), .saves = {X | Y | Z, X | Y | Z, X | Y | Z}},
-    {"clone", FORMULAS(same)},
+    {"clone", FORMULAS(same), .tangent = TARRY__SYMMETRIC},
     {"conj", FORMULAS(same)},
     {"copy", FORMULAS(same)},
     {"copysign", FORMULAS(copysign_x), .saves = {X | Y}},

@@ -130,13 +130,13 @@ static tarry_error *triu_rule(tarry_scope *scope, tarry_backward *step, void *da
 }
 
 const tarry__gradient_rule tarry__movement_rules[] = {
-    {"concat", .fn = concat_rule},
+    {"concat", .fn = concat_rule, .tangent = TARRY__LINEAR},
     {"pad", .fn = pad_rule},
-    {"roll", .fn = roll_rule},
+    {"roll", .fn = roll_rule, .tangent = TARRY__LINEAR},
     {"sort", .fn = sort_rule, .saves = {TARRY__SAVES_FIRST}},
-    {"stack", .fn = stack_rule},
-    {"take", .fn = take_rule, .saves = {TARRY__SAVES_INDICES}},
-    {"tril", .fn = tril_rule},
-    {"triu", .fn = triu_rule},
+    {"stack", .fn = stack_rule, .tangent = TARRY__LINEAR},
+    {"take", .fn = take_rule, .saves = {TARRY__SAVES_INDICES}, .tangent = TARRY__SELECTING},
+    {"tril", .fn = tril_rule, .tangent = TARRY__LINEAR},
+    {"triu", .fn = triu_rule, .tangent = TARRY__LINEAR},
     {0},
 };

@@ -232,13 +232,13 @@ static tarry_error *cumulative_prod_rule(tarry_scope *scope, tarry_backward *ste
 
 const tarry__gradient_rule tarry__reduction_rules[] = {
     {"cumulative_prod", .fn = cumulative_prod_rule, .saves = {TARRY__SAVES_FIRST}},
-    {"cumulative_sum", .fn = cumulative_sum_rule},
+    {"cumulative_sum", .fn = cumulative_sum_rule, .tangent = TARRY__LINEAR},
     {"max", .fn = max_rule, .saves = {TARRY__SAVES_FIRST}},
-    {"mean", .fn = mean_rule},
+    {"mean", .fn = mean_rule, .tangent = TARRY__LINEAR},
     {"min", .fn = min_rule, .saves = {TARRY__SAVES_FIRST}},
     {"prod", .fn = prod_rule, .saves = {TARRY__SAVES_FIRST}},
     {"std", .fn = std_rule, .saves = {TARRY__SAVES_FIRST | TARRY__SAVES_OUTPUTS}},
-    {"sum", .fn = sum_rule},
+    {"sum", .fn = sum_rule, .tangent = TARRY__LINEAR},
     {"var", .fn = var_rule, .saves = {TARRY__SAVES_FIRST}},
     {0},
 };

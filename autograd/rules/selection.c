@@ -169,12 +169,14 @@ enum {
 };
 
 const tarry__gradient_rule tarry__selection_rules[] = {
-    {"gather", .fn = gather_rule, .saves = {INDICES}},
-    {"masked_scatter", .fn = masked_scatter_rule, .saves = {INDICES, 0, INDICES}},
-    {"masked_select", .fn = masked_select_rule, .saves = {INDICES}},
-    {"put_along_axis", .fn = scatter_rule, .saves = {INDICES, 0, INDICES}},
-    {"scatter", .fn = scatter_rule, .saves = {INDICES, 0, INDICES}},
-    {"scatter_add", .fn = scatter_add_rule, .saves = {0, 0, INDICES}},
-    {"take_along_axis", .fn = gather_rule, .saves = {INDICES}},
+    {"gather", .fn = gather_rule, .saves = {INDICES}, .tangent = TARRY__SELECTING},
+    {"masked_scatter", .fn = masked_scatter_rule, .saves = {INDICES, 0, INDICES},
+     .tangent = TARRY__UPDATING},
+    {"masked_select", .fn = masked_select_rule, .saves = {INDICES}, .tangent = TARRY__SELECTING},
+    {"put_along_axis", .fn = scatter_rule, .saves = {INDICES, 0, INDICES},
+     .tangent = TARRY__UPDATING},
+    {"scatter", .fn = scatter_rule, .saves = {INDICES, 0, INDICES}, .tangent = TARRY__UPDATING},
+    {"scatter_add", .fn = scatter_add_rule, .saves = {0, 0, INDICES}, .tangent = TARRY__UPDATING},
+    {"take_along_axis", .fn = gather_rule, .saves = {INDICES}, .tangent = TARRY__SELECTING},
     {0},
 };

@@ -246,8 +246,11 @@ static tarry_error *avg_pool(tarry_scope *scope, tarry_backward *step, void *dat
 }
 
 const tarry__gradient_rule tarry__window_rules[] = {
-    {.name = "avg_pool", .fn = avg_pool},
-    {.name = "conv", .fn = conv, .saves = {TARRY__SAVES_SECOND, TARRY__SAVES_FIRST}},
+    {.name = "avg_pool", .fn = avg_pool, .tangent = TARRY__LINEAR},
+    {.name = "conv",
+     .fn = conv,
+     .saves = {TARRY__SAVES_SECOND, TARRY__SAVES_FIRST},
+     .tangent = TARRY__PRODUCT},
     {.name = "max_pool", .fn = max_pool, .saves = {TARRY__SAVES_FIRST}},
     {0},
 };

@@ -47,6 +47,14 @@ TARRY_API tarry_error *tarry_array_copy(tarry_array *to, tarry_array *from);
  * part of its chunk, or one that cannot be written, is copied instead. */
 TARRY_API tarry_error *tarry_array_clone(tarry_array *array, tarry_array **out);
 
+/* A number that grows with each write to the array's chunk, as soon as that is pushed. */
+TARRY_API uint64_t tarry_array_version(const tarry_array *array);
+
+/* Whether a started tape or forward mode follows the array's chunk; see autograd.h. Whatever is
+ * computed from its data outside ops would be a constant, so a binding refuses to do that unasked.
+ */
+TARRY_API bool tarry_array_is_recorded(const tarry_array *array);
+
 /* The barriers of task.h, on the array's chunk. */
 TARRY_API tarry_error *tarry_array_wait_to_read(tarry_array *array, int64_t timeout);
 TARRY_API tarry_error *tarry_array_wait_to_write(tarry_array *array, int64_t timeout);

@@ -3,6 +3,18 @@
 
 PyTypeObject *array_base;
 
+tarry_array **read_arrays(PyObject *tuple, size_t count) {
+    tarry_array **arrays = PyMem_Calloc(count + 1, sizeof(tarry_array *));
+    bool done = arrays || raise_no_memory();
+    for (size_t i = 0; done && i < count; i++) {
+        PyObject *item = PyTuple_GetItem(tuple, (Py_ssize_t)i);
+        done = item && (item == Py_None || read_array(item, &arrays[i]));
+    }
+    if (!done)
+        PyMem_Free(arrays);
+    return done ? arrays : NULL;
+}
+
 static tarry_array *handle(PyObject *self) {
     return ((array_object *)self)->array;
 }
@@ -123,9 +135,8 @@ PyObject *create_array_base(void) {
     enum {
         MAX_SLOTS = 48
     };
-    PyType_Slot slots[MAX_SLOTS] = {{Py_tp_dealloc, destroy},
-                                    {Py_tp_getset, properties},
-                                    {Py_tp_methods, methods}};
+    PyType_Slot slots[MAX_SLOTS] = {
+        {Py_tp_dealloc, destroy}, {Py_tp_getset, properties}, {Py_tp_methods, methods}};
     for (size_t i = 0; operator_slots[i].slot; i++)
         slots[3 + i] = operator_slots[i];
     PyType_Spec spec = {

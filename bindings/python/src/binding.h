@@ -79,7 +79,10 @@ int read_timeout(PyObject *seconds, void *nanoseconds);
  * already. */
 PyObject *raise_error(tarry_error *error);
 
-/* errors.c: None, or the above. */
+/* errors.c: drops a reference on any thread, with or without the GIL. */
+void release_object(void *object);
+
+/* errors.c: None, or raise_error. */
 PyObject *none_or_raise(tarry_error *error);
 
 /* errors.c: both consume their first argument, and give the error's exception or the other way
@@ -109,6 +112,10 @@ PyObject *wrap_array(tarry_array *array);
 
 /* array.c: borrows an array's handle, as a converter for "O&". */
 int read_array(PyObject *object, void *array);
+
+/* array.c: borrows the handles of a tuple's first items, with NULL for None. Free the list with
+ * PyMem_Free. */
+tarry_array **read_arrays(PyObject *tuple, size_t count);
 
 static inline tarry_array *array_or_null(PyObject *object) {
     bool is_array =
@@ -149,12 +156,12 @@ PyObject *tree_or_raise(tarry_error *error, tarry_tree *tree);
 /* tasks.c: the Python task that this thread is running, or NULL. */
 extern _Thread_local tarry_task *running_task;
 
-/* tape.c: has the scope record on this context's tape, if there is one. */
-bool use_current_tape(tarry_scope *scope);
+/* tape.c: makes the scope's ops part of this thread's checkpoint, if it is in one. */
+tarry_scope *in_checkpoint(tarry_scope *scope);
 
 /* Each file's part of the module. */
 extern PyMethodDef engine_functions[], exit_functions[], invoke_functions[], table_functions[],
     value_functions[], bytes_functions[], task_functions[], dlpack_functions[], tree_functions[],
-    file_functions[], tape_functions[], graph_functions[];
+    file_functions[], tape_functions[], custom_functions[], graph_functions[];
 
 #endif

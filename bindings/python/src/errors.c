@@ -3,12 +3,11 @@
 
 #include <string.h>
 
-/* Runs on whichever thread lets go of the error last, with or without the GIL. */
-static void release_failure(void *failure) {
+void release_object(void *object) {
     if (!Py_IsInitialized())
         return;
     PyGILState_STATE state = PyGILState_Ensure();
-    Py_DECREF((PyObject *)failure);
+    Py_DECREF((PyObject *)object);
     PyGILState_Release(state);
 }
 
@@ -27,7 +26,7 @@ tarry_error *take_exception(void) {
     PyErr_Clear();
     tarry_error *error =
         tarry_error_create_with_payload(TARRY_ERR_TASK, message ? message : "an exception", failure,
-                                        failure ? release_failure : NULL);
+                                        failure ? release_object : NULL);
     Py_XDECREF(exception);
     Py_XDECREF(text);
     Py_XDECREF(type);
@@ -40,7 +39,7 @@ static PyObject *decode(const char *text) {
 }
 
 PyObject *exception_of(tarry_error *error) {
-    PyObject *failure = tarry_error_payload(error, release_failure);
+    PyObject *failure = tarry_error_payload(error, release_object);
     PyObject *exception =
         failure ? PyObject_CallFunction(failure, "i", tarry_error_is_recoverable(error))
                 : PyObject_CallFunction(python.make_error, "iiiN", (int)tarry_error_code(error),

@@ -92,11 +92,10 @@ static bool read_request(request *self, PyObject *feeds, PyObject *names) {
 }
 
 static PyObject *compute(const request *self, tarry_engine *engine, tarry_graph *graph) {
-    tarry_scope *scope = tarry_scope_open(engine);
-    bool done = use_current_tape(scope);
-    if (done)
-        WITHOUT_GIL(done = tarry_graph_run(scope, graph, self->feeds, self->feed_count, self->names,
-                                           self->count, TARRY_FOREVER, self->results));
+    tarry_scope *scope = in_checkpoint(tarry_scope_open(engine));
+    bool done = false;
+    WITHOUT_GIL(done = tarry_graph_run(scope, graph, self->feeds, self->feed_count, self->names,
+                                       self->count, TARRY_FOREVER, self->results));
     PyObject *arrays = done && !PyErr_Occurred() ? PyList_New(0) : NULL;
     for (size_t i = 0; arrays && i < self->count; i++)
         arrays = append_new(arrays, wrap_array(tarry_array_retain(self->results[i])));

@@ -31,7 +31,6 @@ static tarry_scope *take_scope(tarry_engine *engine) {
 
 static tarry_error *return_scope(tarry_scope *scope) {
     tarry_error *error = tarry_scope_reset(scope);
-    tarry_scope_set_tape(scope, NULL);
     if (spare.scope)
         tarry_error_release(tarry_scope_close(scope));
     else
@@ -113,10 +112,10 @@ PyObject *invoke_op(const tarry_op *op, PyObject *to, PyObject *const *inputs, s
                      input_count <= FEW ? few : PyMem_Calloc(input_count, sizeof(tarry_array *))};
     if (!self.arrays)
         return PyErr_NoMemory();
-    self.scope = take_scope(engine);
+    self.scope = in_checkpoint(take_scope(engine));
 
     PyObject *result = NULL;
-    if (convert_inputs(&self, inputs, input_count) && use_current_tape(self.scope)) {
+    if (convert_inputs(&self, inputs, input_count)) {
         bool stored = false;
         if (to)
             MAY_BLOCK(stored = tarry_invoke_into(self.scope, op, destination, self.arrays,

@@ -52,12 +52,6 @@ tarry_error *run_function(tarry_task *task, void *function) {
     return error;
 }
 
-static void release_function(void *function) {
-    PyGILState_STATE state = PyGILState_Ensure();
-    Py_DECREF((PyObject *)function);
-    PyGILState_Release(state);
-}
-
 /* push(function, arrays, read_count, name, priority): the first arrays are read, the rest written.
  */
 static PyObject *push(PyObject *module, PyObject *arguments) {
@@ -65,7 +59,7 @@ static PyObject *push(PyObject *module, PyObject *arguments) {
     PyObject *function = NULL;
     PyObject *arrays = NULL;
     Py_ssize_t read_count = 0;
-    tarry_push_options options = {.size = sizeof options, .destroy = release_function};
+    tarry_push_options options = {.size = sizeof options, .destroy = release_object};
     tarry_engine *engine = current_engine();
     if (!engine || !check_not_exiting() || !add_audit_hook() ||
         !PyArg_ParseTuple(arguments, "OO!nsi", &function, &PyTuple_Type, &arrays, &read_count,

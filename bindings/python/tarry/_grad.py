@@ -6,9 +6,9 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from tarry import _core, _ops, _tape
+from tarry import _core, _ops
 from tarry._convert import asarray
-from tarry._trees import arrays_in, walk, with_arrays
+from tarry._trees import arrays_in, clone, walk, with_arrays
 
 if TYPE_CHECKING:
     from tarry._array import Array
@@ -40,24 +40,22 @@ def value_and_grad(f: Callable[..., Array], /) -> Callable[..., tuple[Array, Any
 
     @functools.wraps(f)
     def with_gradient(x: Any, /, *args: Any, **kwargs: Any) -> tuple[Array, Any]:
-        if _tape.current.get() is not None:
-            raise NotImplementedError("grad: a gradient cannot be taken inside another")
         if not isinstance(x, (dict, list, tuple)):
             x = asarray(x)
+        x = clone(x)
         objects = walk(x)
-        tape = _core.create_tape(_tape.current)
+        tape = _core.start_tape()
         watch(tape, objects)
         # The function may rebind entries of its argument, so the structure is noted first.
         watched = arrays_in(objects)
         structure = with_arrays(objects, watched)
-        token = _tape.current.set(tape)
         try:
             value = f(x, *args, **kwargs)
         finally:
-            _tape.current.reset(token)
+            _core.stop_tape(tape)
         if not isinstance(value, _core.ArrayBase):
             raise TypeError(f"grad: the function gave {type(value).__name__}, not an array")
-        _core.backward(tape, value)
+        _core.backward(tape, (value,), (None,), False)
         gradients = [
             _core.gradient(tape, each) if each.dtype.kind == "f" else _ops.zeros_like(each)
             for each in watched

@@ -6,7 +6,7 @@ import copy
 from collections.abc import Iterable
 from typing import Any, TypeVar
 
-from tarry import _core, _ops, _tape
+from tarry import _core
 
 T = TypeVar("T")
 
@@ -59,27 +59,15 @@ def with_arrays(originals: list[Any], arrays: list[Any]) -> Any:
     return clones.get(id(originals[0]), originals[0])
 
 
-def recorded(clone: Any, original: Any) -> Any:
-    """A tape sees only ops, so this gives a clone the same values again by one."""
-    if original.dtype.kind != "f":
-        return clone
-    try:
-        return _ops.copy(original, out=clone)
-    except ValueError:  # a broadcast view, which cannot be written
-        return _ops.copy(original)
-
-
 def clone(value: T) -> T:
     """Copies nested dicts, lists and tuples, with copy-on-write clones of the arrays in them.
 
     Sharing and cycles are kept, and views of one array stay views of one. Any other object is a
-    leaf, and is shared with the original. Inside ``grad``, arrays of floats are copied at once.
+    leaf, and is shared with the original.
     """
     originals = walk(value)
     arrays = arrays_in(originals)
     clones = _core.clone_tree([list(range(1, len(arrays) + 1)), *arrays])[1:]
-    if _tape.current.get() is not None:
-        clones = [recorded(*pair) for pair in zip(clones, arrays, strict=True)]
     result: T = with_arrays(originals, clones)
     return result
 

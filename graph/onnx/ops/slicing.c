@@ -208,7 +208,8 @@ static tarry_error *pad(tarry__turn *turn) {
     }
     tarry_value attrs[3] = {tarry__list_value(widths, 2 * (size_t)x->ndim),
                             tarry__int_value(how->mode)};
-    bool reads_value = how->reads_value && !turn->scope->recorder; /* a number has no gradient */
+    bool reads_value = how->reads_value && !turn->scope->recorder &&
+                       !tarry_array_is_recorded(value); /* a number has no gradient */
     if (!error && value && reads_value)
         error = tarry__turn_number(turn, value, "constant_value", &attrs[2]);
     if (error)

@@ -1,0 +1,28 @@
+/* Checkpoints: entries that save only what comes from outside their region.
+ *
+ * A region is the entries of one stretch of ops that have one checkpoint number. A value that the
+ * region has made is not saved. When the backward pass gets there, it calls the region's ops again,
+ * and each then saves what its rule needs. No code of the user's runs twice, so random numbers and
+ * side effects need no care. All of this happens under the tape's mutex. */
+#ifndef TARRY_AUTOGRAD_CHECKPOINT_H
+#define TARRY_AUTOGRAD_CHECKPOINT_H
+
+#include "autograd/tape.h"
+
+typedef struct tarry__region {
+    struct tarry__region *older;
+    uint64_t number;
+    tarry__entry *first, *last;
+} tarry__region;
+
+/* Before the op, whose scope has a checkpoint number. If it can be replayed, this gives its entry a
+ * region, and saves the inputs that the region has not made. */
+void tarry__region_admit(tarry__offer *offer);
+
+/* After the op, for an entry that has a region and whose outputs have their nodes. */
+void tarry__region_append(tarry__entry *entry);
+
+/* Replays the entry's region up to that entry, and leaves any error in the scope. */
+void tarry__region_replay(tarry_scope *scope, const tarry__entry *last);
+
+#endif

@@ -1,0 +1,223 @@
+#include "autograd/entry.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "autograd/custom.h"
+#include "ndarray/attrs.h"
+#include "ndarray/table.h"
+
+enum {
+    FEW_INPUTS = 16
+};
+
+static const tarry__op_rules *rules_of(const tarry_op *op) {
+    return ((const tarry__op_row *)op)->rules;
+}
+
+bool tarry__entry_needs(const tarry__entry *entry, size_t index) {
+    tarry_dtype dtype = entry->slots[index].view.dtype;
+    if (index >= entry->input_count)
+        return entry->saves & TARRY__SAVES_OUTPUTS;
+    if (dtype == TARRY_NO_DTYPE)
+        return false;
+    unsigned reasons = (index < 2 ? TARRY__SAVES_FIRST << index : TARRY__SAVES_REST) |
+                       (tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT ? 0 : TARRY__SAVES_INDICES);
+    return entry->saves & reasons;
+}
+
+/* An op with a long list of inputs joins them, and so gives floats if it takes any. */
+bool tarry__entry_gives_floats(const tarry__entry *entry) {
+    if (!entry->is_in_place || entry->input_count > FEW_INPUTS)
+        return true;
+    tarry__view views[FEW_INPUTS];
+    for (size_t i = 0; i < entry->input_count; i++)
+        views[i] = entry->slots[i].view;
+    const tarry__op_rules *rules = rules_of(entry->op);
+    tarry__call call = {
+        .rules = rules, .attrs = entry->attrs, .inputs = views, .input_count = entry->input_count};
+    tarry__layout results[TARRY__MAX_OUTPUTS];
+    tarry_error *error = rules->infer(&call, results);
+    bool gives_floats = error || tarry__dtype_kind(results->dtype) == TARRY__KIND_FLOAT;
+    tarry_error_release(error);
+    return gives_floats;
+}
+
+void tarry__entry_free(tarry__entry *entry) {
+    if (!entry)
+        return;
+    for (size_t i = 0; i < entry->input_count + entry->output_count; i++)
+        tarry_array_release(entry->slots[i].saved);
+    if (entry->rule && entry->rule->is_custom)
+        tarry__custom_release(entry->op);
+    free(entry);
+}
+
+bool tarry__offer_take(tarry__recorder *recorder, tarry_scope *scope, const tarry__request *request,
+                       void (*record)(tarry__offer *offer)) {
+    tarry__offer offer = {recorder, scope, request, .rule = tarry__find_rule(request->op)};
+    /* The recorders get the steps of such an op. One of another engine's has the op refuse the
+     * call.
+     */
+    if ((rules_of(request->op)->compose && !offer.rule) || recorder->engine != scope->engine)
+        return tarry__perform(scope, request);
+    tarry__recorder *inner = scope->inner;
+    size_t owned = scope->count;
+    if (inner)
+        tarry__recorder_meet(recorder, inner);
+    scope->inner = recorder;
+    record(&offer);
+    scope->inner = inner;
+    tarry__entry_free(offer.entry);
+    bool done = !scope->error;
+    if (!done && offer.written) /* should the write have happened, the next use finds that out */
+        offer.written->version--;
+    tarry__scope_drop_since(scope, owned, request->outputs,
+                            done && !request->to ? request->op->output_count : 0);
+    return done;
+}
+
+bool tarry__offer_check(const tarry__offer *offer, tarry_error *error) {
+    if (error)
+        tarry__scope_check(offer->scope, tarry__error_wrap(error, "%s", offer->request->op->name));
+    return !offer->scope->error;
+}
+
+void tarry__offer_note_followed_input(tarry__offer *offer, size_t index) {
+    offer->has_gradient = true;
+    offer->saves |= offer->rule ? offer->rule->saves[index < 2 ? index : 2] : 0;
+}
+
+tarry_array *tarry__offer_operand(const tarry__offer *offer, size_t index) {
+    const tarry__request *request = offer->request;
+    if (index < offer->entry->input_count)
+        return index < request->input_count ? request->inputs[index] : NULL;
+    return request->to ? request->to : request->outputs[index - offer->entry->input_count];
+}
+
+static const int64_t *keep_list(tarry__offer *offer, const int64_t *list, size_t count) {
+    int64_t *kept = offer->room;
+    offer->room += count;
+    return count > 0 ? memcpy(kept, list, count * sizeof *list) : kept;
+}
+
+static void describe(tarry__offer *offer, size_t index) {
+    const tarry_array *array = tarry__offer_operand(offer, index);
+    if (!array)
+        return;
+    tarry__slot *slot = &offer->entry->slots[index], now = tarry__slot_of(array, NULL);
+    now.view.shape = keep_list(offer, array->shape, 2 * (size_t)array->ndim);
+    now.view.strides = now.view.shape + array->ndim;
+    now.saved = slot->saved;
+    *slot = now;
+}
+
+/* The op has not run yet, so this is only a bound. */
+static size_t result_rank(const tarry__request *request) {
+    if (request->to)
+        return request->to->ndim;
+    if (!(request->op->flags & TARRY_OP_ELEMENTWISE))
+        return TARRY_MAX_NDIM;
+    size_t rank = 0;
+    for (size_t i = 0; i < request->input_count; i++) {
+        if (request->inputs[i] && request->inputs[i]->ndim > rank)
+            rank = request->inputs[i]->ndim;
+    }
+    return rank;
+}
+
+bool tarry__offer_open(tarry__offer *offer) {
+    const tarry__request *request = offer->request;
+    const tarry_op *op = request->op;
+    tarry_value attrs[TARRY__MAX_ATTRS];
+    if (!tarry__offer_check(offer,
+                            tarry__attrs_resolve(attrs, op, request->attrs, request->attr_count)))
+        return false;
+    size_t inputs = request->input_count > op->input_count ? request->input_count : op->input_count;
+    size_t slots = inputs + op->output_count;
+    size_t numbers = op->output_count * 2 * result_rank(request);
+    for (size_t i = 0; i < request->input_count; i++)
+        numbers += request->inputs[i] ? 2 * (size_t)request->inputs[i]->ndim : 0;
+    for (size_t i = 0; i < op->attr_count; i++)
+        numbers += attrs[i].count;
+    tarry__entry *entry = malloc(sizeof *entry + slots * sizeof(tarry__slot) +
+                                 op->attr_count * sizeof *attrs + numbers * sizeof(int64_t));
+    if (!entry) {
+        tarry__offer_check(offer, tarry__no_memory());
+        return false;
+    }
+
+    *entry = (tarry__entry){.op = op,
+                            .rule = offer->rule,
+                            .input_count = inputs,
+                            .output_count = op->output_count,
+                            .attrs = (tarry_value *)(entry->slots + slots),
+                            .saves = offer->saves,
+                            .is_in_place = request->to};
+    memset(entry->slots, 0, slots * sizeof(tarry__slot));
+    if (offer->rule && offer->rule->is_custom)
+        tarry__custom_retain(op);
+    offer->entry = entry;
+    offer->room = (int64_t *)(entry->attrs + op->attr_count);
+    for (size_t i = 0; i < op->attr_count; i++) {
+        entry->attrs[i] = tarry__unless(attrs[i].kind == TARRY_VALUE_GENERATOR, attrs[i]);
+        entry->attrs[i].list = keep_list(offer, attrs[i].list, attrs[i].count);
+    }
+    for (size_t i = 0; i < inputs; i++)
+        describe(offer, i);
+    return true;
+}
+
+/* The op itself refuses an array of another engine. */
+void tarry__offer_save(tarry__offer *offer, size_t index) {
+    tarry_array *array = tarry__offer_operand(offer, index);
+    tarry__slot *slot = &offer->entry->slots[index];
+    if (array && !slot->saved && tarry__array_engine(array) == offer->scope->engine)
+        slot->saved = tarry_array_retain(tarry_op_clone(offer->scope, array));
+}
+
+/* A rule may compare the result with an input. An op that draws random numbers cannot be asked for
+ * it again. */
+void tarry__offer_save_unrounded(tarry__offer *offer) {
+    const tarry__request *request = offer->request;
+    if (!request->to || !(offer->saves & TARRY__SAVES_OUTPUTS) || tarry__op_draws(request->op))
+        return;
+    bool differs = false;
+    for (size_t i = 0; i < request->input_count; i++) {
+        const tarry_array *input = request->inputs[i];
+        differs |= tarry__has_gradient(input) && input->dtype != request->to->dtype;
+    }
+    tarry_array *results[TARRY__MAX_OUTPUTS] = {0};
+    if (differs && tarry_invoke(offer->scope, request->op, request->inputs, request->input_count,
+                                request->attrs, request->attr_count, results))
+        offer->entry->slots[offer->entry->input_count].saved = tarry_array_retain(results[0]);
+}
+
+/* Older recorders have followed the inside of a custom function, and so are not offered it. */
+bool tarry__offer_pass_on(tarry__offer *offer, tarry__following *written) {
+    if (offer->scope->error)
+        return false;
+    if ((offer->written = written))
+        written->version++;
+    bool done = offer->rule && offer->rule->is_custom
+                    ? tarry__perform(offer->scope, offer->request)
+                    : tarry__dispatch(offer->scope, offer->request);
+    const tarry__entry *entry = offer->entry;
+    for (size_t i = 0; done && entry && i < entry->output_count; i++)
+        describe(offer, entry->input_count + i);
+    return done;
+}
+
+tarry_error *tarry__following_check(const tarry__following *following, const tarry_array *array,
+                                    tarry_dtype dtype, const char *role) {
+    if (dtype != array->dtype)
+        return tarry__bad_dtype("an array of %s shares its memory with a watched one of %s",
+                                tarry_dtype_name(array->dtype), tarry_dtype_name(dtype));
+    uint64_t version = tarry__variable_version(&array->chunk->variable);
+    if (!role || version <= following->version)
+        return NULL;
+    return tarry__invalid("the %s array of shape %s has had a write that the tape did not record, "
+                          "through a mapping, a plain task, an export or another scope; write into "
+                          "its stop_gradient instead",
+                          role, TARRY__SHAPE(array));
+}

@@ -1,0 +1,82 @@
+#include "autograd/step.h"
+
+#include "autograd/gradient.h"
+#include "ndarray/ops/compose.h"
+#include "ndarray/table.h"
+
+tarry_array *tarry_backward_input(const tarry_backward *step, size_t index) {
+    return step && index < step->entry->input_count ? step->entry->slots[index].saved : NULL;
+}
+
+tarry_array *tarry_backward_output(const tarry_backward *step, size_t index) {
+    return step && index < step->entry->output_count
+               ? step->entry->slots[step->entry->input_count + index].saved
+               : NULL;
+}
+
+const tarry_value *tarry_backward_attr(const tarry_backward *step, size_t index) {
+    return step && index < step->entry->op->attr_count ? &step->entry->attrs[index] : NULL;
+}
+
+tarry_array *tarry_backward_seed(const tarry_backward *step, size_t index) {
+    return step && index < step->entry->output_count ? step->seeds[index] : NULL;
+}
+
+bool tarry_backward_wants(const tarry_backward *step, size_t index) {
+    if (!step || index >= step->entry->input_count)
+        return false;
+    return step->wanted ? step->wanted[index] != NULL : step->entry->slots[index].node != NULL;
+}
+
+static void collect(tarry_backward *step, size_t index, tarry_array *gradient) {
+    const tarry__view *input = &step->entry->slots[index].view;
+    if (!step->keeps_shapes)
+        gradient = tarry__gradient_fit(
+            step->scope,
+            tarry__compose_cast(step->scope, gradient, tarry__compute_dtype(input->dtype)),
+            input->shape, input->ndim);
+    tarry_array **sum = &step->given[index];
+    *sum = *sum ? tarry_op_add(step->scope, *sum, gradient) : gradient;
+}
+
+void tarry_backward_give(tarry_backward *step, size_t index, tarry_array *gradient) {
+    if (!tarry_backward_wants(step, index))
+        return;
+    if (!gradient)
+        tarry__scope_check(step->scope, tarry__invalid("the gradient of input %zu is NULL", index));
+    else if (!tarry__is_builtin(step->entry->op)) /* a user may go on to change the array */
+        gradient = tarry_op_clone(step->scope, gradient);
+    if (gradient && step->given)
+        collect(step, index, gradient);
+    else if (gradient)
+        tarry__gradient_add(step->scope, &step->entry->slots[index], gradient,
+                            gradient == step->taken_seed);
+}
+
+size_t tarry__backward_input_count(const tarry_backward *step) {
+    return step->entry->input_count;
+}
+
+const tarry__view *tarry__backward_describe(const tarry_backward *step, size_t index) {
+    return &step->entry->slots[index].view;
+}
+
+tarry_array *tarry__backward_take_seed(tarry_backward *step) {
+    tarry_array *seed =
+        step->owns_first_seed ? step->seeds[0] : tarry_op_copy(step->scope, step->seeds[0]);
+    step->taken_seed = seed;
+    return seed;
+}
+
+tarry_dtype tarry__seed_dtype(const tarry__entry *entry, size_t output) {
+    tarry_dtype dtype = entry->slots[entry->input_count + output].view.dtype;
+    return tarry__is_builtin(entry->op) ? tarry__compute_dtype(dtype) : dtype;
+}
+
+void tarry__step_run(tarry_backward *step) {
+    const tarry__gradient_rule *rule = step->entry->rule;
+    if (!step->scope->error)
+        tarry__scope_check(step->scope, rule ? rule->fn(step->scope, step, (void *)rule->data)
+                                             : tarry__errorf(TARRY_ERR_UNSUPPORTED,
+                                                             "the op has no gradient rule"));
+}
