@@ -2,6 +2,9 @@
 EXTRA_PROGRAMS += bench/allocation
 bench_allocation_SOURCES = bench/allocation.c bench/bench.h bench/check.h
 
+EXTRA_PROGRAMS += bench/gradients
+bench_gradients_SOURCES = bench/gradients.c bench/bench.h bench/check.h
+
 EXTRA_PROGRAMS += bench/scheduler/tarry
 bench_scheduler_tarry_SOURCES = bench/scheduler/tarry.c bench/scheduler/patterns.c bench/scheduler/runtime.h
 
@@ -69,11 +72,11 @@ optional_sides = bench/scheduler/libgomp bench/scheduler/libomp bench/scheduler/
 CLEANFILES += $(optional_sides) bench/*.log
 
 ## Only the report goes to standard output, so that `make -s bench` can give clean JSON.
-.PHONY: bench bench-programs bench-allocation bench-allreduce
+.PHONY: bench bench-programs bench-allocation bench-gradients bench-allreduce
 bench-programs:
 	@$(MAKE) $(AM_MAKEFLAGS) built-sources >&2
-	@$(MAKE) $(AM_MAKEFLAGS) bench/allocation bench/scheduler/tarry bench/tensor/tarry \
-	    bench/graph/models bench/graph/scaling >&2
+	@$(MAKE) $(AM_MAKEFLAGS) bench/allocation bench/gradients bench/scheduler/tarry \
+	    bench/tensor/tarry bench/graph/models bench/graph/scaling >&2
 	@for side in $(optional_sides); do \
 	    log=bench/$${side##*/}.log; \
 	    $(MAKE) $(AM_MAKEFLAGS) $$side >$$log 2>&1 || \
@@ -81,10 +84,13 @@ bench-programs:
 	done
 bench: bench-programs
 	@python3 $(top_srcdir)/bench/runner --peers $(PEERS) --models '$(MODELS)' $(BENCH_FLAGS)
-	@$(if $(BENCH_FLAGS),:,bench/allocation)
+	@$(if $(BENCH_FLAGS),:,bench/gradients && bench/allocation)
 bench-allocation: built-sources
 	@$(MAKE) $(AM_MAKEFLAGS) bench/allocation
 	bench/allocation
+bench-gradients: built-sources
+	@$(MAKE) $(AM_MAKEFLAGS) bench/gradients
+	bench/gradients
 
 MPIRUN_FLAGS = -n 2
 bench-allreduce: built-sources

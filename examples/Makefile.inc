@@ -12,8 +12,12 @@ tested_examples += examples/event_loop
 examples_event_loop_LDADD = $(LDADD) $(UV_LIBS)
 examples_event_loop_SOURCES = examples/event_loop.c examples/check.h
 
+expression_sources = examples/check.h examples/expression.h examples/model.h
 tested_examples += examples/fit_expression
-examples_fit_expression_SOURCES = examples/fit_expression.c examples/check.h examples/model.h
+examples_fit_expression_SOURCES = examples/fit_expression.c $(expression_sources)
+
+tested_examples += examples/newton
+examples_newton_SOURCES = examples/newton.c $(expression_sources)
 
 tested_examples += examples/tasks
 examples_tasks_SOURCES = examples/tasks.c examples/check.h
