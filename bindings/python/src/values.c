@@ -129,6 +129,16 @@ static bool check_plain(PyObject *object) {
     return result;
 }
 
+static bool check_constant(PyObject *object, const tarry_param *param) {
+    if (!tarry_array_is_recorded(array_or_null(object)))
+        return true;
+    PyErr_Format(PyExc_TypeError,
+                 "%s takes a number, in which an array that is being differentiated would lose its "
+                 "gradient; apply it with an op, or pass its tarry.stop_gradient for a constant",
+                 param->name);
+    return false;
+}
+
 bool read_attr(PyObject *object, const tarry_param *param, tarry_value *value) {
     *value = (tarry_value){.kind = object == Py_None ? TARRY_VALUE_NONE : TARRY_VALUE_INT};
     tarry_dtype dtype = TARRY_NO_DTYPE;
@@ -144,9 +154,9 @@ bool read_attr(PyObject *object, const tarry_param *param, tarry_value *value) {
     case TARRY_PARAM_AXIS:
         return read_integer(object, &value->integer);
     case TARRY_PARAM_FLOAT:
-        return read_float(object, value);
+        return check_constant(object, param) && read_float(object, value);
     case TARRY_PARAM_SCALAR:
-        return read_scalar(object, value);
+        return check_constant(object, param) && read_scalar(object, value);
     case TARRY_PARAM_AXES:
     case TARRY_PARAM_SHAPE:
     case TARRY_PARAM_INTS:

@@ -47,7 +47,16 @@ from tarry._grad import grad, value_and_grad
 from tarry._graph import Graph, ValueType, load_onnx
 from tarry._ops import *
 from tarry._random import Generator
-from tarry._standard import __array_namespace_info__, astype, clip, nonzero, pad, tensordot
+from tarry._standard import (
+    __array_namespace_info__,
+    astype,
+    clip,
+    full,
+    full_like,
+    nonzero,
+    pad,
+    tensordot,
+)
 from tarry._trees import clone, recover
 
 __version__ = _core.version

@@ -12,6 +12,7 @@ import tarry
 from tarry import _convert, _core, _dlpack, _dtypes, _engine, _indexing, _ops, _standard
 from tarry._device import CPU, check_device
 from tarry._dtypes import DTypeLike
+from tarry._recorded import check_constant
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 
@@ -174,6 +175,8 @@ class Array(_core.ArrayBase):
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> Any:
         if copy is False:
             raise ValueError("numpy.asarray copies a Tarry array; numpy.from_dlpack shares it")
+        if not _core.is_in_task():  # whose arrays were checked when it was pushed
+            check_constant(self, "NumPy")
         import numpy
 
         result = numpy.empty(self.size, self.dtype.dtype)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 from tarry import _core, _ops
 from tarry._device import check_device
 from tarry._foreign import check_plain
+from tarry._recorded import check_constant
 
 if TYPE_CHECKING:
     from tarry._array import Array
@@ -36,6 +37,7 @@ class Producer:
             raise ValueError(f"the stream is {stream!r}, but must be None on the CPU")
         if dl_device is not None and tuple(dl_device) != DLPACK_CPU:
             raise BufferError(f"cannot export to the DLPack device {dl_device!r}, only to the CPU")
+        check_constant(self._array, "a DLPack export")
         versioned = max_version is not None and max_version[0] >= 1
         return _core.to_dlpack(self._array, versioned, self._flags | (COPY if copy else 0))
 

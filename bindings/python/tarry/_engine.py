@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any
 
 from tarry import _copies, _core
 from tarry._errors import CancelledError
+from tarry._recorded import check_constant
 
 if TYPE_CHECKING:
     from tarry._array import Array
@@ -119,7 +120,11 @@ def push(
     reads, writes = tuple(reads), tuple(writes)
     label = getattr(fn, "__name__", type(fn).__name__) if name is None else name
 
-    if takes_arguments(fn):
+    takes_copies = takes_arguments(fn)
+    if takes_copies or writes:
+        for x in reads + writes:
+            check_constant(x, "a pushed function")
+    if takes_copies:
         import numpy  # noqa: F401 (better missed here than on a worker)
 
         fn = functools.partial(_copies.call, fn, reads, writes)

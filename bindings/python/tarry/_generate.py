@@ -39,7 +39,7 @@ CREATION = {"arange", "eye", "linspace"} | {
 LISTED = {"broadcast_arrays", "meshgrid"}
 
 # The package wraps these by hand, under the same names.
-WRAPPED = {"astype", "clip", "clone", "nonzero", "pad", "tensordot"}
+WRAPPED = {"astype", "clip", "clone", "full", "full_like", "nonzero", "pad", "tensordot"}
 
 PROLOGUE = '''"""The ops as functions. This file is generated from the op table."""
 

@@ -6,8 +6,10 @@ import functools
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
+import tarry
 from tarry import _core, _ops
 from tarry._convert import asarray
+from tarry._recorded import guard_processes
 from tarry._trees import arrays_in, clone, walk, with_arrays
 
 if TYPE_CHECKING:
@@ -43,6 +45,7 @@ def value_and_grad(f: Callable[..., Array], /) -> Callable[..., tuple[Array, Any
         if not isinstance(x, (dict, list, tuple)):
             x = asarray(x)
         x = clone(x)
+        guard_processes(tarry.Array)
         objects = walk(x)
         tape = _core.start_tape()
         watch(tape, objects)

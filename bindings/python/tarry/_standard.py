@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, SupportsIndex
 
-from tarry import _dtypes, _ops
+from tarry import _core, _dtypes, _ops
 from tarry._convert import MAX_NDIM, asarray
 from tarry._device import CPU, check_device
 from tarry._dtypes import DType, DTypeLike, as_dtype, isdtype
@@ -38,6 +38,39 @@ def clip(
         min = None if type(min) is int and min <= limits.min else min
         max = None if type(max) is int and max >= limits.max else max
     return _ops.clip(x, min, max, out=out)
+
+
+def full(
+    shape: SupportsIndex | Sequence[SupportsIndex],
+    fill_value: bool | int | float | Array,
+    *,
+    dtype: DTypeLike = None,
+    device: str | None = None,
+) -> Array:
+    """Repeats one value, by default as bool, int64 or float64."""
+    value: Any = fill_value
+    if not _core.is_recorded(value):
+        return _ops.full(shape, value, dtype=dtype, device=device)
+    if value.size != 1:
+        raise ValueError(f"an array of shape {value.shape} is not a single number")
+    spread = _ops.broadcast_to(value.reshape(()), shape)
+    return astype(spread, _dtypes.float64 if dtype is None else dtype, device=device)
+
+
+def full_like(
+    x: ArrayLike,
+    /,
+    fill_value: bool | int | float | Array,
+    *,
+    dtype: DTypeLike = None,
+    device: str | None = None,
+) -> Array:
+    """Repeats one value in the shape of x, and by default in its dtype."""
+    value: Any = fill_value
+    if not _core.is_recorded(value):
+        return _ops.full_like(x, value, dtype=dtype, device=device)
+    x = asarray(x)
+    return full(x.shape, fill_value, dtype=x.dtype if dtype is None else dtype, device=device)
 
 
 def nonzero(x: ArrayLike, /) -> tuple[Array, ...]:
