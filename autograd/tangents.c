@@ -157,8 +157,8 @@ void tarry_tangents_release(tarry_tangents *tangents) {
 /* Gives a scope whose ops only older recorders see. */
 static tarry_error *open_scope(tarry_tangents *tangents, const tarry_array *array,
                                const char *function, tarry_scope **out) {
-    if (!tangents)
-        return tarry__invalid("%s: tangents is NULL", function);
+    if (!tangents || !array)
+        return tarry__invalid("%s: %s is NULL", function, tangents ? "array" : "tangents");
     tarry_error *error = tarry__array_check(array, function);
     if (error)
         return error;
@@ -180,9 +180,9 @@ static tarry_error *close_scope(tarry_scope *scope, const char *function) {
 
 tarry_error *tarry_tangents_set(tarry_tangents *tangents, tarry_array *array,
                                 tarry_array *tangent) {
-    if (!tangent)
-        return tarry__null_argument("tangent");
-    if (array && !TARRY__SAME_SHAPE(array, tangent))
+    if (!array || !tangent)
+        return tarry__null_argument(array ? "tangent" : "array");
+    if (!TARRY__SAME_SHAPE(array, tangent))
         return tarry__invalid("%s: a tangent of shape %s does not fit an array of shape %s",
                               __func__, TARRY__SHAPE(tangent), TARRY__SHAPE(array));
     tarry_scope *scope = NULL;

@@ -167,7 +167,9 @@ static tarry_error *watch(tarry_tape *tape, const tarry_array *array) {
         return tarry__invalid("the tape has been stopped; start a new one");
     tarry__tape_node *node = NULL;
     tarry_error *error = look_up(tape, array, true, &node);
-    if (error || (node && node->is_watched) || (error = begin_to_follow(tape, array, &node)))
+    if (error || (node && node->is_watched))
+        return error;
+    if ((error = begin_to_follow(tape, array, &node)) || !node)
         return error;
     tape->has_results = false;
     node->is_watched = true;

@@ -106,7 +106,7 @@ static void gradient(const problem *self, tarry_array **out) {
 
 static void forward_over_reverse(const problem *self, tarry_array **out) {
     tarry_tangents *tangents = NULL;
-    tarry_array *slopes[MOST_WEIGHTS];
+    tarry_array *slopes[MOST_WEIGHTS] = {0};
     check(tarry_tangents_start(self->engine, &tangents));
     for (size_t i = 0; i < self->count; i++)
         check(tarry_tangents_set(tangents, self->weights[i], self->direction[i]));
@@ -119,7 +119,7 @@ static void forward_over_reverse(const problem *self, tarry_array **out) {
 
 static void reverse_over_reverse(const problem *self, tarry_array **out) {
     tarry_tape *tape = start_tape(self);
-    tarry_array *slopes[MOST_WEIGHTS];
+    tarry_array *slopes[MOST_WEIGHTS] = {0};
     gradient(self, slopes);
     check(tarry_tape_backward_many(tape, slopes, self->direction, self->count, 0));
     release_all(self, slopes);
@@ -134,7 +134,7 @@ static double largest(tarry_scope *scope, tarry_array *x) {
 }
 
 static void compare_products(const problem *self, tarry_scope *scope) {
-    tarry_array *first[MOST_WEIGHTS], *second[MOST_WEIGHTS];
+    tarry_array *first[MOST_WEIGHTS] = {0}, *second[MOST_WEIGHTS] = {0};
     forward_over_reverse(self, first);
     reverse_over_reverse(self, second);
     for (size_t i = 0; i < self->count; i++) {
@@ -150,7 +150,7 @@ static double measure(const problem *self, void (*way)(const problem *, tarry_ar
     double start = bench_nanoseconds(), elapsed = 0;
     int calls = 0;
     for (; elapsed < 2e7; calls++) {
-        tarry_array *results[MOST_WEIGHTS];
+        tarry_array *results[MOST_WEIGHTS] = {0};
         way(self, results);
         check(tarry_wait_all(self->engine, TARRY_FOREVER));
         release_all(self, results);

@@ -8,6 +8,8 @@
 #ifndef TARRY_NDARRAY_RECORDER_H
 #define TARRY_NDARRAY_RECORDER_H
 
+#include <pthread.h>
+
 #include "ndarray/scope.h"
 
 typedef struct {
@@ -24,6 +26,7 @@ struct tarry__recorder {
     const tarry__recorder_kind *kind;
     tarry_engine *engine; /* retained */
     uint64_t level;       /* from tarry__recorder_clock */
+    pthread_t starter;
     atomic_size_t references;
     atomic_size_t keepers; /* of its memory: all references together, followings and outer ones */
     atomic_bool is_everywhere;
@@ -53,7 +56,8 @@ static inline tarry__recorder *tarry__recorder_retain(tarry__recorder *self) {
     return self;
 }
 
-/* Notes that `inner` has passed it an op. */
+/* Notes that `inner` has passed it an op, if one thread started both. Those of two threads meet by
+ * chance, as when each adds its loss to one total. */
 void tarry__recorder_meet(tarry__recorder *self, tarry__recorder *inner);
 
 /* Fails while such an inner one still looks on, since it has not seen this one's own work. */

@@ -204,6 +204,37 @@ ARRAY_TEST(an_outer_level_cannot_end_before_an_inner_one) {
     tarry_tape_release(outer);
 }
 
+static tarry_array *shared_total;
+
+static void *add_own_loss(void *unused) {
+    (void)unused;
+    tarry_tape *own = NULL;
+    tarry_scope *there = tarry_scope_open(engine);
+    tarry_array *x = tarry_op_full(there, DIMS(1), 3, TARRY_F64);
+    ASSERT_OK(tarry_tape_start(engine, &own));
+    ASSERT_OK(tarry_tape_watch(own, x));
+    tarry_op_add_into(there, shared_total, shared_total, x);
+    ASSERT_OK(tarry_scope_close(there));
+    return own;
+}
+
+ARRAY_TEST(the_tapes_of_two_threads_may_add_to_one_total) {
+    tarry_array *x = VECTOR(2);
+    shared_total = VECTOR(0);
+    ASSERT_OK(tarry_tape_start(engine, &tape));
+    tarry_array *loss = times(watched(x), x);
+    OP(add_into, shared_total, shared_total, loss);
+    pthread_t thread;
+    void *other = NULL;
+    ASSERT_EQ(pthread_create(&thread, NULL, add_own_loss, NULL), 0);
+    ASSERT_EQ(pthread_join(thread, &other), 0);
+    ASSERT_OK(backward(loss, 0));
+    ASSERT_ARRAY(gradient_of(x), "(1,)", 4);
+    ASSERT_ARRAY(shared_total, "(1,)", 7);
+    tarry_tape_release(other);
+    tarry_tape_release(tape);
+}
+
 enum {
     LENGTH = 4096,
     BYTES = LENGTH * sizeof(double),
