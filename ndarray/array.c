@@ -247,6 +247,61 @@ int64_t tarry_array_size(const tarry_array *array) {
     return array ? array->size : 0;
 }
 
+const void *tarry_array_chunk(const tarry_array *array) {
+    return array ? array->chunk : NULL;
+}
+
+int64_t tarry_array_offset(const tarry_array *array) {
+    return array ? array->offset : 0;
+}
+
+/* For a layout that is not empty. */
+static bool lies_within(const tarry__layout *layout, int64_t size) {
+    int64_t low = layout->offset, high = layout->offset;
+    for (size_t axis = 0; axis < layout->ndim; axis++) {
+        int64_t reach = 0;
+        int64_t *end = layout->strides[axis] < 0 ? &low : &high;
+        if (__builtin_mul_overflow(layout->shape[axis] - 1, layout->strides[axis], &reach) ||
+            __builtin_add_overflow(*end, reach, end))
+            return false;
+    }
+    return low >= 0 && high < size;
+}
+
+tarry_error *tarry_array_view(tarry_array *array, int64_t offset, const int64_t *shape,
+                              const int64_t *strides, size_t ndim, tarry_array **out) {
+    if (!out)
+        return tarry__null_argument("out");
+    *out = NULL;
+    if (ndim > 0 && !strides)
+        return tarry__null_argument("strides");
+    tarry_error *error = tarry__array_check(array, __func__);
+    if (error)
+        return error;
+    size_t bytes = 0;
+    error = tarry__check_shape(array->dtype, shape, ndim, &bytes);
+    if (error)
+        return tarry__error_wrap(error, "%s", __func__);
+
+    tarry__layout layout;
+    tarry__layout_set(&layout, array->dtype, shape, ndim);
+    layout.offset = offset;
+    tarry__dense_strides(layout.strides, layout.shape, ndim);
+    for (size_t axis = 0; bytes > 0 && axis < ndim; axis++) {
+        if (shape[axis] > 1) /* no other stride is ever stepped along, or checked */
+            layout.strides[axis] = strides[axis];
+    }
+    int64_t size = (int64_t)(array->chunk->variable.bytes / tarry__dtype_size(array->dtype));
+    if (bytes > 0 && !lies_within(&layout, size))
+        return tarry__invalid("%s: shape %s with strides %s at offset %" PRId64
+                              " leaves a chunk of %" PRId64 " elements",
+                              __func__, TARRY__SHAPE(&layout),
+                              tarry__format_shape(strides, ndim).text, offset, size);
+    tarry__face face = array->face == TARRY__FACE_READ_ONLY ? TARRY__FACE_READ_ONLY
+                                                            : tarry__face_on(array->chunk, &layout);
+    return tarry__array_on_chunk(array->chunk, &layout, face, out);
+}
+
 bool tarry_array_is_allocated(const tarry_array *array) {
     return array && tarry__chunk_is_allocated(array->chunk);
 }

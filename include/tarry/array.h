@@ -36,6 +36,18 @@ TARRY_API const int64_t *tarry_array_shape(const tarry_array *array);
 TARRY_API const int64_t *tarry_array_strides(const tarry_array *array);
 TARRY_API int64_t tarry_array_size(const tarry_array *array); /* the number of elements */
 
+/* Arrays are views of one chunk if this is equal, while both live. It is only for comparing. */
+TARRY_API const void *tarry_array_chunk(const tarry_array *array);
+
+/* Where the first element lies in the chunk. */
+TARRY_API int64_t tarry_array_offset(const tarry_array *array);
+
+/* Makes any view of the array's chunk, with its dtype. Fails if an element would lie outside the
+ * chunk. Elements that no other array has reached may hold anything. The view cannot be written if
+ * the array cannot, or if its elements may repeat. */
+TARRY_API tarry_error *tarry_array_view(tarry_array *array, int64_t offset, const int64_t *shape,
+                                        const int64_t *strides, size_t ndim, tarry_array **out);
+
 /* Whether the chunk has memory right now. Takes no lock and does not wait for queued work. */
 TARRY_API bool tarry_array_is_allocated(const tarry_array *array);
 

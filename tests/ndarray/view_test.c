@@ -168,3 +168,36 @@ ARRAY_TEST(a_broadcast_view_repeats_and_cannot_be_written_in_any_way) {
                  "broadcast");
     ASSERT_REFUSED(tarry_op_add_into(attempt, view, row, row), TARRY_ERR_INVALID, "broadcast");
 }
+
+#define STRIDES(...) ((int64_t[]){__VA_ARGS__})
+
+ARRAY_TEST(a_view_is_made_from_an_offset_and_strides_in_its_chunk) {
+    tarry_array *x = COUNTING(TARRY_F32, 6), *part = PART(x, 2, 4), *view = NULL;
+    ck_assert_ptr_eq(tarry_array_chunk(part), tarry_array_chunk(x));
+    ck_assert_ptr_ne(tarry_array_chunk(tarry_op_clone(scope, x)), tarry_array_chunk(x));
+    ck_assert_int_eq(tarry_array_offset(part), 2);
+
+    ASSERT_OK(tarry_array_view(part, 2, STRIDES(3, 2), STRIDES(-1, 3), 2, &view));
+    ASSERT_ARRAY(view, "(3, 2)", 2, 5, 1, 4, 0, 3);
+    tarry_op_negative_into(scope, view, view);
+    ASSERT_ARRAY(part, "(2,)", -2, -3);
+    tarry_array_release(view);
+
+    ASSERT_OK(tarry_array_view(x, 0, STRIDES(2, 2), STRIDES(1, 1), 2, &view));
+    ASSERT_ERROR(tarry_array_copy(view, part), TARRY_ERR_INVALID, "read-only");
+    tarry_array_release(view);
+    tarry_array *repeated = tarry_op_broadcast_to(scope, x, DIMS(2, 6));
+    ASSERT_OK(tarry_array_view(repeated, 0, STRIDES(2), STRIDES(1), 1, &view));
+    ASSERT_ERROR(tarry_array_copy(view, part), TARRY_ERR_INVALID, "read-only");
+    tarry_array_release(view);
+}
+
+ARRAY_TEST(a_view_that_leaves_its_chunk_is_refused) {
+    tarry_array *x = COUNTING(TARRY_F32, 6), *view = NULL;
+    const int64_t cases[][2] = {{4, 1}, {1, -1}, {-1, 1}, {0, INT64_MAX}, {INT64_MAX, 1}};
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        ASSERT_ERROR(tarry_array_view(x, cases[i][0], STRIDES(3), &cases[i][1], 1, &view),
+                     TARRY_ERR_INVALID, "leaves a chunk of 6 elements");
+    ASSERT_ERROR(tarry_array_view(x, 0, STRIDES(3), NULL, 1, &view), TARRY_ERR_INVALID, "strides");
+    ASSERT_ERROR(tarry_array_view(NULL, 0, NULL, NULL, 0, &view), TARRY_ERR_INVALID, "NULL");
+}

@@ -1,5 +1,7 @@
 """A failed or cancelled step does not destroy a model."""
 
+import types
+
 import pytest
 import tarry
 from gates import Gate, forget_failures
@@ -52,8 +54,8 @@ def test_the_exception_of_a_task_names_recover_in_a_note(model):
 def test_an_array_with_no_good_value_is_refused_and_the_others_come_back(model):
     bad = model["table"][tarry.asarray([2]) * 4]
     model["table"] += bad
-    with pytest.raises(IndexError, match=r"shape \(1, 2\) has no good value"):
-        tarry.recover([bad, model])
+    with pytest.raises(IndexError, match=r"\[0\]\.row, of shape \(1, 2\), has no good value"):
+        tarry.recover([types.SimpleNamespace(row=bad), model])
     assert model["table"].tolist() == [[1, 1]] * 4
     with pytest.raises(IndexError):
         bad.tolist()

@@ -118,5 +118,41 @@ static PyObject *recover(PyObject *module, PyObject *object) {
     return none_or_raise(error);
 }
 
+/* locate(array) gives a number for its chunk, and its offset. */
+static PyObject *locate(PyObject *module, PyObject *object) {
+    (void)module;
+    tarry_array *array = NULL;
+    if (!read_array(object, &array))
+        return NULL;
+    return Py_BuildValue("KL", (unsigned long long)(uintptr_t)tarry_array_chunk(array),
+                         (long long)tarry_array_offset(array));
+}
+
+/* view(array, offset, axes), where each axis is a length and a stride in elements. */
+static PyObject *view(PyObject *module, PyObject *arguments) {
+    (void)module;
+    tarry_array *array = NULL, *made = NULL;
+    long long offset = 0;
+    PyObject *axes = NULL;
+    if (!PyArg_ParseTuple(arguments, "O&LO!", read_array, &array, &offset, &PyList_Type, &axes))
+        return NULL;
+    int64_t shape[TARRY_MAX_NDIM] = {0}, strides[TARRY_MAX_NDIM] = {0};
+    size_t ndim = (size_t)PyList_Size(axes);
+    for (size_t i = 0; i < ndim && i < TARRY_MAX_NDIM; i++) {
+        long long length = 0, stride = 0;
+        if (!PyArg_ParseTuple(PyList_GetItem(axes, (Py_ssize_t)i), "LL", &length, &stride))
+            return NULL;
+        shape[i] = length;
+        strides[i] = stride;
+    }
+    tarry_error *error = tarry_array_view(array, offset, shape, strides, ndim, &made);
+    return error ? raise_error(error) : wrap_array(made);
+}
+
 PyMethodDef tree_functions[] = {
-    METHOD("clone_tree", clone_tree, METH_O), METHOD("recover", recover, METH_O), {0}};
+    METHOD("clone_tree", clone_tree, METH_O),
+    METHOD("recover", recover, METH_O),
+    METHOD("locate", locate, METH_O),
+    METHOD("view", view, METH_VARARGS),
+    {0},
+};

@@ -57,7 +57,7 @@ from tarry._standard import (
     pad,
     tensordot,
 )
-from tarry._trees import clone, recover
+from tarry._trees import clone, leaves, recover, tree_map
 
 __version__ = _core.version
 __array_api_version__ = _API_VERSIONS[-1]

@@ -9,7 +9,7 @@ from types import ModuleType
 from typing import Any, SupportsIndex, TypeAlias
 
 import tarry
-from tarry import _convert, _core, _dlpack, _dtypes, _engine, _indexing, _ops, _standard
+from tarry import _clones, _convert, _core, _dlpack, _dtypes, _engine, _indexing, _ops, _standard
 from tarry._device import CPU, check_device
 from tarry._dtypes import DTypeLike
 from tarry._recorded import check_constant
@@ -165,8 +165,8 @@ class Array(_core.ArrayBase):
     def __copy__(self) -> Array:
         return _ops.clone(self)
 
-    def __deepcopy__(self, memo: object) -> Array:
-        return _ops.clone(self)
+    def __deepcopy__(self, memo: dict[Any, Any]) -> Array:
+        return _clones.deep_copy(self, memo)
 
     def __reduce__(self) -> tuple[Any, ...]:
         # Stored pickles name this function, so it has to stay where it is.

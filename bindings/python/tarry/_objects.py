@@ -6,6 +6,7 @@ property, ``__getattr__``, ``__setattr__`` or ``__setitem__`` of the user's runs
 
 from __future__ import annotations
 
+import array
 import contextlib
 import enum
 import functools
@@ -40,6 +41,15 @@ class Key(NamedTuple):
 
     def __str__(self) -> str:
         return f".{self.name}" if self.is_attribute else f"[{self.name!r}]"
+
+
+class Unloadable(NamedTuple):
+    """In place of a file's entry that is no array. A walk that meets one fails."""
+
+    reason: str
+
+    def error(self) -> ValueError:
+        return ValueError(f"{self.reason}; delete it from the dict to use the rest as a whole")
 
 
 DICTS = dict, OrderedDict, defaultdict
@@ -95,7 +105,7 @@ def kind_of(cls: type, base: type) -> Kind:
         return Kind.CONTAINER
     if base in SETS:
         return Kind.SET
-    if hasattr(cls, "__array__"):
+    if hasattr(cls, "__array__") or base in (bytearray, array.array):
         return Kind.FOREIGN
     if base in CONTAINERS and cls is not object:
         return Kind.CONTAINER

@@ -1,12 +1,19 @@
-"""Nested dicts and lists of arrays: walking, cloning and recovering them. No walk here recurses."""
+"""What users do with a whole model: clone it, list or map its arrays, and recover them."""
 
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable
-from typing import Any, TypeVar
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from tarry import _core
+from tarry._clones import clone_arrays, copy_foreign
+from tarry._objects import Key, Kind
+from tarry._ties import Leaves
+from tarry._walk import Node, Walk
+
+if TYPE_CHECKING:
+    from tarry._array import Array
 
 T = TypeVar("T")
 
@@ -60,16 +67,107 @@ def with_arrays(originals: list[Any], arrays: list[Any]) -> Any:
 
 
 def clone(value: T) -> T:
-    """Copies nested dicts, lists and tuples, with copy-on-write clones of the arrays in them.
+    """Copies a tree of containers and objects, with copy-on-write clones of the arrays in it.
 
-    Sharing and cycles are kept, and views of one array stay views of one. Any other object is a
-    leaf, and is shared with the original.
+    Types, sharing and cycles are kept, and views of one array stay views of one. No constructor
+    runs. Modules, classes, functions, files, locks and the like are shared with the original.
     """
-    originals = walk(value)
-    arrays = arrays_in(originals)
-    clones = _core.clone_tree([list(range(1, len(arrays) + 1)), *arrays])[1:]
-    result: T = with_arrays(originals, clones)
+    walk = Walk(value, "clone")
+    copiers: dict[Kind, Callable[[list[Any]], Iterable[Any]]] = {
+        Kind.ARRAY: clone_arrays,
+        Kind.GENERATOR: lambda generators: map(copy.copy, generators),
+        Kind.FOREIGN: copy_foreign,
+    }
+    copies: dict[Node, Any] = {}
+    for kind, copier in copiers.items():
+        nodes = [node for node in walk.met.values() if node.kind is kind]
+        copies.update(zip(nodes, copier([node.value for node in nodes]), strict=True))
+    result: T = walk.replace(copies)
     return result
+
+
+def leaves(tree: Any, /) -> list[Array]:
+    """Each array of a tree once, depth first, without those that only view another's elements.
+
+    So a write to each leaf changes each weight once. Views that overlap in part are refused.
+    """
+    found = Leaves(Walk(tree, "leaves"))
+    found.refuse_overlaps()
+    return found.arrays
+
+
+def describe(node: Node) -> str:
+    return "None" if node.value is None else f"of type {type(node.value).__name__}"
+
+
+def can_stand_for(other: Node, node: Node) -> bool:
+    if node.kind is Kind.ARRAY:
+        is_setting = other.kind is Kind.SETTING and other.value is not None
+        return is_setting or other.kind in (Kind.ARRAY, Kind.FOREIGN)
+    if Kind.CONTAINER in (node.kind, other.kind):
+        return node.kind is other.kind and type(node.value) is type(other.value)
+    return other.kind is not Kind.ARRAY
+
+
+def counterparts(model: Walk, tree: Any, label: str) -> dict[Node, Node]:
+    """The node of another tree at the first path to each of the model's. Settings may differ."""
+    other = Walk(tree, model.caller)
+    pairs: dict[Node, Node] = {}
+    pending: list[tuple[Node, tuple[Key, ...], Node, Node]] = [
+        (model.root, (), model.root, other.root)
+    ]
+    while pending:
+        parent, step, node, twin = pending.pop()
+        if not can_stand_for(twin, node):
+            raise ValueError(
+                f"{model.caller}: {parent.path(*step)} is {describe(node)} in the first tree, "
+                f"but {describe(twin)} in {label}"
+            )
+        if node in pairs:
+            continue
+        pairs[node] = twin
+        ours, theirs = dict(node.children), dict(twin.children)
+        # A key that is one of the model's objects is another in each copy, and goes by its turn.
+        own = [key for key in ours if key not in theirs and model.is_copied(key)]
+        strange = [key for key in theirs if key not in ours and other.is_copied(key)]
+        for key, its_key in zip(own, strange, strict=False):
+            theirs[key] = theirs.pop(its_key)
+        for keys, rest, lacks in (ours, theirs, label), (theirs, ours, "the first tree"):
+            for key in keys:
+                if key not in rest:
+                    raise ValueError(f"{model.caller}: {node.path(key)} is missing from {lacks}")
+        pending += [(node, (key,), child, theirs[key]) for key, child in reversed(node.children)]
+    return pairs
+
+
+def tree_map(f: Callable[..., Any], tree: Any, /, *others: Any) -> Any:
+    """A copy of a tree with ``f(leaf, *those of the others at its path)`` for each of its leaves.
+
+    A tie becomes the same view of its leaf's result. If that result is no array, or one number
+    for many, ``f`` is called for the tie too. Settings are the first tree's.
+    """
+    walk = Walk(tree, "tree_map")
+    found = Leaves(walk)
+    found.refuse_overlaps()
+    pairings = [counterparts(walk, each, f"tree {i}") for i, each in enumerate(others, 2)]
+
+    def call(node: Node) -> Any:
+        try:
+            return f(node.value, *(pairs[node].value for pairs in pairings))
+        except Exception as error:
+            error.add_note(f"tarry.tree_map: this was at {node.path()}.")
+            raise
+
+    arrays: dict[Node, Array] = {}
+    rest: dict[Node, Any] = {}
+    for node in found.nodes:
+        result = call(node)
+        if isinstance(result, type(node.value)) and (result.ndim or not node.value.ndim):
+            arrays[node] = result
+        else:
+            rest[node] = result
+            rest.update((tie, call(tie)) for tie in found.ties_of(node))
+    return walk.replace(found.with_ties(arrays) | rest)
 
 
 def recover(tree: T) -> T:
@@ -79,11 +177,15 @@ def recover(tree: T) -> T:
     value, the others are recovered, and then its failure is raised.
     """
     failures = []
-    for array in arrays_in(walk(tree)):
+    for node in Walk(tree, "recover").met.values():
+        if node.kind is not Kind.ARRAY:
+            continue
         try:
-            _core.recover(array)
+            _core.recover(node.value)
         except Exception as failure:
-            failure.add_note(f"tarry.recover: an array of shape {array.shape} has no good value.")
+            failure.add_note(
+                f"tarry.recover: {node.path()}, of shape {node.value.shape}, has no good value."
+            )
             failures.append(failure)
     if failures:
         raise failures.pop(0)

@@ -17,7 +17,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from tarry import _objects
-from tarry._objects import DICTS, IMMUTABLE, METHODS, SEQUENCES, SETS, Key, Kind
+from tarry._objects import DICTS, IMMUTABLE, METHODS, SEQUENCES, SETS, Key, Kind, Unloadable
 
 PATH_ENDS = 20  # how many steps a message shows at each end of a long path
 
@@ -100,6 +100,8 @@ class Walk:
 
         for node in found:
             value, form = node.value, node.form
+            if type(value) is Unloadable:
+                raise value.error()
             if node.kind in (Kind.ARRAY, Kind.OPAQUE, Kind.GENERATOR):
                 continue
             if node.kind is Kind.SETTING and (not form.has_dict or _objects.is_constant(value)):
@@ -144,6 +146,15 @@ class Walk:
             if type(node.value) is weakref.ref and (target := self.met.get(id(node.value()))):
                 self.holders[target].append(node)
 
+    @functools.cached_property
+    def cloned(self) -> set[Node]:
+        """The nodes for which a clone has other objects."""
+        return self.changed_with(node for node in self.with_arrays if node.kind is Kind.ARRAY)
+
+    def is_copied(self, key: Key) -> bool:
+        """Whether a dict's key is another object in a clone."""
+        return not key.is_attribute and self.met.get(id(key.name)) in self.cloned
+
     def rebuild(self, arrays: Iterable[Any]) -> Any:
         """A copy of the tree, with these in place of ``arrays``."""
         return self.replace(dict(zip(self.arrays, arrays, strict=True)))
@@ -154,6 +165,12 @@ class Walk:
 
     def copies(self, replacements: Mapping[Node, Any]) -> dict[Node, Any]:
         """What stands for each node in the result of ``replace``, where that is another object."""
+        changed = self.changed_with(replacements)
+        copier = Copier(replacements)
+        copier.copy([n for n in self.met.values() if n in changed and n not in replacements])
+        return copier.made
+
+    def changed_with(self, replaced: Iterable[Node]) -> set[Node]:
         mutable = [
             node
             for node in self.nodes
@@ -161,10 +178,7 @@ class Walk:
             and (node.form.base not in IMMUTABLE or node.form.has_dict)
         ]
         shared = (node for node in self.met.values() if not self.can_copy(node))
-        changed = self.leading_to([*mutable, *replacements], shared)
-        copier = Copier(replacements)
-        copier.copy([n for n in self.met.values() if n in changed and n not in replacements])
-        return copier.made
+        return self.leading_to([*mutable, *replaced], shared)
 
     def can_copy(self, node: Node) -> bool:
         if node.form.has_finalizer and node not in self.with_arrays:
