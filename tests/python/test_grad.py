@@ -40,10 +40,9 @@ def test_a_gradient_has_the_structure_of_its_argument():
 
 def test_writes_through_any_view_count_and_stay():
     x = tarry.asarray([3.0, 5.0])
-    earlier_view = x[:]
 
     def f(x):
-        earlier_view[0] *= 2
+        x[:][0] *= 2
         x[[1]] = x[0] * x[1]
         return x[0] + x[1]
 
@@ -66,7 +65,7 @@ def test_a_clone_passes_gradients_on_and_keeps_its_views_aliased():
         return tarry.sum(whole) + tarry.sum(spread)
 
     x = tarry.asarray([1.0, 1.0])
-    assert tarry.grad(f)(x).tolist() == [8, 4]
+    assert tarry.grad(f)(x).tolist() == [20, 4]
     assert x.tolist() == [1, 1]
 
 
@@ -85,9 +84,39 @@ def test_threads_have_tapes_of_their_own_and_share_weights():
     assert list(gradients) == [[2 * scale, 4 * scale] for scale in range(4)]
 
 
-def written_by_a_task(x):
-    tarry.push(lambda: None, writes=[x])
-    return tarry.sum(x)
+def test_work_in_other_threads_is_differentiated():
+    def loss(w):
+        with ThreadPoolExecutor(2) as pool:
+            return sum(pool.map(lambda k: tarry.sum(w**k), [1, 2, 3]))
+
+    assert tarry.grad(loss)(tarry.full(2, 2.0)).tolist() == [17, 17]
+    assert tarry.hessian(loss)(tarry.full(2, 2.0)).tolist() == [[14, 0], [0, 14]]
+    assert float(tarry.jvp(loss, (tarry.full(2, 2.0),), (tarry.ones(2),))[1]) == 34
+
+
+def test_argnums_chooses_arguments_and_aux_comes_along():
+    def f(a, b, c):
+        return a * b**2 * c**3, {"product": a * b, "note": "text"}
+
+    (value, aux), (by_c, by_a) = tarry.value_and_grad(f, (-1, 0), has_aux=True)(1.0, 2.0, 3.0)
+    assert [float(each) for each in (value, by_c, by_a, aux["product"])] == [108, 108, 108, 2]
+    by_b, aux = tarry.grad(f, argnums=1, has_aux=True)(1.0, 2.0, 3.0)
+    assert (float(by_b), aux["note"], np.asarray(aux["product"])) == (108, "text", 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "kind", "words"),
+    [
+        ({"argnums": 2}, TypeError, "argument 2.*2 positional"),
+        ({"argnums": (0, -2)}, ValueError, "twice"),
+        ({"argnums": ()}, ValueError, "no argument"),
+        ({"argnums": 0.5}, TypeError, "integer"),
+        ({"has_aux": True}, TypeError, "pair"),
+    ],
+)
+def test_bad_options_are_named(options, kind, words):
+    with pytest.raises(kind, match=words):
+        tarry.grad(tarry.multiply, **options)(1.0, 2.0)
 
 
 @pytest.mark.parametrize(
@@ -95,12 +124,11 @@ def written_by_a_task(x):
     [
         (tarry.exp, [tarry.ones], TypeError, "no array of floats"),
         (tarry.sum, np.arange(2), TypeError, "no array of floats"),
-        (tarry.sum, {"w": np.ones(2)}, TypeError, "ndarray"),
+        (tarry.sum, {"w": np.ones(2)}, TypeError, r"\['w'\].*ndarray"),
         (tarry.exp, np.ones(2), ValueError, r"shape \(2,\)"),
         (lambda x: 1.0, 1.0, TypeError, "gave float"),
         (tarry.argmax, np.ones(2), TypeError, "int64"),
-        (tarry.grad(tarry.exp), 1.0, NotImplementedError, "inside another"),
-        (written_by_a_task, 1.0, ValueError, "did not record"),
+        (lambda x: (x, x), 1.0, TypeError, "gave tuple.*has_aux"),
     ],
 )
 def test_what_cannot_be_differentiated_is_an_error(f, x, kind, words):

@@ -9,7 +9,8 @@ from test_standard import NAMES as STANDARD
 OPS = {row[0] for row in tarry._core.table()}
 CLASSES = {"Array", "AxisError", "CancelledError", "DType", "Generator", "Graph", "ValueType"}
 ENGINE = {"cancel_all", "configure", "dump", "info", "push", "reset_peak", "stats", "trace", "trim"}
-OTHERS = {"bfloat16", "float16", "grad", "recover", "value_and_grad", "wait_all"}
+OTHERS = {"bfloat16", "float16", "recover", "wait_all"}
+GRADIENTS = {"checkpoint", "custom_vjp", "grad", "hessian", "jvp", "value_and_grad", "vjp"}
 TREES = {"leaves", "tree_map"}
 FILES = {"load", "load_metadata", "load_onnx", "save"}
 
@@ -20,7 +21,7 @@ def public(holder):
 
 def test_the_package_shows_only_its_own_names():
     assert public(tarry) == set(tarry.__all__)
-    assert public(tarry) - OPS - STANDARD == CLASSES | ENGINE | OTHERS | TREES | FILES
+    assert public(tarry) - OPS - STANDARD == CLASSES | ENGINE | OTHERS | TREES | FILES | GRADIENTS
     assert public(tarry) >= OPS
 
 

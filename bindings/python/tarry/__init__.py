@@ -7,6 +7,7 @@ from tarry import _core, _dtypes, _errors, _exit, _foreign, _generate, _ops
 from tarry._array import API_VERSIONS as _API_VERSIONS
 from tarry._array import Array
 from tarry._convert import asarray
+from tarry._custom import checkpoint, custom_vjp
 from tarry._dlpack import from_dlpack
 from tarry._dtypes import (
     DType,
@@ -43,7 +44,7 @@ from tarry._engine import (
 )
 from tarry._errors import AxisError, CancelledError
 from tarry._files import load, load_metadata, save
-from tarry._grad import grad, value_and_grad
+from tarry._grad import grad, hessian, jvp, value_and_grad, vjp
 from tarry._graph import Graph, ValueType, load_onnx
 from tarry._ops import *
 from tarry._random import Generator
@@ -74,7 +75,7 @@ _core.connect(
 )
 
 # Tracebacks and pickles name a class by its module, which must not be a private one.
-for _class in Array, AxisError, CancelledError, DType, Generator, Graph, ValueType:
+for _class in Array, AxisError, CancelledError, DType, Generator, Graph, ValueType, custom_vjp:
     _class.__module__ = __name__
 
 if not TYPE_CHECKING:

@@ -142,13 +142,13 @@ def attributes_of(value: Any, form: Form) -> Iterator[tuple[str, Any]]:
 
 
 def children_of(value: Any, form: Form) -> list[tuple[Key, Any]]:
-    """The items, and then the attributes."""
+    """The items, and then the attributes. Each are taken at once, as a thread may change them."""
     base = form.base
     children = []
     if base in SEQUENCES:
-        children = [(Key(i, False), item) for i, item in enumerate(base.__iter__(value))]
+        children = [(Key(i, False), item) for i, item in enumerate([*base.__iter__(value)])]
     elif base in DICTS or base is types.MappingProxyType:
-        children = [(Key(name, False), item) for name, item in base.items(value)]
+        children = [(Key(name, False), item) for name, item in [*base.items(value)]]
     elif base in METHODS:
         children = [(Key("__self__", True), value.__self__)]
     elif base is functools.partial:

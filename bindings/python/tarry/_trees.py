@@ -36,36 +36,6 @@ def walk(root: Any) -> list[Any]:
     return found
 
 
-def clone_tuples(originals: list[Any], clones: dict[int, Any]) -> None:
-    """A tuple is made after the tuples in it. Any cycle passes through a dict or a list."""
-    pending = [value for value in originals if isinstance(value, tuple)]
-    while pending:
-        value = pending.pop()
-        inner = [each for each in value if isinstance(each, tuple) and id(each) not in clones]
-        if inner:
-            pending += value, *inner
-        elif id(value) not in clones:
-            clones[id(value)] = tuple.__new__(
-                type(value), [clones.get(id(each), each) for each in value]
-            )
-
-
-def arrays_in(objects: list[Any]) -> list[Any]:
-    return [each for each in objects if isinstance(each, _core.ArrayBase)]
-
-
-def with_arrays(originals: list[Any], arrays: list[Any]) -> Any:
-    """Copies the containers that a walk has found, with these in place of its arrays."""
-    clones = dict(zip(map(id, arrays_in(originals)), arrays, strict=True))
-    mutable = [each for each in originals if isinstance(each, (dict, list))]
-    clones.update((id(each), copy.copy(each)) for each in mutable)
-    clone_tuples(originals, clones)
-    for original in mutable:
-        for key, child in original.items() if isinstance(original, dict) else enumerate(original):
-            clones[id(original)][key] = clones.get(id(child), child)
-    return clones.get(id(originals[0]), originals[0])
-
-
 def clone(value: T) -> T:
     """Copies a tree of containers and objects, with copy-on-write clones of the arrays in it.
 
