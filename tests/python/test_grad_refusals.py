@@ -58,6 +58,19 @@ def test_a_way_that_loses_the_gradient_takes_only_a_constant(name):
     tarry.wait_all()
 
 
+def test_an_element_of_numpys_takes_only_a_constant():
+    buffer = np.zeros(1)
+
+    def f(v, prepare):
+        buffer[0] = prepare(v)
+        return v * buffer[0]
+
+    with pytest.raises((TypeError, ValueError)) as caught:  # NumPy may wrap our error in its own
+        tarry.grad(f)(2.0, lambda v: v)
+    assert "stop_gradient" in str(caught.value.__cause__ or caught.value)
+    assert float(tarry.grad(f)(2.0, tarry.stop_gradient)) == 2
+
+
 def assigned(v):
     x = tarry.zeros(3)
     x[:] = [v, 1.0, v * v]
@@ -93,6 +106,7 @@ def test_reading_and_saving_give_constants(tmp_path):
         first = x[0]
         assert (int(first), bool(first), hash(first), f"{first:.1f}") == (2, True, hash(2), "2.0")
         assert (str(x), repr(x)[:6]) == (str(tarry.stop_gradient(x)), "Array(")
+        np.ones(2)[0] = float(first)
         assert np.asarray(x > 2).tolist() == [False, True]
         assert np.asarray(tarry.argmax(x)) == 1
         assert np.asarray(x.astype(tarry.int32)).tolist() == [2, 3]
