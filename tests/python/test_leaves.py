@@ -128,6 +128,32 @@ def test_other_trees_are_matched_by_path():
     assert (mapped["bias"].tolist(), mapped["step"]) == ([6], 1)
 
 
+def test_what_holds_no_array_need_not_match():
+    w = tarry.ones(1)
+    model, earlier = SimpleNamespace(w=w, losses=[0.5], calls=1), SimpleNamespace(w=w, losses=[])
+    mapped = tarry.tree_map(tarry.add, model, earlier)
+    assert (mapped.w.tolist(), mapped.losses, mapped.calls) == ([2], [0.5], 1)
+
+
+@pytest.mark.parametrize("name", VIEWS)
+def test_both_usual_updates_move_a_tied_weight_once(name):
+    view, w = VIEWS[name], counting(4, 6)
+
+    def loss(model):
+        return tarry.sum(model.embed**2) + tarry.sum(model.head**3)
+
+    uses = np.bincount(np.asarray(view(w), int).ravel(), minlength=24).reshape(4, 6)
+    expected = w - 0.5 * (2 * w + 3 * w**2 * uses)
+    model = Tied(w, view(w))
+    grads = tarry.grad(loss)(model)
+    mapped = tarry.tree_map(lambda x, g: x - 0.5 * g, model, grads)
+    for x, g in zip(tarry.leaves(model), tarry.leaves(grads), strict=True):
+        x -= 0.5 * g
+    for each in model, mapped:
+        assert each.embed.tolist() == expected.tolist()
+        assert each.head.tolist() == view(expected).tolist()
+
+
 def test_a_result_that_is_no_weight_is_found_for_each_tie():
     w = counting(2, 3)
     assert tarry.tree_map(lambda x: x.shape, Tied(w, w.T)) == Tied((2, 3), (3, 2))

@@ -177,12 +177,20 @@ def test_numpy_arrays_are_copied_visibly_and_their_views_stay_aliased():
     assert turned[0].tolist() == [30, 40] and raw == b"a"
 
 
+def test_a_numpy_array_that_nobody_can_write_is_shared(tmp_path):
+    np.save(tmp_path / "data.npy", np.arange(3))
+    data = np.load(tmp_path / "data.npy", mmap_mode="r")
+    assert tarry.clone([data])[0] is data
+
+
 def test_a_chain_of_100000_objects_needs_no_recursion():
     model = tarry.ones(1)
     for _ in range(50_000):
         model = Frozen((model,))
-    [leaf] = tarry.leaves(tarry.clone(model))
-    assert leaf.tolist() == [1]
+    original, clone = model, tarry.clone(model)
+    for _ in range(50_000):
+        original, clone = original.w[0], clone.w[0]
+    assert clone is not original and clone.tolist() == [1]
 
 
 def test_a_walk_keeps_no_array_until_the_collector_runs():

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import copy
+import mmap
+import sys
 from typing import TYPE_CHECKING, Any
 
 from tarry import _core
@@ -11,8 +13,6 @@ from tarry._ties import axes_of
 
 if TYPE_CHECKING:
     from tarry._array import Array
-
-NUMPY = "numpy", "ndarray"
 
 
 def like(original: Array, clone: Array) -> Array:
@@ -45,6 +45,10 @@ def owner_of(x: Any) -> Any:
     return x
 
 
+def never_changes(owner: Any) -> bool:
+    return not owner.flags.writeable and isinstance(owner.base, bytes | mmap.mmap | None)
+
+
 def copy_numpy_views(owner: Any, views: list[Any]) -> list[Any]:
     """The engine copies the bytes that the views span, so its statistics and trace show that."""
     import numpy
@@ -70,15 +74,19 @@ def copy_numpy_views(owner: Any, views: list[Any]) -> list[Any]:
 
 def copy_foreign(arrays: list[Any]) -> list[Any]:
     """Other libraries' arrays cannot be copied on write, so they are copied at once."""
+    numpy = sys.modules.get("numpy")
     copies: dict[int, Any] = {}
     views: dict[int, list[Any]] = {}
     memo: dict[int, Any] = {}
     for x in arrays:
-        owner = owner_of(x) if (type(x).__module__, type(x).__name__) == NUMPY else None
-        if owner is None or not (x.nbytes and owner.flags.forc) or x.dtype.hasobject:
-            copies[id(x)] = copy.deepcopy(x, memo)
-        elif x.flags.writeable or owner.flags.writeable:
+        owner = owner_of(x) if numpy and isinstance(x, numpy.ndarray) else None
+        if owner is not None and not x.flags.writeable and never_changes(owner):
+            continue
+        is_plain = numpy and type(x) is numpy.ndarray and x.nbytes and not x.dtype.hasobject
+        if owner is not None and is_plain and owner.flags.forc:
             views.setdefault(id(owner), []).append(x)
+        else:
+            copies[id(x)] = copy.deepcopy(x, memo)
     for group in views.values():
         copies.update(zip(map(id, group), copy_numpy_views(owner_of(group[0]), group), strict=True))
     return [copies.get(id(x), x) for x in arrays]

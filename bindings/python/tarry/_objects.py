@@ -28,7 +28,7 @@ class Kind(enum.Enum):
     SETTING = enum.auto()  # a value that never changes: a number, text, an enum, a path, a dtype
     OPAQUE = enum.auto()  # code or a resource: a module, class, function, file, lock or pointer
     GENERATOR = enum.auto()
-    FOREIGN = enum.auto()  # another library's array
+    FOREIGN = enum.auto()  # another library's array, or a bytearray
     SET = enum.auto()  # its members have neither names nor an order
     SEALED = enum.auto()  # any other object whose state is hidden in C
 
@@ -137,8 +137,8 @@ def attributes_of(value: Any, form: Form) -> Iterator[tuple[str, Any]]:
     for name, slot in form.slots.items():
         with contextlib.suppress(AttributeError):  # it is unset
             yield name, slot.__get__(value)
-    if form.has_dict and dict_of(value) is not value:
-        yield from list(dict.items(dict_of(value)))
+    if form.has_dict and (attributes := dict_of(value)) is not value:
+        yield from list(dict.items(attributes))
 
 
 def children_of(value: Any, form: Form) -> list[tuple[Key, Any]]:

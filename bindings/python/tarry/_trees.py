@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from typing import TYPE_CHECKING, Any, TypeVar
 
 from tarry import _core
@@ -48,9 +48,15 @@ def clone(value: T) -> T:
         Kind.GENERATOR: lambda generators: map(copy.copy, generators),
         Kind.FOREIGN: copy_foreign,
     }
+    held = [
+        node
+        for node in walk.met.values()
+        if node.kind in copiers
+        and (node is walk.root or any(map(walk.can_copy, walk.holders[node])))
+    ]
     copies: dict[Node, Any] = {}
     for kind, copier in copiers.items():
-        nodes = [node for node in walk.met.values() if node.kind is kind]
+        nodes = [node for node in held if node.kind is kind]
         copies.update(zip(nodes, copier([node.value for node in nodes]), strict=True))
     result: T = walk.replace(copies)
     return result
@@ -79,6 +85,13 @@ def can_stand_for(other: Node, node: Node) -> bool:
     return other.kind is not Kind.ARRAY
 
 
+def unmatched(walk: Walk, children: dict[Key, Node], others: dict[Key, Node]) -> Iterator[Key]:
+    """An attribute without arrays needs no match, since a model may set one as it runs."""
+    for key, child in children.items():
+        if key not in others and (child in walk.with_arrays or not key.is_attribute):
+            yield key
+
+
 def counterparts(model: Walk, tree: Any, label: str) -> dict[Node, Node]:
     """The node of another tree at the first path to each of the model's. Settings may differ."""
     other = Walk(tree, model.caller)
@@ -88,6 +101,8 @@ def counterparts(model: Walk, tree: Any, label: str) -> dict[Node, Node]:
     ]
     while pending:
         parent, step, node, twin = pending.pop()
+        if node not in model.with_arrays and twin not in other.with_arrays:
+            continue
         if not can_stand_for(twin, node):
             raise ValueError(
                 f"{model.caller}: {parent.path(*step)} is {describe(node)} in the first tree, "
@@ -102,11 +117,11 @@ def counterparts(model: Walk, tree: Any, label: str) -> dict[Node, Node]:
         strange = [key for key in theirs if key not in ours and other.is_copied(key)]
         for key, its_key in zip(own, strange, strict=False):
             theirs[key] = theirs.pop(its_key)
-        for keys, rest, lacks in (ours, theirs, label), (theirs, ours, "the first tree"):
-            for key in keys:
-                if key not in rest:
-                    raise ValueError(f"{model.caller}: {node.path(key)} is missing from {lacks}")
-        pending += [(node, (key,), child, theirs[key]) for key, child in reversed(node.children)]
+        for key in unmatched(model, ours, theirs):
+            raise ValueError(f"{model.caller}: {node.path(key)} is missing from {label}")
+        for key in unmatched(other, theirs, ours):
+            raise ValueError(f"{model.caller}: {node.path(key)} is missing from the first tree")
+        pending += [(node, (k,), ours[k], theirs[k]) for k in reversed(ours) if k in theirs]
     return pairs
 
 
