@@ -306,6 +306,10 @@ bool tarry_array_is_allocated(const tarry_array *array) {
     return array && tarry__chunk_is_allocated(array->chunk);
 }
 
+bool tarry_array_is_writable(const tarry_array *array) {
+    return array && array->face != TARRY__FACE_READ_ONLY;
+}
+
 uint64_t tarry_array_version(const tarry_array *array) {
     return array ? tarry__variable_version(&array->chunk->variable) : 0;
 }

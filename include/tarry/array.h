@@ -51,6 +51,9 @@ TARRY_API tarry_error *tarry_array_view(tarry_array *array, int64_t offset, cons
 /* Whether the chunk has memory right now. Takes no lock and does not wait for queued work. */
 TARRY_API bool tarry_array_is_allocated(const tarry_array *array);
 
+/* False for a broadcast view, for read-only memory, and for any view of those. */
+TARRY_API bool tarry_array_is_writable(const tarry_array *array);
+
 /* Queues a copy. The dtypes must be equal, and `from` must broadcast to the shape of `to`. The two
  * may overlap. */
 TARRY_API tarry_error *tarry_array_copy(tarry_array *to, tarry_array *from);

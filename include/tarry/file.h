@@ -48,7 +48,8 @@ typedef struct {
 } tarry_metadata;
 
 /* Where a file keeps what its arrays' names cannot tell about a tree: a key of the metadata. A .npz
- * file has it in its zip comment, or past 65,000 bytes as a uint8 array of that name. */
+ * file has it in its zip comments, or past 65,000 bytes for each entry as a uint8 array of that
+ * name. */
 #define TARRY_TREE_KEY "__tarry_tree_v1__"
 
 /* Flags for tarry_save_options. */

@@ -82,7 +82,8 @@ TARRY_API tarry_error *tarry_tree_save(tarry_tree *tree, const char *path,
                                        const tarry_save_options *options, tarry_var **done);
 
 /* Opens a file as tarry_file_open does, and loads every entry as tarry_file_load_many does. A saved
- * tree comes back with its lists, settings and shared nodes, but with new ids. In any other file
+ * tree comes back with its lists, settings and shared nodes, but with new ids. Views with the same
+ * elements, such as a matrix and its transpose, are views of one chunk again. In any other file
  * dotted names become nested dicts, and the array of a .npy file is the root. With
  * TARRY_FILE_DEFER, reading a large tree's structure from .npz is a wait without a limit. The
  * limits of saving apply. */

@@ -4,6 +4,7 @@
  * extent of the file instead, which lets members load in parallel and be mapped. */
 #include <inttypes.h>
 #include <jansson.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -136,18 +137,38 @@ static tarry_error *refuse_pytorch(const tarry__contents *contents) {
                       : NULL;
 }
 
-/* A tree's outline, of whichever version, is the only comment that counts as metadata. */
-static tarry_error *read_comment(tarry__contents *contents, tarry__archive *archive) {
+/* The caller frees the result, even after a failure. */
+static tarry_error *join_member_comments(tarry__archive *archive, uint64_t count, char **out) {
+    size_t length = 0;
+    FILE *stream = open_memstream(out, &length);
+    if (!stream)
+        return tarry__no_memory();
+    for (uint64_t i = 0; i < count; i++) {
+        const char *part = zip_file_get_comment(archive->zip, i, NULL, ZIP_FL_ENC_RAW);
+        fputs(part ? part : "", stream);
+    }
+    return tarry__text_close(stream, out);
+}
+
+/* A tree's outline, of whichever version, is the only comment that counts as metadata. Where the
+ * archive's comment has its key alone, it is spread over the members' comments. */
+static tarry_error *read_comment(tarry__contents *contents, tarry__archive *archive,
+                                 uint64_t count) {
     static const char prefix[] = "__tarry_tree_v";
     const char *comment = zip_get_archive_comment(archive->zip, NULL, ZIP_FL_ENC_RAW);
     const char *equals = comment ? strchr(comment, '=') : NULL;
     if (!equals || strncmp(comment, prefix, strlen(prefix)) != 0)
         return NULL;
-    if (!tarry__is_utf8(comment))
-        return tarry__malformed("the outline in the zip comment is not UTF-8");
-    char *key = strndup(comment, (size_t)(equals - comment));
-    tarry_error *error =
-        key ? tarry__contents_add_metadata(contents, key, equals + 1) : tarry__no_memory();
+    char *key = strndup(comment, (size_t)(equals - comment)), *joined = NULL;
+    if (!key)
+        return tarry__no_memory();
+    tarry_error *error = equals[1] ? NULL : join_member_comments(archive, count, &joined);
+    const char *outline = joined ? joined : equals + 1;
+    if (!error && !(tarry__is_utf8(key) && tarry__is_utf8(outline)))
+        error = tarry__malformed("the outline in the zip comment is not UTF-8");
+    if (!error)
+        error = tarry__contents_add_metadata(contents, key, outline);
+    free(joined);
     free(key);
     return error;
 }
@@ -168,7 +189,7 @@ tarry_error *tarry__npz_read(tarry__contents *contents, tarry__source *source) {
     if (!error)
         error = refuse_pytorch(contents);
     if (!error)
-        error = read_comment(contents, &archive);
+        error = read_comment(contents, &archive, count);
     zip_discard(archive.zip);
     return error ? error : tarry__contents_check_extents(contents, 0, source->size, false);
 }

@@ -104,8 +104,22 @@ static tarry_error *write_empty(tarry__draft *draft, const char *comment) {
     return error ? error : tarry__draft_write(draft, comment, length);
 }
 
+/* Gives each member in turn the next part of the text as its comment, in whole characters. */
+static tarry_error *spread_comment(tarry__archive *archive, const char *text) {
+    for (zip_uint64_t index = 0; *text; index++) {
+        size_t length = strnlen(text, TARRY__OUTLINE_PER_COMMENT);
+        while ((text[length] & 0xc0) == 0x80)
+            length++;
+        if (zip_file_set_comment(archive->zip, index, text, (uint16_t)length, ZIP_FL_ENC_UTF_8) !=
+            0)
+            return tarry__archive_error(archive);
+        text += length;
+    }
+    return NULL;
+}
+
 static tarry_error *write_members(tarry__draft *draft, const tarry__payload *payload,
-                                  const char *comment) {
+                                  const char *comment, const char *spread) {
     member *members = calloc(payload->count, sizeof *members);
     if (!members)
         return tarry__no_memory();
@@ -118,6 +132,8 @@ static tarry_error *write_members(tarry__draft *draft, const tarry__payload *pay
         members[i] = (member){&shared, payload->items[i].array};
         error = add(&archive, &members[i], payload->items[i].name, payload->deflate);
     }
+    if (!error)
+        error = spread_comment(&archive, spread);
     if (!error && zip_close(archive.zip) != 0)
         error = shared.error ? shared.error : tarry__archive_error(&archive);
     if (error)
@@ -130,9 +146,11 @@ static tarry_error *write_members(tarry__draft *draft, const tarry__payload *pay
 tarry_error *tarry__npz_write(tarry__draft *draft, const tarry__payload *payload) {
     const char *outline = json_string_value(json_object_get(payload->metadata, TARRY_TREE_KEY));
     char *comment = NULL;
-    if (outline && asprintf(&comment, "%s=%s", TARRY_TREE_KEY, outline) < 0)
+    bool is_long = outline && strlen(outline) > TARRY__OUTLINE_PER_COMMENT;
+    if (outline && asprintf(&comment, "%s=%s", TARRY_TREE_KEY, is_long ? "" : outline) < 0)
         return tarry__no_memory();
-    tarry_error *error = payload->count > 0 ? write_members(draft, payload, outline ? comment : "")
+    tarry_error *error = payload->count > 0 ? write_members(draft, payload, outline ? comment : "",
+                                                            is_long ? outline : "")
                                             : write_empty(draft, outline ? comment : "");
     free(comment);
     return error;

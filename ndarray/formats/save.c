@@ -17,7 +17,6 @@
 #include "ndarray/synchronous.h"
 
 #define DEFAULT_SHARD_BYTES (UINT64_C(4) << 30)
-#define MAX_OUTLINE_IN_COMMENT 65000
 #define MAX_ZIP_NAME_SIZE (UINT16_MAX - sizeof ".npy" + 1)
 
 typedef struct {
@@ -175,10 +174,11 @@ static tarry_error *take_array(save *job, tarry_engine *engine, const char *name
     return NULL;
 }
 
-/* In .npz an outline that the zip comment cannot hold becomes one more entry. */
+/* In .npz an outline that the comments cannot hold becomes one more entry. */
 static tarry_error *spill_outline(save *job, tarry_engine *engine, json_t *seen) {
     const char *text = json_string_value(json_object_get(job->payload.metadata, TARRY_TREE_KEY));
-    if (!text || (strlen(text) <= MAX_OUTLINE_IN_COMMENT && !has_control_character(text)))
+    size_t room = TARRY__OUTLINE_PER_COMMENT * (job->payload.count ? job->payload.count : 1);
+    if (!text || (strlen(text) <= room && !has_control_character(text)))
         return NULL;
     size_t length = strlen(text);
     tarry_array *array = NULL;

@@ -12,6 +12,9 @@ typedef struct {
     tarry_array *array;
 } tarry__named_array;
 
+/* The bytes of an outline that one comment in a zip archive takes. */
+#define TARRY__OUTLINE_PER_COMMENT ((size_t)65000)
+
 /* What goes into a file. */
 typedef struct {
     const tarry_task *task;

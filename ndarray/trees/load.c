@@ -4,6 +4,7 @@
 
 #include "ndarray/formats/compare.h"
 #include "ndarray/trees/outline.h"
+#include "ndarray/trees/ties.h"
 #include "ndarray/trees/walk.h"
 
 enum {
@@ -15,6 +16,7 @@ typedef struct {
     tarry_file *file;
     uint32_t flags;
     const tarry_file_entry **entries; /* of each node that is an array, by its id */
+    json_t *ties;
     size_t entries_used, nodes_reached;
 } loading;
 
@@ -83,7 +85,7 @@ static tarry_error *read_outline_entry(loading *load, const tarry_file_entry *en
         error = tarry_array_read(array, text, length,
                                  load->flags & TARRY_FILE_DEFER ? TARRY_FOREVER : 0);
     if (!error)
-        error = tarry__outline_read(load->tree, text, length);
+        error = tarry__outline_read(load->tree, text, length, &load->ties);
     tarry_array_release(array);
     free(text);
     load->entries_used++;
@@ -99,7 +101,8 @@ static tarry_error *add_nodes(loading *load) {
     const tarry_metadata *metadata = tarry_file_metadata(load->file);
     for (size_t i = 0; i < tarry_file_metadata_count(load->file); i++) {
         if (strcmp(metadata[i].key, TARRY_TREE_KEY) == 0)
-            return tarry__outline_read(load->tree, metadata[i].value, strlen(metadata[i].value));
+            return tarry__outline_read(load->tree, metadata[i].value, strlen(metadata[i].value),
+                                       &load->ties);
         if (tarry__is_outline_key(metadata[i].key))
             return unknown_version(metadata[i].key);
     }
@@ -191,6 +194,9 @@ tarry_error *tarry_tree_load(tarry_engine *engine, const char *path, uint32_t fl
         error = check_complete(&load);
     if (!error)
         error = load_arrays(&load);
+    if (!error)
+        error = tarry__ties_restore(load.tree, load.ties, flags == 0);
+    json_decref(load.ties);
     free(load.entries);
     tarry_file_release(load.file);
     if (error) {

@@ -42,7 +42,7 @@ static void write_children(FILE *stream, const tarry__node *node, const size_t *
 }
 
 tarry_error *tarry__outline_write(const tarry_tree *tree, const tarry_node_id *order, size_t count,
-                                  const size_t *positions, char **out) {
+                                  const size_t *positions, const json_t *ties, char **out) {
     TARRY__DEFAULT_FLOATS;
     size_t length = 0;
     FILE *stream = open_memstream(out, &length);
@@ -60,8 +60,13 @@ tarry_error *tarry__outline_write(const tarry_tree *tree, const tarry_node_id *o
         else
             write_children(stream, node, positions);
     }
-    fputs("]}", stream);
+    fputc(']', stream);
+    bool failed = json_array_size(ties) > 0 &&
+                  (fputs(",\"views\":", stream) < 0 || json_dumpf(ties, stream, JSON_COMPACT) != 0);
+    fputc('}', stream);
     tarry_error *error = tarry__text_close(stream, out);
+    if (!error && failed)
+        error = tarry__no_memory();
     return error ? error : tarry__json_check(*out, length);
 }
 
@@ -133,7 +138,7 @@ static tarry_error *add_item(tarry_tree *tree, json_t *item, size_t count) {
     return error;
 }
 
-tarry_error *tarry__outline_read(tarry_tree *tree, const char *text, size_t length) {
+tarry_error *tarry__outline_read(tarry_tree *tree, const char *text, size_t length, json_t **ties) {
     TARRY__DEFAULT_FLOATS;
     json_t *outline = NULL;
     tarry_error *error = tarry__json_parse(text, length, &outline);
@@ -145,6 +150,7 @@ tarry_error *tarry__outline_read(tarry_tree *tree, const char *text, size_t leng
         error = tarry__errorf(TARRY_ERR_LIMIT, "it has more than %d nodes", TARRY__MAX_PATHS);
     for (size_t i = 0; !error && i < count; i++)
         error = add_item(tree, json_array_get(items, i), count);
+    *ties = json_incref(json_object_get(outline, "views"));
     json_decref(outline);
     return error ? tarry__error_wrap(error, "%s", TARRY_TREE_KEY) : NULL;
 }

@@ -3,6 +3,7 @@
 #ifndef TARRY_NDARRAY_TREES_OUTLINE_H
 #define TARRY_NDARRAY_TREES_OUTLINE_H
 
+#include <jansson.h>
 #include <string.h>
 
 #include "ndarray/trees/tree.h"
@@ -19,9 +20,10 @@ static inline bool tarry__is_outline_key(const char *key) {
 /* Writes the nodes in `order`, in which `positions` has the place of each id. Their text is UTF-8
  * and none is a pointer. The caller frees the result, even after a failure. */
 tarry_error *tarry__outline_write(const tarry_tree *tree, const tarry_node_id *order, size_t count,
-                                  const size_t *positions, char **out);
+                                  const size_t *positions, const json_t *ties, char **out);
 
-/* Adds the nodes to an empty tree. Those of arrays are left without one. */
-tarry_error *tarry__outline_read(tarry_tree *tree, const char *text, size_t length);
+/* Adds the nodes to an empty tree. Those of arrays are left without one. The caller releases
+ * `ties`, even after a failure. */
+tarry_error *tarry__outline_read(tarry_tree *tree, const char *text, size_t length, json_t **ties);
 
 #endif

@@ -7,6 +7,7 @@
 #include "engine/text.h"
 #include "ndarray/trees/outline.h"
 #include "ndarray/trees/pointer_map.h"
+#include "ndarray/trees/ties.h"
 #include "ndarray/trees/walk.h"
 
 typedef struct {
@@ -16,6 +17,7 @@ typedef struct {
     tarry__list order;         /* the ids of the outline's nodes */
     size_t *positions;         /* each id's place in that order */
     tarry__pointer_map tied;   /* from an array to the place of its first node, in `positions` */
+    json_t *ties;              /* between different arrays */
     bool needs_outline;
     char *outline;
 } contents;
@@ -115,10 +117,12 @@ static tarry_error *gather(contents *found, tarry_tree *tree) {
     if (!found->positions)
         return tarry__no_memory();
     error = tarry__tree_walk(tree, TARRY__WALK_PATHS, gather_node, found);
-    if (error || !found->needs_outline)
+    if (!error)
+        error = tarry__ties_find(tree, found->order.items, found->order.count, &found->ties);
+    if (error || (!found->needs_outline && json_array_size(found->ties) == 0))
         return error;
     return tarry__outline_write(tree, found->order.items, found->order.count, found->positions,
-                                &found->outline);
+                                found->ties, &found->outline);
 }
 
 static void free_contents(contents *found) {
@@ -128,6 +132,7 @@ static void free_contents(contents *found) {
     free(found->order.items);
     free(found->positions);
     tarry__pointer_map_free(&found->tied);
+    json_decref(found->ties);
     free(found->outline);
 }
 

@@ -61,6 +61,26 @@ TEST(each_seed_and_each_call_gives_new_numbers) {
     close_workspace(space);
 }
 
+TEST(a_generator_goes_on_from_the_state_that_it_is_given) {
+    workspace space = open_workspace(2);
+    tarry_generator *one = NULL, *other = NULL;
+    ASSERT_OK(tarry_generator_create(UINT64_MAX, &one));
+    ASSERT_OK(tarry_generator_create(2, &other));
+    double first = draw_once(space.scope, one);
+    uint64_t seed = 0, count = 0;
+    ASSERT_OK(tarry_generator_get_state(one, &seed, &count));
+    ASSERT(seed == UINT64_MAX && count == 1);
+    ASSERT_OK(tarry_generator_set_state(other, seed, count));
+    ASSERT(draw_once(space.scope, other) == draw_once(space.scope, one));
+    ASSERT_OK(tarry_generator_set_state(one, seed, 0));
+    ASSERT(draw_once(space.scope, one) == first);
+    ASSERT_ERROR(tarry_generator_get_state(one, &seed, NULL), TARRY_ERR_INVALID, "count");
+    ASSERT_ERROR(tarry_generator_set_state(NULL, 0, 0), TARRY_ERR_INVALID, "generator");
+    tarry_generator_release(one);
+    tarry_generator_release(other);
+    close_workspace(space);
+}
+
 /* Makes a call, which must fail. */
 #define ASSERT_REFUSED(call, code, part)                                                           \
     ASSERT_ERROR(((void)(call), tarry_scope_reset(scope)), code, part)

@@ -191,7 +191,7 @@ def test_a_shared_array_of_which_another_program_changed_one_name_is_refused(tmp
 @each_format
 def test_a_flat_dict_gives_exactly_its_names(tmp_path, name):
     arrays = {key: tarry.asarray(x).T for key, x in assorted().items()}
-    arrays["tied"] = arrays["layer"] = arrays["layer.int8"]
+    arrays["layer"] = arrays["layer.int8"][1:]
     tarry.save(tmp_path / name, arrays)
     assert contents(read_by_others(tmp_path / name)) == contents(arrays)
     assert contents(tarry.load(tmp_path / name)) == contents(arrays)
@@ -260,7 +260,7 @@ def test_a_refused_save_says_why_and_writes_nothing(tmp_path):
     for name, value, kind, text in [
         ("x.npz", {"a": cycle}, ValueError, "cycle"),
         ("x.npz", {"a": {"b": object()}}, ValueError, "a.b"),
-        ("x.npz", {1: x}, TypeError, "key 1"),
+        ("x.npz", {1: x, "1": x}, ValueError, "the name '1'"),
         ("x.npz", {"__tarry_tree_v1__": x}, ValueError, "reserved"),
         ("x.npy", {"a": x}, ValueError, "one array"),
         ("x.txt", x, ValueError, "extension"),

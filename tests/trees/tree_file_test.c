@@ -87,6 +87,18 @@ FILE_TEST(an_outline_too_long_for_a_zip_comment_comes_back) {
     ASSERT(strcmp(node_at(tree, "notes").text, text) == 0);
 }
 
+FILE_TEST(a_transpose_comes_back_tied) {
+    tarry_array *weight = COUNTING(TARRY_F32, 2, 3);
+    ADD(tree, 0, "head", ARRAY, .array = tarry_op_matrix_transpose(scope, weight));
+    ADD(tree, 0, "embedding", ARRAY, .array = weight);
+    save_and_load();
+    tarry_array *head = node_at(tree, "head").array;
+    ASSERT_ARRAY(head, "(3, 2)", 0, 3, 1, 4, 2, 5);
+    ASSERT(tarry_array_is_writable(head));
+    ASSERT_OK(tarry_array_copy(node_at(tree, "embedding").array, ZEROS(TARRY_F32, 1)));
+    ASSERT_ARRAY(head, "(3, 2)", 0, 0, 0, 0, 0, 0);
+}
+
 FILE_TEST(settings_lists_and_empty_containers_come_back) {
     const tarry_value values[] = {
         {TARRY_VALUE_NONE, .integer = 0},        {TARRY_VALUE_BOOL, .integer = 1},
@@ -226,6 +238,7 @@ ARRAY_TEST(an_outline_that_does_not_fit_its_file_is_an_error) {
         {NODES("{\"a\":1},[\"array\"]"), "accounts for 1 entries, but there are 2"},
         {NODES("{\"a\":1,\"b\":1},[\"array\"]"), "shared array differ"},
         {NODES("{},[\"array\"]"), "does not lead to"},
+        {"{\"nodes\":[{\"a\":1,\"b\":2},[\"array\"],[\"array\"]],\"views\":[[2,1,1]]}", "view 0"},
     };
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
         assert_bad_outline(TARRY_TREE_KEY, cases[i][0], TARRY_ERR_FORMAT, cases[i][1]);

@@ -166,7 +166,14 @@ static PyObject *load_entries(PyObject *module, PyObject *arguments) {
     return result;
 }
 
+static PyObject *is_writable(PyObject *module, PyObject *object) {
+    (void)module;
+    tarry_array *array = NULL;
+    return read_array(object, &array) ? PyBool_FromLong(tarry_array_is_writable(array)) : NULL;
+}
+
 PyMethodDef file_functions[] = {
+    METHOD("is_writable", is_writable, METH_O),
     METHOD("save_tree", save_tree, METH_VARARGS),
     METHOD("load_tree", load_tree, METH_VARARGS),
     METHOD("open_file", open_file, METH_VARARGS),

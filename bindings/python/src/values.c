@@ -222,6 +222,30 @@ static PyObject *create_generator(PyObject *module, PyObject *given) {
     return capsule;
 }
 
+static PyObject *get_generator_state(PyObject *module, PyObject *capsule) {
+    (void)module;
+    tarry_generator *generator = PyCapsule_GetPointer(capsule, GENERATOR_CAPSULE);
+    if (!generator)
+        return NULL;
+    uint64_t seed = 0;
+    uint64_t count = 0;
+    tarry_error *error = tarry_generator_get_state(generator, &seed, &count);
+    return error ? raise_error(error)
+                 : Py_BuildValue("KK", (unsigned long long)seed, (unsigned long long)count);
+}
+
+/* set_generator_state(capsule, seed, count) */
+static PyObject *set_generator_state(PyObject *module, PyObject *arguments) {
+    (void)module;
+    PyObject *capsule = NULL;
+    unsigned long long seed = 0;
+    unsigned long long count = 0;
+    if (!PyArg_ParseTuple(arguments, "OKK", &capsule, &seed, &count))
+        return NULL;
+    tarry_generator *generator = PyCapsule_GetPointer(capsule, GENERATOR_CAPSULE);
+    return generator ? none_or_raise(tarry_generator_set_state(generator, seed, count)) : NULL;
+}
+
 static PyObject *promote(PyObject *module, PyObject *arguments) {
     (void)module;
     tarry_dtype first = TARRY_NO_DTYPE;
@@ -247,6 +271,8 @@ static PyObject *convert(PyObject *module, PyObject *const *arguments, Py_ssize_
 PyMethodDef value_functions[] = {
     METHOD("convert", convert, METH_FASTCALL),
     METHOD("create_generator", create_generator, METH_O),
+    METHOD("get_generator_state", get_generator_state, METH_O),
+    METHOD("set_generator_state", set_generator_state, METH_VARARGS),
     METHOD("promote", promote, METH_VARARGS),
     {0},
 };

@@ -1,51 +1,54 @@
-"""Saving and loading arrays, and nested dicts and lists of them."""
+"""Saving and loading arrays, and trees of them."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing
-from dataclasses import dataclass
 from typing import Any
 
 from tarry import _core
-from tarry._convert import asarray
-from tarry._trees import walk
+from tarry._fill import fill
+from tarry._names import Names
+from tarry._objects import Kind, Unloadable
+from tarry._stored import restore
+from tarry._ties import view_of
+from tarry._walk import Node, Walk
 
 Path = str | bytes | os.PathLike[str]
 TREE_KEY = "__tarry_tree_v1__"  # as in <tarry/file.h>
 NUL = b"\xc0\x80"  # as in <tarry/file.h>
 
 
-def as_node(value: Any, numbers: dict[int, int]) -> Any:
-    if isinstance(value, dict):
-        for key in value:
-            if not isinstance(key, str):
-                raise TypeError(f"save: the key {key!r} is not a str")
-        return {key: numbers[id(child)] for key, child in value.items()}
-    if isinstance(value, (list, tuple)):
-        return [numbers[id(child)] for child in value]
-    if hasattr(value, "__array__"):
-        return asarray(value)
-    return value if value is None or isinstance(value, (int, float, str)) else ...
+def elements_of(node: Node) -> object:
+    """What is equal for arrays that may be tied."""
+    if node.kind is not Kind.ARRAY or node.value.size == 0:
+        return node
+    return _core.locate(node.value)[0], node.value.size, view_of(node, node.value).elements.low
+
+
+def needs_no_outline(root: Node, nodes: list[Any]) -> bool:
+    """Whether it is a flat dict of arrays without ties."""
+    is_flat = isinstance(nodes[0], dict) and all(
+        isinstance(nodes[number], _core.ArrayBase) and name != TREE_KEY
+        for name, number in nodes[0].items()
+    )
+    return is_flat and len({elements_of(child) for _, child in root.children}) == len(root.children)
 
 
 def save(
     path: Path, value: Any, *, compress: bool = False, metadata: Mapping[str, str] | None = None
 ) -> None:
-    """Writes an array, or nested dicts and lists of arrays and settings, and waits for that.
+    """Writes an array, or a tree of arrays, settings and generators, and waits for that.
 
     The extension gives the format: .npy, .npz, .safetensors, or .json for an index of shards.
-    A flat dict of arrays gives exactly its names. Anything else gets dotted names, and an outline
-    from which ``load`` restores it. The old file stays whole if anything fails.
+    Other programs see the arrays under dotted names, which for a flat dict are exactly its own.
+    Inside an object, a cycle is followed once and what is opaque is skipped. Anything else that
+    cannot be stored is refused with its path. The old file stays whole if anything fails.
     """
-    objects = walk(value)
-    numbers = {id(each): number for number, each in enumerate(objects)}
-    nodes = [as_node(each, numbers) for each in objects]
-    is_flat = isinstance(value, dict) and all(
-        isinstance(nodes[number], _core.ArrayBase) and name != TREE_KEY
-        for name, number in nodes[0].items()
-    )
+    walk = Walk(value, "save")
+    nodes = Names(walk).outline()
+    is_flat = needs_no_outline(walk.root, nodes)
     pairs = {key: text for key, text in (metadata or {}).items() if key != TREE_KEY}
     _core.save_tree(nodes, os.fsencode(path), is_flat, compress, pairs)
 
@@ -66,18 +69,13 @@ def decode(text: bytes) -> str:
     return text.replace(NUL, b"\0").decode()
 
 
-@dataclass(frozen=True)
-class Unloadable:
-    reason: str
-
-
 class PartlyLoaded(dict[str, Any]):
     """A file's entries, of which some could not be loaded and raise when they are asked for."""
 
     def __getitem__(self, name: str) -> Any:
         value = super().__getitem__(name)
         if isinstance(value, Unloadable):
-            raise ValueError(f"{value.reason}; delete it from the dict to use the rest as a whole")
+            raise value.error()
         return value
 
     def __iter__(self) -> Iterator[str]:
@@ -125,26 +123,46 @@ class File:
 
 
 def load(
-    path: Path, mmap: bool = False, *, names: Iterable[str] | None = None, defer: bool = False
+    path: Path,
+    mmap: bool = False,
+    *,
+    names: Iterable[str] | None = None,
+    defer: bool = False,
+    into: Any = None,
 ) -> Any:
-    """Reads a file's arrays, or with ``mmap`` maps them.
+    """Reads a file's arrays, or with ``mmap`` maps them. It never runs a pickle.
 
-    A .npy file gives an array, what ``save`` wrote comes back as it was, and any other file gives a
-    dict by name. In that dict, an entry that is no array of Tarry's raises when it is asked for.
-    With ``names``, the result is a dict of just those entries.
+    A .npy file gives an array, what ``save`` wrote comes back with dicts for its objects, and any
+    other file gives a dict by name. In that dict, an entry that is no array of Tarry's raises when
+    it is asked for. With ``names``, the result is a dict of just those entries.
 
     With ``defer``, tasks read the data after the call, and fail if the file has changed by then.
+
+    With ``into``, it fills that model's arrays, settings and generators in place, and returns it.
+    A mismatch raises ``ValueError`` and changes nothing, so the whole file is read in the call.
     """
     if isinstance(names, str):
         raise TypeError(f"load: names must be a list, such as [{names!r}]")
+    if into is not None:
+        if names is not None:
+            raise TypeError("load: into fills a whole model, and takes no names")
+        mmap = defer = False
     with closing(File(path, mmap, defer)) as file:
+        has_outline = TREE_KEY in file.can_load or TREE_KEY in file.metadata
         if names is not None:
             return file.load(list(dict.fromkeys(names)))
         if file.format == "npy":
-            return file.load(["arr_0"])["arr_0"]
-        if TREE_KEY not in file.can_load and TREE_KEY not in file.metadata:
-            return file.load_all()
-    return from_nodes(_core.load_tree(os.fsencode(path), mmap, defer))
+            stored = file.load(["arr_0"])["arr_0"]
+        elif not has_outline:
+            stored = file.load_all()
+    if has_outline:
+        stored = from_nodes(_core.load_tree(os.fsencode(path), mmap, defer))
+    try:
+        if into is not None:
+            return fill(into, stored)
+        return restore(stored) if has_outline else stored
+    except ValueError as error:
+        raise ValueError(f"cannot load {os.fsdecode(path)}: {error}") from error.__cause__
 
 
 def load_metadata(path: Path) -> dict[str, str]:

@@ -18,24 +18,6 @@ if TYPE_CHECKING:
 T = TypeVar("T")
 
 
-def children(value: Any) -> Iterable[Any]:
-    if isinstance(value, dict):
-        return value.values()
-    return value if isinstance(value, (list, tuple)) else ()
-
-
-def walk(root: Any) -> list[Any]:
-    """Each object that the root leads to, once, with the root first."""
-    found = [root]
-    seen = {id(root)}
-    for value in found:
-        for child in children(value):
-            if id(child) not in seen:
-                seen.add(id(child))
-                found.append(child)
-    return found
-
-
 def clone(value: T) -> T:
     """Copies a tree of containers and objects, with copy-on-write clones of the arrays in it.
 
