@@ -183,6 +183,13 @@ def test_a_numpy_array_that_nobody_can_write_is_shared(tmp_path):
     assert tarry.clone([data])[0] is data
 
 
+def test_a_generator_is_cloned_with_its_state():
+    model = Plain(noise=tarry.Generator(1))
+    tarry.uniform(model.noise, 3)
+    clone = tarry.clone(model)
+    assert tarry.uniform(clone.noise, 3).tolist() == tarry.uniform(model.noise, 3).tolist()
+
+
 def test_a_chain_of_100000_objects_needs_no_recursion():
     model = tarry.ones(1)
     for _ in range(50_000):
