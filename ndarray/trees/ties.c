@@ -64,12 +64,22 @@ static tarry_error *add_if_tied(json_t *ties, const candidate *view, const candi
     return failed ? tarry__no_memory() : NULL;
 }
 
-/* A dense array comes first among its like, because any of them is a view of its copy. */
+static int long_axes(const tarry_array *array) {
+    int count = 0;
+    for (size_t axis = 0; axis < array->ndim; axis++)
+        count += array->shape[axis] > 1;
+    return count;
+}
+
+/* The base comes first among its like: a dense array, of whose copy any other is a view, or else
+ * the one with the fewest axes, since a view can split an axis but may be unable to join two. */
 static int compare_candidates(const void *first, const void *second) {
     const candidate *a = first, *b = second;
     int order = memcmp(a->key, b->key, sizeof a->key);
     if (order == 0)
         order = b->array->is_dense - a->array->is_dense;
+    if (order == 0 && !a->array->is_dense)
+        order = long_axes(a->array) - long_axes(b->array);
     return order != 0 ? order : (a->position > b->position) - (a->position < b->position);
 }
 

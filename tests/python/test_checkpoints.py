@@ -109,12 +109,14 @@ def test_resumed_training_with_dropout_has_the_same_bits(tmp_path, name):
 def test_ties_survive_a_flat_dict(tmp_path, name, mmap):
     w, part = grid(), grid()[:, ::2]
     saved = {"head.T": w.T, "a.b": w, "a": w, "flat": w.reshape(6)[::-1], "p": part, "q": part.T}
+    saved |= {"split": (odd := grid().reshape(6)[1:5][::-1]).reshape(2, 2).T, "odd": odd}
     tarry.save(tmp_path / name, saved)
     assert contents(read_by_others(tmp_path / name)) == contents(saved)
     loaded = tarry.load(tmp_path / name, mmap)
     for model in saved, loaded:
         model["a"][0, 1] += 10
         model["q"][1, 0] += 10
+        model["odd"][1] += 10
     assert list(loaded) == list(saved) and contents(loaded) == contents(saved)
 
 
@@ -149,10 +151,12 @@ def full_model(n):
         hooks=[print, n, threading.Lock()],
         recent=collections.deque(range(n), 5),
         modes={list(Mode)[n]},
+        seen=collections.Counter(range(n)),
     )
     model.settings = [{n, "a"}, frozenset([(n,)]), bytes([n]), bytearray(n), 10**30 + n, n * 1j]
     model.settings += pathlib.PurePosixPath(str(n)), range(n), [tarry.int8, tarry.bfloat16][n]
     model.settings += np.dtype(["f4", "i2"][n]), float("inf") if n else 0
+    model.method = model.layers[1].count
     model.child = Box(parent=model, shared=model.layers[1])
     return model
 
@@ -167,7 +171,7 @@ def test_an_object_is_saved_by_its_names_and_filled_in_place(tmp_path, name):
     }
     plain = tarry.load(tmp_path / name)
     assert list(plain["layers"]) == [1, (2, "b")] and plain["hooks"] == [None, 1, None]
-    assert "act" not in plain and list(plain["child"]) == ["shared"]
+    assert not {"act", "method"} & plain.keys() and list(plain["child"]) == ["shared"]
     assert plain["config"] == {"rate": 0.5, "window": (1, (1, "x")), "mode": "TEST"}
 
     row, weight, counts, config = model.embed[1], model.layers[1].weight, model.counts, model.config
@@ -176,7 +180,7 @@ def test_an_object_is_saved_by_its_names_and_filled_in_place(tmp_path, name):
     assert counts.tolist() == [1, 1] and config == saved.config
     assert model.layers[1] is model.child.shared and model.layers[1].bias == 1
     assert model.child.parent is model and model.hooks[:2] == [print, 1]
-    for each in "scale", "recent", "modes":
+    for each in "scale", "recent", "modes", "seen":
         assert repr(getattr(model, each)) == repr(getattr(saved, each))
     assert [(type(x), x) for x in model.settings] == [(type(x), x) for x in saved.settings]
 

@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 from tarry import _core, _dtypes, _objects, _ops, _stored
 from tarry._clones import clone_arrays
 from tarry._names import Link, Names, Trail, at, fields_of, is_array
-from tarry._objects import SEQUENCES, Key, Kind
+from tarry._objects import DICTS, SEQUENCES, Key, Kind
 from tarry._stored import entries_of, is_numpy, kind_of, restore
 from tarry._ties import Leaves
 from tarry._walk import Node, Walk
@@ -55,12 +55,14 @@ class Write(NamedTuple):
 
 def is_plain(stored: Any) -> bool:
     """Whether the file alone says all about the value."""
-    result: bool = _stored.fold(
-        stored,
-        _stored.children_of,
-        lambda each, below: all(below) and kind_of(each) not in NEEDS_A_MODEL,
-    )
-    return result
+    found, seen = [stored], set()
+    for each in found:
+        if kind_of(each) in NEEDS_A_MODEL:
+            return False
+        if id(each) not in seen:
+            seen.add(id(each))
+            found += (x for x in _stored.children_of(each) if type(x) not in (int, float, str))
+    return True
 
 
 def other_kind(pair: Pair) -> MismatchError:
@@ -93,7 +95,11 @@ def like(old: Any, new: Any) -> Any:
 
 def refill(container: Any, base: Any, items: Any) -> None:
     base.clear(container)
-    (base.update if base is set else base.extend)(container, items)
+    if base in DICTS:
+        for key, item in items.items():
+            base.__setitem__(container, key, item)
+    else:
+        (base.update if base is set else base.extend)(container, items)
 
 
 class Filling:
@@ -177,10 +183,12 @@ class Filling:
         return matched
 
     def is_replaced(self, pair: Pair) -> bool:
-        """A container of settings may give way to None, and such a list may change its length."""
+        """Settings may give way to None, change the length of a list, or fill an empty dict."""
         node, stored = pair.node, pair.stored
         if node in self.fixed or stored is None:
             return node not in self.fixed and pair.trail is not None
+        if node.form.base in DICTS:
+            return not node.children and kind_of(stored) in ("dict", "keyed") and is_plain(stored)
         is_sequence = node.form.base in SEQUENCES and kind_of(stored) in ("list", "tuple")
         return is_sequence and len(entries_of(stored)) != len(node.children) and is_plain(stored)
 
@@ -230,7 +238,7 @@ class Filling:
             return node.value
         new = self.new_setting(pair)
         base = node.form.base
-        if new is None or base not in (*SEQUENCES, set, bytearray):
+        if new is None or base not in (*DICTS, *SEQUENCES, set, bytearray):
             return new
         if base is tuple:
             return _objects.immutable_like(node.value, node.form, [new])

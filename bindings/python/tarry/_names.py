@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeAlias
 
 from tarry import _stored
 from tarry._convert import asarray
-from tarry._objects import DICTS, SEQUENCES, Key, Kind
+from tarry._objects import DICTS, METHODS, SEQUENCES, Key, Kind
 from tarry._stored import TAG
 from tarry._walk import Node, Walk
 
@@ -137,6 +137,10 @@ class Names:
     def is_skipped(self, node: Node, key: Key, child: Node) -> bool:
         if node not in self.inside:
             return False
+        if child.form.base in METHODS and child.children:
+            way = self.first_link[child.children[0][1]]
+            if way is None or way[0] is not child:  # its owner is saved in a place of its own
+                return True
         is_on_cycle = self.component[node] is self.component[child]
         return child.kind is Kind.OPAQUE or (is_on_cycle and self.first_link[child] != (node, key))
 
@@ -174,6 +178,8 @@ class Names:
             return value
         if not isinstance(value, Node):
             return _stored.store(value)
+        if value.value is None or type(value.value) in (bool, float):
+            return value.value
         if value.kind is Kind.CONTAINER:
             return self.store_container(value)
         is_entry = is_array(value) and not (value.kind is Kind.SETTING and value in self.inside)

@@ -135,7 +135,13 @@ def children_of(stored: Any) -> Iterable[Any]:
     return stored if isinstance(stored, list) else ()
 
 
-def make_value(stored: Any, children: list[Any]) -> Any:
+def containers_in(stored: Any) -> list[Any]:
+    return [child for child in children_of(stored) if isinstance(child, (dict, list))]
+
+
+def make_value(stored: Any, made: list[Any]) -> Any:
+    rest = iter(made)
+    children = [next(rest) if isinstance(x, (dict, list)) else x for x in children_of(stored)]
     if not isinstance(stored, dict):
         return children if isinstance(stored, list) else stored
     entries, kind = dict(zip(stored, children, strict=True)), kind_of(stored)
@@ -158,4 +164,4 @@ def make_value(stored: Any, children: list[Any]) -> Any:
 
 def restore(stored: Any) -> Any:
     """The value, with a dict for each object. Nothing that the file names is imported or called."""
-    return fold(stored, children_of, make_value)
+    return fold(stored, containers_in, make_value)
