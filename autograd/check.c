@@ -1,4 +1,5 @@
-/* Checking gradients against central differences. */
+/* Checking gradients against central differences. A second derivative is checked as the first of a
+ * function that differentiates the user's. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -6,6 +7,7 @@
 #include "autograd/rule.h"
 #include "engine/floats.h"
 #include "engine/sized.h"
+#include "ndarray/scope.h"
 
 typedef struct {
     tarry_engine *engine;
@@ -16,7 +18,9 @@ typedef struct {
     tarry_gradient_check_options options;
     tarry_array **copies;    /* room for the inputs of one call of `fn` */
     tarry_array **gradients; /* owned; NULL for an input that is no float */
+    tarry_array **tangents;  /* room for those of the copies */
     tarry_array *direction;  /* owned; float64, in the shape of the result */
+    bool is_nested;          /* `fn` differentiates, which only a started tape sees */
     bool is_precise;         /* every float is float64 */
 } check;
 
@@ -55,7 +59,8 @@ static tarry_error *differentiate(check *self, tarry_scope *scope, tarry_tape *t
             !tarry__has_gradient(self->copies[i]) || self->copies[i]->dtype == TARRY_F64;
     }
     tarry_scope *taped = tarry_scope_open(self->engine);
-    tarry_scope_set_tape(taped, tape);
+    if (!self->is_nested)
+        tarry_scope_set_tape(taped, tape);
     tarry_array *result =
         error || tarry_scope_error(scope) ? NULL : self->fn(taped, self->copies, self->data);
     if (!result)
@@ -76,7 +81,8 @@ static tarry_error *find_gradients(check *self) {
     tarry_tape *tape = NULL;
     tarry_generator *generator = NULL;
     tarry_scope *scope = tarry_scope_open(self->engine);
-    tarry_error *error = tarry_tape_create(self->engine, &tape);
+    tarry_error *error =
+        (self->is_nested ? tarry_tape_start : tarry_tape_create)(self->engine, &tape);
     if (!error)
         error = tarry_generator_create(1, &generator);
     if (!error)
@@ -84,6 +90,12 @@ static tarry_error *find_gradients(check *self) {
     tarry_generator_release(generator);
     tarry_tape_release(tape);
     return close_with(scope, error);
+}
+
+static tarry_error *read_along_direction(const check *self, tarry_scope *scope, tarry_array *result,
+                                         double *value) {
+    tarry_array *weighted = tarry_op_multiply(scope, result, self->direction);
+    return read_number(scope, tarry_op_sum(scope, weighted, NULL, 0, TARRY_NO_DTYPE, false), value);
 }
 
 /* Moves one element, and gives where it lands after rounding, and the result along the direction.
@@ -95,13 +107,55 @@ static tarry_error *probe(const check *self, size_t input, int64_t index, double
     tarry_array *moved = element(scope, self->copies[input], index);
     tarry_op_add_into(scope, moved, moved, tarry_scope_scalar(scope, step, TARRY_F64));
     tarry_error *error = read_number(scope, moved, place);
-    if (!error && !tarry_scope_error(scope)) {
-        tarry_array *weighted =
-            tarry_op_multiply(scope, self->fn(scope, self->copies, self->data), self->direction);
-        error = read_number(scope, tarry_op_sum(scope, weighted, NULL, 0, TARRY_NO_DTYPE, false),
-                            value);
-    }
+    if (!error && !tarry_scope_error(scope))
+        error = read_along_direction(self, scope, self->fn(scope, self->copies, self->data), value);
     return close_with(scope, error);
+}
+
+/* Gives the scope an array that a call has handed out, unless that failed. */
+static tarry_array *adopt(tarry_scope *scope, tarry_error *error, tarry_array *const *array) {
+    tarry_array *clone = tarry__scope_check(scope, error) ? tarry_op_clone(scope, *array) : NULL;
+    tarry_array_release(*array);
+    return clone;
+}
+
+/* The tangent of the result of `fn`, which may change the inputs. NULL tangents are left out. */
+static tarry_array *push_forward(const check *self, tarry_scope *scope, tarry_array *const *inputs,
+                                 tarry_array *const *tangents) {
+    tarry_tangents *level = NULL;
+    tarry__scope_check(scope, tarry_tangents_start(self->engine, &level));
+    for (size_t i = 0; !scope->error && i < self->count; i++) {
+        if (tangents[i])
+            tarry__scope_check(scope, tarry_tangents_set(level, inputs[i], tangents[i]));
+    }
+    tarry_array *result = scope->error ? NULL : self->fn(scope, inputs, self->data), *found = NULL;
+    tarry_error *error = scope->error ? NULL : tarry_tangents_get(level, result, &found);
+    tarry_tangents_release(level);
+    return adopt(scope, error, &found);
+}
+
+/* What forward mode gives for the slope that `probe` measures. */
+static tarry_error *read_tangent(const check *self, size_t input, int64_t index, double *value) {
+    tarry_scope *scope = tarry_scope_open(self->engine);
+    if (!scope)
+        return tarry__no_memory();
+    copy_inputs(self, scope);
+    for (size_t i = 0; i < self->count; i++)
+        self->tangents[i] =
+            self->gradients[i] ? tarry_op_zeros_like(scope, self->copies[i], TARRY_NO_DTYPE) : NULL;
+    tarry_op_copy_into(scope, element(scope, self->tangents[input], index),
+                       tarry_scope_scalar(scope, 1, TARRY_F64));
+    tarry_array *tangent = push_forward(self, scope, self->copies, self->tangents);
+    return close_with(scope, read_along_direction(self, scope, tangent, value));
+}
+
+static tarry_error *compare(const check *self, size_t input, int64_t index, const char *what,
+                            double claimed, double slope) {
+    if (isfinite(slope) && fabs(claimed - slope) <= self->options.tolerance * fmax(1, fabs(slope)))
+        return NULL;
+    return tarry__invalid("at element %" PRId64
+                          " of input %zu the %s is %.9g, but finite differences give %.9g",
+                          index, input, what, claimed, slope);
 }
 
 static tarry_error *check_element(const check *self, size_t input, int64_t index) {
@@ -115,11 +169,11 @@ static tarry_error *check_element(const check *self, size_t input, int64_t index
     if (error)
         return error;
     double slope = (values[1] - values[0]) / (places[1] - places[0]);
-    if (isfinite(slope) && fabs(claimed - slope) <= self->options.tolerance * fmax(1, fabs(slope)))
-        return NULL;
-    return tarry__invalid("at element %" PRId64
-                          " of input %zu the gradient is %.9g, but finite differences give %.9g",
-                          index, input, claimed, slope);
+    error = compare(self, input, index, "gradient", claimed, slope);
+    if (error || !(self->options.flags & TARRY_CHECK_FORWARD))
+        return error;
+    error = read_tangent(self, input, index, &claimed);
+    return error ? error : compare(self, input, index, "tangent", claimed, slope);
 }
 
 static tarry_error *run(check *self) {
@@ -131,6 +185,13 @@ static tarry_error *run(check *self) {
     if (!(self->options.step >= 0 && self->options.tolerance >= 0))
         return tarry__invalid("the step %g and the tolerance %g must not be negative",
                               self->options.step, self->options.tolerance);
+    if (self->options.flags & ~(uint64_t)(TARRY_CHECK_FORWARD | TARRY_CHECK_SECOND_ORDER))
+        return tarry__invalid("unknown flags %#" PRIx64, self->options.flags);
+    self->copies = calloc(self->count, 3 * sizeof(tarry_array *));
+    if (!self->copies)
+        return tarry__no_memory();
+    self->gradients = self->copies + self->count;
+    self->tangents = self->gradients + self->count;
     tarry_error *error = find_gradients(self);
     if (self->options.step == 0)
         self->options.step = self->is_precise ? 1e-6 : 1e-2;
@@ -141,6 +202,61 @@ static tarry_error *run(check *self) {
             error = check_element(self, input, index);
     }
     return error;
+}
+
+static void finish(check *self) {
+    for (size_t i = 0; self->copies && i < self->count; i++)
+        tarry_array_release(self->gradients[i]);
+    tarry_array_release(self->direction);
+    free(self->copies);
+}
+
+/* The two below are checked functions, whose data is a check that has run. They use its room. */
+
+/* The gradients of all the inputs, as one vector. */
+static tarry_array *gradients_of(tarry_scope *scope, tarry_array *const *inputs, void *data) {
+    const check *self = data;
+    tarry_tape *tape = NULL;
+    tarry__scope_check(scope, tarry_tape_start(self->engine, &tape));
+    for (size_t i = 0; !scope->error && i < self->count; i++) {
+        if (self->gradients[i])
+            tarry__scope_check(scope, tarry_tape_watch(tape, inputs[i]));
+    }
+    tarry_array *result = scope->error ? NULL : self->fn(scope, inputs, self->data);
+    if (!scope->error)
+        tarry__scope_check(scope, tarry_tape_backward(tape, result, self->direction, 0));
+    size_t count = 0;
+    for (size_t i = 0; !scope->error && i < self->count; i++) {
+        tarry_array *found = NULL;
+        if (self->gradients[i])
+            self->copies[count++] =
+                adopt(scope, tarry_tape_gradient(tape, inputs[i], &found), &found);
+    }
+    tarry_tape_release(tape);
+    return tarry_op_concat(scope, self->copies, count, TARRY_NONE);
+}
+
+/* The result's tangent, for inputs that all move along one fixed direction. */
+static tarry_array *tangent_of(tarry_scope *scope, tarry_array *const *inputs, void *data) {
+    const check *self = data;
+    tarry_generator *generator = NULL;
+    tarry__scope_check(scope, tarry_generator_create(2, &generator));
+    for (size_t i = 0; i < self->count; i++)
+        self->tangents[i] = self->gradients[i]
+                                ? tarry_op_uniform(scope, generator, inputs[i]->shape,
+                                                   inputs[i]->ndim, 0.5, 1.5, TARRY_F64)
+                                : NULL;
+    tarry_generator_release(generator);
+    return push_forward(self, scope, inputs, self->tangents);
+}
+
+static tarry_error *run_on_derivative(check *first, tarry_checked_fn derivative, const char *what) {
+    check self = {first->engine,  derivative,       first, first->inputs, first->count,
+                  first->options, .is_nested = true};
+    self.options.flags = TARRY_CHECK_FORWARD;
+    tarry_error *error = run(&self);
+    finish(&self);
+    return error ? tarry__error_wrap(error, "differentiating the %s", what) : NULL;
 }
 
 tarry_error *tarry_gradient_check(tarry_engine *engine, tarry_checked_fn fn, void *data,
@@ -155,14 +271,12 @@ tarry_error *tarry_gradient_check(tarry_engine *engine, tarry_checked_fn fn, voi
                               "tarry_gradient_check_options");
     if (error)
         return error;
-    self.copies = calloc(input_count + 1, 2 * sizeof(tarry_array *));
-    if (!self.copies)
-        return tarry__no_memory();
-    self.gradients = self.copies + input_count;
+    const bool is_second = self.options.flags & TARRY_CHECK_SECOND_ORDER;
     error = run(&self);
-    for (size_t i = 0; i < input_count; i++)
-        tarry_array_release(self.gradients[i]);
-    tarry_array_release(self.direction);
-    free(self.copies);
+    if (!error && is_second)
+        error = run_on_derivative(&self, gradients_of, "gradient");
+    if (!error && is_second && self.options.flags & TARRY_CHECK_FORWARD)
+        error = run_on_derivative(&self, tangent_of, "tangent");
+    finish(&self);
     return error ? tarry__error_wrap(error, "%s", __func__) : NULL;
 }

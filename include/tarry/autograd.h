@@ -153,17 +153,25 @@ TARRY_API bool tarry_custom_end(tarry_scope *scope, const tarry_custom_gradient 
 typedef tarry_array *(*tarry_checked_fn)(tarry_scope *scope, tarry_array *const *inputs,
                                          void *data);
 
+/* Flags for what to check besides the gradient. */
+enum {
+    TARRY_CHECK_FORWARD = 1 << 0, /* the tangent that forward mode gives */
+    /* The derivatives of the gradient, in both modes; with the flag above, also of the tangent. */
+    TARRY_CHECK_SECOND_ORDER = 1 << 1,
+};
+
 typedef struct {
     size_t size;
     double step; /* default: 1e-6 if all floats are float64, and else 1e-2 */
     double
         tolerance; /* relative to the slope, or to 1 if that is less; default: 1e-5, or else 1e-2 */
+    uint64_t flags;
 } tarry_gradient_check_options;
 
 /* Compares the gradients of `fn` with central differences, for each element of each float input,
- * along one fixed random direction of its result. It calls `fn` twice for each element, and is a
- * wait without a limit. A mismatch is a TARRY_ERR_INVALID that names the input, the element and
- * both values. */
+ * along one fixed random direction of its result. It calls `fn` twice for each element, or with
+ * flags up to nine times, and is a wait without a limit. A mismatch is a TARRY_ERR_INVALID that
+ * names the input, the element and both values. */
 TARRY_API tarry_error *tarry_gradient_check(tarry_engine *engine, tarry_checked_fn fn, void *data,
                                             tarry_array *const *inputs, size_t input_count,
                                             const tarry_gradient_check_options *options);

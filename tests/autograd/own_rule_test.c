@@ -67,6 +67,34 @@ ARRAY_TEST(a_right_rule_passes_the_checker) {
                  "built-in");
 }
 
+static tarry_error *check_with(uint64_t flags, const tarry_op *op) {
+    tarry_array *inputs[] = {VECTOR(1, 2), VECTOR(1, 5)};
+    tarry_gradient_check_options options = {sizeof options, .flags = flags};
+    return tarry_gradient_check(engine, apply, (void *)op, inputs, 2, &options);
+}
+
+/* Its gradients are right, but are constants to every other level. */
+static tarry_error *first_order_rule(tarry_scope *in, tarry_backward *step, void *data) {
+    (void)data;
+    for (size_t i = 0; i < 2; i++) {
+        tarry_array *gradient =
+            tarry_op_multiply(in, tarry_backward_seed(step, 0), tarry_backward_input(step, 1 - i));
+        tarry_backward_give(step, i, tarry_op_stop_gradient(in, gradient));
+    }
+    return NULL;
+}
+
+ARRAY_TEST(forward_mode_and_second_order_are_checked_only_on_request) {
+    const tarry_op *op = product_op("ruled_to_first_order", first_order_rule);
+    ASSERT_OK(check(apply, op));
+    ASSERT_ERROR(check_with(TARRY_CHECK_FORWARD, op), TARRY_ERR_INVALID, "the tangent is 0,");
+    ASSERT_ERROR(check_with(TARRY_CHECK_SECOND_ORDER, op), TARRY_ERR_INVALID,
+                 "differentiating the gradient");
+    ASSERT_ERROR(check_with(4, op), TARRY_ERR_INVALID, "unknown flags");
+    ASSERT_OK(check_with(TARRY_CHECK_FORWARD | TARRY_CHECK_SECOND_ORDER,
+                         product_op("rightly_ruled", right_rule)));
+}
+
 static tarry_error *wrong_rule(tarry_scope *in, tarry_backward *step, void *data) {
     (void)data;
     tarry_array *both =
