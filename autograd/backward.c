@@ -1,6 +1,7 @@
 /* The backward pass: one loop over the entries, newest first, that only queues ops. Other recorders
  * see those like any ops, which is all that a gradient of a gradient needs. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "autograd/checkpoint.h"
 #include "autograd/gradient.h"
@@ -8,11 +9,22 @@
 #include "engine/floats.h"
 #include "ndarray/ops/compose.h"
 
+/* Whether the op only added to its first input, in place. That input's gradient is then the
+ * output's, and stays where it is, however large. */
+static bool only_adds(const tarry__entry *entry) {
+    const tarry__slot *from = entry->slots, *to = from + entry->input_count;
+    return entry->rule && entry->rule->adds_to_first && to->node && from->node == to->node &&
+           from->offset == to->offset && TARRY__SAME_SHAPE(&from->view, &to->view) &&
+           memcmp(from->view.strides, to->view.strides, to->view.ndim * sizeof(int64_t)) == 0;
+}
+
 /* Tells whether any gradient has reached the entry, and if so gives its other float outputs zeros.
  */
 static bool take_seeds(tarry_backward *step) {
     const tarry__entry *entry = step->entry;
     const tarry__slot *outputs = entry->slots + entry->input_count;
+    if ((step->has_first_gradient = only_adds(entry)))
+        return (step->seeds[0] = tarry__gradient_peek(step->scope, outputs)) != NULL;
     bool reached = false;
     for (size_t i = entry->output_count; i-- > 0;) {
         step->seeds[i] = tarry__gradient_take(step->scope, &outputs[i], &step->owns_first_seed);
@@ -31,13 +43,12 @@ static bool take_seeds(tarry_backward *step) {
 
 /* Where the tape began to follow a node, the pass has the whole of its gradient. */
 static tarry_error *arrive(tarry_scope *scope, tarry__tape_node *node) {
-    if (node->gradient && !node->is_watched)
+    if ((node->gradient || node->batches) && !node->is_watched)
         return tarry__invalid(
             "the output depends on a gradient or tangent whose computation this tape has not seen; "
             "use tarry_tape_start for a higher order, or stop_gradient for a constant");
-    if (node->gradient && !node->result)
-        node->result = tarry_array_retain(tarry__compose_cast(scope, node->gradient, node->dtype));
-    node->owns_gradient = false;
+    if (!node->result)
+        node->result = tarry_array_retain(tarry__gradient_share(scope, node));
     return tarry_scope_reset(scope);
 }
 

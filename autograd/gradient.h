@@ -6,17 +6,31 @@
  *
  * So that its sums neither stall nor overflow, the gradient of 16-bit floats is kept and passed on
  * in float32, and a sum of many terms goes on in float64.
+ * Widening a table costs more than all of a few lookups in it. So small terms that would call for
+ * that are put aside in batches, which are summed in float64 and then count as one term.
  *
  * These call ops in a scope that the node's tape does not record, and leave any error there. */
 #ifndef TARRY_AUTOGRAD_GRADIENT_H
 #define TARRY_AUTOGRAD_GRADIENT_H
 
+#include "autograd/rows.h"
 #include "autograd/tape.h"
 
 /* Adds to the slot's part, after casting, and summing or broadcasting to its shape. `is_own`
  * promises that nothing else will use the array. */
 void tarry__gradient_add(tarry_scope *scope, const tarry__slot *slot, tarry_array *gradient,
                          bool is_own);
+
+/* The same for some rows of a view of the slot's chunk. Only the rows' table says which view. */
+void tarry__gradient_add_rows(tarry_scope *scope, const tarry__slot *slot, tarry__rows rows);
+
+/* The node's whole gradient in the node's dtype, or NULL for zeros. It stays as it is through later
+ * additions. */
+tarry_array *tarry__gradient_share(tarry_scope *scope, tarry__tape_node *node);
+
+/* The slot's part of the gradient as it stands, in any float dtype, or NULL for zeros. It is good
+ * until the next addition. */
+tarry_array *tarry__gradient_peek(tarry_scope *scope, const tarry__slot *slot);
 
 /* For a slot that was written: gives its part's gradient in the node's compute dtype, and leaves
  * zeros there, since the value before the write had no effect. NULL stands for zeros. `*is_own`
@@ -28,7 +42,7 @@ tarry_array *tarry__gradient_take(tarry_scope *scope, const tarry__slot *slot, b
 tarry_array *tarry__gradient_fit(tarry_scope *scope, tarry_array *gradient, const int64_t *shape,
                                  size_t ndim);
 
-/* Retains the gradient, which may be NULL, in place of the node's. */
+/* Retains the gradient, which may be NULL, in place of the node's. NULL also drops its batches. */
 void tarry__gradient_set(tarry__tape_node *node, tarry_array *gradient, bool is_own);
 
 #endif

@@ -39,7 +39,8 @@ typedef struct {
     uint8_t saves[3]; /* for the gradient of the first input, of the second, and of the rest */
     const void *data; /* for `fn` */
     tarry__tangent_kind tangent;
-    bool is_custom; /* see custom.h */
+    bool adds_to_first; /* its result is its first input, plus what the others say */
+    bool is_custom;     /* see custom.h */
 } tarry__gradient_rule;
 
 /* Each list ends with a rule that has no name. */
@@ -74,6 +75,12 @@ const tarry__view *tarry__backward_describe(const tarry_backward *step, size_t i
 /* The first seed, as an array that the rule may change and then give to an input. For an op that
  * updates its input in place, this costs nothing. */
 tarry_array *tarry__backward_take_seed(tarry_backward *step);
+
+/* Gives the first input the gradient of `x[indices...]`, where x is that input with `axis` moved to
+ * the front. It costs only those rows. This is for a rule that is TARRY__SELECTING, which forward
+ * mode never runs. */
+void tarry__backward_give_rows(tarry_backward *step, size_t axis, tarry_array *const *indices,
+                               size_t count, tarry_array *values);
 
 /* Whether a dtype attribute made whole numbers of the input. The op is then flat, though its result
  * may have been written into an array of floats. */

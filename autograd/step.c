@@ -1,5 +1,7 @@
 #include "autograd/step.h"
 
+#include <string.h>
+
 #include "autograd/gradient.h"
 #include "ndarray/ops/compose.h"
 #include "ndarray/table.h"
@@ -23,7 +25,7 @@ tarry_array *tarry_backward_seed(const tarry_backward *step, size_t index) {
 }
 
 bool tarry_backward_wants(const tarry_backward *step, size_t index) {
-    if (!step || index >= step->entry->input_count)
+    if (!step || index >= step->entry->input_count || (index == 0 && step->has_first_gradient))
         return false;
     return step->wanted ? step->wanted[index] != NULL : step->entry->slots[index].node != NULL;
 }
@@ -51,6 +53,20 @@ void tarry_backward_give(tarry_backward *step, size_t index, tarry_array *gradie
     else if (gradient)
         tarry__gradient_add(step->scope, &step->entry->slots[index], gradient,
                             gradient == step->taken_seed);
+}
+
+void tarry__backward_give_rows(tarry_backward *step, size_t axis, tarry_array *const *indices,
+                               size_t count, tarry_array *values) {
+    const tarry__slot *slot = step->entry->slots;
+    const tarry__view *x = &slot->view;
+    tarry__rows rows = {{x->dtype, x->ndim, .offset = slot->offset}, count, .values = values};
+    memcpy(rows.indices, indices, count * sizeof(tarry_array *));
+    for (size_t i = 0; i < x->ndim; i++) {
+        size_t source = i == 0 ? axis : i <= axis ? i - 1 : i;
+        rows.table.shape[i] = x->shape[source];
+        rows.table.strides[i] = x->strides[source];
+    }
+    tarry__gradient_add_rows(step->scope, slot, rows);
 }
 
 size_t tarry__backward_input_count(const tarry_backward *step) {

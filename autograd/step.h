@@ -10,6 +10,7 @@ struct tarry_backward {
     tarry_array **seeds;
     bool owns_first_seed;
     const tarry_array *taken_seed;
+    bool has_first_gradient; /* the first input has its gradient already, and wants none */
 
     /* In a backward pass these are NULL, and what the rule gives goes to the inputs' nodes. */
     tarry_array *const *wanted; /* for each input, NULL unless it is */

@@ -16,6 +16,7 @@
 typedef struct tarry__tape_node {
     struct tarry__tape_node *older;
     tarry_dtype dtype;
+    int64_t size; /* of the chunk, in elements; set once there are batches */
     bool is_watched;
 
     /* During a backward pass: a mirror with the gradient of the chunk's value at that point, or
@@ -23,8 +24,10 @@ typedef struct tarry__tape_node {
      * changed. */
     tarry_array *gradient;
     bool owns_gradient;
-    int64_t terms;       /* added to the gradient so far */
-    tarry_array *result; /* for a watched chunk: the gradient where the watch began */
+    int64_t terms;                /* added to the gradient so far */
+    struct tarry__batch *batches; /* more of the gradient, not yet added; see gradient.h */
+    int64_t batched;              /* roughly the elements that they hold */
+    tarry_array *result;          /* for a watched chunk: the gradient where the watch began */
 
     /* See checkpoint.h. */
     const struct tarry__region *region; /* whose replay gives the chunk's present value, or NULL */

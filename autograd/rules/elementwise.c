@@ -1,7 +1,11 @@
 /* Gradient rules of the elementwise ops: one formula for each input, which is the seed times that
  * input's slope. tarry_backward_give undoes broadcasting and promotion.
  *
- * At a kink the slope is 0, except that inputs which tie for a result share it equally. */
+ * At a kink the slope is 0, except that inputs which tie for a result share it equally.
+ *
+ * Formulas are differentiated too. A `where` that hides a NaN would pass it on to the next order,
+ * so a formula keeps its operands away from such a point. And one that hides a right value would
+ * lose that value's slope, so its condition is no wider than it has to be. */
 #include <math.h>
 
 #include "autograd/rule.h"
@@ -98,15 +102,20 @@ static tarry_array *sqrt_x(tarry_scope *in, const point *at) {
     return seed_over(in, at, times(in, at, 2, at->result));
 }
 
+/* The slope of x^0 is 0 even where 1 / x is not finite. */
 static tarry_array *pow_x(tarry_scope *in, const point *at) {
-    tarry_array *power = tarry_op_pow(in, at->x, plus(in, at, -1, at->y));
-    tarry_array *slope = tarry_op_multiply(in, at->y, power);
-    return unless(in, at, is_zero(in, at, at->y), seed_times(in, at, slope));
+    tarry_array *is_regular =
+        tarry_op_logical_or(in, at->y, tarry_op_isfinite(in, tarry_op_reciprocal(in, at->x)));
+    tarry_array *power =
+        tarry_op_pow(in, at->x, only_if(in, at, is_regular, plus(in, at, -1, at->y)));
+    return only_if(in, at, is_regular, seed_times(in, at, tarry_op_multiply(in, at->y, power)));
 }
 
 static tarry_array *pow_y(tarry_scope *in, const point *at) {
-    tarry_array *slope = tarry_op_multiply(in, at->result, tarry_op_log(in, at->x));
-    return unless(in, at, is_zero(in, at, at->x), seed_times(in, at, slope));
+    tarry_array *is_flat = is_zero(in, at, at->x);
+    tarry_array *log = tarry_op_log(in, tarry_op_where(in, is_flat, number(in, at, 1), at->x));
+    tarry_array *slope = tarry_op_multiply(in, unless(in, at, is_flat, at->result), log);
+    return unless(in, at, is_flat, seed_times(in, at, slope));
 }
 
 /* Kinks and choices. */
@@ -186,7 +195,8 @@ static tarry_array *log10_x(tarry_scope *in, const point *at) {
 
 /* Equal infinities tie, though their difference is NaN. */
 static tarry_array *soft_share(tarry_scope *in, const point *at, tarry_array *a, tarry_array *b) {
-    tarry_array *lead = unless(in, at, tarry_op_equal(in, a, b), tarry_op_subtract(in, a, b));
+    tarry_array *ties = tarry_op_logical_and(in, tarry_op_equal(in, a, b), tarry_op_isinf(in, a));
+    tarry_array *lead = unless(in, at, ties, tarry_op_subtract(in, a, b));
     return seed_times(in, at, tarry_op_sigmoid(in, lead));
 }
 
@@ -229,9 +239,10 @@ static tarry_array *atan_x(tarry_scope *in, const point *at) {
     return seed_over(in, at, plus(in, at, 1, tarry_op_square(in, at->x)));
 }
 
+/* At the origin it is 0, and so are its own slopes. */
 static tarry_array *over_radius(tarry_scope *in, const point *at, tarry_array *x,
                                 tarry_array *radius) {
-    return unless(in, at, is_zero(in, at, radius), tarry_op_divide(in, x, radius));
+    return tarry_op_divide(in, x, tarry_op_where(in, radius, radius, number(in, at, INFINITY)));
 }
 
 static tarry_array *hypot_x(tarry_scope *in, const point *at) {
@@ -245,7 +256,7 @@ static tarry_array *hypot_y(tarry_scope *in, const point *at) {
 /* It divides twice, since the square of the radius may overflow. */
 static tarry_array *turn(tarry_scope *in, const point *at, tarry_array *side) {
     tarry_array *radius = tarry_op_hypot(in, at->x, at->y);
-    return seed_times(in, at, over_radius(in, at, tarry_op_divide(in, side, radius), radius));
+    return seed_times(in, at, over_radius(in, at, over_radius(in, at, side, radius), radius));
 }
 
 static tarry_array *atan2_x(tarry_scope *in, const point *at) {

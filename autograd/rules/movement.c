@@ -39,32 +39,33 @@ static tarry_error *stack_rule(tarry_scope *scope, tarry_backward *step, void *d
     return NULL;
 }
 
-/* Adds each slice of the seed to the place that `take` read it from, in an array of this shape. */
-static tarry_array *put_back(tarry_scope *scope, tarry_array *seed, tarry_array *indices,
-                             size_t axis, const int64_t *shape, size_t ndim) {
-    if (!seed || !indices)
-        return NULL;
-    int64_t from[TARRY_MAX_NDIM] = {(int64_t)axis}, to[TARRY_MAX_NDIM] = {0};
-    for (size_t i = 1; i < indices->ndim; i++) {
+/* Moves `count` axes, from that one on, to the front. */
+static tarry_array *to_front(tarry_scope *scope, tarry_array *x, size_t axis, size_t count) {
+    int64_t from[TARRY_MAX_NDIM] = {0}, to[TARRY_MAX_NDIM] = {0};
+    for (size_t i = 0; i < count; i++) {
         from[i] = (int64_t)(axis + i);
         to[i] = (int64_t)i;
     }
-    tarry_array *total = tarry_op_zeros(scope, shape, ndim, seed->dtype);
-    tarry_array *operands[] = {
-        tarry_op_moveaxis(scope, total, from, 1, to, 1), indices,
-        tarry_op_moveaxis(scope, seed, from, indices->ndim, to, indices->ndim)};
-    tarry_op_scatter_add_into(scope, operands[0], operands, 3);
-    return total;
+    return axis == 0 ? x : tarry_op_moveaxis(scope, x, from, count, to, count);
 }
 
 static tarry_error *take_rule(tarry_scope *scope, tarry_backward *step, void *data) {
     (void)data;
-    const tarry__view *x = tarry__backward_describe(step, 0);
-    size_t axis = axis_index(tarry_backward_attr(step, 0), x->ndim);
-    tarry_backward_give(step, 0,
-                        put_back(scope, tarry_backward_seed(step, 0), tarry_backward_input(step, 1),
-                                 axis, x->shape, x->ndim));
+    size_t axis = axis_index(tarry_backward_attr(step, 0), tarry__backward_describe(step, 0)->ndim);
+    tarry_array *indices = tarry_backward_input(step, 1);
+    tarry__backward_give_rows(step, axis, &indices, 1,
+                              to_front(scope, tarry_backward_seed(step, 0), axis, indices->ndim));
     return NULL;
+}
+
+/* Adds each slice of the seed to the place that it is a copy of, in an array of this shape. */
+static tarry_array *put_back(tarry_scope *scope, tarry_array *seed, tarry_array *sources,
+                             size_t axis, const int64_t *shape, size_t ndim) {
+    tarry_array *total = seed ? tarry_op_zeros(scope, shape, ndim, seed->dtype) : NULL;
+    tarry_array *operands[] = {to_front(scope, total, axis, 1), sources,
+                               to_front(scope, seed, axis, 1)};
+    tarry_op_scatter_add_into(scope, operands[0], operands, 3);
+    return total;
 }
 
 /* Takes the margins off one axis at a time. Unless they are constant they are copies, and padding

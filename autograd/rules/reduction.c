@@ -3,6 +3,7 @@
 
 #include "autograd/rule.h"
 #include "ndarray/ops/compose.h"
+#include "ndarray/scope.h"
 
 /* A recorded reduction. `shape` is the result's with the reduced axes kept, and so is the seed's.
  */
@@ -143,20 +144,13 @@ static tarry_error *std_rule(tarry_scope *scope, tarry_backward *step, void *dat
     return NULL;
 }
 
-/* The first input, in a dtype as wide as the result's, so that its products fit. */
-static tarry_array *factors_of(tarry_scope *scope, const tarry_backward *step) {
-    tarry_array *x = tarry_backward_input(step, 0);
-    tarry_dtype dtype = tarry_dtype_promote(x->dtype, tarry_backward_seed(step, 0)->dtype);
-    return dtype == x->dtype ? x : tarry_op_astype(scope, x, dtype);
-}
-
 static tarry_array *reversed(tarry_scope *scope, tarry_array *x, int64_t axis) {
     return tarry_op_flip(scope, x, &axis, 1);
 }
 
-static tarry_array *products_before(tarry_scope *scope, tarry_array *rows) {
-    tarry_array *products = tarry_op_cumulative_prod(scope, rows, 1, TARRY_NO_DTYPE, true);
-    return tarry_op_slice(scope, products, 1, 0, -1, 1);
+static tarry_array *products_before(tarry_scope *scope, tarry_array *x, int64_t axis) {
+    tarry_array *products = tarry_op_cumulative_prod(scope, x, axis, TARRY_NO_DTYPE, true);
+    return tarry_op_slice(scope, products, axis, 0, -1, 1);
 }
 
 /* An element's slope is the product of those before it and those after it. Nothing is divided, so
@@ -177,8 +171,8 @@ static tarry_error *prod_rule(tarry_scope *scope, tarry_backward *step, void *da
         return NULL;
     const int64_t matrix[] = {x->size / self.count, self.count};
     tarry_array *rows = tarry_op_reshape(scope, x, matrix, 2, TARRY_NONE);
-    tarry_array *after = reversed(scope, products_before(scope, reversed(scope, rows, 1)), 1);
-    tarry_array *slopes = tarry_op_multiply(scope, products_before(scope, rows), after);
+    tarry_array *after = reversed(scope, products_before(scope, reversed(scope, rows, 1), 1), 1);
+    tarry_array *slopes = tarry_op_multiply(scope, products_before(scope, rows, 1), after);
     slopes = tarry_op_reshape(scope, slopes, x->shape, x->ndim, TARRY_NONE);
     slopes = tarry_op_moveaxis(scope, slopes, last, count, self.axes, count);
     tarry_backward_give(step, 0, tarry_op_multiply(scope, self.seed, slopes));
@@ -205,28 +199,47 @@ static tarry_error *cumulative_sum_rule(tarry_scope *scope, tarry_backward *step
     return NULL;
 }
 
-/* Before a row's first zero, an element can be divided out of the products. That zero is left out
- * of them instead. Every product that a later element is in has the zero too, so its slope is 0. */
+/* A product in which a zero also clears a factor that has overflowed. */
+static tarry_array *absorbing_product(tarry_scope *scope, tarry_array *a, tarry_array *b) {
+    tarry_array *product = tarry_op_multiply(scope, a, b);
+    tarry_array *stands = tarry_op_logical_or(scope, tarry_op_logical_and(scope, a, b),
+                                              tarry_op_equal(scope, product, product));
+    return tarry_op_where(scope, stands, product, tarry_scope_scalar(scope, 0, TARRY_F64));
+}
+
+/* Solves s[i] = terms[i] + links[i] * s[i + 1] in place of the terms, where links[i] is x[i + 1].
+ * Each round doubles how far an element has looked ahead. */
+static void sum_along_links(tarry_scope *scope, tarry_array *terms, tarry_array *x, int64_t axis) {
+    const int64_t length = x->shape[axis < 0 ? axis + x->ndim : axis];
+    tarry_array *links = tarry_op_slice(scope, x, axis, 1, TARRY_NONE, 1);
+    for (int64_t reach = 1; reach < length; reach *= 2) {
+        size_t owned = scope->count;
+        tarry_array *near = tarry_op_slice(scope, terms, axis, 0, -reach, 1);
+        tarry_array *far = tarry_op_slice(scope, terms, axis, reach, TARRY_NONE, 1);
+        tarry_op_add_into(scope, near, near, absorbing_product(scope, links, far));
+        tarry_array *longer =
+            absorbing_product(scope, tarry_op_slice(scope, links, axis, 0, -reach, 1),
+                              tarry_op_slice(scope, links, axis, reach, TARRY_NONE, 1));
+        tarry__scope_drop_since(scope, owned, &longer, 1);
+        tarry_scope_drop(scope, links);
+        links = longer;
+    }
+}
+
+/* An element's slope is the product of those before it, times the sum of each later seed by the
+ * elements in between. As for prod, nothing is divided, and the work is in float64. */
 static tarry_error *cumulative_prod_rule(tarry_scope *scope, tarry_backward *step, void *data) {
     (void)data;
     int64_t axis = tarry__axis_or_first(tarry_backward_attr(step, 0));
-    tarry_array *x = factors_of(scope, step);
-    if (!x || tarry__truncates(tarry_backward_attr(step, 1)))
+    if (tarry__truncates(tarry_backward_attr(step, 1)))
         return NULL;
-    tarry_array *zero = tarry_scope_scalar(scope, 0, x->dtype);
-    tarry_array *one = tarry_scope_scalar(scope, 1, x->dtype);
-    tarry_array *is_zero = tarry_op_equal(scope, x, zero);
-    tarry_array *zeros_so_far = tarry_op_cumulative_sum(scope, is_zero, axis, TARRY_I64, false);
-    tarry_array *is_first_zero =
-        tarry_op_logical_and(scope, is_zero, tarry_op_equal(scope, zeros_so_far, one));
-
-    tarry_array *products = tarry_op_cumulative_prod(
-        scope, tarry_op_where(scope, is_first_zero, one, x), axis, TARRY_NO_DTYPE, false);
-    tarry_array *terms = tarry_op_multiply(scope, running_seed(scope, step, axis), products);
-    tarry_array *early = sums_from(scope, tarry_op_where(scope, zeros_so_far, zero, terms), axis);
-    tarry_array *late = tarry_op_where(scope, is_first_zero, sums_from(scope, terms, axis), zero);
-    tarry_backward_give(
-        step, 0, tarry_op_where(scope, zeros_so_far, late, tarry_op_divide(scope, early, x)));
+    tarry_array *x = tarry__compose_cast(scope, tarry_backward_input(step, 0), TARRY_F64);
+    tarry_array *sums = tarry_op_astype(scope, running_seed(scope, step, axis), TARRY_F64);
+    if (!sums)
+        return NULL;
+    if (x->ndim > 0)
+        sum_along_links(scope, sums, x, axis);
+    tarry_backward_give(step, 0, absorbing_product(scope, products_before(scope, x, axis), sums));
     return NULL;
 }
 

@@ -1,6 +1,8 @@
-/* Gradient rules of the ops that read or write what indices or a mask select. Those that write by
- * indices change the seed in place, so that their cost is that of the selection. */
-#include "autograd/rule.h"
+/* Gradient rules of the ops that read or write what indices or a mask select. Those that read give
+ * rows, and those that write by indices change the seed in place, so that their cost is that of the
+ * selection. */
+#include "ndarray/ops/selection.h"
+#include "autograd/rows.h"
 
 /* The operands of a gather or scatter: an array, `count` arrays of indices, and maybe values. */
 typedef struct {
@@ -29,11 +31,6 @@ static selection recall(tarry_scope *scope, const tarry_backward *step, size_t c
     return self;
 }
 
-static tarry_array *zeros_like_input(tarry_scope *scope, const tarry_backward *step) {
-    const tarry__view *x = tarry__backward_describe(step, 0);
-    return tarry_op_zeros(scope, x->shape, x->ndim, tarry_backward_seed(step, 0)->dtype);
-}
-
 static tarry_array *zero_like_seed(tarry_scope *scope, const tarry_backward *step) {
     return tarry_scope_scalar(scope, 0, tarry_backward_seed(step, 0)->dtype);
 }
@@ -41,10 +38,7 @@ static tarry_array *zero_like_seed(tarry_scope *scope, const tarry_backward *ste
 static tarry_error *gather_rule(tarry_scope *scope, tarry_backward *step, void *data) {
     (void)data;
     selection self = recall(scope, step, tarry__backward_input_count(step) - 1);
-    self.operands[0] = zeros_like_input(scope, step);
-    self.operands[self.count + 1] = tarry_backward_seed(step, 0);
-    tarry_op_scatter_add_into(scope, self.operands[0], self.operands, self.count + 2);
-    tarry_backward_give(step, 0, self.operands[0]);
+    tarry__backward_give_rows(step, 0, self.operands + 1, self.count, tarry_backward_seed(step, 0));
     return NULL;
 }
 
@@ -55,19 +49,6 @@ static tarry_array *keep_slices(tarry_scope *scope, tarry_array *gradient, tarry
     return gradient ? tarry_op_where(scope, flags, gradient,
                                      tarry_scope_scalar(scope, 0, gradient->dtype))
                     : NULL;
-}
-
-/* One number for each selected slice, which is the same for repeats however they are spelled. */
-static tarry_array *number_targets(tarry_scope *scope, const selection *self) {
-    tarry_array *targets = tarry_scope_scalar(scope, 0, TARRY_I64);
-    for (size_t axis = 0; axis < self->count; axis++) {
-        tarry_value value = {.kind = TARRY_VALUE_INT, .integer = self->operands[0]->shape[axis]};
-        tarry_array *length = tarry_scope_value(scope, &value, TARRY_I64);
-        tarry_array *indices = tarry_op_astype(scope, self->operands[1 + axis], TARRY_I64);
-        targets = tarry_op_add(scope, tarry_op_multiply(scope, targets, length),
-                               tarry_op_remainder(scope, indices, length));
-    }
-    return targets;
 }
 
 /* True for each target that no later one repeats. A stable sort puts it last among its equals. */
@@ -97,7 +78,10 @@ static void undo_scatter(tarry_scope *scope, tarry_backward *step, bool overwrit
     tarry_array *picked =
         wants_values(step) ? tarry_op_gather(scope, self.operands, self.count + 1) : NULL;
     if (picked && overwrites && picked->size > 1)
-        picked = keep_slices(scope, picked, find_winners(scope, number_targets(scope, &self)));
+        picked =
+            keep_slices(scope, picked,
+                        find_winners(scope, tarry__number_rows(scope, self.operands[0]->shape,
+                                                               self.operands + 1, self.count)));
 
     if (tarry_backward_wants(step, 0)) {
         self.operands[0] = tarry__backward_take_seed(step);
@@ -125,10 +109,14 @@ static tarry_error *scatter_add_rule(tarry_scope *scope, tarry_backward *step, v
 
 static tarry_error *masked_select_rule(tarry_scope *scope, tarry_backward *step, void *data) {
     (void)data;
-    tarry_array *total = zeros_like_input(scope, step);
-    tarry_op_masked_scatter_into(scope, total, total, tarry_backward_input(step, 1),
-                                 tarry_backward_seed(step, 0));
-    tarry_backward_give(step, 0, total);
+    tarry_array *mask = tarry_backward_input(step, 1), *seed = tarry_backward_seed(step, 0);
+    tarry_array *indices[TARRY_MAX_NDIM] = {0};
+    if (mask->ndim == 0) {
+        tarry_backward_give(step, 0, seed);
+    } else if (seed->size > 0) {
+        tarry_op_unstack(scope, tarry__true_coordinates(scope, mask, seed->shape[0]), 0, indices);
+        tarry__backward_give_rows(step, 0, indices, mask->ndim, seed);
+    }
     return NULL;
 }
 
@@ -176,7 +164,8 @@ const tarry__gradient_rule tarry__selection_rules[] = {
     {"put_along_axis", .fn = scatter_rule, .saves = {INDICES, 0, INDICES},
      .tangent = TARRY__UPDATING},
     {"scatter", .fn = scatter_rule, .saves = {INDICES, 0, INDICES}, .tangent = TARRY__UPDATING},
-    {"scatter_add", .fn = scatter_add_rule, .saves = {0, 0, INDICES}, .tangent = TARRY__UPDATING},
+    {"scatter_add", .fn = scatter_add_rule, .saves = {0, 0, INDICES}, .tangent = TARRY__UPDATING,
+     .adds_to_first = true},
     {"take_along_axis", .fn = gather_rule, .saves = {INDICES}, .tangent = TARRY__SELECTING},
     {0},
 };

@@ -62,14 +62,24 @@ static tarry_error *run_coordinates(tarry__call *call) {
     return NULL;
 }
 
+static const tarry__op_row fill_coordinates = {
+    .op = FILL_OP("nonzero", 1),
+    .rules = &(const tarry__op_rules){.infer = infer_coordinates, .run = run_coordinates}};
+
+tarry_array *tarry__true_coordinates(tarry_scope *scope, tarry_array *mask, int64_t count) {
+    tarry_array *result = NULL;
+    tarry_invoke(scope, &fill_coordinates.op,
+                 (tarry_array *[]){mask->is_dense ? mask : tarry_op_copy(scope, mask)}, 1,
+                 &(tarry_value){TARRY_VALUE_INT, .integer = count}, 1, &result);
+    return result;
+}
+
 static tarry_error *compose_nonzero(const tarry__call *call, tarry_scope *scope,
                                     tarry_array *const *inputs, tarry_array **result) {
-    static const tarry__op_rules rules = {.infer = infer_coordinates, .run = run_coordinates};
-    static const tarry__op_row fill = {.op = FILL_OP("nonzero", 1), .rules = &rules};
     if (call->inputs[0].ndim == 0)
         return tarry__invalid("a 0-d array has no indices");
     tarry_array *mask = tarry_op_astype(scope, inputs[0], TARRY_BOOL);
-    return count_and_fill(scope, &fill, &mask, result);
+    return count_and_fill(scope, &fill_coordinates, &mask, result);
 }
 
 TARRY__OP(

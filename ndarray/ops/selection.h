@@ -51,4 +51,8 @@ tarry_error *tarry__selection_locate(tarry__selection *self, tarry__call *call,
 /* For `run`: locates the slices, and copies them to the output. */
 tarry_error *tarry__selection_gather(tarry__selection *self, tarry__call *call);
 
+/* As `nonzero` of a mask of bools, with no wait, for a caller who knows its count of true elements.
+ */
+tarry_array *tarry__true_coordinates(tarry_scope *scope, tarry_array *mask, int64_t count);
+
 #endif

@@ -1,6 +1,7 @@
 /* Gradients of the matrix product and of the layers of neural networks. */
 #include <math.h>
 
+#include "tests/autograd/derive.h"
 #include "tests/support/arrays.h"
 
 typedef enum {
@@ -151,7 +152,8 @@ static double dot(tarry_array *a, tarry_array *b) {
 static void check_random_layers(void) {
     for (int round = 0; round < 80 * KINDS; round++) {
         layer self = pick_layer(round % KINDS, round < 4 * KINDS ? 0 : pick(1, 2));
-        ASSERT_OK(tarry_gradient_check(engine, apply, &self, self.inputs, 3, NULL));
+        ASSERT_OK(tarry_gradient_check(engine, apply, &self, self.inputs, 3,
+                                       round / KINDS % 16 == 8 ? &every_mode : NULL));
         ASSERT_OK(tarry_scope_reset(scope));
     }
 }

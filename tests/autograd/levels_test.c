@@ -3,47 +3,15 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "tests/autograd/derive.h"
 #include "tests/autograd/taped.h"
-
-#define OP(name, ...) tarry_op_##name(scope, __VA_ARGS__)
-
-typedef tarry_array *(*function)(tarry_array *x);
-
-/* A function, and what to do to it: 'r' is a reverse pass and 'f' forward mode, outermost first.
- * Each is along the vector of ones. */
-static tarry_array *derive(const char *modes, function f, tarry_array *x) {
-    if (!*modes)
-        return f(x);
-    tarry_array *own = OP(clone, x), *found = NULL;
-    if (*modes == 'r') {
-        tarry_tape *level = NULL;
-        ASSERT_OK(tarry_tape_start(engine, &level));
-        ASSERT_OK(tarry_tape_watch(level, own));
-        tarry_array *y = derive(modes + 1, f, own);
-        ASSERT_OK(tarry_tape_backward(level, y, OP(ones_like, y, TARRY_NO_DTYPE), 0));
-        ASSERT_OK(tarry_tape_gradient(level, own, &found));
-        tarry_tape_release(level);
-    } else {
-        tarry_tangents *level = NULL;
-        ASSERT_OK(tarry_tangents_start(engine, &level));
-        ASSERT_OK(tarry_tangents_set(level, own, OP(ones_like, own, TARRY_NO_DTYPE)));
-        ASSERT_OK(tarry_tangents_get(level, derive(modes + 1, f, own), &found));
-        tarry_tangents_release(level);
-    }
-    tarry_array *sum = OP(sum, found, NO_DIMS, TARRY_NO_DTYPE, false);
-    tarry_array_release(found);
-    return sum;
-}
 
 static const char *const orders[] = {"r", "f", "rr", "rf", "fr", "ff", "rrr", "frf", "rfr", "fff"};
 
 /* `wanted` has the first three derivatives at that point. */
 static void assert_derivatives(function f, double at, const double *wanted) {
-    for (size_t i = 0; i < sizeof orders / sizeof *orders; i++) {
-        double *found = to_numbers(scope, derive(orders[i], f, VECTOR(at)));
-        ASSERT_NEAR(*found, wanted[strlen(orders[i]) - 1], 1e-9);
-        free(found);
-    }
+    for (size_t i = 0; i < sizeof orders / sizeof *orders; i++)
+        ASSERT_NEAR(derivative(orders[i], f, VECTOR(at)), wanted[strlen(orders[i]) - 1], 1e-9);
 }
 
 static tarry_array *fourth_power(tarry_array *x) {

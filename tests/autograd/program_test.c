@@ -1,4 +1,5 @@
 /* Seeded random programs of views and in-place writes, against finite differences. */
+#include "tests/autograd/derive.h"
 #include "tests/autograd/taped.h"
 
 enum {
@@ -122,7 +123,8 @@ ARRAY_TEST(random_programs_match_finite_differences) {
         tarry_array *inputs[INPUTS];
         for (int i = 0; i < INPUTS; i++)
             inputs[i] = tarry_op_uniform(scope, generator, DIMS(SIDE, SIDE), -1, 1, TARRY_F64);
-        tarry_error *error = tarry_gradient_check(engine, run_program, &seed, inputs, INPUTS, NULL);
+        tarry_error *error = tarry_gradient_check(engine, run_program, &seed, inputs, INPUTS,
+                                                  seed % 16 == 0 ? &every_mode : NULL);
         ASSERT_MSG(!error, "program %d: %s", (int)seed, tarry_error_message(error));
     }
     tarry_generator_release(generator);

@@ -1,12 +1,19 @@
-/* Every op in the table has its gradient compared with central differences. */
+/* Every op in the table has its first and second derivatives, in both modes, compared with central
+ * differences. */
+#include <math.h>
 #include <string.h>
 
-#include "tests/support/arrays.h"
+#include "tests/autograd/derive.h"
 
 enum {
     MAX_INPUTS = 5,
     MAX_ATTRS = 6,
-    MAX_RESULTS = 4
+    MAX_RESULTS = 4,
+#ifdef TARRY_SANITIZE
+    IS_THOROUGH = false /* only the plain manner goes past the gradient */
+#else
+    IS_THOROUGH = true
+#endif
 };
 
 /* An input: the given numbers, or else random ones from `low` up to `high`. */
@@ -69,6 +76,8 @@ static const example examples[] = {
     {BINARY " pow", .inputs = {POSITIVE(3), GIVEN(TARRY_I32, DIMS(3), 3, -2, 1)}},
     {BINARY " pow", .inputs = {GIVEN(TARRY_U8, DIMS(3), 3, 2, 1), NUMBER}},
     {"pow", .inputs = {POSITIVE(2, 3), REAL(2, 1)}},
+    {"pow", .inputs = {POSITIVE(3), GIVEN(TARRY_F64, DIMS(3), 0, 1, 2)}},
+    {"logaddexp", .inputs = {WITH_ZEROS, WITH_ZEROS}},
     {"where", .inputs = {REAL(2, 3), REAL(3), NUMBER}},
     {"where", .inputs = {MASK(DIMS(2, 1), 0, 1), REAL(3), REAL(2, 3)}},
     {"clip", .inputs = {REAL(4, 3), BETWEEN(-1, 0, 3), NUMBER}},
@@ -91,7 +100,7 @@ static const example examples[] = {
     {"prod cumulative_prod cumulative_sum", {WITH_ZEROS}, {INT(-1)}},
     {"cumulative_prod cumulative_sum", {WITH_ZEROS}, {INT(1), NONE, INT(true)}},
     {"cumulative_prod cumulative_sum", {REAL(4)}, {NONE, INT(TARRY_I64)}},
-    {"cumulative_prod cumulative_sum", .inputs = {REAL(4)}},
+    {"cumulative_prod cumulative_sum", .inputs = {REAL(9)}},
 
     {"broadcast_arrays", .inputs = {REAL(2, 1), REAL(3)}},
     {"broadcast_to", {REAL(2, 1)}, {LIST(2, 2, 3)}},
@@ -213,6 +222,7 @@ typedef enum {
     PLAIN,
     ON_VIEWS,
     INTO_FIRST_INPUT,
+    INTO_A_VIEW,      /* of an array that depends on the first input, and has a margin */
     WITH_ONE_WATCHED, /* and onward: a rule must save what each gradient needs by itself */
 } manner;
 
@@ -222,9 +232,11 @@ typedef struct {
     tarry_array *inputs[MAX_INPUTS];
     size_t input_count;
     size_t manner;
+    tarry_array *directions[MAX_INPUTS]; /* of each float input, two along its last axis */
+    tarry_dtype first_dtype;
 } trial;
 
-/* All the results of the call, as one vector of floats. */
+/* One array of floats that depends on all the results of the call. */
 static tarry_array *call_op(tarry_scope *in, tarry_array *const *checked, void *data) {
     const trial *self = data;
     tarry_array *inputs[MAX_INPUTS] = {0}, *results[MAX_RESULTS] = {0};
@@ -246,7 +258,20 @@ static tarry_array *call_op(tarry_scope *in, tarry_array *const *checked, void *
         tarry_invoke_count(in, op, inputs, self->input_count, self->attrs, op->attr_count);
     ASSERT(count <= MAX_RESULTS);
     tarry_invoke(in, op, inputs, self->input_count, self->attrs, op->attr_count, results);
-    return tarry_op_astype(in, tarry_op_concat(in, results, count, TARRY_NONE), TARRY_F64);
+    if (self->manner == INTO_A_VIEW) {
+        tarry_array *total = tarry_op_sum(in, inputs[0], NO_DIMS, TARRY_F64, false);
+        tarry_array *old = tarry_op_add(in, results[0], total);
+        tarry_array *both = tarry_op_stack(in, (tarry_array *[]){old, old}, 2, -1),
+                    *halves[2] = {0};
+        tarry_op_unstack(in, both, -1, halves);
+        tarry_invoke_into(in, op, halves[1], inputs, self->input_count, self->attrs,
+                          op->attr_count);
+        return both;
+    }
+    /* Squared, so that a linear op's rule gets a seed that depends on the inputs. */
+    tarry_array *all =
+        tarry_op_astype(in, tarry_op_concat(in, results, count, TARRY_NONE), TARRY_F64);
+    return tarry_op_add(in, all, tarry_op_square(in, all));
 }
 
 static tarry_array *make_input(const operand *wanted, tarry_generator *generator) {
@@ -274,19 +299,72 @@ static bool fits_first_input(const trial *self) {
     return fits;
 }
 
+/* The call as a function of two numbers, by which the inputs move along their directions. */
+static tarry_array *call_on_a_plane(tarry_scope *in, tarry_array *const *place, void *data) {
+    const trial *self = data;
+    tarry_array *moved[MAX_INPUTS] = {0};
+    for (size_t i = 0; i < self->input_count; i++)
+        moved[i] = self->directions[i]
+                       ? tarry_op_add(in, self->inputs[i],
+                                      tarry_op_matmul(in, self->directions[i], *place))
+                       : self->inputs[i];
+    if (self->directions[0] && self->first_dtype != TARRY_F64)
+        moved[0] = tarry_op_astype(in, moved[0], self->first_dtype);
+    size_t skipped = self->manner >= WITH_ONE_WATCHED ? self->manner - WITH_ONE_WATCHED : 0;
+    return call_op(in, moved + skipped, data);
+}
+
+/* The gradient is checked at each element. The rest costs more, and so is checked on a plane. */
 static void check(trial *self, size_t way, size_t example_index) {
     self->manner = way;
     bool one = way >= WITH_ONE_WATCHED;
     tarry_error *error = tarry_gradient_check(engine, call_op, self,
                                               self->inputs + (one ? way - WITH_ONE_WATCHED : 0),
                                               one ? 1 : self->input_count, NULL);
+    if (!error && (IS_THOROUGH || way == PLAIN))
+        error = tarry_gradient_check(engine, call_on_a_plane, self,
+                                     (tarry_array *[]){ZEROS(TARRY_F64, 2)}, 1, &every_mode);
     ck_assert_msg(!error, "%s in example %zu, manner %zu: %s", self->op->name, example_index, way,
                   error ? tarry_error_message(error) : "");
 }
 
+static trial *current;
+
+static tarry_array *call_current(tarry_array *place) {
+    return call_on_a_plane(scope, &place, current);
+}
+
+/* Differences are too rough for a narrow dtype, so it is compared with float64, at inputs that it
+ * holds exactly. */
+static void check_mixed_dtypes(trial *self, tarry_dtype narrow, double tolerance) {
+    static const char *const orders[] = {"r", "f", "rr", "fr"};
+    current = self;
+    self->manner = fits_first_input(self) && narrow == TARRY_F32 ? INTO_FIRST_INPUT : PLAIN;
+    self->inputs[0] = OP(astype, OP(astype, self->inputs[0], narrow), TARRY_F64);
+    tarry_array *origin = ZEROS(TARRY_F64, 2);
+    self->first_dtype = TARRY_F64;
+    const double wanted[] = {derivative("f", call_current, origin),
+                             derivative("ff", call_current, origin)};
+    self->first_dtype = narrow;
+    for (size_t i = 0; i < sizeof orders / sizeof *orders; i++) {
+        double found = derivative(orders[i], call_current, origin), right = wanted[i / 2];
+        ck_assert_msg(fabs(found - right) <= tolerance * fmax(1, fabs(right)),
+                      "%s of %s in mode %s gives %g, not %g", self->op->name,
+                      tarry_dtype_name(narrow), orders[i], found, right);
+    }
+}
+
+static tarry_array *make_directions(const operand *input, tarry_generator *generator) {
+    int64_t shape[TARRY_MAX_NDIM];
+    for (size_t axis = 0; axis < input->ndim; axis++)
+        shape[axis] = input->shape[axis];
+    shape[input->ndim] = 2;
+    return OP(uniform, generator, shape, input->ndim + 1, -0.5, 0.5, TARRY_F64);
+}
+
 static void check_example(size_t index, const tarry_op *op) {
     const example *given = &examples[index];
-    trial self = {.op = op, .attrs = given->attrs};
+    trial self = {.op = op, .attrs = given->attrs, .first_dtype = TARRY_F64};
     tarry_generator *generator = NULL;
     ASSERT_OK(tarry_generator_create(index, &generator));
     for (size_t i = 0; i < MAX_INPUTS; i++) {
@@ -295,14 +373,23 @@ static void check_example(size_t index, const tarry_op *op) {
             self.input_count = i + 1;
         }
     }
+    for (size_t i = 0; i < self.input_count; i++)
+        self.directions[i] =
+            is_float(self.inputs[i]) ? make_directions(&given->inputs[i], generator) : NULL;
     tarry_generator_release(generator);
     check(&self, PLAIN, index);
     check(&self, ON_VIEWS, index);
     if (fits_first_input(&self))
         check(&self, INTO_FIRST_INPUT, index);
+    if (op->flags & TARRY_OP_INTO)
+        check(&self, INTO_A_VIEW, index);
     for (size_t i = 0; self.input_count > 1 && i < self.input_count; i++) {
         if (is_float(self.inputs[i]))
             check(&self, WITH_ONE_WATCHED + i, index);
+    }
+    if (IS_THOROUGH && is_float(self.inputs[0])) {
+        check_mixed_dtypes(&self, TARRY_F32, 1e-4);
+        check_mixed_dtypes(&self, TARRY_F16, 3e-2);
     }
     ASSERT_OK(tarry_scope_reset(scope));
 }
@@ -317,6 +404,6 @@ static void check_all_examples(void) {
     }
 }
 
-TEST(gradients_match_central_differences) {
+TEST(derivatives_match_central_differences) {
     with_engine((tarry_engine_options){.workers = 2}, check_all_examples);
 }

@@ -1,8 +1,9 @@
 /* Gradients where differences cannot tell: at ties, kinks, zeros and the ends of a dtype's range.
  */
 #include <math.h>
+#include <string.h>
 
-#include "tests/support/arrays.h"
+#include "tests/autograd/derive.h"
 
 static tarry_tape *tape;
 
@@ -73,6 +74,90 @@ ARRAY_TEST(a_product_that_underflows_keeps_its_slopes) {
     tarry_array *x = VECTOR(2, 0x1p-100, 0x1p-90);
     ASSERT_ARRAY(slope(tarry_op_prod(scope, watched(x), NO_DIMS, TARRY_NO_DTYPE, false), x), "(2,)",
                  0x1p-90, 0x1p-100);
+}
+
+static tarry_array *running_product(tarry_array *x) {
+    return OP(cumulative_prod, x, 0, TARRY_NO_DTYPE, false);
+}
+
+ARRAY_TEST(a_running_product_that_underflows_keeps_its_slopes) {
+    tarry_array *x = VECTOR(3, 0x1p-100, 0x1p-100, 0x1p100);
+    ASSERT_ARRAY(slope(running_product(watched(x)), x), "(3,)", 2, 1, 0);
+    x = ARRAY(TARRY_F64, DIMS(3), 0x1p-600, 0x1p-600, 0x1p600);
+    ASSERT_ARRAY(slope(running_product(watched(x)), x), "(3,)", 2, 1, 0);
+    x = ARRAY(TARRY_F64, DIMS(5), 2, 0, 0x1p600, 0x1p600, 0x1p600);
+    ASSERT_ARRAY(slope(running_product(watched(x)), x), "(5,)", 1, INFINITY, 0, 0, 0);
+}
+
+static double constant;
+
+static tarry_array *power(tarry_array *x) {
+    return OP(pow, x, SCALAR(TARRY_F64, constant));
+}
+
+static tarry_array *power_of_zero(tarry_array *x) {
+    return OP(pow, SCALAR(TARRY_F64, 0), x);
+}
+
+static tarry_array *radius(tarry_array *x) {
+    return OP(hypot, x, x);
+}
+
+static tarry_array *angle(tarry_array *x) {
+    return OP(atan2, x, x);
+}
+
+static tarry_array *soft_maximum(tarry_array *x) {
+    return OP(logaddexp, x, SCALAR(TARRY_F64, constant));
+}
+
+static tarry_array *spread(tarry_array *x) {
+    return OP(std, OP(stack, (tarry_array *[]){x, x}, 2, 0), NO_DIMS, 0, false);
+}
+
+static tarry_array *squared_kinks(tarry_array *x) {
+    tarry_array *tie = OP(max, OP(stack, (tarry_array *[]){x, x}, 2, 0), NO_DIMS, false);
+    tarry_array *clipped = OP(clip, x, SCALAR(TARRY_F64, 0), SCALAR(TARRY_F64, 1));
+    return OP(square, OP(add, OP(add, tie, clipped), OP(add, OP(relu, x), OP(abs, x))));
+}
+
+static tarry_array *cube_by_prod(tarry_array *x) {
+    return OP(prod, OP(broadcast_to, x, DIMS(3)), NO_DIMS, TARRY_NO_DTYPE, false);
+}
+
+static tarry_array *three_powers(tarry_array *x) {
+    return running_product(OP(broadcast_to, x, DIMS(3)));
+}
+
+ARRAY_TEST(higher_derivatives_are_right_at_special_points) {
+    static const char *const orders[] = {"r", "f", "rr", "rf", "fr", "ff", "rrr", "frf"};
+    static const struct {
+        function f;
+        double constant, at, wanted[3];
+    } cases[] = {
+        {power, 0, 0, {0, 0, 0}},
+        {power, 1, 0, {1, 0, 0}},
+        {power, 2, 0, {0, 2, 0}},
+        {power, 3, -1, {3, -6, 6}},
+        {power_of_zero, 0, 2, {0, 0, 0}},
+        {radius, 0, 0, {0, 0, 0}},
+        {angle, 0, 0, {0, 0, 0}},
+        {soft_maximum, 1, 1, {0.5, 0.25, 0}},
+        {soft_maximum, -INFINITY, 1, {1, 0, 0}},
+        {soft_maximum, -INFINITY, -INFINITY, {0.5, 0, 0}},
+        {spread, 0, 3, {0, 0, 0}},
+        {squared_kinks, 0, 0, {0, 4.5, 0}},
+        {cube_by_prod, 0, 0, {0, 0, 6}},
+        {three_powers, 0, 0, {1, 2, 6}},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        constant = cases[i].constant;
+        for (size_t k = 0; k < sizeof orders / sizeof *orders; k++) {
+            double found = derivative(orders[k], cases[i].f, SCALAR(TARRY_F64, cases[i].at));
+            ASSERT_MSG(fabs(found - cases[i].wanted[strlen(orders[k]) - 1]) < 1e-12,
+                       "case %zu in mode %s gives %g", i, orders[k], found);
+        }
+    }
 }
 
 ARRAY_TEST(activations_saturate_without_nan) {

@@ -349,6 +349,86 @@ TEST_LOOP(each_failed_allocation_of_a_gradient_gives_an_error_or_the_right_resul
     ASSERT(plan.successes > VARS);
 }
 
+static tarry_error *square(tarry_scope *scope, tarry_array *const *inputs, tarry_array **outputs,
+                           void *data) {
+    (void)data;
+    outputs[0] = tarry_op_square(scope, inputs[0]);
+    return NULL;
+}
+
+static tarry_error *square_rule(tarry_scope *scope, tarry_backward *step, void *data) {
+    (void)data;
+    tarry_array *x = tarry_backward_input(step, 0);
+    tarry_backward_give(
+        step, 0, tarry_op_multiply(scope, tarry_backward_seed(step, 0), tarry_op_add(scope, x, x)));
+    return NULL;
+}
+
+typedef struct {
+    tarry_tangents *outer;
+    tarry_tape *inner;
+    tarry_array *gradient, *curvature;
+} levels;
+
+/* Forward over reverse, of x^4 by a checkpoint and a custom gradient. */
+static bool differentiate_twice(workload *run, levels *own) {
+    tarry_scope *scope = run->scope;
+    tarry_array *ones = tarry_op_ones_like(scope, run->x, TARRY_NO_DTYPE), *y = NULL;
+    if (!holds(run, ones, 1) || !succeeds(run, tarry_tangents_start(run->engine, &own->outer)) ||
+        !succeeds(run, tarry_tangents_set(own->outer, run->x, ones)) ||
+        !succeeds(run, tarry_tape_start(run->engine, &own->inner)) ||
+        !succeeds(run, tarry_tape_watch(own->inner, run->x)))
+        return false;
+    tarry_scope_set_checkpoint(scope, 1);
+    tarry_array *squares = tarry_op_square(scope, tarry_op_abs(scope, run->x));
+    tarry_scope_set_checkpoint(scope, 0);
+    tarry_custom_call(scope, square, square_rule, NULL, &squares, 1, &y, 1);
+    return holds(run, y, 16) && succeeds(run, tarry_tape_backward(own->inner, y, ones, 0)) &&
+           succeeds(run, tarry_tape_gradient(own->inner, run->x, &own->gradient)) &&
+           succeeds(run, tarry_tangents_get(own->outer, own->gradient, &own->curvature)) &&
+           holds(run, own->gradient, 32) && holds(run, own->curvature, 48);
+}
+
+/* The table is large and narrow enough for its gradient to wait in a batch. */
+static bool differentiate_lookups(workload *run, levels *own) {
+    tarry_scope *scope = run->scope;
+    tarry_array *table = tarry_op_zeros(scope, (int64_t[]){4096}, 1, TARRY_F16);
+    tarry_array *index = tarry_scope_scalar(scope, 3, TARRY_I64);
+    if (!index)
+        return succeeds(run, tarry_scope_reset(scope));
+    if (!succeeds(run, tarry_tape_start(run->engine, &own->inner)) ||
+        !succeeds(run, tarry_tape_watch(own->inner, table)))
+        return false;
+    tarry_array *first = tarry_op_take(scope, table, index, 0);
+    tarry_array *y = tarry_op_add(scope, first, tarry_op_take(scope, table, index, 0));
+    if (!y)
+        return succeeds(run, tarry_scope_reset(scope));
+    return succeeds(run, tarry_tape_backward(own->inner, y, NULL, 0)) &&
+           succeeds(run, tarry_tape_gradient(own->inner, table, &own->gradient)) &&
+           holds(run, tarry_op_sum(scope, own->gradient, NULL, 0, TARRY_F32, false), 2);
+}
+
+TEST_LOOP(each_failed_allocation_of_a_started_level_gives_an_error_or_the_right_result, 4) {
+    heap_plan plan = plans[_i % 2];
+    for (bool more = true; more; plan.successes++) {
+        workload run = {0};
+        levels own = {0};
+        heap_follow((heap_plan){0});
+        ASSERT(set_up(&run) && fill(&run, run.x, 2));
+        heap_follow(plan);
+        ASSERT((_i < 2 ? differentiate_twice : differentiate_lookups)(&run, &own) || run.failed);
+        more = heap_has_failed();
+        tarry_array_release(own.gradient);
+        tarry_array_release(own.curvature);
+        tarry_tape_release(own.inner);
+        tarry_tangents_release(own.outer);
+        tear_down(&run);
+        assert_no_leak(1, plan.successes); /* the pool stays */
+    }
+    heap_follow((heap_plan){0});
+    ASSERT(plan.successes > VARS);
+}
+
 #ifdef HAVE_ONNX
 /* y is 1 + 2 + 4, from a tensor of each kind. The second model has an op that Tarry lacks. */
 static void write_models(void) {
