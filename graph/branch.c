@@ -3,7 +3,7 @@
 
 static tarry_error *run_if(tarry__turn *turn) {
     tarry_value condition;
-    tarry_error *error = tarry__turn_number(turn, turn->inputs[0], "the condition", &condition);
+    tarry_error *error = tarry__turn_constant(turn, turn->inputs[0], "the condition", &condition);
     if (error)
         return error;
     tarry__body body;

@@ -141,7 +141,7 @@ static tarry_error *repeat(tarry__turn *turn, bool heeds_condition) {
     for (int64_t round = 0; !error && round < limit; round++) {
         tarry_value holds = tarry__float_value(1);
         if (heeds_condition)
-            error = tarry__turn_number(turn, *condition, "the condition", &holds);
+            error = tarry__turn_constant(turn, *condition, "the condition", &holds);
         if (error || holds.real == 0)
             break;
         feed_number(&self, ROUND_INPUT, tarry__int_value(round), TARRY_I64);

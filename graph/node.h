@@ -72,9 +72,17 @@ void tarry__node_free(tarry__node *node);
 tarry_error *tarry__turn_integers(tarry__turn *turn, tarry_array *array, const char *what,
                                   const int64_t **integers, size_t *count);
 
-/* The same for an array of any dtype that has one element. */
+/* The same for an array of any dtype that has one element, where no slope can be lost: the result
+ * is flat in it, as in a condition, or the caller puts the slope back. */
+tarry_error *tarry__turn_constant(tarry__turn *turn, tarry_array *array, const char *what,
+                                  tarry_value *number);
+
+/* The same for any other use. It refuses a float that is being differentiated. */
 tarry_error *tarry__turn_number(tarry__turn *turn, tarry_array *array, const char *what,
                                 tarry_value *number);
+
+/* Whether the array is of floats that a tape or forward mode follows in the turn's scope. */
+bool tarry__turn_differentiates(const tarry__turn *turn, tarry_array *array);
 
 /* For `fn`: memory that lasts until the turn ends. NULL when out of memory. */
 void *tarry__turn_scratch(tarry__turn *turn, size_t size);

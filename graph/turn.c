@@ -6,7 +6,7 @@
 #include "graph/run.h"
 #include "ndarray/attrs.h"
 #include "ndarray/kernels/copy.h"
-#include "ndarray/scope.h"
+#include "ndarray/recorder.h"
 
 enum {
     MAX_INTEGERS = 1 << 20
@@ -62,8 +62,8 @@ tarry_error *tarry__turn_integers(tarry__turn *turn, tarry_array *array, const c
     return NULL;
 }
 
-tarry_error *tarry__turn_number(tarry__turn *turn, tarry_array *array, const char *what,
-                                tarry_value *number) {
+tarry_error *tarry__turn_constant(tarry__turn *turn, tarry_array *array, const char *what,
+                                  tarry_value *number) {
     if (!array)
         return missing(what);
     if (array->size != 1)
@@ -81,6 +81,23 @@ tarry_error *tarry__turn_number(tarry__turn *turn, tarry_array *array, const cha
     tarry__cast_run(&number->integer, TARRY_I64, 1, &element, array->dtype, 1, 1);
     tarry__cast_run(&number->real, TARRY_F64, 1, &element, array->dtype, 1, 1);
     return NULL;
+}
+
+bool tarry__turn_differentiates(const tarry__turn *turn, tarry_array *array) {
+    if (!array || tarry__dtype_kind(array->dtype) != TARRY__KIND_FLOAT)
+        return false;
+    tarry__recorder *follower = tarry__recorder_newest(turn->scope, &array, 1);
+    tarry__recorder_release(follower);
+    return follower;
+}
+
+tarry_error *tarry__turn_number(tarry__turn *turn, tarry_array *array, const char *what,
+                                tarry_value *number) {
+    if (tarry__turn_differentiates(turn, array))
+        return tarry__invalid("%s is read as a number, which would lose its gradient; pass its "
+                              "stop_gradient instead",
+                              what);
+    return tarry__turn_constant(turn, array, what, number);
 }
 
 static tarry_error *read_attrs(tarry__turn *turn, tarry_value *attrs) {

@@ -47,7 +47,7 @@ static tarry_array *answer(tarry_scope *taped, tarry_array *const *inputs, void 
     return y;
 }
 
-ARRAY_TEST(a_run_is_differentiable_for_feeds_and_weights) {
+ARRAY_TEST(a_run_is_twice_differentiable_in_both_modes_for_feeds_and_weights) {
     tarry_array *inputs[] = {ARRAY(TARRY_F64, DIMS(2, 2), 0.5, -0.25, 0.75, 1.5),
                              ARRAY(TARRY_F64, DIMS(2), 0.3, -0.8)};
     question questions[] = {
@@ -55,6 +55,27 @@ ARRAY_TEST(a_run_is_differentiable_for_feeds_and_weights) {
         {"chosen", true, 0},  {"chosen", false, 0}, {"last", true, 0},    {"last", true, 3},
         {"states", false, 3}, {"states", true, 70}, {"carried", true, 2}, {"products", true, 2},
     };
+    tarry_gradient_check_options options = {
+        .size = sizeof options, .flags = TARRY_CHECK_FORWARD | TARRY_CHECK_SECOND_ORDER};
     for (size_t i = 0; i < sizeof questions / sizeof *questions; i++)
-        ASSERT_OK(tarry_gradient_check(engine, answer, &questions[i], inputs, 2, NULL));
+        ASSERT_OK(tarry_gradient_check(engine, answer, &questions[i], inputs, 2, &options));
+}
+
+ARRAY_TEST(a_recorded_float_may_be_a_condition_but_not_an_attribute) {
+    tarry_graph *graph = graph_of(NAMES("x", "number"), NOTHING);
+    ASSERT_OK(tarry_graph_add_op(graph, tarry_table_find("full_like"),
+                                 LINKS(NAMES("x"), NAMES("filled")), NULL, NAMES("number")));
+    add_if(graph, LINKS(NAMES("number"), NAMES("chosen")), graph_of(NOTHING, NAMES("x")),
+           graph_of(NOTHING, NAMES("number")));
+    tarry_array *x = ARRAY(TARRY_F64, DIMS(1), 5), *number = SCALAR(TARRY_F64, 2);
+    tarry_tape *tape = NULL;
+    ASSERT_OK(tarry_tape_start(engine, &tape));
+    ASSERT_OK(tarry_tape_watch(tape, number));
+    ASSERT_RUN_FAILS(graph, "filled", FEEDS({"x", x}, {"number", number}), TARRY_ERR_INVALID,
+                     "stop_gradient");
+    ASSERT_ARRAY(compute(graph, "chosen", FEEDS({"x", x}, {"number", number})), "(1,)", 5);
+    number = tarry_op_stop_gradient(scope, number);
+    ASSERT_ARRAY(compute(graph, "filled", FEEDS({"x", x}, {"number", number})), "(1,)", 2);
+    tarry_tape_release(tape);
+    tarry_graph_release(graph);
 }

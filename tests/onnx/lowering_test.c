@@ -3,6 +3,7 @@
 #include <tarry/autograd.h>
 
 #include "graph/graph.h"
+#include "tests/autograd/derive.h"
 #include "tests/onnx/reading.h"
 
 #define ATTRIBUTE(name, type, ...)                                                                 \
@@ -297,4 +298,36 @@ MODEL_TEST(a_tape_sees_through_an_op_made_of_many) {
     ASSERT_ARRAY(gradient, "(3,)", 105, 70, 42);
     tarry_array_release(gradient);
     tarry_tape_release(tape);
+}
+
+static tarry_array *range_from(tarry_array *x) {
+    return RUN("Range", 11, NOTHING, x, OP(add, x, SCALAR(TARRY_F32, 10)), OP(square, x));
+}
+
+static tarry_array *padded_with(tarry_array *x) {
+    return RUN("Pad", 13, NOTHING, FLOATS(1), LONGS(1, 2), x);
+}
+
+static tarry_array *dropped_at(tarry_array *x) {
+    ASSERT_NOT_RUN("stop_gradient", "Dropout", 13, NOTHING, FLOATS(1), x, SCALAR(TARRY_BOOL, 1));
+    return x;
+}
+
+static tarry_array *norm_of(tarry_array *x) {
+    return RUN("ReduceL2", 13, NOTHING, x);
+}
+
+MODEL_TEST(a_float_that_an_op_reads_as_a_number_is_differentiated_or_refused) {
+    for (const char *const *mode = (const char *[]){"r", "f", NULL}; *mode; mode++) {
+        ASSERT_NEAR(derivative(*mode, range_from, SCALAR(TARRY_F32, 2)), 3 + 3 * 4, 0);
+        ASSERT_NEAR(derivative(*mode, padded_with, SCALAR(TARRY_F32, 2)), 3, 0);
+        derive(*mode, dropped_at, SCALAR(TARRY_F32, 0.5));
+    }
+}
+
+MODEL_TEST(a_norm_is_flat_at_zero) {
+    for (const char *const *mode = (const char *[]){"r", "f", "rr", "fr", NULL}; *mode; mode++) {
+        ASSERT_NEAR(derivative(*mode, norm_of, FLOATS(0, 0)), 0, 0);
+        ASSERT_NEAR(derivative(*mode, norm_of, VECTOR(TARRY_F64, 0, 0)), 0, 0);
+    }
 }

@@ -67,15 +67,30 @@ static void lower_constant_of_shape(tarry__lowering *self) {
         self, (tarry__node){TARRY__INPUTS(fill), TARRY__ATTRS({0}), .sources = self->node.inputs});
 }
 
+static tarry_array *zero_with_slope(tarry_scope *scope, tarry_array *x) {
+    x = tarry_op_reshape(scope, x, &x->size, 1, TARRY_NONE);
+    return tarry_op_subtract(scope, x, tarry_op_stop_gradient(scope, x));
+}
+
+/* The limit only says how many elements there are, and so has no slope. */
 static tarry_error *range(tarry__turn *turn) {
     static const char *const names[] = {"start", "limit", "delta"};
     tarry_value attrs[4] = {[3] = tarry__int_value(turn->inputs[0]->dtype)};
     for (size_t i = 0; i < 3; i++) {
-        tarry_error *error = tarry__turn_number(turn, turn->inputs[i], names[i], &attrs[i]);
+        tarry_error *error = tarry__turn_constant(turn, turn->inputs[i], names[i], &attrs[i]);
         if (error)
             return error;
     }
-    return tarry__turn_give(turn, tarry__turn_invoke(turn, "arange", NULL, attrs, 4));
+    tarry_scope *scope = turn->scope;
+    tarry_array *y = tarry__turn_invoke(turn, "arange", NULL, attrs, 4);
+    if (y && tarry__turn_differentiates(turn, turn->inputs[0]))
+        y = tarry_op_add(scope, y, zero_with_slope(scope, turn->inputs[0]));
+    if (y && tarry__turn_differentiates(turn, turn->inputs[2]))
+        y = tarry_op_add(scope, y,
+                         tarry_op_multiply(scope,
+                                           tarry_op_arange(scope, 0, (double)y->size, 1, TARRY_F64),
+                                           zero_with_slope(scope, turn->inputs[2])));
+    return tarry__turn_give_alike(turn, y);
 }
 
 static tarry__node shape_node(void) {

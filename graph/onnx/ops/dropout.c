@@ -15,7 +15,7 @@ static tarry_error *read_mode(tarry__turn *turn, double *ratio) {
     size_t count = turn->node->input_count;
     tarry_error *error = NULL;
     if (count > 2 && turn->inputs[2])
-        error = tarry__turn_number(turn, turn->inputs[2], "training_mode", &trains);
+        error = tarry__turn_constant(turn, turn->inputs[2], "training_mode", &trains);
     if (error || !trains.integer)
         return error;
     if (count > 1 && turn->inputs[1])

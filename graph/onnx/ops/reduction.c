@@ -57,7 +57,9 @@ static tarry_array *root_of_squares(tarry__turn *turn, tarry_array *x, const red
     tarry_scope *scope = turn->scope;
     tarry_array *total = sum(turn, tarry_op_square(scope, x), how);
     tarry_array *is_zero = tarry_op_logical_not(scope, total);
-    return tarry_op_where(scope, is_zero, total,
+    if (!is_zero)
+        return NULL;
+    return tarry_op_where(scope, is_zero, tarry__turn_real(turn, 0, total),
                           tarry_op_sqrt(scope, tarry_op_add(scope, total, is_zero)));
 }
 
