@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, ParamSpec, Self, TypeVar
 
 from tarry import _core, _ops
 from tarry._grad import positions_of
-from tarry._loans import Loan, copies_towards, describe, give_back_objects
+from tarry._loans import Loan, describe, give_back_objects
 from tarry._matching import floats_of, is_float, match
 from tarry._recorded import check_constant
 from tarry._walk import Node, Walk
@@ -76,7 +76,7 @@ def walk_places(root: Any) -> Walk:
 
 def sharing(walk: Walk, arrays: dict[Node, Array]) -> Any:
     """The tree with these arrays in it, and its own containers where those lead to none of them."""
-    return copies_towards(walk, arrays, walk.can_copy).get(walk.root, walk.root.value)
+    return walk.copies_towards(arrays).get(walk.root, walk.root.value)
 
 
 def snapshot(walk: Walk) -> Any:

@@ -18,35 +18,28 @@ from tarry._clones import clone_arrays, like
 from tarry._convert import asarray
 from tarry._loans import Loan, describe, give_back_objects, give_back_writes, without_repeats
 from tarry._matching import floats_of, is_float, match
-from tarry._objects import Kind
+from tarry._objects import ARRAY, CONTAINER, FOREIGN
 from tarry._recorded import guard_processes
-from tarry._ties import Leaves
+from tarry._ties import Leaves, by_chunk
 from tarry._walk import Node, Walk
 
 Argnums: TypeAlias = int | Sequence[int]
 
 
-def by_chunk(nodes: Sequence[Node]) -> list[list[Node]]:
-    groups: dict[int, list[Node]] = {}
-    for node in nodes:
-        groups.setdefault(_core.locate(node.value)[0], []).append(node)
-    return list(groups.values())
-
-
 def lend(value: Any, caller: str, position: int) -> Loan:
     """Views of one chunk stay tied. A lone view gets a clone of its own elements."""
-    is_tree = _objects.form_of(type(value)).kind in (Kind.CONTAINER, Kind.FOREIGN)
+    is_tree = _objects.form_of(type(value)).kind in (CONTAINER, FOREIGN)
     walk = Walk(value, caller) if is_tree else None
-    if not walk or walk.root.kind is not Kind.CONTAINER:
-        walk = Walk(value if value is None or isinstance(value, str) else asarray(value), caller)
+    if not walk or walk.root.kind is not CONTAINER:
+        is_ready = value is None or isinstance(value, (str, Array))
+        walk = Walk(value if is_ready else asarray(value), caller)
     name = f"argument {position}"
     clones: dict[Node, Array] = {}
     for group in by_chunk(floats_of(walk, name)):
-        arrays = [node.value for node in group]
         if len(group) == 1:
-            clones[group[0]] = like(arrays[0], _ops.clone(arrays[0]))
+            clones[group[0]] = like(group[0].value, _ops.clone(group[0].value))
         else:
-            clones.update(zip(group, clone_arrays(arrays), strict=True))
+            clones.update(zip(group, clone_arrays([node.value for node in group]), strict=True))
     return Loan(walk, name, clones)
 
 
@@ -77,7 +70,7 @@ def split_aux(result: Any, has_aux: bool, caller: str) -> tuple[Any, Any]:
 def walk_result(result: Any, caller: str) -> tuple[Walk, dict[Node, Array]]:
     """The result as it is at this moment, with clones of its floats that no write can reach."""
     walk = Walk(result, caller)
-    if walk.root.kind not in (Kind.ARRAY, Kind.CONTAINER) and result is not None:
+    if walk.root.kind not in (ARRAY, CONTAINER) and result is not None:
         raise TypeError(f"{caller}: the function gave {type(result).__name__}, not an array")
     return walk, {node: _ops.clone(node.value) for node in floats_of(walk, "the result")}
 

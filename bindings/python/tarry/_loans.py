@@ -7,30 +7,16 @@ So the caller's objects are untouched during the call, and any number of threads
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tarry import _core, _objects, _ops
-from tarry._objects import DICTS, IMMUTABLE, SEQUENCES, Key, Kind
+from tarry._objects import CONTAINER, DICTS, IMMUTABLE, SEQUENCES, SET, Key
 from tarry._ties import axes_of
-from tarry._walk import Copier, Node, Walk
+from tarry._walk import Node, Walk
 
 if TYPE_CHECKING:
     from tarry._array import Array
-
-
-def copies_towards(
-    walk: Walk, replacements: Mapping[Node, Any], can_copy: Callable[[Node], bool]
-) -> dict[Node, Any]:
-    """The replacements, and copies of only those containers that lead to one."""
-    changed = walk.leading_to(replacements, (n for n in walk.met.values() if not can_copy(n)))
-    copier = Copier(replacements)
-    copier.copy([n for n in walk.met.values() if n in changed and n not in replacements])
-    return copier.made
-
-
-def are_identical(first: Sequence[Any], second: Sequence[Any]) -> bool:
-    return len(first) == len(second) and all(a is b for a, b in zip(first, second, strict=True))
 
 
 def update_sequence(target: Any, base: Any, before: list[Any], after: list[Any]) -> None:
@@ -65,7 +51,7 @@ class Contents:
         for key, child in node.links:
             holder = self.attributes if key.is_attribute else self.items
             holder[translate(key.name)] = translate(child.value)
-        self.members = [translate(each.value) for each in node.aside if node.kind is Kind.SET]
+        self.members = [translate(each.value) for each in node.aside if node.kind is SET]
 
     def update(self, target: Any, before: Contents) -> None:
         """Makes only the changes since ``before``, so that those of other threads stay."""
@@ -102,7 +88,7 @@ class Loan:
             node: (_core.array_version(node.value), _core.array_version(clone))
             for node, clone in clones.items()
         }
-        self.copies = copies_towards(walk, clones, walk.can_copy)
+        self.copies = walk.copies_towards(clones)
         self.value = self.lent(walk.root)
 
     def lent(self, node: Node) -> Any:
@@ -116,13 +102,14 @@ class Loan:
         ]
 
     def is_as_lent(self, node: Node) -> bool:
-        if node.kind is Kind.SET:
+        if node.kind is SET:
             members = node.form.base.__iter__(self.lent(node))
             return set(map(id, members)) == {id(self.lent(each)) for each in node.aside}
-        now = _objects.children_of(self.lent(node), node.form)
-        return [key for key, _ in now] == [key for key, _ in node.links] and are_identical(
-            [child for _, child in now], [self.lent(child) for _, child in node.links]
-        )
+        now, copies = _objects.children_of(self.lent(node), node.form), self.copies
+        for (key, child), (old_key, old) in zip(now, node.links, strict=False):
+            if child is not copies.get(old, old.value) or key != old_key:
+                return False
+        return len(now) == len(node.links)
 
     @functools.cached_property
     def by_chunk(self) -> dict[int, Node]:
@@ -144,7 +131,7 @@ def give_back_objects(loans: Sequence[Loan]) -> None:
         (loan, node)
         for loan in loans
         for node in loan.walk.nodes
-        if node.kind in (Kind.CONTAINER, Kind.SET)
+        if node.kind in (CONTAINER, SET)
     ]
     if all(loan.is_as_lent(node) for loan, node in containers):
         return
@@ -155,11 +142,11 @@ def give_back_objects(loans: Sequence[Loan]) -> None:
         for loan in loans:
             if node not in back and (view := loan.as_callers_view(node.value)) is not node.value:
                 back[node] = view
-    made = copies_towards(now, back, lambda node: node.form.base in IMMUTABLE)
+    made = now.copies_towards(back, lambda node: node.form.base in IMMUTABLE)
     by_id = {id(node.value): new for node, new in made.items()}
     for node in now.met.values():
         original = originals.get(id(node.value))
-        if node.form.kind in (Kind.CONTAINER, Kind.SET) and (original or node not in made):
+        if node.form.kind in (CONTAINER, SET) and (original or node not in made):
             before = original or node
             after = Contents(node, lambda part: by_id.get(id(part), part))
             after.update(before.value, Contents(before))

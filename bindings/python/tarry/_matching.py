@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 from tarry import _objects
 from tarry._convert import asarray
 from tarry._loans import describe
-from tarry._objects import DICTS, SEQUENCES, Kind
+from tarry._objects import ARRAY, CONTAINER, DICTS, FOREIGN, SEQUENCES
 from tarry._walk import Node, Walk
 
 if TYPE_CHECKING:
@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 def is_float(node: Node) -> bool:
-    return node.kind is Kind.ARRAY and node.value.dtype.kind == "f"
+    return node.kind is ARRAY and node.value.dtype.kind == "f"
 
 
 def may_hold_floats(foreign: Any) -> bool:
@@ -27,13 +27,13 @@ def may_hold_floats(foreign: Any) -> bool:
 def floats_of(walk: Walk, name: str) -> list[Node]:
     """Refuses the arrays that would otherwise come back as their own gradient."""
     for node in walk.nodes:
-        if node.kind is Kind.FOREIGN and may_hold_floats(node.value):
+        if node.kind is FOREIGN and may_hold_floats(node.value):
             raise TypeError(
                 f"{walk.caller}: {describe(name, node)} is a {type(node.value).__name__}; "
                 "convert it with tarry.asarray"
             )
     floats = list(filter(is_float, walk.arrays))
-    for node in set(filter(is_float, walk.with_arrays)).difference(floats):
+    for node in filter(is_float, walk.with_arrays.difference(walk.arrays)):
         raise TypeError(
             f"{walk.caller}: {describe(name, node)} is an array that only a set or a key leads to; "
             "keep it in a list, or as a value"
@@ -104,7 +104,7 @@ def match(walk: Walk, other: Any, name: str) -> Sequence[Pair]:
                 continue
             pair = pairs[node, id(given)] = Pair(node, given)
             parent.children.append(pair)
-            is_entered = node.kind is Kind.CONTAINER
+            is_entered = node.kind is CONTAINER
             stack.append((pair, children_for(node, given, walk, name) if is_entered else iter(())))
             break
         else:

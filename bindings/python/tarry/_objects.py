@@ -13,7 +13,8 @@ import functools
 import types
 import weakref
 from collections import OrderedDict, defaultdict, deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from tarry import _core
@@ -31,6 +32,10 @@ class Kind(enum.Enum):
     FOREIGN = enum.auto()  # another library's array, or a bytearray
     SET = enum.auto()  # its members have neither names nor an order
     SEALED = enum.auto()  # any other object whose state is hidden in C
+
+
+# For loops over all nodes: Python 3.11 is slow to find a member in its enum.
+ARRAY, CONTAINER, FOREIGN, SET = Kind.ARRAY, Kind.CONTAINER, Kind.FOREIGN, Kind.SET
 
 
 class Key(NamedTuple):
@@ -53,6 +58,7 @@ class Unloadable(NamedTuple):
 
 
 DICTS = dict, OrderedDict, defaultdict
+MAPPINGS = *DICTS, types.MappingProxyType
 SEQUENCES = list, tuple, deque
 SETS = set, frozenset
 METHODS = types.MethodType, types.BuiltinMethodType
@@ -69,8 +75,11 @@ multiprocessing queue selectors shelve socket sqlite3 ssl subprocess tarfile tem
 threading weakref zipfile"""
 IMMUTABLE_TYPE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 
+new_tuple = tuple.__new__  # a third of the cost of a namedtuple's constructor
 
-class Form(NamedTuple):
+
+@dataclass(frozen=True, slots=True)
+class Form:
     """What all instances of a class have in common."""
 
     kind: Kind
@@ -78,6 +87,7 @@ class Form(NamedTuple):
     slots: dict[str, Any]  # descriptors by name
     has_dict: bool
     has_finalizer: bool
+    has_parts: bool  # whether a walk looks inside
 
 
 def is_built_in(cls: type) -> bool:
@@ -122,10 +132,20 @@ def find_form(cls: type) -> Form:
         for name, member in vars(each).items()
         if isinstance(member, types.MemberDescriptorType) and member.__objclass__ is each
     }
-    return Form(kind_of(cls, base), base, slots, cls.__dictoffset__ != 0, hasattr(cls, "__del__"))
+    kind, has_dict = kind_of(cls, base), cls.__dictoffset__ != 0
+    if kind is Kind.SETTING:  # an enum's member is one object everywhere, whatever it holds
+        has_parts = has_dict and not issubclass(cls, enum.Enum)
+    else:
+        has_parts = kind not in (ARRAY, Kind.OPAQUE, Kind.GENERATOR)
+    return Form(kind, base, slots, has_dict, hasattr(cls, "__del__"), has_parts)
 
 
 form_of: Callable[[type], Form] = functools.lru_cache(maxsize=1024)(find_form)
+
+
+@functools.lru_cache(maxsize=4096)
+def attribute(name: str) -> Key:
+    return Key(name, True)
 
 
 def dict_of(value: Any) -> dict[str, Any]:
@@ -133,34 +153,24 @@ def dict_of(value: Any) -> dict[str, Any]:
     return attributes
 
 
-def attributes_of(value: Any, form: Form) -> Iterator[tuple[str, Any]]:
-    for name, slot in form.slots.items():
-        with contextlib.suppress(AttributeError):  # it is unset
-            yield name, slot.__get__(value)
-    if form.has_dict and (attributes := dict_of(value)) is not value:
-        yield from list(dict.items(attributes))
-
-
 def children_of(value: Any, form: Form) -> list[tuple[Key, Any]]:
     """The items, and then the attributes. Each are taken at once, as a thread may change them."""
     base = form.base
     children = []
     if base in SEQUENCES:
-        children = [(Key(i, False), item) for i, item in enumerate([*base.__iter__(value)])]
-    elif base in DICTS or base is types.MappingProxyType:
-        children = [(Key(name, False), item) for name, item in [*base.items(value)]]
+        children = [(new_tuple(Key, (i, False)), x) for i, x in enumerate([*base.__iter__(value)])]
+    elif base in MAPPINGS:
+        children = [(new_tuple(Key, (name, False)), x) for name, x in [*base.items(value)]]
     elif base in METHODS:
         children = [(Key("__self__", True), value.__self__)]
     elif base is functools.partial:
         children = [(Key(name, True), getattr(value, name)) for name in PARTIAL_FIELDS]
-    if form.slots or form.has_dict:
-        children += [(Key(name, True), item) for name, item in attributes_of(value, form)]
+    for name, slot in form.slots.items():
+        with contextlib.suppress(AttributeError):  # it is unset
+            children.append((attribute(name), slot.__get__(value)))
+    if form.has_dict and (attributes := dict_of(value)) is not value:
+        children += [(attribute(name), x) for name, x in [*dict.items(attributes)]]
     return children
-
-
-def is_constant(value: Any) -> bool:
-    """An enum's member is one object everywhere, whatever it holds."""
-    return isinstance(value, enum.Enum)
 
 
 def objects_in(foreign: Any) -> list[Any]:

@@ -10,7 +10,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from tarry import _core, _ops
-from tarry._objects import Kind
+from tarry._objects import ARRAY, SET
 from tarry._walk import Node, Walk
 
 if TYPE_CHECKING:
@@ -93,6 +93,13 @@ class Placement(NamedTuple):
         return _core.view(
             base, offset, list(zip(self.shape, map(distance, self.steps), strict=True))
         )
+
+
+def by_chunk(nodes: Iterable[Node]) -> Iterable[list[Node]]:
+    groups: dict[int, list[Node]] = {}
+    for node in nodes:
+        groups.setdefault(_core.locate(node.value)[0], []).append(node)
+    return groups.values()
 
 
 def axes_of(x: Array) -> list[Axis]:
@@ -188,19 +195,19 @@ class Leaves:
         self.ties: dict[Node, tuple[View, list[View]]] = {}  # by leaf
         self.neighbours: list[list[View]] = []  # leaves that may overlap
         self.refuse_arrays_in_sets()
-        chunks: dict[tuple[int, str], list[Node]] = {}
-        for node in walk.arrays:
-            if node.value.size:
-                key = _core.locate(node.value)[0], node.value.dtype.name
-                chunks.setdefault(key, []).append(node)
-        rank = {node: i for i, node in enumerate(walk.arrays)}
-        for nodes in chunks.values():
+        for nodes in by_chunk(walk.arrays):
             if len(nodes) > 1:
-                for views in neighbourhoods([view_of(node, node.value) for node in nodes]):
-                    self.find_ties(sorted(views, key=lambda view: rank[view.node]))
+                self.find_ties_in_chunk(nodes)
         tied = {view.node for _, views in self.ties.values() for view in views}
         self.nodes = [node for node in walk.arrays if node not in tied]
         self.arrays = [node.value for node in self.nodes]
+
+    def find_ties_in_chunk(self, nodes: list[Node]) -> None:
+        rank = {node: i for i, node in enumerate(nodes)}
+        for dtype in dict.fromkeys(node.value.dtype for node in nodes):
+            alike = [view_of(n, n.value) for n in nodes if n.value.size and n.value.dtype is dtype]
+            for views in neighbourhoods(alike):
+                self.find_ties(sorted(views, key=lambda view: rank[view.node]))
 
     def find_ties(self, views: list[View]) -> None:
         leaves: dict[Elements, View] = {}
@@ -226,11 +233,12 @@ class Leaves:
 
     def refuse_arrays_in_sets(self) -> None:
         walk = self.walk
-        sets = [node for node in walk.nodes if node.kind is Kind.SET and node in walk.with_arrays]
+        sets = [node for node in walk.nodes if node.kind is SET and node in walk.with_arrays]
         if not sets:
             return
-        aside = {node for node in walk.with_arrays if node.kind is Kind.ARRAY} - set(walk.arrays)
-        holders = walk.leading_to(aside, set(walk.nodes).difference(sets))
+        aside = {node for node in walk.with_arrays if node.kind is ARRAY} - set(walk.arrays)
+        closed = set(walk.nodes).difference(sets)
+        holders = walk.leading_to(aside, lambda node: node not in closed)
         for node in filter(holders.__contains__, sets):
             raise TypeError(
                 f"{walk.caller}: {node.path()} is a set, which gives the arrays in it no order; "
@@ -257,8 +265,8 @@ class Leaves:
     def with_ties(self, arrays: Mapping[Node, Array]) -> dict[Node, Array]:
         """New arrays for some leaves, and views of those for their ties."""
         made = dict(arrays)
-        for node, new in arrays.items():
-            if node in self.ties:
+        for node in self.ties:
+            if (new := arrays.get(node)) is not None:
                 if new.shape != node.value.shape:
                     raise ValueError(
                         f"{self.walk.caller}: {self.ties_of(node)[0].path()} is a view of "

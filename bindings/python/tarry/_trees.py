@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from tarry import _core
 from tarry._clones import clone_arrays, copy_foreign
-from tarry._objects import Key, Kind
+from tarry._objects import ARRAY, CONTAINER, FOREIGN, Key, Kind
 from tarry._ties import Leaves
 from tarry._walk import Node, Walk
 
@@ -26,9 +26,9 @@ def clone(value: T) -> T:
     """
     walk = Walk(value, "clone")
     copiers: dict[Kind, Callable[[list[Any]], Iterable[Any]]] = {
-        Kind.ARRAY: clone_arrays,
+        ARRAY: clone_arrays,
         Kind.GENERATOR: lambda generators: map(copy.copy, generators),
-        Kind.FOREIGN: copy_foreign,
+        FOREIGN: copy_foreign,
     }
     held = [
         node
@@ -59,12 +59,12 @@ def describe(node: Node) -> str:
 
 
 def can_stand_for(other: Node, node: Node) -> bool:
-    if node.kind is Kind.ARRAY:
-        is_setting = other.kind is Kind.SETTING and other.value is not None
-        return is_setting or other.kind in (Kind.ARRAY, Kind.FOREIGN)
-    if Kind.CONTAINER in (node.kind, other.kind):
+    if node.kind is ARRAY:
+        is_array = other.kind in (ARRAY, FOREIGN)
+        return is_array or (other.kind is Kind.SETTING and other.value is not None)
+    if CONTAINER in (node.kind, other.kind):
         return node.kind is other.kind and type(node.value) is type(other.value)
-    return other.kind is not Kind.ARRAY
+    return other.kind is not ARRAY
 
 
 def unmatched(walk: Walk, children: dict[Key, Node], others: dict[Key, Node]) -> Iterator[Key]:
@@ -72,6 +72,20 @@ def unmatched(walk: Walk, children: dict[Key, Node], others: dict[Key, Node]) ->
     for key, child in children.items():
         if key not in others and (child in walk.with_arrays or not key.is_attribute):
             yield key
+
+
+def align(model: Walk, node: Node, other: Walk, theirs: dict[Key, Node], label: str) -> None:
+    """Gives ``theirs`` the keys of the node's children, or names the first that is missing."""
+    ours = dict(node.children)
+    # A key that is one of the model's objects is another in each copy, and goes by its turn.
+    own = [key for key in ours if key not in theirs and model.is_copied(key)]
+    strange = [key for key in theirs if key not in ours and other.is_copied(key)]
+    for key, its_key in zip(own, strange, strict=False):
+        theirs[key] = theirs.pop(its_key)
+    for key in unmatched(model, ours, theirs):
+        raise ValueError(f"{model.caller}: {node.path(key)} is missing from {label}")
+    for key in unmatched(other, theirs, ours):
+        raise ValueError(f"{model.caller}: {node.path(key)} is missing from the first tree")
 
 
 def counterparts(model: Walk, tree: Any, label: str) -> dict[Node, Node]:
@@ -93,17 +107,11 @@ def counterparts(model: Walk, tree: Any, label: str) -> dict[Node, Node]:
         if node in pairs:
             continue
         pairs[node] = twin
-        ours, theirs = dict(node.children), dict(twin.children)
-        # A key that is one of the model's objects is another in each copy, and goes by its turn.
-        own = [key for key in ours if key not in theirs and model.is_copied(key)]
-        strange = [key for key in theirs if key not in ours and other.is_copied(key)]
-        for key, its_key in zip(own, strange, strict=False):
-            theirs[key] = theirs.pop(its_key)
-        for key in unmatched(model, ours, theirs):
-            raise ValueError(f"{model.caller}: {node.path(key)} is missing from {label}")
-        for key in unmatched(other, theirs, ours):
-            raise ValueError(f"{model.caller}: {node.path(key)} is missing from the first tree")
-        pending += [(node, (k,), ours[k], theirs[k]) for k in reversed(ours) if k in theirs]
+        if node.kind is CONTAINER:
+            ours, theirs = dict(node.children), dict(twin.children)
+            if ours.keys() != theirs.keys():
+                align(model, node, other, theirs, label)
+            pending += [(node, (k,), ours[k], theirs[k]) for k in reversed(ours) if k in theirs]
     return pairs
 
 
@@ -120,7 +128,7 @@ def tree_map(f: Callable[..., Any], tree: Any, /, *others: Any) -> Any:
 
     def call(node: Node) -> Any:
         try:
-            return f(node.value, *(pairs[node].value for pairs in pairings))
+            return f(node.value, *[pairs[node].value for pairs in pairings])
         except Exception as error:
             error.add_note(f"tarry.tree_map: this was at {node.path()}.")
             raise
@@ -145,7 +153,7 @@ def recover(tree: T) -> T:
     """
     failures = []
     for node in Walk(tree, "recover").met.values():
-        if node.kind is not Kind.ARRAY:
+        if node.kind is not ARRAY:
             continue
         try:
             _core.recover(node.value)

@@ -13,13 +13,15 @@ import functools
 import types
 import weakref
 from collections import deque
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from tarry import _objects
-from tarry._objects import DICTS, IMMUTABLE, METHODS, SEQUENCES, SETS, Key, Kind, Unloadable
+from tarry._objects import ARRAY, CONTAINER, DICTS, FOREIGN, IMMUTABLE, MAPPINGS, METHODS, SEQUENCES, SET, SETS, Key, Kind, Unloadable, form_of
 
 PATH_ENDS = 20  # how many steps a message shows at each end of a long path
+CLOSED = Kind.SEALED, FOREIGN, Kind.SETTING
+CALLABLES = functools.partial, *METHODS
 
 Trail: TypeAlias = "tuple[Trail, Key | str] | None"
 
@@ -31,8 +33,8 @@ class Node:
 
     def __init__(self, value: Any, trail: Trail) -> None:
         self.value = value
-        self.form = _objects.form_of(type(value))
-        self.kind = self.form.kind
+        self.form = form = form_of(type(value))
+        self.kind = form.kind
         self.trail = trail
         self.children: Sequence[tuple[Key, Node]] = ()  # of a container
         self.links: Sequence[tuple[Key, Node]] = ()  # the same, also if the tree does not enter it
@@ -62,94 +64,100 @@ class Walk:
         self.root = Node(root, None)
         self.met = {id(root): self.root}
         self.holders: dict[Node, list[Node]] = {self.root: []}
-        self.nodes: list[Node] = []
+        self.nodes = [self.root]
+        if not self.root.form.has_parts:
+            self.arrays = [self.root] if self.root.kind is ARRAY else []
+            self.with_arrays = set(self.arrays)
+            return
         self.explore()
-        self.with_arrays = self.leading_to(n for n in self.met.values() if n.kind is Kind.ARRAY)
+        self.with_arrays = self.leading_to([n for n in self.met.values() if n.kind is ARRAY])
         self.put_in_order()
-        self.arrays = [node for node in self.nodes if node.kind is Kind.ARRAY]
+        self.arrays = [node for node in self.nodes if node.kind is ARRAY]
         for node in self.met.values():
-            if node.kind in (Kind.SEALED, Kind.FOREIGN, Kind.SETTING) and node in self.with_arrays:
+            if node.kind in CLOSED and node in self.with_arrays:
                 raise TypeError(
                     f"{caller}: {node.path()} holds arrays, but is a {type(node.value).__name__}, "
                     "which cannot be taken apart; keep them in an ordinary object"
                 )
-        self.link_weak_references()
+            if type(node.value) is weakref.ref and (target := self.met.get(id(node.value()))):
+                self.holders[target].append(node)
 
-    def leading_to(self, targets: Iterable[Node], avoided: Iterable[Node] = ()) -> set[Node]:
-        """The targets, and whatever leads to one without passing through the avoided."""
-        found, stops = list(targets), set(avoided)
+    def leading_to(
+        self, targets: Iterable[Node], is_open: Callable[[Node], bool] | None = None
+    ) -> set[Node]:
+        """The targets, and whatever leads to one through nodes that are all open."""
+        found, holders = list(targets), self.holders
         seen = set(found)
         for node in found:
-            for holder in self.holders[node]:
-                if holder not in seen and holder not in stops:
+            for holder in holders[node]:
+                if holder not in seen and (not is_open or is_open(holder)):
                     seen.add(holder)
                     found.append(holder)
         return seen
 
     def explore(self) -> None:
-        found = [self.root]
+        found, met, holders = [self.root], self.met, self.holders
 
         def meet(value: Any, holder: Node, key: Key | str) -> Node:
-            node = self.met.get(id(value))
+            node = met.get(id(value))
             if node is None:
-                node = self.met[id(value)] = Node(value, (holder.trail, key))
-                self.holders[node] = []
-                found.append(node)
-            self.holders[node].append(holder)
+                node = met[id(value)] = Node(value, (holder.trail, key))
+                holders[node] = [holder]
+                if node.form.has_parts:
+                    found.append(node)
+            else:
+                holders[node].append(holder)
             return node
 
         for node in found:
             value, form = node.value, node.form
             if type(value) is Unloadable:
                 raise value.error()
-            if node.kind in (Kind.ARRAY, Kind.OPAQUE, Kind.GENERATOR):
-                continue
-            if node.kind is Kind.SETTING and (not form.has_dict or _objects.is_constant(value)):
-                continue
             node.links = [
                 (key, meet(child, node, key)) for key, child in _objects.children_of(value, form)
             ]
-            if form.base in DICTS or form.base is types.MappingProxyType:
-                names = (key.name for key, _ in node.links if not key.is_attribute)
+            if form.base in MAPPINGS:
                 node.aside = [
-                    meet(each, node, ".keys()") for each in names if type(each) is not str
+                    meet(key.name, node, ".keys()")
+                    for key, _ in node.links
+                    if type(key.name) is not str and not key.is_attribute
                 ]
             elif form.base in SETS:
                 node.aside = [meet(each, node, "{...}") for each in form.base.__iter__(value)]
-            elif node.kind is Kind.FOREIGN:
+            elif node.kind is FOREIGN:
                 node.aside = [meet(each, node, "[...]") for each in _objects.objects_in(value)]
 
-    def put_in_order(self) -> None:
-        seen = set()
-        pending: list[tuple[Trail, Node]] = [(None, self.root)]
-        while pending:
-            trail, node = pending.pop()
-            if node in seen:
-                continue
-            seen.add(node)
-            self.nodes.append(node)
-            node.trail = trail
-            form = node.form
-            if node in self.with_arrays:
-                if node.kind is Kind.FOREIGN and form.base is object:  # it only wraps ours
-                    node.kind = Kind.CONTAINER
-            elif node.kind is Kind.CONTAINER and (
-                form.has_finalizer or form.base in (functools.partial, *METHODS)
-            ):
-                node.kind = Kind.OPAQUE
-            if node.kind is Kind.CONTAINER:
-                node.children = node.links
-                pending += [((trail, key), child) for key, child in reversed(node.links)]
+    def enter(self, node: Node) -> Iterator[tuple[Key, Node]]:
+        form = node.form
+        if node in self.with_arrays:
+            if node.kind is FOREIGN and form.base is object:  # it only wraps ours
+                node.kind = CONTAINER
+        elif node.kind is CONTAINER and (form.has_finalizer or form.base in CALLABLES):
+            node.kind = Kind.OPAQUE
+        if node.kind is CONTAINER:
+            node.children = node.links
+        return iter(node.children)
 
-    def link_weak_references(self) -> None:
-        for node in self.met.values():
-            if type(node.value) is weakref.ref and (target := self.met.get(id(node.value()))):
-                self.holders[target].append(node)
+    def put_in_order(self) -> None:
+        nodes, seen = self.nodes, {self.root}
+        stack = [(self.root.trail, self.enter(self.root))]
+        while stack:
+            trail, rest = stack[-1]
+            for key, node in rest:
+                if node not in seen:
+                    seen.add(node)
+                    nodes.append(node)
+                    node.trail = trail, key
+                    if node.form.has_parts:
+                        stack.append((node.trail, self.enter(node)))
+                        break
+            else:
+                stack.pop()
 
     @functools.cached_property
     def cloned(self) -> set[Node]:
         """The nodes for which a clone has other objects."""
-        return self.changed_with(node for node in self.with_arrays if node.kind is Kind.ARRAY)
+        return self.changed_with(node for node in self.with_arrays if node.kind is ARRAY)
 
     def is_copied(self, key: Key) -> bool:
         """Whether a dict's key is another object in a clone."""
@@ -161,29 +169,36 @@ class Walk:
 
     def replace(self, replacements: Mapping[Node, Any]) -> Any:
         """A copy of the containers, with other objects for some nodes. It shares the rest."""
-        return self.copies(replacements).get(self.root, self.root.value)
+        made = self.copies(replacements, self.changed_with(replacements))
+        return made.get(self.root, self.root.value)
 
-    def copies(self, replacements: Mapping[Node, Any]) -> dict[Node, Any]:
-        """What stands for each node in the result of ``replace``, where that is another object."""
-        changed = self.changed_with(replacements)
+    def copies(self, replacements: Mapping[Node, Any], changed: set[Node]) -> dict[Node, Any]:
+        """The replacements, and copies of the other changed nodes."""
+        if len(changed) == len(replacements):
+            return dict(replacements)
         copier = Copier(replacements)
         copier.copy([n for n in self.met.values() if n in changed and n not in replacements])
         return copier.made
+
+    def copies_towards(
+        self, replacements: Mapping[Node, Any], can_copy: Callable[[Node], bool] | None = None
+    ) -> dict[Node, Any]:
+        """The replacements, and copies of only those containers that lead to one."""
+        return self.copies(replacements, self.leading_to(replacements, can_copy or self.can_copy))
 
     def changed_with(self, replaced: Iterable[Node]) -> set[Node]:
         mutable = [
             node
             for node in self.nodes
-            if node.kind in (Kind.CONTAINER, Kind.SET)
-            and (node.form.base not in IMMUTABLE or node.form.has_dict)
+            if (node.kind is CONTAINER or node.kind is SET)
+            and (node.form.has_dict or node.form.base not in IMMUTABLE)
         ]
-        shared = (node for node in self.met.values() if not self.can_copy(node))
-        return self.leading_to([*mutable, *replaced], shared)
+        return self.leading_to([*mutable, *replaced], self.can_copy)
 
     def can_copy(self, node: Node) -> bool:
         if node.form.has_finalizer and node not in self.with_arrays:
             return False  # each copy would free the same resource
-        is_entered = Kind.CONTAINER in (node.kind, node.form.kind) or node.kind is Kind.SET
+        is_entered = CONTAINER in (node.kind, node.form.kind) or node.kind is SET
         return is_entered or type(node.value) is weakref.ref
 
 
@@ -194,9 +209,7 @@ class Copier:
         self.made = dict(replacements)
         self.by_id = {id(node.value): node for node in replacements}
         self.unmade: set[Node] = set()
-        self.unset: dict[
-            Node, list[tuple[Node, Key]]
-        ] = {}  # attributes that wait for an unmade one
+        self.unset: dict[Node, list[tuple[Node, Key]]] = {}  # attributes that wait for one of those
 
     def get(self, node: Node) -> Any:
         return self.made.get(node, node.value)
@@ -223,7 +236,7 @@ class Copier:
             self.made[node] = _objects.empty_like(node.value, node.form)
         for node in mutable:
             self.set_attributes(node)
-        proxied = self.make_immutable(immutable)
+        proxied = self.make_immutable(immutable) if immutable else {}
         for node in mutable:
             if node.form.base in SEQUENCES:
                 node.form.base.extend(self.made[node], self.items(node))
@@ -237,11 +250,16 @@ class Copier:
             entries.update(self.entries(node))
 
     def set_attributes(self, node: Node) -> None:
+        made, form = self.made, node.form
+        is_plain = form.base is object and form.has_dict and not form.slots
+        attributes = _objects.dict_of(made[node]) if is_plain else None
         for key, child in node.links:
-            if key.is_attribute:
-                _objects.set_child(self.made[node], key, self.get(child))
-                if child in self.unmade:
-                    self.unset.setdefault(child, []).append((node, key))
+            if attributes is not None:
+                attributes[key.name] = made.get(child, child.value)
+            elif key.is_attribute:
+                _objects.set_child(made[node], key, made.get(child, child.value))
+            if key.is_attribute and child in self.unmade:
+                self.unset.setdefault(child, []).append((node, key))
 
     def make_immutable(self, nodes: list[Node]) -> dict[Node, dict[Any, Any]]:
         """Makes each after those in it. Gives the dicts behind read-only views, still empty."""
