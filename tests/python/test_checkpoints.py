@@ -203,15 +203,22 @@ def test_objects_that_all_know_each_other_are_written_once(path):
 
 def test_what_cannot_be_stored_is_refused_with_its_path(path):
     deep = None
-    for _ in range(20_000):
-        deep = Box(next=deep)
+    for _ in range(1000):
+        deep = Box(**{"next" * 20: deep})
     for value in random.Random(), "a\0", "\ud800", {Config(0, (), 0)}, np.array(["a"]), {print: 1}:
         with pytest.raises((TypeError, ValueError), match=r"at 'a\.0\.b'"):
             tarry.save(path, Box(a=[Box(b=value)]))
-    for value, text in ({"f": print}, "at 'f'"), (deep, "65000 bytes|together"):
+    for value, text in ({"f": print}, "at 'f'"), (deep, "save: at .* 65000 bytes"):
         with pytest.raises(ValueError, match=text):
             tarry.save(path, value)
     assert not list(path.parent.iterdir())
+
+
+def test_lists_of_settings_are_filled_in_place_with_the_models_types(path):
+    history, flags = [0.0, 0, ""], [False, np.float32(0)]
+    tarry.save(path, Box(history=[1.5, 2, "a"], flags=[True, 2.0]))
+    tarry.load(path, into=Box(history=history, flags=flags))
+    assert (history, flags, type(flags[1])) == ([1.5, 2, "a"], [True, 2], np.float32)
 
 
 def test_saving_inside_a_gradient_is_allowed(path):
@@ -246,7 +253,7 @@ def shared_twice(value):
         (lambda: {"x": 1}, lambda: types.MappingProxyType({"x": 2}), "'z.x'.*read-only"),
         (lambda: {"x": grid(), "y": grid(1)}, lambda: shared_twice(grid()), "'z.x'.*tied.*'z.y'"),
         (lambda: [grid(), grid(1).T], lambda: [w := grid(), w.T], "'z.0'.*tied.*'z.1'"),
-        (lambda: {"x": [1], "y": [2]}, lambda: shared_twice([0]), "'z.y.0'.*shares.*'z.x.0'"),
+        (lambda: {"x": [1], "y": [2]}, lambda: shared_twice([0]), "'z.y'.*shares.*'z.x'"),
     ],
 )
 def test_a_mismatch_is_named_and_changes_nothing(path, saved, own, text):

@@ -213,10 +213,48 @@ def test_writes_by_two_ways_to_one_array_are_refused():
 
     with pytest.raises(ValueError, match=r"argument 0.*another"):
         tarry.grad(f)(x, x)
-    assert x.tolist() == [3]
-    with pytest.raises(ValueError, match=r"argument 1.*another"):
+    assert x.tolist() == [2]  # the write before the refused one
+    with pytest.raises(ValueError, match=r"argument 0.*another"):
         tarry.grad(f, (0, 1))(x, x)
-    assert x.tolist() == [3]
+    assert x.tolist() == [2]
+
+
+@each_transform
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda given, original: original.__imul__(2),
+        lambda given, original: original.__setitem__([1], 5),
+        lambda given, original: tarry.push(lambda: None, writes=[original]),
+        lambda given, original: tarry.grad(lambda y: y[0] + original.__imul__(2)[0])(array(1)),
+        lambda given, original: tarry.grad(lambda y: y.__imul__(2)[0])(original),
+        lambda given, original: given.__imul__(2) + original,
+        lambda given, original: given.__imul__(2) + float(original[1]),
+    ],
+)
+def test_a_write_that_only_one_of_the_copy_and_the_original_would_see_is_refused(run, use):
+    x = array(1, 2)
+
+    def f(given):
+        use(given, x)
+        return tarry.sum(given)
+
+    with pytest.raises(ValueError, match="argument 0 shares its memory"):
+        run(f, x)
+    x += 1
+
+
+def test_other_elements_and_other_threads_may_be_written_during_a_call():
+    table = tarry.ones((2, 2))
+
+    def f(column):
+        table[:, 1] += 1
+        with ThreadPoolExecutor(1) as pool:
+            pool.submit(table.__imul__, 5).result()
+        return tarry.sum(column**2)
+
+    assert tarry.grad(f)(table[:, 0]).tolist() == [2, 2]
+    assert table.tolist() == [[5, 10], [5, 10]]
 
 
 def test_threads_take_gradients_of_one_model_at_once():

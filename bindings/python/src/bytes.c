@@ -18,6 +18,10 @@ static PyObject *read_into(PyObject *module, PyObject *arguments) {
     Py_buffer buffer;
     if (!PyArg_ParseTuple(arguments, "O&w*", read_array, &array, &buffer))
         return NULL;
+    if (!passes_guard(array, false)) {
+        PyBuffer_Release(&buffer);
+        return NULL;
+    }
     tarry_error *error = NULL;
     WITHOUT_GIL(error = read_bytes(array, buffer.buf, (size_t)buffer.len));
     PyBuffer_Release(&buffer);

@@ -115,7 +115,10 @@ PyObject *invoke_op(const tarry_op *op, PyObject *to, PyObject *const *inputs, s
     self.scope = in_checkpoint(take_scope(engine));
 
     PyObject *result = NULL;
-    if (convert_inputs(&self, inputs, input_count)) {
+    bool is_ready = convert_inputs(&self, inputs, input_count) && passes_guard(destination, true);
+    for (size_t i = 0; is_ready && i < input_count; i++)
+        is_ready = passes_guard(array_or_null(inputs[i]), false);
+    if (is_ready) {
         bool stored = false;
         if (to)
             MAY_BLOCK(stored = tarry_invoke_into(self.scope, op, destination, self.arrays,

@@ -21,6 +21,41 @@ static PyObject *set_checkpoint(PyObject *module, PyObject *number) {
     return PyLong_FromUnsignedLongLong(former);
 }
 
+/* A dict from the numbers of chunks to functions, or NULL. */
+static _Thread_local PyObject *guards;
+
+bool passes_guard(tarry_array *array, bool writes) {
+    if (!guards || !array)
+        return true;
+    PyObject *chunk = PyLong_FromSize_t((uintptr_t)tarry_array_chunk(array));
+    PyObject *guard = chunk ? PyDict_GetItem(guards, chunk) : NULL;
+    Py_XDECREF(chunk);
+    if (!guard)
+        return chunk != NULL;
+    PyObject *result = PyObject_CallFunction(guard, "NO", wrap_array(tarry_array_retain(array)),
+                                             writes ? Py_True : Py_False);
+    Py_XDECREF(result);
+    return result != NULL;
+}
+
+/* set_guards(dict or None) gives this thread's former ones. */
+static PyObject *set_guards(PyObject *module, PyObject *given) {
+    (void)module;
+    PyObject *former = guards ? guards : Py_NewRef(Py_None);
+    guards = PyDict_Check(given) ? Py_NewRef(given) : NULL;
+    return former;
+}
+
+/* check_guard(array, writes) */
+static PyObject *check_guard(PyObject *module, PyObject *arguments) {
+    (void)module;
+    tarry_array *array = NULL;
+    int writes = 0;
+    if (!PyArg_ParseTuple(arguments, "O&p", read_array, &array, &writes))
+        return NULL;
+    return passes_guard(array, writes) ? Py_NewRef(Py_None) : NULL;
+}
+
 static void release_tape(PyObject *capsule) {
     tarry_tape_release(PyCapsule_GetPointer(capsule, TAPE_CAPSULE));
 }
@@ -169,6 +204,8 @@ static PyObject *array_version(PyObject *module, PyObject *object) {
 
 PyMethodDef tape_functions[] = {
     METHOD("set_checkpoint", set_checkpoint, METH_O),
+    METHOD("set_guards", set_guards, METH_O),
+    METHOD("check_guard", check_guard, METH_VARARGS),
     METHOD("start_tape", start_tape, METH_NOARGS),
     METHOD("stop_tape", stop_tape, METH_O),
     METHOD("watch", watch, METH_VARARGS),

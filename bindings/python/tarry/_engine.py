@@ -124,6 +124,8 @@ def push(
     if takes_copies or writes:
         for x in reads + writes:
             check_constant(x, "a pushed function")
+    for i, x in enumerate(reads + writes):
+        _core.check_guard(x, i >= len(reads))
     if takes_copies:
         import numpy  # noqa: F401 (better missed here than on a worker)
 

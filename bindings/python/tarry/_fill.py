@@ -65,6 +65,13 @@ def is_plain(stored: Any) -> bool:
     return True
 
 
+def have_same_types(node: Node, stored: list[Any]) -> bool:
+    """Such a list of numbers or text, often a long history, needs no look at each item."""
+    types = list(map(type, stored))
+    ours = [type(child.value) for _, child in node.children]
+    return types == ours and {bool, int, float, str}.issuperset(types)
+
+
 def other_kind(pair: Pair) -> MismatchError:
     kind = kind_of(pair.stored)
     theirs = repr(pair.stored) if kind == "value" else f"a value of kind {kind}"
@@ -190,7 +197,9 @@ class Filling:
         if node.form.base in DICTS:
             return not node.children and kind_of(stored) in ("dict", "keyed") and is_plain(stored)
         is_sequence = node.form.base in SEQUENCES and kind_of(stored) in ("list", "tuple")
-        return is_sequence and len(entries_of(stored)) != len(node.children) and is_plain(stored)
+        if is_sequence and len(entries_of(stored)) != len(node.children):
+            return is_plain(stored)
+        return node.form.base is list and type(stored) is list and have_same_types(node, stored)
 
     def enter(self, pair: Pair) -> list[Pair]:
         node, stored = pair.node, pair.stored

@@ -16,7 +16,14 @@ from tarry import _core, _objects, _ops
 from tarry._array import Array
 from tarry._clones import clone_arrays, like
 from tarry._convert import asarray
-from tarry._loans import Loan, describe, give_back_objects, give_back_writes, without_repeats
+from tarry._loans import (
+    Guards,
+    Loan,
+    describe,
+    give_back_objects,
+    give_back_writes,
+    without_repeats,
+)
 from tarry._matching import floats_of, is_float, match
 from tarry._objects import ARRAY, CONTAINER, FOREIGN
 from tarry._recorded import guard_processes
@@ -35,7 +42,7 @@ def lend(value: Any, caller: str, position: int) -> Loan:
         walk = Walk(value if is_ready else asarray(value), caller)
     name = f"argument {position}"
     clones: dict[Node, Array] = {}
-    for group in by_chunk(floats_of(walk, name)):
+    for group in by_chunk(floats_of(walk, name)).values():
         if len(group) == 1:
             clones[group[0]] = like(group[0].value, _ops.clone(group[0].value))
         else:
@@ -46,10 +53,13 @@ def lend(value: Any, caller: str, position: int) -> Loan:
 @contextlib.contextmanager
 def following(loans: Sequence[Loan], stop: Callable[[], None]) -> Iterator[None]:
     """However the block ends, the level stops and the caller gets the function's changes."""
+    outer = _core.set_guards(None)
     try:
+        _core.set_guards(Guards(outer, loans))
         guard_processes(Array)
         yield
     finally:
+        _core.set_guards(outer)
         stop()
         try:
             give_back_writes(loans)
@@ -241,7 +251,7 @@ def set_tangents(level: object, loan: Loan, tangent: Any) -> None:
     for node, arrays in given.items():
         clone = loan.clones[node]
         _core.set_tangent(level, without_repeats(clone, clone), without_repeats(arrays[0], clone))
-    for group in by_chunk(list(given)):
+    for group in by_chunk(given).values():
         ties = [(node, array) for node in group for array in given[node]]
         for node, array in ties if len(ties) > 1 else ():
             held = _core.get_tangent(level, loan.clones[node])

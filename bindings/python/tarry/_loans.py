@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 
 from tarry import _core, _objects, _ops
 from tarry._objects import CONTAINER, DICTS, IMMUTABLE, SEQUENCES, SET, Key
-from tarry._ties import axes_of
+from tarry._ties import axes_of, by_chunk, overlap
 from tarry._walk import Node, Walk
 
 if TYPE_CHECKING:
@@ -88,18 +88,18 @@ class Loan:
             node: (_core.array_version(node.value), _core.array_version(clone))
             for node, clone in clones.items()
         }
+        self.originals = by_chunk(clones)
         self.copies = walk.copies_towards(clones)
         self.value = self.lent(walk.root)
 
     def lent(self, node: Node) -> Any:
         return self.copies.get(node, node.value)
 
+    def is_written(self, node: Node) -> bool:
+        return _core.array_version(self.clones[node]) != self.versions[node][1]
+
     def written(self) -> list[Node]:
-        return [
-            node
-            for node, clone in self.clones.items()
-            if _core.array_version(clone) != self.versions[node][1]
-        ]
+        return list(filter(self.is_written, self.clones))
 
     def is_as_lent(self, node: Node) -> bool:
         if node.kind is SET:
@@ -112,26 +112,61 @@ class Loan:
         return len(now) == len(node.links)
 
     @functools.cached_property
-    def by_chunk(self) -> dict[int, Node]:
+    def by_clones_chunk(self) -> dict[int, Node]:
         return {_core.locate(clone)[0]: node for node, clone in self.clones.items()}
 
     def as_callers_view(self, x: Array) -> Array:
         """A view that the function took of a clone has to follow later writes to the original."""
         chunk, offset = _core.locate(x)
-        node = self.by_chunk.get(chunk)
+        node = self.by_clones_chunk.get(chunk)
         if node is None or not x.size or self.clones[node].strides != node.value.strides:
             return x
         offset += _core.locate(node.value)[1] - _core.locate(self.clones[node])[1]
         return _core.view(node.value, offset, list(axes_of(x)))
 
 
+class Guards(dict[int, Callable[["Array", bool], None]]):
+    """By chunk, what a thread calls before it uses the original of an array that it has lent.
+
+    What another thread writes meanwhile counts as coming after the call.
+    """
+
+    def __init__(self, outer: Guards | None, loans: Sequence[Loan]) -> None:
+        self.loans: list[Loan] = [*outer.loans, *loans] if outer else list(loans)
+        guard = functools.partial(refuse_divergence, self.loans)
+        self.update({chunk: guard for loan in self.loans for chunk in loan.originals})
+
+
+def lent_with(x: Array, loans: Iterable[Loan]) -> list[tuple[Loan, Node]]:
+    """The lent arrays in the chunk of ``x``."""
+    chunk = _core.locate(x)[0]
+    return [(loan, node) for loan in loans for node in loan.originals.get(chunk, ())]
+
+
+def refuse_divergence(loans: Sequence[Loan], x: Array, writes: bool) -> None:
+    """In a plain call, the argument and ``x`` would see each other's writes."""
+    for loan, node in lent_with(x, loans):
+        found = [(loan, node)]
+        for inner, each in found:
+            found += lent_with(inner.clones[each], loans)  # an inner call may lend it on
+        if (writes or any(inner.is_written(each) for inner, each in found)) and overlap(
+            x, node.value
+        ):
+            raise shared_memory_error(loan, node)
+
+
+def shared_memory_error(loan: Loan, node: Node) -> ValueError:
+    return ValueError(
+        f"{loan.walk.caller}: {describe(loan.name, node)} shares its memory with another argument "
+        "or a closure, and neither would see a write to the other; use only the argument, "
+        "or pass a tarry.clone"
+    )
+
+
 def give_back_objects(loans: Sequence[Loan]) -> None:
     """Repeats each rebinding in the caller's objects, with those in place of the lent copies."""
     containers = [
-        (loan, node)
-        for loan in loans
-        for node in loan.walk.nodes
-        if node.kind in (CONTAINER, SET)
+        (loan, node) for loan in loans for node in loan.walk.nodes if node.kind in (CONTAINER, SET)
     ]
     if all(loan.is_as_lent(node) for loan, node in containers):
         return
@@ -152,17 +187,17 @@ def give_back_objects(loans: Sequence[Loan]) -> None:
             after.update(before.value, Contents(before))
 
 
-def give_back_writes(loans: Iterable[Loan]) -> None:
+def give_back_writes(loans: Sequence[Loan]) -> None:
     """Copies each written clone into its original, by an op that outer levels record."""
-    writers: dict[int, Loan] = {}
     written = [(loan, node) for loan in loans for node in loan.written()]
     for loan, node in written:
-        is_alone = writers.setdefault(_core.locate(node.value)[0], loan) is loan
-        if not is_alone or _core.array_version(node.value) != loan.versions[node][0]:
+        for other, tie in lent_with(node.value, loans):
+            if other is not loan and overlap(node.value, tie.value):
+                raise shared_memory_error(loan, node)
+        if _core.array_version(node.value) != loan.versions[node][0]:
             raise ValueError(
                 f"{loan.walk.caller}: the function wrote {describe(loan.name, node)}, whose memory "
-                "was also written through another argument, a closure or another thread; "
-                "pass a tarry.clone"
+                "was also written through another view or another thread; pass a tarry.clone"
             )
     for loan, node in written:
         clone = loan.clones[node]

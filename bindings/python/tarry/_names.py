@@ -13,6 +13,7 @@ from tarry._stored import TAG
 from tarry._walk import Node, Walk
 
 SHOWN_CHARACTERS = 200
+MAX_NAME_BYTES = 65_000  # as in ndarray/trees/walk.h
 
 Trail: TypeAlias = "tuple[Trail, str] | None"
 
@@ -69,6 +70,8 @@ class Names:
 
     def __init__(self, walk: Walk) -> None:
         self.walk = walk
+        self.first_link: dict[Node, tuple[Node, Key] | None] = {walk.root: None}
+        self.find_shortest_ways()
         self.objects = set(filter(self.is_object, walk.nodes))
         self.inside = set(found := list(self.objects))
         for node in found:
@@ -76,13 +79,21 @@ class Names:
                 if child not in self.inside:
                     self.inside.add(child)
                     found.append(child)
-        self.first_link: dict[Node, tuple[Node, Key] | None] = {walk.root: None}
-        for node in (found := [walk.root]):
+        self.component = self.find_components() if self.objects else {}
+
+    def find_shortest_ways(self) -> None:
+        """A tree that is too deep for a file is refused here, before the work on the rest of it."""
+        for node, length in (found := [(self.walk.root, -1)]):
+            if length > MAX_NAME_BYTES:
+                raise ValueError(
+                    f"{self.walk.caller}: {at(self.trail(node))}: the dotted name has more than "
+                    f"{MAX_NAME_BYTES} bytes"
+                )
             for key, child in node.children:
                 if child not in self.first_link:
                     self.first_link[child] = node, key
-                    found.append(child)
-        self.component = self.find_components() if self.objects else {}
+                    if child.children:
+                        found.append((child, length + 1 + len(self.name(node, key))))
 
     def children(self, node: Node) -> list[tuple[Key, Node]]:
         """Without the notes that PyTorch hangs on a state dict, which must stay a flat dict."""
@@ -94,9 +105,9 @@ class Names:
         ]
 
     def is_object(self, node: Node) -> bool:
-        is_collection = node.form.base in (*DICTS, *SEQUENCES)
         return node.kind is Kind.CONTAINER and (
-            not is_collection or any(key.is_attribute for key, _ in self.children(node))
+            node.form.base not in (*DICTS, *SEQUENCES)
+            or any(key.is_attribute for key, _ in self.children(node))
         )
 
     def find_components(self) -> dict[Node, Node]:

@@ -95,11 +95,11 @@ class Placement(NamedTuple):
         )
 
 
-def by_chunk(nodes: Iterable[Node]) -> Iterable[list[Node]]:
+def by_chunk(nodes: Iterable[Node]) -> dict[int, list[Node]]:
     groups: dict[int, list[Node]] = {}
     for node in nodes:
         groups.setdefault(_core.locate(node.value)[0], []).append(node)
-    return groups.values()
+    return groups
 
 
 def axes_of(x: Array) -> list[Axis]:
@@ -112,6 +112,15 @@ def view_of(node: Node, x: Array) -> View:
     low = offset + sum((length - 1) * stride for length, stride in axes if stride < 0)
     rising = [Axis(axes[i].length, abs(axes[i].stride)) for i in widest_first(axes)]
     return View(node, offset, axes, Elements(low, tuple(rising)))
+
+
+def overlap(x: Array, y: Array) -> bool:
+    """Whether two views of one chunk share an element."""
+    if not x.size or not y.size:
+        return False
+    a, b = (view_of(Node(each, None), each).elements for each in (x, y))
+    low = min(a.low, b.low)
+    return a.low <= b.high and b.low <= a.high and bool(a.mask(low) & b.mask(low))
 
 
 def widest_first(axes: list[Axis]) -> list[int]:
@@ -195,7 +204,7 @@ class Leaves:
         self.ties: dict[Node, tuple[View, list[View]]] = {}  # by leaf
         self.neighbours: list[list[View]] = []  # leaves that may overlap
         self.refuse_arrays_in_sets()
-        for nodes in by_chunk(walk.arrays):
+        for nodes in by_chunk(walk.arrays).values():
             if len(nodes) > 1:
                 self.find_ties_in_chunk(nodes)
         tied = {view.node for _, views in self.ties.values() for view in views}

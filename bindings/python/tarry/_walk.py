@@ -17,7 +17,22 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, TypeAlias
 
 from tarry import _objects
-from tarry._objects import ARRAY, CONTAINER, DICTS, FOREIGN, IMMUTABLE, MAPPINGS, METHODS, SEQUENCES, SET, SETS, Key, Kind, Unloadable, form_of
+from tarry._objects import (
+    ARRAY,
+    CONTAINER,
+    DICTS,
+    FOREIGN,
+    IMMUTABLE,
+    MAPPINGS,
+    METHODS,
+    SEQUENCES,
+    SET,
+    SETS,
+    Key,
+    Kind,
+    Unloadable,
+    form_of,
+)
 
 PATH_ENDS = 20  # how many steps a message shows at each end of a long path
 CLOSED = Kind.SEALED, FOREIGN, Kind.SETTING
