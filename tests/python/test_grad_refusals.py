@@ -58,17 +58,42 @@ def test_a_way_that_loses_the_gradient_takes_only_a_constant(name):
     tarry.wait_all()
 
 
-def test_an_element_of_numpys_takes_only_a_constant():
+def element(v, dtype):
+    buffer = np.zeros(1, dtype)
+    buffer[0] = v
+    return buffer[0].real
+
+
+def filled(v):
     buffer = np.zeros(1)
+    buffer.fill(v)
+    return buffer[0]
 
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        lambda v: element(v, float),
+        lambda v: element(v, complex),
+        filled,
+        np.float64,
+        lambda v: np.fromiter([v], float)[0],
+    ],
+)
+def test_an_element_of_numpys_takes_only_a_constant(use):
     def f(v, prepare):
-        buffer[0] = prepare(v)
-        return v * buffer[0]
+        return v * use(prepare(v))
 
-    with pytest.raises((TypeError, ValueError)) as caught:  # NumPy may wrap our error in its own
+    with pytest.raises(TypeError, match="stop_gradient"):
         tarry.grad(f)(2.0, lambda v: v)
-    assert "stop_gradient" in str(caught.value.__cause__ or caught.value)
     assert float(tarry.grad(f)(2.0, tarry.stop_gradient)) == 2
+
+
+def test_float_gives_a_constant_in_a_function_that_numpy_calls():
+    def f(v):
+        return v * np.frompyfunc(lambda k: k * float(v), 1, 1)(3)
+
+    assert float(tarry.grad(f)(2.0)) == 6
 
 
 def assigned(v):

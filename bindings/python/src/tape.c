@@ -1,6 +1,10 @@
 /* Tapes and forward mode. Both follow arrays into any thread, so nothing here is current. */
 #include "binding.h"
 
+#include <dlfcn.h>
+#include <execinfo.h>
+#include <string.h>
+
 #define TAPE_CAPSULE "tarry.tape"
 #define TANGENTS_CAPSULE "tarry.tangents"
 
@@ -195,6 +199,32 @@ static PyObject *is_recorded(PyObject *module, PyObject *object) {
     return PyBool_FromLong(tarry_array_is_recorded(array_or_null(object)));
 }
 
+/* Whether NumPy's C code called the running Python function. It turns an object into an element as
+ * float() does, so only the stack tells that from what a user asks for. */
+static PyObject *is_called_by_numpy(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    enum {
+        MAX_FRAMES = 16
+    };
+    static void *harmless[MAX_FRAMES]; /* the last such stack, since dladdr is slow */
+    static size_t harmless_size;
+    void *frames[MAX_FRAMES] = {0};
+    size_t count = (size_t)backtrace(frames, MAX_FRAMES), seen = 0;
+    if (harmless_size && !memcmp((void *)frames, (void *)harmless, harmless_size))
+        return Py_NewRef(Py_False);
+    for (int interpreters = 0; seen < count && interpreters < 2; seen++) {
+        Dl_info place;
+        if (!dladdr(frames[seen], &place))
+            continue;
+        if (strstr(place.dli_fname, "_multiarray_umath"))
+            return Py_NewRef(Py_True);
+        interpreters += place.dli_sname && !strcmp(place.dli_sname, "_PyEval_EvalFrameDefault");
+    }
+    harmless_size = seen * sizeof(void *);
+    memcpy((void *)harmless, (void *)frames, harmless_size);
+    return Py_NewRef(Py_False);
+}
+
 static PyObject *array_version(PyObject *module, PyObject *object) {
     (void)module;
     tarry_array *array = NULL;
@@ -216,6 +246,7 @@ PyMethodDef tape_functions[] = {
     METHOD("set_tangent", set_tangent, METH_VARARGS),
     METHOD("get_tangent", get_tangent, METH_VARARGS),
     METHOD("is_recorded", is_recorded, METH_O),
+    METHOD("is_called_by_numpy", is_called_by_numpy, METH_NOARGS),
     METHOD("array_version", array_version, METH_O),
     {0},
 };

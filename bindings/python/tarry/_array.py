@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 import struct
-import sys
 from collections.abc import Generator, Iterator, Sequence
 from types import ModuleType
 from typing import Any, SupportsIndex, TypeAlias
@@ -13,7 +12,7 @@ import tarry
 from tarry import _clones, _convert, _core, _dlpack, _dtypes, _engine, _indexing, _ops, _standard
 from tarry._device import CPU, check_device
 from tarry._dtypes import DTypeLike
-from tarry._recorded import check_constant, is_assigning
+from tarry._recorded import check_constant
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 
@@ -140,11 +139,13 @@ class Array(_core.ArrayBase):
         return int(self._number())
 
     def __float__(self) -> float:
-        if _core.is_recorded(self) and is_assigning(sys._getframe().f_back):
-            check_constant(self, "an element of another library's array")
+        if _core.is_recorded(self) and _core.is_called_by_numpy():
+            check_constant(self, "NumPy")
         return float(self._number())
 
     def __complex__(self) -> complex:
+        if _core.is_recorded(self) and _core.is_called_by_numpy():
+            check_constant(self, "NumPy")
         return complex(self._number())
 
     def __index__(self) -> int:

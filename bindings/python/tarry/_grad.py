@@ -26,7 +26,7 @@ from tarry._loans import (
 )
 from tarry._matching import floats_of, is_float, match
 from tarry._objects import ARRAY, CONTAINER, FOREIGN
-from tarry._recorded import guard_processes
+from tarry._recorded import LostGradientError, guard_processes
 from tarry._ties import Leaves, by_chunk
 from tarry._walk import Node, Walk
 
@@ -58,6 +58,10 @@ def following(loans: Sequence[Loan], stop: Callable[[], None]) -> Iterator[None]
         _core.set_guards(Guards(outer, loans))
         guard_processes(Array)
         yield
+    except ValueError as error:
+        if isinstance(error.__cause__, LostGradientError):  # NumPy's own words hide the reason
+            raise error.__cause__.with_traceback(error.__traceback__) from None
+        raise
     finally:
         _core.set_guards(outer)
         stop()
@@ -155,6 +159,9 @@ class Record:
             ]
 
     def gradients(self, seeds: Sequence[tuple[Node, Array | None]], keep: bool) -> tuple[Any, ...]:
+        if all(loan.walk.root.kind is ARRAY for loan in self.loans):
+            found = self.pull(seeds, [loan.walk.arrays for loan in self.loans], keep)
+            return tuple(array for made in found for array in made.values())
         leaves = [Leaves(loan.walk) for loan in self.loans]
         found = self.pull(seeds, [each.nodes for each in leaves], keep)
         return tuple(each.rebuild(made.values()) for each, made in zip(leaves, found, strict=True))
