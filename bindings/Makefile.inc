@@ -83,6 +83,7 @@ EXTRA_DIST += tests/python/test_totals.py
 EXTRA_DIST += tests/python/test_programs.py
 EXTRA_DIST += tests/python/test_standard.py
 EXTRA_DIST += bindings/python/src/custom.c
+EXTRA_DIST += bindings/python/src/guards.c
 EXTRA_DIST += bindings/python/src/tape.c
 EXTRA_DIST += bindings/python/tarry/_grad.py
 EXTRA_DIST += tests/python/test_grad.py

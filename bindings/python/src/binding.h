@@ -159,12 +159,12 @@ extern _Thread_local tarry_task *running_task;
 /* tape.c: makes the scope's ops part of this thread's checkpoint, if it is in one. */
 tarry_scope *in_checkpoint(tarry_scope *scope);
 
-/* tape.c: calls this thread's guard for the array's chunk, if it has one, which may raise. */
+/* guards.c: calls this thread's guard for the array's chunk, if it has one, which may raise. */
 bool passes_guard(tarry_array *array, bool writes);
 
 /* Each file's part of the module. */
 extern PyMethodDef engine_functions[], exit_functions[], invoke_functions[], table_functions[],
     value_functions[], bytes_functions[], task_functions[], dlpack_functions[], tree_functions[],
-    file_functions[], tape_functions[], custom_functions[], graph_functions[];
+    file_functions[], tape_functions[], custom_functions[], guard_functions[], graph_functions[];
 
 #endif

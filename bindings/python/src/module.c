@@ -25,7 +25,7 @@ PyMODINIT_FUNC PyInit__core(void) {
     PyMethodDef *parts[] = {engine_functions, exit_functions,  invoke_functions, table_functions,
                             value_functions,  bytes_functions, task_functions,   dlpack_functions,
                             tree_functions,   file_functions,  tape_functions,   custom_functions,
-                            graph_functions};
+                            guard_functions,  graph_functions};
     PyObject *module = PyModule_Create(&definition);
     array_base = module ? (PyTypeObject *)create_array_base() : NULL;
     bool done = array_base && PyModule_AddType(module, array_base) == 0 &&

@@ -1,10 +1,6 @@
 /* Tapes and forward mode. Both follow arrays into any thread, so nothing here is current. */
 #include "binding.h"
 
-#include <dlfcn.h>
-#include <execinfo.h>
-#include <string.h>
-
 #define TAPE_CAPSULE "tarry.tape"
 #define TANGENTS_CAPSULE "tarry.tangents"
 
@@ -23,41 +19,6 @@ static PyObject *set_checkpoint(PyObject *module, PyObject *number) {
         return NULL;
     checkpoint = given;
     return PyLong_FromUnsignedLongLong(former);
-}
-
-/* A dict from the numbers of chunks to functions, or NULL. */
-static _Thread_local PyObject *guards;
-
-bool passes_guard(tarry_array *array, bool writes) {
-    if (!guards || !array)
-        return true;
-    PyObject *chunk = PyLong_FromSize_t((uintptr_t)tarry_array_chunk(array));
-    PyObject *guard = chunk ? PyDict_GetItem(guards, chunk) : NULL;
-    Py_XDECREF(chunk);
-    if (!guard)
-        return chunk != NULL;
-    PyObject *result = PyObject_CallFunction(guard, "NO", wrap_array(tarry_array_retain(array)),
-                                             writes ? Py_True : Py_False);
-    Py_XDECREF(result);
-    return result != NULL;
-}
-
-/* set_guards(dict or None) gives this thread's former ones. */
-static PyObject *set_guards(PyObject *module, PyObject *given) {
-    (void)module;
-    PyObject *former = guards ? guards : Py_NewRef(Py_None);
-    guards = PyDict_Check(given) ? Py_NewRef(given) : NULL;
-    return former;
-}
-
-/* check_guard(array, writes) */
-static PyObject *check_guard(PyObject *module, PyObject *arguments) {
-    (void)module;
-    tarry_array *array = NULL;
-    int writes = 0;
-    if (!PyArg_ParseTuple(arguments, "O&p", read_array, &array, &writes))
-        return NULL;
-    return passes_guard(array, writes) ? Py_NewRef(Py_None) : NULL;
 }
 
 static void release_tape(PyObject *capsule) {
@@ -199,32 +160,6 @@ static PyObject *is_recorded(PyObject *module, PyObject *object) {
     return PyBool_FromLong(tarry_array_is_recorded(array_or_null(object)));
 }
 
-/* Whether NumPy's C code called the running Python function. It turns an object into an element as
- * float() does, so only the stack tells that from what a user asks for. */
-static PyObject *is_called_by_numpy(PyObject *module, PyObject *unused) {
-    (void)module, (void)unused;
-    enum {
-        MAX_FRAMES = 16
-    };
-    static void *harmless[MAX_FRAMES]; /* the last such stack, since dladdr is slow */
-    static size_t harmless_size;
-    void *frames[MAX_FRAMES] = {0};
-    size_t count = (size_t)backtrace(frames, MAX_FRAMES), seen = 0;
-    if (harmless_size && !memcmp((void *)frames, (void *)harmless, harmless_size))
-        return Py_NewRef(Py_False);
-    for (int interpreters = 0; seen < count && interpreters < 2; seen++) {
-        Dl_info place;
-        if (!dladdr(frames[seen], &place))
-            continue;
-        if (strstr(place.dli_fname, "_multiarray_umath"))
-            return Py_NewRef(Py_True);
-        interpreters += place.dli_sname && !strcmp(place.dli_sname, "_PyEval_EvalFrameDefault");
-    }
-    harmless_size = seen * sizeof(void *);
-    memcpy((void *)harmless, (void *)frames, harmless_size);
-    return Py_NewRef(Py_False);
-}
-
 static PyObject *array_version(PyObject *module, PyObject *object) {
     (void)module;
     tarry_array *array = NULL;
@@ -234,8 +169,6 @@ static PyObject *array_version(PyObject *module, PyObject *object) {
 
 PyMethodDef tape_functions[] = {
     METHOD("set_checkpoint", set_checkpoint, METH_O),
-    METHOD("set_guards", set_guards, METH_O),
-    METHOD("check_guard", check_guard, METH_VARARGS),
     METHOD("start_tape", start_tape, METH_NOARGS),
     METHOD("stop_tape", stop_tape, METH_O),
     METHOD("watch", watch, METH_VARARGS),
@@ -246,7 +179,6 @@ PyMethodDef tape_functions[] = {
     METHOD("set_tangent", set_tangent, METH_VARARGS),
     METHOD("get_tangent", get_tangent, METH_VARARGS),
     METHOD("is_recorded", is_recorded, METH_O),
-    METHOD("is_called_by_numpy", is_called_by_numpy, METH_NOARGS),
     METHOD("array_version", array_version, METH_O),
     {0},
 };
