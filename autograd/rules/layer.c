@@ -70,6 +70,21 @@ static tarry_error *log_softmax(tarry_scope *scope, tarry_backward *step, void *
     return NULL;
 }
 
+/* sqrt(variance + epsilon), though the variance itself may not fit. The standard deviation has a
+ * kink at a constant row, which an outer level must not see. */
+static tarry_array *deviation_of(tarry_scope *scope, tarry_array *x, const int64_t *axes,
+                                 size_t count, double epsilon) {
+    tarry_array *std = tarry_op_std(scope, x, axes, count, 0, true);
+    tarry_array *deviation =
+        tarry_op_hypot(scope, std, tarry_scope_scalar(scope, sqrt(epsilon), x->dtype));
+    if (!tarry_array_is_recorded(x))
+        return deviation;
+    tarry_array *square = tarry_op_add(scope, tarry_op_var(scope, x, axes, count, 0, true),
+                                       tarry_scope_scalar(scope, epsilon, x->dtype));
+    square = tarry_op_where(scope, std, tarry_scope_scalar(scope, 1, x->dtype), square);
+    return tarry_op_where(scope, std, deviation, tarry_op_sqrt(scope, square));
+}
+
 /* Takes from `slope` what would change the mean or the variance of a row, and undoes the scaling.
  */
 static tarry_array *through_normalising(tarry_scope *scope, const tarry_backward *step,
@@ -78,11 +93,8 @@ static tarry_array *through_normalising(tarry_scope *scope, const tarry_backward
     size_t count = (size_t)(first < 0 ? -first : x->ndim - first);
     for (size_t i = 0; i < count; i++)
         axes[i] = first + (int64_t)i;
-    /* The variance itself may not fit. */
-    tarry_array *least =
-        tarry_scope_scalar(scope, sqrt(tarry_backward_attr(step, 1)->real), x->dtype);
     tarry_array *deviation =
-        tarry_op_hypot(scope, tarry_op_std(scope, x, axes, count, 0, true), least);
+        deviation_of(scope, x, axes, count, tarry_backward_attr(step, 1)->real);
 
     tarry_array *work = tarry_op_multiply(scope, slope, normal);
     tarry_op_multiply_into(scope, work, normal, tarry_op_mean(scope, work, axes, count, true));

@@ -1,4 +1,5 @@
 /* Gradient rules of the ops that reduce or accumulate along axes. */
+#include <float.h>
 #include <math.h>
 
 #include "autograd/rule.h"
@@ -207,11 +208,11 @@ static tarry_array *absorbing_product(tarry_scope *scope, tarry_array *a, tarry_
     return tarry_op_where(scope, stands, product, tarry_scope_scalar(scope, 0, TARRY_F64));
 }
 
-/* Solves s[i] = terms[i] + links[i] * s[i + 1] in place of the terms, where links[i] is x[i + 1].
+/* Solves s[i] = terms[i] + links[i] * s[i + 1] in place of the terms.
  * Each round doubles how far an element has looked ahead. */
-static void sum_along_links(tarry_scope *scope, tarry_array *terms, tarry_array *x, int64_t axis) {
-    const int64_t length = x->shape[axis < 0 ? axis + x->ndim : axis];
-    tarry_array *links = tarry_op_slice(scope, x, axis, 1, TARRY_NONE, 1);
+static void sum_along_links(tarry_scope *scope, tarry_array *terms, tarry_array *links,
+                            int64_t axis) {
+    const int64_t length = terms->shape[axis < 0 ? axis + terms->ndim : axis];
     for (int64_t reach = 1; reach < length; reach *= 2) {
         size_t owned = scope->count;
         tarry_array *near = tarry_op_slice(scope, terms, axis, 0, -reach, 1);
@@ -226,20 +227,49 @@ static void sum_along_links(tarry_scope *scope, tarry_array *terms, tarry_array 
     }
 }
 
+/* Constants that keep the links in range. Where all the running products of a row fit, but lie so
+ * far apart that a stretch between two may not, they are those products' sizes. Elsewhere they
+ * are 1.
+ */
+static tarry_array *link_scales(tarry_scope *scope, tarry_array *x, int64_t axis) {
+    x = tarry_op_abs(scope, tarry_op_stop_gradient(scope, x));
+    tarry_array *one = tarry_scope_scalar(scope, 1, TARRY_F64);
+    tarry_array *has_had_zero =
+        tarry_op_cumulative_sum(scope, tarry_op_logical_not(scope, x), axis, TARRY_I64, false);
+    tarry_array *sizes = tarry_op_where(
+        scope, has_had_zero, one, tarry_op_cumulative_prod(scope, x, axis, TARRY_NO_DTYPE, false));
+    tarry_array *least = tarry_op_min(scope, sizes, &axis, 1, true);
+    tarry_array *most = tarry_op_max(scope, sizes, &axis, 1, true);
+    tarry_array *fits = tarry_op_logical_and(
+        scope, tarry_op_isfinite(scope, most),
+        tarry_op_greater(scope, least, tarry_scope_scalar(scope, DBL_MIN, TARRY_F64)));
+    tarry_array *is_wide = tarry_op_greater(scope, tarry_op_divide(scope, most, least),
+                                            tarry_scope_scalar(scope, 0x1p1000, TARRY_F64));
+    return tarry_op_where(scope, tarry_op_logical_and(scope, fits, is_wide), sizes, one);
+}
+
 /* An element's slope is the product of those before it, times the sum of each later seed by the
- * elements in between. As for prod, nothing is divided, and the work is in float64. */
+ * elements in between. As for prod, no element is divided by, and the work is in float64. */
 static tarry_error *cumulative_prod_rule(tarry_scope *scope, tarry_backward *step, void *data) {
     (void)data;
     int64_t axis = tarry__axis_or_first(tarry_backward_attr(step, 0));
     if (tarry__truncates(tarry_backward_attr(step, 1)))
         return NULL;
     tarry_array *x = tarry__compose_cast(scope, tarry_backward_input(step, 0), TARRY_F64);
-    tarry_array *sums = tarry_op_astype(scope, running_seed(scope, step, axis), TARRY_F64);
-    if (!sums)
+    if (!x || x->size == 0)
         return NULL;
-    if (x->ndim > 0)
-        sum_along_links(scope, sums, x, axis);
-    tarry_backward_give(step, 0, absorbing_product(scope, products_before(scope, x, axis), sums));
+    if (x->ndim == 0)
+        x = tarry_op_reshape(scope, x, &x->size, 1, TARRY_NONE);
+    tarry_array *scales = link_scales(scope, x, axis);
+    tarry_array *sums = tarry_op_multiply(scope, running_seed(scope, step, axis), scales);
+    tarry_array *links = tarry_op_multiply(scope, tarry_op_slice(scope, x, axis, 1, TARRY_NONE, 1),
+                                           tarry_op_slice(scope, scales, axis, 0, -1, 1));
+    links = tarry_op_divide(scope, links, tarry_op_slice(scope, scales, axis, 1, TARRY_NONE, 1));
+    if (!links)
+        return NULL;
+    sum_along_links(scope, sums, links, axis);
+    tarry_array *before = tarry_op_divide(scope, products_before(scope, x, axis), scales);
+    tarry_backward_give(step, 0, absorbing_product(scope, before, sums));
     return NULL;
 }
 

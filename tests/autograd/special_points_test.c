@@ -89,6 +89,38 @@ ARRAY_TEST(a_running_product_that_underflows_keeps_its_slopes) {
     ASSERT_ARRAY(slope(running_product(watched(x)), x), "(5,)", 1, INFINITY, 0, 0, 0);
 }
 
+static tarry_array *last_running_product(tarry_array *x) {
+    return OP(slice, running_product(x), 0, -1, TARRY_NONE, 1);
+}
+
+static tarry_array *running_product_at_second(tarry_array *x) {
+    tarry_array *parts[] = {ARRAY(TARRY_F64, DIMS(1), 0x1p-700), x,
+                            ARRAY(TARRY_F64, DIMS(3), 0x1p700, 0x1p700, 0)};
+    return running_product(OP(concat, parts, 3, 0));
+}
+
+ARRAY_TEST(a_running_product_that_fits_has_its_slopes_though_a_stretch_of_it_does_not) {
+    tarry_array *x = ARRAY(TARRY_F64, DIMS(4), 0x1p-700, 1, 0x1p700, 0x1p700);
+    ASSERT_ARRAY(slope(running_product(watched(x)), x), "(4,)", INFINITY, 0x1p700, 1, 1);
+    x = ARRAY(TARRY_F64, DIMS(4), 0x1p700, -1, 0x1p-700, 0x1p-700);
+    ASSERT_ARRAY(slope(last_running_product(watched(x)), x), "(4,)", 0, 0x1p-700, -1, -1);
+    x = ARRAY(TARRY_F64, DIMS(1), 1);
+    ASSERT_NEAR(derivative("r", running_product_at_second, x), 0x1p700, 0);
+    ASSERT_NEAR(derivative("f", running_product_at_second, x), 0x1p700, 0);
+}
+
+static tarry_array *first_normalised(tarry_array *x) {
+    tarry_array *row = OP(multiply, x, ARRAY(TARRY_F64, DIMS(2), 1, -1));
+    return OP(slice, OP(layer_norm, row, NULL, NULL, -1, 0.25), 0, 0, 1, 1);
+}
+
+/* x / sqrt(x * x + 1 / 4) is 2 * x - 4 * x * x * x + ... */
+ARRAY_TEST(layer_norm_is_smooth_at_a_constant_row) {
+    tarry_array *x = ARRAY(TARRY_F64, DIMS(1), 0);
+    ASSERT_NEAR(derivative("rrr", first_normalised, x), -24, 1e-9);
+    ASSERT_NEAR(derivative("fff", first_normalised, x), -24, 1e-9);
+}
+
 static double constant;
 
 static tarry_array *power(tarry_array *x) {
