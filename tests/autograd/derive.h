@@ -6,6 +6,15 @@
 
 #define OP(name, ...) tarry_op_##name(scope, __VA_ARGS__)
 
+/* Under a sanitizer, cases that only put other numbers through the same code are left out. */
+enum {
+#ifdef TARRY_SANITIZE
+    IS_THOROUGH = false
+#else
+    IS_THOROUGH = true
+#endif
+};
+
 typedef tarry_array *(*function)(tarry_array *x);
 
 /* A function, and what to do to it: 'r' is a reverse pass and 'f' forward mode, outermost first.

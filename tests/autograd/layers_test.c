@@ -150,7 +150,7 @@ static double dot(tarry_array *a, tarry_array *b) {
 }
 
 static void check_random_layers(void) {
-    for (int round = 0; round < 80 * KINDS; round++) {
+    for (int round = 0; round < (IS_THOROUGH ? 80 : 24) * KINDS; round++) {
         layer self = pick_layer(round % KINDS, round < 4 * KINDS ? 0 : pick(1, 2));
         ASSERT_OK(tarry_gradient_check(engine, apply, &self, self.inputs, 3,
                                        round / KINDS % 16 == 8 ? &every_mode : NULL));

@@ -115,9 +115,9 @@ static void check_first_order(void) {
     ASSERT_EQ(after.cow_copied_bytes, before.cow_copied_bytes);
 }
 
-TEST_LOOP(many_lookups_make_one_gradient, 2 * WAYS) {
-    look_up = lookups[_i / 2];
-    table_dtype = _i % 2 ? TARRY_BF16 : TARRY_F32;
+TEST_LOOP(many_lookups_make_one_gradient, IS_THOROUGH ? 2 * WAYS : WAYS) {
+    look_up = lookups[_i % WAYS];
+    table_dtype = _i % WAYS % 2 == _i / WAYS ? TARRY_BF16 : TARRY_F32;
     with_engine((tarry_engine_options){.workers = 2, .max_pending_tasks = 1 << 20},
                 check_first_order);
 }
@@ -138,8 +138,8 @@ static void check_second_order(void) {
     ASSERT(settled_stats().cow_copied_bytes <= TABLE_BYTES);
 }
 
-TEST_LOOP(second_derivatives_of_lookups_cost_a_few_tables, 4) {
-    look_up = _i / 2 ? flipped : by_take;
+TEST_LOOP(second_derivatives_of_lookups_cost_a_few_tables, IS_THOROUGH ? 4 : 2) {
+    look_up = _i == 1 || _i == 2 ? flipped : by_take;
     modes = _i % 2 ? "fr" : "rr";
     with_engine((tarry_engine_options){.workers = 2, .max_pending_tasks = 1 << 20},
                 check_second_order);

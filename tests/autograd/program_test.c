@@ -3,7 +3,7 @@
 #include "tests/autograd/taped.h"
 
 enum {
-    PROGRAMS = 40,
+    PROGRAMS = IS_THOROUGH ? 40 : 16,
     SIDE = 3,
     INPUTS = 2,
     STEPS = 10

@@ -8,12 +8,7 @@
 enum {
     MAX_INPUTS = 5,
     MAX_ATTRS = 6,
-    MAX_RESULTS = 4,
-#ifdef TARRY_SANITIZE
-    IS_THOROUGH = false /* only the plain manner goes past the gradient */
-#else
-    IS_THOROUGH = true
-#endif
+    MAX_RESULTS = 4
 };
 
 /* An input: the given numbers, or else random ones from `low` up to `high`. */
