@@ -140,8 +140,7 @@ static tarry_error *run_pass(tarry_tape *tape, tarry_array *const *outputs,
     tarry_scope *scope = tarry_scope_open(tape->recorder.engine);
     if (!scope)
         return tarry__no_memory();
-    tarry_tape_stop(tape);
-    tarry__tape_lock(tape);
+    tarry__tape_begin_pass(tape);
     if (tape->is_spent)
         error =
             tarry__invalid("the tape's record has been released; keep it with TARRY_BACKWARD_KEEP");
@@ -151,7 +150,7 @@ static tarry_error *run_pass(tarry_tape *tape, tarry_array *const *outputs,
         error = undo_all(tape, scope, flags & TARRY_BACKWARD_KEEP);
     for (tarry__tape_node *node = tape->newest_node; node; node = node->older)
         tarry__gradient_set(node, NULL, false);
-    tarry__tape_unlock(tape);
+    tarry__tape_end_pass(tape);
     tarry_error_release(tarry_scope_close(scope));
     return error;
 }

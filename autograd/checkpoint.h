@@ -3,7 +3,7 @@
  * A region is the entries of one stretch of ops that have one checkpoint number. A value that the
  * region has made is not saved. When the backward pass gets there, it calls the region's ops again,
  * and each then saves what its rule needs. No code of the user's runs twice, so random numbers and
- * side effects need no care. All of this happens under the tape's mutex. */
+ * side effects need no care. The caller has the tape to itself. */
 #ifndef TARRY_AUTOGRAD_CHECKPOINT_H
 #define TARRY_AUTOGRAD_CHECKPOINT_H
 

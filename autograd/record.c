@@ -91,16 +91,18 @@ static void after(tarry__offer *offer) {
 static void record(tarry__offer *offer) {
     tarry_tape *tape = tape_of(offer);
     tarry__following *written = NULL;
-    bool is_stopped = tape->was_started && !tape->recorder.is_everywhere;
-    if (!is_stopped && !tarry__tape_is_reentered(tape)) {
-        tarry__tape_lock(tape);
+    if (!tarry__tape_is_reentered(tape) && tarry__tape_enter(tape)) {
         written = before(offer);
-        tarry__tape_unlock(tape);
+        tarry__tape_leave(tape);
     }
-    if (tarry__offer_pass_on(offer, written) && offer->entry) {
-        tarry__tape_lock(tape);
+    if (!tarry__offer_pass_on(offer, written) || !offer->entry)
+        return;
+    if (tarry__tape_enter(tape)) {
         after(offer);
-        tarry__tape_unlock(tape);
+        tarry__tape_leave(tape);
+    } else if (written) {
+        written->version--; /* the write is not on record after all */
+        offer->written = NULL;
     }
 }
 

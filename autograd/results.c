@@ -3,8 +3,8 @@
 #include "autograd/tape.h"
 #include "ndarray/trees/walk.h"
 
-/* Under the mutex. Results may share memory with each other, so the caller gets a clone. */
-static tarry_error *gradient_of(tarry_tape *tape, tarry_array *array, tarry_array **out) {
+/* Under the mutex. Gives a reference to the gradient of the array's chunk, or NULL for zeros. */
+static tarry_error *find_result(tarry_tape *tape, tarry_array *array, tarry_array **out) {
     if (!tape->has_results)
         return tarry__invalid("no backward pass has succeeded since the last watch");
     bool is_float = tarry__has_gradient(array);
@@ -14,14 +14,27 @@ static tarry_error *gradient_of(tarry_tape *tape, tarry_array *array, tarry_arra
         return error;
     if (is_float && !(node && node->is_watched))
         return tarry__invalid("the array of shape %s is not watched", TARRY__SHAPE(array));
-    if (!node || !node->result)
-        return tarry__array_create(tape->recorder.engine, array->dtype, array->shape, array->ndim,
-                                   out);
+    *out = node ? tarry_array_retain(node->result) : NULL;
+    return NULL;
+}
 
-    tarry_scope *scope = tarry_scope_open(tape->recorder.engine);
-    tarry__slot slot = tarry__slot_of(array, node);
+/* Results may share memory with each other, so the caller gets a clone. Newer tapes may record
+ * that, and so the mutex is not held. */
+static tarry_error *gradient_of(void *tape, tarry_array *array, tarry_array **out) {
+    tarry_engine *engine = ((tarry_tape *)tape)->recorder.engine;
+    tarry_array *result = NULL;
+    tarry__tape_lock(tape);
+    tarry_error *error = find_result(tape, array, &result);
+    tarry__tape_unlock(tape);
+    if (!result)
+        return error ? error
+                     : tarry__array_create(engine, array->dtype, array->shape, array->ndim, out);
+
+    tarry_scope *scope = tarry_scope_open(engine);
+    tarry__slot slot = tarry__slot_of(array, NULL);
     if (scope)
-        *out = tarry__mirror_hand_out(scope, tarry__mirror_part(scope, node->result, &slot));
+        *out = tarry__mirror_hand_out(scope, tarry__mirror_part(scope, result, &slot));
+    tarry_array_release(result);
     return tarry_scope_close(scope);
 }
 
@@ -32,17 +45,8 @@ tarry_error *tarry_tape_gradient(tarry_tape *tape, tarry_array *array, tarry_arr
     tarry_error *error = tarry__tape_check_array(tape, array, __func__);
     if (error)
         return error;
-    tarry__tape_lock(tape);
     error = gradient_of(tape, array, out);
-    tarry__tape_unlock(tape);
     return error ? tarry__error_wrap(error, "%s", __func__) : NULL;
-}
-
-static tarry_error *gradient_of_leaf(void *tape, tarry_array *array, tarry_array **out) {
-    tarry__tape_lock(tape);
-    tarry_error *error = gradient_of(tape, array, out);
-    tarry__tape_unlock(tape);
-    return error;
 }
 
 tarry_error *tarry_tape_gradient_tree(tarry_tape *tape, tarry_tree *tree, tarry_tree **out) {
@@ -54,6 +58,6 @@ tarry_error *tarry_tape_gradient_tree(tarry_tape *tape, tarry_tree *tree, tarry_
         return error ? error : tarry__null_argument("tree");
     if (tree->engine != tape->recorder.engine)
         return tarry__engine_mismatch(tree->engine, __func__, "the tree");
-    error = tarry__tree_map(tree, gradient_of_leaf, tape, out);
+    error = tarry__tree_map(tree, gradient_of, tape, out);
     return error ? tarry__error_wrap(error, "%s", __func__) : NULL;
 }

@@ -22,6 +22,7 @@ static void destroy(tarry__recorder *recorder) {
         free(region);
     }
     pthread_mutex_destroy(&tape->mutex);
+    pthread_cond_destroy(&tape->pass_has_ended);
 }
 
 static tarry_error *create(tarry_engine *engine, bool starts, const char *function,
@@ -35,7 +36,10 @@ static tarry_error *create(tarry_engine *engine, bool starts, const char *functi
         return error;
     if (!(*out = malloc(sizeof **out)))
         return tarry__no_memory();
-    **out = (tarry_tape){.mutex = PTHREAD_MUTEX_INITIALIZER, .was_started = starts};
+    **out = (tarry_tape){.mutex = PTHREAD_MUTEX_INITIALIZER,
+                         .pass_has_ended = PTHREAD_COND_INITIALIZER,
+                         .first_watch = UINT64_MAX,
+                         .was_started = starts};
     tarry__recorder_init(&(*out)->recorder, &kind, engine, starts);
     return NULL;
 }
@@ -61,17 +65,64 @@ void tarry_tape_release(tarry_tape *tape) {
     tarry__recorder_release((tarry__recorder *)tape);
 }
 
-void tarry__tape_lock(tarry_tape *tape) {
+static bool is_stopped(const tarry_tape *tape) {
+    return tape->was_started && !tape->recorder.is_everywhere;
+}
+
+static void take_mutex(tarry_tape *tape) {
     if (pthread_mutex_trylock(&tape->mutex) != 0) {
         tarry__engine_will_block(tape->recorder.engine);
         pthread_mutex_lock(&tape->mutex);
     }
+}
+
+/* With the mutex. */
+static void become_holder(tarry_tape *tape) {
+    while (tape->is_in_pass) {
+        tarry__engine_will_block(tape->recorder.engine);
+        pthread_cond_wait(&tape->pass_has_ended, &tape->mutex);
+    }
     atomic_store_explicit(&tape->holder, pthread_self(), memory_order_relaxed);
+}
+
+void tarry__tape_lock(tarry_tape *tape) {
+    take_mutex(tape);
+    become_holder(tape);
 }
 
 void tarry__tape_unlock(tarry_tape *tape) {
     atomic_store_explicit(&tape->holder, 0, memory_order_relaxed);
     pthread_mutex_unlock(&tape->mutex);
+}
+
+bool tarry__tape_enter(tarry_tape *tape) {
+    take_mutex(tape);
+    if (is_stopped(tape)) {
+        pthread_mutex_unlock(&tape->mutex);
+        return false;
+    }
+    become_holder(tape);
+    tarry__pressure_exemptions++;
+    return true;
+}
+
+void tarry__tape_leave(tarry_tape *tape) {
+    tarry__pressure_exemptions--;
+    tarry__tape_unlock(tape);
+}
+
+void tarry__tape_begin_pass(tarry_tape *tape) {
+    tarry_tape_stop(tape);
+    tarry__tape_lock(tape);
+    tape->is_in_pass = true;
+    pthread_mutex_unlock(&tape->mutex);
+}
+
+void tarry__tape_end_pass(tarry_tape *tape) {
+    take_mutex(tape);
+    tape->is_in_pass = false;
+    pthread_cond_broadcast(&tape->pass_has_ended);
+    tarry__tape_unlock(tape);
 }
 
 tarry_error *tarry__tape_check(const tarry_tape *tape, const char *function) {
@@ -148,11 +199,11 @@ static tarry_error *begin_to_follow(tarry_tape *tape, const tarry_array *array,
     return NULL;
 }
 
-/* A tape that only its scopes have is blind to the passes made in its lifetime. It follows what
- * they hand out, so as to refuse a gradient that gets there. */
+/* A tape that only its scopes have is blind to the passes made since it began to watch. It follows
+ * what they hand out, so as to refuse a gradient that gets there. */
 tarry_error *tarry__tape_use(tarry_tape *tape, const tarry_array *array, tarry__tape_node **out) {
     tarry_error *error = look_up(tape, array, true, out);
-    if (error || *out || tape->was_started || array->chunk->handed_out < tape->recorder.level ||
+    if (error || *out || tape->was_started || array->chunk->handed_out < tape->first_watch ||
         tarry__array_engine(array) != tape->recorder.engine)
         return error;
     return begin_to_follow(tape, array, out);
@@ -163,7 +214,7 @@ static tarry_error *watch(tarry_tape *tape, const tarry_array *array) {
         return tarry__engine_mismatch(tarry__array_engine(array), "watch", "the array");
     if (tape->is_spent)
         return tarry__invalid("the tape's record has been released; make a new tape");
-    if (tape->was_started && !tape->recorder.is_everywhere)
+    if (is_stopped(tape))
         return tarry__invalid("the tape has been stopped; start a new one");
     tarry__tape_node *node = NULL;
     tarry_error *error = look_up(tape, array, true, &node);
@@ -171,6 +222,8 @@ static tarry_error *watch(tarry_tape *tape, const tarry_array *array) {
         return error;
     if ((error = begin_to_follow(tape, array, &node)) || !node)
         return error;
+    if (tape->first_watch == UINT64_MAX)
+        tape->first_watch = tarry__recorder_clock();
     tape->has_results = false;
     node->is_watched = true;
     return NULL;

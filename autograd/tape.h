@@ -5,7 +5,8 @@
  * tape.
  *
  * The mutex guards all of it. It is not held while a recorded op runs. Whoever holds it may take
- * that of an older tape. */
+ * that of an older tape. A backward pass has the tape to itself without holding the mutex, since
+ * newer tapes may follow its seeds. */
 #ifndef TARRY_AUTOGRAD_TAPE_H
 #define TARRY_AUTOGRAD_TAPE_H
 
@@ -38,20 +39,31 @@ typedef struct tarry__tape_node {
 struct tarry_tape {
     tarry__recorder recorder; /* first, so that a recorder is its tape */
     pthread_mutex_t mutex;
+    pthread_cond_t pass_has_ended;
     tarry__tape_node *newest_node;
     tarry__entry *newest_entry;
     struct tarry__region *newest_region;
-    bool was_started; /* by tarry_tape_start */
-    bool is_spent;    /* a backward pass has released the record, or recording has failed halfway */
-    bool has_results;
-    _Atomic(pthread_t) holder; /* the thread that has the mutex, or 0 */
+    uint64_t first_watch; /* by the recorders' clock, or UINT64_MAX */
+    bool was_started;     /* by tarry_tape_start */
+    bool is_spent; /* a backward pass has released the record, or recording has failed halfway */
+    bool has_results, is_in_pass;
+    _Atomic(pthread_t) holder; /* the thread that has the tape, or 0 */
 };
 
-/* Ops are pushed under the mutex, so its holder may be waiting for room. */
+/* Waits for any backward pass, and takes the mutex. */
 void tarry__tape_lock(tarry_tape *tape);
 void tarry__tape_unlock(tarry_tape *tape);
 
-/* Whether the caller already holds the mutex, being a rule or an interrupt check. */
+/* The same for recording, whose pushes do not wait for room. It fails if the tape has been stopped.
+ */
+bool tarry__tape_enter(tarry_tape *tape);
+void tarry__tape_leave(tarry_tape *tape);
+
+/* The same for a backward pass, which stops the tape. */
+void tarry__tape_begin_pass(tarry_tape *tape);
+void tarry__tape_end_pass(tarry_tape *tape);
+
+/* Whether the caller already has the tape, being a rule or an interrupt check. */
 static inline bool tarry__tape_is_reentered(const tarry_tape *tape) {
     return pthread_equal(atomic_load_explicit(&tape->holder, memory_order_relaxed), pthread_self());
 }
@@ -63,7 +75,7 @@ tarry_error *tarry__tape_check(const tarry_tape *tape, const char *function);
 tarry_error *tarry__tape_check_array(const tarry_tape *tape, const tarry_array *array,
                                      const char *function);
 
-/* The functions below need the mutex. */
+/* The functions below need the mutex, or are for a pass. */
 
 /* The node of an array's chunk, or NULL. */
 tarry_error *tarry__tape_find(tarry_tape *tape, const tarry_array *array, tarry__tape_node **out);

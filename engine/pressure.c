@@ -13,6 +13,8 @@ enum {
     STRIDE_TASKS = 128
 };
 
+_Thread_local unsigned tarry__pressure_exemptions;
+
 static bool has_task_room(tarry_engine *engine) {
     tarry__admission *admission = &engine->admission;
     uint64_t seen = atomic_load_explicit(&admission->ended_seen, memory_order_relaxed);
@@ -113,6 +115,8 @@ static void pause_for_workers(tarry_engine *engine) {
 
 tarry_error *tarry__pressure_apply(tarry_engine *engine, const tarry__need *needs, size_t count,
                                    size_t extra_bytes) {
+    if (tarry__pressure_exemptions > 0)
+        return NULL;
     if (atomic_load_explicit(&engine->admission.pushed, memory_order_relaxed) % PUSHES_PER_PAUSE ==
         PUSHES_PER_PAUSE - 1)
         pause_for_workers(engine);

@@ -20,6 +20,9 @@ typedef struct {
     atomic_uint_fast64_t promised_bytes;
 } tarry__pressure;
 
+/* Above 0 while this thread has a lock that a running task may want. Room might then never come. */
+extern _Thread_local unsigned tarry__pressure_exemptions;
+
 /* Blocks, where this thread may, until there is room for a push with these needs, which also brings
  * `extra_bytes` of its own. It fails only if the wait is interrupted. */
 tarry_error *tarry__pressure_apply(tarry_engine *engine, const tarry__need *needs, size_t count,

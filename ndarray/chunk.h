@@ -31,6 +31,7 @@ typedef struct {
     atomic_int synchronous_shares; /* see synchronous.h */
     atomic_uchar state;            /* a tarry__allocation_state */
     atomic_bool may_detach;        /* under a memory limit: it has been either side of a clone */
+    tarry__lock update_lock;       /* see recorder.c */
     bool delay_alloc;              /* false if its creator asked for the memory at once */
 } tarry__chunk;
 

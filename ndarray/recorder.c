@@ -183,18 +183,54 @@ bool tarry_array_is_recorded(const tarry_array *array) {
     return follower;
 }
 
-bool tarry__dispatch(tarry_scope *scope, const tarry__request *request) {
-    bool is_malformed = request->input_count > 0 && !request->inputs;
-    if (is_malformed || ((const tarry__op_row *)request->op)->rules->view)
-        return tarry__perform(scope, request);
+static bool offer(tarry_scope *scope, const tarry__request *request) {
     tarry__recorder *next = scope->recorder && looks_on(scope->recorder, scope)
                                 ? tarry__recorder_retain(scope->recorder)
                                 : NULL;
     for (size_t i = 0; i < request->input_count; i++)
         next = newer_follower(scope, request->inputs[i], next);
-    if (!(next = newer_follower(scope, request->to, next)))
-        return tarry__perform(scope, request);
-    bool done = next->kind->record(next, scope, request);
+    next = newer_follower(scope, request->to, next);
+    bool done = next ? next->kind->record(next, scope, request) : tarry__perform(scope, request);
     tarry__recorder_release(next);
     return done;
+}
+
+/* An update has the destination's lock, and with it whatever recorders call meanwhile. */
+static _Thread_local bool is_updating;
+
+/* The engine makes an op in place one step, whichever threads update its destination. For recorders
+ * it is several, such as saving the old value or writing the tangent, so those go under a lock. */
+static bool update(tarry_scope *scope, const tarry__request *request) {
+    tarry__lock *lock = &request->to->chunk->update_lock;
+    tarry_error *error = tarry__pressure_apply(scope->engine, NULL, 0, 0);
+    if (error)
+        return tarry__scope_check(scope, tarry__error_wrap(error, "%s", request->op->name));
+    if (!tarry__lock_try(lock)) {
+        tarry__engine_will_block(scope->engine);
+        tarry__lock_contend(lock);
+    }
+    is_updating = true;
+    tarry__pressure_exemptions++;
+    bool done = offer(scope, request);
+    tarry__pressure_exemptions--;
+    is_updating = false;
+    tarry__lock_release(lock);
+    return done;
+}
+
+/* A recorder's own arrays need no lock. */
+static bool is_recorded_update(const tarry_scope *scope, const tarry__request *request) {
+    if (!request->to || scope->inner || tarry__array_engine(request->to) != scope->engine)
+        return false;
+    bool is_recorded = scope->recorder || tarry_array_is_recorded(request->to);
+    for (size_t i = 0; !is_recorded && i < request->input_count; i++)
+        is_recorded = tarry_array_is_recorded(request->inputs[i]);
+    return is_recorded && !is_updating;
+}
+
+bool tarry__dispatch(tarry_scope *scope, const tarry__request *request) {
+    bool is_malformed = request->input_count > 0 && !request->inputs;
+    if (is_malformed || ((const tarry__op_row *)request->op)->rules->view)
+        return tarry__perform(scope, request);
+    return is_recorded_update(scope, request) ? update(scope, request) : offer(scope, request);
 }

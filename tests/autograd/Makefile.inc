@@ -10,6 +10,7 @@ tests_autograd_autograd_tests_SOURCES += tests/autograd/lookup_test.c
 tests_autograd_autograd_tests_SOURCES += tests/autograd/own_rule_test.c
 tests_autograd_autograd_tests_SOURCES += tests/autograd/program_test.c
 tests_autograd_autograd_tests_SOURCES += tests/autograd/tape_test.c
+tests_autograd_autograd_tests_SOURCES += tests/autograd/threads_test.c
 tests_autograd_autograd_tests_SOURCES += tests/autograd/taped.h
 tests_autograd_autograd_tests_SOURCES += tests/autograd/tree_test.c
 tests_autograd_autograd_tests_SOURCES += tests/autograd/rules_test.c

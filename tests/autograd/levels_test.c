@@ -155,6 +155,19 @@ TAPE_TEST(the_tape_of_a_scope_refuses_a_second_derivative) {
     tarry_array_release(slope);
 }
 
+TAPE_TEST(a_gradient_from_before_the_first_watch_is_a_constant) {
+    tarry_array *x = watched(VECTOR(2)), *slope = NULL;
+    ASSERT_OK(backward(times(x, x), 0));
+    tarry_tape *former = tarry_tape_retain(tape);
+    start_tape();
+    ASSERT_OK(tarry_tape_gradient(former, x, &slope));
+    OP(add_into, x, x, slope);
+    ASSERT_OK(backward(times(watched(x), x), 0));
+    ASSERT_ARRAY(gradient_of(x), "(1,)", 12);
+    tarry_array_release(slope);
+    tarry_tape_release(former);
+}
+
 ARRAY_TEST(an_outer_level_cannot_end_before_an_inner_one) {
     tarry_tape *outer = NULL, *inner = NULL;
     tarry_array *x = VECTOR(2);
