@@ -154,7 +154,36 @@ static tarry_array *products_before(tarry_scope *scope, tarry_array *x, int64_t 
     return tarry_op_slice(scope, products, axis, 0, -1, 1);
 }
 
-/* An element's slope is the product of those before it and those after it. Nothing is divided, so
+/* Constants that keep the links in range. Where all the running products of a row fit, but lie so
+ * far apart that a stretch between two may not, they are those products' sizes. Elsewhere they
+ * are 1.
+ */
+static tarry_array *link_scales(tarry_scope *scope, tarry_array *x, int64_t axis) {
+    x = tarry_op_abs(scope, tarry_op_stop_gradient(scope, x));
+    tarry_array *one = tarry_scope_scalar(scope, 1, TARRY_F64);
+    tarry_array *has_had_zero =
+        tarry_op_cumulative_sum(scope, tarry_op_logical_not(scope, x), axis, TARRY_I64, false);
+    tarry_array *sizes = tarry_op_where(
+        scope, has_had_zero, one, tarry_op_cumulative_prod(scope, x, axis, TARRY_NO_DTYPE, false));
+    tarry_array *least = tarry_op_min(scope, sizes, &axis, 1, true);
+    tarry_array *most = tarry_op_max(scope, sizes, &axis, 1, true);
+    tarry_array *fits = tarry_op_logical_and(
+        scope, tarry_op_isfinite(scope, most),
+        tarry_op_greater(scope, least, tarry_scope_scalar(scope, DBL_MIN, TARRY_F64)));
+    tarry_array *is_wide = tarry_op_greater(scope, tarry_op_divide(scope, most, least),
+                                            tarry_scope_scalar(scope, 0x1p1000, TARRY_F64));
+    return tarry_op_where(scope, tarry_op_logical_and(scope, fits, is_wide), sizes, one);
+}
+
+/* Each element after the first, as the factor from one scale to the next. */
+static tarry_array *links_of(tarry_scope *scope, tarry_array *x, tarry_array *scales,
+                             int64_t axis) {
+    tarry_array *links = tarry_op_multiply(scope, tarry_op_slice(scope, x, axis, 1, TARRY_NONE, 1),
+                                           tarry_op_slice(scope, scales, axis, 0, -1, 1));
+    return tarry_op_divide(scope, links, tarry_op_slice(scope, scales, axis, 1, TARRY_NONE, 1));
+}
+
+/* An element's slope is the product of those before it and those after it. None is a divisor, so
  * zeros need no care. Either product may be far out of range, and so they are in float64. */
 static tarry_error *prod_rule(tarry_scope *scope, tarry_backward *step, void *data) {
     (void)data;
@@ -172,8 +201,13 @@ static tarry_error *prod_rule(tarry_scope *scope, tarry_backward *step, void *da
         return NULL;
     const int64_t matrix[] = {x->size / self.count, self.count};
     tarry_array *rows = tarry_op_reshape(scope, x, matrix, 2, TARRY_NONE);
-    tarry_array *after = reversed(scope, products_before(scope, reversed(scope, rows, 1), 1), 1);
-    tarry_array *slopes = tarry_op_multiply(scope, products_before(scope, rows, 1), after);
+    tarry_array *scales = link_scales(scope, rows, 1);
+    tarry_array *factors[] = {tarry_op_slice(scope, scales, 1, -1, TARRY_NONE, 1),
+                              reversed(scope, links_of(scope, rows, scales, 1), 1)};
+    tarry_array *after = tarry_op_cumulative_prod(scope, tarry_op_concat(scope, factors, 2, 1), 1,
+                                                  TARRY_NO_DTYPE, false);
+    tarry_array *before = tarry_op_divide(scope, products_before(scope, rows, 1), scales);
+    tarry_array *slopes = tarry_op_multiply(scope, before, reversed(scope, after, 1));
     slopes = tarry_op_reshape(scope, slopes, x->shape, x->ndim, TARRY_NONE);
     slopes = tarry_op_moveaxis(scope, slopes, last, count, self.axes, count);
     tarry_backward_give(step, 0, tarry_op_multiply(scope, self.seed, slopes));
@@ -227,27 +261,6 @@ static void sum_along_links(tarry_scope *scope, tarry_array *terms, tarry_array 
     }
 }
 
-/* Constants that keep the links in range. Where all the running products of a row fit, but lie so
- * far apart that a stretch between two may not, they are those products' sizes. Elsewhere they
- * are 1.
- */
-static tarry_array *link_scales(tarry_scope *scope, tarry_array *x, int64_t axis) {
-    x = tarry_op_abs(scope, tarry_op_stop_gradient(scope, x));
-    tarry_array *one = tarry_scope_scalar(scope, 1, TARRY_F64);
-    tarry_array *has_had_zero =
-        tarry_op_cumulative_sum(scope, tarry_op_logical_not(scope, x), axis, TARRY_I64, false);
-    tarry_array *sizes = tarry_op_where(
-        scope, has_had_zero, one, tarry_op_cumulative_prod(scope, x, axis, TARRY_NO_DTYPE, false));
-    tarry_array *least = tarry_op_min(scope, sizes, &axis, 1, true);
-    tarry_array *most = tarry_op_max(scope, sizes, &axis, 1, true);
-    tarry_array *fits = tarry_op_logical_and(
-        scope, tarry_op_isfinite(scope, most),
-        tarry_op_greater(scope, least, tarry_scope_scalar(scope, DBL_MIN, TARRY_F64)));
-    tarry_array *is_wide = tarry_op_greater(scope, tarry_op_divide(scope, most, least),
-                                            tarry_scope_scalar(scope, 0x1p1000, TARRY_F64));
-    return tarry_op_where(scope, tarry_op_logical_and(scope, fits, is_wide), sizes, one);
-}
-
 /* An element's slope is the product of those before it, times the sum of each later seed by the
  * elements in between. As for prod, no element is divided by, and the work is in float64. */
 static tarry_error *cumulative_prod_rule(tarry_scope *scope, tarry_backward *step, void *data) {
@@ -262,9 +275,7 @@ static tarry_error *cumulative_prod_rule(tarry_scope *scope, tarry_backward *ste
         x = tarry_op_reshape(scope, x, &x->size, 1, TARRY_NONE);
     tarry_array *scales = link_scales(scope, x, axis);
     tarry_array *sums = tarry_op_multiply(scope, running_seed(scope, step, axis), scales);
-    tarry_array *links = tarry_op_multiply(scope, tarry_op_slice(scope, x, axis, 1, TARRY_NONE, 1),
-                                           tarry_op_slice(scope, scales, axis, 0, -1, 1));
-    links = tarry_op_divide(scope, links, tarry_op_slice(scope, scales, axis, 1, TARRY_NONE, 1));
+    tarry_array *links = links_of(scope, x, scales, axis);
     if (!links)
         return NULL;
     sum_along_links(scope, sums, links, axis);

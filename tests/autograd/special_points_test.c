@@ -102,6 +102,8 @@ static tarry_array *running_product_at_second(tarry_array *x) {
 ARRAY_TEST(a_running_product_that_fits_has_its_slopes_though_a_stretch_of_it_does_not) {
     tarry_array *x = ARRAY(TARRY_F64, DIMS(4), 0x1p-700, 1, 0x1p700, 0x1p700);
     ASSERT_ARRAY(slope(running_product(watched(x)), x), "(4,)", INFINITY, 0x1p700, 1, 1);
+    ASSERT_ARRAY(slope(OP(prod, watched(x), NO_DIMS, TARRY_NO_DTYPE, false), x), "(4,)", INFINITY,
+                 0x1p700, 1, 1);
     x = ARRAY(TARRY_F64, DIMS(4), 0x1p700, -1, 0x1p-700, 0x1p-700);
     ASSERT_ARRAY(slope(last_running_product(watched(x)), x), "(4,)", 0, 0x1p-700, -1, -1);
     x = ARRAY(TARRY_F64, DIMS(1), 1);
