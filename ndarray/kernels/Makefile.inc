@@ -111,6 +111,7 @@ library_sources += ndarray/kernels/matmul.c
 library_sources += ndarray/kernels/matmul.h
 library_sources += ndarray/kernels/matmul_loops.h
 library_sources += ndarray/kernels/matmul_vector.h
+library_sources += ndarray/kernels/overflow.h
 library_sources += ndarray/kernels/panel.h
 library_sources += ndarray/kernels/random.c
 library_sources += ndarray/kernels/random.h

@@ -13,6 +13,7 @@
 
 #include "ndarray/kernels/counts.h"
 #include "ndarray/kernels/deep_product.h"
+#include "ndarray/kernels/overflow.h"
 #include "ndarray/kernels/window_vector.h"
 
 enum {
@@ -110,9 +111,12 @@ static bool compute_tile(const conv_job *job, int64_t index, void *buffer, bool 
     else if (!unfolded || row == 0)
         job->loops->unfold(buffer, job->pitch, &conv->window, from, channels,
                            (tarry__range){column, column + tile.columns});
+    tarry__take_overflow();
     if (!(job->multiply == tarry__gemm ? tarry__multiply_in_slices(tarry__gemm, &tile)
                                        : job->multiply(&tile)))
         return false;
+    if (tarry__take_overflow())
+        tarry__multiply_again(&tile);
     if (conv->bias)
         job->loops->add_bias(tile.out.data, job->columns, element(job, conv->bias, filter),
                              tile.rows, tile.columns);

@@ -69,8 +69,11 @@ void tarry__multiply_again(const tarry__product *product) {
     for (int64_t row = 0; row < product->rows; row++) {
         for (int64_t column = 0; column < product->columns; column++) {
             void *sum = element(&product->out, row, column, dtype);
-            if (!isfinite(tarry__load_float(sum, dtype)))
-                tarry__store_float(sum, dtype, dot(product, row, column));
+            if (isfinite(tarry__load_float(sum, dtype)))
+                continue;
+            const double value = dot(product, row, column);
+            if (!isnan(value))
+                tarry__store_float(sum, dtype, value);
         }
     }
 }

@@ -12,7 +12,8 @@
 bool tarry__multiply_in_slices(tarry__product_fn multiply, const tarry__product *product);
 
 /* Computes each float of a finished product that is not finite again, with a sum that cannot
- * overflow. That is many times slower than a kernel. */
+ * overflow. That is many times slower than a kernel. A NaN that stays one keeps its bits, so the
+ * call changes nothing where nothing overflowed. */
 void tarry__multiply_again(const tarry__product *product);
 
 #endif

@@ -65,9 +65,19 @@ TARRY__INLINE VECTOR TYPED(extreme)(VECTOR a, VECTOR b, bool greatest) {
 #define COMBINE(a, b) ((a) + (b))
 #include "ndarray/kernels/fold_kernel.h"
 
+/* A subnormal product has lost digits. As 0 it shows in the result, which is computed again. */
+TARRY__INLINE VECTOR TYPED(times)(VECTOR a, VECTOR b) {
+    VECTOR product = a * b;
+#if IS_FLOAT
+    const bits exponent = (bits)product & (bits)TYPED(splat)(INFINITY);
+    product = (VECTOR)((bits)product & (bits)((VECTOR)exponent != 0));
+#endif
+    return product;
+}
+
 #define FOLD product
 #define IDENTITY 1
-#define COMBINE(a, b) ((a) * (b))
+#define COMBINE(a, b) TYPED(times)(a, b)
 #include "ndarray/kernels/fold_kernel.h"
 #endif
 

@@ -11,7 +11,9 @@
 #include "ndarray/kernels/channelwise.h"
 #include "ndarray/kernels/copy_loops.h"
 #include "ndarray/kernels/counts.h"
+#include "ndarray/kernels/overflow.h"
 #include "ndarray/kernels/segments.h"
+#include "ndarray/kernels/wide_sum.h"
 
 enum {
     TILE_ROWS = 16 * TARRY__BLOCK_ROWS,
@@ -69,12 +71,16 @@ static void aim(tarry__panel_block *block, tarry__epilogue *epilogue, const laye
                                    (part->row + row) * epilogue->residual_stride + part->filter);
 }
 
-static void multiply_tile(const layer_job *job, const tile *part) {
+static int64_t panel_width(const layer_job *job, const tile *part) {
+    return tarry__smaller(job->packing.width, job->packing.padded_filters - part->column);
+}
+
+static void multiply_tile(const layer_job *job, const tile *part, bool has_epilogue) {
     const tarry__packing *packing = &job->packing;
     const tarry__filtering *filtering = &job->layer->filtering;
     const float *from = offset_by(filtering->from, part->group * job->field.channels);
     const float *panel = part->panel;
-    const int64_t width = tarry__smaller(packing->width, packing->padded_filters - part->column);
+    const int64_t width = panel_width(job, part);
     const int64_t blocks = tarry__divide_up(part->rows, TARRY__BLOCK_ROWS);
     const tarry__place start = tarry__place_of(&job->field, part->row);
     tarry__epilogue epilogue = epilogue_of(job, part);
@@ -94,7 +100,7 @@ static void multiply_tile(const layer_job *job, const tile *part) {
         block.panel = panel + term * width;
         block.ahead = (uintptr_t)(panel + end * width);
         block.accumulates = term > 0;
-        block.epilogue = end == packing->depth ? &epilogue : NULL;
+        block.epilogue = has_epilogue && end == packing->depth ? &epilogue : NULL;
         for (int64_t row = 0; row < part->rows; row += block.rows) {
             aim(&block, &epilogue, job, part, row);
             block.segment_count =
@@ -116,7 +122,7 @@ static void find_divisors(tarry__channel_block *self, const tarry__field *field,
     }
 }
 
-static void slide_tile(const layer_job *job, const tile *part) {
+static void slide_tile(const layer_job *job, const tile *part, bool has_epilogue) {
     const tarry__layer *layer = job->layer;
     const float *from = offset_by(layer->filtering.from, part->filter);
     tarry__place place = tarry__place_of(&job->field, part->row);
@@ -129,7 +135,7 @@ static void slide_tile(const layer_job *job, const tile *part) {
                                            .panel_stride = job->packing.width,
                                            .out_stride = part->out_stride,
                                            .columns = part->columns,
-                                           .epilogue = &epilogue},
+                                           .epilogue = has_epilogue ? &epilogue : NULL},
                                  .kind = layer->slide,
                                  .bias = offset_by(layer->filtering.bias, part->filter)};
     for (int64_t row = 0; row < part->rows; row += self.block.rows) {
@@ -139,6 +145,69 @@ static void slide_tile(const layer_job *job, const tile *part) {
         self.block.segment_count =
             tarry__find_segments(segments, &job->field, &slice, from, &place, self.block.rows);
         TARRY__ISA_PICK(tarry__channelwise)->slide_block(&self);
+    }
+}
+
+static void fill_tile(const layer_job *job, const tile *part, bool has_epilogue) {
+    (job->layer->kind == TARRY__LAYER_CHANNELWISE ? slide_tile : multiply_tile)(job, part,
+                                                                                has_epilogue);
+}
+
+/* One sum of a tile's first row, with the bits that tarry__multiply_again or tarry__slide gives. */
+static double wide_sum_at(const layer_job *job, const tile *part, int64_t column) {
+    const tarry__filtering *filtering = &job->layer->filtering;
+    const bool slides = job->layer->kind == TARRY__LAYER_CHANNELWISE;
+    const float *from =
+        offset_by(filtering->from, slides ? part->filter : part->group * job->field.channels);
+    const int64_t width = slides ? job->packing.width : panel_width(job, part);
+    const int64_t depth = job->packing.depth, most = slides ? depth : job->slice;
+    tarry__segment segments[TARRY__SLICE_TAPS];
+    tarry__slice slice;
+    tarry__wide_sum sum = {0};
+    if (slides && filtering->bias)
+        tarry__wide_add_product(&sum, ((const float *)filtering->bias)[part->filter + column], 1);
+    for (int64_t term = 0; term < depth && !isnan(sum.special);) {
+        tarry__slice_init(&slice, &job->field,
+                          (tarry__range){term, tarry__smaller(term + most, depth)}, !slides);
+        tarry__place place = tarry__place_of(&job->field, part->row);
+        const int64_t count = tarry__find_segments(segments, &job->field, &slice, from, &place, 1);
+        for (int64_t i = 0; i < count; i++) {
+            const float *factors = segments[i].a[0] + (slides ? column : 0);
+            for (int64_t step = 0; step < segments[i].length; step++, term++)
+                tarry__wide_add_product(&sum, factors[step], part->panel[term * width + column]);
+        }
+    }
+    return (double)tarry__wide_value(&sum);
+}
+
+/* Stores one sum through the epilogue, by way of a block with no terms. */
+static void finish_sum(const layer_job *job, tile part, int64_t row, int64_t column, float sum) {
+    part.filter += column;
+    part.out += column;
+    tarry__epilogue epilogue = epilogue_of(job, &part);
+    tarry__panel_block block = {.columns = 1, .accumulates = true, .epilogue = &epilogue};
+    aim(&block, &epilogue, job, &part, row);
+    block.rows = 1;
+    *block.out = sum;
+    TARRY__ISA_PICK(tarry__panels)->multiply_block(&block);
+}
+
+/* Computes the sums that are not finite again. A clamp can hide them, so each row is first made
+ * once more without its epilogue. */
+__attribute__((noinline, cold)) static void mend_tile(const layer_job *job, const tile *part) {
+    _Alignas(64) float sums[LONGEST_SEGMENT];
+    tile line = *part;
+    line.out = sums;
+    line.rows = 1;
+    for (int64_t row = 0; row < part->rows; row++, line.row++) {
+        fill_tile(job, &line, false);
+        for (int64_t column = 0; column < part->columns; column++) {
+            if (isfinite(sums[column]))
+                continue;
+            const double sum = wide_sum_at(job, &line, column);
+            if (!isnan(sum))
+                finish_sum(job, *part, row, column, (float)sum);
+        }
     }
 }
 
@@ -192,7 +261,10 @@ static void compute_tile(const layer_job *job, tile part, const float *panel) {
     part.out =
         is_in_place ? (float *)filtering->to + part.row * filtering->filters + part.filter : buffer;
     part.out_stride = is_in_place ? filtering->filters : TARRY__PANEL_COLUMNS;
-    (job->layer->kind == TARRY__LAYER_CHANNELWISE ? slide_tile : multiply_tile)(job, &part);
+    tarry__take_overflow();
+    fill_tile(job, &part, true);
+    if (tarry__take_overflow() && filtering->weights)
+        mend_tile(job, &part);
     if (!is_in_place)
         scatter(filtering, &part);
 }

@@ -7,6 +7,7 @@
 
 #include "ndarray/kernels/counts.h"
 #include "ndarray/kernels/deep_product.h"
+#include "ndarray/kernels/overflow.h"
 #include "ndarray/kernels/panel.h"
 
 /* Work is counted in multiply-adds at a library's speed. */
@@ -31,7 +32,6 @@ typedef struct {
     const tarry__view *out, *a, *b;
     tarry__product whole; /* the first product of the batch */
     tarry__product_fn multiply;
-    bool has_vector; /* the output does, so that a second look at it costs little */
     double slowdown;
     size_t batch_ndim;
     int64_t batch, tile_rows, tile_columns;
@@ -170,9 +170,10 @@ static void multiply_tiles(void *data, int64_t begin, int64_t end) {
     const bool has_panels = job->multiply == TARRY__ISA_PICK(tarry__panels)->multiply;
     for (int64_t index = begin; index < end; index++) {
         tarry__product tile = locate_tile(job, index);
+        tarry__take_overflow();
         if (!(has_panels ? job->multiply(&tile) : tarry__multiply_in_slices(job->multiply, &tile)))
             atomic_store(&job->failed, true);
-        else if (job->has_vector)
+        else if (tarry__take_overflow())
             tarry__multiply_again(&tile);
     }
 }
@@ -193,7 +194,6 @@ bool tarry__matmul(const tarry__team *team, const tarry__view *out, const tarry_
         .whole =
             {{out->data, columns, 1}, matrix_of(a), matrix_of(b), rows, columns, depth, out->dtype},
         .multiply = choose_kernel(out->dtype, rows, columns, depth),
-        .has_vector = rows == 1 || columns == 1,
         .slowdown = outgrows_loops(out->dtype, rows, columns, depth) ? 1 : LOOP_SLOWDOWN,
         .batch_ndim = out->ndim - 2,
     };

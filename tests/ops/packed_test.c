@@ -144,6 +144,45 @@ ISA_TEST(a_packed_matmul_gives_the_bits_of_its_ops_where_it_says_so) {
     ASSERT(has_panels() ? exact > 20 : exact == 0);
 }
 
+ISA_TEST(packed_sums_that_overflow_give_the_bits_of_their_ops) {
+    tarry_array *large = SCALAR(TARRY_F32, 1e38);
+    for (int round = 0; has_panels() && round < 8; round++) {
+        tarry_array *x = tarry_op_multiply(scope, NOISE(20, 300), large), *weight = NOISE(300, 70);
+        tarry__finish finish = {.bias = tarry_op_multiply(scope, NOISE(70), large)};
+        tarry_array *sums = tarry_op_add(scope, tarry_op_matmul(scope, x, weight), finish.bias);
+        tarry_array *expected = draw_finish(&finish, sums, 1);
+        assert_same_bits(
+            tarry__packed_matmul(scope, x, weight, tarry__pack_matrix(scope, weight), &finish),
+            expected);
+    }
+}
+
+ISA_TEST(packed_filters_that_overflow_give_the_bits_of_conv) {
+    for (int round = 0; round < 12; round++) {
+        const int64_t groups = round % 2 ? 21 : 2, channels = round % 2 ? 1 : between(1, 5);
+        const int64_t filters = round % 2 ? groups : 26;
+        if (round % 2 == 0 && !has_panels())
+            continue;
+        geometry at = draw_geometry(groups * channels);
+        at.taps[0] = filters;
+        at.taps[1] = channels;
+        tarry_array *x =
+            tarry_op_multiply(scope, noise(at.x, at.axes + 2, true), SCALAR(TARRY_F32, 3e38));
+        tarry_array *weight = noise(at.taps, at.axes + 2, true);
+        tarry_value attrs[] = {tarry__list_value(at.stride, at.axes),
+                               tarry__list_value(at.padding, 2 * at.axes),
+                               tarry__list_value(at.dilation, at.axes), tarry__int_value(groups)};
+        tarry__finish finish = {.bias = NOISE(filters)};
+        tarry_array *sums = tarry_op_conv(scope, x, weight, finish.bias, at.stride, at.axes,
+                                          at.padding, 2 * at.axes, at.dilation, at.axes, groups);
+        tarry_array *expected = draw_finish(&finish, sums, 1);
+        assert_same_bits(tarry__packed_conv(scope, x, weight,
+                                            tarry__pack_filters(scope, weight, groups), attrs,
+                                            &finish),
+                         expected);
+    }
+}
+
 ISA_TEST(pools_on_channels_last_give_the_bits_of_their_ops) {
     for (int round = 0; round < 60; round++) {
         const tarry_op *op = tarry_table_find(round % 2 ? "max_pool" : "avg_pool");

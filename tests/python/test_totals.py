@@ -55,6 +55,57 @@ def test_running_totals_come_back_into_range(dtype):
     assert float(tarry.prod(tarry.asarray([big] * 40 + [0], dtype=dtype))) == 0
 
 
+@pytest.mark.parametrize("gap", [1, 2, 4, 8, 64])
+def test_a_subnormal_partial_product_loses_no_digits(gap):
+    x = np.ones(4 * gap)
+    x[::gap] = 1.1e-160, 1.3e-160, 1e150, 1e150
+    for factors in x, x[::-1], np.stack([x, x], axis=1):
+        assert_near(tarry.prod(tarry.asarray(factors), axis=0), 1.43e-20, 8)
+
+
+def assert_scales(op, a, b, dtype):
+    """Small integers sum exactly, so scaling `a` to the edge of the range scales the result."""
+    scale = large(dtype) / 2
+    with np.errstate(over="ignore"):
+        expected = exact(op(tarry.asarray(a * 1.0), tarry.asarray(b * 1.0))) * scale
+    expected = exact(tarry.asarray(expected).astype(dtype))
+    assert np.isfinite(expected).any()
+    got = op(tarry.asarray(a * scale).astype(dtype), tarry.asarray(b).astype(dtype))
+    np.testing.assert_array_equal(exact(got), expected)
+
+
+@pytest.mark.parametrize("dtype", WIDE_RANGED)
+@pytest.mark.parametrize("sizes", [(2, 9, 3), (8, 40, 50), (70, 300, 70), (3, 5000, 40)])
+def test_matrix_products_do_not_overflow_on_the_way(dtype, sizes):
+    random = np.random.default_rng(0)
+    a, b = random.integers(-2, 3, sizes[:2]), random.integers(-2, 3, sizes[1:])
+    assert_scales(tarry.matmul, a, b, dtype)
+
+
+@pytest.mark.parametrize("dtype", WIDE_RANGED)
+@pytest.mark.parametrize(
+    "groups, shape",
+    [
+        (1, (3, 4, 3, 3)),
+        (1, (70, 8, 1, 1)),
+        (2, (26, 130, 3, 3)),
+        (5, (5, 1, 3, 3)),
+        (3, (6, 1, 2, 4)),
+    ],
+)
+def test_convolutions_do_not_overflow_on_the_way(dtype, groups, shape):
+    random = np.random.default_rng(0)
+    x, weight = random.integers(-2, 3, (2, groups * shape[1], 5, 6)), random.integers(-2, 3, shape)
+    assert_scales(lambda a, b: tarry.conv(a, b, padding=1, groups=groups), x, weight, dtype)
+
+
+def test_an_infinite_term_outweighs_terms_that_overflow():
+    a = tarry.asarray([[-3e38, -3e38, math.inf], [3e38, 3e38, math.nan]], dtype=tarry.float32)
+    np.testing.assert_array_equal(
+        exact(a @ tarry.ones((3, 2), dtype=tarry.float32)), [[math.inf] * 2, [math.nan] * 2]
+    )
+
+
 def test_the_gradient_of_a_product_does_not_overflow_on_the_way():
     x = tarry.asarray([2.0**100, 2.0**100, 2.0**-100, 2.0**-100], dtype=tarry.float32)
     assert tarry.grad(tarry.prod)(x).tolist() == (1 / x).tolist()
