@@ -9,7 +9,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include $(top_builddir)/config.h \
     $(MPI_CFLAGS) $(CHECK_CFLAGS)
 
 if SANITIZE
-optimization = -O1 -g -fno-omit-frame-pointer
+optimization = -O1 -g1 -fno-omit-frame-pointer
 vector_optimization = -g1
 else
 optimization = -O2 -g

@@ -242,7 +242,11 @@ bool tarry__perform(tarry_scope *scope, const tarry__request *request) {
                                                  request->attrs, request->attr_count,
                                                  request->outputs, count));
     tarry_error *error = tarry__scope_reserve(scope, count);
-    if (!error)
+    /* An op that recorders have seen gets its chance of the short way only here. */
+    bool is_done = !error && scope->inner && count == 1 && request->attr_count == 0 &&
+                   (*request->outputs = tarry__run_quickly(scope->engine, row, request->inputs,
+                                                           request->input_count));
+    if (!error && !is_done)
         error = invoke(scope->engine, request,
                        (scope->is_eager ? TARRY__LAUNCH_EAGER : 0) |
                            (scope->is_composing ? TARRY__LAUNCH_STEP : 0));
@@ -294,6 +298,10 @@ static bool invoke_quickly(tarry_scope *scope, const tarry_op *op, tarry_array *
     if (!scope || scope->error || scope->recorder || scope->count == scope->capacity ||
         !scope->engine || tarry__engine_status(scope->engine) != TARRY__ENGINE_OPEN || !output)
         return false;
+    for (size_t i = 0; inputs && i < input_count && i < 2; i++) {
+        if (inputs[i] && tarry__may_be_followed(inputs[i]->chunk))
+            return false;
+    }
     tarry_array *result =
         tarry__run_quickly(scope->engine, (const tarry__op_row *)op, inputs, input_count);
     if (result)

@@ -3,7 +3,6 @@
 #include "engine/hold.h"
 #include "ndarray/launch.h"
 #include "ndarray/ops/elementwise.h"
-#include "ndarray/recorder.h"
 #include "ndarray/synchronous.h"
 
 typedef struct {
@@ -15,7 +14,7 @@ typedef struct {
 
 static bool is_plain(const tarry_engine *engine, const tarry_array *array) {
     return array && array->is_dense && tarry__array_engine(array) == engine &&
-           !tarry__chunk_is_synchronous(array->chunk) && !tarry__may_be_followed(array->chunk);
+           !tarry__chunk_is_synchronous(array->chunk);
 }
 
 static bool are_alike(const tarry_array *a, const tarry_array *b) {

@@ -29,10 +29,6 @@ static const tarry_op *find_builtin(const char *name) {
     return row ? &(*row)->op : NULL;
 }
 
-bool tarry__is_builtin(const tarry_op *op) {
-    return find_builtin(op->name) == op;
-}
-
 const tarry_op *tarry_table_find(const char *name) {
     const tarry_op *op = name ? find_builtin(name) : NULL;
     if (op || !name)

@@ -10,6 +10,7 @@ typedef struct {
     const tarry__op_rules *rules;
     _Atomic(const void *)
         *gradient_rule; /* a place for the layer above to keep it; starts as NULL */
+    bool is_builtin;
 } tarry__op_row;
 
 /* In the order of their names. */
@@ -18,7 +19,9 @@ extern const size_t tarry__builtin_op_count;
 
 extern const tarry__op_row tarry__op_copy;
 
-bool tarry__is_builtin(const tarry_op *op);
+static inline bool tarry__is_builtin(const tarry_op *op) {
+    return ((const tarry__op_row *)op)->is_builtin;
+}
 
 /* Adds a row that lasts for the life of the process, unless its name is taken. */
 tarry_error *tarry__table_add(const tarry__op_row *row);

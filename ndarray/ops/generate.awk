@@ -169,7 +169,7 @@ function add_row(doc, outputs, output_count, flags,    quoted, i) {
         "_Static_assert(" attr_count " <= TARRY__MAX_ATTRS && " output_count " <= TARRY__MAX_OUTPUTS, \"" name "\");\n" \
         "const tarry__op_row tarry__op_" name " = {\n    {\"" name "\", \"" doc "\",\n     " \
         (input_count ? name "_inputs" : "NULL") ", " input_count ", " (attr_count ? name "_attrs" : "NULL") ", " \
-        attr_count ", " name "_outputs, " output_count ", " flags "},\n    &tarry__rules_" name ", &" name "_gradient_rule};\n"
+        attr_count ", " name "_outputs, " output_count ", " flags "},\n    &tarry__rules_" name ", &" name "_gradient_rule, true};\n"
 }
 
 function add_op(text,    signature, doc, halves, outputs, output_count, flags, op, arguments, i, pointers, stores) {
