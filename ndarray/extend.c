@@ -76,8 +76,7 @@ static tarry_error *add(user_op *self, const tarry_op_definition *given) {
         return tarry__invalid("a definition needs its op, infer and kernel");
     /* A user's code never runs under a variable's lock, which counting it as heavy sees to. */
     self->rules = (tarry__op_rules){.infer = infer, .run = run, .flags = TARRY__HEAVY};
-    self->row.rules = &self->rules;
-    self->row.gradient_rule = &self->gradient_rule;
+    self->row = (tarry__op_row){.rules = &self->rules, .gradient_rule = &self->gradient_rule};
     atomic_init(&self->gradient_rule, NULL);
     error = tarry__row_copy(&self->row.op, definition->op);
     if (!error && (error = tarry__table_add(&self->row)))
