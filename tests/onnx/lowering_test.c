@@ -308,8 +308,13 @@ static tarry_array *padded_with(tarry_array *x) {
     return RUN("Pad", 13, NOTHING, FLOATS(1), LONGS(1, 2), x);
 }
 
+/* A failure resets the scope, so it may not be the one that owns `x`. */
 static tarry_array *dropped_at(tarry_array *x) {
+    tarry_scope *owner = scope;
+    scope = tarry_scope_open(engine);
     ASSERT_NOT_RUN("stop_gradient", "Dropout", 13, NOTHING, FLOATS(1), x, SCALAR(TARRY_BOOL, 1));
+    ASSERT_OK(tarry_scope_close(scope));
+    scope = owner;
     return x;
 }
 
