@@ -9,6 +9,7 @@
 #include <tarry/ops.h>
 
 #include "ndarray/array.h"
+#include "ndarray/ops/compose.h"
 
 /* Values that a rule reads. It saves no others, so that they are freed as early as without a tape.
  * Inputs that are not floats, such as indices, are saved whenever the rule has
@@ -56,9 +57,7 @@ static inline bool tarry__has_gradient(const tarry_array *array) {
 /* Rules work on 16-bit floats as float32, which is also what their seeds are. The array may be
  * NULL. */
 static inline tarry_array *tarry__widened(tarry_scope *scope, tarry_array *array) {
-    if (!array || array->dtype == tarry__compute_dtype(array->dtype))
-        return array;
-    return tarry_op_astype(scope, array, tarry__compute_dtype(array->dtype));
+    return array ? tarry__compose_cast(scope, array, tarry__compute_dtype(array->dtype)) : NULL;
 }
 
 /* Whether it draws random numbers, and so cannot be called again for the same result. */

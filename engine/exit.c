@@ -60,15 +60,11 @@ static void keep_key(void *key) {
     (void)key;
 }
 
-static bool is_gone(const tarry__claim *claim) {
-    return atomic_load_explicit(&claim->state, memory_order_relaxed) == TARRY__CLAIM_GONE;
-}
-
 static bool holds_up_a_later_one(const census *self, const tarry_task *task) {
     for (uint32_t i = 0; i < task->claim_count; i++) {
         const tarry__claim *claim = &task->claims[i];
         void *const *conflicts = claim->access == TARRY_READ ? &self->written : &self->used;
-        if (!is_gone(claim) && tfind(claim->variable, conflicts, by_address))
+        if (!tarry__claim_is_gone(claim) && tfind(claim->variable, conflicts, by_address))
             return true;
     }
     return self->lacks_memory;
@@ -80,7 +76,7 @@ static void mark_needed(census *self, tarry_task *task) {
                               strcmp(task->name, TARRY__MAPPING_NAME) != 0;
     for (uint32_t i = 0; i < task->claim_count; i++) {
         const tarry__claim *claim = &task->claims[i];
-        if (is_gone(claim))
+        if (tarry__claim_is_gone(claim))
             continue;
         self->lacks_memory |=
             !tsearch(claim->variable, &self->used, by_address) ||

@@ -38,6 +38,14 @@ static inline bool tarry__drop_reference(atomic_size_t *references) {
            atomic_fetch_sub_explicit(references, 1, memory_order_acq_rel) == 1;
 }
 
+/* Takes a reference unless the last one has been dropped, and tells whether it did. */
+static inline bool tarry__try_to_retain(atomic_size_t *references) {
+    size_t count = atomic_load(references);
+    while (count > 0 && !atomic_compare_exchange_weak(references, &count, count + 1))
+        continue;
+    return count > 0;
+}
+
 /* The address need not be valid. */
 static inline void tarry__prefetch_to_write(const void *address) {
 #ifdef __x86_64__

@@ -26,17 +26,20 @@ static bool has_task_room(tarry_engine *engine) {
     return tarry__admission_pending(admission) < engine->pressure.max_tasks;
 }
 
+/* The memory that preparing a need or a claim may take. */
+static size_t bytes_to_take(const tarry__variable *variable, tarry_access access, bool unprepared) {
+    bool takes = access != TARRY_READ && !unprepared && variable->hooks &&
+                 variable->hooks->lacks_memory(variable);
+    return takes ? variable->bytes : 0;
+}
+
 /* Under a memory limit, a task joins others only if they all fit at once. A late one could
  * otherwise take the memory that an earlier one needs, and fail a program that fits when run in
  * order. */
 static bool fits_the_limit(tarry_engine *engine, const tarry__need *needs, size_t count,
                            uint64_t bytes) {
-    for (size_t i = 0; i < count; i++) {
-        const tarry__variable *variable = needs[i].variable;
-        if (needs[i].access != TARRY_READ && !needs[i].unprepared && variable->hooks &&
-            variable->hooks->lacks_memory(variable))
-            bytes += variable->bytes;
-    }
+    for (size_t i = 0; i < count; i++)
+        bytes += bytes_to_take(needs[i].variable, needs[i].access, needs[i].unprepared);
     if (bytes == 0 || bytes > engine->pressure.memory_limit)
         return true;
     bytes += atomic_load(&engine->pressure.promised_bytes);
@@ -49,9 +52,7 @@ bool tarry__pressure_takes_turns(const tarry_task *task) {
     uint64_t limit = engine->pressure.memory_limit, bytes = 0;
     for (uint32_t i = 0; i < task->claim_count; i++) {
         const tarry__claim *claim = &task->claims[i];
-        if (claim->access != TARRY_READ && !claim->unprepared && claim->variable->hooks &&
-            claim->variable->hooks->lacks_memory(claim->variable))
-            bytes += claim->variable->bytes;
+        bytes += bytes_to_take(claim->variable, claim->access, claim->unprepared);
     }
     /* A fusible task may bring others that need memory. */
     if (bytes > limit || (bytes == 0 && !(task->flags & TARRY__TASK_FUSIBLE)))

@@ -67,11 +67,8 @@ static void follow_libuv(void) {
 /* Under the mutex: retains the first engine from this one on that is not already being freed. */
 static tarry_engine *retain_next(tarry_engine *engine) {
     for (; engine; engine = engine->next) {
-        size_t count = tarry__engine_is_forked(engine) ? 0 : atomic_load(&engine->references);
-        while (count > 0) {
-            if (atomic_compare_exchange_weak(&engine->references, &count, count + 1))
-                return engine;
-        }
+        if (!tarry__engine_is_forked(engine) && tarry__try_to_retain(&engine->references))
+            return engine;
     }
     return NULL;
 }

@@ -8,10 +8,6 @@
 
 _Thread_local tarry_task *tarry__current_task;
 
-static bool is_gone(const tarry__claim *claim) {
-    return atomic_load_explicit(&claim->state, memory_order_relaxed) == TARRY__CLAIM_GONE;
-}
-
 tarry_task *tarry__wakeups_deliver(const tarry__wakeups *wakeups) {
     for (tarry__watcher *watcher = wakeups->done, *next; watcher; watcher = next) {
         next = watcher->next;
@@ -40,7 +36,7 @@ tarry_task *tarry__task_retire(tarry_task *task, tarry_error *failure) {
     for (int writes = 0; writes <= 1; writes++) {
         for (uint32_t i = 0; i < task->claim_count; i++) {
             tarry__claim *claim = &task->claims[i];
-            if ((claim->access != TARRY_READ) == writes && !is_gone(claim))
+            if ((claim->access != TARRY_READ) == writes && !tarry__claim_is_gone(claim))
                 tarry__claim_end(claim, failure, &wakeups);
         }
     }
@@ -114,7 +110,7 @@ static tarry_error *find_incoming(const tarry_task *task) {
     tarry_error *oldest = NULL;
     for (uint32_t i = 0; i < task->claim_count; i++) {
         const tarry__claim *claim = &task->claims[i];
-        if (claim->access == TARRY_OVERWRITE || is_gone(claim))
+        if (claim->access == TARRY_OVERWRITE || tarry__claim_is_gone(claim))
             continue;
         tarry_error *mark = claim->variable->mark;
         if (mark && (!oldest || mark->sequence < oldest->sequence))

@@ -156,6 +156,10 @@ static inline bool tarry__variable_admits(const tarry__variable *variable, tarry
     return access == TARRY_READ ? variable->writes == 0 : variable->head == NULL;
 }
 
+static inline bool tarry__claim_is_gone(const tarry__claim *claim) {
+    return atomic_load_explicit(&claim->state, memory_order_relaxed) == TARRY__CLAIM_GONE;
+}
+
 /* Under the lock: puts a waiting claim at the end of its queue, and tells whether it was granted.
  */
 bool tarry__claim_enqueue(tarry__claim *claim);

@@ -17,6 +17,12 @@ void tarry__chunk_adopt(tarry__chunk *chunk, tarry__buffer *buffer) {
     tarry__buffer_release(former);
 }
 
+void tarry__chunk_adopt_result(tarry__chunk *chunk, tarry__buffer *buffer) {
+    if (!tarry__chunk_is_ready(chunk, TARRY_WRITE))
+        atomic_fetch_add_explicit(&chunk->variable.engine->allocations, 1, memory_order_relaxed);
+    tarry__chunk_adopt(chunk, buffer);
+}
+
 tarry_error *tarry__chunk_reserve(const tarry__chunk *chunk, tarry_access access,
                                   tarry__buffer **out) {
     return tarry__buffer_create(chunk->variable.engine, chunk->variable.bytes,

@@ -55,6 +55,10 @@ bool tarry__chunk_is_ready(const tarry__chunk *chunk, tarry_access access);
  */
 void tarry__chunk_adopt(tarry__chunk *chunk, tarry__buffer *buffer);
 
+/* The same for a write whose result has a buffer of its own. It counts as an allocation if
+ * preparing would have made one. */
+void tarry__chunk_adopt_result(tarry__chunk *chunk, tarry__buffer *buffer);
+
 /* The chunk's first byte, for whoever has prepared access to it. */
 static inline char *tarry__chunk_data(const tarry__chunk *chunk) {
     if (chunk->buffer)

@@ -36,10 +36,7 @@ static bool is_current(void *data) {
 }
 
 static void hand_over(host_copy *copy) {
-    tarry__chunk *output = copy->output;
-    if (!tarry__chunk_is_ready(output, TARRY_WRITE))
-        atomic_fetch_add_explicit(&output->variable.engine->allocations, 1, memory_order_relaxed);
-    tarry__chunk_adopt(output, copy->result);
+    tarry__chunk_adopt_result(copy->output, copy->result);
     copy->result = NULL;
 }
 
@@ -109,7 +106,7 @@ static bool take_place(host_copy *copy, const char *name, tarry_array *const *ar
         needs[i] = tarry__array_need(arrays[i], i < inputs ? TARRY_READ : TARRY_OVERWRITE);
         needs[i].unprepared = true;
     }
-    needs[inputs].is_first = !(how & TARRY__LAUNCH_INTO) || how & TARRY__LAUNCH_STEP;
+    needs[inputs].is_first = tarry__launch_is_first(how);
     size_t count = tarry__needs_merge(needs, inputs + 1);
     bool is_here =
         how & TARRY__LAUNCH_EAGER || tarry__may_run_inline(copy->output->variable.engine);

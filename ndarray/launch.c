@@ -109,8 +109,7 @@ static int64_t describe(launching *self, tarry_array *const *arrays) {
             job->views[i] = tarry__array_describe(array, NULL);
         tarry__need *need = &self->needs[self->need_count++];
         *need = tarry__array_need(array, is_output ? TARRY_OVERWRITE : TARRY_READ);
-        need->is_first =
-            is_output && (!(self->how & TARRY__LAUNCH_INTO) || self->how & TARRY__LAUNCH_STEP);
+        need->is_first = is_output && tarry__launch_is_first(self->how);
         largest = array->size > largest ? array->size : largest;
     }
     self->need_count = tarry__needs_merge(self->needs, self->need_count);

@@ -18,6 +18,11 @@ enum {
         1 << 2, /* of a composed op, whose destinations have no value of their own */
 };
 
+/* Whether the output gets its first value, or a part of it; see tarry__need. */
+static inline bool tarry__launch_is_first(unsigned how) {
+    return !(how & TARRY__LAUNCH_INTO) || how & TARRY__LAUNCH_STEP;
+}
+
 /* `arrays` holds the inputs, then the outputs. `views` has room for as many, and describes the
  * inputs. Both it and `attrs` may be changed. `result_dtype` is what the first output was inferred
  * to be. */

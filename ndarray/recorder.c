@@ -44,14 +44,6 @@ void tarry__recorder_release(tarry__recorder *self) {
     let_go(self);
 }
 
-/* Tells whether it was still there. */
-static bool try_to_retain(tarry__recorder *self) {
-    size_t count = atomic_load_explicit(&self->references, memory_order_relaxed);
-    while (count > 0 && !atomic_compare_exchange_weak(&self->references, &count, count + 1))
-        continue;
-    return count > 0;
-}
-
 void tarry__recorder_meet(tarry__recorder *self, tarry__recorder *inner) {
     if (!pthread_equal(self->starter, inner->starter))
         return;
@@ -160,7 +152,7 @@ static tarry__recorder *newer_follower(const tarry_scope *scope, const tarry_arr
             if (looks_on(each->recorder, scope) && (!found || each->recorder->level > found->level))
                 found = each->recorder;
         }
-        bool is_held = found == best || try_to_retain(found);
+        bool is_held = found == best || tarry__try_to_retain(&found->references);
         unlock(array->chunk, stale);
         if (is_held && found != best)
             tarry__recorder_release(best);

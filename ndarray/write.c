@@ -29,9 +29,7 @@ static tarry_error *run(tarry_task *task, void *data) {
     if (write->adopts && tarry__chunk_is_pinned(write->chunk)) {
         memcpy(tarry__chunk_data(write->chunk), write->staged->block.data, write->size);
     } else if (write->adopts) {
-        if (!tarry__chunk_is_ready(write->chunk, TARRY_WRITE))
-            atomic_fetch_add_explicit(&write->engine->allocations, 1, memory_order_relaxed);
-        tarry__chunk_adopt(write->chunk, write->staged);
+        tarry__chunk_adopt_result(write->chunk, write->staged);
         write->is_adopted = true;
     } else if (write->staged) {
         char *first = tarry__chunk_data(write->chunk) +
