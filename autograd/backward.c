@@ -6,12 +6,12 @@
 #include "autograd/checkpoint.h"
 #include "autograd/gradient.h"
 #include "autograd/step.h"
-#include "engine/floats.h"
+#include "engine/base/floats.h"
 #include "ndarray/ops/compose.h"
 
 /* Whether the op only added to its first input, in place. That input's gradient is then the
  * output's, and stays where it is, however large. */
-static bool only_adds(const tarry__entry *entry) {
+static bool only_adds(const tarry__tape_entry *entry) {
     const tarry__slot *from = entry->slots, *to = from + entry->input_count;
     return entry->rule && entry->rule->adds_to_first && to->node && from->node == to->node &&
            from->offset == to->offset && TARRY__SAME_SHAPE(&from->view, &to->view) &&
@@ -21,7 +21,7 @@ static bool only_adds(const tarry__entry *entry) {
 /* Tells whether any gradient has reached the entry, and if so gives its other float outputs zeros.
  */
 static bool take_seeds(tarry_backward *step) {
-    const tarry__entry *entry = step->entry;
+    const tarry__tape_entry *entry = step->entry;
     const tarry__slot *outputs = entry->slots + entry->input_count;
     if ((step->has_first_gradient = only_adds(entry)))
         return (step->seeds[0] = tarry__gradient_peek(step->scope, outputs)) != NULL;
@@ -52,7 +52,7 @@ static tarry_error *arrive(tarry_scope *scope, tarry__tape_node *node) {
     return tarry_scope_reset(scope);
 }
 
-static tarry_error *undo(tarry_scope *scope, tarry__entry *entry) {
+static tarry_error *undo(tarry_scope *scope, tarry__tape_entry *entry) {
     if (!entry->op)
         return arrive(scope, entry->slots[0].node);
     tarry_array *few[TARRY__MAX_OUTPUTS];
@@ -117,7 +117,7 @@ static tarry_error *undo_all(tarry_tape *tape, tarry_scope *scope, bool keeps) {
     }
     tarry_error *error = NULL;
     tape->is_spent = !keeps;
-    for (tarry__entry *entry = tape->newest_entry, *older; entry && !error; entry = older) {
+    for (tarry__tape_entry *entry = tape->newest_entry, *older; entry && !error; entry = older) {
         older = entry->older;
         error = undo(scope, entry);
         if (!keeps) {

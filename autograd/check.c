@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "autograd/rule.h"
-#include "engine/floats.h"
-#include "engine/sized.h"
-#include "ndarray/scope.h"
+#include "engine/base/floats.h"
+#include "engine/base/sized.h"
+#include "ndarray/ops/scope.h"
 
 typedef struct {
     tarry_engine *engine;

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "autograd/mirror.h"
-#include "ndarray/table.h"
+#include "ndarray/ops/table.h"
 
 void tarry_scope_set_checkpoint(tarry_scope *scope, uint64_t number) {
     if (scope)
@@ -33,7 +33,7 @@ static tarry__tape_node *source_of(const tarry__offer *offer, const tarry__regio
 }
 
 void tarry__region_admit(tarry__offer *offer) {
-    tarry__entry *entry = offer->entry;
+    tarry__tape_entry *entry = offer->entry;
     const tarry_array *to = offer->request->to;
     tarry__region *region = region_for((tarry_tape *)offer->recorder, offer->scope->checkpoint);
     if (!tarry__offer_check(offer, region ? NULL : tarry__no_memory()) ||
@@ -48,7 +48,7 @@ void tarry__region_admit(tarry__offer *offer) {
     }
 }
 
-void tarry__region_append(tarry__entry *entry) {
+void tarry__region_append(tarry__tape_entry *entry) {
     tarry__region *region = entry->region;
     for (size_t i = 0; i < entry->input_count + entry->output_count; i++) {
         tarry__slot *slot = &entry->slots[i];
@@ -66,19 +66,19 @@ static void set_replica(tarry__tape_node *node, tarry_array *replica) {
     node->replica = tarry_array_retain(replica);
 }
 
-static void save(tarry_scope *scope, tarry__entry *entry, size_t index, tarry_array *value) {
+static void save(tarry_scope *scope, tarry__tape_entry *entry, size_t index, tarry_array *value) {
     if (!entry->slots[index].saved && tarry__entry_needs(entry, index))
         entry->slots[index].saved = tarry_array_retain(tarry_op_clone(scope, value));
 }
 
-static bool has_useful_outputs(const tarry__entry *entry) {
+static bool has_useful_outputs(const tarry__tape_entry *entry) {
     bool is_useful = entry->saves & TARRY__SAVES_OUTPUTS;
     for (size_t i = entry->input_count; i < entry->input_count + entry->output_count; i++)
         is_useful |= entry->slots[i].source && entry->slots[i].source->last_user != entry;
     return is_useful;
 }
 
-static void run_again(tarry_scope *scope, tarry__entry *entry, tarry_array **inputs) {
+static void run_again(tarry_scope *scope, tarry__tape_entry *entry, tarry_array **inputs) {
     const tarry_op *op = entry->op;
     tarry__slot *outputs = entry->slots + entry->input_count;
     tarry_array *results[TARRY__MAX_OUTPUTS] = {0};
@@ -97,7 +97,7 @@ static void run_again(tarry_scope *scope, tarry__entry *entry, tarry_array **inp
     }
 }
 
-static void replay(tarry_scope *scope, tarry__entry *entry) {
+static void replay(tarry_scope *scope, tarry__tape_entry *entry) {
     tarry_array **inputs = malloc(entry->input_count * sizeof(tarry_array *));
     if (!inputs) {
         tarry__scope_check(scope, tarry__no_memory());
@@ -116,7 +116,7 @@ static void replay(tarry_scope *scope, tarry__entry *entry) {
     tarry__scope_drop_since(scope, owned, NULL, 0);
 }
 
-static void drop_replicas(const tarry__entry *entry, bool only_if_last) {
+static void drop_replicas(const tarry__tape_entry *entry, bool only_if_last) {
     for (size_t i = 0; i < entry->input_count + entry->output_count; i++) {
         tarry__tape_node *source = entry->slots[i].source;
         if (source && (!only_if_last || source->last_user == entry))
@@ -125,17 +125,19 @@ static void drop_replicas(const tarry__entry *entry, bool only_if_last) {
 }
 
 /* The entries after the last one may have been freed. */
-static tarry__entry *next_up_to(const tarry__entry *entry, const tarry__entry *last) {
+static tarry__tape_entry *next_up_to(const tarry__tape_entry *entry,
+                                     const tarry__tape_entry *last) {
     return entry == last ? NULL : entry->next_in_region;
 }
 
-void tarry__region_replay(tarry_scope *scope, const tarry__entry *last) {
-    tarry__entry *first = last->region->first;
-    for (tarry__entry *entry = first; entry && !scope->error; entry = next_up_to(entry, last)) {
+void tarry__region_replay(tarry_scope *scope, const tarry__tape_entry *last) {
+    tarry__tape_entry *first = last->region->first;
+    for (tarry__tape_entry *entry = first; entry && !scope->error;
+         entry = next_up_to(entry, last)) {
         replay(scope, entry);
         drop_replicas(entry, true);
     }
-    for (tarry__entry *entry = first; entry; entry = next_up_to(entry, last)) {
+    for (tarry__tape_entry *entry = first; entry; entry = next_up_to(entry, last)) {
         drop_replicas(entry, false);
         if (!scope->error)
             entry->region = NULL;

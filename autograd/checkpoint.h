@@ -12,7 +12,7 @@
 typedef struct tarry__region {
     struct tarry__region *older;
     uint64_t number;
-    tarry__entry *first, *last;
+    tarry__tape_entry *first, *last;
 } tarry__region;
 
 /* Before the op, whose scope has a checkpoint number. If it can be replayed, this gives its entry a
@@ -20,9 +20,9 @@ typedef struct tarry__region {
 void tarry__region_admit(tarry__offer *offer);
 
 /* After the op, for an entry that has a region and whose outputs have their nodes. */
-void tarry__region_append(tarry__entry *entry);
+void tarry__region_append(tarry__tape_entry *entry);
 
 /* Replays the entry's region up to that entry, and leaves any error in the scope. */
-void tarry__region_replay(tarry_scope *scope, const tarry__entry *last);
+void tarry__region_replay(tarry_scope *scope, const tarry__tape_entry *last);
 
 #endif

@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "autograd/rule.h"
-#include "engine/sized.h"
-#include "ndarray/recorder.h"
-#include "ndarray/table.h"
+#include "engine/base/sized.h"
+#include "ndarray/ops/recorder.h"
+#include "ndarray/ops/table.h"
 
 typedef struct {
     tarry__op_row row; /* first, so that the op is the whole */

@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "autograd/custom.h"
-#include "ndarray/attrs.h"
-#include "ndarray/table.h"
+#include "ndarray/ops/attrs.h"
+#include "ndarray/ops/table.h"
 
 enum {
     FEW_INPUTS = 16
@@ -15,7 +15,7 @@ static const tarry__op_rules *rules_of(const tarry_op *op) {
     return ((const tarry__op_row *)op)->rules;
 }
 
-bool tarry__entry_needs(const tarry__entry *entry, size_t index) {
+bool tarry__entry_needs(const tarry__tape_entry *entry, size_t index) {
     tarry_dtype dtype = entry->slots[index].view.dtype;
     if (index >= entry->input_count)
         return entry->saves & TARRY__SAVES_OUTPUTS;
@@ -27,7 +27,7 @@ bool tarry__entry_needs(const tarry__entry *entry, size_t index) {
 }
 
 /* An op with a long list of inputs joins them, and so gives floats if it takes any. */
-bool tarry__entry_gives_floats(const tarry__entry *entry) {
+bool tarry__entry_gives_floats(const tarry__tape_entry *entry) {
     if (!entry->is_in_place || entry->input_count > FEW_INPUTS)
         return true;
     tarry__view views[FEW_INPUTS];
@@ -43,7 +43,7 @@ bool tarry__entry_gives_floats(const tarry__entry *entry) {
     return gives_floats;
 }
 
-void tarry__entry_free(tarry__entry *entry) {
+void tarry__entry_free(tarry__tape_entry *entry) {
     if (!entry)
         return;
     for (size_t i = 0; i < entry->input_count + entry->output_count; i++)
@@ -140,20 +140,20 @@ bool tarry__offer_open(tarry__offer *offer) {
         numbers += request->inputs[i] ? 2 * (size_t)request->inputs[i]->ndim : 0;
     for (size_t i = 0; i < op->attr_count; i++)
         numbers += attrs[i].count;
-    tarry__entry *entry = malloc(sizeof *entry + slots * sizeof(tarry__slot) +
-                                 op->attr_count * sizeof *attrs + numbers * sizeof(int64_t));
+    tarry__tape_entry *entry = malloc(sizeof *entry + slots * sizeof(tarry__slot) +
+                                      op->attr_count * sizeof *attrs + numbers * sizeof(int64_t));
     if (!entry) {
         tarry__offer_check(offer, tarry__no_memory());
         return false;
     }
 
-    *entry = (tarry__entry){.op = op,
-                            .rule = offer->rule,
-                            .input_count = inputs,
-                            .output_count = op->output_count,
-                            .attrs = (tarry_value *)(entry->slots + slots),
-                            .saves = offer->saves,
-                            .is_in_place = request->to};
+    *entry = (tarry__tape_entry){.op = op,
+                                 .rule = offer->rule,
+                                 .input_count = inputs,
+                                 .output_count = op->output_count,
+                                 .attrs = (tarry_value *)(entry->slots + slots),
+                                 .saves = offer->saves,
+                                 .is_in_place = request->to};
     memset(entry->slots, 0, slots * sizeof(tarry__slot));
     if (offer->rule && offer->rule->is_custom)
         tarry__custom_retain(op);
@@ -202,7 +202,7 @@ bool tarry__offer_pass_on(tarry__offer *offer, tarry__following *written) {
     bool done = offer->rule && offer->rule->is_custom
                     ? tarry__perform(offer->scope, offer->request)
                     : tarry__dispatch(offer->scope, offer->request);
-    const tarry__entry *entry = offer->entry;
+    const tarry__tape_entry *entry = offer->entry;
     for (size_t i = 0; done && entry && i < entry->output_count; i++)
         describe(offer, entry->input_count + i);
     return done;

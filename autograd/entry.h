@@ -4,7 +4,7 @@
 #define TARRY_AUTOGRAD_ENTRY_H
 
 #include "autograd/rule.h"
-#include "ndarray/recorder.h"
+#include "ndarray/ops/recorder.h"
 
 /* An input or output of an entry. */
 typedef struct {
@@ -15,8 +15,8 @@ typedef struct {
     int64_t offset, chunk_size;      /* in elements */
 } tarry__slot;
 
-typedef struct tarry__entry {
-    struct tarry__entry *older;
+typedef struct tarry__tape_entry {
+    struct tarry__tape_entry *older;
     const tarry_op *op; /* NULL where a tape began to follow its one slot */
     const tarry__gradient_rule *rule;
     size_t input_count, output_count;
@@ -26,10 +26,10 @@ typedef struct tarry__entry {
 
     /* For an entry that has to be replayed before its rule can run; see checkpoint.h. */
     struct tarry__region *region;
-    struct tarry__entry *next_in_region;
+    struct tarry__tape_entry *next_in_region;
 
     tarry__slot slots[]; /* the inputs, then the outputs */
-} tarry__entry;
+} tarry__tape_entry;
 
 /* Its view borrows from the array. */
 static inline tarry__slot tarry__slot_of(const tarry_array *array, struct tarry__tape_node *node) {
@@ -41,13 +41,13 @@ static inline tarry__slot tarry__slot_of(const tarry_array *array, struct tarry_
 }
 
 /* Whether the rule reads that slot's value. */
-bool tarry__entry_needs(const tarry__entry *entry, size_t index);
+bool tarry__entry_needs(const tarry__tape_entry *entry, size_t index);
 
 /* Whether the op's result is of floats before any destination takes it. Integers and bools are
  * constants, wherever they are stored. */
-bool tarry__entry_gives_floats(const tarry__entry *entry);
+bool tarry__entry_gives_floats(const tarry__tape_entry *entry);
 
-void tarry__entry_free(tarry__entry *entry);
+void tarry__entry_free(tarry__tape_entry *entry);
 
 /* An op that has been offered to a recorder. Only older recorders see the ops of its scope. Each
  * function below leaves any error there. */
@@ -59,7 +59,7 @@ typedef struct {
     unsigned saves;
     bool has_gradient;         /* some input is followed, and the results are not constants */
     tarry__following *written; /* of the destination, once its write has been counted */
-    tarry__entry *entry;       /* owned, or NULL */
+    tarry__tape_entry *entry;  /* owned, or NULL */
     int64_t *room;             /* in the entry, for shapes and lists */
 } tarry__offer;
 

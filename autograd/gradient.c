@@ -125,7 +125,7 @@ static tarry_array *line_of(tarry_scope *scope, tarry_array *array, size_t along
 
 /* Which array it is makes no difference. */
 static bool may_overlap(const tarry_array *array, const tarry__layout *layout) {
-    return tarry__face_on(array->chunk, layout) == TARRY__FACE_READ_ONLY;
+    return tarry__writability_on(array->chunk, layout) == TARRY__WRITES_NOTHING;
 }
 
 /* Through DLPack a view can overlap itself without being broadcast, as sliding windows do. One op

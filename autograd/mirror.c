@@ -25,7 +25,7 @@ tarry_array *tarry__mirror_create(tarry_scope *scope, tarry_array *value, const 
     if (!value)
         return NULL;
     if (is_own && tarry__slot_is_whole(slot) && value->is_dense &&
-        value->face == TARRY__FACE_WHOLE && value->dtype == slot->view.dtype &&
+        value->writability == TARRY__WRITES_WHOLE && value->dtype == slot->view.dtype &&
         TARRY__SAME_SHAPE(value, &slot->view))
         return value;
     tarry_array *mirror = tarry_op_zeros(scope, &slot->chunk_size, 1, slot->view.dtype);

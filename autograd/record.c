@@ -30,7 +30,7 @@ static tarry__following *before(tarry__offer *offer) {
     tarry_tape *tape = tape_of(offer);
     if (tape->is_spent || !survey(offer) || !tarry__offer_open(offer))
         return NULL;
-    tarry__entry *entry = offer->entry;
+    tarry__tape_entry *entry = offer->entry;
     for (size_t i = 0; offer->has_gradient && i < entry->input_count; i++) {
         const tarry_array *input = tarry__offer_operand(offer, i);
         if (input)
@@ -54,7 +54,7 @@ static tarry__following *before(tarry__offer *offer) {
 
 static void after(tarry__offer *offer) {
     tarry_tape *tape = tape_of(offer);
-    tarry__entry *entry = offer->entry;
+    tarry__tape_entry *entry = offer->entry;
     const size_t count = entry->input_count + entry->output_count;
     bool any_float = false;
     for (size_t i = entry->input_count; i < count; i++)

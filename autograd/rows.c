@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ndarray/attrs.h"
+#include "ndarray/ops/attrs.h"
 #include "ndarray/ops/compose.h"
 
 static tarry_array *integer(tarry_scope *scope, int64_t number) {
@@ -79,8 +79,8 @@ static bool is_for(const tarry__batch *batch, const tarry__rows *rows) {
            memcmp(a->strides, b->strides, a->ndim * sizeof *a->strides) == 0;
 }
 
-static void append(tarry_scope *scope, tarry__list *list, tarry_array *array) {
-    tarry_array **place = tarry__list_extend(list, sizeof(tarry_array *), 1);
+static void append(tarry_scope *scope, tarry__growable *list, tarry_array *array) {
+    tarry_array **place = tarry__growable_extend(list, sizeof(tarry_array *), 1);
     if (place)
         *place = tarry_array_retain(array);
     else
@@ -132,7 +132,7 @@ tarry__rows tarry__batch_sum(tarry_scope *scope, const tarry__batch *batch) {
     return sum;
 }
 
-static void release_all(const tarry__list *arrays) {
+static void release_all(const tarry__growable *arrays) {
     for (size_t i = 0; i < arrays->count; i++)
         tarry_array_release(((tarry_array **)arrays->items)[i]);
     free(arrays->items);

@@ -4,7 +4,7 @@
 #define TARRY_AUTOGRAD_ROWS_H
 
 #include "autograd/entry.h"
-#include "engine/list.h"
+#include "engine/base/growable.h"
 
 /* Stands for `table[indices...] += values`, and borrows its arrays. */
 typedef struct {
@@ -33,7 +33,7 @@ typedef struct tarry__batch {
     struct tarry__batch *next;
     tarry__layout table;
     size_t count;
-    tarry__list numbers, values; /* of retained arrays, one for each gradient */
+    tarry__growable numbers, values; /* of retained arrays, one for each gradient */
 } tarry__batch;
 
 /* Puts the rows in the list's batch for their table. Tells how many batches it went past. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ndarray/table.h"
+#include "ndarray/ops/table.h"
 
 static const tarry__gradient_rule no_rule;
 

@@ -8,7 +8,7 @@
 #include <tarry/autograd.h>
 #include <tarry/ops.h>
 
-#include "ndarray/array.h"
+#include "ndarray/core/array.h"
 #include "ndarray/ops/compose.h"
 
 /* Values that a rule reads. It saves no others, so that they are freed as early as without a tape.

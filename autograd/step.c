@@ -4,7 +4,7 @@
 
 #include "autograd/gradient.h"
 #include "ndarray/ops/compose.h"
-#include "ndarray/table.h"
+#include "ndarray/ops/table.h"
 
 tarry_array *tarry_backward_input(const tarry_backward *step, size_t index) {
     return step && index < step->entry->input_count ? step->entry->slots[index].saved : NULL;
@@ -84,7 +84,7 @@ tarry_array *tarry__backward_take_seed(tarry_backward *step) {
     return seed;
 }
 
-tarry_dtype tarry__seed_dtype(const tarry__entry *entry, size_t output) {
+tarry_dtype tarry__seed_dtype(const tarry__tape_entry *entry, size_t output) {
     tarry_dtype dtype = entry->slots[entry->input_count + output].view.dtype;
     return tarry__is_builtin(entry->op) ? tarry__compute_dtype(dtype) : dtype;
 }

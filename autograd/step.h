@@ -6,7 +6,7 @@
 
 struct tarry_backward {
     tarry_scope *scope;
-    const tarry__entry *entry;
+    const tarry__tape_entry *entry;
     tarry_array **seeds;
     bool owns_first_seed;
     const tarry_array *taken_seed;
@@ -19,7 +19,7 @@ struct tarry_backward {
 };
 
 /* The dtype of the seed for an output. A user's rule gets the output's own. */
-tarry_dtype tarry__seed_dtype(const tarry__entry *entry, size_t output);
+tarry_dtype tarry__seed_dtype(const tarry__tape_entry *entry, size_t output);
 
 /* Leaves any error in the step's scope. */
 void tarry__step_run(tarry_backward *step);

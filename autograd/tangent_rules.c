@@ -4,12 +4,12 @@
 
 #include "autograd/step.h"
 #include "ndarray/ops/compose.h"
-#include "ndarray/table.h"
+#include "ndarray/ops/table.h"
 
 typedef struct {
     const tarry__offer *offer;
     tarry_scope *scope;
-    const tarry__entry *entry;
+    const tarry__tape_entry *entry;
     tarry_array *const *given;
     tarry_array **room; /* two NULLs for each input, and one for each output */
 } search;
@@ -93,7 +93,7 @@ static tarry_array *of_product(const search *self) {
 
 /* Runs the rule on seeds that the tape watches, and then the backward pass from what it gives. */
 static tarry_error *transpose(const search *self, tarry_scope *scope, tarry_tape *tape) {
-    const tarry__entry *entry = self->entry;
+    const tarry__tape_entry *entry = self->entry;
     tarry_array **gradients = self->room, **tangents = gradients + entry->input_count,
                 **seeds = tangents + entry->input_count;
     for (size_t i = 0; i < entry->output_count; i++) {
@@ -117,7 +117,7 @@ static tarry_error *transpose(const search *self, tarry_scope *scope, tarry_tape
 /* A reverse rule is linear in its seeds, so its own gradient with respect to them is the tangent.
  */
 static void of_any(const search *self, tarry_array **found) {
-    const tarry__entry *entry = self->entry;
+    const tarry__tape_entry *entry = self->entry;
     tarry_array **seeds = self->room + 2 * entry->input_count;
     tarry_scope *scope = tarry_scope_open(self->scope->engine);
     tarry_tape *tape = NULL;
@@ -137,7 +137,7 @@ static void of_any(const search *self, tarry_array **found) {
 
 void tarry__find_tangents(const tarry__offer *offer, tarry_array *const *given, tarry_array *to,
                           tarry_array **found) {
-    const tarry__entry *entry = offer->entry;
+    const tarry__tape_entry *entry = offer->entry;
     search self = {offer, offer->scope, entry, given,
                    calloc(2 * entry->input_count + entry->output_count, sizeof(tarry_array *))};
     tarry__tangent_kind kind = kind_of(offer);

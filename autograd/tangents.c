@@ -70,7 +70,7 @@ static bool is_apart(const tarry_array *found, tarry_array *const *given, size_t
 
 static void after(tarry__offer *offer, tarry_array *const *given, tarry_array **found) {
     tarry_scope *scope = offer->scope;
-    const tarry__entry *entry = offer->entry;
+    const tarry__tape_entry *entry = offer->entry;
     tarry_array *to = part_of(scope, offer->written, offer->request->to);
     size_t outputs = entry ? entry->output_count : 0;
     bool any_float = false;

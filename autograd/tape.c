@@ -8,7 +8,7 @@
 
 static void destroy(tarry__recorder *recorder) {
     tarry_tape *tape = (tarry_tape *)recorder;
-    for (tarry__entry *entry = tape->newest_entry, *older; entry; entry = older) {
+    for (tarry__tape_entry *entry = tape->newest_entry, *older; entry; entry = older) {
         older = entry->older;
         tarry__entry_free(entry);
     }
@@ -187,13 +187,13 @@ tarry__following *tarry__tape_follow(tarry_tape *tape, const tarry_array *array)
 /* Adds the entry at which a backward pass has the whole gradient of the chunk's present value. */
 static tarry_error *begin_to_follow(tarry_tape *tape, const tarry_array *array,
                                     tarry__tape_node **out) {
-    tarry__entry *entry = malloc(sizeof *entry + sizeof *entry->slots);
+    tarry__tape_entry *entry = malloc(sizeof *entry + sizeof *entry->slots);
     tarry__following *following = entry ? tarry__tape_follow(tape, array) : NULL;
     if (!following) {
         free(entry);
         return tarry__no_memory();
     }
-    *entry = (tarry__entry){.older = tape->newest_entry, .input_count = 1};
+    *entry = (tarry__tape_entry){.older = tape->newest_entry, .input_count = 1};
     entry->slots[0] = (tarry__slot){.node = *out = following->note};
     tape->newest_entry = entry;
     return NULL;
@@ -240,7 +240,7 @@ tarry_error *tarry_tape_watch(tarry_tape *tape, tarry_array *array) {
 }
 
 static tarry_error *watch_leaf(void *tape, const tarry__visit *visit) {
-    const tarry__node *leaf = visit->node;
+    const tarry__tree_node *leaf = visit->node;
     bool is_float = leaf->kind == TARRY_NODE_ARRAY && tarry__has_gradient(leaf->array);
     return is_float ? watch(tape, leaf->array) : NULL;
 }

@@ -32,7 +32,7 @@ typedef struct tarry__tape_node {
 
     /* See checkpoint.h. */
     const struct tarry__region *region; /* whose replay gives the chunk's present value, or NULL */
-    const tarry__entry *last_user;      /* in that region; only for comparing */
+    const tarry__tape_entry *last_user; /* in that region; only for comparing */
     tarry_array *replica;               /* during the replay: a mirror with the chunk's value */
 } tarry__tape_node;
 
@@ -41,7 +41,7 @@ struct tarry_tape {
     pthread_mutex_t mutex;
     pthread_cond_t pass_has_ended;
     tarry__tape_node *newest_node;
-    tarry__entry *newest_entry;
+    tarry__tape_entry *newest_entry;
     struct tarry__region *newest_region;
     uint64_t first_watch; /* by the recorders' clock, or UINT64_MAX */
     bool was_started;     /* by tarry_tape_start */

@@ -63,7 +63,7 @@ static tarry_error *hook_finalize(void) {
 static void disown(tarry_comm *comm) {
     if (atomic_fetch_sub(&comm->owners, 1) > 1)
         return;
-    for (size_t i = 0; i < tarry__lane_count(comm); i++) {
+    for (size_t i = 0; i < tarry__channel_count(comm); i++) {
         tarry_var_release(comm->lanes[i].order);
         tarry_error_release(comm->lanes[i].ending);
     }
@@ -140,8 +140,8 @@ static tarry_error *start_thread(tarry_comm *comm) {
 
 static tarry_error *equip(tarry_comm *comm) {
     tarry_error *error = hook_finalize();
-    for (size_t i = 0; !error && i < tarry__lane_count(comm); i++) {
-        tarry__lane *lane = &comm->lanes[i];
+    for (size_t i = 0; !error && i < tarry__channel_count(comm); i++) {
+        tarry__channel *lane = &comm->lanes[i];
         lane->kind = i == 0 ? TARRY__AGREE : i % 2 ? TARRY__SEND : TARRY__RECEIVE;
         lane->rank = i == 0 ? 0 : (int)((i - 1) / 2);
         error = tarry_var_create(comm->engine, &lane->order);
@@ -170,7 +170,7 @@ static tarry_error *prepare(tarry_engine *engine, int rank, int size, tarry_comm
                                                                 : "SINGLE");
     if (!engine)
         return tarry_error_create(TARRY_ERR_INVALID, "engine is NULL");
-    tarry_comm *comm = calloc(1, sizeof *comm + (1 + 2 * (size_t)size) * sizeof(tarry__lane));
+    tarry_comm *comm = calloc(1, sizeof *comm + (1 + 2 * (size_t)size) * sizeof(tarry__channel));
     tarry__card *cards = comm ? calloc((size_t)size, sizeof *cards) : NULL;
     if (!cards) {
         free(comm);

@@ -36,7 +36,7 @@ typedef struct {
     bool has_failed; /* under that variable */
 } tarry__agreement;
 
-typedef struct tarry__lane tarry__lane;
+typedef struct tarry__channel tarry__channel;
 
 typedef struct {
     tarry__exchange_kind kind;
@@ -48,14 +48,14 @@ typedef struct {
 
     /* The rest is for exchange.c to fill in. */
     tarry_comm *comm;
-    tarry__lane *lane;
+    tarry__channel *lane;
     bool was_refused; /* its caller has the error already */
     tarry_task *task;
     tarry_error *failure; /* of this rank's arrays */
     void *to_data, *from_data;
 } tarry__exchange;
 
-struct tarry__lane {
+struct tarry__channel {
     tarry__exchange_kind kind; /* TARRY__AGREE for the collectives' lane */
     int rank;
     tarry_var *order;
@@ -63,7 +63,7 @@ struct tarry__lane {
     /* Under the mutex. */
     size_t unfinished; /* exchanges that have been pushed */
     tarry__exchange *arrived;
-    tarry__lane *next_arrived;
+    tarry__channel *next_arrived;
 
     /* For the thread alone. */
     enum {
@@ -72,7 +72,7 @@ struct tarry__lane {
         TARRY__LANE_MOVING
     } state;
     tarry__exchange *current; /* NULL while it says farewell */
-    tarry__lane *next_busy;
+    tarry__channel *next_busy;
     tarry_error *ending; /* once a rank has left, or MPI has failed: what every exchange gets */
     MPI_Request requests[2];
     tarry__card cards[2]; /* its own, and the other end's */
@@ -97,11 +97,11 @@ struct tarry_comm {
     pthread_cond_t news; /* on the monotonic clock */
     bool is_leaving;     /* it takes no more calls */
     bool is_stranded;    /* the engine has stopped, so no more exchanges will arrive */
-    tarry__lane *arrivals;
-    tarry__lane lanes[]; /* the collectives', and then a pair for each rank */
+    tarry__channel *arrivals;
+    tarry__channel lanes[]; /* the collectives', and then a pair for each rank */
 };
 
-static inline size_t tarry__lane_count(const tarry_comm *comm) {
+static inline size_t tarry__channel_count(const tarry_comm *comm) {
     return 1 + 2 * (size_t)comm->size;
 }
 

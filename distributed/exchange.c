@@ -53,7 +53,7 @@ void tarry__exchange_end(tarry__exchange *exchange, tarry_error *verdict) {
     tarry_task_complete(exchange->task, verdict);
 }
 
-static void release_lane(tarry_comm *comm, tarry__lane *lane) {
+static void release_lane(tarry_comm *comm, tarry__channel *lane) {
     pthread_mutex_lock(&comm->mutex);
     if (--lane->unfinished == 0 && comm->is_leaving)
         pthread_cond_signal(&comm->news);
@@ -70,7 +70,7 @@ static void free_exchange(tarry__exchange *self) {
 static void destroy(void *data) {
     tarry__exchange *self = data;
     tarry_comm *comm = self->comm;
-    tarry__lane *lane = self->lane;
+    tarry__channel *lane = self->lane;
     free_exchange(self);
     release_lane(comm, lane);
 }
@@ -100,8 +100,8 @@ static tarry_error *push(tarry__exchange exchange) {
     return error;
 }
 
-static tarry__lane *claim_lane(tarry_comm *comm, const tarry__exchange *exchange) {
-    tarry__lane *lane = comm->lanes;
+static tarry__channel *claim_lane(tarry_comm *comm, const tarry__exchange *exchange) {
+    tarry__channel *lane = comm->lanes;
     if (exchange->kind == TARRY__SEND || exchange->kind == TARRY__RECEIVE)
         lane += 1 + 2 * (size_t)exchange->rank + (exchange->kind == TARRY__RECEIVE);
     pthread_mutex_lock(&comm->mutex);

@@ -18,7 +18,7 @@ enum {
 
 typedef struct {
     tarry_comm *comm;
-    tarry__lane *busy;
+    tarry__channel *busy;
     int64_t last_progress;
 } server;
 
@@ -28,7 +28,7 @@ static int64_t now(void) {
     return (int64_t)time.tv_sec * SECOND + time.tv_nsec;
 }
 
-static void finish(tarry__lane *lane, tarry_error *verdict, bool is_last) {
+static void finish(tarry__channel *lane, tarry_error *verdict, bool is_last) {
     if (is_last && !lane->ending)
         lane->ending = tarry_error_retain(verdict);
     lane->state = TARRY__LANE_IDLE;
@@ -40,7 +40,7 @@ static void finish(tarry__lane *lane, tarry_error *verdict, bool is_last) {
         tarry_error_release(verdict);
 }
 
-static void start(server *self, tarry__lane *lane) {
+static void start(server *self, tarry__channel *lane) {
     lane->cards[0] = lane->current ? lane->current->card : (tarry__card){.leaves = true};
     lane->cards[0].rank = self->comm->rank;
     tarry_error *error =
@@ -55,7 +55,7 @@ static void start(server *self, tarry__lane *lane) {
 }
 
 /* Takes a busy lane one stage on, and tells whether it could. */
-static bool advance(tarry_comm *comm, tarry__lane *lane) {
+static bool advance(tarry_comm *comm, tarry__channel *lane) {
     int is_over = false;
     MPI_Status statuses[2];
     tarry_error *error = tarry__mpi_error(MPI_Testall(2, lane->requests, &is_over, statuses));
@@ -78,7 +78,7 @@ static bool advance(tarry_comm *comm, tarry__lane *lane) {
 /* Tells whether data is in flight, which moves only while somebody polls. */
 static bool poll_lanes(server *self) {
     bool is_moving = false;
-    for (tarry__lane **link = &self->busy, *lane; (lane = *link);) {
+    for (tarry__channel **link = &self->busy, *lane; (lane = *link);) {
         if (advance(self->comm, lane))
             self->last_progress = now();
         is_moving |= lane->state == TARRY__LANE_MOVING;
@@ -91,16 +91,16 @@ static bool poll_lanes(server *self) {
 }
 
 /* Under the mutex: lists the lanes that have something to start. Tells whether all is over. */
-static bool find_work(tarry_comm *comm, tarry__lane **work) {
-    for (tarry__lane *lane; (lane = comm->arrivals);) {
+static bool find_work(tarry_comm *comm, tarry__channel **work) {
+    for (tarry__channel *lane; (lane = comm->arrivals);) {
         comm->arrivals = lane->next_arrived;
         lane->current = lane->arrived;
         lane->next_busy = *work;
         *work = lane;
     }
     bool is_over = comm->is_leaving;
-    for (size_t i = 0; comm->is_leaving && i < tarry__lane_count(comm); i++) {
-        tarry__lane *lane = &comm->lanes[i];
+    for (size_t i = 0; comm->is_leaving && i < tarry__channel_count(comm); i++) {
+        tarry__channel *lane = &comm->lanes[i];
         const bool is_empty = comm->is_stranded ? !lane->current : lane->unfinished == 0;
         is_over &= is_empty && lane->ending;
         if (is_empty && !lane->ending && lane->state == TARRY__LANE_IDLE) {
@@ -131,12 +131,12 @@ static void pause_for_news(const server *self, bool is_moving) {
 void tarry__comm_serve(tarry_comm *comm) {
     server self = {.comm = comm};
     for (bool is_moving = false, is_over = false; !is_over;) {
-        tarry__lane *work = NULL;
+        tarry__channel *work = NULL;
         pthread_mutex_lock(&comm->mutex);
         if (!(is_over = find_work(comm, &work)) && !work)
             pause_for_news(&self, is_moving);
         pthread_mutex_unlock(&comm->mutex);
-        for (tarry__lane *lane; (lane = work);) {
+        for (tarry__channel *lane; (lane = work);) {
             work = lane->next_busy;
             start(&self, lane);
             self.last_progress = now();

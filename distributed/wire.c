@@ -68,7 +68,7 @@ static MPI_Op op_of(const tarry_comm *comm, tarry_reduction reduction, tarry_dty
 
 /* Among many ranks, a vote stands in for the cards. A hash and its complement both survive an "and"
  * only if all ranks have that hash. The last word tells whether all can do without headroom. */
-tarry_error *tarry__wire_show(tarry_comm *comm, tarry__lane *lane) {
+tarry_error *tarry__wire_show(tarry_comm *comm, tarry__channel *lane) {
     const tarry__card *own = lane->cards;
     lane->requests[0] = lane->requests[1] = MPI_REQUEST_NULL;
     lane->moved = 0;
@@ -91,7 +91,7 @@ tarry_error *tarry__wire_show(tarry_comm *comm, tarry__lane *lane) {
     return tarry__mpi_error(status);
 }
 
-tarry_error *tarry__wire_collect(tarry_comm *comm, tarry__lane *lane, const tarry__card **cards,
+tarry_error *tarry__wire_collect(tarry_comm *comm, tarry__channel *lane, const tarry__card **cards,
                                  size_t *count) {
     *cards = lane->kind == TARRY__AGREE ? comm->cards : lane->cards;
     *count = lane->kind == TARRY__AGREE ? 0 : 2;
@@ -146,7 +146,7 @@ static int allgather(const tarry_comm *comm, const tarry__exchange *exchange, in
     return status;
 }
 
-tarry_error *tarry__wire_move(tarry_comm *comm, tarry__lane *lane, bool *is_done) {
+tarry_error *tarry__wire_move(tarry_comm *comm, tarry__channel *lane, bool *is_done) {
     const tarry__exchange *exchange = lane->current;
     const tarry_array *array = exchange->from ? exchange->from : exchange->to;
     const int64_t bytes =

@@ -37,7 +37,7 @@ tarry_error *tarry__engine_check_readable(const tarry_engine *engine, const char
 static void destroy(tarry_engine *engine) {
     tarry_error_release(tarry__trace_finish(engine, false)); /* nobody is left to tell */
     tarry__process_remove(engine);
-    tarry__host_destroy(&engine->host);
+    tarry__callbacks_destroy(&engine->host);
     tarry__failures_destroy(&engine->failures);
     tarry__scheduler_destroy(&engine->scheduler);
     tarry__admission_destroy(&engine->admission);
@@ -76,7 +76,7 @@ static tarry_error *assemble(tarry_engine *engine, const tarry__settings *settin
     if (!error)
         error = tarry__scheduler_init(engine, workers, settings->shuffle);
     if (!error)
-        error = tarry__host_init(engine);
+        error = tarry__callbacks_init(engine);
     if (!error)
         error = tarry__process_add(engine, &engine->pool);
     return error ? error : tarry__trace_start_from_environment(engine);
@@ -124,7 +124,7 @@ tarry_error *tarry_engine_close(tarry_engine *engine, int64_t timeout) {
     tarry__admission_count_closer(&engine->admission, 1);
     error = tarry__epochs_wait(&wait);
     if (!error)
-        error = tarry__host_wait(&wait);
+        error = tarry__callbacks_wait(&wait);
     tarry__wait_end(&wait);
     if (error) {
         tarry__admission_count_closer(&engine->admission, -1);

@@ -11,15 +11,15 @@
 
 #include <uv.h>
 
-#include "engine/admission.h"
-#include "engine/backlog.h"
+#include "engine/callbacks.h"
+#include "engine/debug/trace.h"
 #include "engine/exit.h"
-#include "engine/failures.h"
-#include "engine/host.h"
+#include "engine/memory/storage.h"
 #include "engine/pressure.h"
-#include "engine/scheduler.h"
-#include "engine/storage.h"
-#include "engine/trace.h"
+#include "engine/queue/admission.h"
+#include "engine/queue/backlog.h"
+#include "engine/queue/failures.h"
+#include "engine/run/scheduler.h"
 
 typedef enum {
     TARRY__ENGINE_OPEN,
@@ -59,7 +59,7 @@ struct tarry_engine {
     tarry__scheduler scheduler;
     tarry__pressure pressure;
     tarry__failures failures;
-    tarry__host_queue host;
+    tarry__callbacks host;
     uv_mutex_t inspection;           /* for those who pin tasks or withdraw their claims */
     struct tarry__absence *absences; /* under that mutex */
 };

@@ -286,7 +286,7 @@ static tarry_error *close_for_good(vigil *self, tarry__wait *wait) {
     set_stage(self->engine, self->stage);
     while (is_working(self->engine))
         tarry__flag_sleep(&(tarry__flag){0}, tarry__now() + POLL_PERIOD);
-    error = tarry__host_wait(wait);
+    error = tarry__callbacks_wait(wait);
     return error ? error : tarry__engine_stop(self->engine);
 }
 

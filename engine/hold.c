@@ -33,11 +33,11 @@ static void unlock_queue(tarry__variable *variable) {
         tarry__backlog_unbar(variable->engine);
 }
 
-static tarry_error *enqueue(tarry__need need, const char *name, tarry__flag *flag, tarry_task **out,
+static tarry_error *enqueue(tarry__dep dep, const char *name, tarry__flag *flag, tarry_task **out,
                             bool *granted) {
     tarry__task_spec spec = {
         .data = flag, .name = name, .flags = TARRY__TASK_HOLD | TARRY__TASK_STATIC_NAME};
-    return tarry__task_enqueue(need.variable->engine, &spec, &need, 1, out, granted);
+    return tarry__task_enqueue(dep.variable->engine, &spec, &dep, 1, out, granted);
 }
 
 /* Whoever has pinned the hold has the inspection mutex, so under it nobody has. */
@@ -76,16 +76,16 @@ static tarry_error *prepare(void *hold) {
 }
 
 /* Gives a hold that is granted, but neither prepared nor checked for a mark. */
-static tarry_error *take_turn(tarry__wait *wait, tarry__need need, const char *name,
+static tarry_error *take_turn(tarry__wait *wait, tarry__dep dep, const char *name,
                               tarry_task **out) {
     tarry_error *error = NULL;
     do {
         tarry__flag flag = {0};
         bool granted = false;
         wait->is_revoked = false;
-        lock_queue(need.variable);
-        error = enqueue(need, name, &flag, out, &granted);
-        unlock_queue(need.variable);
+        lock_queue(dep.variable);
+        error = enqueue(dep, name, &flag, out, &granted);
+        unlock_queue(dep.variable);
         if (!error && !granted)
             error = await_grant(wait, *out, &flag);
     } while (!error && wait->is_revoked);
@@ -95,14 +95,14 @@ static tarry_error *take_turn(tarry__wait *wait, tarry__need need, const char *n
     return error;
 }
 
-static tarry_error *try_to_acquire(tarry__wait *wait, tarry__need need, const char *name,
+static tarry_error *try_to_acquire(tarry__wait *wait, tarry__dep dep, const char *name,
                                    tarry_task **out) {
-    tarry__variable *variable = need.variable;
+    tarry__variable *variable = dep.variable;
     tarry_task *hold = NULL;
-    tarry_error *error = tarry__pressure_await_memory(wait, need);
-    if (error || (error = take_turn(wait, need, name, &hold)))
+    tarry_error *error = tarry__pressure_await_memory(wait, dep);
+    if (error || (error = take_turn(wait, dep, name, &hold)))
         return error;
-    if (variable->mark && need.access != TARRY_OVERWRITE) {
+    if (variable->mark && dep.access != TARRY_OVERWRITE) {
         error = tarry_error_retain(variable->mark);
         tarry__failures_forget(&wait->engine->failures, error);
     } else {
@@ -117,13 +117,13 @@ static tarry_error *try_to_acquire(tarry__wait *wait, tarry__need need, const ch
     return error;
 }
 
-tarry_error *tarry__hold_acquire(tarry__wait *wait, tarry__need need, const char *name,
+tarry_error *tarry__hold_acquire(tarry__wait *wait, tarry__dep dep, const char *name,
                                  tarry_task **out) {
-    tarry_error *error = try_to_acquire(wait, need, name, out);
+    tarry_error *error = try_to_acquire(wait, dep, name, out);
     while (wait->is_revoked && !wait->stop) {
         tarry_error_release(error);
         wait->is_revoked = false;
-        error = try_to_acquire(wait, need, name, out);
+        error = try_to_acquire(wait, dep, name, out);
     }
     return error;
 }
@@ -136,8 +136,8 @@ tarry_error *tarry__hold_recover(tarry__wait *wait, tarry__variable *variable) {
     if (error || !is_marked)
         return error;
     tarry_task *hold = NULL;
-    tarry__need need = {variable, TARRY_OVERWRITE, .unprepared = true};
-    if ((error = take_turn(wait, need, "a recovery", &hold)))
+    tarry__dep dep = {variable, TARRY_OVERWRITE, .unprepared = true};
+    if ((error = take_turn(wait, dep, "a recovery", &hold)))
         return error;
     if (variable->mark)
         tarry__failures_forget(&wait->engine->failures, variable->mark);
@@ -149,15 +149,15 @@ tarry_error *tarry__hold_recover(tarry__wait *wait, tarry__variable *variable) {
     return error;
 }
 
-tarry_task *tarry__hold_try(tarry__need need, const char *name) {
-    tarry__variable *variable = need.variable;
+tarry_task *tarry__hold_try(tarry__dep dep, const char *name) {
+    tarry__variable *variable = dep.variable;
     tarry_task *hold = NULL;
     tarry_error *error = NULL;
     bool granted = false;
     lock_queue(variable);
-    if (tarry__variable_admits(variable, need.access) &&
-        (!variable->mark || need.access == TARRY_OVERWRITE))
-        error = enqueue(need, name, NULL, &hold, &granted);
+    if (tarry__variable_admits(variable, dep.access) &&
+        (!variable->mark || dep.access == TARRY_OVERWRITE))
+        error = enqueue(dep, name, NULL, &hold, &granted);
     unlock_queue(variable);
     if (hold) {
         tarry__task_set_state(hold, TARRY__TASK_RUNNING);
@@ -170,15 +170,15 @@ tarry_task *tarry__hold_try(tarry__need need, const char *name) {
     return NULL;
 }
 
-bool tarry__run_inline(const tarry__need *needs, size_t count, bool (*fn)(void *data), void *data) {
-    tarry__needs_lock(needs, count);
+bool tarry__run_inline(const tarry__dep *deps, size_t count, bool (*fn)(void *data), void *data) {
+    tarry__deps_lock(deps, count);
     bool clear = true;
     for (size_t i = 0; i < count; i++)
-        clear = clear && tarry__variable_admits(needs[i].variable, needs[i].access) &&
-                !needs[i].variable->mark;
+        clear = clear && tarry__variable_admits(deps[i].variable, deps[i].access) &&
+                !deps[i].variable->mark;
     bool done = clear && fn(data);
     for (size_t i = 0; done && i < count; i++)
-        tarry__variable_count_use(needs[i].variable, needs[i].access);
-    tarry__needs_unlock(needs, count);
+        tarry__variable_count_use(deps[i].variable, deps[i].access);
+    tarry__deps_unlock(deps, count);
     return done;
 }

@@ -8,11 +8,11 @@
 
 /* Waits for a claim on the variable and prepares it. Gives the mark instead, unless it overwrites.
  * `name` is static, and tells others what they are waiting for. */
-tarry_error *tarry__hold_acquire(tarry__wait *wait, tarry__need need, const char *name,
+tarry_error *tarry__hold_acquire(tarry__wait *wait, tarry__dep dep, const char *name,
                                  tarry_task **out);
 
 /* The same if it needs no waiting and nothing fails, else NULL. It reports no mark. */
-tarry_task *tarry__hold_try(tarry__need need, const char *name);
+tarry_task *tarry__hold_try(tarry__dep dep, const char *name);
 
 void tarry__hold_release(tarry_task *hold);
 
@@ -43,10 +43,10 @@ static inline bool tarry__may_run_inline(const tarry_engine *engine) {
            !atomic_load_explicit(&engine->trace.on, memory_order_relaxed);
 }
 
-/* Runs `fn` here and now as if it were a task, if the merged needs are all free and unmarked, and
- * tells whether it ran and succeeded. After false, nothing is marked, so push a real task. The
- * variables stay locked meanwhile: `fn` must be brief, and prepare them itself. None may be a
- * plain one, whose queue lacks the backlog. */
-bool tarry__run_inline(const tarry__need *needs, size_t count, bool (*fn)(void *data), void *data);
+/* Runs `fn` here and now as if it were a task, if the merged dependencies are all free and
+ * unmarked, and tells whether it ran and succeeded. After false, nothing is marked, so push a real
+ * task. The variables stay locked meanwhile: `fn` must be brief, and prepare them itself. None may
+ * be a plain one, whose queue lacks the backlog. */
+bool tarry__run_inline(const tarry__dep *deps, size_t count, bool (*fn)(void *data), void *data);
 
 #endif

@@ -22,7 +22,7 @@ static void call_back(tarry__callback *callback) {
 static void post(tarry_engine *engine, notice *self) {
     if (self->mark)
         tarry__failures_forget(&engine->failures, self->mark);
-    tarry__host_post(engine, &self->callback);
+    tarry__callbacks_post(engine, &self->callback);
 }
 
 static tarry_error *post_from_task(tarry_task *task, void *data) {
@@ -62,7 +62,7 @@ tarry_error *tarry_var_notify(tarry_var *var, tarry_notify_fn fn, void *data) {
                              .flags = TARRY_PUSH_ALWAYS | TARRY__TASK_STATIC_NAME |
                                       TARRY__TASK_NO_PRESSURE};
     error = tarry__push(variable->engine, &spec,
-                        &(tarry__need){variable, TARRY_READ, .unprepared = true}, 1);
+                        &(tarry__dep){variable, TARRY_READ, .unprepared = true}, 1);
     if (error)
         free(self);
     return error;

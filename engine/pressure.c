@@ -9,7 +9,7 @@ enum {
     PUSHES_PER_PAUSE = 1024,
     POLLS_PER_PAUSE = 96,
     ENDED_PER_PAUSE = 16,
-    PACER_TASKS = 512,
+    THROTTLE_TASKS = 512,
     STRIDE_TASKS = 128
 };
 
@@ -26,7 +26,7 @@ static bool has_task_room(tarry_engine *engine) {
     return tarry__admission_pending(admission) < engine->pressure.max_tasks;
 }
 
-/* The memory that preparing a need or a claim may take. */
+/* The memory that preparing a dependency or a claim may take. */
 static size_t bytes_to_take(const tarry__variable *variable, tarry_access access, bool unprepared) {
     bool takes = access != TARRY_READ && !unprepared && variable->hooks &&
                  variable->hooks->lacks_memory(variable);
@@ -36,10 +36,10 @@ static size_t bytes_to_take(const tarry__variable *variable, tarry_access access
 /* Under a memory limit, a task joins others only if they all fit at once. A late one could
  * otherwise take the memory that an earlier one needs, and fail a program that fits when run in
  * order. */
-static bool fits_the_limit(tarry_engine *engine, const tarry__need *needs, size_t count,
+static bool fits_the_limit(tarry_engine *engine, const tarry__dep *deps, size_t count,
                            uint64_t bytes) {
     for (size_t i = 0; i < count; i++)
-        bytes += bytes_to_take(needs[i].variable, needs[i].access, needs[i].unprepared);
+        bytes += bytes_to_take(deps[i].variable, deps[i].access, deps[i].unprepared);
     if (bytes == 0 || bytes > engine->pressure.memory_limit)
         return true;
     bytes += atomic_load(&engine->pressure.promised_bytes);
@@ -62,14 +62,14 @@ bool tarry__pressure_takes_turns(const tarry_task *task) {
            limit;
 }
 
-static bool has_room(tarry_engine *engine, const tarry__need *needs, size_t count,
+static bool has_room(tarry_engine *engine, const tarry__dep *deps, size_t count,
                      size_t extra_bytes) {
     tarry__pressure *pressure = &engine->pressure;
     /* Most of what held tasks are promised they will never take, and they are few. */
     return has_task_room(engine) &&
            (atomic_load(&pressure->pending_bytes) < pressure->max_bytes ||
             tarry__scheduler_has_held(&engine->scheduler)) &&
-           (!pressure->memory_limit || fits_the_limit(engine, needs, count, extra_bytes));
+           (!pressure->memory_limit || fits_the_limit(engine, deps, count, extra_bytes));
 }
 
 /* Only in their queues can tasks from the backlog be seen to be ready. */
@@ -80,13 +80,13 @@ static bool is_active(tarry_engine *engine) {
     return tarry__scheduler_is_active(&engine->scheduler);
 }
 
-static tarry_error *wait_for_room(tarry__wait *wait, const tarry__need *needs, size_t count,
+static tarry_error *wait_for_room(tarry__wait *wait, const tarry__dep *deps, size_t count,
                                   size_t extra_bytes) {
     tarry_engine *engine = wait->engine;
     bool room = false;
     for (bool waits = true; waits;) {
         unsigned armed = tarry__event_arm(&engine->pressure.room);
-        room = has_room(engine, needs, count, extra_bytes) || !is_active(engine);
+        room = has_room(engine, deps, count, extra_bytes) || !is_active(engine);
         waits = !room && tarry__wait_for_event(wait, &engine->pressure.room, armed);
     }
     tarry__wait_end(wait);
@@ -114,25 +114,25 @@ static void pause_for_workers(tarry_engine *engine) {
     }
 }
 
-tarry_error *tarry__pressure_apply(tarry_engine *engine, const tarry__need *needs, size_t count,
+tarry_error *tarry__pressure_apply(tarry_engine *engine, const tarry__dep *deps, size_t count,
                                    size_t extra_bytes) {
     if (tarry__pressure_exemptions > 0)
         return NULL;
     if (atomic_load_explicit(&engine->admission.pushed, memory_order_relaxed) % PUSHES_PER_PAUSE ==
         PUSHES_PER_PAUSE - 1)
         pause_for_workers(engine);
-    if (has_room(engine, needs, count, extra_bytes) || tarry__pressure_timeout(engine) == 0)
+    if (has_room(engine, deps, count, extra_bytes) || tarry__pressure_timeout(engine) == 0)
         return NULL;
     tarry__wait wait;
     tarry_error *error = tarry__wait_begin(&wait, engine, TARRY_FOREVER, "back-pressure");
-    return error ? error : wait_for_room(&wait, needs, count, extra_bytes);
+    return error ? error : wait_for_room(&wait, deps, count, extra_bytes);
 }
 
-tarry_error *tarry__pressure_await_memory(tarry__wait *wait, tarry__need need) {
+tarry_error *tarry__pressure_await_memory(tarry__wait *wait, tarry__dep dep) {
     tarry_engine *engine = wait->engine;
-    if (!engine->pressure.memory_limit || wait->timeout == 0 || fits_the_limit(engine, &need, 1, 0))
+    if (!engine->pressure.memory_limit || wait->timeout == 0 || fits_the_limit(engine, &dep, 1, 0))
         return NULL;
-    return wait_for_room(wait, &need, 1, 0);
+    return wait_for_room(wait, &dep, 1, 0);
 }
 
 tarry_error *tarry_wait_for_room(tarry_engine *engine, int64_t timeout) {
@@ -144,29 +144,30 @@ tarry_error *tarry_wait_for_room(tarry_engine *engine, int64_t timeout) {
     return wait_for_room(&wait, NULL, 0, 1);
 }
 
-tarry__pacer tarry__pacer_start(tarry_engine *engine) {
+tarry__throttle tarry__throttle_start(tarry_engine *engine) {
     const uint64_t ended = atomic_load(&engine->admission.ended);
     const uint64_t pushed = atomic_load(&engine->admission.pushed);
-    return (tarry__pacer){.mark = pushed, .own_mark = tarry__own_pushes, .others = pushed - ended};
+    return (tarry__throttle){
+        .mark = pushed, .own_mark = tarry__own_pushes, .others = pushed - ended};
 }
 
-bool tarry__pacer_is_due(const tarry__pacer *pacer) {
-    return tarry__own_pushes - pacer->own_mark >= PACER_TASKS;
+bool tarry__throttle_is_due(const tarry__throttle *throttle) {
+    return tarry__own_pushes - throttle->own_mark >= THROTTLE_TASKS;
 }
 
-static void move_marks(tarry__pacer *pacer, tarry_engine *engine) {
-    const tarry__pacer old = *pacer;
-    *pacer = tarry__pacer_start(engine);
-    const uint64_t all = pacer->mark - old.mark, own = pacer->own_mark - old.own_mark;
+static void move_marks(tarry__throttle *throttle, tarry_engine *engine) {
+    const tarry__throttle old = *throttle;
+    *throttle = tarry__throttle_start(engine);
+    const uint64_t all = throttle->mark - old.mark, own = throttle->own_mark - old.own_mark;
     const uint64_t others = old.others + (all > own ? all - own : 0);
-    if (others < pacer->others)
-        pacer->others = others;
+    if (others < throttle->others)
+        throttle->others = others;
 }
 
-tarry_error *tarry__pacer_wait(tarry__pacer *pacer, tarry__wait *wait) {
+tarry_error *tarry__throttle_wait(tarry__throttle *throttle, tarry__wait *wait) {
     tarry_engine *engine = wait->engine;
-    const uint64_t goal = pacer->mark - pacer->others;
-    move_marks(pacer, engine);
+    const uint64_t goal = throttle->mark - throttle->others;
+    move_marks(throttle, engine);
     bool is_there = false;
     for (bool waits = true; waits;) {
         unsigned armed = tarry__event_arm(&engine->pressure.stride);
@@ -181,7 +182,7 @@ void tarry__pressure_ease(tarry_engine *engine) {
     tarry__pressure *pressure = &engine->pressure;
     if (tarry__event_is_armed(&pressure->progress))
         tarry__event_notify(&pressure->progress);
-    /* Two workers may skip a multiple between them, but the pacer has more strides in hand. */
+    /* Two workers may skip a multiple between them, but the throttle has more strides in hand. */
     if (tarry__event_is_armed(&pressure->stride) &&
         atomic_load(&engine->admission.ended) % STRIDE_TASKS == 0)
         tarry__event_notify(&pressure->stride);

@@ -23,13 +23,14 @@ typedef struct {
 /* Above 0 while this thread has a lock that a running task may want. Room might then never come. */
 extern _Thread_local unsigned tarry__pressure_exemptions;
 
-/* Blocks, where this thread may, until there is room for a push with these needs, which also brings
- * `extra_bytes` of its own. It fails only if the wait is interrupted. */
-tarry_error *tarry__pressure_apply(tarry_engine *engine, const tarry__need *needs, size_t count,
+/* Blocks, where this thread may, until there is room for a push with these dependencies, which also
+ * brings `extra_bytes` of its own. It fails only if the wait is interrupted. */
+tarry_error *tarry__pressure_apply(tarry_engine *engine, const tarry__dep *deps, size_t count,
                                    size_t extra_bytes);
 
-/* For a hold: waits while preparing the need would take memory that queued tasks are promised. */
-tarry_error *tarry__pressure_await_memory(tarry__wait *wait, tarry__need need);
+/* For a hold: waits while preparing the dependency would take memory that queued tasks are
+ * promised. */
+tarry_error *tarry__pressure_await_memory(tarry__wait *wait, tarry__dep dep);
 
 /* Under a memory limit, for a task that is starting. Pushes that could not wait may have been
  * promised more than fits at once. Tasks that need memory then get it one at a time, oldest first,
@@ -44,15 +45,15 @@ bool tarry__pressure_takes_turns(const tarry_task *task);
 typedef struct {
     uint64_t mark, own_mark; /* the engine's and the thread's counts of pushes at its last wait */
     uint64_t others;         /* at most so many of the tasks pending then were not its own */
-} tarry__pacer;
+} tarry__throttle;
 
-tarry__pacer tarry__pacer_start(tarry_engine *engine);
+tarry__throttle tarry__throttle_start(tarry_engine *engine);
 
-/* Whether the thread has pushed so many tasks that it is time for tarry__pacer_wait. */
-bool tarry__pacer_is_due(const tarry__pacer *pacer);
+/* Whether the thread has pushed so many tasks that it is time for tarry__throttle_wait. */
+bool tarry__throttle_is_due(const tarry__throttle *throttle);
 
 /* Waits until all that the thread had pushed by the previous call could have ended. */
-tarry_error *tarry__pacer_wait(tarry__pacer *pacer, tarry__wait *wait);
+tarry_error *tarry__throttle_wait(tarry__throttle *throttle, tarry__wait *wait);
 
 /* The first follows the end of each task, and the second the moment when no worker is busy. */
 void tarry__pressure_ease(tarry_engine *engine);

@@ -14,8 +14,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#include "engine/descriptors.h"
 #include "engine/engine.h"
+#include "engine/system/descriptors.h"
 
 static struct {
     pthread_mutex_t mutex; /* held across a fork */

@@ -2,7 +2,7 @@
 #ifndef TARRY_ENGINE_PROCESS_H
 #define TARRY_ENGINE_PROCESS_H
 
-#include "engine/pool.h"
+#include "engine/system/pool.h"
 #include <tarry/engine.h>
 
 /* Lists a finished engine, and gives the pool that it is to use. */

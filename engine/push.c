@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "engine/absence.h"
+#include "engine/base/sized.h"
 #include "engine/engine.h"
-#include "engine/sized.h"
 
 #define MAX_DEPS (UINT32_C(1) << 30)
 
@@ -31,15 +31,15 @@ static void describe(tarry_task *task, const tarry__task_spec *spec, size_t name
             memcpy(spill ? (char *)(spill + count) : task->inline_name, spec->name, name_size);
 }
 
-static void make_claims(tarry_task *task, const tarry__need *needs, size_t count) {
+static void make_claims(tarry_task *task, const tarry__dep *deps, size_t count) {
     for (size_t i = 0; i < count; i++) {
         tarry__claim *claim = &task->claims[i];
         claim->task = task;
-        claim->variable = needs[i].variable;
-        claim->access = (uint8_t)needs[i].access;
-        claim->unprepared = needs[i].unprepared;
+        claim->variable = deps[i].variable;
+        claim->access = (uint8_t)deps[i].access;
+        claim->unprepared = deps[i].unprepared;
         claim->keeps_mark = false;
-        claim->spoils = needs[i].is_first;
+        claim->spoils = deps[i].is_first;
         atomic_store_explicit(&claim->state, TARRY__CLAIM_WAITING, memory_order_relaxed);
     }
     atomic_store_explicit(&task->waiting, 0, memory_order_relaxed); /* so that nobody pins it yet */
@@ -55,7 +55,7 @@ typedef enum {
 /* Gives the task its record and its place in the total order. On the route BACKLOG it also adds it
  * there, and the route then tells how that went; if it was barred, there is no task. */
 static inline __attribute__((always_inline)) tarry_error *
-admit(tarry_engine *engine, const tarry__task_spec *spec, const tarry__need *needs, size_t count,
+admit(tarry_engine *engine, const tarry__task_spec *spec, const tarry__dep *deps, size_t count,
       route *way, tarry_task **out) {
     size_t name_size = spec->flags & TARRY__TASK_STATIC_NAME ? 0 : strlen(spec->name) + 1;
     tarry__claim *spill = NULL;
@@ -74,7 +74,7 @@ admit(tarry_engine *engine, const tarry__task_spec *spec, const tarry__need *nee
         *way == BARRED ? NULL : tarry__admit(engine, spec->flags & TARRY__TASK_HOLD, &task);
     if (task) {
         describe(task, spec, name_size, spill, count);
-        make_claims(task, needs, count);
+        make_claims(task, deps, count);
         if (*way == BACKLOG && tarry__backlog_add(engine, task))
             *way = BACKLOG_ANEW;
     }
@@ -96,9 +96,9 @@ bool tarry__task_join_queues(tarry_task *task) {
 }
 
 tarry_error *tarry__task_enqueue(tarry_engine *engine, const tarry__task_spec *spec,
-                                 const tarry__need *needs, size_t count, tarry_task **out,
+                                 const tarry__dep *deps, size_t count, tarry_task **out,
                                  bool *granted) {
-    tarry_error *error = admit(engine, spec, needs, count, &(route){DIRECT}, out);
+    tarry_error *error = admit(engine, spec, deps, count, &(route){DIRECT}, out);
     if (*out)
         *granted = tarry__task_join_queues(*out);
     return error;
@@ -119,15 +119,15 @@ static void hand_over(tarry_engine *engine, const tarry__task_spec *spec, tarry_
 }
 
 static tarry_error *push_directly(tarry_engine *engine, const tarry__task_spec *spec,
-                                  const tarry__need *needs, size_t count, bool has_plain) {
+                                  const tarry__dep *deps, size_t count, bool has_plain) {
     tarry_task *task = NULL;
     bool granted = false;
     tarry__absences_revoke(engine);
     if (has_plain)
         tarry__backlog_bar(engine);
-    tarry__needs_lock(needs, count);
-    tarry_error *error = tarry__task_enqueue(engine, spec, needs, count, &task, &granted);
-    tarry__needs_unlock(needs, count);
+    tarry__deps_lock(deps, count);
+    tarry_error *error = tarry__task_enqueue(engine, spec, deps, count, &task, &granted);
+    tarry__deps_unlock(deps, count);
     if (has_plain)
         tarry__backlog_unbar(engine);
     if (error)
@@ -137,39 +137,39 @@ static tarry_error *push_directly(tarry_engine *engine, const tarry__task_spec *
     return NULL;
 }
 
-tarry_error *tarry__push(tarry_engine *engine, const tarry__task_spec *spec,
-                         const tarry__need *needs, size_t count) {
+tarry_error *tarry__push(tarry_engine *engine, const tarry__task_spec *spec, const tarry__dep *deps,
+                         size_t count) {
     tarry_error *error = spec->flags & TARRY__TASK_NO_PRESSURE
                              ? NULL
-                             : tarry__pressure_apply(engine, needs, count, 0);
+                             : tarry__pressure_apply(engine, deps, count, 0);
     if (error)
         return error;
     size_t plain = 0;
     for (size_t i = 0; i < count; i++)
-        plain += !needs[i].variable->hooks;
+        plain += !deps[i].variable->hooks;
     /* The backlog is served in order, so a task that may have to jump the line stays out. */
     if (plain < count || count > TARRY__INLINE_CLAIMS || spec->priority != 0 || engine->is_shuffled)
-        return push_directly(engine, spec, needs, count, plain > 0);
+        return push_directly(engine, spec, deps, count, plain > 0);
 
     route way = BACKLOG;
-    error = admit(engine, spec, needs, count, &way, &(tarry_task *){NULL});
+    error = admit(engine, spec, deps, count, &way, &(tarry_task *){NULL});
     if (way == BACKLOG_ANEW)
         tarry__scheduler_recruit(engine);
-    return way == BARRED ? push_directly(engine, spec, needs, count, plain > 0) : error;
+    return way == BARRED ? push_directly(engine, spec, deps, count, plain > 0) : error;
 }
 
-bool tarry__push_if(tarry_engine *engine, const tarry__task_spec *spec, const tarry__need *needs,
+bool tarry__push_if(tarry_engine *engine, const tarry__task_spec *spec, const tarry__dep *deps,
                     size_t count, const tarry__push_condition *condition) {
     tarry_task *task = NULL;
     tarry_error *error = NULL;
     bool granted = false;
     tarry__absences_revoke(engine);
-    tarry__needs_lock(needs, count);
+    tarry__deps_lock(deps, count);
     if (condition->holds(spec->data))
-        error = tarry__task_enqueue(engine, spec, needs, count, &task, &granted);
+        error = tarry__task_enqueue(engine, spec, deps, count, &task, &granted);
     if (task)
         condition->on_queued(spec->data);
-    tarry__needs_unlock(needs, count);
+    tarry__deps_unlock(deps, count);
     tarry_error_release(error);
     if (!task)
         return false;
@@ -178,11 +178,11 @@ bool tarry__push_if(tarry_engine *engine, const tarry__task_spec *spec, const ta
     return true;
 }
 
-static tarry_error *read_deps(tarry_engine *engine, tarry__need *needs, const tarry_dep *deps,
+static tarry_error *read_deps(tarry_engine *engine, tarry__dep *deps, const tarry_dep *given,
                               size_t count) {
     for (size_t i = 0; i < count; i++) {
-        tarry_var *var = deps[i].var;
-        tarry_access access = deps[i].access;
+        tarry_var *var = given[i].var;
+        tarry_access access = given[i].access;
         if (!var)
             return tarry__invalid("tarry_push: the variable of dependency %zu is NULL", i);
         if (access < TARRY_READ || access > TARRY_OVERWRITE)
@@ -191,12 +191,12 @@ static tarry_error *read_deps(tarry_engine *engine, tarry__need *needs, const ta
         tarry__variable *variable = tarry__variable_of(var);
         if (variable->engine != engine)
             return tarry__engine_mismatch(variable->engine, "tarry_push", "a variable");
-        if (var->face == TARRY__FACE_READ_ONLY && access != TARRY_READ)
+        if (var->writability == TARRY__WRITES_NOTHING && access != TARRY_READ)
             return tarry__invalid("tarry_push: dependency %zu writes a broadcast or read-only view",
                                   i);
-        if (var->face == TARRY__FACE_PART && access == TARRY_OVERWRITE)
+        if (var->writability == TARRY__WRITES_PART && access == TARRY_OVERWRITE)
             access = TARRY_WRITE;
-        needs[i] = (tarry__need){.variable = variable, .access = access};
+        deps[i] = (tarry__dep){.variable = variable, .access = access};
     }
     return NULL;
 }
@@ -235,14 +235,14 @@ tarry_error *tarry_push(tarry_engine *engine, tarry_task_fn fn, void *data, cons
     enum {
         FEW = 16
     };
-    tarry__need few[FEW];
-    tarry__need *needs = dep_count <= FEW ? few : malloc(dep_count * sizeof *needs);
-    if (!needs)
+    tarry__dep few[FEW];
+    tarry__dep *merged = dep_count <= FEW ? few : malloc(dep_count * sizeof *merged);
+    if (!merged)
         return tarry__no_memory();
-    error = read_deps(engine, needs, deps, dep_count);
+    error = read_deps(engine, merged, deps, dep_count);
     if (!error)
-        error = tarry__push(engine, &spec, needs, tarry__needs_merge(needs, dep_count));
-    if (needs != few)
-        free(needs);
+        error = tarry__push(engine, &spec, merged, tarry__deps_merge(merged, dep_count));
+    if (merged != few)
+        free(merged);
     return error;
 }

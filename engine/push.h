@@ -13,7 +13,7 @@ typedef struct {
 
 /* Pushes a task if the condition holds, and tells whether it has. It applies no back-pressure. The
  * needs are merged, and none is of a plain variable. */
-bool tarry__push_if(tarry_engine *engine, const tarry__task_spec *spec, const tarry__need *needs,
+bool tarry__push_if(tarry_engine *engine, const tarry__task_spec *spec, const tarry__dep *deps,
                     size_t count, const tarry__push_condition *condition);
 
 #endif

@@ -7,8 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
-#include "engine/error.h"
-#include "engine/sized.h"
+#include "engine/base/error.h"
+#include "engine/base/sized.h"
 
 #define MEBIBYTE (UINT64_C(1) << 20)
 #define DEFAULT_CACHE_LIMIT (192 * MEBIBYTE)

@@ -1,6 +1,6 @@
 /* What an engine tells about itself. */
+#include "engine/base/sized.h"
 #include "engine/engine.h"
-#include "engine/sized.h"
 
 tarry_error *tarry_engine_stats(tarry_engine *engine, tarry_stats *stats) {
     tarry_error *error = tarry__engine_check_readable(engine, __func__);

@@ -10,7 +10,7 @@
 
 #include <stdalign.h>
 
-#include "engine/variable.h"
+#include "engine/queue/variable.h"
 
 /* Flags of a task, beside the public TARRY_PUSH_ ones. */
 enum {
@@ -84,14 +84,14 @@ extern _Thread_local tarry_task *tarry__current_task;
  * which keeps their pushes short; a task on an array never does so. */
 extern _Thread_local uint64_t tarry__own_pushes;
 
-/* Pushes a task, with back-pressure. The needs are merged, and of this engine. */
-tarry_error *tarry__push(tarry_engine *engine, const tarry__task_spec *spec,
-                         const tarry__need *needs, size_t count);
+/* Pushes a task, with back-pressure. The dependencies are merged, and of this engine. */
+tarry_error *tarry__push(tarry_engine *engine, const tarry__task_spec *spec, const tarry__dep *deps,
+                         size_t count);
 
-/* The heart of a push, with the needs locked. `*granted` tells whether the task holds all its
- * claims already; if not, it is somebody else's once the locks are dropped. */
+/* The heart of a push, with the dependencies locked. `*granted` tells whether the task holds all
+ * its claims already; if not, it is somebody else's once the locks are dropped. */
 tarry_error *tarry__task_enqueue(tarry_engine *engine, const tarry__task_spec *spec,
-                                 const tarry__need *needs, size_t count, tarry_task **out,
+                                 const tarry__dep *deps, size_t count, tarry_task **out,
                                  bool *granted);
 
 /* With its variables locked: puts an admitted task's claims in their queues, and tells whether it

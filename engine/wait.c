@@ -3,8 +3,8 @@
 #include <inttypes.h>
 
 #include "engine/absence.h"
+#include "engine/base/floats.h"
 #include "engine/engine.h"
-#include "engine/floats.h"
 #include "engine/inspect.h"
 
 /* Without an interrupt check, a sleeper looks up this often, only to see an exit. */

@@ -2,7 +2,7 @@
 #ifndef TARRY_ENGINE_WAIT_H
 #define TARRY_ENGINE_WAIT_H
 
-#include "engine/variable.h"
+#include "engine/queue/variable.h"
 
 /* How often a long call runs the host's interrupt check. */
 #define TARRY__INTERRUPT_PERIOD (20 * TARRY__MILLISECOND)

@@ -6,8 +6,8 @@
 
 /* Under the body's mutex. From here on, its lists are read without that. */
 static tarry_error *seal(tarry_graph *body, size_t input_count, size_t output_count) {
-    const tarry__list *inputs = &body->roles[TARRY_GRAPH_INPUTS];
-    const tarry__list *outputs = &body->roles[TARRY_GRAPH_OUTPUTS];
+    const tarry__growable *inputs = &body->roles[TARRY_GRAPH_INPUTS];
+    const tarry__growable *outputs = &body->roles[TARRY_GRAPH_OUTPUTS];
     if (inputs->count != input_count || outputs->count != output_count)
         return tarry__invalid("the body needs %zu inputs and %zu outputs, but has %zu and %zu",
                               input_count, output_count, inputs->count, outputs->count);
@@ -33,13 +33,13 @@ static tarry_error *seal(tarry_graph *body, size_t input_count, size_t output_co
 }
 
 /* Under the graph's mutex. */
-static tarry_error *add_node(tarry_graph *graph, const tarry__node *node, size_t body_count) {
+static tarry_error *add_node(tarry_graph *graph, const tarry__graph_node *node, size_t body_count) {
     if (graph->is_body)
         return tarry__invalid("the graph is the body of a node, and takes no more additions");
-    tarry__list captures = {0};
+    tarry__growable captures = {0};
     tarry_error *error = NULL;
     for (size_t i = 0; i < body_count; i++) {
-        const tarry__list *feeds = &node->bodies[i]->body_feeds;
+        const tarry__growable *feeds = &node->bodies[i]->body_feeds;
         for (size_t j = tarry__body_input_count(node->bodies[i]); !error && j < feeds->count; j++) {
             tarry__value *outer = NULL;
             error = tarry__graph_mention(graph, tarry__values(feeds)[j]->name, &outer);
@@ -58,7 +58,7 @@ static tarry_error *add_node(tarry_graph *graph, const tarry__node *node, size_t
 }
 
 /* A body is sealed before it is attached, so no graph can come to contain itself. */
-tarry_error *tarry__graph_add_control(tarry_graph *graph, const tarry__node *node,
+tarry_error *tarry__graph_add_control(tarry_graph *graph, const tarry__graph_node *node,
                                       size_t body_count, size_t input_count, size_t output_count) {
     tarry_error *error = NULL;
     for (size_t i = 0; !error && i < body_count; i++) {

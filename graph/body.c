@@ -4,13 +4,13 @@
 #include <string.h>
 
 #include "ndarray/ops/compose.h"
-#include "ndarray/scope.h"
+#include "ndarray/ops/scope.h"
 
 tarry_error *tarry__body_open(tarry__body *body, tarry__turn *turn, size_t index,
                               const bool *wanted) {
-    const tarry__node *node = turn->node;
+    const tarry__graph_node *node = turn->node;
     tarry_graph *graph = node->bodies[index];
-    const tarry__list *outputs = &graph->roles[TARRY_GRAPH_OUTPUTS];
+    const tarry__growable *outputs = &graph->roles[TARRY_GRAPH_OUTPUTS];
     const size_t feed_count = graph->body_feeds.count;
     const size_t size = (feed_count + 3 * outputs->count) * sizeof(void *);
     *body = (tarry__body){.run = turn->run, .graph = graph, .wanted = wanted};

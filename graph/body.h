@@ -5,14 +5,14 @@
 #include "graph/run.h"
 
 /* A node with the inputs and outputs of `links`, and its kind if it has one. */
-static inline tarry__node tarry__control_node(const tarry__node *links, const char *kind,
-                                              tarry__node_fn fn) {
-    return (tarry__node){.kind = links->kind ? links->kind : kind,
-                         .inputs = links->inputs,
-                         .input_count = links->input_count,
-                         .outputs = links->outputs,
-                         .output_count = links->output_count,
-                         .fn = fn};
+static inline tarry__graph_node tarry__control_node(const tarry__graph_node *links,
+                                                    const char *kind, tarry__node_fn fn) {
+    return (tarry__graph_node){.kind = links->kind ? links->kind : kind,
+                               .inputs = links->inputs,
+                               .input_count = links->input_count,
+                               .outputs = links->outputs,
+                               .output_count = links->output_count,
+                               .fn = fn};
 }
 
 /* Those of its feeds that are not captures. */
@@ -22,7 +22,7 @@ static inline size_t tarry__body_input_count(const tarry_graph *body) {
 
 /* Seals the node's bodies, each of which must have that many inputs and outputs. Then it adds the
  * node, with what they capture as further inputs. The caller holds no mutex. */
-tarry_error *tarry__graph_add_control(tarry_graph *graph, const tarry__node *node,
+tarry_error *tarry__graph_add_control(tarry_graph *graph, const tarry__graph_node *node,
                                       size_t body_count, size_t input_count, size_t output_count);
 
 /* A body that is ready to be run. Its lists are in the turn's scratch memory. */

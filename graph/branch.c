@@ -16,11 +16,11 @@ static tarry_error *run_if(tarry__turn *turn) {
     return error;
 }
 
-tarry_error *tarry__graph_add_if(tarry_graph *graph, const tarry__node *links,
+tarry_error *tarry__graph_add_if(tarry_graph *graph, const tarry__graph_node *links,
                                  tarry_graph *then_body, tarry_graph *else_body) {
     if (links->input_count != 1 || !links->inputs[0])
         return tarry__invalid("needs one input, the condition");
-    tarry__node node = tarry__control_node(links, "if", run_if);
+    tarry__graph_node node = tarry__control_node(links, "if", run_if);
     node.bodies[0] = then_body;
     node.bodies[1] = else_body;
     return tarry__graph_add_control(graph, &node, 2, 0, node.output_count);

@@ -1,7 +1,7 @@
 /* The public calls that add to a graph: they turn names into values. */
 #include <stdlib.h>
 
-#include "engine/sized.h"
+#include "engine/base/sized.h"
 #include "graph/graph.h"
 #include "ndarray/ops/op.h"
 
@@ -72,7 +72,7 @@ static tarry_error *mention_all(tarry_graph *graph, const char *const *names, si
 
 /* Sets the node's inputs and outputs. They share one block, which the caller frees as `inputs`. */
 static tarry_error *read_links(tarry_graph *graph, const tarry_graph_links *given,
-                               tarry__node *node) {
+                               tarry__graph_node *node) {
     if (!given)
         return tarry__invalid("links is NULL");
     tarry_graph_links links;
@@ -108,7 +108,7 @@ tarry_error *tarry_graph_add_op(tarry_graph *graph, const tarry_op *op,
     if (error)
         return error;
     tarry__value *found[TARRY__MAX_ATTRS] = {0};
-    tarry__node node = {.op = op, .attrs = attrs, .sources = found, .attr_count = attr_count};
+    tarry__graph_node node = {.op = op, .attrs = attrs, .sources = found, .attr_count = attr_count};
     error = read_links(graph, links, &node);
     if (!error && sources && attr_count <= op->attr_count)
         error = mention_all(graph, sources, attr_count, found);
@@ -120,14 +120,14 @@ tarry_error *tarry_graph_add_op(tarry_graph *graph, const tarry_op *op,
 
 /* The first half of adding control flow, after which the graph is unlocked again. */
 static tarry_error *link_control(tarry_graph *graph, const tarry_graph_links *links,
-                                 tarry__node *node, const char *function) {
+                                 tarry__graph_node *node, const char *function) {
     tarry_error *error = tarry__graph_lock(graph, true, function);
     return error ? error : unlock(graph, read_links(graph, links, node), function);
 }
 
 tarry_error *tarry_graph_add_if(tarry_graph *graph, const tarry_graph_links *links,
                                 tarry_graph *then_body, tarry_graph *else_body) {
-    tarry__node node = {0};
+    tarry__graph_node node = {0};
     tarry_error *error = link_control(graph, links, &node, __func__);
     if (!error)
         error = in_call(tarry__graph_add_if(graph, &node, then_body, else_body), __func__);
@@ -137,7 +137,7 @@ tarry_error *tarry_graph_add_if(tarry_graph *graph, const tarry_graph_links *lin
 
 tarry_error *tarry_graph_add_loop(tarry_graph *graph, const tarry_graph_links *links,
                                   tarry_graph *body) {
-    tarry__node node = {0};
+    tarry__graph_node node = {0};
     tarry_error *error = link_control(graph, links, &node, __func__);
     if (!error)
         error = in_call(tarry__graph_add_loop(graph, &node, body, false), __func__);
@@ -147,7 +147,7 @@ tarry_error *tarry_graph_add_loop(tarry_graph *graph, const tarry_graph_links *l
 
 tarry_error *tarry_graph_add_scan(tarry_graph *graph, const tarry_graph_links *links,
                                   tarry_graph *body, size_t sequence_count) {
-    tarry__node node = {0};
+    tarry__graph_node node = {0};
     tarry_error *error = link_control(graph, links, &node, __func__);
     if (!error)
         error = in_call(tarry__graph_add_scan(graph, &node, body, sequence_count), __func__);

@@ -57,7 +57,7 @@ static void remember(tarry_graph *graph, tarry__plan *plan) {
     if (index == graph->options.max_plans) {
         index--;
     } else if (index == graph->plans.count) {
-        tarry__plan **place = tarry__list_extend(&graph->plans, sizeof(tarry__plan *), 1);
+        tarry__plan **place = tarry__growable_extend(&graph->plans, sizeof(tarry__plan *), 1);
         if (place)
             *place = NULL;
     }
@@ -72,7 +72,7 @@ static tarry_error *make(tarry_graph *graph, const tarry__plan_key *key, struct 
     pthread_mutex_lock(&graph->mutex);
     tarry_error *error = tarry__plan_order(graph, key, NULL, out);
     pthread_mutex_unlock(&graph->mutex);
-    if (!error && !key->is_taped && !(error = tarry__plan_fold(*out, run)))
+    if (!error && !key->is_taped && !(error = tarry__plan_precompute(*out, run)))
         error = tarry__plan_rewrite(*out, run);
     return error ? error : tarry__plan_finish(*out);
 }

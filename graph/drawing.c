@@ -76,7 +76,7 @@ static void draw_op(const drawing *self, size_t start, size_t end) {
     write_label(self->stream, tarry__node_at(self->graph, start)->kind);
     size_t lines = 0;
     for (size_t i = start; i < end; i++) {
-        const tarry__node *node = tarry__node_at(self->graph, i);
+        const tarry__graph_node *node = tarry__node_at(self->graph, i);
         for (size_t j = 0; j < node->output_count; j++) {
             const tarry__value *value = node->outputs[j];
             if (value)
@@ -90,7 +90,7 @@ static void draw_op(const drawing *self, size_t start, size_t end) {
     fputs("\"];\n", self->stream);
 }
 
-static void draw_operands(const drawing *self, const tarry__node *node, size_t op) {
+static void draw_operands(const drawing *self, const tarry__graph_node *node, size_t op) {
     for (size_t i = 0; i < node->input_count; i++) {
         const tarry__value *value = node->inputs[i];
         if (value && (!value->is_hidden || value->is_input))
@@ -100,8 +100,8 @@ static void draw_operands(const drawing *self, const tarry__node *node, size_t o
 
 static void draw_contents(const drawing *self) {
     const tarry_graph *graph = self->graph;
-    const tarry__list *inputs = &graph->roles[TARRY_GRAPH_INPUTS];
-    const tarry__list *outputs = &graph->roles[TARRY_GRAPH_OUTPUTS];
+    const tarry__growable *inputs = &graph->roles[TARRY_GRAPH_INPUTS];
+    const tarry__growable *outputs = &graph->roles[TARRY_GRAPH_OUTPUTS];
     for (size_t i = 0; i < inputs->count; i++)
         draw_source(self, tarry__values(inputs)[i]);
     for (size_t start = 0, end = 0; start < graph->nodes.count; start = end) {
@@ -122,7 +122,7 @@ static void draw_contents(const drawing *self) {
 static void point_to_bodies(FILE *stream, const tarry__family *family, size_t number) {
     const tarry_graph *graph = tarry__family_member(family, number);
     for (size_t i = 0, op = 0; i < graph->nodes.count; i++) {
-        const tarry__node *node = tarry__node_at(graph, i);
+        const tarry__graph_node *node = tarry__node_at(graph, i);
         op = node->is_sequel ? op : i;
         for (size_t j = 0; j < 2 && node->bodies[j]; j++) {
             size_t body = tarry__family_number(family, node->bodies[j]);

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "graph/run.h"
-#include "ndarray/array.h"
+#include "ndarray/core/array.h"
 
 /* The arrays of one pass through a plan. Each slot holds a reference or NULL. */
 typedef struct {
@@ -13,7 +13,7 @@ typedef struct {
 } frame;
 
 /* A last use takes the slot's own reference. From then on only queued work keeps the chunk. */
-static tarry_array *fetch(frame *self, tarry__operand operand) {
+static tarry_array *fetch(frame *self, tarry__slot_use operand) {
     if (operand.slot == TARRY__NO_SLOT)
         return NULL;
     tarry_array *array = self->slots[operand.slot];
@@ -25,7 +25,7 @@ static tarry_array *fetch(frame *self, tarry__operand operand) {
 
 /* A plan cannot see where its feeds come from, nor what control flow gives. Shapes that arrive in
  * those ways, and the counters of loops, are known only by their dtype. */
-static bool is_on_integers(const tarry__node *node, tarry_array *const *inputs) {
+static bool is_on_integers(const tarry__graph_node *node, tarry_array *const *inputs) {
     for (size_t i = 0; i < node->input_count; i++) {
         if (inputs[i] && tarry__dtype_kind(inputs[i]->dtype) == TARRY__KIND_FLOAT)
             return false;
@@ -34,9 +34,9 @@ static bool is_on_integers(const tarry__node *node, tarry_array *const *inputs) 
 }
 
 static tarry_error *take_step(frame *self, tarry__run *run, const tarry__plan_step *step) {
-    const tarry__node *node = step->node;
-    const tarry__operand *inputs = tarry__step_operands(self->plan, step);
-    const tarry__operand *outputs = inputs + node->input_count;
+    const tarry__graph_node *node = step->node;
+    const tarry__slot_use *inputs = tarry__step_operands(self->plan, step);
+    const tarry__slot_use *outputs = inputs + node->input_count;
     for (size_t i = 0; i < node->input_count; i++)
         self->arrays[i] = fetch(self, inputs[i]);
     for (size_t i = 0; i < node->output_count; i++)
@@ -52,7 +52,7 @@ static tarry_error *take_step(frame *self, tarry__run *run, const tarry__plan_st
 
 /* For a step whose work a shortcut has done. */
 static void pass_over(frame *self, const tarry__plan_step *step) {
-    const tarry__operand *inputs = tarry__step_operands(self->plan, step);
+    const tarry__slot_use *inputs = tarry__step_operands(self->plan, step);
     for (size_t i = 0; i < step->node->input_count; i++) {
         if (inputs[i].is_last)
             tarry_array_release(fetch(self, inputs[i]));

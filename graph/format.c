@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "engine/text.h"
+#include "engine/base/text.h"
 
 enum {
     MAX_BODIES = 2
@@ -27,7 +27,7 @@ size_t tarry__family_number(const tarry__family *family, const tarry_graph *grap
 static bool adopt(tarry__family *family, const tarry_graph *graph) {
     if (!graph || tarry__family_number(family, graph) != SIZE_MAX)
         return true;
-    const tarry_graph **place = tarry__list_extend(&family->graphs, sizeof(tarry_graph *), 1);
+    const tarry_graph **place = tarry__growable_extend(&family->graphs, sizeof(tarry_graph *), 1);
     if (!place)
         return false;
     *place = graph;

@@ -9,16 +9,16 @@
 /* A graph, and after it all the bodies within it. Each is there once, however many nodes have it.
  */
 typedef struct {
-    tarry__list graphs; /* of const tarry_graph * */
-    json_t *numbers;    /* each graph's place in that list, by its address */
+    tarry__growable graphs; /* of const tarry_graph * */
+    json_t *numbers;        /* each graph's place in that list, by its address */
 } tarry__family;
 
 static inline const tarry_graph *tarry__family_member(const tarry__family *family, size_t number) {
     return ((const tarry_graph **)family->graphs.items)[number];
 }
 
-static inline const tarry__node *tarry__node_at(const tarry_graph *graph, size_t index) {
-    return ((tarry__node **)graph->nodes.items)[index];
+static inline const tarry__graph_node *tarry__node_at(const tarry_graph *graph, size_t index) {
+    return ((tarry__graph_node **)graph->nodes.items)[index];
 }
 
 /* SIZE_MAX for a graph that is not there. */

@@ -3,10 +3,10 @@
 
 #include <stdlib.h>
 
+#include "engine/base/sized.h"
 #include "engine/engine.h"
-#include "engine/sized.h"
 #include "graph/plan.h"
-#include "ndarray/array.h"
+#include "ndarray/core/array.h"
 
 enum {
     DEFAULT_PLANS = 8,
@@ -59,7 +59,7 @@ void tarry_graph_release(tarry_graph *graph) {
     for (size_t i = 0; i < graph->plans.count; i++)
         tarry__plan_release(((tarry__plan **)graph->plans.items)[i]);
     for (size_t i = 0; i < graph->nodes.count; i++)
-        tarry__node_free(((tarry__node **)graph->nodes.items)[i]);
+        tarry__node_free(((tarry__graph_node **)graph->nodes.items)[i]);
     for (size_t i = 0; i < graph->values.count; i++) {
         tarry__value *value = tarry__values(&graph->values)[i];
         tarry_array_release(value->weight);
@@ -128,8 +128,8 @@ tarry_error *tarry__graph_add_output(tarry_graph *graph, tarry__value *value) {
 }
 
 /* Makes the node the producer of all its outputs, or of none. */
-static tarry_error *define_outputs(tarry_graph *graph, tarry__node *node) {
-    tarry__list *computed = &graph->roles[TARRY_GRAPH_COMPUTED];
+static tarry_error *define_outputs(tarry_graph *graph, tarry__graph_node *node) {
+    tarry__growable *computed = &graph->roles[TARRY_GRAPH_COMPUTED];
     const size_t count_before = computed->count;
     tarry_error *error = NULL;
     for (size_t i = 0; !error && i < node->output_count; i++) {
@@ -153,13 +153,14 @@ static tarry_error *define_outputs(tarry_graph *graph, tarry__node *node) {
     return error;
 }
 
-tarry_error *tarry__graph_add_capturing(tarry_graph *graph, const tarry__node *node,
-                                        const tarry__list *captures) {
-    tarry__node *copy = NULL;
+tarry_error *tarry__graph_add_capturing(tarry_graph *graph, const tarry__graph_node *node,
+                                        const tarry__growable *captures) {
+    tarry__graph_node *copy = NULL;
     tarry_error *error = tarry__node_create(node, captures, &copy);
     if (error)
         return error;
-    tarry__node **place = tarry__list_extend(&graph->nodes, sizeof(tarry__node *), 1);
+    tarry__graph_node **place =
+        tarry__growable_extend(&graph->nodes, sizeof(tarry__graph_node *), 1);
     error = place ? define_outputs(graph, copy) : tarry__no_memory();
     if (!place || error) {
         graph->nodes.count -= place != NULL;
@@ -174,7 +175,7 @@ tarry_error *tarry__graph_add_capturing(tarry_graph *graph, const tarry__node *n
     return NULL;
 }
 
-tarry_error *tarry__graph_add_node(tarry_graph *graph, const tarry__node *node) {
+tarry_error *tarry__graph_add_node(tarry_graph *graph, const tarry__graph_node *node) {
     return tarry__graph_add_capturing(graph, node, NULL);
 }
 

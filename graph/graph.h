@@ -11,7 +11,7 @@
 #include <pthread.h>
 #include <tarry/graph.h>
 
-#include "engine/list.h"
+#include "engine/base/growable.h"
 #include "graph/node.h"
 
 /* What a feed has to be. */
@@ -25,13 +25,13 @@ typedef struct {
 struct tarry__value {
     uint32_t id; /* its index among the graph's values */
     bool is_input;
-    bool is_hidden;          /* made by an importer; no name finds it */
-    bool is_constant;        /* a weight that stands for an imported op */
-    bool takes_any_shape;    /* whatever its type says */
-    bool is_used;            /* by a node or as an output, unlike what a failed addition left */
-    tarry_array *weight;     /* retained, or NULL */
-    tarry__node *producer;   /* or NULL */
-    const tarry__type *type; /* owned, or NULL */
+    bool is_hidden;              /* made by an importer; no name finds it */
+    bool is_constant;            /* a weight that stands for an imported op */
+    bool takes_any_shape;        /* whatever its type says */
+    bool is_used;                /* by a node or as an output, unlike what a failed addition left */
+    tarry_array *weight;         /* retained, or NULL */
+    tarry__graph_node *producer; /* or NULL */
+    const tarry__type *type;     /* owned, or NULL */
     char name[];
 };
 
@@ -40,25 +40,25 @@ struct tarry_graph {
     tarry_engine *engine; /* retained */
     tarry_graph_options options;
     pthread_mutex_t mutex;
-    json_t *ids;        /* of the values that are not hidden, by name */
-    tarry__list values; /* of tarry__value *, owned; some may be mentioned but not defined */
-    tarry__list nodes;  /* of tarry__node *, owned */
-    tarry__list roles[TARRY_GRAPH_COMPUTED + 1]; /* of tarry__value * */
-    tarry__list plans;                           /* of tarry__plan *, the last used first */
-    unsigned depth;                              /* 0 if it has no bodies */
+    json_t *ids;            /* of the values that are not hidden, by name */
+    tarry__growable values; /* of tarry__value *, owned; some may be mentioned but not defined */
+    tarry__growable nodes;  /* of tarry__graph_node *, owned */
+    tarry__growable roles[TARRY_GRAPH_COMPUTED + 1]; /* of tarry__value * */
+    tarry__growable plans;                           /* of tarry__plan *, the last used first */
+    unsigned depth;                                  /* 0 if it has no bodies */
 
     /* A body takes no additions. It is fed its inputs, and then its captures. */
     bool is_body;
-    tarry__list body_feeds; /* of tarry__value * */
+    tarry__growable body_feeds; /* of tarry__value * */
 };
 
-static inline tarry__value *const *tarry__values(const tarry__list *list) {
+static inline tarry__value *const *tarry__values(const tarry__growable *list) {
     return list->items;
 }
 
 /* Gives false when out of memory. */
-static inline bool tarry__values_add(tarry__list *list, tarry__value *value) {
-    tarry__value **place = tarry__list_extend(list, sizeof(tarry__value *), 1);
+static inline bool tarry__values_add(tarry__growable *list, tarry__value *value) {
+    tarry__value **place = tarry__growable_extend(list, sizeof(tarry__value *), 1);
     if (place)
         *place = value;
     return place;
@@ -103,23 +103,23 @@ tarry_error *tarry__graph_add_input(tarry_graph *graph, tarry__value *value);
 tarry_error *tarry__graph_add_weight(tarry_graph *graph, tarry__value *value, tarry_array *array);
 tarry_error *tarry__graph_add_output(tarry_graph *graph, tarry__value *value);
 
-/* Copies the node; see tarry__node for what may be left out. Whether it fails or not, it takes the
- * node's `data`. */
-tarry_error *tarry__graph_add_node(tarry_graph *graph, const tarry__node *node);
+/* Copies the node; see tarry__graph_node for what may be left out. Whether it fails or not, it
+ * takes the node's `data`. */
+tarry_error *tarry__graph_add_node(tarry_graph *graph, const tarry__graph_node *node);
 
 /* The same, and the values in `captures`, which may be NULL, become the node's last inputs. */
-tarry_error *tarry__graph_add_capturing(tarry_graph *graph, const tarry__node *node,
-                                        const tarry__list *captures);
+tarry_error *tarry__graph_add_capturing(tarry_graph *graph, const tarry__graph_node *node,
+                                        const tarry__growable *captures);
 
 /* Control flow, as in the public header. Of `links`, they read the inputs and outputs, and `kind`
  * if it is set. They lock each body for a moment, so the caller holds no graph's mutex, and they
  * take that of `graph` themselves. With `starts_true`, a loop's condition that is left out counts
  * as true, so the body can end the loop. */
-tarry_error *tarry__graph_add_if(tarry_graph *graph, const tarry__node *links,
+tarry_error *tarry__graph_add_if(tarry_graph *graph, const tarry__graph_node *links,
                                  tarry_graph *then_body, tarry_graph *else_body);
-tarry_error *tarry__graph_add_loop(tarry_graph *graph, const tarry__node *links, tarry_graph *body,
-                                   bool starts_true);
-tarry_error *tarry__graph_add_scan(tarry_graph *graph, const tarry__node *links, tarry_graph *body,
-                                   size_t sequence_count);
+tarry_error *tarry__graph_add_loop(tarry_graph *graph, const tarry__graph_node *links,
+                                   tarry_graph *body, bool starts_true);
+tarry_error *tarry__graph_add_scan(tarry_graph *graph, const tarry__graph_node *links,
+                                   tarry_graph *body, size_t sequence_count);
 
 #endif

@@ -8,8 +8,8 @@
 
 #include "graph/body.h"
 #include "graph/stacker.h"
-#include "ndarray/attrs.h"
-#include "ndarray/scope.h"
+#include "ndarray/ops/attrs.h"
+#include "ndarray/ops/scope.h"
 
 /* Of a loop and of its body, these come before the states. */
 enum {
@@ -174,7 +174,7 @@ static tarry_error *measure(tarry_array *const *sequences, tarry__value *const *
 }
 
 static tarry_error *run_scan(tarry__turn *turn) {
-    const tarry__node *node = turn->node;
+    const tarry__graph_node *node = turn->node;
     rounds self = {.turn = turn, .state_count = node->state_count};
     int64_t length = 0;
     tarry_error *error = measure(turn->inputs + self.state_count, node->inputs + self.state_count,
@@ -190,7 +190,7 @@ static tarry_error *run_scan(tarry__turn *turn) {
     return finish(&self, error);
 }
 
-static tarry_error *check_states(const tarry__node *links, size_t first, size_t state_count) {
+static tarry_error *check_states(const tarry__graph_node *links, size_t first, size_t state_count) {
     for (size_t i = first; i < links->input_count; i++) {
         if (!links->inputs[i])
             return tarry__invalid("input %zu is missing", i);
@@ -201,8 +201,8 @@ static tarry_error *check_states(const tarry__node *links, size_t first, size_t 
     return NULL;
 }
 
-tarry_error *tarry__graph_add_loop(tarry_graph *graph, const tarry__node *links, tarry_graph *body,
-                                   bool starts_true) {
+tarry_error *tarry__graph_add_loop(tarry_graph *graph, const tarry__graph_node *links,
+                                   tarry_graph *body, bool starts_true) {
     if (links->input_count < LOOP_INPUTS)
         return tarry__invalid("needs two inputs or more: a limit, a condition, and any states");
     const bool has_condition = starts_true || links->inputs[CONDITION_INPUT];
@@ -211,15 +211,15 @@ tarry_error *tarry__graph_add_loop(tarry_graph *graph, const tarry__node *links,
     tarry_error *error = check_states(links, LOOP_INPUTS, links->input_count - LOOP_INPUTS);
     if (error)
         return error;
-    tarry__node node =
+    tarry__graph_node node =
         tarry__control_node(links, "loop", has_condition ? run_loop : run_counted_loop);
     node.bodies[0] = body;
     node.state_count = links->input_count - LOOP_INPUTS;
     return tarry__graph_add_control(graph, &node, 1, node.input_count, 1 + node.output_count);
 }
 
-tarry_error *tarry__graph_add_scan(tarry_graph *graph, const tarry__node *links, tarry_graph *body,
-                                   size_t sequence_count) {
+tarry_error *tarry__graph_add_scan(tarry_graph *graph, const tarry__graph_node *links,
+                                   tarry_graph *body, size_t sequence_count) {
     if (sequence_count == 0 || sequence_count > links->input_count)
         return tarry__invalid("needs from 1 to %zu sequences, but has %zu", links->input_count,
                               sequence_count);
@@ -227,7 +227,7 @@ tarry_error *tarry__graph_add_scan(tarry_graph *graph, const tarry__node *links,
     tarry_error *error = check_states(links, 0, state_count);
     if (error)
         return error;
-    tarry__node node = tarry__control_node(links, "scan", run_scan);
+    tarry__graph_node node = tarry__control_node(links, "scan", run_scan);
     node.bodies[0] = body;
     node.state_count = state_count;
     return tarry__graph_add_control(graph, &node, 1, node.input_count, node.output_count);

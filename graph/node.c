@@ -2,12 +2,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/floats.h"
+#include "engine/base/floats.h"
 #include "graph/graph.h"
-#include "ndarray/attrs.h"
-#include "ndarray/table.h"
+#include "ndarray/ops/attrs.h"
+#include "ndarray/ops/table.h"
 
-static tarry_error *check_links(const tarry__node *node) {
+static tarry_error *check_links(const tarry__graph_node *node) {
     const tarry_op *op = node->op;
     bool is_variadic = op->input_count == 1 && op->inputs->type == TARRY_PARAM_ARRAYS;
     if (!is_variadic && node->input_count > op->input_count)
@@ -23,13 +23,14 @@ static tarry_error *check_links(const tarry__node *node) {
     return NULL;
 }
 
-static tarry__value *source_of(const tarry__node *node, size_t attr) {
+static tarry__value *source_of(const tarry__graph_node *node, size_t attr) {
     return node->sources && attr < node->attr_count ? node->sources[attr] : NULL;
 }
 
 /* An attribute that has a source is checked in each run, and stays none here. `given` holds what
  * the lists in `attrs` may point to. */
-static tarry_error *resolve_attrs(const tarry__node *node, tarry_value *given, tarry_value *attrs) {
+static tarry_error *resolve_attrs(const tarry__graph_node *node, tarry_value *given,
+                                  tarry_value *attrs) {
     TARRY__DEFAULT_FLOATS;
     const tarry_op *op = node->op;
     if (node->attr_count > op->attr_count)
@@ -55,8 +56,8 @@ static void *append(char **end, const void *bytes, size_t size) {
     return start;
 }
 
-static tarry__node *copy_node(const tarry__node *node, const tarry__list *captures,
-                              const tarry_value *attrs, size_t attr_count) {
+static tarry__graph_node *copy_node(const tarry__graph_node *node, const tarry__growable *captures,
+                                    const tarry_value *attrs, size_t attr_count) {
     const size_t link = sizeof(tarry__value *), capture_count = captures ? captures->count : 0;
     tarry__value *sources[TARRY__MAX_ATTRS];
     size_t source_count = 0, size = sizeof *node + attr_count * sizeof *attrs;
@@ -66,7 +67,7 @@ static tarry__node *copy_node(const tarry__node *node, const tarry__list *captur
         size += attrs[i].count * sizeof(int64_t);
     }
     const size_t input_count = node->input_count + source_count + capture_count;
-    tarry__node *copy = malloc(size + (input_count + node->output_count + attr_count) * link);
+    tarry__graph_node *copy = malloc(size + (input_count + node->output_count + attr_count) * link);
     if (!copy)
         return NULL;
 
@@ -88,14 +89,15 @@ static tarry__node *copy_node(const tarry__node *node, const tarry__list *captur
     return copy;
 }
 
-tarry_error *tarry__node_create(const tarry__node *node, const tarry__list *captures,
-                                tarry__node **out) {
+tarry_error *tarry__node_create(const tarry__graph_node *node, const tarry__growable *captures,
+                                tarry__graph_node **out) {
     const tarry_op *op = node->op;
     tarry_value given[TARRY__MAX_ATTRS], attrs[TARRY__MAX_ATTRS] = {0};
     tarry_error *error = op && !node->fn ? check_links(node) : NULL;
     if (op && !error)
         error = resolve_attrs(node, given, attrs);
-    tarry__node *copy = error ? NULL : copy_node(node, captures, attrs, op ? op->attr_count : 0);
+    tarry__graph_node *copy =
+        error ? NULL : copy_node(node, captures, attrs, op ? op->attr_count : 0);
     if (!copy) {
         free(node->data);
         return error ? tarry__error_wrap(error, "%s", op->name) : tarry__no_memory();
@@ -116,7 +118,7 @@ tarry_error *tarry__node_create(const tarry__node *node, const tarry__list *capt
     return NULL;
 }
 
-void tarry__node_free(tarry__node *node) {
+void tarry__node_free(tarry__graph_node *node) {
     for (size_t i = 0; i < node->attr_count; i++)
         tarry_generator_release(node->attrs[i].generator);
     tarry_graph_release(node->bodies[0]);

@@ -5,17 +5,17 @@
 
 #include <tarry/graph.h>
 
-#include "engine/error.h"
-#include "engine/list.h"
+#include "engine/base/error.h"
+#include "engine/base/growable.h"
 
 typedef struct tarry__value tarry__value;
-typedef struct tarry__node tarry__node;
+typedef struct tarry__graph_node tarry__graph_node;
 
 /* One turn of a node in a run. */
 typedef struct {
     tarry_scope *scope;
     struct tarry__run *run;
-    const tarry__node *node;
+    const tarry__graph_node *node;
     tarry_array **inputs;  /* as many as the node has; NULL for one that was left out */
     tarry_array **outputs; /* as many as the node has; they start as NULL */
     const bool *wanted;    /* for each output: whether it has to be set */
@@ -32,7 +32,7 @@ enum {
     TARRY__NODE_VARIES = 1 << 1,       /* it may give other results for the same inputs */
 };
 
-struct tarry__node {
+struct tarry__graph_node {
     const char *kind; /* static, for messages and drawings; default: the op's name */
 
     /* Inputs and outputs may be NULL. Once added, the inputs also include what follows from
@@ -63,9 +63,9 @@ struct tarry__node {
 
 /* Checks a node, and copies it in one block, in the form that it has once added. `captures` become
  * its last inputs. It takes `data` even if it fails. */
-tarry_error *tarry__node_create(const tarry__node *node, const tarry__list *captures,
-                                tarry__node **out);
-void tarry__node_free(tarry__node *node);
+tarry_error *tarry__node_create(const tarry__graph_node *node, const tarry__growable *captures,
+                                tarry__graph_node **out);
+void tarry__node_free(tarry__graph_node *node);
 
 /* For `fn`: all the elements of an array of integers or bools, in row-major order. They last until
  * the turn ends. This waits if they are not there yet. `what` names the array in errors. */

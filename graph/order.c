@@ -16,9 +16,9 @@ typedef struct {
 
 typedef struct {
     tarry__plan *plan;
-    tarry__list *captures;
-    uint32_t *slots;   /* by the id of each value */
-    tarry__list stack; /* of visit */
+    tarry__growable *captures;
+    uint32_t *slots;       /* by the id of each value */
+    tarry__growable stack; /* of visit */
 } walk;
 
 static visit *top(const walk *self) {
@@ -42,7 +42,7 @@ static tarry_error *need(walk *self, tarry__value *value) {
     if (*slot != UNSEEN)
         return NULL;
     if (value->producer) {
-        visit *next = tarry__list_extend(&self->stack, sizeof *next, 1);
+        visit *next = tarry__growable_extend(&self->stack, sizeof *next, 1);
         if (!next)
             return tarry__no_memory();
         *next = (visit){value, 0};
@@ -63,22 +63,22 @@ static tarry_error *need(walk *self, tarry__value *value) {
 }
 
 /* An output that is fed keeps the feed's slot. */
-static tarry_error *add_step(walk *self, const tarry__node *node) {
+static tarry_error *add_step(walk *self, const tarry__graph_node *node) {
     tarry__plan *plan = self->plan;
     tarry__plan_step made = {.node = node, .first = plan->operands.count};
-    tarry__operand *operand = tarry__list_extend(&plan->operands, sizeof *operand,
-                                                 node->input_count + node->output_count);
-    tarry__plan_step *step = operand ? tarry__list_extend(&plan->steps, sizeof *step, 1) : NULL;
+    tarry__slot_use *operand = tarry__growable_extend(&plan->operands, sizeof *operand,
+                                                      node->input_count + node->output_count);
+    tarry__plan_step *step = operand ? tarry__growable_extend(&plan->steps, sizeof *step, 1) : NULL;
     if (!step)
         return tarry__no_memory();
     *step = made;
     for (size_t i = 0; i < node->input_count; i++) {
         const tarry__value *input = node->inputs[i];
-        *operand++ = (tarry__operand){.slot = input ? self->slots[input->id] : TARRY__NO_SLOT};
+        *operand++ = (tarry__slot_use){.slot = input ? self->slots[input->id] : TARRY__NO_SLOT};
     }
     for (size_t i = 0; i < node->output_count; i++, operand++) {
         const tarry__value *output = node->outputs[i];
-        *operand = (tarry__operand){.slot = TARRY__NO_SLOT};
+        *operand = (tarry__slot_use){.slot = TARRY__NO_SLOT};
         if (output && self->slots[output->id] == UNDER_WAY)
             operand->slot = self->slots[output->id] = plan->slot_count++;
     }
@@ -88,7 +88,7 @@ static tarry_error *add_step(walk *self, const tarry__node *node) {
 static tarry_error *reach(walk *self, tarry__value *value) {
     tarry_error *error = need(self, value);
     for (visit *at; !error && (at = top(self));) {
-        const tarry__node *node = at->value->producer;
+        const tarry__graph_node *node = at->value->producer;
         if (at->next_input < node->input_count) {
             tarry__value *input = node->inputs[at->next_input++];
             error = input ? need(self, input) : NULL;
@@ -104,7 +104,7 @@ static tarry_error *drop_unused_outputs(tarry__plan *plan) {
     uint32_t *uses = tarry__plan_count_uses(plan);
     if (!uses)
         return tarry__no_memory();
-    tarry__operand *operands = plan->operands.items;
+    tarry__slot_use *operands = plan->operands.items;
     for (size_t i = 0; i < plan->operands.count; i++) {
         if (operands[i].slot != TARRY__NO_SLOT && uses[operands[i].slot] == 0)
             operands[i].slot = TARRY__NO_SLOT;
@@ -126,7 +126,7 @@ static tarry_error *walk_graph(walk *self, const tarry__plan_key *key) {
 }
 
 tarry_error *tarry__plan_order(const tarry_graph *graph, const tarry__plan_key *key,
-                               tarry__list *captures, tarry__plan **out) {
+                               tarry__growable *captures, tarry__plan **out) {
     const size_t size = (graph->values.count + 1) * sizeof(uint32_t);
     walk self = {.plan = tarry__plan_create(key), .captures = captures, .slots = malloc(size)};
     if (self.plan)

@@ -1,7 +1,7 @@
 /* The pauses of a run: for back-pressure, for its deadline and for interrupts. */
 #include "engine/engine.h"
 #include "graph/run.h"
-#include "ndarray/scope.h"
+#include "ndarray/ops/scope.h"
 
 enum {
     STEPS_PER_CHECK = 64
@@ -39,9 +39,9 @@ tarry_error *tarry__run_proceed(tarry__run *run) {
 
 tarry_error *tarry__run_keep_pace(tarry__run *run) {
     tarry_engine *engine = run->scope->engine;
-    if (run->timeout == 0 || tarry__current_task || !tarry__pacer_is_due(&run->pacer))
+    if (run->timeout == 0 || tarry__current_task || !tarry__throttle_is_due(&run->throttle))
         return NULL;
     tarry__wait wait;
     tarry_error *error = tarry__wait_begin(&wait, engine, tarry__run_timeout(run), "back-pressure");
-    return error ? error : tarry__pacer_wait(&run->pacer, &wait);
+    return error ? error : tarry__throttle_wait(&run->throttle, &wait);
 }

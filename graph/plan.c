@@ -3,7 +3,7 @@
 
 #include <stdlib.h>
 
-#include "ndarray/array.h"
+#include "ndarray/core/array.h"
 
 tarry__plan *tarry__plan_create(const tarry__plan_key *key) {
     tarry__plan *plan =
@@ -29,7 +29,7 @@ void tarry__plan_release(tarry__plan *plan) {
     for (size_t i = 0; i < plan->constants.count; i++)
         tarry_array_release(tarry__plan_constants(plan)[i].array);
     for (size_t i = 0; i < plan->nodes.count; i++)
-        tarry__node_free(((tarry__node **)plan->nodes.items)[i]);
+        tarry__node_free(((tarry__graph_node **)plan->nodes.items)[i]);
     free(plan->steps.items);
     free(plan->operands.items);
     free(plan->constants.items);
@@ -44,7 +44,7 @@ uint32_t *tarry__plan_count_uses(const tarry__plan *plan) {
         uses[plan->output_slots[i]] = 1;
     for (size_t i = 0; uses && i < plan->steps.count; i++) {
         const tarry__plan_step *step = &tarry__plan_steps(plan)[i];
-        const tarry__operand *inputs = tarry__step_operands(plan, step);
+        const tarry__slot_use *inputs = tarry__step_operands(plan, step);
         for (size_t j = 0; j < step->node->input_count; j++) {
             if (inputs[j].slot != TARRY__NO_SLOT)
                 uses[inputs[j].slot]++;
@@ -55,7 +55,7 @@ uint32_t *tarry__plan_count_uses(const tarry__plan *plan) {
 
 tarry_error *tarry__plan_add_constant(tarry__plan *plan, uint32_t slot, tarry_array *array,
                                       bool is_folded) {
-    tarry__constant *constant = tarry__list_extend(&plan->constants, sizeof *constant, 1);
+    tarry__constant *constant = tarry__growable_extend(&plan->constants, sizeof *constant, 1);
     if (!constant) {
         tarry_array_release(array);
         return tarry__no_memory();
@@ -76,7 +76,7 @@ tarry_error *tarry__plan_rely_on(tarry__plan *plan, tarry__constant *constant, b
     tarry__lock_release(&chunk->variable.lock);
     if (is_pinned || tarry_array_is_recorded(constant->array))
         return NULL;
-    tarry__stamp *stamp = tarry__list_extend(&plan->stamps, sizeof *stamp, 1);
+    tarry__stamp *stamp = tarry__growable_extend(&plan->stamps, sizeof *stamp, 1);
     if (!stamp)
         return tarry__no_memory();
     *stamp = now;
@@ -131,8 +131,8 @@ static void drop_unused_constants(tarry__plan *plan, const uint32_t *uses) {
 
 /* `is_at_hand` tells for each slot whether it comes from shapes and constants alone. */
 static void mark_step(tarry__plan *plan, tarry__plan_step *step, uint32_t *uses, bool *is_at_hand) {
-    const tarry__node *node = step->node;
-    tarry__operand *operands = tarry__step_operands(plan, step);
+    const tarry__graph_node *node = step->node;
+    tarry__slot_use *operands = tarry__step_operands(plan, step);
     const size_t count = node->input_count + node->output_count;
     bool all_at_hand = true;
     for (size_t i = 0; i < node->input_count; i++) {

@@ -15,10 +15,10 @@ typedef struct {
     uint32_t
         slot;     /* TARRY__NO_SLOT for an input that is left out, or an output that nobody needs */
     bool is_last; /* no later operand names the slot, and it is not requested */
-} tarry__operand;
+} tarry__slot_use;
 
 typedef struct {
-    const tarry__node *node;
+    const tarry__graph_node *node;
     size_t first; /* of its operands in the plan's list: the node's inputs, then its outputs */
 
     /* Not 0 for a shortcut, which does the work of that many following steps and has the first
@@ -57,14 +57,14 @@ typedef struct tarry__plan {
     atomic_size_t references;
     tarry__plan_key key; /* its lists are owned */
     uint32_t slot_count;
-    uint32_t *output_slots; /* for each of the key's outputs */
-    tarry__list steps;      /* of tarry__plan_step */
-    tarry__list operands;   /* of tarry__operand */
-    tarry__list constants;  /* of tarry__constant */
-    tarry__list stamps;     /* of tarry__stamp */
-    tarry__list nodes;      /* of tarry__node *, owned: those that rewrites made */
-    size_t widest;          /* the most operands of any step */
-    uint64_t cancellations; /* the engine's count of them, before the plan queued anything */
+    uint32_t *output_slots;    /* for each of the key's outputs */
+    tarry__growable steps;     /* of tarry__plan_step */
+    tarry__growable operands;  /* of tarry__slot_use */
+    tarry__growable constants; /* of tarry__constant */
+    tarry__growable stamps;    /* of tarry__stamp */
+    tarry__growable nodes;     /* of tarry__graph_node *, owned: those that rewrites made */
+    size_t widest;             /* the most operands of any step */
+    uint64_t cancellations;    /* the engine's count of them, before the plan queued anything */
 } tarry__plan;
 
 /* A plan with one reference, and no steps yet. NULL when out of memory. */
@@ -74,7 +74,7 @@ tarry__plan *tarry__plan_create(const tarry__plan_key *key);
  * `captures` is not NULL, it receives the needed values that are not defined, instead of the first
  * being an error. Such a plan is good only for releasing, as is that of a call that fails. */
 tarry_error *tarry__plan_order(const tarry_graph *graph, const tarry__plan_key *key,
-                               tarry__list *captures, tarry__plan **out);
+                               tarry__growable *captures, tarry__plan **out);
 
 /* For each slot, how many inputs name it, and one more if it is requested. NULL when out of memory;
  * the caller frees it. */
@@ -85,7 +85,7 @@ tarry_error *tarry__plan_add_constant(tarry__plan *plan, uint32_t slot, tarry_ar
                                       bool is_folded);
 
 /* Runs the steps that need only constants, and makes constants of their results. */
-tarry_error *tarry__plan_fold(tarry__plan *plan, struct tarry__run *run);
+tarry_error *tarry__plan_precompute(tarry__plan *plan, struct tarry__run *run);
 
 /* Puts shortcuts in front of the steps that they can replace; see rewriter.h. */
 tarry_error *tarry__plan_rewrite(tarry__plan *plan, struct tarry__run *run);
@@ -115,9 +115,9 @@ static inline tarry__constant *tarry__plan_constants(const tarry__plan *plan) {
     return plan->constants.items;
 }
 
-static inline tarry__operand *tarry__step_operands(const tarry__plan *plan,
-                                                   const tarry__plan_step *step) {
-    return (tarry__operand *)plan->operands.items + step->first;
+static inline tarry__slot_use *tarry__step_operands(const tarry__plan *plan,
+                                                    const tarry__plan_step *step) {
+    return (tarry__slot_use *)plan->operands.items + step->first;
 }
 
 #endif

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "graph/rewriter.h"
-#include "ndarray/scope.h"
+#include "ndarray/ops/scope.h"
 
 static tarry__rewrite *const rewrites[] = {
     tarry__rewrite_conv,
@@ -24,7 +24,7 @@ static void gather_facts(tarry__rewriter *self) {
         self->slots[tarry__plan_constants(plan)[i].slot].constant = i + 1;
     for (uint32_t i = 0; i < plan->steps.count; i++) {
         const tarry__plan_step *step = &tarry__plan_steps(plan)[i];
-        const tarry__operand *operands = tarry__step_operands(plan, step);
+        const tarry__slot_use *operands = tarry__step_operands(plan, step);
         for (size_t j = 0; j < step->node->input_count + step->node->output_count; j++) {
             if (operands[j].slot == TARRY__NO_SLOT)
                 continue;
@@ -61,7 +61,7 @@ static tarry_error *reorder(tarry__rewriter *self) {
     free(ends);
     free(done ? plan->steps.items : steps);
     if (done)
-        plan->steps = (tarry__list){steps, count, count};
+        plan->steps = (tarry__growable){steps, count, count};
     return done ? NULL : tarry__no_memory();
 }
 

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ndarray/scope.h"
+#include "ndarray/ops/scope.h"
 
 static size_t index_of(const tarry__rewriter *self, const tarry__plan_step *step) {
     return (size_t)(step - tarry__plan_steps(self->plan));
@@ -25,8 +25,8 @@ const tarry__plan_step *tarry__step_if(const tarry__rewriter *self, const tarry_
                : NULL;
 }
 
-uint32_t tarry__step_input(const tarry__rewriter *self, const tarry__plan_step *step,
-                           size_t index) {
+uint32_t tarry__input_of_step(const tarry__rewriter *self, const tarry__plan_step *step,
+                              size_t index) {
     return step && index < step->node->own_input_count
                ? tarry__step_operands(self->plan, step)[index].slot
                : TARRY__NO_SLOT;
@@ -51,7 +51,8 @@ uint32_t tarry__step_other(const tarry__rewriter *self, const tarry__plan_step *
                            uint32_t slot) {
     if (!step || step->node->own_input_count != 2)
         return TARRY__NO_SLOT;
-    uint32_t first = tarry__step_input(self, step, 0), second = tarry__step_input(self, step, 1);
+    uint32_t first = tarry__input_of_step(self, step, 0),
+             second = tarry__input_of_step(self, step, 1);
     return first == slot ? second : second == slot ? first : TARRY__NO_SLOT;
 }
 
@@ -126,8 +127,8 @@ static size_t count_reads(const tarry__rewriter *self, const tarry__plan_step *c
 static bool is_closed(const tarry__rewriter *self, const tarry__plan_step *const *steps,
                       size_t count, const tarry__plan_step *last) {
     for (size_t i = 0; i < count; i++) {
-        const tarry__node *node = steps[i]->node;
-        const tarry__operand *outputs =
+        const tarry__graph_node *node = steps[i]->node;
+        const tarry__slot_use *outputs =
             tarry__step_operands(self->plan, steps[i]) + node->input_count;
         if (self->replaced_by[index_of(self, steps[i])])
             return false;
@@ -141,23 +142,24 @@ static bool is_closed(const tarry__rewriter *self, const tarry__plan_step *const
 }
 
 static tarry_error *create_node(tarry__plan *plan, const tarry__shortcut *shortcut,
-                                const tarry__plan_step *last, const tarry__node **out) {
+                                const tarry__plan_step *last, const tarry__graph_node **out) {
     static tarry__value *const unnamed[TARRY__MAX_REPLACED];
-    tarry__node node = {.kind = shortcut->kind,
-                        .inputs = unnamed,
-                        .input_count = shortcut->input_count,
-                        .outputs = last->node->outputs,
-                        .output_count = 1,
-                        .fn = shortcut->fn};
+    tarry__graph_node node = {.kind = shortcut->kind,
+                              .inputs = unnamed,
+                              .input_count = shortcut->input_count,
+                              .outputs = last->node->outputs,
+                              .output_count = 1,
+                              .fn = shortcut->fn};
     if (shortcut->data_size > 0 && (node.data = malloc(shortcut->data_size)))
         memcpy(node.data, shortcut->data, shortcut->data_size);
     else if (shortcut->data_size > 0)
         return tarry__no_memory();
-    tarry__node *copy = NULL;
+    tarry__graph_node *copy = NULL;
     tarry_error *error = tarry__node_create(&node, NULL, &copy);
     if (error)
         return error;
-    tarry__node **place = tarry__list_extend(&plan->nodes, sizeof(tarry__node *), 1);
+    tarry__graph_node **place =
+        tarry__growable_extend(&plan->nodes, sizeof(tarry__graph_node *), 1);
     if (!place) {
         tarry__node_free(copy);
         return tarry__no_memory();
@@ -173,16 +175,16 @@ static tarry_error *create_step(tarry__rewriter *self, const tarry__shortcut *sh
     tarry_error *error = create_node(plan, shortcut, last, &made.node);
     if (error)
         return error;
-    tarry__operand *operands =
-        tarry__list_extend(&plan->operands, sizeof *operands, shortcut->input_count + 1);
+    tarry__slot_use *operands =
+        tarry__growable_extend(&plan->operands, sizeof *operands, shortcut->input_count + 1);
     tarry__plan_step *step =
-        operands ? tarry__list_extend(&self->shortcuts, sizeof *step, 1) : NULL;
+        operands ? tarry__growable_extend(&self->shortcuts, sizeof *step, 1) : NULL;
     if (!step)
         return tarry__no_memory();
     *step = made;
     for (size_t i = 0; i < shortcut->input_count; i++)
-        operands[i] = (tarry__operand){.slot = shortcut->inputs[i]};
-    operands[shortcut->input_count] = (tarry__operand){.slot = tarry__step_output(self, last)};
+        operands[i] = (tarry__slot_use){.slot = shortcut->inputs[i]};
+    operands[shortcut->input_count] = (tarry__slot_use){.slot = tarry__step_output(self, last)};
     return NULL;
 }
 

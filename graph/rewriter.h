@@ -27,8 +27,8 @@ typedef struct {
     tarry__slot_facts *slots; /* for those that the plan had before any rewrite */
     uint32_t slot_count;
     uint32_t *uses;
-    uint32_t *replaced_by; /* for each step, the index of its shortcut plus 1, or 0 */
-    tarry__list shortcuts; /* of tarry__plan_step */
+    uint32_t *replaced_by;     /* for each step, the index of its shortcut plus 1, or 0 */
+    tarry__growable shortcuts; /* of tarry__plan_step */
 } tarry__rewriter;
 
 /* Each has a file in rewrites/, and a line in the list in rewrite.c. */
@@ -42,7 +42,8 @@ const tarry__plan_step *tarry__step_if(const tarry__rewriter *self, const tarry_
 
 /* The slots of one of the op's inputs, of the source of one of its attributes, and of its first
  * output. */
-uint32_t tarry__step_input(const tarry__rewriter *self, const tarry__plan_step *step, size_t index);
+uint32_t tarry__input_of_step(const tarry__rewriter *self, const tarry__plan_step *step,
+                              size_t index);
 uint32_t tarry__step_source(const tarry__rewriter *self, const tarry__plan_step *step, size_t attr);
 uint32_t tarry__step_output(const tarry__rewriter *self, const tarry__plan_step *step);
 

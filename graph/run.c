@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <tarry/ops.h>
 
+#include "engine/base/floats.h"
 #include "engine/engine.h"
-#include "engine/floats.h"
-#include "ndarray/scope.h"
+#include "ndarray/ops/scope.h"
 
 enum {
     MAX_NAMES = 1 << 28
@@ -88,7 +88,7 @@ static tarry_error *find_feeds(request *self, const tarry_graph *graph,
 
 static tarry_error *find_outputs(request *self, const tarry_graph *graph,
                                  const char *const *names) {
-    const tarry__list *defaults = &graph->roles[TARRY_GRAPH_OUTPUTS];
+    const tarry__growable *defaults = &graph->roles[TARRY_GRAPH_OUTPUTS];
     if (!names && self->output_count != defaults->count)
         return tarry__invalid("the graph has %zu outputs, but count is %zu", defaults->count,
                               self->output_count);
@@ -122,7 +122,7 @@ static tarry_error *compute(request *self, tarry_scope *scope, tarry_graph *grap
     tarry__run run = {.scope = scope,
                       .is_fast_math = graph->options.flags & TARRY_GRAPH_FAST_MATH,
                       .timeout = timeout,
-                      .pacer = tarry__pacer_start(scope->engine),
+                      .throttle = tarry__throttle_start(scope->engine),
                       .deadline = now + (uint64_t)timeout,
                       .next_check = now + TARRY__INTERRUPT_PERIOD};
     run.is_taped = scope->recorder;

@@ -14,8 +14,8 @@ typedef struct tarry__run {
     uint64_t deadline;   /* if the timeout is above 0 */
     uint64_t next_check; /* when to look for an interrupt */
     unsigned steps;      /* since it last looked at the clock */
-    tarry__pacer pacer;
-    tarry__list scratch; /* of void *: a stack of the blocks of the turns under way */
+    tarry__throttle throttle;
+    tarry__growable scratch; /* of void *: a stack of the blocks of the turns under way */
 } tarry__run;
 
 /* The timeout for a wait that begins now. */
@@ -34,7 +34,7 @@ tarry_error *tarry__run_take_error(tarry__run *run, tarry_error *error);
 
 /* Gives a node its turn. `arrays` has room for its inputs and then its outputs. It takes references
  * to the inputs, and leaves references to the wanted outputs, or NULL for all if it fails. */
-tarry_error *tarry__run_node(tarry__run *run, const tarry__node *node, bool is_eager,
+tarry_error *tarry__run_node(tarry__run *run, const tarry__graph_node *node, bool is_eager,
                              tarry_array **arrays, const bool *wanted);
 
 /* Takes references to the plan's feeds and sets them to NULL. Gives references to its outputs. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <tarry/ops.h>
 
-#include "ndarray/array.h"
+#include "ndarray/core/array.h"
 
 enum {
     BATCH_ITEMS = 64,
@@ -28,7 +28,7 @@ static void stack_batch(tarry__stacker *stacker, tarry_scope *scope) {
 
 tarry_error *tarry__stacker_add(tarry__stacker *stacker, tarry_scope *scope, tarry_array *item,
                                 const tarry__value *value) {
-    tarry_array **place = tarry__list_extend(&stacker->arrays, sizeof(tarry_array *), 1);
+    tarry_array **place = tarry__growable_extend(&stacker->arrays, sizeof(tarry_array *), 1);
     if (!place) {
         tarry_array_release(item);
         return tarry__no_memory();

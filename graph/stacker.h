@@ -8,7 +8,7 @@
 
 /* Zero is an empty one. */
 typedef struct {
-    tarry__list arrays; /* of references: the batches, and then the items since */
+    tarry__growable arrays; /* of references: the batches, and then the items since */
     size_t batch_count;
 } tarry__stacker;
 

@@ -35,7 +35,7 @@ static void begin_row(FILE *stream, const char *name, size_t column) {
     fprintf(stream, "%*s  ", width < column ? (int)(column - width) : 0, "");
 }
 
-static void list_values(FILE *stream, const char *title, const tarry__list *list) {
+static void list_values(FILE *stream, const char *title, const tarry__growable *list) {
     tarry__value *const *values = tarry__values(list);
     size_t column = 0;
     for (size_t i = 0; i < list->count; i++)
@@ -52,11 +52,11 @@ static void list_values(FILE *stream, const char *title, const tarry__list *list
 typedef struct {
     size_t weight_count;
     uint64_t weight_bytes; /* which stops at its largest value */
-    tarry__list kinds;     /* of const char *, one for each op */
+    tarry__growable kinds; /* of const char *, one for each op */
 } tally;
 
 static bool count_op(tally *self, const char *kind) {
-    const char **place = tarry__list_extend(&self->kinds, sizeof kind, 1);
+    const char **place = tarry__growable_extend(&self->kinds, sizeof kind, 1);
     if (place)
         *place = kind;
     return place;
@@ -70,7 +70,7 @@ static void count_weight(tally *self, const tarry_array *array) {
 }
 
 static bool count_graph(tally *self, const tarry_graph *graph) {
-    const tarry__list *weights = &graph->roles[TARRY_GRAPH_WEIGHTS];
+    const tarry__growable *weights = &graph->roles[TARRY_GRAPH_WEIGHTS];
     bool done = true;
     for (size_t i = 0; done && i < weights->count; i++) {
         const tarry__value *value = tarry__values(weights)[i];
@@ -80,7 +80,7 @@ static bool count_graph(tally *self, const tarry_graph *graph) {
             count_weight(self, value->weight);
     }
     for (size_t i = 0; done && i < graph->nodes.count; i++) {
-        const tarry__node *node = tarry__node_at(graph, i);
+        const tarry__graph_node *node = tarry__node_at(graph, i);
         done = node->is_sequel || count_op(self, node->kind);
     }
     return done;

@@ -4,9 +4,9 @@
 #include <string.h>
 
 #include "graph/run.h"
-#include "ndarray/attrs.h"
-#include "ndarray/kernels/copy.h"
-#include "ndarray/recorder.h"
+#include "ndarray/kernels/map/copy.h"
+#include "ndarray/ops/attrs.h"
+#include "ndarray/ops/recorder.h"
 
 enum {
     MAX_INTEGERS = 1 << 20
@@ -14,7 +14,7 @@ enum {
 
 void *tarry__turn_scratch(tarry__turn *turn, size_t size) {
     void *block = malloc(size > 0 ? size : 1);
-    void **place = block ? tarry__list_extend(&turn->run->scratch, sizeof block, 1) : NULL;
+    void **place = block ? tarry__growable_extend(&turn->run->scratch, sizeof block, 1) : NULL;
     if (place)
         return *place = block;
     free(block);
@@ -101,7 +101,7 @@ tarry_error *tarry__turn_number(tarry__turn *turn, tarry_array *array, const cha
 }
 
 static tarry_error *read_attrs(tarry__turn *turn, tarry_value *attrs) {
-    const tarry__node *node = turn->node;
+    const tarry__graph_node *node = turn->node;
     tarry_array **source = turn->inputs + node->own_input_count;
     tarry_error *error = NULL;
     for (size_t i = 0; !error && i < node->attr_count; i++) {
@@ -133,7 +133,7 @@ static tarry_error *await_inputs(tarry__turn *turn) {
 }
 
 static tarry_error *call_op(tarry__turn *turn, const tarry_value *attrs) {
-    const tarry__node *node = turn->node;
+    const tarry__graph_node *node = turn->node;
     tarry_array *few[TARRY__MAX_OUTPUTS], **results = few;
     if (node->op->flags & TARRY_OP_LIST) {
         size_t count = tarry_invoke_count(turn->scope, node->op, turn->inputs,
@@ -151,7 +151,7 @@ static tarry_error *call_op(tarry__turn *turn, const tarry_value *attrs) {
 }
 
 static tarry_error *call_node(tarry__turn *turn) {
-    const tarry__node *node = turn->node;
+    const tarry__graph_node *node = turn->node;
     if (!node->op)
         return node->fn(turn);
     tarry_error *error = node->op->flags & TARRY_OP_WAITS ? await_inputs(turn) : NULL;
@@ -173,7 +173,7 @@ tarry_error *tarry__run_take_error(tarry__run *run, tarry_error *error) {
     return error;
 }
 
-static tarry_error *name_the_value(tarry_error *error, const tarry__node *node) {
+static tarry_error *name_the_value(tarry_error *error, const tarry__graph_node *node) {
     const bool is_plain = node->op && node->kind == node->op->name;
     for (size_t i = 0; i < node->output_count; i++) {
         if (!node->outputs[i])
@@ -185,7 +185,7 @@ static tarry_error *name_the_value(tarry_error *error, const tarry__node *node) 
     return error;
 }
 
-tarry_error *tarry__run_node(tarry__run *run, const tarry__node *node, bool is_eager,
+tarry_error *tarry__run_node(tarry__run *run, const tarry__graph_node *node, bool is_eager,
                              tarry_array **arrays, const bool *wanted) {
     tarry_scope *scope = run->scope;
     const size_t owned = scope->count, blocks = run->scratch.count;

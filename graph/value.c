@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "graph/graph.h"
-#include "ndarray/array.h"
+#include "ndarray/core/array.h"
 
 enum {
     MAX_VALUES = 1 << 28
@@ -24,7 +24,7 @@ static tarry_error *create_value(tarry_graph *graph, const char *name, bool is_h
     size_t size = strlen(name) + 1;
     tarry__value *value = malloc(sizeof *value + size);
     tarry__value **place =
-        value ? tarry__list_extend(&graph->values, sizeof(tarry__value *), 1) : NULL;
+        value ? tarry__growable_extend(&graph->values, sizeof(tarry__value *), 1) : NULL;
     if (place) {
         *value = (tarry__value){.id = (uint32_t)graph->values.count - 1, .is_hidden = is_hidden};
         memcpy(value->name, name, size);

@@ -28,8 +28,8 @@ static int64_t clamp(int64_t value, int64_t least, int64_t most) {
     return value < least ? least : value > most ? most : value;
 }
 
-tarry__tile tarry__tile_whole(const tarry__view *x, const tarry__window *window) {
-    tarry__tile tile = {*window, x->shape[0], x->shape[1], .items = {0, x->shape[0]}};
+tarry__patch_range tarry__whole_patch_range(const tarry__view *x, const tarry__window *window) {
+    tarry__patch_range tile = {*window, x->shape[0], x->shape[1], .items = {0, x->shape[0]}};
     for (size_t i = 0; i < AXES; i++)
         tile.outputs[i].end = window->axes[i].output;
     return tile;
@@ -42,9 +42,9 @@ static bool advance(tarry__range *range, int64_t length, int64_t limit) {
     return range->begin > 0;
 }
 
-tarry_error *tarry__tile_for_each(tarry_engine *engine, tarry__tile whole, tarry__tile_fn visit,
-                                  const void *data) {
-    tarry__tile tile = whole;
+tarry_error *tarry__for_each_patch_range(tarry_engine *engine, tarry__patch_range whole,
+                                         tarry__patch_range_fn visit, const void *data) {
+    tarry__patch_range tile = whole;
     int64_t room = TARRY__PATCH_ELEMENTS / whole.channels, lengths[AXES];
     for (size_t i = 0; i < AXES; i++)
         room /= whole.window.axes[i].taps;
@@ -74,7 +74,8 @@ static int64_t spatial_stride(const tarry_array *planes, size_t axis) {
 }
 
 /* One tap of each of the tile's windows, with strides only for the channels and the items. */
-static void lay_out(tarry__layout *layout, const tarry__tile *tile, const tarry_array *planes) {
+static void lay_out(tarry__layout *layout, const tarry__patch_range *tile,
+                    const tarry_array *planes) {
     const int64_t *strides = planes->shape + planes->ndim;
     *layout = (tarry__layout){planes->dtype, PATCH_NDIM, tile->items.begin * strides[0],
                               .shape = {[CHANNEL] = planes->shape[1]},
@@ -93,7 +94,8 @@ static tarry_array *as_matrices(tarry_scope *scope, tarry_array *patches) {
     return tarry_op_reshape(scope, patches, shape, 3, TARRY_NONE);
 }
 
-tarry_array *tarry__tile_outputs(tarry_scope *scope, const tarry__tile *tile, tarry_array *planes) {
+tarry_array *tarry__patch_range_outputs(tarry_scope *scope, const tarry__patch_range *tile,
+                                        tarry_array *planes) {
     if (tarry_scope_error(scope))
         return NULL;
     tarry__layout layout;
@@ -110,11 +112,11 @@ typedef struct {
     tarry__range taps, outputs;
 } run;
 
-static int64_t count_runs(const tarry__tile *tile, size_t axis) {
+static int64_t count_runs(const tarry__patch_range *tile, size_t axis) {
     return clamp(tile->window.axes[axis].taps, 0, length_of(tile->outputs[axis]));
 }
 
-static run find_run(const tarry__tile *tile, size_t axis, int64_t index) {
+static run find_run(const tarry__patch_range *tile, size_t axis, int64_t index) {
     const tarry__window_axis *along = &tile->window.axes[axis];
     tarry__range outputs = tile->outputs[axis];
     if (along->taps > length_of(outputs)) {
@@ -133,7 +135,7 @@ static run find_run(const tarry__tile *tile, size_t axis, int64_t index) {
 }
 
 /* Narrows both layouts to a block, and gives false if it is all padding. */
-static bool find_block(const tarry__tile *tile, int64_t index, const tarry_array *planes,
+static bool find_block(const tarry__patch_range *tile, int64_t index, const tarry_array *planes,
                        tarry__layout *in_planes, tarry__layout *in_patches) {
     for (size_t i = 0; i < AXES; i++) {
         const tarry__window_axis *axis = &tile->window.axes[i];
@@ -158,7 +160,7 @@ static bool find_block(const tarry__tile *tile, int64_t index, const tarry_array
 }
 
 /* `patches` has all its axes. It is added to the planes, or else it is copied from them. */
-static void move_blocks(tarry_scope *scope, const tarry__tile *tile, tarry_array *planes,
+static void move_blocks(tarry_scope *scope, const tarry__patch_range *tile, tarry_array *planes,
                         tarry_array *patches, bool folds) {
     int64_t count = count_runs(tile, 0) * count_runs(tile, 1) * count_runs(tile, 2);
     for (int64_t index = 0; index < count && !tarry_scope_error(scope); index++) {
@@ -178,7 +180,8 @@ static void move_blocks(tarry_scope *scope, const tarry__tile *tile, tarry_array
     }
 }
 
-static void find_shape(int64_t *shape, const tarry__tile *tile, int64_t channels, bool has_taps) {
+static void find_shape(int64_t *shape, const tarry__patch_range *tile, int64_t channels,
+                       bool has_taps) {
     shape[CHANNEL] = channels;
     shape[ITEM] = length_of(tile->items);
     for (size_t i = 0; i < AXES; i++) {
@@ -187,8 +190,8 @@ static void find_shape(int64_t *shape, const tarry__tile *tile, int64_t channels
     }
 }
 
-tarry_array *tarry__tile_unfold(tarry_scope *scope, const tarry__tile *tile, tarry_array *planes,
-                                double padding) {
+tarry_array *tarry__take_patches(tarry_scope *scope, const tarry__patch_range *tile,
+                                 tarry_array *planes, double padding) {
     if (tarry_scope_error(scope))
         return NULL;
     int64_t shape[PATCH_NDIM];
@@ -198,8 +201,8 @@ tarry_array *tarry__tile_unfold(tarry_scope *scope, const tarry__tile *tile, tar
     return as_matrices(scope, patches);
 }
 
-void tarry__tile_fold(tarry_scope *scope, const tarry__tile *tile, tarry_array *planes,
-                      tarry_array *patches) {
+void tarry__add_patches(tarry_scope *scope, const tarry__patch_range *tile, tarry_array *planes,
+                        tarry_array *patches) {
     if (tarry_scope_error(scope))
         return;
     int64_t shape[PATCH_NDIM];

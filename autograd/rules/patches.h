@@ -7,7 +7,7 @@
 #define TARRY_AUTOGRAD_RULES_PATCHES_H
 
 #include "autograd/rule.h"
-#include "ndarray/kernels/window.h"
+#include "ndarray/kernels/conv/window.h"
 
 /* The elements of one tile's patches. The products are slower with more. */
 #define TARRY__PATCH_ELEMENTS (1 << 18)
@@ -17,26 +17,28 @@ typedef struct {
     tarry__window window;
     int64_t batch, channels; /* of the whole input; neither is 0 */
     tarry__range items, outputs[TARRY__WINDOW_AXES];
-} tarry__tile;
+} tarry__patch_range;
 
 /* The tile with every window. There must be at least one. */
-tarry__tile tarry__tile_whole(const tarry__view *x, const tarry__window *window);
+tarry__patch_range tarry__whole_patch_range(const tarry__view *x, const tarry__window *window);
 
 /* Calls `visit` for tiles whose patches are small, in an order that depends only on the shapes.
  * What it makes in its scope is given up after each tile. */
-typedef void (*tarry__tile_fn)(tarry_scope *scope, const tarry__tile *tile, const void *data);
-tarry_error *tarry__tile_for_each(tarry_engine *engine, tarry__tile whole, tarry__tile_fn visit,
-                                  const void *data);
+typedef void (*tarry__patch_range_fn)(tarry_scope *scope, const tarry__patch_range *tile,
+                                      const void *data);
+tarry_error *tarry__for_each_patch_range(tarry_engine *engine, tarry__patch_range whole,
+                                         tarry__patch_range_fn visit, const void *data);
 
 /* The tile's part of output planes, as patches with one row. */
-tarry_array *tarry__tile_outputs(tarry_scope *scope, const tarry__tile *tile, tarry_array *planes);
+tarry_array *tarry__patch_range_outputs(tarry_scope *scope, const tarry__patch_range *tile,
+                                        tarry_array *planes);
 
 /* The patches of input planes, with `padding` for the taps that miss them. */
-tarry_array *tarry__tile_unfold(tarry_scope *scope, const tarry__tile *tile, tarry_array *planes,
-                                double padding);
+tarry_array *tarry__take_patches(tarry_scope *scope, const tarry__patch_range *tile,
+                                 tarry_array *planes, double padding);
 
 /* Adds each element of the patches to its place in input planes. One row stands for all taps. */
-void tarry__tile_fold(tarry_scope *scope, const tarry__tile *tile, tarry_array *planes,
-                      tarry_array *patches);
+void tarry__add_patches(tarry_scope *scope, const tarry__patch_range *tile, tarry_array *planes,
+                        tarry_array *patches);
 
 #endif

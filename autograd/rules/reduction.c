@@ -4,7 +4,7 @@
 
 #include "autograd/rule.h"
 #include "ndarray/ops/compose.h"
-#include "ndarray/scope.h"
+#include "ndarray/ops/scope.h"
 
 /* A recorded reduction. `shape` is the result's with the reduced axes kept, and so is the seed's.
  */

@@ -1,7 +1,7 @@
 /* Gradient rules of the ops that read or write what indices or a mask select. Those that read give
  * rows, and those that write by indices change the seed in place, so that their cost is that of the
  * selection. */
-#include "ndarray/ops/selection.h"
+#include "ndarray/ops/index/selection.h"
 #include "autograd/rows.h"
 
 /* The operands of a gather or scatter: an array, `count` arrays of indices, and maybe values. */

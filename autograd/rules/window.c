@@ -1,10 +1,10 @@
 /* Gradient rules of convolution and pooling, which are simple in terms of patches. */
-#include "ndarray/ops/window.h"
+#include "ndarray/ops/layers/window.h"
 
 #include <math.h>
 
 #include "autograd/rules/patches.h"
-#include "ndarray/kernels/deep_product.h"
+#include "ndarray/kernels/product/deep_product.h"
 
 enum {
     X,
@@ -55,27 +55,27 @@ static bool has_windows(const tarry_backward *step) {
 }
 
 static tarry_error *visit_tiles(tarry_scope *scope, const tarry_backward *step,
-                                const tarry__window *window, tarry__tile_fn visit,
+                                const tarry__window *window, tarry__patch_range_fn visit,
                                 const job *self) {
     if (tarry_scope_error(scope))
         return NULL;
-    tarry__tile whole = tarry__tile_whole(tarry__backward_describe(step, X), window);
-    return tarry__tile_for_each(tarry__array_engine(self->seed), whole, visit, self);
+    tarry__patch_range whole = tarry__whole_patch_range(tarry__backward_describe(step, X), window);
+    return tarry__for_each_patch_range(tarry__array_engine(self->seed), whole, visit, self);
 }
 
-static void conv_tile(tarry_scope *scope, const tarry__tile *tile, const void *data) {
+static void conv_tile(tarry_scope *scope, const tarry__patch_range *tile, const void *data) {
     const job *self = data;
     int64_t taps = tarry__window_taps(&tile->window);
-    tarry_array *seed = stack_of(scope, tarry__tile_outputs(scope, tile, self->seed), self->groups,
-                                 self->seed->shape[1] / self->groups);
+    tarry_array *seed = stack_of(scope, tarry__patch_range_outputs(scope, tile, self->seed),
+                                 self->groups, self->seed->shape[1] / self->groups);
     if (self->x_gradient) {
         tarry_array *patches =
             tarry_op_matmul(scope, tarry_op_matrix_transpose(scope, self->filters), seed);
-        tarry__tile_fold(scope, tile, self->x_gradient,
-                         stack_of(scope, patches, tile->channels, taps));
+        tarry__add_patches(scope, tile, self->x_gradient,
+                           stack_of(scope, patches, tile->channels, taps));
     }
     if (self->filter_gradient) {
-        tarry_array *patches = stack_of(scope, tarry__tile_unfold(scope, tile, self->x, 0),
+        tarry_array *patches = stack_of(scope, tarry__take_patches(scope, tile, self->x, 0),
                                         self->groups, self->filter_gradient->shape[2]);
         tarry_op_add_into(scope, self->filter_gradient, self->filter_gradient,
                           tarry_op_matmul(scope, seed, tarry_op_matrix_transpose(scope, patches)));
@@ -153,19 +153,19 @@ static tarry_error *conv(tarry_scope *scope, tarry_backward *step, void *data) {
 }
 
 /* The first tap of each window that is not padding. */
-static tarry_array *first_inside(tarry_scope *scope, const tarry__tile *tile,
+static tarry_array *first_inside(tarry_scope *scope, const tarry__patch_range *tile,
                                  const tarry_array *x) {
     int64_t shape[2 + TARRY__WINDOW_AXES] = {x->shape[0], 1};
     for (size_t axis = 2; axis < x->ndim; axis++)
         shape[axis] = x->shape[axis];
     tarry_array *ones =
         tarry_op_broadcast_to(scope, tarry_scope_scalar(scope, 1, TARRY_F32), shape, x->ndim);
-    return tarry_op_argmax(scope, tarry__tile_unfold(scope, tile, ones, 0), 1, true);
+    return tarry_op_argmax(scope, tarry__take_patches(scope, tile, ones, 0), 1, true);
 }
 
-static void max_pool_tile(tarry_scope *scope, const tarry__tile *tile, const void *data) {
+static void max_pool_tile(tarry_scope *scope, const tarry__patch_range *tile, const void *data) {
     const job *self = data;
-    tarry_array *patches = tarry__tile_unfold(scope, tile, self->x, -INFINITY);
+    tarry_array *patches = tarry__take_patches(scope, tile, self->x, -INFINITY);
     if (!patches)
         return;
     tarry_array *winners = tarry_op_argmax(scope, patches, 1, true);
@@ -174,10 +174,11 @@ static void max_pool_tile(tarry_scope *scope, const tarry__tile *tile, const voi
     if (axes[0].before + axes[1].before + axes[2].before > 0)
         winners = tarry_op_maximum(scope, winners, first_inside(scope, tile, self->x));
     tarry_array *taps = tarry_op_arange(scope, 0, (double)patches->shape[1], 1, TARRY_I64);
-    tarry_op_where_into(
-        scope, patches, tarry_op_equal(scope, tarry_op_expand_dims(scope, taps, 1), winners),
-        tarry__tile_outputs(scope, tile, self->seed), tarry_scope_scalar(scope, 0, patches->dtype));
-    tarry__tile_fold(scope, tile, self->x_gradient, patches);
+    tarry_op_where_into(scope, patches,
+                        tarry_op_equal(scope, tarry_op_expand_dims(scope, taps, 1), winners),
+                        tarry__patch_range_outputs(scope, tile, self->seed),
+                        tarry_scope_scalar(scope, 0, patches->dtype));
+    tarry__add_patches(scope, tile, self->x_gradient, patches);
 }
 
 static tarry_error *max_pool(tarry_scope *scope, tarry_backward *step, void *data) {
@@ -239,8 +240,8 @@ static tarry_error *avg_pool(tarry_scope *scope, tarry_backward *step, void *dat
         tarry_op_divide(scope, tarry_backward_seed(step, 0),
                         divisors(scope, &window, x->ndim - 2, counts_padding, work_dtype(step)));
     tarry_array *gradient = zeros_for(scope, step, X, overlap_of(&window));
-    tarry__tile tile = tarry__tile_whole(x, &window);
-    tarry__tile_fold(scope, &tile, gradient, tarry__tile_outputs(scope, &tile, shares));
+    tarry__patch_range tile = tarry__whole_patch_range(x, &window);
+    tarry__add_patches(scope, &tile, gradient, tarry__patch_range_outputs(scope, &tile, shares));
     tarry_backward_give(step, X, gradient);
     return NULL;
 }

@@ -1,4 +1,4 @@
-/* Measures ONNX models on the examples that tests/models/fetch.py saves beside them.
+/* Measures ONNX models on the examples that tests/networks/fetch.py saves beside them.
  *
  * usage: PROGRAM FOLDER exact|fast-math workers=N MODEL...
  * Prints "MODEL", the nanoseconds for a run and its wait. In bytes, "MODEL/peak" is the most that a

@@ -1,7 +1,7 @@
 /* What a build without ONNX has in place of the reader. */
 #include <tarry/onnx.h>
 
-#include "engine/error.h"
+#include "engine/base/error.h"
 
 static tarry_error *refuse(const char *what, tarry_graph **out) {
     if (out)

@@ -12,9 +12,9 @@
 #include <sys/stat.h>
 
 #include "graph/onnx/import.h"
-#include "ndarray/formats/lane.h"
 #include "ndarray/formats/load.h"
 #include "ndarray/formats/path.h"
+#include "ndarray/formats/path_order.h"
 
 /* Both paths have folders with no links in them. */
 static bool lies_beside(const char *real, const char *file) {
@@ -58,7 +58,7 @@ static tarry_error *open_beside(tarry_engine *engine, const char *model, const c
     if (!path)
         return tarry__no_memory();
     char real[PATH_MAX];
-    tarry_error *error = tarry__lane_wait(engine, path);
+    tarry_error *error = tarry__path_order_wait(engine, path);
     if (!error)
         error =
             realpath(path, real) ? check_place(real, model) : tarry__system_error("open", errno);
@@ -148,7 +148,7 @@ static tarry_error *count_copy(tarry__onnx_import *import, size_t size) {
     return tarry__onnx_expand(import, wanted - copied);
 }
 
-static tarry_error *load_entry(tarry__onnx_import *import, const tarry__entry *entry,
+static tarry_error *load_entry(tarry__onnx_import *import, const tarry__file_entry *entry,
                                tarry_array **out) {
     tarry_error *error = NULL;
     if (!tarry__entry_can_map(entry) || entry->about.dtype == TARRY_BOOL)
@@ -167,11 +167,11 @@ tarry_error *tarry__onnx_external_tensor(tarry__onnx_import *import,
     uint64_t offset = 0;
     tarry_error *error = switch_source(import, location);
     if (import->source && !(error = find_offset(tensor, size, import->source->size, &offset))) {
-        tarry__entry entry = {.about = {.name = tarry__onnx_text(tensor->name),
-                                        .shape = tensor->dims,
-                                        .ndim = tensor->n_dims,
-                                        .dtype = dtype},
-                              .extent = tarry__plain_extent(import->source, offset, size)};
+        tarry__file_entry entry = {.about = {.name = tarry__onnx_text(tensor->name),
+                                             .shape = tensor->dims,
+                                             .ndim = tensor->n_dims,
+                                             .dtype = dtype},
+                                   .extent = tarry__plain_extent(import->source, offset, size)};
         error = load_entry(import, &entry, out);
     }
     return error ? tarry__error_wrap(error, "external data '%s'", location) : NULL;

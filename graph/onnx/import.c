@@ -77,7 +77,7 @@ static tarry_error *add_ends(const Onnx__GraphProto *proto, tarry_graph *graph, 
 /* Notes what an op became: the nodes from `first` on, or else a weight. */
 static void mark_op(tarry_graph *graph, size_t first, tarry__value *output) {
     for (size_t i = first + 1; i < graph->nodes.count; i++)
-        ((tarry__node **)graph->nodes.items)[i]->is_sequel = true;
+        ((tarry__graph_node **)graph->nodes.items)[i]->is_sequel = true;
     if (output && output->weight)
         output->is_constant = true;
 }
@@ -155,14 +155,14 @@ static tarry_error *undefined(const Onnx__GraphProto *proto, const tarry_graph *
 /* ONNX's own cases feed an input in another shape than they declare, where nothing reads it or
  * CastLike reads only its dtype. */
 static void find_dtype_inputs(tarry_graph *graph) {
-    const tarry__list *inputs = &graph->roles[TARRY_GRAPH_INPUTS];
-    const tarry__list *outputs = &graph->roles[TARRY_GRAPH_OUTPUTS];
+    const tarry__growable *inputs = &graph->roles[TARRY_GRAPH_INPUTS];
+    const tarry__growable *outputs = &graph->roles[TARRY_GRAPH_OUTPUTS];
     for (size_t i = 0; i < inputs->count; i++)
         tarry__values(inputs)[i]->takes_any_shape = true;
     for (size_t i = 0; i < outputs->count; i++)
         tarry__values(outputs)[i]->takes_any_shape = false;
     for (size_t i = 0; i < graph->nodes.count; i++) {
-        const tarry__node *node = ((tarry__node **)graph->nodes.items)[i];
+        const tarry__graph_node *node = ((tarry__graph_node **)graph->nodes.items)[i];
         if (node->flags & TARRY__NODE_READS_SHAPES && strcmp(node->kind, "CastLike") == 0)
             continue;
         for (size_t j = 0; j < node->input_count; j++) {

@@ -1,7 +1,7 @@
 #include <stdlib.h>
 #include <tarry/onnx.h>
 
-#include "engine/floats.h"
+#include "engine/base/floats.h"
 #include "graph/onnx/import.h"
 
 /* The file is read and not mapped, so that its bytes cannot change once they are checked. */

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/text.h"
+#include "engine/base/text.h"
 #include "graph/onnx/import.h"
 
 enum {
@@ -21,17 +21,17 @@ static const char *domain_of(const char *domain) {
     return !domain || strcmp(domain, "ai.onnx") == 0 ? "" : domain;
 }
 
-static tarry_error *note(tarry__list *mentions, mention added) {
-    mention *slot = tarry__list_extend(mentions, sizeof *slot, 1);
+static tarry_error *note(tarry__growable *mentions, mention added) {
+    mention *slot = tarry__growable_extend(mentions, sizeof *slot, 1);
     if (!slot)
         return tarry__no_memory();
     *slot = added;
     return NULL;
 }
 
-static tarry_error *survey_graph(tarry__list *mentions, const Onnx__GraphProto *graph);
+static tarry_error *survey_graph(tarry__growable *mentions, const Onnx__GraphProto *graph);
 
-static tarry_error *survey_node(tarry__list *mentions, const Onnx__NodeProto *node) {
+static tarry_error *survey_node(tarry__growable *mentions, const Onnx__NodeProto *node) {
     mention call = {domain_of(node->domain), tarry__onnx_text(node->op_type), false};
     if (!*call.type)
         return tarry__malformed("node '%s' has no op", tarry__onnx_text(node->name));
@@ -47,7 +47,7 @@ static tarry_error *survey_node(tarry__list *mentions, const Onnx__NodeProto *no
     return error;
 }
 
-static tarry_error *survey_graph(tarry__list *mentions, const Onnx__GraphProto *graph) {
+static tarry_error *survey_graph(tarry__growable *mentions, const Onnx__GraphProto *graph) {
     tarry_error *error = NULL;
     for (size_t i = 0; !error && i < graph->n_node; i++)
         error = survey_node(mentions, graph->node[i]);
@@ -91,7 +91,7 @@ static tarry_error *list_ops(mention *mentions, size_t count) {
 }
 
 static tarry_error *check_ops(const Onnx__ModelProto *model) {
-    tarry__list mentions = {0};
+    tarry__growable mentions = {0};
     tarry_error *error = survey_graph(&mentions, model->graph);
     if (mentions.count == 0)
         return error;

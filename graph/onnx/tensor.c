@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "graph/onnx/import.h"
-#include "ndarray/array.h"
+#include "ndarray/core/array.h"
 
 enum {
     MAX_EXPANSION = 1 << 30

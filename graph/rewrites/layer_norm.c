@@ -6,7 +6,7 @@
 #include <tarry/ops.h>
 
 #include "graph/rewriter.h"
-#include "ndarray/array.h"
+#include "ndarray/core/array.h"
 
 enum {
     AXIS_ATTR,
@@ -59,9 +59,9 @@ static bool read_constant(tarry__rewriter *self, uint32_t slot, float *number, n
 
 static bool is_square_of(tarry__rewriter *self, const tarry__plan_step *step, uint32_t slot,
                          normalisation *how) {
-    const uint32_t second = tarry__step_input(self, step, 1);
+    const uint32_t second = tarry__input_of_step(self, step, 1);
     float exponent = 0;
-    if (tarry__step_input(self, step, 0) != slot)
+    if (tarry__input_of_step(self, step, 0) != slot)
         return false;
     if (tarry__step_if(self, step, "pow"))
         return read_constant(self, second, &exponent, how) && exponent == 2;
@@ -71,7 +71,7 @@ static bool is_square_of(tarry__rewriter *self, const tarry__plan_step *step, ui
 
 static const tarry__plan_step *maker_of(const tarry__rewriter *self, const tarry__plan_step *step,
                                         size_t input) {
-    return tarry__producer(self, tarry__step_input(self, step, input));
+    return tarry__producer(self, tarry__input_of_step(self, step, input));
 }
 
 /* If all that `*last` is for is that op with a constant vector, moves on to it and gives the
@@ -97,10 +97,10 @@ void tarry__rewrite_layer_norm(tarry__rewriter *self, const tarry__plan_step *st
     const tarry__plan_step *mean = as_mean(self, maker_of(self, centred, 1), &how.axis);
     const tarry__plan_step *variance = as_mean(self, maker_of(self, raised, 0), &second_axis);
     const tarry__plan_step *square = maker_of(self, variance, 0);
-    const uint32_t x = tarry__step_input(self, centred, 0);
-    if (!mean || !square || how.axis != second_axis || tarry__step_input(self, mean, 0) != x ||
+    const uint32_t x = tarry__input_of_step(self, centred, 0);
+    if (!mean || !square || how.axis != second_axis || tarry__input_of_step(self, mean, 0) != x ||
         !is_square_of(self, square, tarry__step_output(self, centred), &how) ||
-        !read_constant(self, tarry__step_input(self, raised, 1), &how.epsilon, &how) ||
+        !read_constant(self, tarry__input_of_step(self, raised, 1), &how.epsilon, &how) ||
         !(how.epsilon >= 0))
         return;
 

@@ -1,4 +1,4 @@
-/* Shortcuts for the layers of networks, by the ops of ndarray/ops/packed.h:
+/* Shortcuts for the layers of networks, by the ops of ndarray/ops/layers/packed.h:
  *
  *     conv by a constant    [batch_norm] [add]  [relu or clip]
  *     matmul by a constant  [add]        [add]  [relu or clip]
@@ -6,9 +6,9 @@
  *
  * Weights are packed once for the plan. A result lies channels last if all its users like that. */
 #include "graph/rewriter.h"
-#include "ndarray/array.h"
-#include "ndarray/ops/batch_norm.h"
-#include "ndarray/ops/packed.h"
+#include "ndarray/core/array.h"
+#include "ndarray/ops/layers/batch_norm.h"
+#include "ndarray/ops/layers/packed.h"
 
 /* A shortcut's inputs. */
 enum {
@@ -27,7 +27,7 @@ enum {
 
 /* A shortcut's data. */
 typedef struct {
-    const tarry__node *first;
+    const tarry__graph_node *first;
     bool is_rectified, is_channels_last;
 } layer;
 
@@ -39,23 +39,23 @@ typedef struct {
     layer data;
 } chain;
 
-static tarry__finish finish_of(const tarry__turn *turn) {
+static tarry__epilogue_arrays finish_of(const tarry__turn *turn) {
     const layer *data = turn->node->data;
     tarry_array *const *inputs = turn->inputs;
-    return (tarry__finish){.bias = inputs[BIAS],
-                           .center = inputs[CENTER],
-                           .scale = inputs[SCALE],
-                           .shift = inputs[SHIFT],
-                           .residual = inputs[RESIDUAL],
-                           .low = inputs[LOW],
-                           .high = inputs[HIGH],
-                           .is_rectified = data->is_rectified,
-                           .is_channels_last = data->is_channels_last};
+    return (tarry__epilogue_arrays){.bias = inputs[BIAS],
+                                    .center = inputs[CENTER],
+                                    .scale = inputs[SCALE],
+                                    .shift = inputs[SHIFT],
+                                    .residual = inputs[RESIDUAL],
+                                    .low = inputs[LOW],
+                                    .high = inputs[HIGH],
+                                    .is_rectified = data->is_rectified,
+                                    .is_channels_last = data->is_channels_last};
 }
 
 static tarry_error *convolve(tarry__turn *turn) {
     const layer *data = turn->node->data;
-    const tarry__finish finish = finish_of(turn);
+    const tarry__epilogue_arrays finish = finish_of(turn);
     turn->outputs[0] = tarry__packed_conv(turn->scope, turn->inputs[X], turn->inputs[WEIGHT],
                                           turn->inputs[PACKED], data->first->attrs, &finish);
     return NULL;
@@ -66,7 +66,7 @@ static tarry_error *multiply(tarry__turn *turn) {
     tarry_array *x = turn->inputs[X], *weight = turn->inputs[WEIGHT];
     if (!turn->run->is_fast_math && !tarry__packed_matmul_is_exact(x, weight))
         return NULL;
-    tarry__finish finish = finish_of(turn);
+    tarry__epilogue_arrays finish = finish_of(turn);
     const tarry_array *addend = finish.bias;
     if (addend && addend->ndim > 1 && addend->ndim <= x->ndim &&
         addend->size == addend->shape[addend->ndim - 1]) {
@@ -81,7 +81,7 @@ static tarry_error *multiply(tarry__turn *turn) {
 
 static tarry_error *pool(tarry__turn *turn) {
     const layer *data = turn->node->data;
-    const tarry__finish finish = finish_of(turn);
+    const tarry__epilogue_arrays finish = finish_of(turn);
     turn->outputs[0] = tarry__pool_channels_last(turn->scope, data->first->op, turn->inputs[X],
                                                  data->first->attrs, &finish);
     return NULL;
@@ -107,7 +107,7 @@ static chain begin(tarry__rewriter *self, const tarry__plan_step *step, tarry__n
                   .length = 1,
                   .data = {.first = step->node}};
     for (size_t i = 0; i < INPUT_COUNT; i++)
-        made.shortcut.inputs[i] = i == X ? tarry__step_input(self, step, 0) : TARRY__NO_SLOT;
+        made.shortcut.inputs[i] = i == X ? tarry__input_of_step(self, step, 0) : TARRY__NO_SLOT;
     return made;
 }
 
@@ -123,7 +123,7 @@ static const tarry__plan_step *next_if(const chain *self, const char *op) {
 /* The same, where the chain's result has to be the op's first input. */
 static const tarry__plan_step *next_on_result(const chain *self, const char *op) {
     const tarry__plan_step *step = next_if(self, op);
-    return tarry__step_input(self->rewriter, step, 0) == result_of(self) ? step : NULL;
+    return tarry__input_of_step(self->rewriter, step, 0) == result_of(self) ? step : NULL;
 }
 
 static bool has_one_float_each(const tarry_array *array, int64_t filters) {
@@ -133,10 +133,10 @@ static bool has_one_float_each(const tarry_array *array, int64_t filters) {
 static void take_batch_norm(chain *self, int64_t filters) {
     tarry__rewriter *rewriter = self->rewriter;
     const tarry__plan_step *step = next_on_result(self, "batch_norm");
-    const uint32_t variance_slot = tarry__step_input(rewriter, step, 2);
-    const uint32_t weight_slot = tarry__step_input(rewriter, step, 3);
-    const uint32_t center = tarry__step_input(rewriter, step, 1);
-    const uint32_t shift = tarry__step_input(rewriter, step, 4);
+    const uint32_t variance_slot = tarry__input_of_step(rewriter, step, 2);
+    const uint32_t weight_slot = tarry__input_of_step(rewriter, step, 3);
+    const uint32_t center = tarry__input_of_step(rewriter, step, 1);
+    const uint32_t shift = tarry__input_of_step(rewriter, step, 4);
     if (!has_one_float_each(tarry__peek(rewriter, variance_slot), filters) ||
         !has_one_float_each(tarry__peek(rewriter, weight_slot), filters) ||
         center == TARRY__NO_SLOT || shift == TARRY__NO_SLOT ||
@@ -168,8 +168,8 @@ static void take_clamp(chain *self) {
     const tarry__plan_step *relu = next_on_result(self, "relu");
     const tarry__plan_step *clip = next_on_result(self, "clip");
     self->data.is_rectified = relu;
-    self->shortcut.inputs[LOW] = tarry__step_input(self->rewriter, clip, 1);
-    self->shortcut.inputs[HIGH] = tarry__step_input(self->rewriter, clip, 2);
+    self->shortcut.inputs[LOW] = tarry__input_of_step(self->rewriter, clip, 1);
+    self->shortcut.inputs[HIGH] = tarry__input_of_step(self->rewriter, clip, 2);
     if (relu || clip)
         self->shortcut.steps[self->length++] = relu ? relu : clip;
 }
@@ -188,7 +188,7 @@ static bool take_weights(chain *self, uint32_t slot, tarry_array *packed) {
 }
 
 void tarry__rewrite_conv(tarry__rewriter *self, const tarry__plan_step *step) {
-    const uint32_t slot = tarry__step_input(self, step_if(self, step, "conv"), 1);
+    const uint32_t slot = tarry__input_of_step(self, step_if(self, step, "conv"), 1);
     const tarry_array *seen = tarry__peek(self, slot);
     if (!seen || seen->dtype != TARRY_F32)
         return;
@@ -197,7 +197,7 @@ void tarry__rewrite_conv(tarry__rewriter *self, const tarry__plan_step *step) {
                       tarry__pack_filters(self->scope, tarry__fixed(self, slot),
                                           step->node->attrs[3].integer)))
         return;
-    made.shortcut.inputs[BIAS] = tarry__step_input(self, step, 2);
+    made.shortcut.inputs[BIAS] = tarry__input_of_step(self, step, 2);
     take_batch_norm(&made, seen->shape[0]);
     take_add(&made, RESIDUAL);
     take_clamp(&made);
@@ -205,7 +205,7 @@ void tarry__rewrite_conv(tarry__rewriter *self, const tarry__plan_step *step) {
 }
 
 void tarry__rewrite_matmul(tarry__rewriter *self, const tarry__plan_step *step) {
-    const uint32_t slot = tarry__step_input(self, step_if(self, step, "matmul"), 1);
+    const uint32_t slot = tarry__input_of_step(self, step_if(self, step, "matmul"), 1);
     const tarry_array *seen = tarry__peek(self, slot);
     if (!seen || seen->dtype != TARRY_F32 ||
         !(self->plan->key.is_fast_math || tarry__packed_matmul_can_be_exact(seen)))

@@ -4,7 +4,7 @@
 
 #include <sys/stat.h>
 
-#include "engine/error.h"
+#include "engine/base/error.h"
 
 /* Gives a new, private file those of the file at `model`, whose status is `old`, as far as the
  * process may set them. It never gives anybody else a right that they lacked. */

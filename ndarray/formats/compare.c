@@ -4,8 +4,8 @@
 #include <string.h>
 #include <sys/param.h>
 
+#include "ndarray/core/shape.h"
 #include "ndarray/formats/contents.h"
-#include "ndarray/shape.h"
 
 enum {
     STEP_SIZE = 256 << 10
@@ -31,8 +31,8 @@ static tarry_error *compare_data(const tarry__extent *a, const tarry__extent *b,
 tarry_error *tarry__entries_compare(const tarry_file_entry *first, const tarry_file_entry *second,
                                     bool may_read, bool *equal) {
     /* The description is an entry's first member. */
-    const tarry__extent *a = &((const tarry__entry *)first)->extent;
-    const tarry__extent *b = &((const tarry__entry *)second)->extent;
+    const tarry__extent *a = &((const tarry__file_entry *)first)->extent;
+    const tarry__extent *b = &((const tarry__file_entry *)second)->extent;
     *equal = first->dtype == second->dtype && TARRY__SAME_SHAPE(first, second) &&
              a->size == b->size && a->checksum == b->checksum;
     return *equal && may_read && !a->has_checksum ? compare_data(a, b, equal) : NULL;

@@ -21,7 +21,7 @@ tarry_error *tarry__contents_open(tarry__contents *contents, const char *path,
         contents->lacked_descriptor = error->number == EMFILE || error->number == ENFILE;
         return error;
     }
-    tarry__source **slot = tarry__list_extend(&contents->sources, sizeof *slot, 1);
+    tarry__source **slot = tarry__growable_extend(&contents->sources, sizeof *slot, 1);
     if (!slot) {
         tarry__source_release(source);
         return tarry__no_memory();
@@ -30,13 +30,14 @@ tarry_error *tarry__contents_open(tarry__contents *contents, const char *path,
     return NULL;
 }
 
-tarry_error *tarry__contents_add(tarry__contents *contents, const tarry__entry *entry) {
+tarry_error *tarry__contents_add(tarry__contents *contents, const tarry__file_entry *entry) {
     const tarry_file_entry *about = &entry->about;
     size_t shape_size = about->ndim * sizeof *about->shape;
     size_t name_size = strlen(about->name) + 1;
     size_t dtype_size = about->unsupported ? strlen(about->unsupported) + 1 : 0;
     char *block = malloc(shape_size + name_size + dtype_size);
-    tarry__entry *added = block ? tarry__list_extend(&contents->entries, sizeof *added, 1) : NULL;
+    tarry__file_entry *added =
+        block ? tarry__growable_extend(&contents->entries, sizeof *added, 1) : NULL;
     if (!added) {
         free(block);
         return tarry__no_memory();
@@ -54,7 +55,7 @@ tarry_error *tarry__contents_add_refused(tarry__contents *contents, const char *
                                          tarry__extent extent, tarry_error *why) {
     if (why->code == TARRY_ERR_NO_MEMORY || why->code == TARRY_ERR_IO)
         return why;
-    tarry__entry entry = {
+    tarry__file_entry entry = {
         .about = {name, .unsupported = why->message}, .extent = extent, .refusal = why->code};
     tarry_error *error = tarry__contents_add(contents, &entry);
     tarry_error_release(why);
@@ -66,7 +67,7 @@ tarry_error *tarry__contents_add_metadata(tarry__contents *contents, const char 
     size_t key_size = strlen(key) + 1, value_size = strlen(value) + 1;
     char *block = malloc(key_size + value_size);
     tarry_metadata *added =
-        block ? tarry__list_extend(&contents->metadata, sizeof *added, 1) : NULL;
+        block ? tarry__growable_extend(&contents->metadata, sizeof *added, 1) : NULL;
     if (!added) {
         free(block);
         return tarry__no_memory();
@@ -76,8 +77,8 @@ tarry_error *tarry__contents_add_metadata(tarry__contents *contents, const char 
     return NULL;
 }
 
-static const tarry__entry *entry_behind(const void *slot) {
-    return *(const tarry__entry *const *)slot;
+static const tarry__file_entry *entry_behind(const void *slot) {
+    return *(const tarry__file_entry *const *)slot;
 }
 
 static int compare_with_name(const void *name, const void *slot) {
@@ -97,11 +98,11 @@ static int compare_extents(const void *left, const void *right) {
 }
 
 /* Gives NULL when out of memory. */
-static const tarry__entry **sort_entries(const tarry__contents *contents,
-                                         int (*compare)(const void *, const void *)) {
-    const tarry__entry *entries = contents->entries.items;
+static const tarry__file_entry **sort_entries(const tarry__contents *contents,
+                                              int (*compare)(const void *, const void *)) {
+    const tarry__file_entry *entries = contents->entries.items;
     size_t count = contents->entries.count;
-    const tarry__entry **sorted = calloc(count + 1, sizeof *sorted);
+    const tarry__file_entry **sorted = calloc(count + 1, sizeof *sorted);
     if (!sorted)
         return NULL;
     for (size_t i = 0; i < count; i++)
@@ -111,7 +112,7 @@ static const tarry__entry **sort_entries(const tarry__contents *contents,
 }
 
 tarry_error *tarry__contents_index(tarry__contents *contents) {
-    const tarry__entry **sorted = contents->by_name = sort_entries(contents, compare_names);
+    const tarry__file_entry **sorted = contents->by_name = sort_entries(contents, compare_names);
     if (!sorted)
         return tarry__no_memory();
     for (size_t i = 1; i < contents->entries.count; i++) {
@@ -121,7 +122,7 @@ tarry_error *tarry__contents_index(tarry__contents *contents) {
     return NULL;
 }
 
-const tarry__entry *tarry__contents_find(const tarry__contents *contents, const char *name) {
+const tarry__file_entry *tarry__contents_find(const tarry__contents *contents, const char *name) {
     const void *slot = bsearch(name, contents->by_name, contents->entries.count,
                                sizeof *contents->by_name, compare_with_name);
     return slot ? entry_behind(slot) : NULL;
@@ -129,7 +130,7 @@ const tarry__entry *tarry__contents_find(const tarry__contents *contents, const 
 
 tarry_error *tarry__contents_check_extents(const tarry__contents *contents, uint64_t start,
                                            uint64_t end, bool packed) {
-    const tarry__entry **sorted = sort_entries(contents, compare_extents);
+    const tarry__file_entry **sorted = sort_entries(contents, compare_extents);
     if (!sorted)
         return tarry__no_memory();
     tarry_error *error = NULL;
@@ -159,7 +160,7 @@ tarry_error *tarry__contents_check_extents(const tarry__contents *contents, uint
 }
 
 void tarry__contents_free(tarry__contents *contents) {
-    const tarry__entry *entries = contents->entries.items;
+    const tarry__file_entry *entries = contents->entries.items;
     const tarry_metadata *metadata = contents->metadata.items;
     tarry__source **sources = contents->sources.items;
     for (size_t i = 0; i < contents->entries.count; i++)

@@ -7,7 +7,7 @@
 
 #include <tarry/file.h>
 
-#include "engine/list.h"
+#include "engine/base/growable.h"
 #include "ndarray/formats/reader.h"
 
 enum {
@@ -20,7 +20,7 @@ typedef struct {
     size_t header_size;
     bool big_endian, column_major;
     tarry_code refusal; /* if set, loading fails so, and `about.unsupported` is the message */
-} tarry__entry;
+} tarry__file_entry;
 
 /* If it has a function, that runs before each file is opened, and may fail the opening. */
 typedef struct {
@@ -31,10 +31,11 @@ typedef struct {
 /* Zero is empty. */
 typedef struct {
     tarry_format format;
-    tarry__list entries;  /* of tarry__entry; each owns the block that starts at its shape */
-    tarry__list metadata; /* of tarry_metadata; each owns the block that starts at its key */
-    tarry__list sources;  /* of tarry__source *, retained */
-    const tarry__entry **by_name;
+    tarry__growable
+        entries; /* of tarry__file_entry; each owns the block that starts at its shape */
+    tarry__growable metadata; /* of tarry_metadata; each owns the block that starts at its key */
+    tarry__growable sources;  /* of tarry__source *, retained */
+    const tarry__file_entry **by_name;
     tarry__open_hook before_open;
     bool lacked_descriptor; /* opening failed, and may work once another file is closed */
 } tarry__contents;
@@ -45,7 +46,7 @@ tarry_error *tarry__contents_read(tarry__contents *contents, const char *path);
 void tarry__contents_free(tarry__contents *contents);
 
 /* NULL for an unknown name. */
-const tarry__entry *tarry__contents_find(const tarry__contents *contents, const char *name);
+const tarry__file_entry *tarry__contents_find(const tarry__contents *contents, const char *name);
 
 /* The formats. */
 tarry_error *tarry__npy_read(tarry__contents *contents, tarry__source *source);
@@ -57,7 +58,7 @@ tarry_error *tarry__sharded_read(tarry__contents *contents, tarry__source *sourc
 tarry_error *tarry__contents_open(tarry__contents *contents, const char *path, tarry__source **out);
 
 /* Both copy the text and the shape. */
-tarry_error *tarry__contents_add(tarry__contents *contents, const tarry__entry *entry);
+tarry_error *tarry__contents_add(tarry__contents *contents, const tarry__file_entry *entry);
 tarry_error *tarry__contents_add_metadata(tarry__contents *contents, const char *key,
                                           const char *value);
 

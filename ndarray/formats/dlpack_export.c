@@ -8,10 +8,10 @@
 #include <stdlib.h>
 
 #include "engine/hold.h"
-#include "ndarray/array.h"
+#include "ndarray/core/array.h"
+#include "ndarray/core/synchronous.h"
 #include "ndarray/formats/dlpack.h"
-#include "ndarray/invoke.h"
-#include "ndarray/synchronous.h"
+#include "ndarray/ops/invoke.h"
 
 /* The memory of a chunk that has exports. */
 typedef struct {
@@ -150,7 +150,7 @@ static void describe(exported *self, void *data) {
         .shape = self->dimensions,
         .strides = self->dimensions + array->ndim,
     };
-    uint64_t flags = array->face == TARRY__FACE_READ_ONLY ? TARRY__DL_READ_ONLY : 0;
+    uint64_t flags = array->writability == TARRY__WRITES_NOTHING ? TARRY__DL_READ_ONLY : 0;
     flags |= self->flags & TARRY_DLPACK_COPY ? TARRY__DL_IS_COPIED : 0;
     self->versioned = (struct DLManagedTensorVersioned){TARRY__DL_MAJOR,  TARRY__DL_MINOR, self,
                                                         delete_versioned, flags,           tensor};
@@ -165,7 +165,7 @@ static tarry_error *share(tarry__wait *wait, tarry_array *array, uint32_t flags,
     count_share(self, 1);
     tarry_task *hold = NULL;
     tarry_error *error =
-        tarry__hold_acquire(wait, tarry__array_need(array, TARRY_WRITE), "a DLPack export", &hold);
+        tarry__hold_acquire(wait, tarry__array_dep(array, TARRY_WRITE), "a DLPack export", &hold);
     if (!error && array->chunk->variable.bytes > 0 && !add_to_index(self))
         error = tarry__no_memory();
     if (!error) {
@@ -217,7 +217,7 @@ tarry_error *tarry_array_to_dlpack_legacy_with(tarry_array *array, uint32_t flag
     if (!out)
         return tarry__null_argument("out");
     *out = NULL;
-    if (array && array->face == TARRY__FACE_READ_ONLY && !(flags & TARRY_DLPACK_COPY))
+    if (array && array->writability == TARRY__WRITES_NOTHING && !(flags & TARRY_DLPACK_COPY))
         return tarry__errorf(
             TARRY_ERR_UNSUPPORTED,
             "%s: the view of shape %s cannot be written, which only DLPack 1.0 and later can say",

@@ -2,10 +2,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "ndarray/array.h"
+#include "ndarray/core/array.h"
+#include "ndarray/core/host_bytes.h"
+#include "ndarray/core/synchronous.h"
 #include "ndarray/formats/dlpack.h"
-#include "ndarray/host_bytes.h"
-#include "ndarray/synchronous.h"
 
 /* A tensor of either struct. */
 typedef struct {
@@ -55,7 +55,7 @@ static void delete_now(tarry__callback *callback) {
 static void free_imported(tarry__buffer *buffer) {
     imported *self = (imported *)buffer;
     if (tarry__current_task || (buffer->engine->flags & TARRY_ENGINE_HOST_QUEUE))
-        tarry__host_post(buffer->engine, &self->callback);
+        tarry__callbacks_post(buffer->engine, &self->callback);
     else
         delete_now(&self->callback);
 }
@@ -128,8 +128,9 @@ static tarry_error *read_extent(const tarry__dl_tensor *tensor, extent *out) {
 
 static tarry_error *view_of(tarry__chunk *chunk, const extent *place, bool read_only,
                             tarry_array **out) {
-    tarry__face face = read_only ? TARRY__FACE_READ_ONLY : tarry__face_on(chunk, &place->layout);
-    return tarry__array_on_chunk(chunk, &place->layout, face, out);
+    tarry__writability writability =
+        read_only ? TARRY__WRITES_NOTHING : tarry__writability_on(chunk, &place->layout);
+    return tarry__array_on_chunk(chunk, &place->layout, writability, out);
 }
 
 /* `*out` stays NULL if the memory is not that of an export. Otherwise the chunk keeps the memory

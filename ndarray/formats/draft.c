@@ -8,7 +8,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "engine/descriptors.h"
+#include "engine/system/descriptors.h"
 #include "ndarray/formats/attributes.h"
 #include "ndarray/formats/path.h"
 

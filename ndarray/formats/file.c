@@ -1,8 +1,8 @@
 /* Open files, and asking about them. */
 #include <stdlib.h>
 
-#include "ndarray/formats/lane.h"
 #include "ndarray/formats/load.h"
+#include "ndarray/formats/path_order.h"
 
 struct tarry_file {
     atomic_size_t references;
@@ -36,7 +36,7 @@ static tarry_error *try_to_open(void *data) {
 }
 
 static tarry_error *await_saves(void *engine, const char *path) {
-    return tarry__lane_wait(engine, path);
+    return tarry__path_order_wait(engine, path);
 }
 
 static tarry_error *read_headers(tarry_file *file, const char *path, const char *function) {
@@ -113,12 +113,13 @@ size_t tarry_file_count(const tarry_file *file) {
 const tarry_file_entry *tarry_file_at(const tarry_file *file, size_t index) {
     if (index >= tarry_file_count(file))
         return NULL;
-    const tarry__entry *entries = file->contents.entries.items;
+    const tarry__file_entry *entries = file->contents.entries.items;
     return &entries[index].about;
 }
 
 const tarry_file_entry *tarry_file_find(const tarry_file *file, const char *name) {
-    const tarry__entry *entry = file && name ? tarry__contents_find(&file->contents, name) : NULL;
+    const tarry__file_entry *entry =
+        file && name ? tarry__contents_find(&file->contents, name) : NULL;
     return entry ? &entry->about : NULL;
 }
 
@@ -139,7 +140,7 @@ static tarry_error *load(tarry_file *file, const char *const *names, size_t coun
     tarry_error *error = tarry__engine_check(file->engine, function);
     if (error)
         return error;
-    const tarry__entry **entries = calloc(count + 1, sizeof *entries);
+    const tarry__file_entry **entries = calloc(count + 1, sizeof *entries);
     if (!entries)
         return tarry__no_memory();
     tarry__source **sources = file->contents.sources.items;

@@ -9,9 +9,9 @@
 #include <sys/param.h>
 
 #include "engine/hold.h"
-#include "ndarray/crew.h"
-#include "ndarray/host_data.h"
-#include "ndarray/shape.h"
+#include "ndarray/core/crew.h"
+#include "ndarray/core/host_data.h"
+#include "ndarray/core/shape.h"
 
 enum {
     STEP_SIZE = 256 << 10,   /* is read and converted while it is in the cache */
@@ -34,7 +34,7 @@ typedef struct {
 typedef struct {
     tarry_engine *engine;
     tarry_task *task;
-    tarry__list pieces;
+    tarry__growable pieces;
     uint64_t bytes;               /* in all the pieces */
     _Atomic(tarry_error *) error; /* of the first piece to fail in the task's loop */
 } batch;
@@ -44,19 +44,19 @@ static void free_mapped(tarry__buffer *buffer) {
     free(buffer);
 }
 
-bool tarry__entry_can_map(const tarry__entry *entry) {
+bool tarry__entry_can_map(const tarry__file_entry *entry) {
     const tarry__extent *extent = &entry->extent;
     return extent->source->map && !extent->deflated && !entry->big_endian &&
            extent->size > entry->header_size &&
            (extent->offset + entry->header_size) % tarry__dtype_size(entry->about.dtype) == 0;
 }
 
-bool tarry__entry_needs_reading(const tarry__entry *entry) {
+bool tarry__entry_needs_reading(const tarry__file_entry *entry) {
     return !tarry__entry_can_map(entry) || entry->extent.has_checksum ||
            entry->about.dtype == TARRY_BOOL;
 }
 
-static tarry_error *adopt_mapped(tarry__chunk *chunk, const tarry__entry *entry) {
+static tarry_error *adopt_mapped(tarry__chunk *chunk, const tarry__file_entry *entry) {
     mapped_buffer *mapped = malloc(sizeof *mapped);
     if (!mapped)
         return tarry__no_memory();
@@ -100,7 +100,7 @@ static tarry_error *check_goes_on(const batch *work, tarry__crew *crew) {
 /* With `scratch`, all steps go there instead of into the chunk. */
 static tarry_error *read_data(const batch *work, tarry__crew *crew, piece *part,
                               tarry__reader *reader, unsigned char *scratch) {
-    const tarry__entry *entry = part->of->entry;
+    const tarry__file_entry *entry = part->of->entry;
     for (size_t done = 0; done < part->size; done += STEP_SIZE) {
         size_t step = MIN(part->size - done, STEP_SIZE);
         unsigned char *bytes =
@@ -126,7 +126,7 @@ static tarry_error *verify_rest(const batch *work, tarry__crew *crew, tarry__rea
     return error ? error : tarry__reader_verify(reader);
 }
 
-tarry_error *tarry__entry_error(const tarry__entry *entry, tarry_error *error) {
+tarry_error *tarry__entry_error(const tarry__file_entry *entry, tarry_error *error) {
     return error ? tarry__error_wrap(error, "%s: entry '%s'", entry->extent.source->path,
                                      entry->about.name)
                  : NULL;
@@ -135,7 +135,7 @@ tarry_error *tarry__entry_error(const tarry__entry *entry, tarry_error *error) {
 static tarry_error *read_piece(tarry__crew *crew, void *data, size_t number) {
     const batch *work = data;
     piece *part = (piece *)work->pieces.items + number;
-    const tarry__entry *entry = part->of->entry;
+    const tarry__file_entry *entry = part->of->entry;
     const tarry__extent *whole = &entry->extent;
     unsigned char *scratch = NULL;
     if (part->only_checks && !(scratch = malloc(MIN(part->size + 1, STEP_SIZE))))
@@ -176,7 +176,7 @@ static tarry_error *add_pieces(batch *work, const tarry__filling *filling, bool 
     size_t bytes = filling->chunk->variable.bytes, begin = 0;
     size_t most = only_checks || filling->entry->extent.has_checksum ? bytes : PIECE_SIZE;
     do {
-        piece *part = tarry__list_extend(&work->pieces, sizeof *part, 1);
+        piece *part = tarry__growable_extend(&work->pieces, sizeof *part, 1);
         if (!part)
             return tarry__no_memory();
         *part = (piece){filling, begin, MIN(bytes - begin, most), .only_checks = only_checks};
@@ -192,10 +192,10 @@ static tarry_error *allocate(const batch *work, tarry__chunk *chunk) {
         return tarry__chunk_prepare(chunk, TARRY_OVERWRITE);
     tarry__wait wait;
     tarry_task *hold = NULL;
-    tarry__need need = {.variable = &chunk->variable, .access = TARRY_OVERWRITE};
+    tarry__dep dep = {.variable = &chunk->variable, .access = TARRY_OVERWRITE};
     tarry_error *error =
         tarry__wait_begin(&wait, work->engine, tarry__current_task ? 0 : TARRY_FOREVER, "a load");
-    if (!error && !(error = tarry__hold_acquire(&wait, need, "a load", &hold)))
+    if (!error && !(error = tarry__hold_acquire(&wait, dep, "a load", &hold)))
         tarry__hold_release(hold);
     return error;
 }
@@ -206,7 +206,7 @@ static tarry_error *plan_copy(batch *work, const tarry__filling *filling) {
 }
 
 static tarry_error *plan(batch *work, const tarry__filling *filling) {
-    const tarry__entry *entry = filling->entry;
+    const tarry__file_entry *entry = filling->entry;
     if (!tarry__entry_can_map(entry))
         return plan_copy(work, filling);
     if (tarry__entry_needs_reading(entry))

@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "engine/descriptors.h"
+#include "engine/system/descriptors.h"
 #include "ndarray/formats/contents.h"
 #include "ndarray/formats/path.h"
 #include "ndarray/formats/stream.h"
@@ -67,7 +67,7 @@ static void read_records(tarry__journal *journal) {
     for (off_t at = 0; journal->records.count <= 2 * TARRY__MAX_ENTRIES + 2 &&
                        pread(journal->descriptor, &next, sizeof next, at) == sizeof next &&
                        memchr(next.name, '\0', sizeof next.name) && !strchr(next.name, '/') &&
-                       (added = tarry__list_extend(&journal->records, sizeof next, 1));
+                       (added = tarry__growable_extend(&journal->records, sizeof next, 1));
          at += (off_t)sizeof next)
         *added = next;
 }
@@ -137,7 +137,7 @@ tarry_error *tarry__journal_add(tarry__journal *journal, tarry__journal_role rol
         return tarry__system_error("create it", ENAMETOOLONG);
     if ((draft ? fstat(draft->descriptor, &status) : lstat(path, &status)) != 0 && errno != ENOENT)
         return tarry__system_error("look at it", errno);
-    record *added = tarry__list_extend(&journal->records, sizeof *added, 1);
+    record *added = tarry__growable_extend(&journal->records, sizeof *added, 1);
     if (!added)
         return tarry__no_memory();
     *added = (record){.role = role, .stamp = stamp_of(&status)};

@@ -9,7 +9,7 @@
 
 #include <tarry/task.h>
 
-#include "engine/list.h"
+#include "engine/base/growable.h"
 #include "ndarray/formats/draft.h"
 
 typedef enum {
@@ -23,7 +23,7 @@ typedef enum {
 typedef struct {
     char *path;
     int descriptor; /* or -1 where the file system has no locks, and the list is only in memory */
-    tarry__list records;
+    tarry__growable records;
 } tarry__journal;
 
 /* Waits for its turn in the folder of `index`, unless the task is cancelled. Close the journal

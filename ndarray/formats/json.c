@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/floats.h"
+#include "engine/base/floats.h"
 
 enum {
     MAX_SIZE = 100000000, /* as in the safetensors library */

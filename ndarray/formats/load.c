@@ -5,7 +5,7 @@
 #include <sys/param.h>
 
 typedef struct {
-    tarry__entry entry; /* its source is retained, and its description has no shape */
+    tarry__file_entry entry; /* its source is retained, and its description has no shape */
     tarry__chunk *chunk;
     char name[];
 } deferred_load;
@@ -22,7 +22,7 @@ static void destroy(void *data) {
     free(job);
 }
 
-static tarry_error *queue(tarry__chunk *chunk, const tarry__entry *entry) {
+static tarry_error *queue(tarry__chunk *chunk, const tarry__file_entry *entry) {
     size_t name_size = strlen(entry->about.name) + 1;
     deferred_load *job = malloc(sizeof *job + name_size);
     if (!job)
@@ -32,10 +32,10 @@ static tarry_error *queue(tarry__chunk *chunk, const tarry__entry *entry) {
     memcpy(job->name, entry->about.name, name_size);
     tarry__source_retain(entry->extent.source);
 
-    tarry__need need = {&chunk->variable, TARRY_OVERWRITE,
-                        .unprepared = tarry__entry_can_map(entry), .is_first = true};
+    tarry__dep dep = {&chunk->variable, TARRY_OVERWRITE, .unprepared = tarry__entry_can_map(entry),
+                      .is_first = true};
     tarry__task_spec spec = {run, job, destroy, "load", .flags = TARRY__TASK_STATIC_NAME};
-    tarry_error *error = tarry__push(chunk->variable.engine, &spec, &need, 1);
+    tarry_error *error = tarry__push(chunk->variable.engine, &spec, &dep, 1);
     if (error)
         destroy(job);
     return error;
@@ -53,7 +53,7 @@ static tarry_error *view_by_columns(tarry_array *array, tarry_array **out) {
     return tarry__array_view(array, &layout, out);
 }
 
-static tarry_error *refuse(const tarry__entry *entry) {
+static tarry_error *refuse(const tarry__file_entry *entry) {
     const char *text = entry->about.unsupported;
     if (entry->refusal)
         return tarry__errorf(entry->refusal, "%s", text);
@@ -62,7 +62,8 @@ static tarry_error *refuse(const tarry__entry *entry) {
                                             : "");
 }
 
-static tarry_error *create(tarry_engine *engine, const tarry__entry *entry, tarry_array **out) {
+static tarry_error *create(tarry_engine *engine, const tarry__file_entry *entry,
+                           tarry_array **out) {
     const tarry_file_entry *about = &entry->about;
     if (about->unsupported)
         return refuse(entry);
@@ -77,11 +78,11 @@ static tarry_error *create(tarry_engine *engine, const tarry__entry *entry, tarr
 }
 
 /* A file that could change unnoticed is read at once. */
-static bool can_defer(const tarry__entry *entry) {
+static bool can_defer(const tarry__file_entry *entry) {
     return tarry__entry_needs_reading(entry) && entry->extent.source->is_settled;
 }
 
-tarry_error *tarry__entries_load(tarry_engine *engine, const tarry__entry *const *entries,
+tarry_error *tarry__entries_load(tarry_engine *engine, const tarry__file_entry *const *entries,
                                  size_t count, bool defer, tarry_array **out) {
     for (size_t i = 0; i < count; i++)
         out[i] = NULL;
@@ -91,7 +92,7 @@ tarry_error *tarry__entries_load(tarry_engine *engine, const tarry__entry *const
     size_t now_count = 0;
     tarry_error *error = NULL;
     for (size_t i = 0; !error && i < count; i++) {
-        const tarry__entry *entry = entries[i];
+        const tarry__file_entry *entry = entries[i];
         error = create(engine, entry, &out[i]);
         if (out[i] && defer && can_defer(entry))
             error = queue(out[i]->chunk, entry);

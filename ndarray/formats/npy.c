@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ndarray/shape.h"
+#include "ndarray/core/shape.h"
 
 enum {
     MAX_DICTIONARY_SIZE = 1 << 20,
@@ -71,7 +71,7 @@ static tarry_error *read_dictionary(tarry__reader *reader, tarry__npy_dictionary
 }
 
 /* Ends the entry's extent where its data ends, unless a checksum covers the rest too. */
-static tarry_error *fit_extent(tarry__entry *entry) {
+static tarry_error *fit_extent(tarry__file_entry *entry) {
     const tarry_file_entry *about = &entry->about;
     tarry__extent *extent = &entry->extent;
     size_t needed = 0;
@@ -96,7 +96,7 @@ tarry_error *tarry__npy_add(tarry__contents *contents, const char *name, tarry__
     if (error)
         return error;
     tarry_dtype dtype = find_dtype(dictionary.descr);
-    tarry__entry entry = {
+    tarry__file_entry entry = {
         .about = {.name = name,
                   .unsupported = dtype ? NULL : dictionary.descr,
                   .shape = dictionary.shape,

@@ -8,7 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/text.h"
+#include "engine/base/text.h"
 #include "ndarray/formats/archive.h"
 #include "ndarray/formats/npy.h"
 #include "ndarray/formats/path.h"
@@ -125,7 +125,7 @@ static tarry_error *add_members(tarry__contents *contents, tarry__archive *archi
 }
 
 static tarry_error *refuse_pytorch(const tarry__contents *contents) {
-    const tarry__entry *entries = contents->entries.items;
+    const tarry__file_entry *entries = contents->entries.items;
     bool has_pickle = false;
     for (size_t i = 0; i < contents->entries.count; i++) {
         if (!entries[i].refusal)

@@ -17,7 +17,7 @@ enum {
 };
 
 typedef struct {
-    tarry__stream stream;
+    tarry__file_stream stream;
     char header[TARRY__NPY_HEADER_ROOM];
     const char *block; /* what is left of the header, and then of each block of data */
     size_t block_size;
@@ -33,7 +33,7 @@ static void start(const member *self) {
     feed *shared = self->shared;
     const tarry_array *array = self->array;
     free(shared->stream.scratch);
-    shared->stream = (tarry__stream){.task = shared->stream.task, .array = array};
+    shared->stream = (tarry__file_stream){.task = shared->stream.task, .array = array};
     shared->block = shared->header;
     shared->block_size =
         tarry__npy_format_header(shared->header, array->dtype, array->shape, array->ndim);

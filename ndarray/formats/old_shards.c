@@ -6,7 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "engine/descriptors.h"
+#include "engine/system/descriptors.h"
 #include "ndarray/formats/json.h"
 #include "ndarray/formats/shard_names.h"
 

@@ -4,9 +4,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ndarray/core/shape.h"
 #include "ndarray/formats/contents.h"
 #include "ndarray/formats/json.h"
-#include "ndarray/shape.h"
 
 const char *tarry__safetensors_dtype_code(tarry_dtype dtype) {
     static const char *const codes[] = {
@@ -70,7 +70,7 @@ static tarry_error *add_tensor(tarry__contents *contents, const char *name, cons
         return tarry__malformed("'shape' is missing or not a list of integers of 0 or more");
 
     tarry_dtype dtype = find_dtype(code);
-    tarry__entry entry = {
+    tarry__file_entry entry = {
         .about = {.name = name,
                   .unsupported = dtype ? NULL : code,
                   .shape = shape,

@@ -4,17 +4,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/sized.h"
+#include "engine/base/text.h"
 #include "engine/process.h"
-#include "engine/sized.h"
-#include "engine/text.h"
+#include "ndarray/core/synchronous.h"
 #include "ndarray/formats/journal.h"
-#include "ndarray/formats/lane.h"
 #include "ndarray/formats/npy.h"
 #include "ndarray/formats/path.h"
+#include "ndarray/formats/path_order.h"
 #include "ndarray/formats/safetensors.h"
 #include "ndarray/formats/write.h"
-#include "ndarray/kernels/gemm.h"
-#include "ndarray/synchronous.h"
+#include "ndarray/kernels/product/gemm.h"
 
 #define DEFAULT_SHARD_BYTES (UINT64_C(4) << 30)
 #define MAX_ZIP_NAME_SIZE (UINT16_MAX - sizeof ".npy" + 1)
@@ -23,7 +23,7 @@ typedef struct {
     tarry_format format;
     char *given_path; /* for messages */
     char *path;       /* anchored at the call */
-    tarry__lane *lane;
+    tarry__path_order *lane;
     tarry__payload payload; /* owns its names, arrays and metadata */
 } save;
 
@@ -61,7 +61,7 @@ static void destroy(void *data) {
     }
     free(job->payload.items);
     json_decref(job->payload.metadata);
-    tarry__lane_leave(job->lane);
+    tarry__path_order_leave(job->lane);
     free(job->path);
     free(job->given_path);
     free(job);
@@ -238,17 +238,17 @@ __attribute__((constructor)) static void finish_saves_before_onednn_goes(void) {
 
 static tarry_error *push(save *job, tarry_engine *engine, tarry_var *done) {
     size_t count = job->payload.count;
-    tarry__need *needs = calloc(count + 2, sizeof *needs);
-    if (!needs)
+    tarry__dep *deps = calloc(count + 2, sizeof *deps);
+    if (!deps)
         return tarry__no_memory();
     for (size_t i = 0; i < count; i++)
-        needs[i] = tarry__array_need(job->payload.items[i].array, TARRY_READ);
-    needs[count++] = tarry__lane_need(job->lane);
-    needs[count++] = (tarry__need){.variable = tarry__variable_of(done), .access = TARRY_OVERWRITE};
+        deps[i] = tarry__array_dep(job->payload.items[i].array, TARRY_READ);
+    deps[count++] = tarry__path_order_dependency(job->lane);
+    deps[count++] = (tarry__dep){.variable = tarry__variable_of(done), .access = TARRY_OVERWRITE};
     tarry__exit_expect(&engine->exit, run);
     tarry__task_spec spec = {run, job, destroy, "save", .flags = TARRY__TASK_STATIC_NAME};
-    tarry_error *error = tarry__push(engine, &spec, needs, tarry__needs_merge(needs, count));
-    free(needs);
+    tarry_error *error = tarry__push(engine, &spec, deps, tarry__deps_merge(deps, count));
+    free(deps);
     return error;
 }
 
@@ -266,7 +266,7 @@ static tarry_error *queue(tarry_engine *engine, const char *path, const char *co
     if (!error)
         error = tarry__path_anchor(path, &job->path);
     if (!error)
-        error = tarry__lane_join(engine, job->path, &job->lane);
+        error = tarry__path_order_join(engine, job->path, &job->lane);
     if (!error)
         error = push(job, engine, done);
     if (!error)

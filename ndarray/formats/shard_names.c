@@ -5,7 +5,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-#include "engine/error.h"
+#include "engine/base/error.h"
 
 #define EXTENSION ".safetensors"
 

@@ -10,7 +10,7 @@ typedef struct {
     tarry__contents *contents; /* owns the shards' sources too */
     tarry__route route;        /* to the index */
     const char *index_path;    /* the one of those that the shards lie beside, once it is known */
-    tarry__list shards;        /* of tarry__contents */
+    tarry__growable shards;    /* of tarry__contents */
     json_t *numbers;           /* from a shard's name to its place in that list */
     json_t *keys;              /* the metadata keys so far */
 } gathering;
@@ -33,7 +33,7 @@ static tarry_error *read_shard(gathering *all, const char *name) {
     if (error)
         return error;
     json_int_t number = (json_int_t)all->shards.count;
-    tarry__contents *shard = tarry__list_extend(&all->shards, sizeof *shard, 1);
+    tarry__contents *shard = tarry__growable_extend(&all->shards, sizeof *shard, 1);
     if (!shard)
         return tarry__no_memory();
     *shard = (tarry__contents){0};
@@ -63,7 +63,7 @@ static tarry_error *add_tensor(gathering *all, const char *name, const char *sha
         return tarry__error_wrap(error, "shard '%s'", shard_name);
     const tarry__contents *shards = all->shards.items;
     json_int_t number = json_integer_value(json_object_get(all->numbers, shard_name));
-    const tarry__entry *entry = tarry__contents_find(&shards[number], name);
+    const tarry__file_entry *entry = tarry__contents_find(&shards[number], name);
     if (!entry)
         return tarry__malformed("shard '%s' lacks entry '%s'", shard_name, name);
     return tarry__contents_add(all->contents, entry);

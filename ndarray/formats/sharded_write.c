@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/text.h"
+#include "engine/base/text.h"
 #include "ndarray/formats/json.h"
 #include "ndarray/formats/old_shards.h"
 #include "ndarray/formats/shard_names.h"

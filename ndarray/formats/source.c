@@ -9,7 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "engine/descriptors.h"
+#include "engine/system/descriptors.h"
 
 /* A file's time moves with the kernel's tick, or on some file systems once in two seconds. */
 static bool is_settled(struct timespec modified) {

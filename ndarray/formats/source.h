@@ -4,7 +4,7 @@
 
 #include <time.h>
 
-#include "engine/error.h"
+#include "engine/base/error.h"
 
 /* safetensors is little-endian, and the writers copy elements as they lie in memory. */
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "files need a little-endian machine");

@@ -4,7 +4,7 @@
 #include <string.h>
 #include <sys/param.h>
 
-#include "ndarray/host_bytes.h"
+#include "ndarray/core/host_bytes.h"
 
 enum {
     BLOCK_SIZE = 4 << 20
@@ -38,7 +38,7 @@ static int64_t gather(void *to, const tarry__view *whole, int64_t position, int6
     return shape[axis] * inner;
 }
 
-tarry_error *tarry__stream_next(tarry__stream *stream, const char **block, size_t *size) {
+tarry_error *tarry__stream_next(tarry__file_stream *stream, const char **block, size_t *size) {
     const tarry_array *array = stream->array;
     int64_t width = (int64_t)tarry__dtype_size(array->dtype);
     int64_t count = MIN(array->size - stream->position, BLOCK_SIZE / width);

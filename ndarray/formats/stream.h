@@ -3,7 +3,7 @@
 #ifndef TARRY_FORMATS_STREAM_H
 #define TARRY_FORMATS_STREAM_H
 
-#include "ndarray/array.h"
+#include "ndarray/core/array.h"
 
 /* Start one as {task, array}, and free `scratch` at the end. */
 typedef struct {
@@ -11,10 +11,10 @@ typedef struct {
     const tarry_array *array;
     int64_t position; /* in elements */
     void *scratch;
-} tarry__stream;
+} tarry__file_stream;
 
 /* The block is valid until the next call, and empty at the end. Fails if the task is cancelled. */
-tarry_error *tarry__stream_next(tarry__stream *stream, const char **block, size_t *size);
+tarry_error *tarry__stream_next(tarry__file_stream *stream, const char **block, size_t *size);
 
 /* Fails if the task is cancelled. */
 tarry_error *tarry__check_save_goes_on(const tarry_task *task);

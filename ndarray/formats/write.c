@@ -23,7 +23,7 @@ tarry_error *tarry__finish_file(tarry__draft *draft, const tarry_task *task) {
 
 static tarry_error *write_data(tarry__draft *draft, const tarry_task *task,
                                const tarry_array *array) {
-    tarry__stream stream = {.task = task, .array = array};
+    tarry__file_stream stream = {.task = task, .array = array};
     tarry_error *error = NULL;
     for (size_t size = 1; !error && size > 0;) {
         const char *block = NULL;

@@ -4,7 +4,7 @@
 
 #include <jansson.h>
 
-#include "ndarray/array.h"
+#include "ndarray/core/array.h"
 #include "ndarray/formats/draft.h"
 
 typedef struct {

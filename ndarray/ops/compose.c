@@ -1,7 +1,7 @@
 #include "ndarray/ops/compose.h"
 
-#include "ndarray/clone.h"
-#include "ndarray/scope.h"
+#include "ndarray/core/clone.h"
+#include "ndarray/ops/scope.h"
 
 static bool make_room(tarry_scope *scope) {
     return !scope->error && tarry__scope_check(scope, tarry__scope_reserve(scope, 1));

@@ -232,7 +232,7 @@ function write_header(    i) {
 
 function write_source(    i) {
     print "/* The op table's rows and the typed wrappers. This file is generated. */"
-    print "#include <math.h>\n#include <tarry/ops.h>\n\n#include \"ndarray/attrs.h\"\n#include \"ndarray/table.h\"\n"
+    print "#include <math.h>\n#include <tarry/ops.h>\n\n#include \"ndarray/ops/attrs.h\"\n#include \"ndarray/ops/table.h\"\n"
     for (i = 1; i <= op_count; i++)
         print source[names[i]]
     print "const tarry__op_row *const tarry__builtin_ops[] = {"

@@ -16,8 +16,8 @@
 #ifndef TARRY_OPS_OP_H
 #define TARRY_OPS_OP_H
 
-#include "ndarray/kernels/dtype.h"
-#include "ndarray/shape.h"
+#include "ndarray/core/shape.h"
+#include "ndarray/kernels/base/dtype.h"
 
 #define TARRY__MAX_ATTRS 12
 #define TARRY__MAX_OUTPUTS 4

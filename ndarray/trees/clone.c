@@ -1,5 +1,5 @@
 /* Cloning a tree, with one new chunk for each old one, so that views stay aliased. */
-#include "ndarray/clone.h"
+#include "ndarray/core/clone.h"
 #include "ndarray/trees/pointer_map.h"
 #include "ndarray/trees/walk.h"
 
@@ -19,9 +19,10 @@ static tarry_error *clone_view(void *chunks, tarry_array *array, tarry_array **o
     tarry__array_layout(array, &layout);
     layout.offset = array->offset;
     /* The clone of read-only memory is not read-only, though that of a broadcast view is. */
-    tarry__face face =
-        array->face == TARRY__FACE_READ_ONLY ? tarry__face_on(*chunk, &layout) : array->face;
-    tarry_error *error = tarry__array_on_chunk(*chunk, &layout, face, out);
+    tarry__writability writability = array->writability == TARRY__WRITES_NOTHING
+                                         ? tarry__writability_on(*chunk, &layout)
+                                         : array->writability;
+    tarry_error *error = tarry__array_on_chunk(*chunk, &layout, writability, out);
     tarry_array_release(twin);
     return error;
 }

@@ -34,9 +34,10 @@ static tarry_error *add_dotted_name(loading *load, char *name) {
     tarry_node_id parent = TARRY_ROOT;
     char *part = name;
     for (char *dot; (dot = strchr(part, '.')); part = dot + 1) {
-        const tarry__link *link =
-            tarry__node_find(tarry__tree_node(load->tree, parent), part, (size_t)(dot - part));
-        bool is_known = link && tarry__tree_node(load->tree, link->child)->kind == TARRY_NODE_DICT;
+        const tarry__tree_edge *link =
+            tarry__node_find(tarry__tree_node_at(load->tree, parent), part, (size_t)(dot - part));
+        bool is_known =
+            link && tarry__tree_node_at(load->tree, link->child)->kind == TARRY_NODE_DICT;
         *dot = '\0';
         bool is_array = !is_known && tarry_file_find(load->file, name);
         tarry_error *error = NULL;
@@ -156,7 +157,7 @@ static tarry_error *load_arrays(const loading *load) {
                                          : tarry__no_memory();
     for (size_t id = 0, next = 0; arrays && !error && id < node_count; id++) {
         if (load->entries[id])
-            tarry__tree_node(load->tree, id)->array = arrays[next++];
+            tarry__tree_node_at(load->tree, id)->array = arrays[next++];
     }
     free(names);
     free(arrays);

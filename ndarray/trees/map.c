@@ -7,12 +7,12 @@
 static tarry_error *copy_nodes(tarry_tree *to, const tarry_tree *from) {
     tarry_error *error = NULL;
     for (tarry_node_id id = 0; !error && id < from->nodes.count; id++) {
-        const tarry__node *node = tarry__tree_node(from, id);
+        const tarry__tree_node *node = tarry__tree_node_at(from, id);
         tarry_node description = tarry__node_describe(node);
         tarry_node_id copy = 0;
         error = tarry__tree_add(to, &description, &copy);
         for (size_t i = 0; !error && i < description.child_count; i++) {
-            const tarry__link *link = tarry__node_link(node, i);
+            const tarry__tree_edge *link = tarry__node_link(node, i);
             error = tarry__tree_link(to, copy, link->name, link->length, link->child);
         }
     }

@@ -1,7 +1,7 @@
 /* The public calls that build and read a tree. Each checks its arguments and takes the mutex. */
 #include <string.h>
 
-#include "engine/sized.h"
+#include "engine/base/sized.h"
 #include "ndarray/trees/tree.h"
 
 /* Takes the mutex, unless it fails. A node that exists now always will. */
@@ -56,7 +56,7 @@ tarry_error *tarry_tree_link(tarry_tree *tree, tarry_node_id parent, const char 
     tarry_error *error = lock_with_node(tree, parent > child ? parent : child, __func__);
     if (error)
         return error;
-    const tarry__node *node = tarry__tree_node(tree, parent);
+    const tarry__tree_node *node = tarry__tree_node_at(tree, parent);
     if (tarry__node_is_leaf(node))
         error = tarry__invalid("%s: node %zu is a leaf", __func__, parent);
     else if (node->kind == TARRY_NODE_DICT && !name)
@@ -87,7 +87,7 @@ tarry_error *tarry_tree_describe(tarry_tree *tree, tarry_node_id id, tarry_node 
     tarry_error *error = lock_with_node(tree, id, __func__);
     if (error)
         return error;
-    tarry_node ours = tarry__node_describe(tarry__tree_node(tree, id));
+    tarry_node ours = tarry__node_describe(tarry__tree_node_at(tree, id));
     pthread_mutex_unlock(&tree->mutex);
     return tarry__sized_write(node, &ours, sizeof ours, "tarry_node");
 }
@@ -102,7 +102,7 @@ tarry_error *tarry_tree_child(tarry_tree *tree, tarry_node_id parent, size_t ind
     tarry_error *error = lock_with_node(tree, parent, __func__);
     if (error)
         return error;
-    const tarry__node *node = tarry__tree_node(tree, parent);
+    const tarry__tree_node *node = tarry__tree_node_at(tree, parent);
     size_t count = tarry__node_child_count(node);
     if (index < count) {
         *out = tarry__node_link(node, index)->child;
@@ -117,8 +117,8 @@ tarry_error *tarry_tree_child(tarry_tree *tree, tarry_node_id parent, size_t ind
 }
 
 /* Both steps give the link that the path starts with, and set `*end` to where its part ends. */
-static const tarry__link *step_in_list(const tarry__node *list, const char *path,
-                                       const char **end) {
+static const tarry__tree_edge *step_in_list(const tarry__tree_node *list, const char *path,
+                                            const char **end) {
     size_t index = 0;
     for (*end = path; **end >= '0' && **end <= '9' && index < list->links.count; ++*end)
         index = index * 10 + (size_t)(**end - '0');
@@ -126,13 +126,13 @@ static const tarry__link *step_in_list(const tarry__node *list, const char *path
     return is_number && index < list->links.count ? tarry__node_link(list, index) : NULL;
 }
 
-static const tarry__link *step_in_dict(const tarry_tree *tree, const tarry__node *dict,
-                                       const char *path, const char **end) {
+static const tarry__tree_edge *step_in_dict(const tarry_tree *tree, const tarry__tree_node *dict,
+                                            const char *path, const char **end) {
     for (size_t length = strnlen(path, dict->longest_name) + 1; length-- > 0;) {
         *end = path + length;
-        const tarry__link *link =
+        const tarry__tree_edge *link =
             **end == '.' || !**end ? tarry__node_find(dict, path, length) : NULL;
-        if (link && (!**end || !tarry__node_is_leaf(tarry__tree_node(tree, link->child))))
+        if (link && (!**end || !tarry__node_is_leaf(tarry__tree_node_at(tree, link->child))))
             return link;
     }
     return NULL;
@@ -140,8 +140,8 @@ static const tarry__link *step_in_dict(const tarry_tree *tree, const tarry__node
 
 static tarry_node_id follow(const tarry_tree *tree, tarry_node_id id, const char *path) {
     for (const char *end = NULL;; path = end + 1) {
-        const tarry__node *node = tarry__tree_node(tree, id);
-        const tarry__link *link = NULL;
+        const tarry__tree_node *node = tarry__tree_node_at(tree, id);
+        const tarry__tree_edge *link = NULL;
         if (node->kind == TARRY_NODE_DICT)
             link = step_in_dict(tree, node, path, &end);
         else if (node->kind == TARRY_NODE_LIST)

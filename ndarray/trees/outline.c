@@ -5,9 +5,9 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "engine/floats.h"
-#include "engine/text.h"
-#include "ndarray/decimal.h"
+#include "engine/base/floats.h"
+#include "engine/base/text.h"
+#include "ndarray/core/decimal.h"
 #include "ndarray/formats/json.h"
 #include "ndarray/trees/walk.h"
 
@@ -26,10 +26,10 @@ static void write_value(FILE *stream, const tarry_value *value) {
         fprintf(stream, "[\"float\",\"%s\"]", tarry__format_float(value->real, TARRY_F64).text);
 }
 
-static void write_children(FILE *stream, const tarry__node *node, const size_t *positions) {
+static void write_children(FILE *stream, const tarry__tree_node *node, const size_t *positions) {
     fputc(node->kind == TARRY_NODE_DICT ? '{' : '[', stream);
     for (size_t i = 0; i < node->links.count; i++) {
-        const tarry__link *link = tarry__node_link(node, i);
+        const tarry__tree_edge *link = tarry__node_link(node, i);
         if (i > 0)
             fputc(',', stream);
         if (link->name) {
@@ -49,7 +49,7 @@ tarry_error *tarry__outline_write(const tarry_tree *tree, const tarry_node_id *o
     if (!stream)
         return tarry__no_memory();
     for (size_t i = 0; i < count; i++) {
-        const tarry__node *node = tarry__tree_node(tree, order[i]);
+        const tarry__tree_node *node = tarry__tree_node_at(tree, order[i]);
         fputs(i == 0 ? "{\"nodes\":[" : ",", stream);
         if (node->kind == TARRY_NODE_ARRAY)
             fputs("[\"array\"]", stream);

@@ -3,8 +3,8 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "engine/sized.h"
-#include "engine/text.h"
+#include "engine/base/sized.h"
+#include "engine/base/text.h"
 #include "ndarray/trees/outline.h"
 #include "ndarray/trees/pointer_map.h"
 #include "ndarray/trees/ties.h"
@@ -12,19 +12,19 @@
 
 typedef struct {
     tarry_format format;
-    void *leaf_names;          /* owns them, for tsearch */
-    tarry__list names, arrays; /* of the file's entries; borrowed */
-    tarry__list order;         /* the ids of the outline's nodes */
-    size_t *positions;         /* each id's place in that order */
-    tarry__pointer_map tied;   /* from an array to the place of its first node, in `positions` */
-    json_t *ties;              /* between different arrays */
+    void *leaf_names;              /* owns them, for tsearch */
+    tarry__growable names, arrays; /* of the file's entries; borrowed */
+    tarry__growable order;         /* the ids of the outline's nodes */
+    size_t *positions;             /* each id's place in that order */
+    tarry__pointer_map tied; /* from an array to the place of its first node, in `positions` */
+    json_t *ties;            /* between different arrays */
     bool needs_outline;
     char *outline;
 } contents;
 
 static tarry_error *check_node(void *data, const tarry__visit *visit) {
     const contents *found = data;
-    const tarry__node *node = visit->node;
+    const tarry__tree_node *node = visit->node;
     if (node->kind == TARRY_NODE_POINTER)
         return tarry__invalid("an opaque pointer cannot be saved");
     if (found->format == TARRY_FORMAT_NPY && node->kind != TARRY_NODE_ARRAY)
@@ -35,8 +35,8 @@ static tarry_error *check_node(void *data, const tarry__visit *visit) {
 }
 
 static tarry_error *add_entry(contents *found, const char *name, tarry_array *array) {
-    const char **name_slot = tarry__list_extend(&found->names, sizeof name, 1);
-    tarry_array **array_slot = tarry__list_extend(&found->arrays, sizeof array, 1);
+    const char **name_slot = tarry__growable_extend(&found->names, sizeof name, 1);
+    tarry_array **array_slot = tarry__growable_extend(&found->arrays, sizeof array, 1);
     if (!name_slot || !array_slot)
         return tarry__no_memory();
     *name_slot = name;
@@ -64,7 +64,7 @@ static tarry_error *add_leaf(contents *found, const tarry__visit *visit) {
 
 /* Whether loading by dotted names alone would make this node again. */
 static bool names_tell(const contents *found, const tarry__visit *visit) {
-    const tarry__node *node = visit->node;
+    const tarry__tree_node *node = visit->node;
     if (node->kind == TARRY_NODE_ARRAY)
         return visit->id != TARRY_ROOT || found->format == TARRY_FORMAT_NPY;
     if (node->kind != TARRY_NODE_DICT)
@@ -90,7 +90,7 @@ static tarry_error *place_node(contents *found, const tarry__visit *visit) {
         *first = position;
     }
     *position = found->order.count;
-    tarry_node_id *slot = tarry__list_extend(&found->order, sizeof *slot, 1);
+    tarry_node_id *slot = tarry__growable_extend(&found->order, sizeof *slot, 1);
     if (!slot)
         return tarry__no_memory();
     *slot = visit->id;

@@ -102,7 +102,7 @@ tarry_error *tarry__ties_find(const tarry_tree *tree, const tarry_node_id *order
     if (*out && all && pairs) {
         size_t arrays = 0;
         for (size_t i = 0; i < count; i++) {
-            const tarry__node *node = tarry__tree_node(tree, order[i]);
+            const tarry__tree_node *node = tarry__tree_node_at(tree, order[i]);
             if (node->kind == TARRY_NODE_ARRAY && node->array->size > 0)
                 all[arrays++] = candidate_of(node->array, i);
         }
@@ -125,10 +125,10 @@ tarry_error *tarry__ties_find(const tarry_tree *tree, const tarry_node_id *order
     return error;
 }
 
-static tarry__node *array_node(const tarry_tree *tree, const json_t *id) {
+static tarry__tree_node *array_node(const tarry_tree *tree, const json_t *id) {
     if (!json_is_integer(id) || (uint64_t)json_integer_value(id) >= tree->nodes.count)
         return NULL;
-    tarry__node *node = tarry__tree_node(tree, (tarry_node_id)json_integer_value(id));
+    tarry__tree_node *node = tarry__tree_node_at(tree, (tarry_node_id)json_integer_value(id));
     return node->kind == TARRY_NODE_ARRAY ? node : NULL;
 }
 
@@ -163,8 +163,8 @@ static tarry_error *check_equal(tarry_array *a, tarry_array *b) {
 }
 
 static tarry_error *restore(tarry_tree *tree, const json_t *tie, bool may_read) {
-    tarry__node *node = array_node(tree, json_array_get(tie, 0));
-    const tarry__node *base = array_node(tree, json_array_get(tie, 1));
+    tarry__tree_node *node = array_node(tree, json_array_get(tie, 0));
+    const tarry__tree_node *base = array_node(tree, json_array_get(tie, 1));
     tarry__layout layout;
     if (!node || !base || !read_layout(tie, node->array, base->array, &layout))
         return tarry__errorf(TARRY_ERR_FORMAT, "it does not fit the entries");

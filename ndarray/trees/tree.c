@@ -31,7 +31,7 @@ static void keep(void *link) {
     (void)link;
 }
 
-static void clear_node(tarry__node *node) {
+static void clear_node(tarry__tree_node *node) {
     if (node->kind == TARRY_NODE_ARRAY) {
         tarry_array_release(node->array);
     } else if (node->kind == TARRY_NODE_TEXT) {
@@ -48,7 +48,7 @@ void tarry_tree_release(tarry_tree *tree) {
     if (!tree || atomic_fetch_sub_explicit(&tree->references, 1, memory_order_acq_rel) != 1)
         return;
     for (tarry_node_id id = 0; id < tree->nodes.count; id++)
-        clear_node(tarry__tree_node(tree, id));
+        clear_node(tarry__tree_node_at(tree, id));
     free(tree->nodes.items);
     pthread_mutex_destroy(&tree->mutex);
     tarry_engine_release(tree->engine);
@@ -73,7 +73,7 @@ static tarry_value plain_value(const tarry_value *value) {
 }
 
 tarry_error *tarry__tree_add(tarry_tree *tree, const tarry_node *given, tarry_node_id *out) {
-    tarry__node node = {.kind = given->kind};
+    tarry__tree_node node = {.kind = given->kind};
     if (node.kind == TARRY_NODE_ARRAY) {
         node.array = tarry_array_retain(given->array);
     } else if (node.kind == TARRY_NODE_VALUE) {
@@ -85,7 +85,7 @@ tarry_error *tarry__tree_add(tarry_tree *tree, const tarry_node *given, tarry_no
         if (!node.text)
             return tarry__no_memory();
     }
-    tarry__node *slot = tarry__list_extend(&tree->nodes, sizeof node, 1);
+    tarry__tree_node *slot = tarry__growable_extend(&tree->nodes, sizeof node, 1);
     if (!slot) {
         clear_node(&node);
         return tarry__no_memory();
@@ -95,7 +95,7 @@ tarry_error *tarry__tree_add(tarry_tree *tree, const tarry_node *given, tarry_no
     return NULL;
 }
 
-tarry_node tarry__node_describe(const tarry__node *node) {
+tarry_node tarry__node_describe(const tarry__tree_node *node) {
     return (tarry_node){.size = sizeof(tarry_node),
                         .kind = node->kind,
                         .child_count = tarry__node_child_count(node),
@@ -106,34 +106,34 @@ tarry_node tarry__node_describe(const tarry__node *node) {
 }
 
 static int compare_names(const void *left, const void *right) {
-    const tarry__link *a = left, *b = right;
+    const tarry__tree_edge *a = left, *b = right;
     if (a->length != b->length)
         return a->length < b->length ? -1 : 1;
     return memcmp(a->name, b->name, a->length);
 }
 
-tarry__link *tarry__node_find(const tarry__node *dict, const char *name, size_t length) {
-    tarry__link key = {.name = name, .length = length};
-    tarry__link **found = tfind(&key, &dict->index, compare_names);
+tarry__tree_edge *tarry__node_find(const tarry__tree_node *dict, const char *name, size_t length) {
+    tarry__tree_edge key = {.name = name, .length = length};
+    tarry__tree_edge **found = tfind(&key, &dict->index, compare_names);
     return found ? *found : NULL;
 }
 
-static tarry__link *create_link(const char *name, size_t length, tarry_node_id child) {
-    tarry__link *link = calloc(1, sizeof *link + (name ? length + 1 : 0));
+static tarry__tree_edge *create_link(const char *name, size_t length, tarry_node_id child) {
+    tarry__tree_edge *link = calloc(1, sizeof *link + (name ? length + 1 : 0));
     if (link)
-        *link = (tarry__link){child, name ? memcpy(link + 1, name, length) : NULL, length};
+        *link = (tarry__tree_edge){child, name ? memcpy(link + 1, name, length) : NULL, length};
     return link;
 }
 
 tarry_error *tarry__tree_link(tarry_tree *tree, tarry_node_id parent, const char *name,
                               size_t length, tarry_node_id child) {
-    tarry__node *node = tarry__tree_node(tree, parent);
-    tarry__link *link = name ? tarry__node_find(node, name, length) : NULL;
+    tarry__tree_node *node = tarry__tree_node_at(tree, parent);
+    tarry__tree_edge *link = name ? tarry__node_find(node, name, length) : NULL;
     if (link) {
         link->child = child;
         return NULL;
     }
-    tarry__link **slot = tarry__list_extend(&node->links, sizeof *slot, 1);
+    tarry__tree_edge **slot = tarry__growable_extend(&node->links, sizeof *slot, 1);
     if (!slot)
         return tarry__no_memory();
     link = create_link(name, length, child);

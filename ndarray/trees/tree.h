@@ -8,22 +8,22 @@
 #include <pthread.h>
 #include <tarry/tree.h>
 
-#include "engine/list.h"
-#include "ndarray/array.h"
+#include "engine/base/growable.h"
+#include "ndarray/core/array.h"
 
 /* A dict's link is allocated together with its name. A list's has no name. */
 typedef struct {
     tarry_node_id child;
     const char *name;
     size_t length;
-} tarry__link;
+} tarry__tree_edge;
 
 typedef struct {
     tarry_node_kind kind;
     union {
         struct {
-            tarry__list links; /* of tarry__link *, owned */
-            void *index;       /* a dict's links by name, for tsearch */
+            tarry__growable links; /* of tarry__tree_edge *, owned */
+            void *index;           /* a dict's links by name, for tsearch */
             size_t longest_name;
         };
         tarry_array *array; /* owned */
@@ -31,13 +31,13 @@ typedef struct {
         char *text; /* owned */
         void *pointer;
     };
-} tarry__node;
+} tarry__tree_node;
 
 struct tarry_tree {
     atomic_size_t references;
     tarry_engine *engine; /* owned */
     pthread_mutex_t mutex;
-    tarry__list nodes; /* of tarry__node */
+    tarry__growable nodes; /* of tarry__tree_node */
 };
 
 /* Fails unless the tree is there and was not inherited across a fork. */
@@ -47,26 +47,26 @@ tarry_error *tarry__tree_check(const tarry_tree *tree, const char *function);
 tarry_error *tarry__tree_add(tarry_tree *tree, const tarry_node *given, tarry_node_id *out);
 tarry_error *tarry__tree_link(tarry_tree *tree, tarry_node_id parent, const char *name,
                               size_t length, tarry_node_id child);
-tarry_node tarry__node_describe(const tarry__node *node);
+tarry_node tarry__node_describe(const tarry__tree_node *node);
 
 /* A dict's link with exactly this name, or NULL. */
-tarry__link *tarry__node_find(const tarry__node *dict, const char *name, size_t length);
+tarry__tree_edge *tarry__node_find(const tarry__tree_node *dict, const char *name, size_t length);
 
 /* The pointer lasts until the next node is added. */
-static inline tarry__node *tarry__tree_node(const tarry_tree *tree, tarry_node_id id) {
-    return (tarry__node *)tree->nodes.items + id;
+static inline tarry__tree_node *tarry__tree_node_at(const tarry_tree *tree, tarry_node_id id) {
+    return (tarry__tree_node *)tree->nodes.items + id;
 }
 
-static inline bool tarry__node_is_leaf(const tarry__node *node) {
+static inline bool tarry__node_is_leaf(const tarry__tree_node *node) {
     return node->kind != TARRY_NODE_DICT && node->kind != TARRY_NODE_LIST;
 }
 
-static inline size_t tarry__node_child_count(const tarry__node *node) {
+static inline size_t tarry__node_child_count(const tarry__tree_node *node) {
     return tarry__node_is_leaf(node) ? 0 : node->links.count;
 }
 
-static inline tarry__link *tarry__node_link(const tarry__node *node, size_t index) {
-    return ((tarry__link **)node->links.items)[index];
+static inline tarry__tree_edge *tarry__node_link(const tarry__tree_node *node, size_t index) {
+    return ((tarry__tree_edge **)node->links.items)[index];
 }
 
 #endif

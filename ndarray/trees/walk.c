@@ -25,13 +25,13 @@ typedef struct {
     tarry__visitor visitor;
     void *data;
     unsigned char *states; /* a node_state for each node */
-    tarry__list stack;     /* of frame */
-    tarry__list path;      /* of char, with a NUL past its count */
+    tarry__growable stack; /* of frame */
+    tarry__growable path;  /* of char, with a NUL past its count */
     size_t paths, bytes_of_paths;
 } walk;
 
 static bool append_to_path(walk *w, const char *text, size_t length) {
-    char *end = tarry__list_extend(&w->path, 1, length + 1);
+    char *end = tarry__growable_extend(&w->path, 1, length + 1);
     if (!end)
         return false;
     memcpy(end, text, length);
@@ -40,7 +40,7 @@ static bool append_to_path(walk *w, const char *text, size_t length) {
     return true;
 }
 
-static bool extend_path(walk *w, const tarry__link *link, size_t index) {
+static bool extend_path(walk *w, const tarry__tree_edge *link, size_t index) {
     if (w->stack.count > 1 && !append_to_path(w, ".", 1))
         return false;
     if (link->name)
@@ -65,7 +65,7 @@ static tarry_error *check_path(walk *w, tarry_node_id id) {
 }
 
 static tarry_error *enter(walk *w, tarry_node_id id) {
-    tarry__visit visit = {id, tarry__tree_node(w->tree, id), w->path.items,
+    tarry__visit visit = {id, tarry__tree_node_at(w->tree, id), w->path.items,
                           w->states[id] == UNSEEN};
     if (w->mode == TARRY__WALK_NODES && !visit.is_first)
         return NULL;
@@ -74,7 +74,7 @@ static tarry_error *enter(walk *w, tarry_node_id id) {
         error = w->visitor(w->data, &visit);
     if (error)
         return error;
-    frame *top = tarry__list_extend(&w->stack, sizeof *top, 1);
+    frame *top = tarry__growable_extend(&w->stack, sizeof *top, 1);
     if (!top)
         return tarry__no_memory();
     *top = (frame){id, 0, w->path.count};
@@ -85,14 +85,14 @@ static tarry_error *enter(walk *w, tarry_node_id id) {
 /* Enters the next child of the node on top of the stack, or leaves that node. */
 static tarry_error *step(walk *w) {
     frame *top = (frame *)w->stack.items + w->stack.count - 1;
-    const tarry__node *node = tarry__tree_node(w->tree, top->id);
+    const tarry__tree_node *node = tarry__tree_node_at(w->tree, top->id);
     if (top->next_child == tarry__node_child_count(node)) {
         w->states[top->id] = SEEN;
         w->stack.count--;
         return NULL;
     }
     size_t index = top->next_child++;
-    const tarry__link *link = tarry__node_link(node, index);
+    const tarry__tree_edge *link = tarry__node_link(node, index);
     w->path.count = top->path_length;
     return extend_path(w, link, index) ? enter(w, link->child) : tarry__no_memory();
 }

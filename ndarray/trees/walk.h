@@ -18,7 +18,7 @@ typedef enum {
 
 typedef struct {
     tarry_node_id id;
-    tarry__node *node;
+    tarry__tree_node *node;
     const char *path; /* dotted, and borrowed for this visit; empty where the walk starts */
     bool is_first;    /* no earlier path led to this node */
 } tarry__visit;

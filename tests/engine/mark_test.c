@@ -189,8 +189,8 @@ TEST(the_payload_of_a_mark_that_the_host_overwrites_may_wait) {
     tarry_var *var = test_var(engine);
     PUSH(engine, .fn = fail_with_waiting_payload, .data = var, .deps = {WRITES(var)});
     ASSERT_ERROR(tarry_wait_all(engine, TARRY_FOREVER), TARRY_ERR_TASK, "raised");
-    tarry__need need = {.variable = tarry__variable_of(var), .access = TARRY_OVERWRITE};
-    tarry_task *hold = tarry__hold_try(need, "a mapping");
+    tarry__dep dep = {.variable = tarry__variable_of(var), .access = TARRY_OVERWRITE};
+    tarry_task *hold = tarry__hold_try(dep, "a mapping");
     ASSERT(hold);
     atomic_int runs = 0;
     PUSH(engine, .fn = test_count, .data = &runs, .deps = {WRITES(var)});

@@ -146,13 +146,13 @@ static void *push_writers(void *data) {
     return NULL;
 }
 
-/* Its waits only poll, so it fails wherever the pacer would block. */
-static tarry_error *push_and_keep_pace(tarry__pacer *pacer, queue *to) {
+/* Its waits only poll, so it fails wherever the throttle would block. */
+static tarry_error *push_and_keep_pace(tarry__throttle *throttle, queue *to) {
     push_writers(to);
-    ASSERT(tarry__pacer_is_due(pacer));
+    ASSERT(tarry__throttle_is_due(throttle));
     tarry__wait wait;
     ASSERT_OK(tarry__wait_begin(&wait, to->engine, 0, "pace"));
-    return tarry__pacer_wait(pacer, &wait);
+    return tarry__throttle_wait(throttle, &wait);
 }
 
 TEST(a_pacer_waits_for_its_own_threads_tasks_alone) {
@@ -161,20 +161,20 @@ TEST(a_pacer_waits_for_its_own_threads_tasks_alone) {
     test_gate gate;
     PUSH_GATE(&gate, engine, .deps = {WRITES(stuck.var)});
     test_gate_await(&gate);
-    tarry__pacer pacer = tarry__pacer_start(engine);
+    tarry__throttle throttle = tarry__throttle_start(engine);
     for (int i = 0; i < 2; i++) {
         pthread_t other;
         ASSERT_EQ(pthread_create(&other, NULL, push_writers, &stuck), 0);
         pthread_join(other, NULL);
     }
-    const bool is_due_to_others = tarry__pacer_is_due(&pacer);
+    const bool is_due_to_others = tarry__throttle_is_due(&throttle);
     tarry_error *error = NULL;
     for (int i = 0; i < 3 && !error; i++) {
-        error = push_and_keep_pace(&pacer, &flowing);
+        error = push_and_keep_pace(&throttle, &flowing);
         ASSERT_OK(test_mark(flowing.var));
     }
-    tarry_error *first = push_and_keep_pace(&pacer, &stuck);
-    tarry_error *second = push_and_keep_pace(&pacer, &stuck);
+    tarry_error *first = push_and_keep_pace(&throttle, &stuck);
+    tarry_error *second = push_and_keep_pace(&throttle, &stuck);
     test_gate_open(&gate);
     ASSERT_OK(error);
     ASSERT(!is_due_to_others);

@@ -8,7 +8,7 @@
 #include <uv.h>
 
 #include "tests/faults/failing_heap.h"
-#include "tests/onnx/wire.h"
+#include "tests/graph/onnx/wire.h"
 #include "tests/support/engine.h"
 #include "tests/support/scratch.h"
 

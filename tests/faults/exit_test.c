@@ -4,7 +4,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ndarray/kernels/matmul.h"
+#include "ndarray/kernels/product/matmul.h"
 #include "tests/faults/fixtures.h"
 #include "tests/support/scratch.h"
 

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "engine/allocator.h"
+#include "engine/memory/allocator.h"
 
 enum {
     MAX_BLOCKS = 4096

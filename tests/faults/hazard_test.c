@@ -1,5 +1,5 @@
 /* Orders of calls that have hung, crashed or misled other engines. Each names its report. */
-#include "engine/parallel.h"
+#include "engine/run/parallel.h"
 #include "tests/faults/fixtures.h"
 
 /* Too large to run inside the call. */

@@ -5,14 +5,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "ndarray/core/shape.h"
 #include "ndarray/formats/contents.h"
-#include "ndarray/shape.h"
 
 #ifndef FUZZ_PARSER
 #define FUZZ_PARSER tarry__npy_read
 #endif
 
-static void read_entry(const tarry__entry *entry) {
+static void read_entry(const tarry__file_entry *entry) {
     const tarry_file_entry *about = &entry->about;
     const tarry__extent *extent = &entry->extent;
     size_t bytes = 0;
@@ -29,7 +29,7 @@ static void read_entry(const tarry__entry *entry) {
 }
 
 static void read_entries(const tarry__contents *contents) {
-    const tarry__entry *entries = contents->entries.items;
+    const tarry__file_entry *entries = contents->entries.items;
     for (size_t i = 0; i < contents->entries.count; i++) {
         assert(tarry__contents_find(contents, entries[i].about.name) == &entries[i]);
         if (!entries[i].about.unsupported)

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <tarry/graph.h>
 
-#include "ndarray/attrs.h"
+#include "ndarray/ops/attrs.h"
 #include "tests/support/arrays.h"
 
 /* Each is two arguments: a list and its length. */

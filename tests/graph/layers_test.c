@@ -3,10 +3,10 @@
 #include <stdio.h>
 #include <tarry/debug.h>
 
-#include "ndarray/kernels/isa.h"
+#include "ndarray/kernels/simd/isa.h"
 #include "tests/faults/fixtures.h"
 #include "tests/graph/graphs.h"
-#include "tests/ops/same_bits.h"
+#include "tests/ndarray/ops/same_bits.h"
 #include "tests/support/scratch.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/error.h"
+#include "engine/base/error.h"
 #include "tests/stress/program.h"
 
 static void note_failure(step *self, const tarry_error *error) {

@@ -2,7 +2,7 @@
  * so a seed always gives the same calls, though the threads may interleave them differently. */
 #include <stdlib.h>
 
-#include "ndarray/array.h"
+#include "ndarray/core/array.h"
 #include "tests/stress/program.h"
 
 static uint64_t below(uint64_t *random, uint64_t limit) {
@@ -82,7 +82,7 @@ void pusher_keep_result(pusher *self, const operand *result) {
     operand_release(slot);
     *slot = *result;
     self->latest = slot;
-    slot->cell->partial = result->array->face != TARRY__FACE_WHOLE;
+    slot->cell->partial = result->array->writability != TARRY__WRITES_WHOLE;
 }
 
 static tarry_array *make_view(pusher *self, tarry_array *base, const operand *part) {

@@ -11,7 +11,7 @@
 #include "engine/group.h"
 #include "engine/hold.h"
 #include "engine/push.h"
-#include "ndarray/quick.h"
+#include "ndarray/plan/quick.h"
 #include "tests/stress/program.h"
 
 _Thread_local step *current_step;
@@ -66,9 +66,9 @@ tarry_array *__wrap_tarry__run_quickly(tarry_engine *engine, const tarry__op_row
 }
 
 bool __wrap_tarry__push_if(tarry_engine *engine, const tarry__task_spec *spec,
-                           const tarry__need *needs, size_t count,
+                           const tarry__dep *deps, size_t count,
                            const tarry__push_condition *condition) {
-    bool is_pushed = __real_tarry__push_if(engine, spec, needs, count, condition);
+    bool is_pushed = __real_tarry__push_if(engine, spec, deps, count, condition);
     atomic_fetch_add_explicit(&queued_host_copies, is_pushed, memory_order_relaxed);
     return is_pushed;
 }
@@ -85,9 +85,9 @@ static bool place_and_run(void *data) {
     return call->fn(call->data);
 }
 
-bool __wrap_tarry__run_inline(const tarry__need *needs, size_t count, bool (*fn)(void *data),
+bool __wrap_tarry__run_inline(const tarry__dep *deps, size_t count, bool (*fn)(void *data),
                               void *data) {
-    return __real_tarry__run_inline(needs, count, place_and_run, &(inline_call){fn, data});
+    return __real_tarry__run_inline(deps, count, place_and_run, &(inline_call){fn, data});
 }
 
 static _Thread_local const tarry_task *first_of_group;

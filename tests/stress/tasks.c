@@ -2,7 +2,7 @@
 #include <sched.h>
 #include <stdio.h>
 
-#include "engine/error.h"
+#include "engine/base/error.h"
 #include "engine/task.h"
 #include "tests/stress/program.h"
 

@@ -2,7 +2,7 @@
 #ifndef TARRY_TESTS_SUPPORT_ARRAYS_H
 #define TARRY_TESTS_SUPPORT_ARRAYS_H
 
-#include "tests/ops/numbers.h"
+#include "tests/ndarray/ops/numbers.h"
 #include "tests/support/engine.h"
 
 static tarry_engine *engine;

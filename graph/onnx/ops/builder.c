@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "ndarray/host_bytes.h"
+#include "ndarray/core/host_bytes.h"
 
 bool tarry__lowering_check(tarry__lowering *self, tarry_error *error) {
     if (self->error)
@@ -71,7 +71,7 @@ void *tarry__lowering_keep(tarry__lowering *self, const void *data, size_t size)
     return NULL;
 }
 
-void tarry__lowering_add(tarry__lowering *self, tarry__node node) {
+void tarry__lowering_add(tarry__lowering *self, tarry__graph_node node) {
     const tarry__onnx_node *from = &self->node;
     if (self->error) {
         free(node.data);
@@ -93,7 +93,7 @@ void tarry__lowering_add(tarry__lowering *self, tarry__node node) {
     self->error = tarry__graph_add_node(from->graph, &node);
 }
 
-tarry__value *tarry__lowering_step(tarry__lowering *self, tarry__node node) {
+tarry__value *tarry__lowering_step(tarry__lowering *self, tarry__graph_node node) {
     tarry__value *output = tarry__lowering_value(self);
     node.outputs = &output;
     node.output_count = 1;
@@ -103,5 +103,5 @@ tarry__value *tarry__lowering_step(tarry__lowering *self, tarry__node node) {
 
 void tarry__lowering_add_with(tarry__lowering *self, int64_t setting) {
     tarry__lowering_add(
-        self, (tarry__node){.data = tarry__lowering_keep(self, &setting, sizeof setting)});
+        self, (tarry__graph_node){.data = tarry__lowering_keep(self, &setting, sizeof setting)});
 }

@@ -7,7 +7,7 @@
 #define TARRY_ONNX_OPS_BUILDER_H
 
 #include "graph/onnx/lowering.h"
-#include "ndarray/attrs.h"
+#include "ndarray/ops/attrs.h"
 
 typedef struct tarry__lowering {
     tarry__onnx_node node;
@@ -66,15 +66,15 @@ void *tarry__lowering_keep(tarry__lowering *self, const void *data, size_t size)
 
 /* Adds a node. Where it has no inputs or no outputs, it gets those of the ONNX node, and with
  * neither `op` nor `fn`, those of the form. */
-void tarry__lowering_add(tarry__lowering *self, tarry__node node);
+void tarry__lowering_add(tarry__lowering *self, tarry__graph_node node);
 
 /* The same for a node whose one output is a new value. */
-tarry__value *tarry__lowering_step(tarry__lowering *self, tarry__node node);
+tarry__value *tarry__lowering_step(tarry__lowering *self, tarry__graph_node node);
 
 /* Adds the form's own node, with one integer for its `data`. */
 void tarry__lowering_add_with(tarry__lowering *self, int64_t setting);
 
-/* Fields of a tarry__node. */
+/* Fields of a tarry__graph_node. */
 #define TARRY__INPUTS(...)                                                                         \
     .inputs = (tarry__value *const[]){__VA_ARGS__},                                                \
     .input_count = sizeof((tarry__value *const[]){__VA_ARGS__}) / sizeof(tarry__value *)

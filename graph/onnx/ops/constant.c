@@ -63,8 +63,8 @@ static void lower_constant_of_shape(tarry__lowering *self) {
             self, tarry__array_view(array, &(tarry__layout){.dtype = array->dtype}, &number));
     tarry_array_release(array);
     tarry__value *fill = tarry__lowering_weight(self, tarry__lowering_value(self), number);
-    tarry__lowering_add(
-        self, (tarry__node){TARRY__INPUTS(fill), TARRY__ATTRS({0}), .sources = self->node.inputs});
+    tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(fill), TARRY__ATTRS({0}),
+                                                  .sources = self->node.inputs});
 }
 
 static tarry_array *zero_with_slope(tarry_scope *scope, tarry_array *x) {
@@ -93,8 +93,9 @@ static tarry_error *range(tarry__turn *turn) {
     return tarry__turn_give_alike(turn, y);
 }
 
-static tarry__node shape_node(void) {
-    return (tarry__node){.op = tarry_table_find("shape_of"), .flags = TARRY__NODE_READS_SHAPES};
+static tarry__graph_node shape_node(void) {
+    return (tarry__graph_node){.op = tarry_table_find("shape_of"),
+                               .flags = TARRY__NODE_READS_SHAPES};
 }
 
 static void lower_shape(tarry__lowering *self) {
@@ -105,13 +106,13 @@ static void lower_shape(tarry__lowering *self) {
         return;
     }
     tarry__value *shape = tarry__lowering_step(self, shape_node());
-    tarry__lowering_add(
-        self, (tarry__node){TARRY__INPUTS(shape), TARRY__ATTRS(tarry__int_value(0), start, end)});
+    tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(shape),
+                                                  TARRY__ATTRS(tarry__int_value(0), start, end)});
 }
 
 static void lower_size(tarry__lowering *self) {
     tarry__value *shape = tarry__lowering_step(self, shape_node());
-    tarry__lowering_add(self, (tarry__node){TARRY__INPUTS(shape)});
+    tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(shape)});
 }
 
 const tarry__onnx_op tarry__onnx_constant_ops[] = {

@@ -12,16 +12,16 @@ static tarry_graph *read_body(tarry__lowering *self, const char *name) {
     return self->error ? NULL : body;
 }
 
-static tarry__node links_of(const tarry__onnx_node *node) {
-    return (tarry__node){.kind = node->op->type,
-                         .inputs = node->inputs,
-                         .input_count = node->input_count,
-                         .outputs = node->outputs,
-                         .output_count = node->output_count};
+static tarry__graph_node links_of(const tarry__onnx_node *node) {
+    return (tarry__graph_node){.kind = node->op->type,
+                               .inputs = node->inputs,
+                               .input_count = node->input_count,
+                               .outputs = node->outputs,
+                               .output_count = node->output_count};
 }
 
 static void lower_if(tarry__lowering *self) {
-    tarry__node links = links_of(&self->node);
+    tarry__graph_node links = links_of(&self->node);
     tarry_graph *then_body = read_body(self, "then_branch");
     tarry_graph *else_body = read_body(self, "else_branch");
     if (!self->error)
@@ -33,7 +33,7 @@ static void lower_if(tarry__lowering *self) {
 /* The specification lets a loop without a condition ignore its body's. Exporters rely on ONNX
  * Runtime, which does not. */
 static void lower_loop(tarry__lowering *self) {
-    tarry__node links = links_of(&self->node);
+    tarry__graph_node links = links_of(&self->node);
     tarry__value *controls[2] = {links.input_count > 0 ? links.inputs[0] : NULL};
     if (links.input_count < 2) {
         links.inputs = controls;
@@ -78,11 +78,11 @@ static bool open_scan(tarry__lowering *self, size_t skipped, scan *links) {
 }
 
 static void add_scan(tarry__lowering *self, const scan *links, tarry_graph *body) {
-    tarry__node node = {.kind = self->node.op->type,
-                        .inputs = links->inputs,
-                        .input_count = links->input_count,
-                        .outputs = links->outputs,
-                        .output_count = links->output_count};
+    tarry__graph_node node = {.kind = self->node.op->type,
+                              .inputs = links->inputs,
+                              .input_count = links->input_count,
+                              .outputs = links->outputs,
+                              .output_count = links->output_count};
     if (!self->error)
         self->error = tarry__graph_add_scan(self->node.graph, &node, body,
                                             links->input_count - links->state_count);
@@ -139,14 +139,14 @@ static void turn_inputs(tarry__lowering *self, scan *links, const char *directio
         course how = read_course(self, "scan_input_axes", directions, i, count);
         if (how.axis != 0 || how.is_reversed)
             *sequence = tarry__lowering_step(
-                self, (tarry__node){TARRY__INPUTS(*sequence), .fn = enter_course,
-                                    .data = tarry__lowering_keep(self, &how, sizeof how)});
+                self, (tarry__graph_node){TARRY__INPUTS(*sequence), .fn = enter_course,
+                                          .data = tarry__lowering_keep(self, &how, sizeof how)});
     }
 }
 
 /* Has the scan give a new value, which `node` then takes first and turns into the output. */
 static void finish_output(tarry__lowering *self, tarry__value **output, tarry__value *other,
-                          tarry__node node) {
+                          tarry__graph_node node) {
     tarry__value *result = *output, *inputs[] = {tarry__lowering_value(self), other};
     *output = inputs[0];
     node.inputs = inputs;
@@ -165,9 +165,10 @@ static void lower_scan(tarry__lowering *self) {
     for (size_t i = 0; i < count; i++) {
         course how = read_course(self, "scan_output_axes", "scan_output_directions", i, count);
         if (how.axis != 0 || how.is_reversed)
-            finish_output(self, &links.outputs[links.state_count + i], NULL,
-                          (tarry__node){.fn = leave_course,
-                                        .data = tarry__lowering_keep(self, &how, sizeof how)});
+            finish_output(
+                self, &links.outputs[links.state_count + i], NULL,
+                (tarry__graph_node){.fn = leave_course,
+                                    .data = tarry__lowering_keep(self, &how, sizeof how)});
     }
     add_scan(self, &links, read_body(self, "body"));
     free(links.inputs);
@@ -211,14 +212,14 @@ static void scan_sample(tarry__lowering *self, scan *links, bool has_length) {
     tarry__value *whole = links->inputs[links->state_count];
     for (size_t i = links->state_count; length && i < links->input_count; i++)
         links->inputs[i] = tarry__lowering_step(
-            self, (tarry__node){TARRY__INPUTS(links->inputs[i], length), .fn = shorten});
+            self, (tarry__graph_node){TARRY__INPUTS(links->inputs[i], length), .fn = shorten});
     turn_inputs(self, links, "directions");
     for (size_t i = 0; i < links->output_count && !self->error; i++) {
         links->outputs[i] = tarry__lowering_value(self);
         if (links->outputs[i])
             self->error = tarry__graph_add_output(self->node.graph, links->outputs[i]);
         if (length && i >= links->state_count)
-            finish_output(self, &links->outputs[i], whole, (tarry__node){.fn = lengthen});
+            finish_output(self, &links->outputs[i], whole, (tarry__graph_node){.fn = lengthen});
     }
     add_scan(self, links, read_body(self, "body"));
 }
@@ -233,7 +234,7 @@ static void lower_batch_of_scans(tarry__lowering *self) {
         self->node.graph = sample;
         scan_sample(self, &inner, lengths);
         for (size_t i = 0; i < sample->nodes.count; i++)
-            ((tarry__node **)sample->nodes.items)[i]->is_sequel = true;
+            ((tarry__graph_node **)sample->nodes.items)[i]->is_sequel = true;
         self->node.graph = graph;
         outer.state_count = 0;
         if (lengths)

@@ -73,7 +73,8 @@ static void lower_dropout(tarry__lowering *self) {
                    .has_bool_mask = from->opset >= 10,
                    .seed = (uint64_t)tarry__attribute_int(self, "seed", INT64_MIN + place)};
     bool may_train = how.trains || (from->input_count > 2 && from->inputs[2]);
-    tarry__lowering_add(self, (tarry__node){.inputs = from->inputs,
+    tarry__lowering_add(self,
+                        (tarry__graph_node){.inputs = from->inputs,
                                             .input_count = may_train ? from->input_count : 1,
                                             .data = tarry__lowering_keep(self, &how, sizeof how),
                                             .flags = may_train ? TARRY__NODE_VARIES : 0});

@@ -25,10 +25,10 @@ static void lower_aligned(tarry__lowering *self) {
     if (tarry__attribute_int(self, "broadcast", 0) && tarry__attribute(self, "axis")) {
         int64_t axis = tarry__attribute_axis(self, 0);
         b = tarry__lowering_step(
-            self,
-            (tarry__node){.fn = align, .data = tarry__lowering_keep(self, &axis, sizeof axis)});
+            self, (tarry__graph_node){.fn = align,
+                                      .data = tarry__lowering_keep(self, &axis, sizeof axis)});
     }
-    tarry__lowering_add(self, (tarry__node){TARRY__INPUTS(a, b)});
+    tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(a, b)});
 }
 
 static tarry_error *divide(tarry__turn *turn) {
@@ -53,8 +53,8 @@ static void lower_mod(tarry__lowering *self) {
     int64_t truncates = tarry__attribute_int(self, "fmod", 0);
     if (truncates != 0 && truncates != 1)
         tarry__lowering_check(self, tarry__invalid("fmod is %" PRId64 ", not 0 or 1", truncates));
-    tarry__lowering_add(self,
-                        (tarry__node){.op = tarry_table_find(truncates ? "fmod" : "remainder")});
+    tarry__lowering_add(
+        self, (tarry__graph_node){.op = tarry_table_find(truncates ? "fmod" : "remainder")});
 }
 
 /* Combines any number of inputs from the left. */
@@ -62,9 +62,9 @@ static void lower_chain(tarry__lowering *self) {
     tarry__value *const *inputs = self->node.inputs, *so_far = inputs[0];
     size_t last = self->node.input_count - 1;
     for (size_t i = 1; i < last; i++)
-        so_far = tarry__lowering_step(self, (tarry__node){TARRY__INPUTS(so_far, inputs[i])});
-    tarry__lowering_add(self, last > 0 ? (tarry__node){TARRY__INPUTS(so_far, inputs[last])}
-                                       : (tarry__node){.fn = tarry__turn_pass_on});
+        so_far = tarry__lowering_step(self, (tarry__graph_node){TARRY__INPUTS(so_far, inputs[i])});
+    tarry__lowering_add(self, last > 0 ? (tarry__graph_node){TARRY__INPUTS(so_far, inputs[last])}
+                                       : (tarry__graph_node){.fn = tarry__turn_pass_on});
 }
 
 /* Floats are rounded once. Each partial result is dropped at once, so that the steps can fuse. */
@@ -85,7 +85,7 @@ static tarry_error *add_all(tarry__turn *turn) {
 
 static void lower_sum(tarry__lowering *self) {
     if (self->node.input_count > 2)
-        tarry__lowering_add(self, (tarry__node){.fn = add_all});
+        tarry__lowering_add(self, (tarry__graph_node){.fn = add_all});
     else
         lower_chain(self);
 }
@@ -99,13 +99,14 @@ static tarry_error *clip_alike(tarry__turn *turn) {
 static void lower_clip(tarry__lowering *self) {
     tarry__value *least = tarry__lowering_float_or(self, "min", NULL);
     tarry__value *most = tarry__lowering_float_or(self, "max", NULL);
-    tarry__lowering_add(self, (tarry__node){TARRY__INPUTS(self->node.inputs[0], least, most)});
+    tarry__lowering_add(self,
+                        (tarry__graph_node){TARRY__INPUTS(self->node.inputs[0], least, most)});
 }
 
 static void lower_gelu(tarry__lowering *self) {
     bool is_approximate = tarry__attribute_choice(self, "approximate", "none|tanh");
     tarry__lowering_add(
-        self, (tarry__node){.op = tarry_table_find(is_approximate ? "gelu_tanh" : "gelu")});
+        self, (tarry__graph_node){.op = tarry_table_find(is_approximate ? "gelu_tanh" : "gelu")});
 }
 
 static tarry_array *ramp(tarry__turn *turn, tarry_array *x, double slope, double offset) {
@@ -124,7 +125,8 @@ static tarry_error *hard_sigmoid(tarry__turn *turn) {
 static void lower_hard_sigmoid(tarry__lowering *self) {
     double line[] = {tarry__attribute_float(self, "alpha", 0.2F),
                      tarry__attribute_float(self, "beta", 0.5F)};
-    tarry__lowering_add(self, (tarry__node){.data = tarry__lowering_keep(self, line, sizeof line)});
+    tarry__lowering_add(self,
+                        (tarry__graph_node){.data = tarry__lowering_keep(self, line, sizeof line)});
 }
 
 static tarry_error *hard_swish(tarry__turn *turn) {
@@ -149,7 +151,7 @@ static void lower_cast(tarry__lowering *self) {
     tarry_dtype dtype = TARRY_NO_DTYPE;
     check_round_mode(self);
     tarry__lowering_check(self, tarry__onnx_dtype(tarry__attribute_int(self, "to", 0), &dtype));
-    tarry__lowering_add(self, (tarry__node){TARRY__ATTRS(tarry__int_value(dtype))});
+    tarry__lowering_add(self, (tarry__graph_node){TARRY__ATTRS(tarry__int_value(dtype))});
 }
 
 static tarry_error *sample_dtype(tarry__turn *turn) {
@@ -165,9 +167,9 @@ static tarry_error *cast_like(tarry__turn *turn) {
 static void lower_cast_like(tarry__lowering *self) {
     check_round_mode(self);
     tarry__value *sample = tarry__lowering_step(
-        self, (tarry__node){TARRY__INPUTS(self->node.inputs[1]), .fn = sample_dtype,
-                            .flags = TARRY__NODE_READS_SHAPES});
-    tarry__lowering_add(self, (tarry__node){TARRY__INPUTS(self->node.inputs[0], sample)});
+        self, (tarry__graph_node){TARRY__INPUTS(self->node.inputs[1]), .fn = sample_dtype,
+                                  .flags = TARRY__NODE_READS_SHAPES});
+    tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(self->node.inputs[0], sample)});
 }
 
 /* clang-format off */

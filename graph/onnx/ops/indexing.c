@@ -6,7 +6,7 @@
 
 static void lower_gather(tarry__lowering *self) {
     tarry_value axis = tarry__int_value(tarry__attribute_axis(self, 0));
-    tarry__lowering_add(self, (tarry__node){TARRY__ATTRS(axis)});
+    tarry__lowering_add(self, (tarry__graph_node){TARRY__ATTRS(axis)});
 }
 
 /* Along the other axes the indices do not broadcast, and may be shorter than the data. */

@@ -84,12 +84,13 @@ static void lower_batch_norm(tarry__lowering *self) {
 
     tarry__value *const *in = from->inputs;
     if (how.trains || !how.is_spatial)
-        tarry__lowering_add(self,
-                            (tarry__node){.fn = normalise_batch,
-                                          .data = tarry__lowering_keep(self, &how, sizeof how)});
+        tarry__lowering_add(
+            self, (tarry__graph_node){.fn = normalise_batch,
+                                      .data = tarry__lowering_keep(self, &how, sizeof how)});
     else
         tarry__lowering_add(
-            self, (tarry__node){TARRY__INPUTS(in[X], in[MEAN], in[VARIANCE], in[SCALE], in[BIAS]),
+            self,
+            (tarry__graph_node){TARRY__INPUTS(in[X], in[MEAN], in[VARIANCE], in[SCALE], in[BIAS]),
                                 .outputs = from->outputs, .output_count = 1,
                                 .op = tarry_table_find("batch_norm"),
                                 TARRY__ATTRS(tarry__float_value(how.epsilon))});
@@ -155,16 +156,16 @@ static void lower_layer_norm(tarry__lowering *self) {
     if (tarry__dtype_kind(how.dtype) != TARRY__KIND_FLOAT)
         tarry__lowering_check(self, tarry__bad_dtype("stash_type must be a float"));
     tarry__lowering_add(
-        self,
-        (tarry__node){.outputs = from->outputs,
-                      .output_count = 1,
-                      .data = tarry__lowering_keep(self, &(int64_t){how.dtype}, sizeof(int64_t)),
-                      TARRY__ATTRS(tarry__int_value(how.axis), tarry__float_value(how.epsilon))});
+        self, (tarry__graph_node){
+                  .outputs = from->outputs,
+                  .output_count = 1,
+                  .data = tarry__lowering_keep(self, &(int64_t){how.dtype}, sizeof(int64_t)),
+                  TARRY__ATTRS(tarry__int_value(how.axis), tarry__float_value(how.epsilon))});
     if (from->outputs[1] || from->outputs[2])
         tarry__lowering_add(
-            self, (tarry__node){TARRY__INPUTS(from->inputs[X]), .outputs = &from->outputs[1],
-                                .output_count = 2, .fn = measure_layer,
-                                .data = tarry__lowering_keep(self, &how, sizeof how)});
+            self, (tarry__graph_node){TARRY__INPUTS(from->inputs[X]), .outputs = &from->outputs[1],
+                                      .output_count = 2, .fn = measure_layer,
+                                      .data = tarry__lowering_keep(self, &how, sizeof how)});
 }
 
 typedef struct {
@@ -201,7 +202,8 @@ static void lower_response_norm(tarry__lowering *self) {
         tarry__attribute_float(self, "beta", 0.75F), tarry__attribute_float(self, "bias", 1)};
     if (how.size < 1)
         tarry__lowering_check(self, tarry__invalid("size is %" PRId64 ", less than 1", how.size));
-    tarry__lowering_add(self, (tarry__node){.data = tarry__lowering_keep(self, &how, sizeof how)});
+    tarry__lowering_add(self,
+                        (tarry__graph_node){.data = tarry__lowering_keep(self, &how, sizeof how)});
 }
 
 #define BATCH_NORM "epsilon:float momentum:float "

@@ -62,9 +62,9 @@ static tarry__value *factor(tarry__lowering *self, size_t input, const char *fla
     tarry__value *matrix = self->node.inputs[input];
     if (!tarry__attribute_int(self, flag, 0))
         return matrix;
-    return tarry__lowering_step(self, (tarry__node){TARRY__INPUTS(matrix),
-                                                    .op = tarry_table_find("permute_dims"),
-                                                    TARRY__ATTRS(tarry__list_value(swapped, 2))});
+    return tarry__lowering_step(
+        self, (tarry__graph_node){TARRY__INPUTS(matrix), .op = tarry_table_find("permute_dims"),
+                                  TARRY__ATTRS(tarry__list_value(swapped, 2))});
 }
 
 static void lower_gemm(tarry__lowering *self) {
@@ -75,15 +75,16 @@ static void lower_gemm(tarry__lowering *self) {
     if (!c)
         weights[1] = 1;
     if (is_plain(weights) && !c) {
-        tarry__lowering_add(self, (tarry__node){TARRY__INPUTS(a, b)});
+        tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(a, b)});
     } else if (is_plain(weights) && is_known_as_float32(&self->node)) {
-        tarry__value *product = tarry__lowering_step(self, (tarry__node){TARRY__INPUTS(a, b)});
+        tarry__value *product =
+            tarry__lowering_step(self, (tarry__graph_node){TARRY__INPUTS(a, b)});
         tarry__lowering_add(
-            self, (tarry__node){TARRY__INPUTS(product, c), .op = tarry_table_find("add")});
+            self, (tarry__graph_node){TARRY__INPUTS(product, c), .op = tarry_table_find("add")});
     } else {
         tarry__lowering_add(
-            self, (tarry__node){TARRY__INPUTS(a, b, c), .fn = multiply_and_add,
-                                .data = tarry__lowering_keep(self, weights, sizeof weights)});
+            self, (tarry__graph_node){TARRY__INPUTS(a, b, c), .fn = multiply_and_add,
+                                      .data = tarry__lowering_keep(self, weights, sizeof weights)});
     }
 }
 

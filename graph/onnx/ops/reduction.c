@@ -119,7 +119,7 @@ static void lower_reduction(tarry__lowering *self, reduction how) {
     how.keepdims = tarry__attribute_int(self, "keepdims", 1);
     how.may_have_no_axes = tarry__attribute_int(self, "noop_with_empty_axes", 0);
     tarry__lowering_check(self, set_axes(&how, &axes));
-    tarry__node node = {.fn = reduce, .data = tarry__lowering_keep(self, &how, sizeof how)};
+    tarry__graph_node node = {.fn = reduce, .data = tarry__lowering_keep(self, &how, sizeof how)};
 
     /* The table's op does the same, as long as there are axes. */
     tarry__value *sources[2] = {from->input_count > 1 ? from->inputs[1] : NULL};
@@ -180,11 +180,11 @@ static void lower_argmax(tarry__lowering *self) {
     tarry_value attrs[] = {tarry__int_value(tarry__attribute_axis(self, 0)),
                            tarry__bool_value(tarry__attribute_int(self, "keepdims", 1))};
     if (tarry__attribute_int(self, "select_last_index", 0))
-        tarry__lowering_add(self,
-                            (tarry__node){.fn = last_argmax,
-                                          .data = tarry__lowering_keep(self, attrs, sizeof attrs)});
+        tarry__lowering_add(
+            self, (tarry__graph_node){.fn = last_argmax,
+                                      .data = tarry__lowering_keep(self, attrs, sizeof attrs)});
     else
-        tarry__lowering_add(self, (tarry__node){.attrs = attrs, .attr_count = 2});
+        tarry__lowering_add(self, (tarry__graph_node){.attrs = attrs, .attr_count = 2});
 }
 
 enum {
@@ -242,11 +242,11 @@ static void lower_softmax(tarry__lowering *self) {
     bool flattens = self->node.opset < 13;
     flat_softmax how = {self->node.op->table_op, tarry__attribute_axis(self, flattens ? 1 : -1)};
     if (flattens && how.axis != -1)
-        tarry__lowering_add(self,
-                            (tarry__node){.fn = softmax_of_rows,
-                                          .data = tarry__lowering_keep(self, &how, sizeof how)});
+        tarry__lowering_add(
+            self, (tarry__graph_node){.fn = softmax_of_rows,
+                                      .data = tarry__lowering_keep(self, &how, sizeof how)});
     else
-        tarry__lowering_add(self, (tarry__node){TARRY__ATTRS(tarry__int_value(how.axis))});
+        tarry__lowering_add(self, (tarry__graph_node){TARRY__ATTRS(tarry__int_value(how.axis))});
 }
 
 /* clang-format off */

@@ -91,7 +91,7 @@ static tarry_error *unsqueeze(tarry__turn *turn) {
 
 static void lower_with_axes(tarry__lowering *self) {
     tarry__value *axes = tarry__lowering_ints_or(self, "axes", NULL);
-    tarry__lowering_add(self, (tarry__node){TARRY__INPUTS(self->node.inputs[0], axes)});
+    tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(self->node.inputs[0], axes)});
 }
 
 /* Unlike in broadcast_to, the shape broadcasts too. */
@@ -130,13 +130,13 @@ static tarry_error *reverse_axes(tarry__turn *turn) {
 
 static void lower_transpose(tarry__lowering *self) {
     tarry_value order = tarry__attribute_ints(self, "perm");
-    tarry__lowering_add(self, order.count > 0 ? (tarry__node){TARRY__ATTRS(order)}
-                                              : (tarry__node){.fn = reverse_axes});
+    tarry__lowering_add(self, order.count > 0 ? (tarry__graph_node){TARRY__ATTRS(order)}
+                                              : (tarry__graph_node){.fn = reverse_axes});
 }
 
 static void lower_concat(tarry__lowering *self) {
     tarry_value axis = tarry__int_value(tarry__attribute_axis(self, 1));
-    tarry__lowering_add(self, (tarry__node){TARRY__ATTRS(axis)});
+    tarry__lowering_add(self, (tarry__graph_node){TARRY__ATTRS(axis)});
 }
 
 const tarry__onnx_op tarry__onnx_shape_ops[] = {

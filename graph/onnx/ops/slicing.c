@@ -2,7 +2,7 @@
 #include <inttypes.h>
 
 #include "graph/onnx/ops/turn.h"
-#include "ndarray/scope.h"
+#include "ndarray/ops/scope.h"
 
 /* Distinct axes of an array. */
 typedef struct {
@@ -82,8 +82,8 @@ static void lower_slice(tarry__lowering *self) {
     tarry__value *starts = tarry__lowering_ints_or(self, "starts", NULL);
     tarry__value *ends = tarry__lowering_ints_or(self, "ends", NULL);
     tarry__value *axes = tarry__lowering_ints_or(self, "axes", NULL);
-    tarry__lowering_add(self,
-                        (tarry__node){TARRY__INPUTS(self->node.inputs[0], starts, ends, axes)});
+    tarry__lowering_add(
+        self, (tarry__graph_node){TARRY__INPUTS(self->node.inputs[0], starts, ends, axes)});
 }
 
 typedef struct {
@@ -140,7 +140,8 @@ static void lower_split(tarry__lowering *self) {
     if (count && count->i != (int64_t)node->output_count)
         tarry__lowering_check(self, tarry__invalid("num_outputs is %" PRId64 ", but it has %zu",
                                                    count->i, node->output_count));
-    tarry__lowering_add(self, (tarry__node){TARRY__INPUTS(node->inputs[0], sizes),
+    tarry__lowering_add(self,
+                        (tarry__graph_node){TARRY__INPUTS(node->inputs[0], sizes),
                                             .data = tarry__lowering_keep(self, &how, sizeof how)});
 }
 
@@ -229,14 +230,16 @@ static void lower_pad(tarry__lowering *self) {
     tarry__value *pads = tarry__lowering_ints_or(self, "pads", given[1]);
     tarry__value *value = how.mode == 0 ? tarry__lowering_float_or(self, "value", given[2]) : NULL;
     how.reads_value = value && value->weight && !value->is_input;
-    tarry__lowering_add(self, (tarry__node){TARRY__INPUTS(given[0], pads, value, given[3]),
+    tarry__lowering_add(self,
+                        (tarry__graph_node){TARRY__INPUTS(given[0], pads, value, given[3]),
                                             .data = tarry__lowering_keep(self, &how, sizeof how)});
 }
 
 static void lower_trilu(tarry__lowering *self) {
     tarry__value *const *inputs = self->node.inputs;
     const char *op = tarry__attribute_int(self, "upper", 1) ? "triu" : "tril";
-    tarry__lowering_add(self, (tarry__node){TARRY__INPUTS(inputs[0]), .op = tarry_table_find(op),
+    tarry__lowering_add(self,
+                        (tarry__graph_node){TARRY__INPUTS(inputs[0]), .op = tarry_table_find(op),
                                             TARRY__ATTRS({0}), .sources = &inputs[1]});
 }
 

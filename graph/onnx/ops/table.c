@@ -69,6 +69,6 @@ tarry_error *tarry__onnx_lower(const tarry__onnx_node *node) {
     if (form->lower)
         form->lower(&self);
     else
-        tarry__lowering_add(&self, (tarry__node){0});
+        tarry__lowering_add(&self, (tarry__graph_node){0});
     return self.error;
 }

@@ -4,7 +4,7 @@
 #define TARRY_ONNX_OPS_TURN_H
 
 #include "graph/onnx/ops/builder.h"
-#include "ndarray/array.h"
+#include "ndarray/core/array.h"
 #include "ndarray/ops/compose.h"
 
 /* What tarry__lowering_add_with kept. */

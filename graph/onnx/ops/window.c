@@ -4,8 +4,8 @@
 #include <string.h>
 
 #include "graph/onnx/ops/turn.h"
-#include "ndarray/host_bytes.h"
-#include "ndarray/kernels/window.h"
+#include "ndarray/core/host_bytes.h"
+#include "ndarray/kernels/conv/window.h"
 
 enum {
     EXPLICIT,
@@ -142,9 +142,9 @@ static tarry__value *padding_source(tarry__lowering *self, const window *shape,
     if (shape->auto_pad < SAME_UPPER && !checks_weight)
         return NULL;
     return tarry__lowering_step(
-        self, (tarry__node){TARRY__INPUTS(self->node.inputs[0], weight), .fn = find_padding,
-                            .data = tarry__lowering_keep(self, shape, sizeof *shape),
-                            .flags = TARRY__NODE_READS_SHAPES});
+        self, (tarry__graph_node){TARRY__INPUTS(self->node.inputs[0], weight), .fn = find_padding,
+                                  .data = tarry__lowering_keep(self, shape, sizeof *shape),
+                                  .flags = TARRY__NODE_READS_SHAPES});
 }
 
 static void lower_conv(tarry__lowering *self) {
@@ -158,9 +158,9 @@ static void lower_conv(tarry__lowering *self) {
     tarry__value *sources[4] = {[1] = padding_source(self, &shape, self->node.inputs[1])};
     tarry_value attrs[4] = {by_axis(&shape, shape.stride, 1), by_axis(&shape, shape.padding, 2),
                             by_axis(&shape, shape.dilation, 1), tarry__int_value(groups)};
-    tarry__lowering_add(
-        self,
-        (tarry__node){.attrs = attrs, .sources = sources[1] ? sources : NULL, .attr_count = 4});
+    tarry__lowering_add(self, (tarry__graph_node){.attrs = attrs,
+                                                  .sources = sources[1] ? sources : NULL,
+                                                  .attr_count = 4});
 }
 
 /* For each window and each of its taps: a matrix each. */
@@ -248,17 +248,17 @@ static void lower_pool(tarry__lowering *self) {
                             tarry__bool_value(tarry__attribute_int(self, "count_include_pad", 0))};
     const tarry_op *op = tarry_table_find(from->op->table_op);
     tarry__value *result = from->outputs[0] ? from->outputs[0] : tarry__lowering_value(self);
-    tarry__lowering_add(self, (tarry__node){.outputs = &result,
-                                            .output_count = 1,
-                                            .attrs = attrs,
-                                            .sources = sources[2] ? sources : NULL,
-                                            .attr_count = op->attr_count});
+    tarry__lowering_add(self, (tarry__graph_node){.outputs = &result,
+                                                  .output_count = 1,
+                                                  .attrs = attrs,
+                                                  .sources = sources[2] ? sources : NULL,
+                                                  .attr_count = op->attr_count});
     if (from->output_count > 1 && from->outputs[1])
         tarry__lowering_add(
-            self,
-            (tarry__node){TARRY__INPUTS(from->inputs[0], result), .outputs = &from->outputs[1],
-                          .output_count = 1, .fn = locate_maxima,
-                          .data = tarry__lowering_keep(self, &shape, sizeof shape)});
+            self, (tarry__graph_node){TARRY__INPUTS(from->inputs[0], result),
+                                      .outputs = &from->outputs[1], .output_count = 1,
+                                      .fn = locate_maxima,
+                                      .data = tarry__lowering_keep(self, &shape, sizeof shape)});
 }
 
 #define WINDOW "auto_pad:string dilations:ints pads:ints strides:ints "

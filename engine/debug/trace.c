@@ -1,0 +1,198 @@
+#include "engine/debug/trace.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdlib.h>
+#include <string.h>
+#include <tarry/debug.h>
+#include <unistd.h>
+
+#include "engine/debug/recording.h"
+#include "engine/engine.h"
+#include "engine/system/descriptors.h"
+
+enum {
+    BUFFER_BYTES = 32 << 20,
+    LONGEST_NAME = 4096
+};
+
+_Thread_local uint32_t tarry__trace_worker;
+
+static size_t bytes_used(const tarry__recording *recording) {
+    return recording->spans.count * sizeof(tarry__span) +
+           recording->uses.count * sizeof(tarry__use) + recording->names.count;
+}
+
+/* Under the mutex. Tells whether there was room. */
+static bool add_span(tarry_engine *engine, tarry__span span, const char *name,
+                     const tarry_task *task) {
+    tarry__recording *recording = engine->trace.recording;
+    size_t length = strnlen(name, LONGEST_NAME);
+    size_t claim_count = task ? task->claim_count : 0;
+    if (recording->dropped > 0 ||
+        bytes_used(recording) + length + claim_count * sizeof(tarry__use) > BUFFER_BYTES)
+        return false;
+    span.name = (uint32_t)recording->names.count;
+    char *text = tarry__growable_extend(&recording->names, 1, length + 1);
+    tarry__span *added = text ? tarry__growable_extend(&recording->spans, sizeof span, 1) : NULL;
+    if (!added)
+        return false;
+    memcpy(text, name, length);
+    text[length] = '\0';
+    /* The end is taken under the mutex, so that the memory counter is in the order of time. */
+    span.start = span.start > recording->began ? span.start - recording->began : 0;
+    span.end = tarry__now() - recording->began;
+    span.live_bytes = tarry__storage_measure(engine->storage).live_bytes;
+    *added = span;
+
+    for (size_t i = 0; i < claim_count; i++) {
+        const tarry__claim *claim = &task->claims[i];
+        if (atomic_load_explicit(&claim->state, memory_order_relaxed) == TARRY__CLAIM_GONE)
+            continue;
+        if (!claim->variable->trace_number)
+            claim->variable->trace_number = ++engine->trace.variables_numbered;
+        tarry__use *use = tarry__growable_extend(&recording->uses, sizeof *use, 1);
+        if (!use)
+            return false;
+        *use = (tarry__use){claim->variable->trace_number, task->sequence,
+                            (uint32_t)recording->spans.count - 1, claim->access != TARRY_READ};
+    }
+    return true;
+}
+
+static void record(tarry_engine *engine, tarry__span span, const char *name,
+                   const tarry_task *task) {
+    span.track =
+        tarry__trace_worker ? tarry__trace_worker : TARRY__HOST_TRACKS + (uint32_t)gettid();
+    uv_mutex_lock(&engine->trace.mutex);
+    if (engine->trace.recording && !add_span(engine, span, name, task))
+        engine->trace.recording->dropped++;
+    uv_mutex_unlock(&engine->trace.mutex);
+}
+
+void tarry__trace_task(const tarry_task *task, uint64_t start, const char *outcome) {
+    tarry__span span = {
+        .start = start, .sequence = task->sequence, .category = "task", .outcome = outcome};
+    record(task->engine, span, tarry__task_name(task), task);
+}
+
+void tarry__trace_span(tarry_engine *engine, const char *name, const char *category,
+                       uint64_t start) {
+    record(engine, (tarry__span){.start = start, .category = category}, name, NULL);
+}
+
+static tarry_error *write_failure(const char *path, int code) {
+    return tarry__error_wrap(tarry__system_error("write the trace", code), "%s", path);
+}
+
+/* Under the mutex. The file is opened now, so that a bad path fails early, but emptied only at the
+ * end. */
+static tarry_error *open_recording(tarry__trace *trace, const char *path, bool automatic) {
+    if (trace->recording)
+        return tarry__invalid("the engine is already tracing to '%s'", trace->recording->path);
+    size_t path_size = strlen(path) + 1;
+    tarry__recording *recording = malloc(sizeof *recording + path_size);
+    if (!recording)
+        return tarry__no_memory();
+    int file = tarry__open(path, O_WRONLY | O_CREAT, 0666);
+    if (file < 0) {
+        tarry_error *error = write_failure(path, errno);
+        free(recording);
+        return error;
+    }
+    *recording = (tarry__recording){.file = file, .automatic = automatic, .began = tarry__now()};
+    memcpy(recording->path, path, path_size);
+    trace->recording = recording;
+    atomic_store_explicit(&trace->on, true, memory_order_relaxed);
+    return NULL;
+}
+
+static tarry_error *start(tarry_engine *engine, const char *path, bool automatic,
+                          const char *context) {
+    uv_mutex_lock(&engine->trace.mutex);
+    tarry_error *error = open_recording(&engine->trace, path, automatic);
+    uv_mutex_unlock(&engine->trace.mutex);
+    return error ? tarry__error_wrap(error, "%s", context) : NULL;
+}
+
+tarry_error *tarry_trace_start(tarry_engine *engine, const char *path) {
+    tarry_error *error = tarry__engine_check(engine, __func__);
+    if (error || !path)
+        return error ? error : tarry__null_argument("path");
+    return start(engine, path, false, __func__);
+}
+
+/* The first engine gets the path itself, and later ones, in forked children too, "name.PID-N.json".
+ */
+tarry_error *tarry__trace_start_from_environment(tarry_engine *engine) {
+    static atomic_uint engines_traced;
+    const char *path = getenv("TARRY_TRACE");
+    if (!path || !*path)
+        return NULL;
+    unsigned earlier = atomic_fetch_add(&engines_traced, 1);
+    if (earlier == 0) {
+        tarry_error *error = start(engine, path, true, "TARRY_TRACE");
+        if (error)
+            atomic_compare_exchange_strong(&engines_traced, &(unsigned){1}, 0);
+        return error;
+    }
+    const char *suffix = strrchr(path, '.');
+    if (!suffix || strchr(suffix, '/'))
+        suffix = path + strlen(path);
+    char *numbered = NULL;
+    if (asprintf(&numbered, "%.*s.%d-%u%s", (int)(suffix - path), path, (int)getpid(), earlier + 1,
+                 suffix) < 0)
+        return tarry__no_memory();
+    tarry_error *error = start(engine, numbered, true, "TARRY_TRACE");
+    free(numbered);
+    return error;
+}
+
+/* Consumes the recording. */
+static tarry_error *write_file(tarry__recording *recording) {
+    /* A pipe or a terminal cannot be emptied, and need not be. */
+    bool emptied = ftruncate(recording->file, 0) == 0 || errno == EINVAL;
+    FILE *file = emptied ? fdopen(recording->file, "w") : NULL;
+    int code = errno;
+    if (file) {
+        tarry__recording_write(recording, file);
+        code = ferror(file) ? errno : 0;
+        if (fclose(file) != 0)
+            code = errno;
+    } else {
+        close(recording->file);
+    }
+    tarry_error *error = code ? write_failure(recording->path, code) : NULL;
+    free(recording->spans.items);
+    free(recording->uses.items);
+    free(recording->names.items);
+    free(recording);
+    return error;
+}
+
+static tarry__recording *take_recording(tarry__trace *trace, bool only_automatic) {
+    uv_mutex_lock(&trace->mutex);
+    tarry__recording *recording = trace->recording;
+    if (recording && only_automatic && !recording->automatic)
+        recording = NULL;
+    if (recording) {
+        trace->recording = NULL;
+        atomic_store_explicit(&trace->on, false, memory_order_relaxed);
+    }
+    uv_mutex_unlock(&trace->mutex);
+    return recording;
+}
+
+tarry_error *tarry__trace_finish(tarry_engine *engine, bool only_automatic) {
+    tarry__recording *recording = take_recording(&engine->trace, only_automatic);
+    return recording ? write_file(recording) : NULL;
+}
+
+tarry_error *tarry_trace_stop(tarry_engine *engine) {
+    tarry_error *error = tarry__engine_check_readable(engine, __func__);
+    if (error)
+        return error;
+    tarry__recording *recording = take_recording(&engine->trace, false);
+    return recording ? write_file(recording)
+                     : tarry__invalid("%s: the engine is not tracing", __func__);
+}

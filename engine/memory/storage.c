@@ -1,0 +1,310 @@
+/* Counts array memory and caches freed blocks.
+ *
+ * Sizes are rounded up to classes, four to each doubling, so near sizes share blocks. A cached
+ * block holds its own links, and is on two lists: its bin (one node and class), from which the
+ * newest is reused, and the list of all, from which the oldest is evicted.
+ *
+ * One lock guards the lists and the counts, so a cache hit and a free each cost one atomic
+ * operation. The allocator is never called under it. Whenever it is free,
+ *     live + reserved + cached <= limit   and   cached <= cache_limit. */
+#include "engine/memory/storage.h"
+
+#include "engine/base/error.h"
+#include "engine/base/lock.h"
+
+#include <inttypes.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/sysinfo.h>
+
+enum {
+    STEP_BITS = 2,
+    STEPS = 1 << STEP_BITS, /* classes to a doubling */
+    FINEST_SHIFT = 6,       /* no two classes are closer than the alignment */
+    TOP_BIT = sizeof(unsigned long long) * CHAR_BIT - 1,
+    CLASSES = STEPS * (TOP_BIT - FINEST_SHIFT),
+};
+
+/* A place in a circular list. The list's head has the newest entry next, and the oldest before. */
+typedef struct ring {
+    struct ring *next, *previous;
+} ring;
+
+typedef struct {
+    ring in_bin; /* first, so that a bin's entry is the block */
+    ring by_age;
+    size_t capacity;
+} cached_block;
+
+_Static_assert(sizeof(cached_block) <= TARRY__ALIGNMENT, "the smallest block holds its links");
+
+typedef struct {
+    size_t index, capacity;
+} size_class;
+
+struct tarry__storage {
+    const tarry__allocator *allocator;
+    const tarry__topology *topology;
+    uint64_t limit, cache_limit;
+    size_t largest_request;
+    bool poisons;
+
+    /* What every call changes shares one cache line. */
+    _Alignas(TARRY__ALIGNMENT) tarry__lock lock;
+    uint64_t live, peak, cached;
+    uint64_t reserved; /* for requests that the allocator is serving */
+    ring by_age;
+
+    _Alignas(TARRY__ALIGNMENT) ring bins[]; /* CLASSES for each node */
+};
+
+static void ring_clear(ring *head) {
+    *head = (ring){head, head};
+}
+
+static void ring_push(ring *head, ring *entry) {
+    *entry = (ring){head->next, head};
+    head->next->previous = entry;
+    head->next = entry;
+}
+
+static void ring_remove(ring *entry) {
+    entry->previous->next = entry->next;
+    entry->next->previous = entry->previous;
+}
+
+static size_class classify(size_t size) {
+    size_t last = size - 1;
+    int shift = TOP_BIT - __builtin_clzll(last | STEPS << FINEST_SHIFT) - STEP_BITS;
+    size_t steps = last >> shift;
+    return (size_class){(size_t)(shift - FINEST_SHIFT) * STEPS + steps, (steps + 1) << shift};
+}
+
+/* How much to ask of the allocator. Under a sanitizer, rounding would hide overflows. */
+static size_t capacity_for(size_t size) {
+#ifdef TARRY_SANITIZE
+    return size;
+#else
+    return classify(size).capacity;
+#endif
+}
+
+static ring *bin_for(tarry__storage *storage, uint32_t node, size_t size) {
+    return &storage->bins[(size_t)node * CLASSES + classify(size).index];
+}
+
+/* The functions from here to `reserve` need the lock. */
+
+static void add_live(tarry__storage *storage, size_t size) {
+    storage->live += size;
+    if (storage->live > storage->peak)
+        storage->peak = storage->live;
+}
+
+static void uncache(tarry__storage *storage, cached_block *block) {
+    ring_remove(&block->in_bin);
+    ring_remove(&block->by_age);
+    storage->cached -= block->capacity;
+}
+
+/* The cache must not be empty. Drops the lock for a while, and gives the bytes freed. */
+static size_t evict_oldest(tarry__storage *storage) {
+    cached_block *block =
+        (cached_block *)((char *)storage->by_age.previous - offsetof(cached_block, by_age));
+    size_t capacity = block->capacity;
+    uncache(storage, block);
+    tarry__lock_release(&storage->lock);
+    tarry__allocator_free(storage->allocator, block, capacity);
+    tarry__lock_acquire(&storage->lock);
+    return capacity;
+}
+
+/* Evicts until `size` more bytes fit under the limit, and with the cached ones under `bound`. It
+ * evicts nothing for a size that an empty cache would not make room for. */
+static inline bool make_room(tarry__storage *storage, size_t size, uint64_t bound) {
+    for (;;) {
+        uint64_t room = storage->limit - storage->live - storage->reserved;
+        if (room > bound)
+            room = bound;
+        if (size > room)
+            return false;
+        if (storage->cached <= room - size)
+            return true;
+        evict_oldest(storage);
+    }
+}
+
+static bool reserve(tarry__storage *storage, size_t size) {
+    if (!make_room(storage, size, UINT64_MAX))
+        return false;
+    storage->reserved += size;
+    return true;
+}
+
+static tarry_error *out_of_memory(tarry__storage *storage, size_t size, const char *reason) {
+    uint64_t live = tarry__storage_measure(storage).live_bytes;
+    if (storage->limit == UINT64_MAX)
+        return tarry__errorf(TARRY_ERR_NO_MEMORY,
+                             "cannot allocate %zu bytes: %s (%" PRIu64 " bytes live, no limit)",
+                             size, reason, live);
+    return tarry__errorf(TARRY_ERR_NO_MEMORY,
+                         "cannot allocate %zu bytes: %s (%" PRIu64 " bytes live, limit %" PRIu64
+                         ")",
+                         size, reason, live, storage->limit);
+}
+
+/* Serves a reserved request from the allocator. Only success makes it live, or raises the peak. */
+__attribute__((noinline)) static tarry_error *allocate_fresh(tarry__storage *storage,
+                                                             tarry__allocation block, bool zeroed,
+                                                             tarry__allocation *out) {
+    size_t capacity = capacity_for(block.size);
+    for (int attempt = 0; attempt < 2 && !block.data; attempt++) {
+        if (attempt > 0)
+            tarry__storage_trim(storage);
+        block.data = tarry__allocator_allocate(storage->allocator, storage->topology, block.node,
+                                               capacity, zeroed);
+    }
+    tarry__lock_acquire(&storage->lock);
+    storage->reserved -= block.size;
+    if (block.data)
+        add_live(storage, block.size);
+    tarry__lock_release(&storage->lock);
+    if (!block.data)
+        return out_of_memory(storage, block.size, "the system is out of memory");
+    *out = block;
+    return NULL;
+}
+
+tarry_error *tarry__storage_allocate(tarry__storage *storage, size_t size, bool zeroed,
+                                     tarry__allocation *out) {
+    if (size > storage->largest_request)
+        return out_of_memory(storage, size, "more than the machine has");
+    const tarry__topology *topology = storage->topology;
+    uint32_t node = topology->numa_nodes > 1 ? tarry__topology_current_node(topology) : 0;
+    ring *bin = bin_for(storage, node, size);
+
+    tarry__lock_acquire(&storage->lock);
+    if (bin->next == bin) {
+        bool reserved = reserve(storage, size);
+        tarry__lock_release(&storage->lock);
+        if (!reserved)
+            return out_of_memory(storage, size, "over the memory limit");
+        return allocate_fresh(storage, (tarry__allocation){NULL, size, node}, zeroed, out);
+    }
+    /* The block's capacity already counts against the limit, and is at least the size. */
+    cached_block *block = (cached_block *)bin->next;
+    uncache(storage, block);
+    add_live(storage, size);
+    tarry__lock_release(&storage->lock);
+
+    *out = (tarry__allocation){block, size, node};
+    if (zeroed)
+        memset(block, 0, size);
+    return NULL;
+}
+
+void tarry__storage_free(tarry__storage *storage, const tarry__allocation *block) {
+    cached_block *entry = block->data;
+    size_t capacity = capacity_for(block->size);
+    ring *bin = bin_for(storage, block->node, block->size);
+    if (storage->poisons)
+        memset(block->data, 0xff, block->size);
+    /* Written before locking, since the first touch of a block can be a slow page fault. */
+    if (capacity <= storage->cache_limit)
+        entry->capacity = capacity;
+
+    tarry__lock_acquire(&storage->lock);
+    storage->live -= block->size;
+    bool kept = make_room(storage, capacity, storage->cache_limit);
+    if (kept) {
+        ring_push(bin, &entry->in_bin);
+        ring_push(&storage->by_age, &entry->by_age);
+        storage->cached += capacity;
+    }
+    tarry__lock_release(&storage->lock);
+    if (!kept)
+        tarry__allocator_free(storage->allocator, entry, capacity);
+}
+
+void tarry__storage_poison(tarry__storage *storage) {
+    storage->poisons = true;
+}
+
+/* Stops at what was cached on entry, so that busy threads cannot keep it going. */
+static void empty_cache(tarry__storage *storage) {
+    tarry__lock_acquire(&storage->lock);
+    uint64_t goal = storage->cached;
+    for (uint64_t freed = 0; freed < goal && storage->cached > 0;)
+        freed += evict_oldest(storage);
+    tarry__lock_release(&storage->lock);
+}
+
+void tarry__storage_trim(tarry__storage *storage) {
+    empty_cache(storage);
+    storage->allocator->purge();
+}
+
+tarry__storage_usage tarry__storage_measure(tarry__storage *storage) {
+    tarry__lock_acquire(&storage->lock);
+    tarry__storage_usage usage = {storage->live, storage->peak, storage->cached};
+    tarry__lock_release(&storage->lock);
+    return usage;
+}
+
+void tarry__storage_reset_peak(tarry__storage *storage) {
+    tarry__lock_acquire(&storage->lock);
+    storage->peak = storage->live;
+    tarry__lock_release(&storage->lock);
+}
+
+const char *tarry__storage_allocator_name(void) {
+    return tarry__allocator_default()->name;
+}
+
+/* Memory and swap together. jemalloc would grant more, and the process be killed for using it. */
+static size_t machine_bytes(void) {
+    struct sysinfo machine;
+    if (sysinfo(&machine) != 0)
+        return SIZE_MAX / 4;
+    uint64_t bytes = ((uint64_t)machine.totalram + machine.totalswap) * machine.mem_unit;
+    return bytes < SIZE_MAX / 4 ? (size_t)bytes : SIZE_MAX / 4;
+}
+
+tarry_error *tarry__storage_create_with(const tarry__allocator *allocator,
+                                        const tarry__topology *topology, uint64_t limit,
+                                        uint64_t cache_limit, tarry__storage **out) {
+#ifdef TARRY_SANITIZE
+    cache_limit = 0; /* reuse would hide a use after free */
+#endif
+    size_t bins = (size_t)topology->numa_nodes * CLASSES;
+    tarry__storage *storage =
+        tarry__malloc_aligned(TARRY__ALIGNMENT, sizeof *storage + bins * sizeof *storage->bins);
+    if (!storage)
+        return tarry__no_memory();
+    *storage = (tarry__storage){
+        .allocator = allocator,
+        .topology = topology,
+        .limit = limit != 0 ? limit : UINT64_MAX,
+        .cache_limit = cache_limit,
+        .largest_request = machine_bytes(),
+    };
+    ring_clear(&storage->by_age);
+    for (size_t i = 0; i < bins; i++)
+        ring_clear(&storage->bins[i]);
+    *out = storage;
+    return NULL;
+}
+
+tarry_error *tarry__storage_create(const tarry__topology *topology, uint64_t limit,
+                                   uint64_t cache_limit, tarry__storage **out) {
+    return tarry__storage_create_with(tarry__allocator_default(), topology, limit, cache_limit,
+                                      out);
+}
+
+void tarry__storage_destroy(tarry__storage *storage) {
+    if (!storage)
+        return;
+    empty_cache(storage);
+    free(storage);
+}

@@ -1,0 +1,162 @@
+#include "engine/queue/admission.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/engine.h"
+
+/* Under a sanitizer each record is its own allocation, and few are kept. */
+#ifdef TARRY_SANITIZE
+enum {
+    SLAB_RECORDS = 1,
+    KEPT_RECORDS = 1
+};
+#else
+enum {
+    SLAB_RECORDS = 512,
+    KEPT_RECORDS = 4096
+};
+#endif
+
+typedef struct tarry__slab {
+    tarry_task records[SLAB_RECORDS];
+    struct tarry__slab *next;
+} slab;
+
+static slab *create_slab(void) {
+    slab *created = tarry__malloc_aligned(alignof(slab), sizeof(slab));
+    if (created) {
+        memset(created, 0, sizeof *created);
+        created->next = created;
+    }
+    return created;
+}
+
+static void destroy_slab(slab *old) {
+    for (size_t i = 0; i < SLAB_RECORDS; i++)
+        tarry_error_release(old->records[i].cancellation);
+    free(old);
+}
+
+static bool is_unused(const slab *candidate) {
+    for (size_t i = 0; i < SLAB_RECORDS; i++) {
+        if (tarry__task_get_state(&candidate->records[i]) != TARRY__TASK_FREE)
+            return false;
+    }
+    return true;
+}
+
+tarry_error *tarry__admission_init(tarry__admission *admission) {
+    admission->slab = create_slab();
+    admission->capacity = SLAB_RECORDS;
+    return admission->slab ? tarry__epochs_init(&admission->epochs) : tarry__no_memory();
+}
+
+void tarry__admission_destroy(tarry__admission *admission) {
+    slab *last = admission->slab;
+    for (slab *old = last ? last->next : NULL, *next; old; old = next) {
+        next = old == last ? NULL : old->next;
+        destroy_slab(old);
+    }
+    tarry__epochs_destroy(&admission->epochs);
+}
+
+uint64_t tarry__admission_pending(tarry__admission *admission) {
+    /* In this order, the difference cannot be negative. */
+    uint64_t ended = atomic_load(&admission->ended);
+    return atomic_load_explicit(&admission->pushed, memory_order_relaxed) - ended;
+}
+
+/* Moves on to the next slab. The ring stays at least half free, so that a search is short on
+ * average, and it shrinks again after a burst. */
+static bool advance(tarry__admission *admission, bool all_taken) {
+    size_t used = tarry__admission_pending(admission) +
+                  atomic_load_explicit(&admission->holds, memory_order_relaxed);
+    slab *current = admission->slab;
+    slab *next = current->next;
+    if (all_taken || used * 2 > admission->capacity) {
+        slab *added = create_slab();
+        if (!added && all_taken)
+            return false;
+        if (added) {
+            added->next = next;
+            current->next = added;
+            admission->capacity += SLAB_RECORDS;
+        }
+    } else if (admission->capacity > used * 8 + KEPT_RECORDS && is_unused(next)) {
+        current->next = next->next;
+        destroy_slab(next);
+        admission->capacity -= SLAB_RECORDS;
+    }
+    admission->slab = current->next;
+    admission->cursor = 0;
+    return true;
+}
+
+static tarry_task *take_record(tarry__admission *admission) {
+    for (size_t tried = 0;; tried++) {
+        if (admission->cursor == SLAB_RECORDS && !advance(admission, tried >= admission->capacity))
+            return NULL;
+        tarry_task *task = &admission->slab->records[admission->cursor++];
+        if (tarry__task_get_state(task) == TARRY__TASK_FREE)
+            return task;
+    }
+}
+
+tarry_error *tarry__admit(tarry_engine *engine, bool hold, tarry_task **out) {
+    tarry__admission *admission = &engine->admission;
+    tarry_task *parent = tarry__current_task;
+    if (parent && parent->engine != engine)
+        parent = NULL;
+    if (admission->closers > 0 && !parent)
+        return tarry__errorf(TARRY_ERR_CLOSED, "the engine is closing");
+    tarry_task *task = take_record(admission);
+    if (!task)
+        return tarry__no_memory();
+
+    if (atomic_load_explicit(&task->cancelled, memory_order_relaxed)) {
+        tarry_error_release(task->cancellation);
+        task->cancellation = NULL;
+        atomic_store_explicit(&task->cancelled, false, memory_order_relaxed);
+    }
+    task->engine = engine;
+    task->sequence = ++admission->sequence;
+    if (parent)
+        admission->last_child = task->sequence;
+    task->epoch = NULL;
+    if (hold) {
+        atomic_fetch_add_explicit(&admission->holds, 1, memory_order_relaxed);
+    } else {
+        task->epoch = tarry__epoch_join(&admission->epochs, parent ? parent->epoch : NULL);
+        uint64_t pushed = atomic_load_explicit(&admission->pushed, memory_order_relaxed);
+        atomic_store_explicit(&admission->pushed, pushed + 1, memory_order_relaxed);
+    }
+    tarry__task_set_state(task, TARRY__TASK_QUEUED);
+    *out = task;
+    return NULL;
+}
+
+void tarry__admission_free(tarry_engine *engine, tarry_task *task) {
+    tarry__claim *spill = task->claims;
+    if (spill == task->inline_claims) {
+        tarry__task_set_state(task, TARRY__TASK_FREE);
+        return;
+    }
+    /* A visitor may be reading the claims. */
+    tarry__lock_acquire(&engine->admission.lock);
+    tarry__task_set_state(task, TARRY__TASK_FREE);
+    tarry__lock_release(&engine->admission.lock);
+    free(spill);
+}
+
+void tarry__admission_visit(tarry__admission *admission,
+                            void (*visit)(tarry_task *task, void *data), void *data) {
+    slab *each = admission->slab;
+    do {
+        for (size_t i = 0; i < SLAB_RECORDS; i++) {
+            if (tarry__task_get_state(&each->records[i]) != TARRY__TASK_FREE)
+                visit(&each->records[i], data);
+        }
+        each = each->next;
+    } while (each != admission->slab);
+}

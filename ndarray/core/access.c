@@ -1,0 +1,146 @@
+/* The ways to an array's data: barriers, mappings, reads, and a task's declared dependencies. Each
+ * goes through the chunk's queue. */
+#include <stdlib.h>
+
+#include "engine/hold.h"
+#include "ndarray/core/array.h"
+#include "ndarray/core/host_bytes.h"
+#include "ndarray/core/host_data.h"
+
+struct tarry_mapping {
+    tarry_task *hold;
+    void *data;
+    tarry__chunk *written; /* NULL unless the host may write all of it */
+    uint64_t version;      /* of that chunk, with this write */
+};
+
+tarry_error *tarry_array_wait_to_read(tarry_array *array, int64_t timeout) {
+    if (!array)
+        return tarry__null_argument("array");
+    return tarry__variable_wait(&array->chunk->variable, false, timeout, __func__);
+}
+
+tarry_error *tarry_array_wait_to_write(tarry_array *array, int64_t timeout) {
+    if (!array)
+        return tarry__null_argument("array");
+    return tarry__variable_wait(&array->chunk->variable, true, timeout, __func__);
+}
+
+tarry_error *tarry_array_recover(tarry_array *array, int64_t timeout) {
+    if (!array)
+        return tarry__null_argument("array");
+    tarry__wait wait;
+    tarry_error *error = tarry__wait_begin(&wait, tarry__array_engine(array), timeout, __func__);
+    return error ? error : tarry__hold_recover(&wait, &array->chunk->variable);
+}
+
+tarry_error *tarry_array_map(tarry_array *array, tarry_access access, int64_t timeout,
+                             tarry_mapping **out) {
+    if (!out)
+        return tarry__null_argument("out");
+    *out = NULL;
+    if (!array)
+        return tarry__null_argument("array");
+    tarry__wait wait;
+    tarry_error *error = tarry__wait_begin(&wait, tarry__array_engine(array), timeout, __func__);
+    if (error)
+        return error;
+    if (access < TARRY_READ || access > TARRY_OVERWRITE)
+        return tarry__invalid("%s: %d is not an access", __func__, (int)access);
+    if (access != TARRY_READ && (error = tarry__array_check_writable(array)))
+        return tarry__error_wrap(error, "%s", __func__);
+
+    tarry_mapping *mapping = malloc(sizeof *mapping);
+    if (!mapping)
+        return tarry__no_memory();
+    bool writes_all =
+        access != TARRY_READ && tarry__array_bytes(array) == array->chunk->variable.bytes;
+    mapping->written = writes_all ? array->chunk : NULL;
+    mapping->version = tarry__variable_version(&array->chunk->variable) + 1;
+    error = tarry__hold_acquire(&wait, tarry__array_dep(array, access), TARRY__MAPPING_NAME,
+                                &mapping->hold);
+    if (error) {
+        free(mapping);
+        return error;
+    }
+    mapping->data = tarry__array_data(array);
+    *out = mapping;
+    return NULL;
+}
+
+void *tarry_mapping_data(const tarry_mapping *mapping) {
+    return mapping ? mapping->data : NULL;
+}
+
+void tarry_mapping_release(tarry_mapping *mapping) {
+    if (!mapping)
+        return;
+    tarry__chunk *chunk = mapping->written;
+    if (chunk && !tarry__engine_is_forked(chunk->variable.engine))
+        tarry__host_data_note(chunk, mapping->version, chunk->buffer);
+    tarry__hold_release(mapping->hold);
+    free(mapping);
+}
+
+tarry_error *tarry_array_read(tarry_array *array, void *bytes, size_t size, int64_t timeout) {
+    if (!array)
+        return tarry__null_argument("array");
+    tarry__wait wait;
+    tarry_task *hold = NULL;
+    tarry_error *error = tarry__wait_begin(&wait, tarry__array_engine(array), timeout, __func__);
+    if (!error)
+        error = tarry__check_host_bytes(array, bytes, size, __func__);
+    if (!error)
+        error = tarry__hold_acquire(&wait, tarry__array_dep(array, TARRY_READ), "a read", &hold);
+    if (error)
+        return error;
+    tarry__view from = tarry__array_describe(array, tarry__array_data(array));
+    tarry__gather_bytes(bytes, &from);
+    tarry__hold_release(hold);
+    return NULL;
+}
+
+static tarry_error *check_claim(const tarry_task *task, const tarry_array *array, bool writes,
+                                const char *function) {
+    if (!task || !array)
+        return tarry__invalid("%s: %s is NULL", function, task ? "array" : "task");
+    const tarry__claim *claim = tarry__task_find_claim(task, &array->chunk->variable);
+    if (!claim ||
+        (writes && (claim->access == TARRY_READ || array->writability == TARRY__WRITES_NOTHING)))
+        return tarry__invalid("%s: task '%s' did not name the array of shape %s%s in its push",
+                              function, tarry__task_name(task), TARRY__SHAPE(array),
+                              claim ? " for writing" : "");
+    return task->unprepared ? tarry_error_retain(task->incoming) : NULL;
+}
+
+tarry_error *tarry_task_data(tarry_task *task, tarry_array *array, void **out) {
+    if (!out)
+        return tarry__null_argument("out");
+    tarry_error *error = check_claim(task, array, false, __func__);
+    *out = error ? NULL : tarry__array_data(array);
+    return error;
+}
+
+static tarry_error *move_in_task(tarry_task *task, tarry_array *array, void *bytes, size_t size,
+                                 bool writes, const char *function) {
+    tarry_error *error = check_claim(task, array, writes, function);
+    if (!error)
+        error = tarry__check_host_bytes(array, bytes, size, function);
+    if (error)
+        return error;
+    tarry__view view = tarry__array_describe(array, tarry__array_data(array));
+    if (writes)
+        tarry__scatter_bytes(&view, bytes);
+    else
+        tarry__gather_bytes(bytes, &view);
+    return NULL;
+}
+
+tarry_error *tarry_task_read(tarry_task *task, tarry_array *array, void *bytes, size_t size) {
+    return move_in_task(task, array, bytes, size, false, __func__);
+}
+
+tarry_error *tarry_task_write(tarry_task *task, tarry_array *array, const void *bytes,
+                              size_t size) {
+    return move_in_task(task, array, (void *)bytes, size, true, __func__);
+}

@@ -1,0 +1,88 @@
+/* Arrays: immutable descriptions of part of a chunk.
+ *
+ * A chunk's first array lies in the chunk's own allocation and shares its reference count. Any
+ * other view has a count of its own, and holds one reference to the chunk. */
+#ifndef TARRY_CORE_ARRAY_H
+#define TARRY_CORE_ARRAY_H
+
+#include <tarry/array.h>
+
+#include "ndarray/core/chunk.h"
+#include "ndarray/core/shape.h"
+#include "ndarray/kernels/base/dtype.h"
+
+struct tarry_array {
+    tarry__chunk *chunk;
+    atomic_size_t references; /* unused in a chunk's first array */
+    atomic_size_t scope_slot; /* its index in the scope that owns it */
+    int64_t offset;           /* in elements */
+    int64_t size;
+    tarry_dtype dtype;
+    uint8_t ndim;
+    uint8_t writability; /* a tarry__writability: how it may be written */
+    bool is_dense;       /* its elements lie in row-major order with no gaps */
+    int64_t shape[];     /* followed by the strides */
+};
+
+/* Makes a dense array on a new, unallocated chunk, after checking the dtype and shape. */
+tarry_error *tarry__array_create(tarry_engine *engine, tarry_dtype dtype, const int64_t *shape,
+                                 size_t ndim, tarry_array **out);
+
+/* Makes a dense array with the shape of a small one that is not empty, and gives it memory
+ * that is not filled in. NULL when out of memory. */
+tarry_array *tarry__array_create_allocated(const tarry_array *like, tarry_dtype dtype);
+
+/* Makes an array with the layout of `like`, on a new, unallocated chunk as large as its chunk.
+ * No view can reach the rest of that chunk, so the array counts as the whole of it. */
+tarry_error *tarry__array_create_twin(const tarry_array *like, tarry_array **out);
+
+/* Makes a view. The layout's offset counts from the first element of `base`, and it stays within
+ * the elements of `base`. Its size is checked. */
+tarry_error *tarry__array_view(tarry_array *base, const tarry__layout *layout, tarry_array **out);
+
+/* Makes a view of a chunk. The layout is valid, and its offset counts from the chunk's start. */
+tarry_error *tarry__array_on_chunk(tarry__chunk *chunk, const tarry__layout *layout,
+                                   tarry__writability writability, tarry_array **out);
+
+/* The writability of a view of a writable chunk, judged by its layout alone. */
+tarry__writability tarry__writability_on(const tarry__chunk *chunk, const tarry__layout *layout);
+
+/* The array's description, with offset 0. */
+void tarry__array_layout(const tarry_array *array, tarry__layout *layout);
+
+/* Fails unless the array is there and its engine is open. */
+tarry_error *tarry__array_check(const tarry_array *array, const char *function);
+
+/* Fails for a view that cannot be written. */
+tarry_error *tarry__array_check_writable(const tarry_array *array);
+
+static inline tarry_engine *tarry__array_engine(const tarry_array *array) {
+    return array->chunk->variable.engine;
+}
+
+static inline size_t tarry__array_bytes(const tarry_array *array) {
+    return (size_t)array->size * tarry__dtype_size(array->dtype);
+}
+
+static inline size_t tarry__array_byte_offset(const tarry_array *array) {
+    return (size_t)array->offset * tarry__dtype_size(array->dtype);
+}
+
+/* The first element, for whoever has prepared access to the chunk. */
+static inline void *tarry__array_data(const tarry_array *array) {
+    return tarry__chunk_data(array->chunk) + tarry__array_byte_offset(array);
+}
+
+/* A view for kernels, which borrows the array's shape. */
+static inline tarry__view tarry__array_describe(const tarry_array *array, void *data) {
+    return (tarry__view){data, array->shape, array->shape + array->ndim, array->ndim, array->dtype};
+}
+
+/* What a task asks for to use the array. Overwriting part of a chunk counts as a write. */
+static inline tarry__dep tarry__array_dep(const tarry_array *array, tarry_access access) {
+    if (access == TARRY_OVERWRITE && array->writability != TARRY__WRITES_WHOLE)
+        access = TARRY_WRITE;
+    return (tarry__dep){.variable = &array->chunk->variable, .access = access};
+}
+
+#endif

@@ -1,0 +1,34 @@
+#include "ndarray/core/buffer.h"
+
+#include <stdlib.h>
+
+tarry_error *tarry__buffer_create(tarry_engine *engine, size_t bytes, bool zeroed,
+                                  tarry__buffer **out) {
+    tarry__buffer *buffer = malloc(sizeof *buffer);
+    if (!buffer)
+        return tarry__no_memory();
+    *buffer = (tarry__buffer){.references = 1, .engine = engine};
+    tarry_error *error = tarry__storage_allocate(engine->storage, bytes, zeroed, &buffer->block);
+    if (error)
+        free(buffer);
+    else
+        *out = buffer;
+    return error;
+}
+
+tarry__buffer *tarry__buffer_retain(tarry__buffer *buffer) {
+    if (buffer)
+        atomic_fetch_add_explicit(&buffer->references, 1, memory_order_relaxed);
+    return buffer;
+}
+
+void tarry__buffer_release(tarry__buffer *buffer) {
+    if (!buffer || !tarry__drop_reference(&buffer->references))
+        return;
+    if (buffer->free_foreign) {
+        buffer->free_foreign(buffer);
+        return;
+    }
+    tarry__storage_free(buffer->engine->storage, &buffer->block);
+    free(buffer);
+}

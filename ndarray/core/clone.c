@@ -1,0 +1,155 @@
+/* A clone is a new chunk that shares its source's buffer. The sharing is a task like any other,
+ * which reads the source and overwrites the clone. Whichever is written first detaches when it is
+ * prepared. */
+#include "ndarray/core/clone.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <tarry/ops.h>
+
+#include "engine/hold.h"
+#include "ndarray/core/host_data.h"
+#include "ndarray/core/synchronous.h"
+#include "ndarray/ops/invoke.h"
+
+typedef struct {
+    tarry__chunk *clone, *source;
+    tarry__buffer *host; /* retained, while the clone's host data is not yet its own buffer */
+} sharing;
+
+/* Tells whether the source could be shared. */
+static bool share(void *data) {
+    const sharing *pair = data;
+    if (tarry__chunk_is_pinned(pair->source))
+        return false;
+    if (pair->source->buffer)
+        tarry__chunk_adopt(pair->clone, tarry__buffer_retain(pair->source->buffer));
+    return true;
+}
+
+/* With both variables locked. */
+static bool share_host_data(void *data) {
+    const sharing *pair = data;
+    if (!share(data))
+        return false;
+    if (pair->source->host.version == tarry__variable_version(&pair->source->variable)) {
+        pair->clone->host = pair->source->host;
+        pair->clone->host.version = 1;
+    }
+    return true;
+}
+
+/* Foreign code may write a pinned buffer behind the gate's back, so that has to be copied now. */
+static tarry_error *run(tarry_task *task, void *data) {
+    const sharing *pair = data;
+    if (share(data))
+        return NULL;
+    size_t bytes = pair->source->variable.bytes;
+    uint64_t start = tarry__trace_clock(&task->engine->trace);
+    tarry_error *error = tarry__chunk_prepare(pair->clone, TARRY_OVERWRITE);
+    if (error || bytes == 0)
+        return error;
+    memcpy(tarry__chunk_data(pair->clone), tarry__chunk_data(pair->source), bytes);
+    atomic_fetch_add_explicit(&task->engine->cow_copied_bytes, bytes, memory_order_relaxed);
+    if (start)
+        tarry__trace_span(task->engine, "copy of a pinned buffer", "copy", start);
+    return NULL;
+}
+
+static void destroy(void *data) {
+    sharing *pair = data;
+    if (pair->host && pair->clone->buffer != pair->host)
+        tarry__host_data_forget(pair->clone, pair->host);
+    tarry__buffer_release(pair->host);
+    free(pair);
+}
+
+/* Nobody else has seen the clone. Its first write is the sharing. */
+static tarry_error *queue_sharing(tarry_engine *engine, sharing pair) {
+    tarry__dep deps[] = {
+        {&pair.clone->variable, TARRY_OVERWRITE, .unprepared = true, .is_first = true},
+        {&pair.source->variable, TARRY_READ, .unprepared = true}};
+    size_t count = tarry__deps_merge(deps, 2);
+    if (engine->pressure.memory_limit) {
+        atomic_store_explicit(&pair.clone->may_detach, true, memory_order_relaxed);
+        atomic_store_explicit(&pair.source->may_detach, true, memory_order_relaxed);
+    }
+    if (tarry__may_run_inline(engine) && tarry__run_inline(deps, count, share_host_data, &pair))
+        return NULL;
+    sharing *kept = malloc(sizeof *kept);
+    if (!kept)
+        return tarry__no_memory();
+    tarry__host_data host = tarry__host_data_get(pair.source);
+    pair.host = host.buffer;
+    pair.clone->host = host;
+    pair.clone->host.version = 1;
+    *kept = pair;
+    tarry__task_spec spec = {run, kept, destroy, "clone", .flags = TARRY__TASK_STATIC_NAME};
+    tarry_error *error = tarry__push(engine, &spec, deps, count);
+    if (error)
+        destroy(kept);
+    else if (tarry__variable_version(&pair.source->variable) != host.version)
+        tarry__host_data_forget(pair.clone, host.buffer); /* another thread may have come between */
+    return error;
+}
+
+static tarry_error *clone_chunk(tarry_array *array, tarry_array **out) {
+    tarry_array *clone = NULL;
+    tarry_error *error = tarry__synchronous_check(array->chunk);
+    if (!error)
+        error = tarry__array_create_twin(array, &clone);
+    if (!error)
+        error = queue_sharing(tarry__array_engine(array),
+                              (sharing){.clone = clone->chunk, .source = array->chunk});
+    if (!error)
+        error = tarry__synchronous_wait(array->chunk);
+    if (error)
+        tarry_array_release(clone);
+    else
+        *out = clone;
+    return error;
+}
+
+tarry_error *tarry__array_clone(tarry_array *array, tarry_array **out) {
+    tarry_engine *engine = tarry__array_engine(array);
+    size_t bytes = tarry__array_bytes(array);
+    /* Sharing would keep the whole chunk alive for a small view, and copy all of it at a write. */
+    if (array->writability == TARRY__WRITES_NOTHING || bytes < array->chunk->variable.bytes / 2) {
+        tarry_error *error = tarry__invoke(engine, &tarry__op_copy, NULL, &array, 1, NULL, 0, out);
+        if (!error)
+            atomic_fetch_add_explicit(&engine->cow_copied_bytes, bytes, memory_order_relaxed);
+        return error;
+    }
+    return clone_chunk(array, out);
+}
+
+/* Recorders see only ops. */
+static tarry_error *clone_by_op(tarry_array *array, tarry_array **out) {
+    tarry_scope *scope = tarry_scope_open(tarry__array_engine(array));
+    *out = tarry_array_retain(tarry_op_clone(scope, array));
+    return tarry_scope_close(scope);
+}
+
+tarry_error *tarry__array_clone_chunk(tarry_array *array, tarry_array **out) {
+    if (!tarry_array_is_recorded(array))
+        return clone_chunk(array, out);
+    int64_t size = (int64_t)(array->chunk->variable.bytes / tarry__dtype_size(array->dtype));
+    tarry__layout layout = {.dtype = array->dtype, .ndim = 1, .shape = {size}, .strides = {1}};
+    tarry_array *whole = NULL;
+    tarry_error *error = tarry__array_on_chunk(array->chunk, &layout, TARRY__WRITES_WHOLE, &whole);
+    if (!error)
+        error = clone_by_op(whole, out);
+    tarry_array_release(whole);
+    return error;
+}
+
+tarry_error *tarry_array_clone(tarry_array *array, tarry_array **out) {
+    if (!out)
+        return tarry__null_argument("out");
+    *out = NULL;
+    tarry_error *error = tarry__array_check(array, __func__);
+    if (error)
+        return error;
+    return tarry_array_is_recorded(array) ? clone_by_op(array, out)
+                                          : tarry__array_clone(array, out);
+}

@@ -1,0 +1,18 @@
+/* Moving elements between a view and the host's dense row-major bytes, which need not be aligned.
+ */
+#ifndef TARRY_CORE_HOST_BYTES_H
+#define TARRY_CORE_HOST_BYTES_H
+
+#include "ndarray/core/array.h"
+
+/* Fails unless `bytes` is exactly the array's size. */
+tarry_error *tarry__check_host_bytes(const tarry_array *array, const void *bytes, size_t size,
+                                     const char *function);
+
+void tarry__gather_bytes(void *bytes, const tarry__view *from);
+void tarry__scatter_bytes(const tarry__view *to, const void *bytes);
+
+/* Writes all of a new, dense array that nobody else has seen, without a task if there is memory. */
+tarry_error *tarry__array_initialise(tarry_array *array, const void *bytes);
+
+#endif

@@ -1,0 +1,59 @@
+#include "ndarray/core/host_data.h"
+
+#include "ndarray/ops/index/selection.h"
+
+void tarry__host_data_note(tarry__chunk *chunk, uint64_t version, tarry__buffer *buffer) {
+    tarry__lock_acquire(&chunk->variable.lock);
+    /* Foreign code writes a pinned chunk without anyone counting. */
+    if (tarry__variable_version(&chunk->variable) == version && !tarry__chunk_is_pinned(chunk))
+        chunk->host = (tarry__host_data){.buffer = buffer, .version = version};
+    tarry__lock_release(&chunk->variable.lock);
+}
+
+void tarry__host_data_forget(tarry__chunk *chunk, const tarry__buffer *buffer) {
+    tarry__lock_acquire(&chunk->variable.lock);
+    if (chunk->host.buffer == buffer)
+        chunk->host.buffer = NULL;
+    tarry__lock_release(&chunk->variable.lock);
+}
+
+/* A write counts before it looks at the buffer's references, so it either hides the host data from
+ * this or sees the reference. */
+tarry__host_data tarry__host_data_get(tarry__chunk *chunk) {
+    tarry__host_data host = {0};
+    tarry__lock_acquire(&chunk->variable.lock);
+    if (chunk->host.version == tarry__variable_version(&chunk->variable))
+        host = chunk->host;
+    tarry__buffer_retain(host.buffer);
+    tarry__lock_release(&chunk->variable.lock);
+    return host;
+}
+
+static void remember_fit(tarry__chunk *chunk, uint64_t version, int64_t length) {
+    tarry__lock_acquire(&chunk->variable.lock);
+    if (chunk->host.version == version)
+        chunk->host.fitting_length = length;
+    tarry__lock_release(&chunk->variable.lock);
+}
+
+static tarry_error *check_indices(const tarry_array *indices, size_t axis, int64_t length) {
+    tarry__chunk *chunk = indices->chunk;
+    tarry__host_data host = tarry__host_data_get(chunk);
+    tarry_error *error = NULL;
+    if (host.buffer && !(host.fitting_length > 0 && length >= host.fitting_length)) {
+        tarry__view view = tarry__host_data_view(host.buffer, indices);
+        error = tarry__check_indices(&view, axis, length);
+        if (!error && indices->is_dense && tarry__array_bytes(indices) == chunk->variable.bytes)
+            remember_fit(chunk, host.version, length);
+    }
+    tarry__buffer_release(host.buffer);
+    return error;
+}
+
+tarry_error *tarry__host_data_check(const tarry__call *call, tarry_array *const *inputs) {
+    tarry__indexing indexing = call->rules->indexing(call);
+    tarry_error *error = NULL;
+    for (size_t i = 0, axis = indexing.axis; !error && i < indexing.count; i++, axis++)
+        error = check_indices(inputs[indexing.first + i], axis, call->inputs->shape[axis]);
+    return error;
+}

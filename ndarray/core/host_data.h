@@ -1,0 +1,39 @@
+/* Host data: the value of a chunk that the host wrote whole, and that nothing has written since.
+ *
+ * A call can read it without waiting, even while the write is still queued. That is how a bad index
+ * fails its call, before the failure can mark anything. A clone of host data is host data, and so
+ * is an integer copy; see host_copy.h. */
+#ifndef TARRY_CORE_HOST_DATA_H
+#define TARRY_CORE_HOST_DATA_H
+
+#include "ndarray/core/array.h"
+#include "ndarray/ops/op.h"
+
+/* Declares that `buffer` is the chunk's value for as long as its variable has that version. The
+ * buffer is borrowed: it is the chunk's own, or a queued write is going to make it so. */
+void tarry__host_data_note(tarry__chunk *chunk, uint64_t version, tarry__buffer *buffer);
+
+/* The same for a chunk that has been filled, and that nobody else has seen. */
+static inline void tarry__host_data_note_new(tarry__chunk *chunk) {
+    chunk->host = (tarry__host_data){.buffer = chunk->buffer,
+                                     .version = tarry__variable_version(&chunk->variable)};
+}
+
+/* For a queued write that ends without having handed that buffer to the chunk. */
+void tarry__host_data_forget(tarry__chunk *chunk, const tarry__buffer *buffer);
+
+/* The chunk's host data, whose buffer is NULL if there is none. The caller releases the buffer, and
+ * until then a write to the chunk leaves it as it is. */
+tarry__host_data tarry__host_data_get(tarry__chunk *chunk);
+
+/* The array's elements, in a buffer that stands for its chunk. */
+static inline tarry__view tarry__host_data_view(const tarry__buffer *buffer,
+                                                const tarry_array *array) {
+    return tarry__array_describe(array,
+                                 (char *)buffer->block.data + tarry__array_byte_offset(array));
+}
+
+/* Fails if an input that holds indices is host data with one out of range. The op has inferred. */
+tarry_error *tarry__host_data_check(const tarry__call *call, tarry_array *const *inputs);
+
+#endif

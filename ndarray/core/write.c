@@ -1,0 +1,166 @@
+/* Writing the host's bytes into an array without waiting for the work queued on it.
+ *
+ * A chunk that is free is written on the spot. Otherwise the bytes are staged in a buffer, and a
+ * task takes them from there. If they are the chunk's whole value, that buffer simply becomes the
+ * chunk's. */
+#include <stdlib.h>
+#include <string.h>
+
+#include "engine/hold.h"
+#include "ndarray/core/host_bytes.h"
+#include "ndarray/core/host_data.h"
+#include "ndarray/core/synchronous.h"
+
+typedef struct {
+    tarry_engine *engine;
+    tarry__chunk *chunk;
+    size_t size;
+    tarry__buffer *staged; /* NULL for no bytes */
+    bool is_adopted;
+    bool adopts;
+    atomic_size_t owners; /* the task and its pusher */
+    tarry__layout layout; /* with its offset from the chunk's start */
+} staged_write;
+
+static tarry_error *run(tarry_task *task, void *data) {
+    (void)task;
+    staged_write *write = data;
+    const tarry__layout *layout = &write->layout;
+    if (write->adopts && tarry__chunk_is_pinned(write->chunk)) {
+        memcpy(tarry__chunk_data(write->chunk), write->staged->block.data, write->size);
+    } else if (write->adopts) {
+        tarry__chunk_adopt_result(write->chunk, write->staged);
+        write->is_adopted = true;
+    } else if (write->staged) {
+        char *first = tarry__chunk_data(write->chunk) +
+                      (size_t)layout->offset * tarry__dtype_size(layout->dtype);
+        tarry__view to = {first, layout->shape, layout->strides, layout->ndim, layout->dtype};
+        tarry__scatter_bytes(&to, write->staged->block.data);
+    }
+    return NULL;
+}
+
+static void destroy(void *data) {
+    staged_write *write = data;
+    if (!tarry__drop_reference(&write->owners))
+        return;
+    if (!write->is_adopted) {
+        tarry__host_data_forget(write->chunk, write->staged);
+        tarry__buffer_release(write->staged);
+    }
+    atomic_fetch_sub(&write->engine->pressure.pending_bytes, write->size);
+    free(write);
+}
+
+static tarry_error *allocate(void *data) {
+    staged_write *write = data;
+    return write->size > 0 ? tarry__buffer_create(write->engine, write->size, false, &write->staged)
+                           : NULL;
+}
+
+static bool is_whole(const tarry_array *array) {
+    return array->size > 0 && tarry__array_bytes(array) == array->chunk->variable.bytes;
+}
+
+/* Whether it fails or not, the pusher still owns the write. */
+static tarry_error *push(tarry_array *array, staged_write *write, const void *bytes) {
+    if (write->adopts) {
+        char *first = (char *)write->staged->block.data + tarry__array_byte_offset(array);
+        tarry__view to = tarry__array_describe(array, first);
+        tarry__scatter_bytes(&to, bytes);
+    } else if (write->staged) {
+        memcpy(write->staged->block.data, bytes, write->size);
+    }
+    tarry__dep dep = tarry__array_dep(array, TARRY_OVERWRITE);
+    dep.unprepared = write->adopts;
+    tarry__task_spec spec = {run, write, destroy, "write",
+                             .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_NO_PRESSURE};
+    uint64_t version = tarry__variable_version(dep.variable);
+    atomic_store_explicit(&write->owners, 2, memory_order_relaxed);
+    tarry_error *error = tarry__push(write->engine, &spec, &dep, 1);
+    if (error)
+        atomic_store_explicit(&write->owners, 1, memory_order_relaxed);
+    else if (write->adopts)
+        tarry__host_data_note(write->chunk, version + 1, write->staged);
+    return error;
+}
+
+static tarry_error *stage(tarry_array *array, const void *bytes, size_t size,
+                          const char *function) {
+    tarry_engine *engine = tarry__array_engine(array);
+    staged_write *write = malloc(sizeof *write);
+    if (!write)
+        return tarry__no_memory();
+    *write = (staged_write){.engine = engine,
+                            .chunk = array->chunk,
+                            .size = size,
+                            .adopts = is_whole(array),
+                            .owners = 1};
+    tarry__array_layout(array, &write->layout);
+    write->layout.offset = array->offset;
+    atomic_fetch_add(&engine->pressure.pending_bytes, size);
+
+    tarry__wait wait;
+    tarry_error *error =
+        tarry__wait_begin(&wait, engine, tarry__pressure_timeout(engine), function);
+    if (!error)
+        error = tarry__pressure_retry(&wait, size, allocate, write);
+    if (!error)
+        error = push(array, write, bytes);
+    destroy(write);
+    return error ? error : tarry__synchronous_wait(array->chunk);
+}
+
+tarry_error *tarry_array_write(tarry_array *array, const void *bytes, size_t size) {
+    tarry_error *error = tarry__array_check(array, __func__);
+    if (!error)
+        error = tarry__check_host_bytes(array, bytes, size, __func__);
+    if (!error && ((error = tarry__array_check_writable(array)) ||
+                   (error = tarry__synchronous_check(array->chunk))))
+        error = tarry__error_wrap(error, "%s", __func__);
+    if (error)
+        return error;
+
+    /* Back-pressure comes first, since either way takes memory before it returns. */
+    tarry__dep dep = tarry__array_dep(array, TARRY_OVERWRITE);
+    tarry_engine *engine = tarry__array_engine(array);
+    error = tarry__pressure_apply(engine, &dep, 1, 0);
+    if (error)
+        return error;
+    uint64_t version = tarry__variable_version(dep.variable);
+    tarry_task *hold = tarry__hold_try(dep, "a write");
+    if (!hold && engine->pressure.memory_limit) {
+        /* Staging needs room of its own. While we wait for that, the chunk may come free. */
+        error = tarry__pressure_apply(engine, &dep, 1, size);
+        if (error)
+            return error;
+        version = tarry__variable_version(dep.variable);
+        hold = tarry__hold_try(dep, "a write");
+    }
+    if (!hold)
+        return stage(array, bytes, size, __func__);
+    tarry__view to = tarry__array_describe(array, tarry__array_data(array));
+    tarry__scatter_bytes(&to, bytes);
+    if (is_whole(array))
+        tarry__host_data_note(array->chunk, version + 1, array->chunk->buffer);
+    tarry__hold_release(hold);
+    return NULL;
+}
+
+tarry_error *tarry__array_initialise(tarry_array *array, const void *bytes) {
+    size_t size = tarry__array_bytes(array);
+    if (size == 0)
+        return NULL;
+    /* Being the only one to know the chunk is as good as holding it. Near the memory limit, the
+     * write waits for room. */
+    if (!tarry__has_spare_memory(tarry__array_engine(array)))
+        return tarry_array_write(array, bytes, size);
+    tarry_error *error = tarry__chunk_prepare(array->chunk, TARRY_OVERWRITE);
+    if (error) {
+        tarry_error_release(error);
+        return tarry_array_write(array, bytes, size);
+    }
+    memcpy(tarry__array_data(array), bytes, size);
+    tarry__host_data_note_new(array->chunk);
+    return NULL;
+}

@@ -1,0 +1,205 @@
+/* Convolution as matrix products: a group's weights times what its windows see.
+ *
+ * The output is cut into tiles of filters and positions, by shape alone. One thread unfolds the
+ * input for a tile into a small buffer, and multiplies while that is in its cache. A window of one
+ * tap that visits every element needs no unfolding, and depthwise filters need no product.
+ *
+ * Most float32 convolutions take the direct way of layer.h instead. */
+#include "ndarray/kernels/conv/conv.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "ndarray/kernels/base/counts.h"
+#include "ndarray/kernels/base/overflow.h"
+#include "ndarray/kernels/conv/window_vector.h"
+#include "ndarray/kernels/product/deep_product.h"
+
+enum {
+    TILE_ELEMENTS = 1 << 17, /* unfolded, these fit a second-level cache */
+    MOST_ELEMENTS = 1 << 20, /* deep filters may take this many, to keep the tile wide */
+    COLUMN_MULTIPLE = 48,    /* the width of the libraries' widest kernel */
+    LEAST_COLUMNS = 2 * COLUMN_MULTIPLE,
+    LEAST_ROWS = 64, /* fewer filters would not repay unfolding the same input again */
+    ENOUGH_TILES = 8,
+    PIECE_WORK = 1 << 21, /* multiply-adds that are worth another thread */
+    MOST_DEPTHWISE_FILTERS = 2,
+    LEAST_LAYER_FILTERS = 12, /* of a group; fewer would leave much of each vector idle */
+    DEEPEST_LAYER = 1 << 16,  /* a layer adds up its slices of terms one after another */
+    LINE_BYTES = 64,
+};
+
+/* Each item and group is a product of `rows` filters by `columns` positions. */
+typedef struct {
+    const tarry__filtering *conv;
+    const tarry__window_loops *loops;
+    tarry__product_fn multiply;
+    int64_t rows, columns, depth;
+    int64_t tile_rows, tile_columns;
+    int64_t pitch; /* of the unfolded rows, or 0 if the input serves as it is */
+    atomic_bool failed;
+} conv_job;
+
+static int64_t depth_of(const tarry__filtering *conv) {
+    return conv->channels / conv->groups * tarry__window_taps(&conv->window);
+}
+
+static bool is_depthwise(const tarry__filtering *conv) {
+    return conv->channels == conv->groups && conv->filters / conv->groups <= MOST_DEPTHWISE_FILTERS;
+}
+
+/* Sliding adds all the taps one after another. */
+bool tarry__conv_needs_float64(const tarry__filtering *conv) {
+    return is_depthwise(conv) && depth_of(conv) > TARRY__LONGEST_SUM;
+}
+
+static int64_t count_tiles(const conv_job *job) {
+    return job->conv->batch * job->conv->groups * tarry__divide_up(job->rows, job->tile_rows) *
+           tarry__divide_up(job->columns, job->tile_columns);
+}
+
+static double tile_work(const conv_job *job) {
+    return (double)job->tile_rows * (double)job->tile_columns * (double)job->depth;
+}
+
+static void choose_tiles(conv_job *job) {
+    int64_t widest = TILE_ELEMENTS / job->depth;
+    if (widest < LEAST_COLUMNS)
+        widest = tarry__smaller(LEAST_COLUMNS, tarry__divide_up(MOST_ELEMENTS, job->depth));
+    job->tile_rows = job->rows;
+    job->tile_columns = tarry__divide_up(job->columns, tarry__divide_up(job->columns, widest));
+    while (count_tiles(job) < ENOUGH_TILES && tile_work(job) >= 2 * PIECE_WORK) {
+        if (job->tile_columns >= 2 * LEAST_COLUMNS && job->tile_columns >= job->tile_rows)
+            job->tile_columns = tarry__divide_up(job->tile_columns, 2);
+        else if (job->tile_rows >= 2 * LEAST_ROWS)
+            job->tile_rows = tarry__divide_up(job->tile_rows, 2);
+        else
+            break;
+    }
+    if (job->tile_columns > COLUMN_MULTIPLE)
+        job->tile_columns = tarry__smaller(
+            job->columns, tarry__divide_up(job->tile_columns, COLUMN_MULTIPLE) * COLUMN_MULTIPLE);
+}
+
+static void *element(const conv_job *job, const void *data, int64_t index) {
+    return (char *)data + index * (int64_t)tarry__dtype_size(job->conv->dtype);
+}
+
+/* Tiles that differ only in their filters are neighbours, and `unfolded` says that the buffer holds
+ * the previous tile's input. */
+static bool compute_tile(const conv_job *job, int64_t index, void *buffer, bool unfolded) {
+    const tarry__filtering *conv = job->conv;
+    int64_t down = tarry__divide_up(job->rows, job->tile_rows);
+    int64_t across = tarry__divide_up(job->columns, job->tile_columns);
+    int64_t row = index % down * job->tile_rows, column = index / down % across * job->tile_columns;
+    int64_t product = index / down / across, filter = product % conv->groups * job->rows + row;
+    int64_t channels = conv->channels / conv->groups;
+    void *from = element(job, conv->from, product * channels * tarry__window_inputs(&conv->window));
+
+    tarry__product tile = {
+        .out = {element(job, conv->to, (product * job->rows + row) * job->columns + column),
+                job->columns, 1},
+        .a = {element(job, conv->weights, filter * job->depth), job->depth, 1},
+        .b = {buffer, job->pitch, 1},
+        .rows = tarry__smaller(job->tile_rows, job->rows - row),
+        .columns = tarry__smaller(job->tile_columns, job->columns - column),
+        .depth = job->depth,
+        .dtype = conv->dtype};
+    if (!buffer)
+        tile.b = (tarry__matrix){element(job, from, column), job->columns, 1};
+    else if (!unfolded || row == 0)
+        job->loops->unfold(buffer, job->pitch, &conv->window, from, channels,
+                           (tarry__range){column, column + tile.columns});
+    tarry__take_overflow();
+    if (!(job->multiply == tarry__gemm ? tarry__multiply_in_slices(tarry__gemm, &tile)
+                                       : job->multiply(&tile)))
+        return false;
+    if (tarry__take_overflow())
+        tarry__multiply_again(&tile);
+    if (conv->bias)
+        job->loops->add_bias(tile.out.data, job->columns, element(job, conv->bias, filter),
+                             tile.rows, tile.columns);
+    return true;
+}
+
+static void compute_tiles(void *data, int64_t begin, int64_t end) {
+    conv_job *job = data;
+    size_t row_bytes = (size_t)job->pitch * tarry__dtype_size(job->conv->dtype);
+    void *buffer = NULL;
+    bool done =
+        !row_bytes || posix_memalign(&buffer, LINE_BYTES, (size_t)job->depth * row_bytes) == 0;
+    for (int64_t index = begin; index < end && done; index++)
+        done = compute_tile(job, index, buffer, index > begin);
+    if (!done)
+        atomic_store(&job->failed, true);
+    free(buffer);
+}
+
+/* With no channels, every sum is empty. */
+static void fill_with_bias(const conv_job *job) {
+    const tarry__filtering *conv = job->conv;
+    int64_t per_item = conv->filters * job->columns;
+    memset(conv->to, 0, (size_t)(conv->batch * per_item) * tarry__dtype_size(conv->dtype));
+    for (int64_t item = 0; conv->bias && item < conv->batch; item++)
+        job->loops->add_bias(element(job, conv->to, item * per_item), job->columns, conv->bias,
+                             conv->filters, job->columns);
+}
+
+/* The baseline kernel lacks the fused multiply-adds or the wider vectors that a library may find.
+ */
+bool tarry__conv_as_layer(const tarry__filtering *conv, tarry__layer_kind *kind) {
+    if (conv->dtype != TARRY_F32 || conv->channels == 0)
+        return false;
+    *kind = is_depthwise(conv) ? TARRY__LAYER_CHANNELWISE : TARRY__LAYER_CONV;
+    if (is_depthwise(conv))
+        return conv->filters == conv->groups &&
+               tarry__window_taps(&conv->window) <= TARRY__LAYER_MOST_TAPS;
+    return conv->filters / conv->groups >= LEAST_LAYER_FILTERS && depth_of(conv) <= DEEPEST_LAYER &&
+           tarry__isa_current() != TARRY__ISA_BASELINE;
+}
+
+static bool uses_panels(const tarry__filtering *conv) {
+    tarry__layer_kind kind = TARRY__LAYER_CONV;
+    return tarry__conv_as_layer(conv, &kind) && kind == TARRY__LAYER_CONV;
+}
+
+/* With one tap, or a few of one channel, an unfolded product sums just as a layer does, and it
+ * spares the changes of layout. */
+bool tarry__conv_is_direct(const tarry__filtering *conv) {
+    if (!uses_panels(conv))
+        return false;
+    int64_t most_unfolded = conv->channels == conv->groups ? TARRY__LAYER_MOST_TAPS : 1;
+    return tarry__window_taps(&conv->window) > most_unfolded;
+}
+
+void tarry__conv_prepare(const tarry__filtering *conv) {
+    if (conv->dtype == TARRY_F32 && !is_depthwise(conv) && !uses_panels(conv))
+        tarry__gemm_prepare();
+}
+
+bool tarry__conv(const tarry__team *team, const tarry__filtering *conv) {
+    if (is_depthwise(conv)) {
+        tarry__slide(team, conv, TARRY__SLIDE_WEIGH);
+        return true;
+    }
+    conv_job job = {.conv = conv,
+                    .loops = &TARRY__ISA_PICK(tarry__windows)->by_dtype[conv->dtype],
+                    .multiply =
+                        uses_panels(conv) ? TARRY__ISA_PICK(tarry__panels)->multiply : tarry__gemm,
+                    .rows = conv->filters / conv->groups,
+                    .columns = tarry__window_outputs(&conv->window),
+                    .depth = depth_of(conv)};
+    if (job.depth == 0) {
+        fill_with_bias(&job);
+        return true;
+    }
+    choose_tiles(&job);
+    /* An odd number of cache lines keeps the rows from competing for the same sets. */
+    if (!tarry__window_is_pointwise(&conv->window))
+        job.pitch = ((tarry__divide_up(job.tile_columns, TARRY__UNFOLD_SLACK) + 1) | 1) *
+                    TARRY__UNFOLD_SLACK;
+    tarry__team_for(team, compute_tiles, &job, count_tiles(&job),
+                    1 + (int64_t)(PIECE_WORK / tile_work(&job)));
+    return !atomic_load(&job.failed);
+}

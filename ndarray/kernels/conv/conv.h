@@ -1,0 +1,24 @@
+/* Convolution, in the sense of neural networks: the weights are not flipped. */
+#ifndef TARRY_KERNELS_CONV_CONV_H
+#define TARRY_KERNELS_CONV_CONV_H
+
+#include "ndarray/kernels/conv/direct.h"
+
+/* Whether the conv op gives the bits of a layer, and of which kind. It looks only at the dtype and
+ * at the numbers of channels, filters, groups and taps. */
+bool tarry__conv_as_layer(const tarry__filtering *conv, tarry__layer_kind *kind);
+
+/* Whether its sums would drift in float32. It looks only at the sizes. */
+bool tarry__conv_needs_float64(const tarry__filtering *conv);
+
+/* Whether the conv op runs as a layer, and not by tarry__conv. */
+bool tarry__conv_is_direct(const tarry__filtering *conv);
+
+/* Call this before handing a convolution to another thread; see tarry__gemm_prepare. It looks only
+ * at the dtype and the sizes. */
+void tarry__conv_prepare(const tarry__filtering *conv);
+
+/* For float32 and float64. Gives false when out of memory. */
+bool tarry__conv(const tarry__team *team, const tarry__filtering *conv);
+
+#endif

@@ -1,0 +1,389 @@
+/* Cuts a layer's output into tiles, by shape alone, and each tile into blocks.
+ *
+ * A tile is some rows of one panel's columns. Its sums are made a slice of terms at a time, so that
+ * the slice's weights stay in the cache for all of its blocks, which meanwhile fetch the next. */
+#include "ndarray/kernels/conv/direct.h"
+
+#include <math.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+#include "ndarray/kernels/base/counts.h"
+#include "ndarray/kernels/base/overflow.h"
+#include "ndarray/kernels/base/wide_sum.h"
+#include "ndarray/kernels/conv/channelwise.h"
+#include "ndarray/kernels/conv/segments.h"
+#include "ndarray/kernels/map/copy_loops.h"
+
+enum {
+    TILE_ROWS = 16 * TARRY__BLOCK_ROWS,
+    LEAST_TILE_ROWS = 4 * TARRY__BLOCK_ROWS,
+    FEW_TILES = 16, /* an odd number below this would leave a thread idle for long */
+    LONGEST_SEGMENT = 1024,
+    PIECE_WORK = 1 << 18, /* multiply-adds that are worth another thread */
+    ELEMENT_WORK = 16,    /* of storing a result */
+    TAP_WORK = 3,         /* of a channelwise tap, which shares no load */
+    LINE_FLOATS = 16,
+};
+
+typedef struct {
+    const tarry__layer *layer;
+    tarry__packing packing;
+    tarry__field field;
+    int64_t slice; /* the terms in each */
+    int64_t rows, tile_columns;
+    int64_t down, across; /* tiles in a group */
+    int64_t tiles, pieces;
+    bool shares_weights; /* consecutive tiles do; otherwise they share their input */
+    atomic_bool failed;
+} layer_job;
+
+/* `column` counts from the start of the group, and `filter` from that of the layer. */
+typedef struct {
+    int64_t group, row, rows, column, filter, columns;
+    const float *panel;
+    float *out;
+    int64_t out_stride;
+} tile;
+
+static const float *offset_by(const float *numbers, int64_t offset) {
+    return numbers ? numbers + offset : NULL;
+}
+
+static tarry__epilogue epilogue_of(const layer_job *job, const tile *part) {
+    const tarry__layer *layer = job->layer;
+    tarry__epilogue epilogue = layer->epilogue;
+    if (layer->kind != TARRY__LAYER_CHANNELWISE)
+        epilogue.bias = offset_by(layer->filtering.bias, part->filter);
+    epilogue.center = offset_by(epilogue.center, part->filter);
+    epilogue.scale = offset_by(epilogue.scale, part->filter);
+    epilogue.shift = offset_by(epilogue.shift, part->filter);
+    epilogue.residual_stride = layer->filtering.filters;
+    return epilogue;
+}
+
+/* Aims the block and its epilogue at the rows of the tile from `row` on. */
+static void aim(tarry__panel_block *block, tarry__epilogue *epilogue, const layer_job *job,
+                const tile *part, int64_t row) {
+    block->rows = tarry__block_rows(part->rows - row);
+    block->out = part->out + row * part->out_stride;
+    epilogue->residual = offset_by(job->layer->epilogue.residual,
+                                   (part->row + row) * epilogue->residual_stride + part->filter);
+}
+
+static int64_t panel_width(const layer_job *job, const tile *part) {
+    return tarry__smaller(job->packing.width, job->packing.padded_filters - part->column);
+}
+
+static void multiply_tile(const layer_job *job, const tile *part, bool has_epilogue) {
+    const tarry__packing *packing = &job->packing;
+    const tarry__filtering *filtering = &job->layer->filtering;
+    const float *from = offset_by(filtering->from, part->group * job->field.channels);
+    const float *panel = part->panel;
+    const int64_t width = panel_width(job, part);
+    const int64_t blocks = tarry__divide_up(part->rows, TARRY__BLOCK_ROWS);
+    const tarry__place start = tarry__place_of(&job->field, part->row);
+    tarry__epilogue epilogue = epilogue_of(job, part);
+    tarry__segment segments[TARRY__SLICE_TAPS];
+    tarry__slice slice;
+    tarry__panel_block block = {.segments = segments,
+                                .a_stride = 1,
+                                .panel_stride = width,
+                                .out_stride = part->out_stride,
+                                .columns = part->columns,
+                                .ahead_stride =
+                                    tarry__smaller(LINE_FLOATS, tarry__divide_up(width, blocks))};
+    for (int64_t term = 0, end; term < packing->depth; term = end) {
+        end = tarry__smaller(term + job->slice, packing->depth);
+        tarry__slice_init(&slice, &job->field, (tarry__range){term, end}, true);
+        tarry__place place = start;
+        block.panel = panel + term * width;
+        block.ahead = (uintptr_t)(panel + end * width);
+        block.accumulates = term > 0;
+        block.epilogue = has_epilogue && end == packing->depth ? &epilogue : NULL;
+        for (int64_t row = 0; row < part->rows; row += block.rows) {
+            aim(&block, &epilogue, job, part, row);
+            block.segment_count =
+                tarry__find_segments(segments, &job->field, &slice, from, &place, block.rows);
+            TARRY__ISA_PICK(tarry__panels)->multiply_block(&block);
+            block.ahead += (uintptr_t)((end - term) * block.ahead_stride) * sizeof(float);
+        }
+    }
+}
+
+static void find_divisors(tarry__channel_block *self, const tarry__field *field,
+                          tarry__place place) {
+    for (int row = 0; row < TARRY__BLOCK_ROWS; row++) {
+        int64_t count = 1;
+        for (int i = 0; i < TARRY__WINDOW_AXES; i++)
+            count *= tarry__taps_averaged(self->kind, &field->window.axes[i], place.at[i]);
+        self->divisors[row] = (float)count;
+        tarry__place_advance(&place, field);
+    }
+}
+
+static void slide_tile(const layer_job *job, const tile *part, bool has_epilogue) {
+    const tarry__layer *layer = job->layer;
+    const float *from = offset_by(layer->filtering.from, part->filter);
+    tarry__place place = tarry__place_of(&job->field, part->row);
+    tarry__epilogue epilogue = epilogue_of(job, part);
+    tarry__segment segments[TARRY__SLICE_TAPS];
+    tarry__slice slice;
+    tarry__slice_init(&slice, &job->field, (tarry__range){0, job->packing.depth}, false);
+    tarry__channel_block self = {.block = {.segments = segments,
+                                           .panel = part->panel,
+                                           .panel_stride = job->packing.width,
+                                           .out_stride = part->out_stride,
+                                           .columns = part->columns,
+                                           .epilogue = has_epilogue ? &epilogue : NULL},
+                                 .kind = layer->slide,
+                                 .bias = offset_by(layer->filtering.bias, part->filter)};
+    for (int64_t row = 0; row < part->rows; row += self.block.rows) {
+        aim(&self.block, &epilogue, job, part, row);
+        if (self.kind == TARRY__SLIDE_MEAN || self.kind == TARRY__SLIDE_PADDED_MEAN)
+            find_divisors(&self, &job->field, place);
+        self.block.segment_count =
+            tarry__find_segments(segments, &job->field, &slice, from, &place, self.block.rows);
+        TARRY__ISA_PICK(tarry__channelwise)->slide_block(&self);
+    }
+}
+
+static void fill_tile(const layer_job *job, const tile *part, bool has_epilogue) {
+    (job->layer->kind == TARRY__LAYER_CHANNELWISE ? slide_tile : multiply_tile)(job, part,
+                                                                                has_epilogue);
+}
+
+/* One sum of a tile's first row, with the bits that tarry__multiply_again or tarry__slide gives. */
+static double wide_sum_at(const layer_job *job, const tile *part, int64_t column) {
+    const tarry__filtering *filtering = &job->layer->filtering;
+    const bool slides = job->layer->kind == TARRY__LAYER_CHANNELWISE;
+    const float *from =
+        offset_by(filtering->from, slides ? part->filter : part->group * job->field.channels);
+    const int64_t width = slides ? job->packing.width : panel_width(job, part);
+    const int64_t depth = job->packing.depth, most = slides ? depth : job->slice;
+    tarry__segment segments[TARRY__SLICE_TAPS];
+    tarry__slice slice;
+    tarry__wide_sum sum = {0};
+    if (slides && filtering->bias)
+        tarry__wide_add_product(&sum, ((const float *)filtering->bias)[part->filter + column], 1);
+    for (int64_t term = 0; term < depth && !isnan(sum.special);) {
+        tarry__slice_init(&slice, &job->field,
+                          (tarry__range){term, tarry__smaller(term + most, depth)}, !slides);
+        tarry__place place = tarry__place_of(&job->field, part->row);
+        const int64_t count = tarry__find_segments(segments, &job->field, &slice, from, &place, 1);
+        for (int64_t i = 0; i < count; i++) {
+            const float *factors = segments[i].a[0] + (slides ? column : 0);
+            for (int64_t step = 0; step < segments[i].length; step++, term++)
+                tarry__wide_add_product(&sum, factors[step], part->panel[term * width + column]);
+        }
+    }
+    return (double)tarry__wide_value(&sum);
+}
+
+/* Stores one sum through the epilogue, by way of a block with no terms. */
+static void finish_sum(const layer_job *job, tile part, int64_t row, int64_t column, float sum) {
+    part.filter += column;
+    part.out += column;
+    tarry__epilogue epilogue = epilogue_of(job, &part);
+    tarry__panel_block block = {.columns = 1, .accumulates = true, .epilogue = &epilogue};
+    aim(&block, &epilogue, job, &part, row);
+    block.rows = 1;
+    *block.out = sum;
+    TARRY__ISA_PICK(tarry__panels)->multiply_block(&block);
+}
+
+/* Computes the sums that are not finite again. A clamp can hide them, so each row is first made
+ * once more without its epilogue. */
+__attribute__((noinline, cold)) static void mend_tile(const layer_job *job, const tile *part) {
+    _Alignas(64) float sums[LONGEST_SEGMENT];
+    tile line = *part;
+    line.out = sums;
+    line.rows = 1;
+    for (int64_t row = 0; row < part->rows; row++, line.row++) {
+        fill_tile(job, &line, false);
+        for (int64_t column = 0; column < part->columns; column++) {
+            if (isfinite(sums[column]))
+                continue;
+            const double sum = wide_sum_at(job, &line, column);
+            if (!isnan(sum))
+                finish_sum(job, *part, row, column, (float)sum);
+        }
+    }
+}
+
+/* Moves a finished tile to a channels-first output. */
+static void scatter(const tarry__filtering *filtering, const tile *part) {
+    const int64_t plane = tarry__window_outputs(&filtering->window);
+    for (int64_t row = 0, count; row < part->rows; row += count) {
+        int64_t item = (part->row + row) / plane, position = (part->row + row) % plane;
+        count = tarry__smaller(part->rows - row, plane - position);
+        tarry__mover_for(TARRY_F32)->transpose(
+            (float *)filtering->to + (item * filtering->filters + part->filter) * plane + position,
+            plane, part->out + row * part->out_stride, part->out_stride, part->columns, count);
+    }
+}
+
+/* Where a share begins, of `count` things in `shares` that differ by one at most. */
+static int64_t share_start(int64_t count, int64_t shares, int64_t share) {
+    return share * (count / shares) + tarry__larger(0, share - (shares - count % shares));
+}
+
+static int64_t first_row(const layer_job *job, int64_t band) {
+    int64_t blocks = tarry__divide_up(job->rows, TARRY__BLOCK_ROWS);
+    return tarry__smaller(job->rows, share_start(blocks, job->down, band) * TARRY__BLOCK_ROWS);
+}
+
+static tile locate_tile(const layer_job *job, int64_t index) {
+    const int64_t across = job->packing.groups * job->across;
+    const int64_t panel = job->shares_weights ? index / job->down : index % across;
+    const int64_t band = job->shares_weights ? index % job->down : index / across;
+    tile part = {.group = panel / job->across,
+                 .row = first_row(job, band),
+                 .column = panel % job->across * job->tile_columns};
+    part.rows = first_row(job, band + 1) - part.row;
+    part.filter = part.group * job->packing.filters + part.column;
+    part.columns = tarry__smaller(job->tile_columns, job->packing.filters - part.column);
+    return part;
+}
+
+static const float *find_panel(const layer_job *job, const tile *part) {
+    int64_t column = part->group * job->packing.padded_filters + part->column;
+    return offset_by(job->layer->filtering.weights, job->layer->kind == TARRY__LAYER_CHANNELWISE
+                                                        ? column
+                                                        : column * job->packing.depth);
+}
+
+static void compute_tile(const layer_job *job, tile part, const float *panel) {
+    const tarry__filtering *filtering = &job->layer->filtering;
+    _Alignas(64) float buffer[TILE_ROWS * TARRY__PANEL_COLUMNS];
+    const bool is_in_place = job->layer->gives_channels_last;
+    part.panel = panel;
+    part.out =
+        is_in_place ? (float *)filtering->to + part.row * filtering->filters + part.filter : buffer;
+    part.out_stride = is_in_place ? filtering->filters : TARRY__PANEL_COLUMNS;
+    tarry__take_overflow();
+    fill_tile(job, &part, true);
+    if (tarry__take_overflow() && filtering->weights)
+        mend_tile(job, &part);
+    if (!is_in_place)
+        scatter(filtering, &part);
+}
+
+/* Helpers take pieces from the back. The second half is reversed, so that they too go forwards
+ * through memory, as prefetching expects. */
+static void compute_pieces(void *data, int64_t begin, int64_t end) {
+    const layer_job *job = data;
+    const int64_t half = job->pieces / 2;
+    for (int64_t taken = begin; taken < end; taken++) {
+        const int64_t piece = taken < half ? taken : job->pieces - 1 - (taken - half);
+        const int64_t limit = share_start(job->tiles, job->pieces, piece + 1);
+        for (int64_t index = share_start(job->tiles, job->pieces, piece); index < limit; index++) {
+            tile part = locate_tile(job, index);
+            compute_tile(job, part, find_panel(job, &part));
+        }
+    }
+}
+
+static void pack_and_compute_panels(void *data, int64_t begin, int64_t end) {
+    layer_job *job = data;
+    void *block = NULL;
+    size_t size = (size_t)(job->packing.width * job->packing.depth) * sizeof(float);
+    float *panel = posix_memalign(&block, LINE_FLOATS * sizeof(float), size) == 0 ? block : NULL;
+    if (!panel)
+        atomic_store(&job->failed, true);
+    for (int64_t index = begin * job->down; panel && index < end * job->down; index++) {
+        tile part = locate_tile(job, index);
+        if (part.row == 0)
+            tarry__layer_pack_panel(job->layer, panel, job->layer->filtering.weights,
+                                    (tarry__range){part.filter, part.filter + part.columns});
+        compute_tile(job, part, panel);
+    }
+    free(panel);
+}
+
+static int64_t even_share(int64_t count, int64_t most, int64_t multiple) {
+    int64_t share = tarry__divide_up(count, tarry__divide_up(count, most));
+    return tarry__divide_up(share, multiple) * multiple;
+}
+
+static void choose_tiles(layer_job *job) {
+    const tarry__layer *layer = job->layer;
+    const tarry__packing *packing = &job->packing;
+    int64_t most_rows = TILE_ROWS, work = ELEMENT_WORK + packing->depth;
+    job->tile_columns = packing->width;
+    if (layer->kind == TARRY__LAYER_CHANNELWISE) {
+        work = ELEMENT_WORK + packing->depth * TAP_WORK;
+        job->tile_columns = even_share(
+            packing->filters, layer->gives_channels_last ? LONGEST_SEGMENT : TARRY__PANEL_COLUMNS,
+            TARRY__PANEL_MULTIPLE);
+        most_rows = tarry__smaller(TILE_ROWS, 1 + PIECE_WORK / (work * job->tile_columns));
+    }
+    job->across = tarry__divide_up(packing->filters, job->tile_columns);
+    job->down = tarry__divide_up(tarry__divide_up(job->rows, TARRY__BLOCK_ROWS),
+                                 tarry__divide_up(most_rows, TARRY__BLOCK_ROWS));
+    const int64_t panels = packing->groups * job->across;
+    if (panels * job->down < FEW_TILES && panels * job->down % 2 == 1 &&
+        job->rows >= (job->down + 1) * LEAST_TILE_ROWS)
+        job->down++;
+    job->tiles = panels * job->down;
+    int64_t grain = 1 + PIECE_WORK / (job->rows / job->down) / job->tile_columns / work;
+    job->pieces = tarry__larger(1, job->tiles / grain);
+    /* The larger of the two is divided between the threads, and each reads all of the other. */
+    job->shares_weights = tarry__layer_streams_weights(layer);
+}
+
+static void describe_field(layer_job *job) {
+    const tarry__layer *layer = job->layer;
+    tarry__window window = layer->filtering.window;
+    if (tarry__window_is_pointwise(&window)) {
+        /* As one long line, no block of it meets an edge. */
+        window.axes[0].input = window.axes[0].output = 1;
+        window.axes[1] = window.axes[0];
+        window.axes[2].input = window.axes[2].output = job->rows;
+    }
+    tarry__field_init(&job->field, &window, layer->filtering.channels);
+    job->field.channels = layer->filtering.channels / layer->filtering.groups;
+    job->field.descends = layer->kind == TARRY__LAYER_CHANNELWISE;
+}
+
+static void plan(layer_job *job) {
+    static const _Alignas(64) float zeros[LONGEST_SEGMENT];
+    const tarry__filtering *filtering = &job->layer->filtering;
+    job->packing = tarry__layer_packing(job->layer);
+    job->rows = filtering->batch * tarry__window_outputs(&filtering->window);
+    describe_field(job);
+    job->field.padding = zeros;
+    int64_t most_terms = TARRY__SLICE_DEPTH;
+    if (job->packing.depth > job->field.channels)
+        most_terms = tarry__smaller(LONGEST_SEGMENT, (TARRY__SLICE_TAPS - 1) * job->field.channels);
+    job->slice = even_share(job->packing.depth, most_terms, 1);
+    choose_tiles(job);
+}
+
+void tarry__layer_run(const tarry__team *team, const tarry__layer *layer) {
+    _Alignas(64) float lowest[LONGEST_SEGMENT];
+    layer_job job = {.layer = layer};
+    plan(&job);
+    if (layer->kind == TARRY__LAYER_CHANNELWISE && layer->slide == TARRY__SLIDE_MAX) {
+        for (int i = 0; i < LONGEST_SEGMENT; i++)
+            lowest[i] = -INFINITY;
+        job.field.padding = lowest;
+    }
+    tarry__team_for(team, compute_pieces, &job, job.pieces, 1);
+}
+
+bool tarry__layer_streams_weights(const tarry__layer *layer) {
+    const tarry__filtering *shape = &layer->filtering;
+    return layer->kind == TARRY__LAYER_CONV &&
+           shape->filters / shape->groups * tarry__window_taps(&shape->window) >
+               shape->batch * tarry__window_outputs(&shape->window);
+}
+
+bool tarry__layer_run_unpacked(const tarry__team *team, const tarry__layer *layer) {
+    layer_job job = {.layer = layer};
+    plan(&job);
+    job.shares_weights = true;
+    tarry__team_for(team, pack_and_compute_panels, &job, job.tiles / job.down,
+                    tarry__divide_up(job.tiles / job.pieces, job.down));
+    return !atomic_load(&job.failed);
+}

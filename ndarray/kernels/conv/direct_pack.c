@@ -1,0 +1,99 @@
+/* Packs weights into the panels that layer.h describes. */
+#include <string.h>
+
+#include "ndarray/kernels/base/counts.h"
+#include "ndarray/kernels/conv/direct.h"
+#include "ndarray/kernels/map/copy_loops.h"
+
+enum {
+    CHUNK = 64, /* terms that are transposed at a time */
+    PIECE_ELEMENTS = 1 << 15,
+};
+
+typedef struct {
+    const tarry__layer *layer;
+    tarry__packing packing;
+    float *to;
+    const float *from;
+} pack_job;
+
+static int64_t pad(int64_t columns) {
+    return tarry__divide_up(columns, TARRY__PANEL_MULTIPLE) * TARRY__PANEL_MULTIPLE;
+}
+
+/* Panels are as even as can be, because a narrow one is slow. */
+tarry__packing tarry__layer_packing(const tarry__layer *layer) {
+    const tarry__filtering *shape = &layer->filtering;
+    int64_t taps = tarry__window_taps(&shape->window);
+    if (layer->kind == TARRY__LAYER_CHANNELWISE)
+        return (tarry__packing){1, taps, shape->filters, pad(shape->filters), pad(shape->filters)};
+    int64_t filters = shape->filters / shape->groups;
+    int64_t panels = tarry__divide_up(filters, pad(TARRY__ISA_PICK(tarry__panels)->pass_columns));
+    return (tarry__packing){shape->groups, shape->channels / shape->groups * taps, filters,
+                            pad(filters), pad(tarry__divide_up(filters, panels))};
+}
+
+void tarry__layer_pack_panel(const tarry__layer *layer, float *panel, const float *weights,
+                             tarry__range filters) {
+    _Alignas(64) float rows[CHUNK][TARRY__PANEL_COLUMNS] = {0};
+    const int64_t taps = tarry__window_taps(&layer->filtering.window);
+    const int64_t channels = layer->filtering.channels / layer->filtering.groups;
+    const int64_t depth = taps * channels, columns = filters.end - filters.begin;
+    const int64_t stride = pad(columns);
+    const float *from = weights + filters.begin * depth;
+    int64_t tap = 0, channel = 0;
+    for (int64_t term = 0; term < depth; term += CHUNK) {
+        int64_t count = tarry__smaller(CHUNK, depth - term);
+        tarry__mover_for(TARRY_F32)->transpose(rows, TARRY__PANEL_COLUMNS, from + term, depth,
+                                               count, columns);
+        for (int64_t i = 0; i < count; i++) {
+            float *to = panel + (tap * channels + channel) * stride;
+            for (int64_t column = 0; column < stride; column += TARRY__PANEL_MULTIPLE)
+                memcpy(to + column, &rows[i][column], TARRY__PANEL_MULTIPLE * sizeof(float));
+            if (++tap == taps) {
+                tap = 0;
+                channel++;
+            }
+        }
+    }
+}
+
+static void pack_panels(void *data, int64_t begin, int64_t end) {
+    const pack_job *job = data;
+    const tarry__packing *packing = &job->packing;
+    int64_t panels = tarry__divide_up(packing->filters, packing->width);
+    for (int64_t index = begin; index < end; index++) {
+        int64_t group = index / panels, column = index % panels * packing->width;
+        int64_t first = group * packing->filters + column;
+        int64_t end = tarry__smaller(first + packing->width, (group + 1) * packing->filters);
+        tarry__layer_pack_panel(
+            job->layer, job->to + (group * packing->padded_filters + column) * packing->depth,
+            job->from, (tarry__range){first, end});
+    }
+}
+
+/* The taps go down each column in turn. */
+static void pack_channelwise(float *to, const tarry__packing *packing, const tarry__window *window,
+                             const float *from) {
+    const int64_t height = window->axes[1].taps, width = window->axes[2].taps;
+    memset(to, 0, (size_t)tarry__packed_size(packing) * sizeof(float));
+    for (int64_t term = 0; term < packing->depth; term++) {
+        int64_t within = term % (height * width);
+        int64_t tap = term - within + within % height * width + within / height;
+        tarry__mover_for(TARRY_F32)->strided(to + term * packing->width, 1, from + tap,
+                                             packing->depth, packing->filters);
+    }
+}
+
+void tarry__layer_pack(const tarry__team *team, const tarry__layer *layer, float *packed,
+                       const float *weights) {
+    const tarry__packing packing = tarry__layer_packing(layer);
+    if (layer->kind == TARRY__LAYER_CHANNELWISE) {
+        pack_channelwise(packed, &packing, &layer->filtering.window, weights);
+        return;
+    }
+    pack_job job = {layer, packing, packed, weights};
+    tarry__team_for(team, pack_panels, &job,
+                    packing.groups * tarry__divide_up(packing.filters, packing.width),
+                    1 + PIECE_ELEMENTS / (packing.width * packing.depth));
+}

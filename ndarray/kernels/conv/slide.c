@@ -1,0 +1,117 @@
+/* Shares out the positions of each bundle of planes. No output depends on where the cuts fall. */
+#include "ndarray/kernels/conv/slide.h"
+
+#include <stdatomic.h>
+
+#include "ndarray/kernels/base/overflow.h"
+#include "ndarray/kernels/base/total.h"
+#include "ndarray/kernels/base/wide_sum.h"
+#include "ndarray/kernels/conv/window_vector.h"
+
+enum {
+    PIECE_TAPS = 1 << 16, /* for each plane of a bundle: some tens of microseconds */
+    LEAST_POSITIONS = 64,
+};
+
+typedef struct {
+    const tarry__filtering *filtering;
+    tarry__slide_kind kind;
+    atomic_bool has_overflowed;
+} slide_job;
+
+/* The last bundle is filled up with repeats of the last plane. */
+static tarry__plane locate_plane(const tarry__filtering *filtering, int64_t index) {
+    const tarry__window *window = &filtering->window;
+    int64_t size = (int64_t)tarry__dtype_size(filtering->dtype);
+    int64_t last = filtering->batch * filtering->filters - 1;
+    index = index < last ? index : last;
+    int64_t source = index / (filtering->filters / filtering->groups);
+    int64_t filter = index % filtering->filters;
+
+    tarry__plane plane = {
+        .to = (char *)filtering->to + index * tarry__window_outputs(window) * size,
+        .from = (const char *)filtering->from + source * tarry__window_inputs(window) * size};
+    if (filtering->weights)
+        plane.weights =
+            (const char *)filtering->weights + filter * tarry__window_taps(window) * size;
+    if (filtering->bias)
+        plane.bias = (const char *)filtering->bias + filter * size;
+    return plane;
+}
+
+static void slide_range(void *data, int64_t begin, int64_t end) {
+    slide_job *job = data;
+    const tarry__filtering *filtering = job->filtering;
+    const tarry__window_loops *loops = &TARRY__ISA_PICK(tarry__windows)->by_dtype[filtering->dtype];
+    int64_t outputs = tarry__window_outputs(&filtering->window);
+    tarry__take_overflow();
+    for (int64_t bundle = begin / outputs; bundle * outputs < end; bundle++) {
+        tarry__plane planes[TARRY__SLIDE_PLANES];
+        for (int plane = 0; plane < TARRY__SLIDE_PLANES; plane++)
+            planes[plane] = locate_plane(filtering, bundle * TARRY__SLIDE_PLANES + plane);
+        int64_t first = begin - bundle * outputs, limit = end - bundle * outputs;
+        loops->slide(job->kind, &filtering->window, planes,
+                     (tarry__range){first > 0 ? first : 0, limit < outputs ? limit : outputs});
+    }
+    if (tarry__take_overflow())
+        atomic_store(&job->has_overflowed, true);
+}
+
+static double float_at(const void *data, int64_t index, tarry_dtype dtype) {
+    return tarry__load_float((const char *)data + index * (int64_t)tarry__dtype_size(dtype), dtype);
+}
+
+static double wide_sum_at(const tarry__filtering *filtering, const tarry__plane *plane,
+                          int64_t position) {
+    const tarry__window_axis *axes = filtering->window.axes;
+    const tarry_dtype dtype = filtering->dtype;
+    const int64_t line = position / axes[2].output;
+    const int64_t at[] = {line / axes[1].output, line % axes[1].output, position % axes[2].output};
+    tarry__wide_sum sum = {0};
+    if (plane->bias)
+        tarry__wide_add_product(&sum, float_at(plane->bias, 0, dtype), 1);
+    for (int64_t term = 0; term < tarry__window_taps(&filtering->window); term++) {
+        const int64_t column = term / axes[1].taps;
+        const int64_t taps[] = {column / axes[2].taps, term % axes[1].taps, column % axes[2].taps};
+        int64_t source = 0, tap = 0;
+        for (int i = 0; i < TARRY__WINDOW_AXES; i++) {
+            const int64_t index = tarry__window_source(&axes[i], at[i], taps[i]);
+            const bool is_inside = source >= 0 && index >= 0 && index < axes[i].input;
+            source = is_inside ? source * axes[i].input + index : -1;
+            tap = tap * axes[i].taps + taps[i];
+        }
+        tarry__wide_add_product(&sum, source < 0 ? 0 : float_at(plane->from, source, dtype),
+                                float_at(plane->weights, tap, dtype));
+    }
+    return (double)tarry__wide_value(&sum);
+}
+
+/* Computes the weighted sums of these planes that are not finite again. */
+static void mend_planes(void *data, int64_t begin, int64_t end) {
+    const tarry__filtering *filtering = ((const slide_job *)data)->filtering;
+    const tarry_dtype dtype = filtering->dtype;
+    for (int64_t index = begin; index < end; index++) {
+        const tarry__plane plane = locate_plane(filtering, index);
+        for (int64_t at = 0; at < tarry__window_outputs(&filtering->window); at++) {
+            void *to = (char *)plane.to + at * (int64_t)tarry__dtype_size(dtype);
+            if (isfinite(tarry__load_float(to, dtype)))
+                continue;
+            const double sum = wide_sum_at(filtering, &plane, at);
+            if (!isnan(sum))
+                tarry__store_float(to, dtype, sum);
+        }
+    }
+}
+
+void tarry__slide(const tarry__team *team, const tarry__filtering *filtering,
+                  tarry__slide_kind kind) {
+    int64_t bundles = (filtering->batch * filtering->filters - 1) / TARRY__SLIDE_PLANES + 1;
+    int64_t grain = PIECE_TAPS;
+    for (int axis = 0; axis < TARRY__WINDOW_AXES; axis++)
+        grain /= filtering->window.axes[axis].taps;
+    slide_job job = {.filtering = filtering, .kind = kind};
+    tarry__team_for(team, slide_range, &job, bundles * tarry__window_outputs(&filtering->window),
+                    grain > LEAST_POSITIONS ? grain : LEAST_POSITIONS);
+    if (kind == TARRY__SLIDE_WEIGH && atomic_load(&job.has_overflowed))
+        tarry__team_for(team, mend_planes, &job, filtering->batch * filtering->filters, 1);
+}

@@ -1,0 +1,38 @@
+/* Reads and writes slices that lie at arbitrary offsets, to which indices and masks both come down.
+ * Offsets count elements, and may be negative. */
+#ifndef TARRY_KERNELS_INDEX_SLICES_H
+#define TARRY_KERNELS_INDEX_SLICES_H
+
+#include "ndarray/kernels/base/view.h"
+
+/* Lists the offsets of the first `count` elements of a view, whose data is not read. With a dense
+ * mask of its shape, only the true ones count. There are at least that many. */
+void tarry__list_offsets(int64_t *offsets, int64_t count, const tarry__view *view,
+                         const uint8_t *mask);
+
+/* Moves each offset along an axis by its valid index. Negative ones count from the end. */
+void tarry__advance_offsets(int64_t *offsets, const int64_t *indices, int64_t count, int64_t size,
+                            int64_t stride);
+
+typedef struct {
+    tarry__view slice; /* the one at offset 0 */
+    const int64_t *offsets;
+    int64_t count;
+} tarry__slices;
+
+/* Copies the slices, which are not empty, to the dense `out`. */
+void tarry__gather(const tarry__team *team, void *out, const tarry__slices *from);
+
+typedef struct {
+    tarry__slices to;      /* not empty */
+    const int64_t *within; /* the offsets of a slice's elements, or NULL if it is dense */
+    const void *values;    /* dense, and of the same dtype */
+    bool shared;           /* there is one slice of values for all */
+    bool adds;
+} tarry__scattering;
+
+/* Stores or adds the values, slice after slice. A float that gets several values is rounded only
+ * after the last. Gives false when out of memory, and then has written nothing. */
+bool tarry__scatter(const tarry__team *team, const tarry__scattering *job);
+
+#endif

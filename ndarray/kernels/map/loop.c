@@ -1,0 +1,35 @@
+#include "ndarray/kernels/map/loop.h"
+
+#include <stdalign.h>
+#include <string.h>
+
+static void run_padded(const tarry__loop *loop, char *result, const void *const *operands,
+                       size_t begin, size_t count, size_t block) {
+    alignas(64) char padded[TARRY__MAX_OPERANDS + 1][TARRY__BLOCK_BYTES * sizeof(double)];
+    const void *copies[TARRY__MAX_OPERANDS];
+    for (size_t i = 0; i < loop->operand_count; i++) {
+        size_t size = tarry__dtype_size(loop->operands[i]);
+        memset(padded[i], 0, TARRY__BLOCK_BYTES);
+        if (block * size > TARRY__BLOCK_BYTES)
+            memset(padded[i], 0, block * size);
+        copies[i] = memcpy(padded[i], (const char *)operands[i] + begin * size, count * size);
+    }
+    size_t size = tarry__dtype_size(loop->result);
+    loop->fn(padded[TARRY__MAX_OPERANDS], copies, (int64_t)block);
+    memcpy(result + begin * size, padded[TARRY__MAX_OPERANDS], count * size);
+}
+
+void tarry__loop_run(const tarry__loop *loop, void *result, const void *const *operands,
+                     int64_t count) {
+    /* Sizes are powers of two, so the lowest bit of their union is the smallest. */
+    size_t sizes = tarry__dtype_size(loop->result);
+    for (size_t i = 0; i < loop->operand_count; i++)
+        sizes |= tarry__dtype_size(loop->operands[i]);
+    size_t block = (size_t)TARRY__BLOCK_BYTES >> __builtin_ctzl(sizes);
+    size_t tail = (size_t)count & (block - 1);
+    size_t whole = (size_t)count - tail;
+    if (whole > 0)
+        loop->fn(result, operands, (int64_t)whole);
+    if (tail > 0)
+        run_padded(loop, result, operands, whole, tail, block);
+}

@@ -1,0 +1,143 @@
+/* Softmax as two reductions and one or two passes over the elements.
+ *
+ * The array is seen as (outer, length, inner), with the axis in the middle, and is cut into batches
+ * of whole lines. A batch usually fits the cache, so memory is read once for all the passes. The
+ * team shares out the batches or, when they are few and large, each pass over them. */
+#include "ndarray/kernels/reduce/softmax.h"
+
+#include <stdatomic.h>
+
+#include "ndarray/kernels/reduce/reduce_vector.h"
+
+enum {
+    BATCH_ELEMENTS = 4096, /* input and output together fit a first-level cache */
+    BATCH_LINES = 512,
+    GRAIN_ELEMENTS = 1 << 15,
+    ENOUGH_BATCHES = 16,
+};
+
+typedef struct {
+    const tarry__accumulator *kernels;
+    const tarry__team *pass_team;
+    char *to;
+    const char *from;
+    tarry_dtype dtype;
+    bool logarithm;
+    int64_t outer, length, inner;
+    int64_t batch_outer, batch_inner, batches_across;
+    atomic_bool failed;
+} softmax_job;
+
+/* One pass over a batch. */
+typedef struct {
+    const softmax_job *job;
+    int64_t shape[3];
+    tarry__softmax_step step;
+    char *to;
+    const char *from;
+    _Alignas(64) char peaks[BATCH_LINES * sizeof(double)];
+    _Alignas(64) char totals[BATCH_LINES * sizeof(double)];
+} pass;
+
+static int64_t clamp(int64_t value, int64_t most) {
+    return value < 1 ? 1 : value < most ? value : most;
+}
+
+/* The range lies along the axis. */
+static void apply_step(void *data, int64_t begin, int64_t end) {
+    const pass *batch = data;
+    const softmax_job *job = batch->job;
+    int64_t size = (int64_t)tarry__dtype_size(job->dtype);
+    bool by_rows = job->inner == 1;
+    for (int64_t outer = 0; outer < (by_rows ? 1 : batch->shape[0]); outer++) {
+        int64_t offset = (outer * job->length + begin) * job->inner * size;
+        int64_t line = outer * batch->shape[2] * size;
+        tarry__reduce_leaf block = {.data = batch->from + offset,
+                                    .rows = by_rows ? batch->shape[0] : end - begin,
+                                    .columns = by_rows ? end - begin : batch->shape[2],
+                                    .stride = by_rows ? job->length : job->inner,
+                                    .centers = batch->peaks + line};
+        job->kernels->softmax_step(batch->step, by_rows, batch->to + offset, &block,
+                                   batch->totals + line);
+    }
+}
+
+static void run_pass(pass *batch, tarry__softmax_step step) {
+    batch->step = step;
+    tarry__team_for(batch->job->pass_team, apply_step, batch, batch->shape[1],
+                    GRAIN_ELEMENTS / (batch->shape[0] * batch->shape[2]));
+}
+
+static bool reduce_lines(const pass *batch, void *results, tarry__fold fold,
+                         tarry__reduce_ending finish) {
+    const softmax_job *job = batch->job;
+    int64_t strides[] = {job->length * job->inner, job->inner, 1};
+    tarry__view view = {(void *)batch->from, batch->shape, strides, 3, job->dtype};
+    tarry__reduction reduction = {.fold = fold,
+                                  .axes = 1 << 1,
+                                  .element = job->dtype,
+                                  .centers = fold == TARRY__FOLD_EXPONENTIALS ? batch->peaks : NULL,
+                                  .finish = finish};
+    return tarry__reduce(job->pass_team, results, job->dtype, &view, &reduction);
+}
+
+static bool run_batch(pass *batch) {
+    if (!reduce_lines(batch, batch->peaks, TARRY__FOLD_MAX, TARRY__FINISH_NONE))
+        return false;
+    if (batch->job->logarithm) {
+        if (!reduce_lines(batch, batch->totals, TARRY__FOLD_EXPONENTIALS, TARRY__FINISH_LOG))
+            return false;
+        run_pass(batch, TARRY__STEP_SUBTRACT);
+        return true;
+    }
+    run_pass(batch, TARRY__STEP_EXPONENTIATE);
+    batch->from = batch->to;
+    if (!reduce_lines(batch, batch->totals, TARRY__FOLD_SUM, TARRY__FINISH_RECIPROCAL))
+        return false;
+    run_pass(batch, TARRY__STEP_SCALE);
+    return true;
+}
+
+static void run_batches(void *data, int64_t begin, int64_t end) {
+    softmax_job *job = data;
+    pass batch;
+    batch.job = job;
+    for (int64_t index = begin; index < end; index++) {
+        int64_t outer = index / job->batches_across * job->batch_outer;
+        int64_t inner = index % job->batches_across * job->batch_inner;
+        int64_t offset =
+            (outer * job->length * job->inner + inner) * (int64_t)tarry__dtype_size(job->dtype);
+        batch.shape[0] = clamp(job->outer - outer, job->batch_outer);
+        batch.shape[1] = job->length;
+        batch.shape[2] = clamp(job->inner - inner, job->batch_inner);
+        batch.to = job->to + offset;
+        batch.from = job->from + offset;
+        if (!run_batch(&batch))
+            atomic_store(&job->failed, true);
+    }
+}
+
+bool tarry__softmax(const tarry__team *team, void *to, const tarry__view *from, size_t axis,
+                    bool logarithm) {
+    if (tarry__view_size(from) == 0)
+        return true;
+    softmax_job job = {.kernels = TARRY__ISA_PICK(tarry__folds)->by_dtype[from->dtype],
+                       .to = to,
+                       .from = from->data,
+                       .dtype = from->dtype,
+                       .logarithm = logarithm,
+                       .outer = tarry__shape_size(from->shape, axis),
+                       .length = from->shape[axis],
+                       .inner = tarry__shape_size(from->shape + axis + 1, from->ndim - axis - 1)};
+    job.batch_inner = clamp(job.inner, BATCH_LINES);
+    int64_t slab = job.length * job.batch_inner;
+    job.batch_outer = clamp(BATCH_ELEMENTS / slab, BATCH_LINES / job.batch_inner);
+    job.batches_across = (job.inner - 1) / job.batch_inner + 1;
+    int64_t batches = ((job.outer - 1) / job.batch_outer + 1) * job.batches_across;
+
+    bool splits_passes = batches < ENOUGH_BATCHES && slab > 8 * GRAIN_ELEMENTS;
+    job.pass_team = splits_passes ? team : NULL;
+    tarry__team_for(splits_passes ? NULL : team, run_batches, &job, batches,
+                    clamp(GRAIN_ELEMENTS / (slab * job.batch_outer), batches));
+    return !atomic_load(&job.failed);
+}

@@ -1,0 +1,125 @@
+/* Ops that find the true elements of a mask. They count them, wait for the count, and then queue a
+ * fill. Both steps must see the same data, so they work on copies that nobody else can write. */
+#include <tarry/ops.h>
+
+#include "ndarray/ops/index/selection.h"
+#include "ndarray/ops/invoke.h"
+#include "ndarray/ops/scope.h"
+
+enum {
+    PIECE_ELEMENTS = 65536
+};
+
+/* A fill is an op that is not in the table. It takes the mask, maybe x, and the count. */
+static const tarry_param fill_inputs[] = {{.name = "mask", .type = TARRY_PARAM_ARRAY},
+                                          {.name = "x", .type = TARRY_PARAM_ARRAY}};
+static const tarry_param fill_count = {.name = "count", .type = TARRY_PARAM_INT};
+static const char *const fill_output = "result";
+
+#define FILL_OP(label, arrays)                                                                     \
+    {                                                                                              \
+        .name = (label), .inputs = fill_inputs, .input_count = (arrays), .attrs = &fill_count,     \
+        .attr_count = 1, .outputs = &fill_output, .output_count = 1                                \
+    }
+
+static tarry_error *count_and_fill(tarry_scope *scope, const tarry__op_row *fill,
+                                   tarry_array *const *inputs, tarry_array **result) {
+    tarry_array *counted = tarry_op_count_nonzero(scope, inputs[0], NULL, 0, false);
+    if (!counted)
+        return NULL;
+    tarry_value count = {.kind = TARRY_VALUE_INT};
+    tarry_error *error =
+        tarry_array_read(counted, &count.integer, sizeof count.integer, TARRY_FOREVER);
+    if (!error)
+        tarry_invoke(scope, &fill->op, inputs, fill->op.input_count, &count, 1, result);
+    return error;
+}
+
+static tarry_error *infer_coordinates(const tarry__call *call, tarry__layout *result) {
+    int64_t shape[] = {(int64_t)call->inputs[0].ndim, call->attrs[0].integer};
+    tarry__layout_set(result, TARRY_I64, shape, 2);
+    return NULL;
+}
+
+/* An element's index on an axis is its offset when only that axis has a stride, of 1. */
+static void list_coordinates(void *data, int64_t begin, int64_t end) {
+    const tarry__call *call = data;
+    int64_t count = call->attrs[0].integer;
+    for (int64_t axis = begin; axis < end; axis++) {
+        int64_t strides[TARRY_MAX_NDIM] = {0};
+        tarry__view mask = call->inputs[0];
+        strides[axis] = 1;
+        mask.strides = strides;
+        tarry__list_offsets((int64_t *)call->outputs[0].data + axis * count, count, &mask,
+                            mask.data);
+    }
+}
+
+static tarry_error *run_coordinates(tarry__call *call) {
+    const tarry__view *mask = &call->inputs[0];
+    tarry__team_for(call->team, list_coordinates, call, (int64_t)mask->ndim,
+                    1 + PIECE_ELEMENTS / tarry__view_size(mask));
+    return NULL;
+}
+
+static const tarry__op_row fill_coordinates = {
+    .op = FILL_OP("nonzero", 1),
+    .rules = &(const tarry__op_rules){.infer = infer_coordinates, .run = run_coordinates}};
+
+tarry_array *tarry__true_coordinates(tarry_scope *scope, tarry_array *mask, int64_t count) {
+    tarry_array *result = NULL;
+    tarry_invoke(scope, &fill_coordinates.op,
+                 (tarry_array *[]){mask->is_dense ? mask : tarry_op_copy(scope, mask)}, 1,
+                 &(tarry_value){TARRY_VALUE_INT, .integer = count}, 1, &result);
+    return result;
+}
+
+static tarry_error *compose_nonzero(const tarry__call *call, tarry_scope *scope,
+                                    tarry_array *const *inputs, tarry_array **result) {
+    if (call->inputs[0].ndim == 0)
+        return tarry__invalid("a 0-d array has no indices");
+    tarry_array *mask = tarry_op_astype(scope, inputs[0], TARRY_BOOL);
+    return count_and_fill(scope, &fill_coordinates, &mask, result);
+}
+
+TARRY__OP(
+    nonzero, "x, /",
+    "The indices of the nonzero elements, with shape (ndim, count). It waits to count them.") = {
+    .compose = compose_nonzero, .flags = TARRY__WAITS};
+
+static tarry_error *plan(tarry__selection *selection, const tarry__view *x,
+                         const tarry__view *mask) {
+    *selection = (tarry__selection){.by = TARRY__BY_MASK, .x = x, .keys = mask, .key_count = 1};
+    return tarry__selection_plan(selection, NULL);
+}
+
+static tarry_error *infer_selected(const tarry__call *call, tarry__layout *result) {
+    tarry__selection selection;
+    tarry_error *error = plan(&selection, &call->inputs[1], &call->inputs[0]);
+    *result = selection.picked;
+    result->shape[0] = call->attrs[0].integer;
+    return error;
+}
+
+static tarry_error *run_selected(tarry__call *call) {
+    tarry__selection selection;
+    tarry_error *error = plan(&selection, &call->inputs[1], &call->inputs[0]);
+    return error ? error : tarry__selection_gather(&selection, call);
+}
+
+static tarry_error *compose_masked_select(const tarry__call *call, tarry_scope *scope,
+                                          tarry_array *const *inputs, tarry_array **result) {
+    static const tarry__op_rules rules = {.infer = infer_selected, .run = run_selected};
+    static const tarry__op_row fill = {.op = FILL_OP("masked_select", 2), .rules = &rules};
+    tarry__selection selection;
+    tarry_error *error = plan(&selection, &call->inputs[0], &call->inputs[1]);
+    if (error)
+        return error;
+    tarry_array *mask = tarry_op_copy(scope, inputs[1]);
+    tarry_array *x = inputs[0] == inputs[1] ? mask : tarry_op_clone(scope, inputs[0]);
+    return count_and_fill(scope, &fill, (tarry_array *[]){mask, x}, result);
+}
+
+TARRY__OP(masked_select, "x, mask, /",
+          "x[mask], for a mask over the leading axes. It waits to count the true elements.") = {
+    .compose = compose_masked_select, .flags = TARRY__WAITS};

@@ -1,0 +1,76 @@
+/* Batch normalisation with given statistics, out of elementwise ops. */
+#include "ndarray/ops/layers/batch_norm.h"
+
+#include <inttypes.h>
+
+#include "ndarray/ops/compose.h"
+
+enum {
+    X,
+    MEAN,
+    VARIANCE,
+    WEIGHT,
+    BIAS,
+    INPUT_COUNT
+};
+
+/* Gives the dtype to compute in. */
+static tarry_error *check(const tarry__call *call, tarry_dtype *dtype) {
+    static const char *const names[] = {"x", "mean", "variance", "weight", "bias"};
+    const tarry__view *x = &call->inputs[X];
+    double epsilon = call->attrs[0].real;
+    if (!tarry__batch_norm_takes(epsilon))
+        return tarry__invalid("epsilon %g must be finite and not negative", epsilon);
+    int64_t channels = x->ndim > 1 ? x->shape[1] : 1;
+    *dtype = TARRY_F32;
+    for (size_t i = X; i < INPUT_COUNT; i++) {
+        const tarry__view *input = &call->inputs[i];
+        if (tarry__dtype_kind(input->dtype) != TARRY__KIND_FLOAT)
+            return tarry__bad_dtype("%s must be a float, not %s", names[i],
+                                    tarry_dtype_name(input->dtype));
+        if (i != X && (input->ndim != 1 || input->shape[0] != channels))
+            return tarry__invalid("%s %s needs one element for each of %" PRId64 " channels",
+                                  names[i], TARRY__SHAPE(input), channels);
+        *dtype = tarry_dtype_promote(*dtype, input->dtype);
+    }
+    return NULL;
+}
+
+tarry_array *tarry__batch_norm_scale(tarry_scope *scope, tarry_array *variance, tarry_array *weight,
+                                     double epsilon) {
+    if (!variance)
+        return NULL;
+    tarry_array *addend = tarry_scope_scalar(scope, epsilon, tarry_array_dtype(variance));
+    return tarry_op_divide(scope, weight,
+                           tarry_op_sqrt(scope, tarry_op_add(scope, variance, addend)));
+}
+
+static tarry_error *compose(const tarry__call *call, tarry_scope *scope, tarry_array *const *inputs,
+                            tarry_array **result) {
+    tarry_dtype dtype = TARRY_NO_DTYPE;
+    tarry_error *error = check(call, &dtype);
+    if (error)
+        return error;
+
+    const tarry__view *x = &call->inputs[X];
+    int64_t shape[TARRY_MAX_NDIM] = {call->inputs[MEAN].shape[0]};
+    size_t ndim = x->ndim > 0 ? x->ndim - 1 : 0;
+    for (size_t axis = 1; axis < ndim; axis++)
+        shape[axis] = 1;
+    tarry_array *wide[INPUT_COUNT];
+    for (size_t i = MEAN; i < INPUT_COUNT; i++)
+        wide[i] = tarry_op_reshape(scope, tarry__compose_cast(scope, inputs[i], dtype), shape, ndim,
+                                   TARRY_NONE);
+
+    tarry_array *scale =
+        tarry__batch_norm_scale(scope, wide[VARIANCE], wide[WEIGHT], call->attrs[0].real);
+    tarry_array *centred = tarry_op_subtract(scope, inputs[X], wide[MEAN]);
+    tarry_array *sum = tarry_op_add(scope, tarry_op_multiply(scope, centred, scale), wide[BIAS]);
+    *result = tarry__compose_cast(scope, sum, x->dtype);
+    return NULL;
+}
+
+TARRY__OP(batch_norm, "x, mean, variance, weight, bias, /, *, epsilon: float = 1e-5",
+          "(x - mean) * (weight / sqrt(variance + epsilon)) + bias, in the dtype of x. The others "
+          "have an element for each channel, which is axis 1 of x if it has one.") = {
+    .compose = compose};

@@ -1,0 +1,151 @@
+/* Chooses the dtypes and the loop for a call of an elementwise op. */
+#include "ndarray/ops/map/elementwise.h"
+
+_Static_assert((int)TARRY__FN_COUNT <= (int)TARRY__FUNCTION_MASK,
+               "a variant has room for any function");
+
+static bool is_float(tarry_dtype dtype) {
+    return tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT;
+}
+
+/* Promotes `dtype` with the operands from `first` on. */
+static inline tarry_dtype promote_with(tarry_dtype dtype, const tarry__step *step, size_t first) {
+    for (size_t i = first; i < step->loop.operand_count && i < TARRY__MAX_OPERANDS; i++) {
+        if (step->operands[i].view->dtype != dtype)
+            dtype = tarry_dtype_promote(dtype, step->operands[i].view->dtype);
+    }
+    return dtype;
+}
+
+static inline tarry_dtype common_dtype(const tarry__step *step, int variant) {
+    if (variant & TARRY__AS_BOOL)
+        return TARRY_BOOL;
+    size_t first = variant == TARRY__FN_WHERE;
+    tarry_dtype dtype = promote_with(step->operands[first].view->dtype, step, first + 1);
+    if (is_float(dtype))
+        return dtype;
+    if (variant & TARRY__AS_FLOAT)
+        return promote_with(TARRY_F16, step, first);
+    if (variant & TARRY__AS_FLOAT64)
+        return TARRY_F64;
+    return variant & TARRY__AS_NUMBER && dtype == TARRY_BOOL ? TARRY_I8 : dtype;
+}
+
+/* Two integers promote to float64 only if one is a uint64 and the other signed. That would round
+ * them, so they have comparisons of their own. */
+static void compare_exactly(tarry__step *step, tarry__function function) {
+    tarry_dtype first = step->operands[0].view->dtype, second = step->operands[1].view->dtype;
+    if (is_float(first) || is_float(second))
+        return;
+    step->loop.operands[0] = first == TARRY_U64 ? TARRY_U64 : TARRY_I64;
+    step->loop.operands[1] = second == TARRY_U64 ? TARRY_U64 : TARRY_I64;
+    step->loop.fn = tarry__find_loop(function - TARRY__FN_EQUAL + TARRY__FN_MIXED_EQUAL,
+                                     step->loop.operands[0]);
+}
+
+/* With bounds left out, clip is a simpler function. */
+static tarry__function clip_function(const tarry__call *call, tarry__step *step) {
+    bool has_min = tarry__is_given(&call->inputs[1]);
+    bool has_max = tarry__is_given(&call->inputs[2]);
+    step->loop.operand_count = 1 + (size_t)has_min + (size_t)has_max;
+    if (has_min)
+        return has_max ? TARRY__FN_CLIP : TARRY__FN_MAXIMUM;
+    step->operands[1] = step->operands[2];
+    return has_max ? TARRY__FN_MINIMUM : TARRY__FN_IDENTITY;
+}
+
+/* Such bounds are brought into the range of x, which keeps their order and rounds nothing. */
+static bool clips_integers(const tarry__call *call) {
+    bool integers = call->inputs->dtype != TARRY_BOOL;
+    for (size_t i = 0; i < call->input_count; i++)
+        integers &= !is_float(call->inputs[i].dtype);
+    return integers;
+}
+
+/* The result of clip keeps the dtype of x, unless the bounds are of a higher kind. */
+static tarry_dtype clip_dtype(tarry_dtype x, tarry_dtype common) {
+    return x == TARRY_BOOL || is_float(x) != is_float(common) ? common : x;
+}
+
+/* Leaves the loop NULL if the op does not take these dtypes. */
+void tarry__elementwise_step(const tarry__call *call, tarry__step *step) {
+    int variant = call->rules->variant;
+    tarry__function function = variant & TARRY__FUNCTION_MASK;
+    tarry__loop *loop = &step->loop;
+    size_t swap = (variant & TARRY__SWAPPED) != 0;
+    step->store = call->outputs;
+    loop->operand_count = call->input_count;
+    step->operands[0].view = &call->inputs[swap];
+    step->operands[1].view = &call->inputs[call->input_count > 1 && !swap];
+    step->operands[2].view = &call->inputs[call->input_count - 1];
+    if (variant == TARRY__FN_CLIP)
+        function = clip_function(call, step);
+
+    step->saturates = variant == TARRY__FN_CLIP && clips_integers(call);
+    tarry_dtype common = step->saturates ? call->inputs->dtype : common_dtype(step, variant);
+    tarry_dtype compute = common;
+    loop->fn = tarry__find_loop(function, compute);
+    if (!loop->fn) {
+        compute = tarry__compute_dtype(common);
+        loop->fn = tarry__find_loop(function, compute);
+    }
+    loop->operands[0] = function == TARRY__FN_WHERE ? TARRY_BOOL : compute;
+    loop->operands[1] = loop->operands[2] = loop->result = compute;
+    step->dtype = variant == TARRY__FN_CLIP ? clip_dtype(call->inputs->dtype, common) : common;
+    if (variant & TARRY__GIVES_BOOL)
+        step->dtype = loop->result = TARRY_BOOL;
+    if (function >= TARRY__FN_EQUAL && common == TARRY_F64)
+        compare_exactly(step, function);
+}
+
+void tarry__cast_step(const tarry__call *call, tarry_dtype dtype, tarry__step *step) {
+    tarry_dtype from = call->inputs->dtype;
+    /* Bools go as bytes, so that a copy keeps their bits. */
+    tarry__loop_fn identity =
+        tarry__find_loop(TARRY__FN_IDENTITY, from == TARRY_BOOL ? TARRY_U8 : from);
+    *step = (tarry__step){
+        {identity, 1, {from}, from}, {{.view = call->inputs}}, dtype, call->outputs, false};
+}
+
+static tarry_error *refuse_dtypes(const tarry__call *call) {
+    const char *first = tarry_dtype_name(call->inputs[0].dtype);
+    if (call->input_count == 1)
+        return tarry__bad_dtype("not defined for %s", first);
+    return tarry__bad_dtype("not defined for %s and %s", first,
+                            tarry_dtype_name(call->inputs[1].dtype));
+}
+
+static tarry_error *refuse_shapes(const tarry__call *call) {
+    const tarry__view *given[TARRY__MAX_OPERANDS] = {call->inputs, call->inputs, call->inputs};
+    size_t count = 0;
+    for (size_t i = 0; i < call->input_count; i++) {
+        if (tarry__is_given(&call->inputs[i]))
+            given[count++] = &call->inputs[i];
+    }
+    if (count == 2)
+        return tarry__invalid("shapes %s and %s do not broadcast", TARRY__SHAPE(given[0]),
+                              TARRY__SHAPE(given[1]));
+    return tarry__invalid("shapes %s, %s and %s do not broadcast", TARRY__SHAPE(given[0]),
+                          TARRY__SHAPE(given[1]), TARRY__SHAPE(given[2]));
+}
+
+tarry_error *tarry__elementwise_infer(const tarry__call *call, tarry__layout *results) {
+    tarry__step step;
+    tarry__elementwise_step(call, &step);
+    if (!step.loop.fn)
+        return refuse_dtypes(call);
+    tarry__layout_set(results, step.dtype, call->inputs->shape, call->inputs->ndim);
+    for (size_t i = 1; i < call->input_count; i++) {
+        const tarry__view *input = &call->inputs[i];
+        if (tarry__is_given(input) && !tarry__broadcast_with(results, input->shape, input->ndim))
+            return refuse_shapes(call);
+    }
+    return NULL;
+}
+
+tarry_error *tarry__elementwise_run(tarry__call *call) {
+    tarry__step step;
+    tarry__elementwise_step(call, &step);
+    tarry__program_run(call->team, &step, 1);
+    return NULL;
+}

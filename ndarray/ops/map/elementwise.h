@@ -1,0 +1,35 @@
+/* What the elementwise ops share. An op's variant is its function, plus any of the traits below.
+ * Its inputs are promoted to one dtype, which it accepts if the function has a loop for it. */
+#ifndef TARRY_OPS_MAP_ELEMENTWISE_H
+#define TARRY_OPS_MAP_ELEMENTWISE_H
+
+#include "ndarray/kernels/map/functions.h"
+#include "ndarray/kernels/map/program.h"
+#include "ndarray/ops/op.h"
+
+enum {
+    TARRY__FUNCTION_MASK = 0xff,
+    /* Bools become int8. */
+    TARRY__AS_NUMBER = 1 << 8,
+    /* Bools and integers become the narrowest float that holds them, or float64. */
+    TARRY__AS_FLOAT = 1 << 9,
+    /* Bools and integers become float64. */
+    TARRY__AS_FLOAT64 = 1 << 10,
+    /* Everything becomes bool. */
+    TARRY__AS_BOOL = 1 << 11,
+    TARRY__GIVES_BOOL = 1 << 12,
+    /* The function takes the two inputs the other way round. */
+    TARRY__SWAPPED = 1 << 13,
+};
+
+tarry_error *tarry__elementwise_infer(const tarry__call *call, tarry__layout *results);
+tarry_error *tarry__elementwise_run(tarry__call *call);
+
+/* Turns a call that `infer` has accepted into a step, if the op's `run` is the one above. Its
+ * operands point at the call's inputs, and it stores to the call's output, if there is one yet. */
+void tarry__elementwise_step(const tarry__call *call, tarry__step *step);
+
+/* The same for a call that casts its one input to `dtype`. */
+void tarry__cast_step(const tarry__call *call, tarry_dtype dtype, tarry__step *step);
+
+#endif

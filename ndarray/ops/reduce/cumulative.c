@@ -1,0 +1,94 @@
+/* Running sums and products. The input is copied into the result, and accumulated there. */
+#include "ndarray/kernels/map/copy.h"
+#include "ndarray/kernels/reduce/scan.h"
+#include "ndarray/ops/op.h"
+
+enum {
+    SUM,
+    PROD
+};
+
+enum {
+    AXIS,
+    DTYPE,
+    INCLUDE_INITIAL
+};
+
+/* A 0-d array counts as a vector of one element. */
+static tarry_error *read_input(const tarry__call *call, tarry__view *x, size_t *axis) {
+    static const int64_t one = 1;
+    *x = call->inputs[0];
+    if (x->ndim == 0)
+        *x = (tarry__view){x->data, &one, &one, 1, x->dtype};
+    return tarry__resolve_vector_axis(&call->attrs[AXIS], x, axis);
+}
+
+static tarry_error *infer(const tarry__call *call, tarry__layout *result) {
+    tarry__view x;
+    size_t axis = 0;
+    tarry_error *error = read_input(call, &x, &axis);
+    if (error)
+        return error;
+    const tarry_value *dtype = &call->attrs[DTYPE];
+    tarry__layout_set(result, dtype->kind ? (tarry_dtype)dtype->integer : tarry__sum_dtype(x.dtype),
+                      x.shape, x.ndim);
+    if (__builtin_add_overflow(x.shape[axis], call->attrs[INCLUDE_INITIAL].integer != 0,
+                               &result->shape[axis]))
+        return tarry__errorf(TARRY_ERR_LIMIT, "shape %s overflows with an initial value",
+                             TARRY__SHAPE(&x));
+    return NULL;
+}
+
+/* The part of a view that has this shape, and starts `skipped` steps along the axis. */
+static tarry__view part_of(const tarry__view *whole, const int64_t *shape, size_t axis,
+                           int64_t skipped) {
+    int64_t offset = skipped * whole->strides[axis] * (int64_t)tarry__dtype_size(whole->dtype);
+    return (tarry__view){(char *)whole->data + offset, shape, whole->strides, whole->ndim,
+                         whole->dtype};
+}
+
+/* The sum starts from -0, the one value that changes nothing, though it is shown as 0. */
+static void set_initial(const tarry__call *call, const tarry__view *to, size_t axis, float value) {
+    tarry__layout first;
+    tarry__layout_set(&first, to->dtype, to->shape, to->ndim);
+    first.shape[axis] = 1;
+    tarry__view part = part_of(to, first.shape, axis, 0);
+    tarry__copy(call->team, &part, &(tarry__view){.data = &value, .dtype = TARRY_F32});
+}
+
+static tarry_error *run(tarry__call *call) {
+    const tarry__view *result = &call->outputs[0];
+    bool multiply = call->rules->variant == PROD;
+    bool has_initial = call->attrs[INCLUDE_INITIAL].integer;
+    tarry__view x, wide = *result;
+    size_t axis = 0;
+    tarry_error *error = read_input(call, &x, &axis);
+    const tarry_value *dtype = &call->attrs[DTYPE];
+    if (!error && dtype->kind && (tarry_dtype)dtype->integer != result->dtype)
+        error = tarry__call_dense(call, &x, (tarry_dtype)dtype->integer, &x);
+    if (error)
+        return error;
+    if (has_initial)
+        set_initial(call, result, axis, multiply ? 1.0F : -0.0F);
+    tarry__view rest = part_of(result, x.shape, axis, has_initial);
+    tarry__copy(call->team, &rest, &x);
+    error = tarry__call_dense(call, result, tarry__compute_dtype(result->dtype), &wide);
+    if (error)
+        return error;
+    tarry__scan(call->team, &wide, axis, multiply);
+    if (wide.data != result->data)
+        tarry__copy(call->team, result, &wide);
+    if (has_initial && !multiply)
+        set_initial(call, result, axis, 0);
+    return NULL;
+}
+
+TARRY__OP(cumulative_sum,
+          "x, /, *, axis: axis = none, dtype: dtype = none, include_initial: bool = false",
+          "The running sum along the axis. Integers widen to 64 bits by default.") = {
+    .infer = infer, .run = run, .flags = TARRY__WIDENS, .variant = SUM};
+
+TARRY__OP(cumulative_prod,
+          "x, /, *, axis: axis = none, dtype: dtype = none, include_initial: bool = false",
+          "The running product along the axis. Integers widen to 64 bits by default.") = {
+    .infer = infer, .run = run, .flags = TARRY__WIDENS, .variant = PROD};

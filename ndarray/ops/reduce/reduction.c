@@ -1,0 +1,184 @@
+/* Ops that reduce along axes. Each takes the axes first and `keepdims` last. */
+#include <math.h>
+
+#include "ndarray/kernels/reduce/reduce.h"
+#include "ndarray/ops/op.h"
+
+enum {
+    SUM,
+    PROD,
+    MAX,
+    MIN,
+    ARGMAX,
+    ARGMIN,
+    MEAN,
+    VAR,
+    STD,
+    ALL,
+    ANY,
+    COUNT_NONZERO
+};
+
+static bool is_ranked(int op) {
+    return op == ARGMAX || op == ARGMIN;
+}
+
+static bool has_option(int op) {
+    return op == SUM || op == PROD || op == VAR || op == STD;
+}
+
+static tarry_error *resolve_axes(const tarry__call *call, uint32_t *mask) {
+    const tarry_value *axes = &call->attrs[0];
+    if (axes->kind == TARRY_VALUE_NONE || !is_ranked(call->rules->variant))
+        return tarry__resolve_axes(axes, call->inputs[0].ndim, mask);
+    size_t axis = 0;
+    tarry_error *error = tarry__resolve_axis(axes->integer, call->inputs[0].ndim, &axis);
+    *mask = UINT32_C(1) << axis;
+    return error;
+}
+
+static tarry_dtype result_dtype(const tarry__call *call) {
+    tarry_dtype input = call->inputs[0].dtype;
+    tarry__kind kind = tarry__dtype_kind(input);
+    switch (call->rules->variant) {
+    case SUM:
+    case PROD:
+        if (call->attrs[1].kind != TARRY_VALUE_NONE)
+            return (tarry_dtype)call->attrs[1].integer;
+        return tarry__sum_dtype(input);
+    case MAX:
+    case MIN:
+        return input;
+    case MEAN:
+    case VAR:
+    case STD:
+        return kind == TARRY__KIND_FLOAT ? input : TARRY_F64;
+    case ALL:
+    case ANY:
+        return TARRY_BOOL;
+    default:
+        return TARRY_I64;
+    }
+}
+
+static tarry_error *infer(const tarry__call *call, tarry__layout *result) {
+    const tarry__view *x = &call->inputs[0];
+    int op = call->rules->variant;
+    uint32_t axes = 0;
+    tarry_error *error = resolve_axes(call, &axes);
+    if (error)
+        return error;
+    bool keepdims = call->attrs[has_option(op) ? 2 : 1].integer;
+    bool needs_elements = op == MAX || op == MIN || is_ranked(op);
+    result->dtype = result_dtype(call);
+    result->ndim = 0;
+    for (size_t axis = 0; axis < x->ndim; axis++) {
+        bool reduced = axes >> axis & 1;
+        if (reduced && needs_elements && x->shape[axis] == 0)
+            return tarry__invalid("axis %zu of shape %s has no elements to choose from", axis,
+                                  TARRY__SHAPE(x));
+        if (!reduced || keepdims)
+            result->shape[result->ndim++] = reduced ? 1 : x->shape[axis];
+    }
+    return NULL;
+}
+
+static tarry_error *reduce(const tarry__call *call, const tarry__view *to,
+                           const tarry__reduction *reduction) {
+    bool done = tarry__reduce(call->team, to->data, to->dtype, &call->inputs[0], reduction);
+    return done ? NULL : tarry__no_memory();
+}
+
+static tarry_error *run_fold(tarry__call *call) {
+    static const tarry__fold folds[] = {
+        [SUM] = TARRY__FOLD_SUM, [PROD] = TARRY__FOLD_PRODUCT,  [MAX] = TARRY__FOLD_MAX,
+        [MIN] = TARRY__FOLD_MIN, [ARGMAX] = TARRY__FOLD_ARGMAX, [ARGMIN] = TARRY__FOLD_ARGMIN,
+        [ALL] = TARRY__FOLD_MIN, [ANY] = TARRY__FOLD_MAX,       [COUNT_NONZERO] = TARRY__FOLD_SUM,
+    };
+    int op = call->rules->variant;
+    tarry__reduction reduction = {.fold = folds[op], .element = call->outputs[0].dtype};
+    if (is_ranked(op))
+        reduction.element = call->inputs[0].dtype;
+    else if (op == COUNT_NONZERO)
+        reduction.element = TARRY_BOOL;
+    else if (has_option(op) && call->attrs[1].kind != TARRY_VALUE_NONE)
+        reduction.element = result_dtype(call);
+    tarry_error *error = resolve_axes(call, &reduction.axes);
+    return error ? error : reduce(call, &call->outputs[0], &reduction);
+}
+
+/* The variance takes two passes, because one would cancel badly when the mean is large. */
+static tarry_error *run_moment(tarry__call *call) {
+    const tarry__view *result = &call->outputs[0];
+    int op = call->rules->variant;
+    tarry__reduction reduction = {
+        .fold = TARRY__FOLD_SUM, .element = result->dtype, .finish = TARRY__FINISH_DIVIDE};
+    tarry_error *error = resolve_axes(call, &reduction.axes);
+    if (error)
+        return error;
+    double count = (double)tarry__reduced_count(&call->inputs[0], reduction.axes);
+    reduction.divisor = count;
+    if (op == MEAN)
+        return reduce(call, result, &reduction);
+
+    tarry__view means;
+    error = tarry__call_temporary(call, result, tarry__compute_dtype(result->dtype), &means);
+    if (!error)
+        error = reduce(call, &means, &reduction);
+    if (error)
+        return error;
+    double freedom = count - call->attrs[1].real;
+    reduction.fold = TARRY__FOLD_SQUARES;
+    reduction.centers = means.data;
+    reduction.divisor = count > 0 && freedom > 0 ? freedom : NAN;
+    reduction.finish = op == STD ? TARRY__FINISH_DIVIDE_AND_ROOT : TARRY__FINISH_DIVIDE;
+    return reduce(call, result, &reduction);
+}
+
+TARRY__OP(sum, "x, /, *, axis: axes = none, dtype: dtype = none, keepdims: bool = false",
+          "Adds up the elements along the axes. Integers widen to 64 bits by default.") = {
+    .infer = infer, .run = run_fold, .flags = TARRY__WIDENS, .variant = SUM};
+
+TARRY__OP(prod, "x, /, *, axis: axes = none, dtype: dtype = none, keepdims: bool = false",
+          "Multiplies the elements along the axes. Integers widen to 64 bits by default.") = {
+    .infer = infer, .run = run_fold, .flags = TARRY__WIDENS, .variant = PROD};
+
+TARRY__OP(max, "x, /, *, axis: axes = none, keepdims: bool = false",
+          "The greatest element along the axes, or NaN if there is one.") = {
+    .infer = infer, .run = run_fold, .variant = MAX};
+
+TARRY__OP(min, "x, /, *, axis: axes = none, keepdims: bool = false",
+          "The least element along the axes, or NaN if there is one.") = {
+    .infer = infer, .run = run_fold, .variant = MIN};
+
+TARRY__OP(argmax, "x, /, *, axis: axis = none, keepdims: bool = false",
+          "The index of the first maximum or NaN along the axis, or in the flattened array.") = {
+    .infer = infer, .run = run_fold, .variant = ARGMAX};
+
+TARRY__OP(argmin, "x, /, *, axis: axis = none, keepdims: bool = false",
+          "The index of the first minimum or NaN along the axis, or in the flattened array.") = {
+    .infer = infer, .run = run_fold, .variant = ARGMIN};
+
+TARRY__OP(mean, "x, /, *, axis: axes = none, keepdims: bool = false",
+          "The arithmetic mean along the axes. Integers give float64.") = {
+    .infer = infer, .run = run_moment, .flags = TARRY__WIDENS, .variant = MEAN};
+
+TARRY__OP(var, "x, /, *, axis: axes = none, correction: float = 0.0, keepdims: bool = false",
+          "The variance along the axes, with the count less the correction as divisor.") = {
+    .infer = infer, .run = run_moment, .flags = TARRY__WIDENS, .variant = VAR};
+
+TARRY__OP(std, "x, /, *, axis: axes = none, correction: float = 0.0, keepdims: bool = false",
+          "The standard deviation along the axes: the square root of var.") = {
+    .infer = infer, .run = run_moment, .flags = TARRY__WIDENS, .variant = STD};
+
+TARRY__OP(all, "x, /, *, axis: axes = none, keepdims: bool = false",
+          "Whether every element along the axes is nonzero.") = {
+    .infer = infer, .run = run_fold, .variant = ALL};
+
+TARRY__OP(any, "x, /, *, axis: axes = none, keepdims: bool = false",
+          "Whether some element along the axes is nonzero.") = {
+    .infer = infer, .run = run_fold, .variant = ANY};
+
+TARRY__OP(count_nonzero, "x, /, *, axis: axes = none, keepdims: bool = false",
+          "The number of nonzero elements along the axes.") = {
+    .infer = infer, .run = run_fold, .variant = COUNT_NONZERO};

@@ -1,0 +1,49 @@
+/* Softmax and its logarithm. */
+#include "ndarray/kernels/reduce/softmax.h"
+
+#include "ndarray/kernels/map/copy.h"
+#include "ndarray/ops/op.h"
+
+enum {
+    SOFTMAX,
+    LOG_SOFTMAX
+};
+
+static tarry_error *infer(const tarry__call *call, tarry__layout *result) {
+    const tarry__view *x = &call->inputs[0];
+    bool is_float = tarry__dtype_kind(x->dtype) == TARRY__KIND_FLOAT;
+    tarry__layout_set(result, is_float ? x->dtype : TARRY_F64, x->shape, x->ndim);
+    size_t axis = 0;
+    return tarry__resolve_axis(call->attrs[0].integer, x->ndim, &axis);
+}
+
+/* An input that the kernel cannot read is copied to where the result will be computed. */
+static tarry_error *run(tarry__call *call) {
+    const tarry__view *x = &call->inputs[0];
+    const tarry__view *result = &call->outputs[0];
+    tarry_dtype dtype = tarry__compute_dtype(result->dtype);
+    tarry__view work = *result;
+    size_t axis = 0;
+    tarry_error *error = tarry__resolve_axis(call->attrs[0].integer, x->ndim, &axis);
+    if (!error && dtype != result->dtype)
+        error = tarry__call_temporary(call, result, dtype, &work);
+    if (error)
+        return error;
+    if (x->dtype != dtype || !tarry__view_is_dense(x)) {
+        tarry__copy(call->team, &work, x);
+        x = &work;
+    }
+    if (!tarry__softmax(call->team, work.data, x, axis, call->rules->variant == LOG_SOFTMAX))
+        return tarry__no_memory();
+    if (dtype != result->dtype)
+        tarry__copy(call->team, result, &work);
+    return NULL;
+}
+
+TARRY__OP(softmax, "x, /, *, axis: axis = -1",
+          "exp(x) divided by its sum along the axis, without overflow. Integers give float64.") = {
+    .infer = infer, .run = run, .variant = SOFTMAX};
+
+TARRY__OP(log_softmax, "x, /, *, axis: axis = -1",
+          "The logarithm of softmax, finite even where softmax rounds to 0.") = {
+    .infer = infer, .run = run, .variant = LOG_SOFTMAX};

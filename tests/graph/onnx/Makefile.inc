@@ -1,0 +1,18 @@
+test_programs += tests/graph/onnx/reader-tests
+tests_graph_onnx_reader_tests_LDADD = $(test_libs)
+tests_graph_onnx_reader_tests_SOURCES = $(test_support)
+tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/reading.h
+tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/wire.h
+if HAVE_ONNX
+tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/external_test.c
+tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/lowering_test.c
+tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/model_test.c
+tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/tensor_test.c
+tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/unpack_test.c
+
+test_programs += tests/graph/onnx/cases
+tests_graph_onnx_cases_LDADD = $(test_libs)
+tests_graph_onnx_cases_SOURCES = tests/graph/onnx/cases.c
+else
+tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/absent_test.c
+endif
