@@ -5,6 +5,7 @@
 #define TARRY_CORE_CREW_H
 
 #include "engine/engine.h"
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 
 typedef struct tarry__crew tarry__crew;

@@ -54,19 +54,6 @@ static void locate(tarry__job *job) {
     }
 }
 
-static void split(void *task, tarry__range_fn fn, void *data, int64_t count, int64_t grain) {
-    tarry__parallel_for(task, fn, data, count, grain, false);
-}
-
-static void split_with_guests(void *task, tarry__range_fn fn, void *data, int64_t count,
-                              int64_t grain) {
-    tarry__parallel_for(task, fn, data, count, grain, true);
-}
-
-tarry__team tarry__job_team(const tarry__job *job, tarry_task *task) {
-    return (tarry__team){job->is_brief ? split_with_guests : split, task};
-}
-
 tarry_error *tarry__job_run(tarry__job *job, const tarry__team *team) {
     locate(job);
     job->call.team = team;

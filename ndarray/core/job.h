@@ -28,9 +28,6 @@ typedef struct {
 /* Copies a job, and all that it points to, into one allocation. NULL when out of memory. */
 tarry__job *tarry__job_keep(const tarry__job *borrowed, size_t attr_count);
 
-/* The team for a job that runs on this task's worker. */
-tarry__team tarry__job_team(const tarry__job *job, tarry_task *task);
-
 /* Runs a job whose chunks are prepared. */
 tarry_error *tarry__job_run(tarry__job *job, const tarry__team *team);
 

@@ -124,3 +124,4 @@ library_sources += ndarray/kernels/simd/isa.c
 library_sources += ndarray/kernels/simd/isa.h
 library_sources += ndarray/kernels/base/view.h
 library_sources += ndarray/kernels/base/counts.h
+library_sources += ndarray/kernels/base/team.h

@@ -18,6 +18,7 @@
 
 #include "ndarray/core/shape.h"
 #include "ndarray/kernels/base/dtype.h"
+#include "ndarray/kernels/base/team.h"
 
 #define TARRY__MAX_ATTRS 12
 #define TARRY__MAX_OUTPUTS 4

@@ -7,6 +7,7 @@
  * that of an input which nobody else can see. */
 #include "ndarray/plan/fusion.h"
 
+#include "ndarray/core/task_team.h"
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/ops/map/elementwise.h"
 
@@ -237,7 +238,8 @@ static bool run(tarry__group *group) {
     size_t count = finish_steps(&self);
     if (count == 0)
         return true;
-    tarry__team team = tarry__job_team(group->members[0]->data, group->members[0]);
+    tarry__team team =
+        tarry__task_team(group->members[0], ((tarry__job *)group->members[0]->data)->is_brief);
     const tarry__step *last = &self.steps[count - 1];
     if (count == 1 && (self.jobs[0]->call.rules->flags & TARRY__CASTS) &&
         last->store->data != last->operands->view->data)

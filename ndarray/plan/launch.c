@@ -4,6 +4,7 @@
 
 #include "engine/hold.h"
 #include "ndarray/core/generator.h"
+#include "ndarray/core/task_team.h"
 #include "ndarray/plan/fusion.h"
 
 enum {
@@ -74,7 +75,7 @@ static bool updates_in_place(const tarry__job *job) {
 }
 
 static tarry_error *run_as_task(tarry_task *task, void *job) {
-    tarry__team team = tarry__job_team(job, task);
+    tarry__team team = tarry__task_team(task, ((tarry__job *)job)->is_brief);
     tarry_error *error = tarry__job_run(job, &team);
     if (error)
         task->is_harmless = updates_in_place(job);

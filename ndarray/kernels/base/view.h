@@ -1,4 +1,4 @@
-/* What kernels work on: strided memory, and a team of threads to split the work over. */
+/* A view: the strided memory that kernels work on. */
 #ifndef TARRY_KERNELS_BASE_VIEW_H
 #define TARRY_KERNELS_BASE_VIEW_H
 
@@ -46,28 +46,6 @@ static inline void tarry__dense_strides(int64_t *strides, const int64_t *shape, 
     for (size_t axis = ndim; axis-- > 0;) {
         strides[axis] = stride;
         stride *= shape[axis] > 0 ? shape[axis] : 1;
-    }
-}
-
-typedef void (*tarry__range_fn)(void *data, int64_t begin, int64_t end);
-
-/* A NULL team is the calling thread alone. */
-typedef struct {
-    void (*split)(void *context, tarry__range_fn fn, void *data, int64_t count, int64_t grain);
-    void *context;
-} tarry__team;
-
-/* Calls `fn` for each piece [k * grain, min((k + 1) * grain, count)), in any order and on any of
- * the team's threads. A grain depends on shapes alone, so that results never depend on the team. */
-static inline void tarry__team_for(const tarry__team *team, tarry__range_fn fn, void *data,
-                                   int64_t count, int64_t grain) {
-    if (team && count > grain) {
-        team->split(team->context, fn, data, count, grain);
-        return;
-    }
-    for (int64_t begin = 0, end; begin < count; begin = end) {
-        end = count - begin > grain ? begin + grain : count;
-        fn(data, begin, end);
     }
 }
 

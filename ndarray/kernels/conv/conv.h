@@ -2,6 +2,7 @@
 #ifndef TARRY_KERNELS_CONV_CONV_H
 #define TARRY_KERNELS_CONV_CONV_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/conv/direct.h"
 
 /* Whether the conv op gives the bits of a layer, and of which kind. It looks only at the dtype and

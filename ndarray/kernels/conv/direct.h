@@ -6,6 +6,7 @@
 #ifndef TARRY_KERNELS_CONV_DIRECT_H
 #define TARRY_KERNELS_CONV_DIRECT_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/conv/slide.h"
 #include "ndarray/kernels/product/panel.h"
 

@@ -2,6 +2,7 @@
 #ifndef TARRY_KERNELS_INDEX_SCATTER_FLOATS_H
 #define TARRY_KERNELS_INDEX_SCATTER_FLOATS_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/index/slices.h"
 
 /* As tarry__scatter. The team takes `grain` columns at a time. */

@@ -3,6 +3,7 @@
 #ifndef TARRY_KERNELS_INDEX_SLICES_H
 #define TARRY_KERNELS_INDEX_SLICES_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 
 /* Lists the offsets of the first `count` elements of a view, whose data is not read. With a dense

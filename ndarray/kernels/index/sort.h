@@ -2,6 +2,7 @@
 #ifndef TARRY_KERNELS_INDEX_SORT_H
 #define TARRY_KERNELS_INDEX_SORT_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 
 typedef struct {

@@ -2,6 +2,7 @@
 #ifndef TARRY_KERNELS_INDEX_TAKE_H
 #define TARRY_KERNELS_INDEX_TAKE_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 
 /* Finds the first of some integers that is no index for an axis of that size. Negative ones count

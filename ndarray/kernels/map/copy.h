@@ -2,6 +2,7 @@
 #ifndef TARRY_KERNELS_MAP_COPY_H
 #define TARRY_KERNELS_MAP_COPY_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 
 /* Copies `from`, broadcast to the shape of `to` and cast to its dtype. They do not overlap. */

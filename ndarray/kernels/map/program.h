@@ -3,6 +3,7 @@
 #ifndef TARRY_KERNELS_MAP_PROGRAM_H
 #define TARRY_KERNELS_MAP_PROGRAM_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 #include "ndarray/kernels/map/loop.h"
 

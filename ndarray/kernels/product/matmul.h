@@ -3,6 +3,7 @@
 #ifndef TARRY_KERNELS_PRODUCT_MATMUL_H
 #define TARRY_KERNELS_PRODUCT_MATMUL_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 
 /* Whether an operand's strides suit tarry__matmul. A dense one always does. */

@@ -3,6 +3,7 @@
 #ifndef TARRY_KERNELS_RANDOM_RANDOM_H
 #define TARRY_KERNELS_RANDOM_RANDOM_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 
 /* One call's share of a generator. */

@@ -3,6 +3,7 @@
 #define TARRY_KERNELS_REDUCE_LAYER_NORM_H
 
 #include "ndarray/kernels/base/dtype.h"
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 #include "ndarray/kernels/simd/isa.h"
 

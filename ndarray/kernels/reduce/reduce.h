@@ -2,6 +2,7 @@
 #ifndef TARRY_KERNELS_REDUCE_REDUCE_H
 #define TARRY_KERNELS_REDUCE_REDUCE_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 
 /* How elements are combined. A NaN wins every comparison, and integers wrap around. */

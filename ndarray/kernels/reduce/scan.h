@@ -2,6 +2,7 @@
 #ifndef TARRY_KERNELS_REDUCE_SCAN_H
 #define TARRY_KERNELS_REDUCE_SCAN_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 
 /* Replaces each element with the sum or product of those up to it on the axis, taken in order. The

@@ -2,6 +2,7 @@
 #ifndef TARRY_KERNELS_REDUCE_SOFTMAX_H
 #define TARRY_KERNELS_REDUCE_SOFTMAX_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 
 /* `from` is dense, and float32 or float64. `to` has room for as much, and is either the same memory

@@ -2,7 +2,7 @@
 #ifndef TARRY_TESTS_NDARRAY_KERNELS_REVERSED_TEAM_H
 #define TARRY_TESTS_NDARRAY_KERNELS_REVERSED_TEAM_H
 
-#include "ndarray/kernels/base/view.h"
+#include "ndarray/kernels/base/team.h"
 
 /* `context` is an int that counts the splits. */
 static inline void split_in_reverse(void *context, tarry__range_fn fn, void *data, int64_t count,

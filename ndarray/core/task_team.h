@@ -1,0 +1,11 @@
+/* The team of an op that runs as a task: its loops are the engine's parallel loops. */
+#ifndef TARRY_CORE_TASK_TEAM_H
+#define TARRY_CORE_TASK_TEAM_H
+
+#include "engine/task.h"
+#include "ndarray/kernels/base/team.h"
+
+/* Waiting threads may help with an op that is brief. */
+tarry__team tarry__task_team(tarry_task *task, bool is_brief);
+
+#endif
