@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-#include "autograd/rule.h"
+#include "autograd/core/rule.h"
 #include "engine/base/floats.h"
 #include "engine/base/sized.h"
 #include "ndarray/ops/scope.h"

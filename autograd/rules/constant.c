@@ -1,6 +1,6 @@
 /* Ops whose results a tape takes for constants. Those that give bools or integers are here because
  * they can be written into an array of floats. */
-#include "autograd/rule.h"
+#include "autograd/core/rule.h"
 
 const tarry__gradient_rule tarry__constant_rules[] = {
     {.name = "all"},           {.name = "any"},         {.name = "argmax"},

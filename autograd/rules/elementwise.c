@@ -8,7 +8,7 @@
  * lose that value's slope, so its condition is no wider than it has to be. */
 #include <math.h>
 
-#include "autograd/rule.h"
+#include "autograd/core/backward_step.h"
 
 /* Where a formula is evaluated. Only what the rule saves is there, and all of it has `dtype`. */
 typedef struct {

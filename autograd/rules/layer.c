@@ -1,7 +1,7 @@
 /* Gradient rules of the matrix product, softmax and layer normalisation. */
 #include <math.h>
 
-#include "autograd/rule.h"
+#include "autograd/core/backward_step.h"
 
 /* The rows of a whole stack of matrices, as one matrix. */
 static tarry_array *all_rows(tarry_scope *scope, tarry_array *stack) {

@@ -1,7 +1,7 @@
 /* Gradient rules of the ops that move elements about. Each moves the seed back. */
 #include <string.h>
 
-#include "autograd/rule.h"
+#include "autograd/core/backward_step.h"
 
 static size_t axis_index(const tarry_value *axis, size_t ndim) {
     int64_t index = tarry__axis_or_first(axis);

@@ -2,7 +2,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "autograd/rule.h"
+#include "autograd/core/backward_step.h"
 #include "ndarray/ops/compose.h"
 #include "ndarray/ops/scope.h"
 

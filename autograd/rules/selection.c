@@ -2,7 +2,8 @@
  * rows, and those that write by indices change the seed in place, so that their cost is that of the
  * selection. */
 #include "ndarray/ops/index/selection.h"
-#include "autograd/rows.h"
+#include "autograd/core/backward_step.h"
+#include "autograd/core/rows.h"
 
 /* The operands of a gather or scatter: an array, `count` arrays of indices, and maybe values. */
 typedef struct {

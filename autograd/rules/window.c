@@ -3,6 +3,7 @@
 
 #include <math.h>
 
+#include "autograd/core/backward_step.h"
 #include "autograd/rules/patches.h"
 #include "ndarray/kernels/product/deep_product.h"
 
@@ -12,7 +13,8 @@ enum {
     BIAS
 };
 
-/* What the tiles of one op share. Arrays have the dtype of the work, and are NULL unless needed. */
+/* What the ranges of one op share. Arrays have the dtype of the work, and are NULL unless needed.
+ */
 typedef struct {
     tarry_array *x, *seed, *x_gradient;
     tarry_array *filters, *filter_gradient; /* each a matrix for each group */
@@ -54,28 +56,28 @@ static bool has_windows(const tarry_backward *step) {
            tarry__view_size(tarry__backward_describe(step, X)) > 0;
 }
 
-static tarry_error *visit_tiles(tarry_scope *scope, const tarry_backward *step,
-                                const tarry__window *window, tarry__patch_range_fn visit,
-                                const job *self) {
+static tarry_error *visit_ranges(tarry_scope *scope, const tarry_backward *step,
+                                 const tarry__window *window, tarry__patch_range_fn visit,
+                                 const job *self) {
     if (tarry_scope_error(scope))
         return NULL;
     tarry__patch_range whole = tarry__whole_patch_range(tarry__backward_describe(step, X), window);
     return tarry__for_each_patch_range(tarry__array_engine(self->seed), whole, visit, self);
 }
 
-static void conv_tile(tarry_scope *scope, const tarry__patch_range *tile, const void *data) {
+static void conv_range(tarry_scope *scope, const tarry__patch_range *range, const void *data) {
     const job *self = data;
-    int64_t taps = tarry__window_taps(&tile->window);
-    tarry_array *seed = stack_of(scope, tarry__patch_range_outputs(scope, tile, self->seed),
+    int64_t taps = tarry__window_taps(&range->window);
+    tarry_array *seed = stack_of(scope, tarry__patch_range_outputs(scope, range, self->seed),
                                  self->groups, self->seed->shape[1] / self->groups);
     if (self->x_gradient) {
         tarry_array *patches =
             tarry_op_matmul(scope, tarry_op_matrix_transpose(scope, self->filters), seed);
-        tarry__add_patches(scope, tile, self->x_gradient,
-                           stack_of(scope, patches, tile->channels, taps));
+        tarry__add_patches(scope, range, self->x_gradient,
+                           stack_of(scope, patches, range->channels, taps));
     }
     if (self->filter_gradient) {
-        tarry_array *patches = stack_of(scope, tarry__take_patches(scope, tile, self->x, 0),
+        tarry_array *patches = stack_of(scope, tarry__take_patches(scope, range, self->x, 0),
                                         self->groups, self->filter_gradient->shape[2]);
         tarry_op_add_into(scope, self->filter_gradient, self->filter_gradient,
                           tarry_op_matmul(scope, seed, tarry_op_matrix_transpose(scope, patches)));
@@ -145,7 +147,7 @@ static tarry_error *conv(tarry_scope *scope, tarry_backward *step, void *data) {
     }
     if (self.x_gradient || self.filter_gradient) {
         self.seed = seed;
-        error = visit_tiles(scope, step, &window, conv_tile, &self);
+        error = visit_ranges(scope, step, &window, conv_range, &self);
     }
     tarry_backward_give(step, X, x_gradient);
     tarry_backward_give(step, WEIGHT, weight_gradient);
@@ -153,32 +155,32 @@ static tarry_error *conv(tarry_scope *scope, tarry_backward *step, void *data) {
 }
 
 /* The first tap of each window that is not padding. */
-static tarry_array *first_inside(tarry_scope *scope, const tarry__patch_range *tile,
+static tarry_array *first_inside(tarry_scope *scope, const tarry__patch_range *range,
                                  const tarry_array *x) {
     int64_t shape[2 + TARRY__WINDOW_AXES] = {x->shape[0], 1};
     for (size_t axis = 2; axis < x->ndim; axis++)
         shape[axis] = x->shape[axis];
     tarry_array *ones =
         tarry_op_broadcast_to(scope, tarry_scope_scalar(scope, 1, TARRY_F32), shape, x->ndim);
-    return tarry_op_argmax(scope, tarry__take_patches(scope, tile, ones, 0), 1, true);
+    return tarry_op_argmax(scope, tarry__take_patches(scope, range, ones, 0), 1, true);
 }
 
-static void max_pool_tile(tarry_scope *scope, const tarry__patch_range *tile, const void *data) {
+static void max_pool_range(tarry_scope *scope, const tarry__patch_range *range, const void *data) {
     const job *self = data;
-    tarry_array *patches = tarry__take_patches(scope, tile, self->x, -INFINITY);
+    tarry_array *patches = tarry__take_patches(scope, range, self->x, -INFINITY);
     if (!patches)
         return;
     tarry_array *winners = tarry_op_argmax(scope, patches, 1, true);
     /* Padding must not win a tie with an element that is -inf too. */
-    const tarry__window_axis *axes = tile->window.axes;
+    const tarry__window_axis *axes = range->window.axes;
     if (axes[0].before + axes[1].before + axes[2].before > 0)
-        winners = tarry_op_maximum(scope, winners, first_inside(scope, tile, self->x));
+        winners = tarry_op_maximum(scope, winners, first_inside(scope, range, self->x));
     tarry_array *taps = tarry_op_arange(scope, 0, (double)patches->shape[1], 1, TARRY_I64);
     tarry_op_where_into(scope, patches,
                         tarry_op_equal(scope, tarry_op_expand_dims(scope, taps, 1), winners),
-                        tarry__patch_range_outputs(scope, tile, self->seed),
+                        tarry__patch_range_outputs(scope, range, self->seed),
                         tarry_scope_scalar(scope, 0, patches->dtype));
-    tarry__add_patches(scope, tile, self->x_gradient, patches);
+    tarry__add_patches(scope, range, self->x_gradient, patches);
 }
 
 static tarry_error *max_pool(tarry_scope *scope, tarry_backward *step, void *data) {
@@ -191,7 +193,7 @@ static tarry_error *max_pool(tarry_scope *scope, tarry_backward *step, void *dat
     job self = {.x = for_work(scope, step, tarry_backward_input(step, X)),
                 .seed = tarry_backward_seed(step, 0),
                 .x_gradient = zeros_for(scope, step, X, overlap_of(&window))};
-    error = visit_tiles(scope, step, &window, max_pool_tile, &self);
+    error = visit_ranges(scope, step, &window, max_pool_range, &self);
     tarry_backward_give(step, X, self.x_gradient);
     return error;
 }
@@ -226,7 +228,7 @@ static tarry_array *divisors(tarry_scope *scope, const tarry__window *window, si
     return product;
 }
 
-/* All the taps of a window get the same share, so no patches are made and one tile will do. */
+/* All the taps of a window get the same share, so no patches are made and one range will do. */
 static tarry_error *avg_pool(tarry_scope *scope, tarry_backward *step, void *data) {
     (void)data;
     const tarry__view *x = tarry__backward_describe(step, X);
@@ -240,8 +242,8 @@ static tarry_error *avg_pool(tarry_scope *scope, tarry_backward *step, void *dat
         tarry_op_divide(scope, tarry_backward_seed(step, 0),
                         divisors(scope, &window, x->ndim - 2, counts_padding, work_dtype(step)));
     tarry_array *gradient = zeros_for(scope, step, X, overlap_of(&window));
-    tarry__patch_range tile = tarry__whole_patch_range(x, &window);
-    tarry__add_patches(scope, &tile, gradient, tarry__patch_range_outputs(scope, &tile, shares));
+    tarry__patch_range range = tarry__whole_patch_range(x, &window);
+    tarry__add_patches(scope, &range, gradient, tarry__patch_range_outputs(scope, &range, shares));
     tarry_backward_give(step, X, gradient);
     return NULL;
 }

@@ -13,3 +13,4 @@ library_sources += ndarray/trees/tree.h
 library_sources += ndarray/trees/walk.c
 library_sources += ndarray/trees/walk.h
 library_sources += ndarray/trees/map.c
+library_sources += ndarray/trees/map.h

@@ -1,11 +1,12 @@
 /* Cloning a tree, with one new chunk for each old one, so that views stay aliased. */
 #include "ndarray/core/clone.h"
+#include "ndarray/trees/map.h"
 #include "ndarray/trees/pointer_map.h"
-#include "ndarray/trees/walk.h"
+#include "ndarray/trees/tree.h"
 
 /* `chunks` maps each original to its clone. The two trees keep both alive. */
 static tarry_error *clone_view(void *chunks, tarry_array *array, tarry_array **out) {
-    void **chunk = tarry__pointer_map_slot(chunks, array->chunk);
+    void **chunk = tarry__pointer_map_place(chunks, array->chunk);
     if (!chunk)
         return tarry__no_memory();
     tarry_array *twin = NULL;

@@ -26,7 +26,7 @@ static tarry_error *add_child(tarry_tree *tree, tarry_node_id parent, const char
         return tarry__errorf(TARRY_ERR_LIMIT, "the names make more than %d paths",
                              TARRY__MAX_PATHS);
     tarry_error *error = tarry__tree_add(tree, &(tarry_node){.kind = kind}, out);
-    return error ? error : tarry__tree_link(tree, parent, name, strlen(name), *out);
+    return error ? error : tarry__tree_add_edge(tree, parent, name, strlen(name), *out);
 }
 
 /* Splitting stops at a prefix that names an array, so beside "a", "a.b" stays one name. */
@@ -34,15 +34,15 @@ static tarry_error *add_dotted_name(loading *load, char *name) {
     tarry_node_id parent = TARRY_ROOT;
     char *part = name;
     for (char *dot; (dot = strchr(part, '.')); part = dot + 1) {
-        const tarry__tree_edge *link =
-            tarry__node_find(tarry__tree_node_at(load->tree, parent), part, (size_t)(dot - part));
+        const tarry__tree_edge *edge = tarry__tree_node_find(
+            tarry__tree_node_at(load->tree, parent), part, (size_t)(dot - part));
         bool is_known =
-            link && tarry__tree_node_at(load->tree, link->child)->kind == TARRY_NODE_DICT;
+            edge && tarry__tree_node_at(load->tree, edge->child)->kind == TARRY_NODE_DICT;
         *dot = '\0';
         bool is_array = !is_known && tarry_file_find(load->file, name);
         tarry_error *error = NULL;
         if (is_known)
-            parent = link->child;
+            parent = edge->child;
         else if (!is_array)
             error = add_child(load->tree, parent, part, TARRY_NODE_DICT, &parent);
         *dot = '.';
@@ -128,7 +128,7 @@ static tarry_error *check_shared(const loading *load, const tarry_file_entry *fi
     return tarry__errorf(TARRY_ERR_FORMAT, "the entries of a shared array differ");
 }
 
-static tarry_error *find_entry(void *data, const tarry__visit *visit) {
+static tarry_error *find_entry(void *data, const tarry__tree_visit *visit) {
     loading *load = data;
     load->nodes_reached += visit->is_first;
     if (visit->node->kind != TARRY_NODE_ARRAY)

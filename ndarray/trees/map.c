@@ -1,6 +1,8 @@
 /* Making a tree of the same shape with other arrays. The nodes are copied under the mutex. The
  * arrays are then replaced in the copy, which nobody else can see, so back-pressure never holds up
  * the users of the original. */
+#include "ndarray/trees/map.h"
+
 #include "ndarray/trees/pointer_map.h"
 #include "ndarray/trees/walk.h"
 
@@ -8,12 +10,12 @@ static tarry_error *copy_nodes(tarry_tree *to, const tarry_tree *from) {
     tarry_error *error = NULL;
     for (tarry_node_id id = 0; !error && id < from->nodes.count; id++) {
         const tarry__tree_node *node = tarry__tree_node_at(from, id);
-        tarry_node description = tarry__node_describe(node);
+        tarry_node description = tarry__tree_node_describe(node);
         tarry_node_id copy = 0;
         error = tarry__tree_add(to, &description, &copy);
         for (size_t i = 0; !error && i < description.child_count; i++) {
-            const tarry__tree_edge *link = tarry__node_link(node, i);
-            error = tarry__tree_link(to, copy, link->name, link->length, link->child);
+            const tarry__tree_edge *edge = tarry__tree_node_edge(node, i);
+            error = tarry__tree_add_edge(to, copy, edge->name, edge->length, edge->child);
         }
     }
     return error;
@@ -25,11 +27,11 @@ typedef struct {
     tarry__pointer_map made; /* from each old array to its new one; the two trees keep both alive */
 } mapper;
 
-static tarry_error *replace_array(void *data, const tarry__visit *visit) {
+static tarry_error *replace_array(void *data, const tarry__tree_visit *visit) {
     mapper *self = data;
     if (visit->node->kind != TARRY_NODE_ARRAY)
         return NULL;
-    void **known = tarry__pointer_map_slot(&self->made, visit->node->array);
+    void **known = tarry__pointer_map_place(&self->made, visit->node->array);
     if (!known)
         return tarry__no_memory();
     tarry_array *made = tarry_array_retain(*known);

@@ -57,14 +57,14 @@ tarry_error *tarry_tree_link(tarry_tree *tree, tarry_node_id parent, const char 
     if (error)
         return error;
     const tarry__tree_node *node = tarry__tree_node_at(tree, parent);
-    if (tarry__node_is_leaf(node))
+    if (tarry__tree_node_is_leaf(node))
         error = tarry__invalid("%s: node %zu is a leaf", __func__, parent);
     else if (node->kind == TARRY_NODE_DICT && !name)
         error = tarry__invalid("%s: node %zu is a dict, so a child needs a name", __func__, parent);
     else if (node->kind == TARRY_NODE_LIST && name)
         error = tarry__invalid("%s: node %zu is a list, so a child has no name", __func__, parent);
     else
-        error = tarry__tree_link(tree, parent, name, name ? strlen(name) : 0, child);
+        error = tarry__tree_add_edge(tree, parent, name, name ? strlen(name) : 0, child);
     pthread_mutex_unlock(&tree->mutex);
     return error;
 }
@@ -87,7 +87,7 @@ tarry_error *tarry_tree_describe(tarry_tree *tree, tarry_node_id id, tarry_node 
     tarry_error *error = lock_with_node(tree, id, __func__);
     if (error)
         return error;
-    tarry_node ours = tarry__node_describe(tarry__tree_node_at(tree, id));
+    tarry_node ours = tarry__tree_node_describe(tarry__tree_node_at(tree, id));
     pthread_mutex_unlock(&tree->mutex);
     return tarry__sized_write(node, &ours, sizeof ours, "tarry_node");
 }
@@ -103,11 +103,11 @@ tarry_error *tarry_tree_child(tarry_tree *tree, tarry_node_id parent, size_t ind
     if (error)
         return error;
     const tarry__tree_node *node = tarry__tree_node_at(tree, parent);
-    size_t count = tarry__node_child_count(node);
+    size_t count = tarry__tree_node_child_count(node);
     if (index < count) {
-        *out = tarry__node_link(node, index)->child;
+        *out = tarry__tree_node_edge(node, index)->child;
         if (name)
-            *name = tarry__node_link(node, index)->name;
+            *name = tarry__tree_node_edge(node, index)->name;
     } else {
         error = tarry__invalid("%s: node %zu has %zu children, so none at index %zu", __func__,
                                parent, count, index);
@@ -116,24 +116,24 @@ tarry_error *tarry_tree_child(tarry_tree *tree, tarry_node_id parent, size_t ind
     return error;
 }
 
-/* Both steps give the link that the path starts with, and set `*end` to where its part ends. */
+/* Both steps give the edge that the path starts with, and set `*end` to where its part ends. */
 static const tarry__tree_edge *step_in_list(const tarry__tree_node *list, const char *path,
                                             const char **end) {
     size_t index = 0;
-    for (*end = path; **end >= '0' && **end <= '9' && index < list->links.count; ++*end)
+    for (*end = path; **end >= '0' && **end <= '9' && index < list->edges.count; ++*end)
         index = index * 10 + (size_t)(**end - '0');
     bool is_number = *end > path && (**end == '.' || !**end) && (*path != '0' || *end == path + 1);
-    return is_number && index < list->links.count ? tarry__node_link(list, index) : NULL;
+    return is_number && index < list->edges.count ? tarry__tree_node_edge(list, index) : NULL;
 }
 
 static const tarry__tree_edge *step_in_dict(const tarry_tree *tree, const tarry__tree_node *dict,
                                             const char *path, const char **end) {
     for (size_t length = strnlen(path, dict->longest_name) + 1; length-- > 0;) {
         *end = path + length;
-        const tarry__tree_edge *link =
-            **end == '.' || !**end ? tarry__node_find(dict, path, length) : NULL;
-        if (link && (!**end || !tarry__node_is_leaf(tarry__tree_node_at(tree, link->child))))
-            return link;
+        const tarry__tree_edge *edge =
+            **end == '.' || !**end ? tarry__tree_node_find(dict, path, length) : NULL;
+        if (edge && (!**end || !tarry__tree_node_is_leaf(tarry__tree_node_at(tree, edge->child))))
+            return edge;
     }
     return NULL;
 }
@@ -141,14 +141,14 @@ static const tarry__tree_edge *step_in_dict(const tarry_tree *tree, const tarry_
 static tarry_node_id follow(const tarry_tree *tree, tarry_node_id id, const char *path) {
     for (const char *end = NULL;; path = end + 1) {
         const tarry__tree_node *node = tarry__tree_node_at(tree, id);
-        const tarry__tree_edge *link = NULL;
+        const tarry__tree_edge *edge = NULL;
         if (node->kind == TARRY_NODE_DICT)
-            link = step_in_dict(tree, node, path, &end);
+            edge = step_in_dict(tree, node, path, &end);
         else if (node->kind == TARRY_NODE_LIST)
-            link = step_in_list(node, path, &end);
-        if (!link)
+            edge = step_in_list(node, path, &end);
+        if (!edge)
             return TARRY_NO_NODE;
-        id = link->child;
+        id = edge->child;
         if (!*end)
             return id;
     }

@@ -1,3 +1,4 @@
+/* Writing and reading outlines. */
 #include "ndarray/trees/outline.h"
 
 #include <errno.h>
@@ -28,15 +29,15 @@ static void write_value(FILE *stream, const tarry_value *value) {
 
 static void write_children(FILE *stream, const tarry__tree_node *node, const size_t *positions) {
     fputc(node->kind == TARRY_NODE_DICT ? '{' : '[', stream);
-    for (size_t i = 0; i < node->links.count; i++) {
-        const tarry__tree_edge *link = tarry__node_link(node, i);
+    for (size_t i = 0; i < node->edges.count; i++) {
+        const tarry__tree_edge *edge = tarry__tree_node_edge(node, i);
         if (i > 0)
             fputc(',', stream);
-        if (link->name) {
-            tarry__write_quoted(stream, link->name);
+        if (edge->name) {
+            tarry__write_quoted(stream, edge->name);
             fputc(':', stream);
         }
-        fprintf(stream, "%zu", positions[link->child]);
+        fprintf(stream, "%zu", positions[edge->child]);
     }
     fputc(node->kind == TARRY_NODE_DICT ? '}' : ']', stream);
 }
@@ -121,8 +122,8 @@ static tarry_error *read_link(tarry_tree *tree, tarry_node_id parent, const char
     if (!json_is_integer(child) || (uint64_t)json_integer_value(child) >= count)
         return tarry__errorf(TARRY_ERR_FORMAT, "a child of node %zu is none of the %zu nodes",
                              parent, count);
-    return tarry__tree_link(tree, parent, name, name ? strlen(name) : 0,
-                            (tarry_node_id)json_integer_value(child));
+    return tarry__tree_add_edge(tree, parent, name, name ? strlen(name) : 0,
+                                (tarry_node_id)json_integer_value(child));
 }
 
 static tarry_error *add_item(tarry_tree *tree, json_t *item, size_t count) {

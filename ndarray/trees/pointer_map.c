@@ -1,3 +1,4 @@
+/* The map from pointers, on the C library's search tree. */
 #include "ndarray/trees/pointer_map.h"
 
 #include <search.h>
@@ -14,7 +15,7 @@ static int compare_keys(const void *left, const void *right) {
     return (a->key > b->key) - (a->key < b->key);
 }
 
-void **tarry__pointer_map_slot(tarry__pointer_map *map, const void *key) {
+void **tarry__pointer_map_place(tarry__pointer_map *map, const void *key) {
     pair *fresh = malloc(sizeof *fresh);
     if (!fresh)
         return NULL;

@@ -8,7 +8,7 @@ typedef struct {
 
 /* Where the key's value is kept until the map is freed; it starts as NULL. Gives NULL when out of
  * memory. */
-void **tarry__pointer_map_slot(tarry__pointer_map *map, const void *key);
+void **tarry__pointer_map_place(tarry__pointer_map *map, const void *key);
 
 void tarry__pointer_map_free(tarry__pointer_map *map);
 

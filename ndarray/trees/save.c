@@ -22,7 +22,7 @@ typedef struct {
     char *outline;
 } contents;
 
-static tarry_error *check_node(void *data, const tarry__visit *visit) {
+static tarry_error *check_node(void *data, const tarry__tree_visit *visit) {
     const contents *found = data;
     const tarry__tree_node *node = visit->node;
     if (node->kind == TARRY_NODE_POINTER)
@@ -48,7 +48,7 @@ static int compare_text(const void *a, const void *b) {
     return strcmp(a, b);
 }
 
-static tarry_error *add_leaf(contents *found, const tarry__visit *visit) {
+static tarry_error *add_leaf(contents *found, const tarry__tree_visit *visit) {
     char *name = strdup(visit->id == TARRY_ROOT ? TARRY__ROOT_ARRAY_NAME : visit->path);
     char **kept = name ? tsearch(name, &found->leaf_names, compare_text) : NULL;
     if (!kept || *kept != name) {
@@ -63,23 +63,23 @@ static tarry_error *add_leaf(contents *found, const tarry__visit *visit) {
 }
 
 /* Whether loading by dotted names alone would make this node again. */
-static bool names_tell(const contents *found, const tarry__visit *visit) {
+static bool names_tell(const contents *found, const tarry__tree_visit *visit) {
     const tarry__tree_node *node = visit->node;
     if (node->kind == TARRY_NODE_ARRAY)
         return visit->id != TARRY_ROOT || found->format == TARRY_FORMAT_NPY;
     if (node->kind != TARRY_NODE_DICT)
         return false;
-    for (size_t i = 0; i < node->links.count; i++)
-        if (strchr(tarry__node_link(node, i)->name, '.'))
+    for (size_t i = 0; i < node->edges.count; i++)
+        if (strchr(tarry__tree_node_edge(node, i)->name, '.'))
             return false;
-    return node->links.count > 0 || visit->id == TARRY_ROOT;
+    return node->edges.count > 0 || visit->id == TARRY_ROOT;
 }
 
 /* Nodes that hold the same array become one node of the outline. */
-static tarry_error *place_node(contents *found, const tarry__visit *visit) {
+static tarry_error *place_node(contents *found, const tarry__tree_visit *visit) {
     size_t *position = &found->positions[visit->id];
     if (visit->node->kind == TARRY_NODE_ARRAY) {
-        void **first = tarry__pointer_map_slot(&found->tied, visit->node->array);
+        void **first = tarry__pointer_map_place(&found->tied, visit->node->array);
         if (!first)
             return tarry__no_memory();
         if (*first) {
@@ -97,13 +97,13 @@ static tarry_error *place_node(contents *found, const tarry__visit *visit) {
     return NULL;
 }
 
-static tarry_error *gather_node(void *data, const tarry__visit *visit) {
+static tarry_error *gather_node(void *data, const tarry__tree_visit *visit) {
     contents *found = data;
     if (!tarry__is_utf8(visit->path))
         return tarry__invalid("the name is not UTF-8");
     found->needs_outline |= !visit->is_first || !names_tell(found, visit);
     tarry_error *error = visit->is_first ? place_node(found, visit) : NULL;
-    return !error && tarry__node_is_leaf(visit->node) ? add_leaf(found, visit) : error;
+    return !error && tarry__tree_node_is_leaf(visit->node) ? add_leaf(found, visit) : error;
 }
 
 /* The first walk keeps nothing, so a tree past the limits is refused before it costs memory. */

@@ -1,3 +1,4 @@
+/* Finding the ties among a tree's arrays, and restoring them after a load. */
 #include "ndarray/trees/ties.h"
 
 #include <stdlib.h>

@@ -1,4 +1,4 @@
-/* A tree's storage: making and freeing its nodes and links. */
+/* A tree's storage: making and freeing its nodes and edges. */
 #include "ndarray/trees/tree.h"
 
 #include <search.h>
@@ -27,8 +27,8 @@ tarry_tree *tarry_tree_retain(tarry_tree *tree) {
     return tree;
 }
 
-static void keep(void *link) {
-    (void)link;
+static void keep(void *edge) {
+    (void)edge;
 }
 
 static void clear_node(tarry__tree_node *node) {
@@ -36,11 +36,11 @@ static void clear_node(tarry__tree_node *node) {
         tarry_array_release(node->array);
     } else if (node->kind == TARRY_NODE_TEXT) {
         free(node->text);
-    } else if (!tarry__node_is_leaf(node)) {
+    } else if (!tarry__tree_node_is_leaf(node)) {
         tdestroy(node->index, keep);
-        for (size_t i = 0; i < node->links.count; i++)
-            free(tarry__node_link(node, i));
-        free(node->links.items);
+        for (size_t i = 0; i < node->edges.count; i++)
+            free(tarry__tree_node_edge(node, i));
+        free(node->edges.items);
     }
 }
 
@@ -95,10 +95,10 @@ tarry_error *tarry__tree_add(tarry_tree *tree, const tarry_node *given, tarry_no
     return NULL;
 }
 
-tarry_node tarry__node_describe(const tarry__tree_node *node) {
+tarry_node tarry__tree_node_describe(const tarry__tree_node *node) {
     return (tarry_node){.size = sizeof(tarry_node),
                         .kind = node->kind,
-                        .child_count = tarry__node_child_count(node),
+                        .child_count = tarry__tree_node_child_count(node),
                         .array = node->kind == TARRY_NODE_ARRAY ? node->array : NULL,
                         .value = node->kind == TARRY_NODE_VALUE ? node->value : (tarry_value){0},
                         .text = node->kind == TARRY_NODE_TEXT ? node->text : NULL,
@@ -112,37 +112,38 @@ static int compare_names(const void *left, const void *right) {
     return memcmp(a->name, b->name, a->length);
 }
 
-tarry__tree_edge *tarry__node_find(const tarry__tree_node *dict, const char *name, size_t length) {
+tarry__tree_edge *tarry__tree_node_find(const tarry__tree_node *dict, const char *name,
+                                        size_t length) {
     tarry__tree_edge key = {.name = name, .length = length};
     tarry__tree_edge **found = tfind(&key, &dict->index, compare_names);
     return found ? *found : NULL;
 }
 
-static tarry__tree_edge *create_link(const char *name, size_t length, tarry_node_id child) {
-    tarry__tree_edge *link = calloc(1, sizeof *link + (name ? length + 1 : 0));
-    if (link)
-        *link = (tarry__tree_edge){child, name ? memcpy(link + 1, name, length) : NULL, length};
-    return link;
+static tarry__tree_edge *create_edge(const char *name, size_t length, tarry_node_id child) {
+    tarry__tree_edge *edge = calloc(1, sizeof *edge + (name ? length + 1 : 0));
+    if (edge)
+        *edge = (tarry__tree_edge){child, name ? memcpy(edge + 1, name, length) : NULL, length};
+    return edge;
 }
 
-tarry_error *tarry__tree_link(tarry_tree *tree, tarry_node_id parent, const char *name,
-                              size_t length, tarry_node_id child) {
+tarry_error *tarry__tree_add_edge(tarry_tree *tree, tarry_node_id parent, const char *name,
+                                  size_t length, tarry_node_id child) {
     tarry__tree_node *node = tarry__tree_node_at(tree, parent);
-    tarry__tree_edge *link = name ? tarry__node_find(node, name, length) : NULL;
-    if (link) {
-        link->child = child;
+    tarry__tree_edge *edge = name ? tarry__tree_node_find(node, name, length) : NULL;
+    if (edge) {
+        edge->child = child;
         return NULL;
     }
-    tarry__tree_edge **slot = tarry__growable_extend(&node->links, sizeof *slot, 1);
+    tarry__tree_edge **slot = tarry__growable_extend(&node->edges, sizeof *slot, 1);
     if (!slot)
         return tarry__no_memory();
-    link = create_link(name, length, child);
-    if (!link || (name && !tsearch(link, &node->index, compare_names))) {
-        node->links.count--;
-        free(link);
+    edge = create_edge(name, length, child);
+    if (!edge || (name && !tsearch(edge, &node->index, compare_names))) {
+        node->edges.count--;
+        free(edge);
         return tarry__no_memory();
     }
-    *slot = link;
+    *slot = edge;
     if (length > node->longest_name)
         node->longest_name = length;
     return NULL;

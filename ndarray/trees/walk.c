@@ -1,3 +1,4 @@
+/* The walk over a tree, and the paths that it spells. */
 #include "ndarray/trees/walk.h"
 
 #include <stdio.h>
@@ -22,7 +23,7 @@ typedef struct {
 typedef struct {
     tarry_tree *tree;
     tarry__walk_mode mode;
-    tarry__visitor visitor;
+    tarry__tree_visitor visitor;
     void *data;
     unsigned char *states; /* a node_state for each node */
     tarry__growable stack; /* of frame */
@@ -40,11 +41,11 @@ static bool append_to_path(walk *w, const char *text, size_t length) {
     return true;
 }
 
-static bool extend_path(walk *w, const tarry__tree_edge *link, size_t index) {
+static bool extend_path(walk *w, const tarry__tree_edge *edge, size_t index) {
     if (w->stack.count > 1 && !append_to_path(w, ".", 1))
         return false;
-    if (link->name)
-        return append_to_path(w, link->name, link->length);
+    if (edge->name)
+        return append_to_path(w, edge->name, edge->length);
     char digits[24];
     return append_to_path(w, digits, (size_t)snprintf(digits, sizeof digits, "%zu", index));
 }
@@ -65,8 +66,8 @@ static tarry_error *check_path(walk *w, tarry_node_id id) {
 }
 
 static tarry_error *enter(walk *w, tarry_node_id id) {
-    tarry__visit visit = {id, tarry__tree_node_at(w->tree, id), w->path.items,
-                          w->states[id] == UNSEEN};
+    tarry__tree_visit visit = {id, tarry__tree_node_at(w->tree, id), w->path.items,
+                               w->states[id] == UNSEEN};
     if (w->mode == TARRY__WALK_NODES && !visit.is_first)
         return NULL;
     tarry_error *error = w->mode == TARRY__WALK_PATHS ? check_path(w, id) : NULL;
@@ -86,15 +87,15 @@ static tarry_error *enter(walk *w, tarry_node_id id) {
 static tarry_error *step(walk *w) {
     frame *top = (frame *)w->stack.items + w->stack.count - 1;
     const tarry__tree_node *node = tarry__tree_node_at(w->tree, top->id);
-    if (top->next_child == tarry__node_child_count(node)) {
+    if (top->next_child == tarry__tree_node_child_count(node)) {
         w->states[top->id] = SEEN;
         w->stack.count--;
         return NULL;
     }
     size_t index = top->next_child++;
-    const tarry__tree_edge *link = tarry__node_link(node, index);
+    const tarry__tree_edge *edge = tarry__tree_node_edge(node, index);
     w->path.count = top->path_length;
-    return extend_path(w, link, index) ? enter(w, link->child) : tarry__no_memory();
+    return extend_path(w, edge, index) ? enter(w, edge->child) : tarry__no_memory();
 }
 
 /* Of a long path, only the end is shown, from the start of a UTF-8 character. */
@@ -120,7 +121,7 @@ static tarry_error *walk_from(walk *w, tarry_node_id start) {
     return error ? blame_path(w, start, error) : NULL;
 }
 
-tarry_error *tarry__tree_walk(tarry_tree *tree, tarry__walk_mode mode, tarry__visitor visitor,
+tarry_error *tarry__tree_walk(tarry_tree *tree, tarry__walk_mode mode, tarry__tree_visitor visitor,
                               void *data) {
     if (tree->nodes.count == 0)
         return NULL;

@@ -21,20 +21,13 @@ typedef struct {
     tarry__tree_node *node;
     const char *path; /* dotted, and borrowed for this visit; empty where the walk starts */
     bool is_first;    /* no earlier path led to this node */
-} tarry__visit;
+} tarry__tree_visit;
 
-/* May change a leaf, but must add no node and no link. */
-typedef tarry_error *(*tarry__visitor)(void *data, const tarry__visit *visit);
+/* May change a leaf, but must add no node and no edge. */
+typedef tarry_error *(*tarry__tree_visitor)(void *data, const tarry__tree_visit *visit);
 
 /* Stops at the first error, which it gives with the path at which it arose. */
-tarry_error *tarry__tree_walk(tarry_tree *tree, tarry__walk_mode mode, tarry__visitor visitor,
+tarry_error *tarry__tree_walk(tarry_tree *tree, tarry__walk_mode mode, tarry__tree_visitor visitor,
                               void *data);
-
-/* Gives a new array for an old one. */
-typedef tarry_error *(*tarry__leaf_fn)(void *data, tarry_array *array, tarry_array **out);
-
-/* Makes a tree with the same ids, links and settings, and calls `fn` once for each distinct array.
- * It takes the tree's mutex, but does not hold it while `fn` runs. */
-tarry_error *tarry__tree_map(tarry_tree *tree, tarry__leaf_fn fn, void *data, tarry_tree **out);
 
 #endif

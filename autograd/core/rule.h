@@ -1,9 +1,9 @@
-/* How a built-in op gets its gradient rule: one line in its family's list.
+/* What a gradient rule is. A built-in op gets one by a line in its family's list, in rules/.
  *
  * Views need none, since gradients belong to chunks. A composed op that has none is recorded as the
  * ops that it is made of. Ops with no float result are never reached. */
-#ifndef TARRY_AUTOGRAD_RULE_H
-#define TARRY_AUTOGRAD_RULE_H
+#ifndef TARRY_AUTOGRAD_CORE_RULE_H
+#define TARRY_AUTOGRAD_CORE_RULE_H
 
 #include <tarry/autograd.h>
 #include <tarry/ops.h>
@@ -44,11 +44,6 @@ typedef struct {
     bool is_custom;     /* see custom.h */
 } tarry__gradient_rule;
 
-/* Each list ends with a rule that has no name. */
-extern const tarry__gradient_rule tarry__elementwise_rules[], tarry__reduction_rules[],
-    tarry__movement_rules[], tarry__selection_rules[], tarry__constant_rules[],
-    tarry__layer_rules[], tarry__window_rules[];
-
 /* Only floats have gradients. The array may be NULL. */
 static inline bool tarry__has_gradient(const tarry_array *array) {
     return array && tarry__dtype_kind(array->dtype) == TARRY__KIND_FLOAT;
@@ -61,25 +56,12 @@ static inline tarry_array *tarry__widened(tarry_scope *scope, tarry_array *array
 }
 
 /* Whether it draws random numbers, and so cannot be called again for the same result. */
-bool tarry__op_draws(const tarry_op *op);
-
-/* NULL if the op has none. */
-const tarry__gradient_rule *tarry__find_rule(const tarry_op *op);
-
-size_t tarry__backward_input_count(const tarry_backward *step);
-
-/* The dtype and shape of an input, saved or not. One that was left out has TARRY_NO_DTYPE. */
-const tarry__view *tarry__backward_describe(const tarry_backward *step, size_t index);
-
-/* The first seed, as an array that the rule may change and then give to an input. For an op that
- * updates its input in place, this costs nothing. */
-tarry_array *tarry__backward_take_seed(tarry_backward *step);
-
-/* Gives the first input the gradient of `x[indices...]`, where x is that input with `axis` moved to
- * the front. It costs only those rows. This is for a rule that is TARRY__SELECTING, which forward
- * mode never runs. */
-void tarry__backward_give_rows(tarry_backward *step, size_t axis, tarry_array *const *indices,
-                               size_t count, tarry_array *values);
+static inline bool tarry__op_draws(const tarry_op *op) {
+    bool draws = false;
+    for (size_t i = 0; i < op->attr_count; i++)
+        draws |= op->attrs[i].type == TARRY_PARAM_GENERATOR;
+    return draws;
+}
 
 /* Whether a dtype attribute made whole numbers of the input. The op is then flat, though its result
  * may have been written into an array of floats. */

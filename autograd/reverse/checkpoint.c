@@ -1,8 +1,10 @@
-#include "autograd/checkpoint.h"
+/* Gathering entries into regions, and replaying them. */
+#include "autograd/reverse/checkpoint.h"
 
 #include <stdlib.h>
 
-#include "autograd/mirror.h"
+#include "autograd/core/mirror.h"
+#include "autograd/reverse/tape.h"
 #include "ndarray/ops/table.h"
 
 void tarry_scope_set_checkpoint(tarry_scope *scope, uint64_t number) {
@@ -11,12 +13,12 @@ void tarry_scope_set_checkpoint(tarry_scope *scope, uint64_t number) {
 }
 
 static tarry__region *region_for(tarry_tape *tape, uint64_t number) {
-    if (tape->newest_region && tape->newest_region->number == number)
-        return tape->newest_region;
-    tarry__region *region = malloc(sizeof *region);
-    if (region) {
-        *region = (tarry__region){.older = tape->newest_region, .number = number};
-        tape->newest_region = region;
+    tarry__region *region = TARRY__ITEM(tape->regions.last, tarry__region, link);
+    if (region && region->number == number)
+        return region;
+    if ((region = malloc(sizeof *region))) {
+        *region = (tarry__region){.number = number};
+        tarry__list_append(&tape->regions, &region->link);
     }
     return region;
 }
@@ -42,8 +44,8 @@ void tarry__region_admit(tarry__offer *offer) {
         return;
     entry->region = region;
     for (size_t i = 0; i < entry->input_count; i++) {
-        entry->slots[i].source = source_of(offer, region, tarry__offer_operand(offer, i));
-        if (!entry->slots[i].source)
+        entry->operands[i].source = source_of(offer, region, tarry__offer_array(offer, i));
+        if (!entry->operands[i].source)
             tarry__offer_save(offer, i);
     }
 }
@@ -51,14 +53,13 @@ void tarry__region_admit(tarry__offer *offer) {
 void tarry__region_append(tarry__tape_entry *entry) {
     tarry__region *region = entry->region;
     for (size_t i = 0; i < entry->input_count + entry->output_count; i++) {
-        tarry__slot *slot = &entry->slots[i];
-        if (i >= entry->input_count && (slot->source = slot->node))
-            slot->source->region = region;
-        if (slot->source)
-            slot->source->last_user = entry;
+        tarry__tape_operand *operand = &entry->operands[i];
+        if (i >= entry->input_count && (operand->source = operand->node))
+            operand->source->region = region;
+        if (operand->source)
+            operand->source->last_user = &entry->in_region;
     }
-    *(region->last ? &region->last->next_in_region : &region->first) = entry;
-    region->last = entry;
+    tarry__list_append(&region->entries, &entry->in_region);
 }
 
 static void set_replica(tarry__tape_node *node, tarry_array *replica) {
@@ -67,20 +68,21 @@ static void set_replica(tarry__tape_node *node, tarry_array *replica) {
 }
 
 static void save(tarry_scope *scope, tarry__tape_entry *entry, size_t index, tarry_array *value) {
-    if (!entry->slots[index].saved && tarry__entry_needs(entry, index))
-        entry->slots[index].saved = tarry_array_retain(tarry_op_clone(scope, value));
+    if (!entry->operands[index].saved && tarry__tape_entry_needs(entry, index))
+        entry->operands[index].saved = tarry_array_retain(tarry_op_clone(scope, value));
 }
 
 static bool has_useful_outputs(const tarry__tape_entry *entry) {
     bool is_useful = entry->saves & TARRY__SAVES_OUTPUTS;
     for (size_t i = entry->input_count; i < entry->input_count + entry->output_count; i++)
-        is_useful |= entry->slots[i].source && entry->slots[i].source->last_user != entry;
+        is_useful |=
+            entry->operands[i].source && entry->operands[i].source->last_user != &entry->in_region;
     return is_useful;
 }
 
 static void run_again(tarry_scope *scope, tarry__tape_entry *entry, tarry_array **inputs) {
     const tarry_op *op = entry->op;
-    tarry__slot *outputs = entry->slots + entry->input_count;
+    tarry__tape_operand *outputs = entry->operands + entry->input_count;
     tarry_array *results[TARRY__MAX_OUTPUTS] = {0};
     if (entry->is_in_place) {
         results[0] = tarry__mirror_part(scope, outputs->source->replica, outputs);
@@ -105,9 +107,9 @@ static void replay(tarry_scope *scope, tarry__tape_entry *entry) {
     }
     size_t owned = scope->count;
     for (size_t i = 0; i < entry->input_count; i++) {
-        const tarry__slot *slot = &entry->slots[i];
-        inputs[i] =
-            slot->source ? tarry__mirror_part(scope, slot->source->replica, slot) : slot->saved;
+        const tarry__tape_operand *operand = &entry->operands[i];
+        inputs[i] = operand->source ? tarry__mirror_part(scope, operand->source->replica, operand)
+                                    : operand->saved;
         save(scope, entry, i, inputs[i]);
     }
     if (has_useful_outputs(entry))
@@ -118,8 +120,8 @@ static void replay(tarry_scope *scope, tarry__tape_entry *entry) {
 
 static void drop_replicas(const tarry__tape_entry *entry, bool only_if_last) {
     for (size_t i = 0; i < entry->input_count + entry->output_count; i++) {
-        tarry__tape_node *source = entry->slots[i].source;
-        if (source && (!only_if_last || source->last_user == entry))
+        tarry__tape_node *source = entry->operands[i].source;
+        if (source && (!only_if_last || source->last_user == &entry->in_region))
             set_replica(source, NULL);
     }
 }
@@ -127,11 +129,12 @@ static void drop_replicas(const tarry__tape_entry *entry, bool only_if_last) {
 /* The entries after the last one may have been freed. */
 static tarry__tape_entry *next_up_to(const tarry__tape_entry *entry,
                                      const tarry__tape_entry *last) {
-    return entry == last ? NULL : entry->next_in_region;
+    return entry == last ? NULL : TARRY__ITEM(entry->in_region.next, tarry__tape_entry, in_region);
 }
 
 void tarry__region_replay(tarry_scope *scope, const tarry__tape_entry *last) {
-    tarry__tape_entry *first = last->region->first;
+    tarry__tape_entry *first =
+        TARRY__ITEM(last->region->entries.first, tarry__tape_entry, in_region);
     for (tarry__tape_entry *entry = first; entry && !scope->error;
          entry = next_up_to(entry, last)) {
         replay(scope, entry);

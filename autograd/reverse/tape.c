@@ -1,55 +1,29 @@
-/* A tape's life, its nodes and what it watches. */
-#include "autograd/tape.h"
+/* A tape's lock, its nodes and what it watches. */
+#include "autograd/reverse/tape.h"
 
 #include <stdlib.h>
 
-#include "autograd/checkpoint.h"
+#include "autograd/core/offer.h"
 #include "ndarray/trees/walk.h"
 
-static void destroy(tarry__recorder *recorder) {
-    tarry_tape *tape = (tarry_tape *)recorder;
-    for (tarry__tape_entry *entry = tape->newest_entry, *older; entry; entry = older) {
-        older = entry->older;
-        tarry__entry_free(entry);
-    }
-    for (tarry__tape_node *node = tape->newest_node, *older; node; node = older) {
-        older = node->older;
+void tarry__tape_init(tarry_tape *tape, bool is_started) {
+    *tape = (tarry_tape){.mutex = PTHREAD_MUTEX_INITIALIZER,
+                         .pass_has_ended = PTHREAD_COND_INITIALIZER,
+                         .first_watch = UINT64_MAX,
+                         .was_started = is_started};
+}
+
+void tarry__tape_destroy(tarry_tape *tape) {
+    TARRY__EACH (tarry__tape_entry, entry, &tape->entries, link)
+        tarry__tape_entry_free(entry);
+    TARRY__EACH (tarry__tape_node, node, &tape->nodes, link) {
         tarry_array_release(node->result);
         free(node);
     }
-    for (tarry__region *region = tape->newest_region, *older; region; region = older) {
-        older = region->older;
+    TARRY__EACH (tarry__region, region, &tape->regions, link)
         free(region);
-    }
     pthread_mutex_destroy(&tape->mutex);
     pthread_cond_destroy(&tape->pass_has_ended);
-}
-
-static tarry_error *create(tarry_engine *engine, bool starts, const char *function,
-                           tarry_tape **out) {
-    static const tarry__recorder_kind kind = {.record = tarry__tape_record, .destroy = destroy};
-    if (!out)
-        return tarry__invalid("%s: out is NULL", function);
-    *out = NULL;
-    tarry_error *error = tarry__engine_check(engine, function);
-    if (error)
-        return error;
-    if (!(*out = malloc(sizeof **out)))
-        return tarry__no_memory();
-    **out = (tarry_tape){.mutex = PTHREAD_MUTEX_INITIALIZER,
-                         .pass_has_ended = PTHREAD_COND_INITIALIZER,
-                         .first_watch = UINT64_MAX,
-                         .was_started = starts};
-    tarry__recorder_init(&(*out)->recorder, &kind, engine, starts);
-    return NULL;
-}
-
-tarry_error *tarry_tape_create(tarry_engine *engine, tarry_tape **out) {
-    return create(engine, false, __func__, out);
-}
-
-tarry_error *tarry_tape_start(tarry_engine *engine, tarry_tape **out) {
-    return create(engine, true, __func__, out);
 }
 
 void tarry_tape_stop(tarry_tape *tape) {
@@ -176,8 +150,8 @@ tarry__following *tarry__tape_follow(tarry_tape *tape, const tarry_array *array)
     tarry__following *following = tarry__following_find(&tape->recorder, array->chunk);
     tarry__tape_node *node = following ? NULL : malloc(sizeof *node);
     if (node && (following = tarry__following_add(&tape->recorder, array->chunk, node))) {
-        *node = (tarry__tape_node){.older = tape->newest_node, .dtype = array->dtype};
-        tape->newest_node = node;
+        *node = (tarry__tape_node){.dtype = array->dtype};
+        tarry__list_append(&tape->nodes, &node->link);
     } else {
         free(node);
     }
@@ -187,15 +161,15 @@ tarry__following *tarry__tape_follow(tarry_tape *tape, const tarry_array *array)
 /* Adds the entry at which a backward pass has the whole gradient of the chunk's present value. */
 static tarry_error *begin_to_follow(tarry_tape *tape, const tarry_array *array,
                                     tarry__tape_node **out) {
-    tarry__tape_entry *entry = malloc(sizeof *entry + sizeof *entry->slots);
+    tarry__tape_entry *entry = malloc(sizeof *entry + sizeof *entry->operands);
     tarry__following *following = entry ? tarry__tape_follow(tape, array) : NULL;
     if (!following) {
         free(entry);
         return tarry__no_memory();
     }
-    *entry = (tarry__tape_entry){.older = tape->newest_entry, .input_count = 1};
-    entry->slots[0] = (tarry__slot){.node = *out = following->note};
-    tape->newest_entry = entry;
+    *entry = (tarry__tape_entry){.input_count = 1};
+    entry->operands[0] = (tarry__tape_operand){.node = *out = following->note};
+    tarry__list_append(&tape->entries, &entry->link);
     return NULL;
 }
 
@@ -239,7 +213,7 @@ tarry_error *tarry_tape_watch(tarry_tape *tape, tarry_array *array) {
     return error ? tarry__error_wrap(error, "%s", __func__) : NULL;
 }
 
-static tarry_error *watch_leaf(void *tape, const tarry__visit *visit) {
+static tarry_error *watch_leaf(void *tape, const tarry__tree_visit *visit) {
     const tarry__tree_node *leaf = visit->node;
     bool is_float = leaf->kind == TARRY_NODE_ARRAY && tarry__has_gradient(leaf->array);
     return is_float ? watch(tape, leaf->array) : NULL;

@@ -1,12 +1,15 @@
-#include "autograd/mirror.h"
+/* Parts of mirrors, and new mirrors. */
+#include "autograd/core/mirror.h"
 
 #include <string.h>
 
 #include "ndarray/ops/compose.h"
+#include "ndarray/ops/recorder.h"
 
-tarry_array *tarry__mirror_part(tarry_scope *scope, tarry_array *mirror, const tarry__slot *slot) {
-    const tarry__view *view = &slot->view;
-    if (mirror && tarry__slot_is_whole(slot))
+tarry_array *tarry__mirror_part(tarry_scope *scope, tarry_array *mirror,
+                                const tarry__tape_operand *operand) {
+    const tarry__view *view = &operand->view;
+    if (mirror && tarry__tape_operand_is_whole(operand))
         return TARRY__SAME_SHAPE(mirror, view)
                    ? mirror
                    : tarry_op_reshape(scope, mirror, view->shape, view->ndim, TARRY_NONE);
@@ -14,22 +17,22 @@ tarry_array *tarry__mirror_part(tarry_scope *scope, tarry_array *mirror, const t
         mirror = tarry_op_copy(scope, mirror);
     if (!mirror)
         return NULL;
-    tarry__layout layout = {.offset = slot->offset};
+    tarry__layout layout = {.offset = operand->offset};
     tarry__layout_set(&layout, mirror->dtype, view->shape, view->ndim);
     memcpy(layout.strides, view->strides, layout.ndim * sizeof *layout.strides);
     return tarry__compose_view(scope, mirror, &layout);
 }
 
-tarry_array *tarry__mirror_create(tarry_scope *scope, tarry_array *value, const tarry__slot *slot,
-                                  bool is_own) {
+tarry_array *tarry__mirror_create(tarry_scope *scope, tarry_array *value,
+                                  const tarry__tape_operand *operand, bool is_own) {
     if (!value)
         return NULL;
-    if (is_own && tarry__slot_is_whole(slot) && value->is_dense &&
-        value->writability == TARRY__WRITES_WHOLE && value->dtype == slot->view.dtype &&
-        TARRY__SAME_SHAPE(value, &slot->view))
+    if (is_own && tarry__tape_operand_is_whole(operand) && value->is_dense &&
+        value->writability == TARRY__WRITES_WHOLE && value->dtype == operand->view.dtype &&
+        TARRY__SAME_SHAPE(value, &operand->view))
         return value;
-    tarry_array *mirror = tarry_op_zeros(scope, &slot->chunk_size, 1, slot->view.dtype);
-    tarry_op_copy_into(scope, tarry__mirror_part(scope, mirror, slot), value);
+    tarry_array *mirror = tarry_op_zeros(scope, &operand->chunk_size, 1, operand->view.dtype);
+    tarry_op_copy_into(scope, tarry__mirror_part(scope, mirror, operand), value);
     return scope->error ? NULL : mirror;
 }
 

@@ -1,10 +1,10 @@
 /* The innermost recorder is kept out of the function, by clones that it does not follow, and is
  * then offered an op whose results are clones of the function's. */
-#include "autograd/custom.h"
+#include "autograd/core/custom.h"
 
 #include <stdlib.h>
 
-#include "autograd/rule.h"
+#include "autograd/core/rule.h"
 #include "engine/base/sized.h"
 #include "ndarray/ops/recorder.h"
 #include "ndarray/ops/table.h"

@@ -1,10 +1,16 @@
-/* Finding an op's rule. A row keeps the answer, so the lists are searched once. */
-#include "autograd/rule.h"
+/* Finding an op's rule, and setting that of a user's op. The lists are searched once for each op.
+ */
+#include "autograd/rules/table.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "ndarray/ops/table.h"
+
+/* One list for each family of ops. It ends with a rule that has no name. */
+extern const tarry__gradient_rule tarry__elementwise_rules[], tarry__reduction_rules[],
+    tarry__movement_rules[], tarry__selection_rules[], tarry__constant_rules[],
+    tarry__layer_rules[], tarry__window_rules[];
 
 static const tarry__gradient_rule no_rule;
 
@@ -22,27 +28,20 @@ static const tarry__gradient_rule *search(const char *name) {
     return &no_rule;
 }
 
-static _Atomic(const void *) *slot_of(const tarry_op *op) {
+static _Atomic(const void *) *kept_rule(const tarry_op *op) {
     return ((const tarry__op_row *)op)->gradient_rule;
 }
 
 const tarry__gradient_rule *tarry__find_rule(const tarry_op *op) {
-    if (!slot_of(op)) /* a private step of a composed op, which is not in the table */
+    if (!kept_rule(op)) /* a private step of a composed op, which is not in the table */
         return NULL;
-    const void *rule = atomic_load_explicit(slot_of(op), memory_order_acquire);
+    const void *rule = atomic_load_explicit(kept_rule(op), memory_order_acquire);
     if (!rule) {
         const void *found = search(op->name);
-        if (atomic_compare_exchange_strong(slot_of(op), &rule, found))
+        if (atomic_compare_exchange_strong(kept_rule(op), &rule, found))
             rule = found;
     }
     return rule == &no_rule ? NULL : rule;
-}
-
-bool tarry__op_draws(const tarry_op *op) {
-    bool draws = false;
-    for (size_t i = 0; i < op->attr_count; i++)
-        draws |= op->attrs[i].type == TARRY_PARAM_GENERATOR;
-    return draws;
 }
 
 tarry_error *tarry_table_set_rule(const tarry_op *op, tarry_rule_fn rule, void *data) {
@@ -56,7 +55,7 @@ tarry_error *tarry_table_set_rule(const tarry_op *op, tarry_rule_fn rule, void *
     const uint8_t all = TARRY__SAVES_INPUTS | TARRY__SAVES_OUTPUTS;
     *added = (tarry__gradient_rule){op->name, rule, {all, all, all}, .data = data};
     tarry__find_rule(op);
-    if (atomic_compare_exchange_strong(slot_of(op), &(const void *){&no_rule}, added))
+    if (atomic_compare_exchange_strong(kept_rule(op), &(const void *){&no_rule}, added))
         return NULL;
     free(added);
     return tarry__invalid("%s: '%s' already has a rule", __func__, op->name);

@@ -207,7 +207,7 @@ ARRAY_TEST(padding_is_never_the_maximum) {
 }
 
 /* These results scale with each input, so that input . gradient = result . seed. */
-static void check_tiled_layers(void) {
+static void check_large_layers(void) {
     static const int64_t shapes[][4] = {{7, 2, 50, 50}, {1, 3, 130, 110}, {1, 2, 3, 11000}};
     for (int round = 0; round < 6; round++) {
         layer self = square_windows(round % 2 ? CONV : MAX_POOL, 7, 1, 2);
@@ -221,8 +221,8 @@ static void check_tiled_layers(void) {
     }
 }
 
-TEST(large_inputs_are_covered_by_their_tiles) {
-    with_engine((tarry_engine_options){.workers = 2}, check_tiled_layers);
+TEST(large_inputs_are_covered_by_their_patch_ranges) {
+    with_engine((tarry_engine_options){.workers = 2}, check_large_layers);
 }
 
 static tarry_array *conv_gradients(tarry_scope *in, tarry_generator *generator) {

@@ -1,9 +1,9 @@
 /* The tangents of an op's results. They follow from the op's kind and its reverse rule, so no op
  * has a forward rule of its own. Each function leaves any error in the offer's scope. */
-#ifndef TARRY_AUTOGRAD_TANGENT_RULES_H
-#define TARRY_AUTOGRAD_TANGENT_RULES_H
+#ifndef TARRY_AUTOGRAD_FORWARD_TANGENT_RULES_H
+#define TARRY_AUTOGRAD_FORWARD_TANGENT_RULES_H
 
-#include "autograd/entry.h"
+#include "autograd/core/offer.h"
 
 /* Whether the rule runs outside the offer's scope, so that the values it reads have to be clones.
  */

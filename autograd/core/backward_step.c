@@ -1,18 +1,20 @@
-#include "autograd/step.h"
+/* The calls through which a gradient rule reads its op and gives its gradients. */
+#include "autograd/core/backward_step.h"
 
 #include <string.h>
 
-#include "autograd/gradient.h"
+#include "autograd/core/gradient.h"
 #include "ndarray/ops/compose.h"
+#include "ndarray/ops/scope.h"
 #include "ndarray/ops/table.h"
 
 tarry_array *tarry_backward_input(const tarry_backward *step, size_t index) {
-    return step && index < step->entry->input_count ? step->entry->slots[index].saved : NULL;
+    return step && index < step->entry->input_count ? step->entry->operands[index].saved : NULL;
 }
 
 tarry_array *tarry_backward_output(const tarry_backward *step, size_t index) {
     return step && index < step->entry->output_count
-               ? step->entry->slots[step->entry->input_count + index].saved
+               ? step->entry->operands[step->entry->input_count + index].saved
                : NULL;
 }
 
@@ -27,11 +29,11 @@ tarry_array *tarry_backward_seed(const tarry_backward *step, size_t index) {
 bool tarry_backward_wants(const tarry_backward *step, size_t index) {
     if (!step || index >= step->entry->input_count || (index == 0 && step->has_first_gradient))
         return false;
-    return step->wanted ? step->wanted[index] != NULL : step->entry->slots[index].node != NULL;
+    return step->wanted ? step->wanted[index] != NULL : step->entry->operands[index].node != NULL;
 }
 
 static void collect(tarry_backward *step, size_t index, tarry_array *gradient) {
-    const tarry__view *input = &step->entry->slots[index].view;
+    const tarry__view *input = &step->entry->operands[index].view;
     if (!step->keeps_shapes)
         gradient = tarry__gradient_fit(
             step->scope,
@@ -51,22 +53,22 @@ void tarry_backward_give(tarry_backward *step, size_t index, tarry_array *gradie
     if (gradient && step->given)
         collect(step, index, gradient);
     else if (gradient)
-        tarry__gradient_add(step->scope, &step->entry->slots[index], gradient,
+        tarry__gradient_add(step->scope, &step->entry->operands[index], gradient,
                             gradient == step->taken_seed);
 }
 
 void tarry__backward_give_rows(tarry_backward *step, size_t axis, tarry_array *const *indices,
                                size_t count, tarry_array *values) {
-    const tarry__slot *slot = step->entry->slots;
-    const tarry__view *x = &slot->view;
-    tarry__rows rows = {{x->dtype, x->ndim, .offset = slot->offset}, count, .values = values};
+    const tarry__tape_operand *operand = step->entry->operands;
+    const tarry__view *x = &operand->view;
+    tarry__rows rows = {{x->dtype, x->ndim, .offset = operand->offset}, count, .values = values};
     memcpy(rows.indices, indices, count * sizeof(tarry_array *));
     for (size_t i = 0; i < x->ndim; i++) {
         size_t source = i == 0 ? axis : i <= axis ? i - 1 : i;
         rows.table.shape[i] = x->shape[source];
         rows.table.strides[i] = x->strides[source];
     }
-    tarry__gradient_add_rows(step->scope, slot, rows);
+    tarry__gradient_add_rows(step->scope, operand, rows);
 }
 
 size_t tarry__backward_input_count(const tarry_backward *step) {
@@ -74,7 +76,7 @@ size_t tarry__backward_input_count(const tarry_backward *step) {
 }
 
 const tarry__view *tarry__backward_describe(const tarry_backward *step, size_t index) {
-    return &step->entry->slots[index].view;
+    return &step->entry->operands[index].view;
 }
 
 tarry_array *tarry__backward_take_seed(tarry_backward *step) {
@@ -85,11 +87,11 @@ tarry_array *tarry__backward_take_seed(tarry_backward *step) {
 }
 
 tarry_dtype tarry__seed_dtype(const tarry__tape_entry *entry, size_t output) {
-    tarry_dtype dtype = entry->slots[entry->input_count + output].view.dtype;
+    tarry_dtype dtype = entry->operands[entry->input_count + output].view.dtype;
     return tarry__is_builtin(entry->op) ? tarry__compute_dtype(dtype) : dtype;
 }
 
-void tarry__step_run(tarry_backward *step) {
+void tarry__backward_run(tarry_backward *step) {
     const tarry__gradient_rule *rule = step->entry->rule;
     if (!step->scope->error)
         tarry__scope_check(step->scope, rule ? rule->fn(step->scope, step, (void *)rule->data)

@@ -1,7 +1,10 @@
-/* Recording one op. Its inputs are looked up and saved before it runs, since it may overwrite them.
- */
-#include "autograd/checkpoint.h"
-#include "autograd/tape.h"
+/* A tape as a recorder: making one, and recording an op. The op's inputs are looked up and saved
+ * before it runs, since it may overwrite them. */
+#include <stdlib.h>
+
+#include "autograd/reverse/checkpoint.h"
+#include "autograd/reverse/tape.h"
+#include "autograd/rules/table.h"
 
 static tarry_tape *tape_of(const tarry__offer *offer) {
     return (tarry_tape *)offer->recorder;
@@ -32,15 +35,15 @@ static tarry__following *before(tarry__offer *offer) {
         return NULL;
     tarry__tape_entry *entry = offer->entry;
     for (size_t i = 0; offer->has_gradient && i < entry->input_count; i++) {
-        const tarry_array *input = tarry__offer_operand(offer, i);
+        const tarry_array *input = tarry__offer_array(offer, i);
         if (input)
-            tarry__offer_check(offer, tarry__tape_find(tape, input, &entry->slots[i].node));
+            tarry__offer_check(offer, tarry__tape_find(tape, input, &entry->operands[i].node));
     }
     tarry__offer_save_unrounded(offer);
     if (offer->scope->checkpoint)
         tarry__region_admit(offer);
     for (size_t i = 0; !entry->region && i < entry->input_count; i++) {
-        if (tarry__entry_needs(entry, i))
+        if (tarry__tape_entry_needs(entry, i))
             tarry__offer_save(offer, i);
     }
 
@@ -58,23 +61,23 @@ static void after(tarry__offer *offer) {
     const size_t count = entry->input_count + entry->output_count;
     bool any_float = false;
     for (size_t i = entry->input_count; i < count; i++)
-        any_float |= tarry__has_gradient(tarry__offer_operand(offer, i));
+        any_float |= tarry__has_gradient(tarry__offer_array(offer, i));
     if (!any_float || tape->is_spent)
         return;
-    if (offer->has_gradient && !tarry__entry_gives_floats(entry)) {
+    if (offer->has_gradient && !tarry__tape_entry_gives_floats(entry)) {
         for (size_t i = 0; i < entry->input_count; i++)
-            entry->slots[i].node = NULL;
+            entry->operands[i].node = NULL;
     }
     for (size_t i = entry->input_count; i < count; i++) {
-        tarry_array *output = tarry__offer_operand(offer, i);
-        if (!entry->region && tarry__entry_needs(entry, i))
+        tarry_array *output = tarry__offer_array(offer, i);
+        if (!entry->region && tarry__tape_entry_needs(entry, i))
             tarry__offer_save(offer, i);
         if (!tarry__has_gradient(output))
             continue;
         tarry__following *following = tarry__tape_follow(tape, output);
         if (!tarry__offer_check(offer, following ? NULL : tarry__no_memory()) || !following)
             break;
-        tarry__tape_node *node = entry->slots[i].node = following->note;
+        tarry__tape_node *node = entry->operands[i].node = following->note;
         node->region = NULL;
     }
     if (offer->scope->error) {
@@ -83,8 +86,7 @@ static void after(tarry__offer *offer) {
     }
     if (entry->region)
         tarry__region_append(entry);
-    entry->older = tape->newest_entry;
-    tape->newest_entry = entry;
+    tarry__list_append(&tape->entries, &entry->link);
     offer->entry = NULL;
 }
 
@@ -106,7 +108,35 @@ static void record(tarry__offer *offer) {
     }
 }
 
-bool tarry__tape_record(tarry__recorder *recorder, tarry_scope *scope,
-                        const tarry__request *request) {
-    return tarry__offer_take(recorder, scope, request, record);
+static bool take_offer(tarry__recorder *recorder, tarry_scope *scope,
+                       const tarry__request *request) {
+    return tarry__offer_take(recorder, scope, request, tarry__find_rule(request->op), record);
+}
+
+static void destroy(tarry__recorder *recorder) {
+    tarry__tape_destroy((tarry_tape *)recorder);
+}
+
+static tarry_error *create(tarry_engine *engine, bool starts, const char *function,
+                           tarry_tape **out) {
+    static const tarry__recorder_kind kind = {.record = take_offer, .destroy = destroy};
+    if (!out)
+        return tarry__invalid("%s: out is NULL", function);
+    *out = NULL;
+    tarry_error *error = tarry__engine_check(engine, function);
+    if (error)
+        return error;
+    if (!(*out = malloc(sizeof **out)))
+        return tarry__no_memory();
+    tarry__tape_init(*out, starts);
+    tarry__recorder_init(&(*out)->recorder, &kind, engine, starts);
+    return NULL;
+}
+
+tarry_error *tarry_tape_create(tarry_engine *engine, tarry_tape **out) {
+    return create(engine, false, __func__, out);
+}
+
+tarry_error *tarry_tape_start(tarry_engine *engine, tarry_tape **out) {
+    return create(engine, true, __func__, out);
 }

@@ -1,65 +1,21 @@
-#include "autograd/entry.h"
+/* Describing an offered op in an entry, saving its values and having it run. */
+#include "autograd/core/offer.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "autograd/custom.h"
+#include "autograd/core/custom.h"
 #include "ndarray/ops/attrs.h"
 #include "ndarray/ops/table.h"
 
-enum {
-    FEW_INPUTS = 16
-};
-
-static const tarry__op_rules *rules_of(const tarry_op *op) {
-    return ((const tarry__op_row *)op)->rules;
-}
-
-bool tarry__entry_needs(const tarry__tape_entry *entry, size_t index) {
-    tarry_dtype dtype = entry->slots[index].view.dtype;
-    if (index >= entry->input_count)
-        return entry->saves & TARRY__SAVES_OUTPUTS;
-    if (dtype == TARRY_NO_DTYPE)
-        return false;
-    unsigned reasons = (index < 2 ? TARRY__SAVES_FIRST << index : TARRY__SAVES_REST) |
-                       (tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT ? 0 : TARRY__SAVES_INDICES);
-    return entry->saves & reasons;
-}
-
-/* An op with a long list of inputs joins them, and so gives floats if it takes any. */
-bool tarry__entry_gives_floats(const tarry__tape_entry *entry) {
-    if (!entry->is_in_place || entry->input_count > FEW_INPUTS)
-        return true;
-    tarry__view views[FEW_INPUTS];
-    for (size_t i = 0; i < entry->input_count; i++)
-        views[i] = entry->slots[i].view;
-    const tarry__op_rules *rules = rules_of(entry->op);
-    tarry__call call = {
-        .rules = rules, .attrs = entry->attrs, .inputs = views, .input_count = entry->input_count};
-    tarry__layout results[TARRY__MAX_OUTPUTS];
-    tarry_error *error = rules->infer(&call, results);
-    bool gives_floats = error || tarry__dtype_kind(results->dtype) == TARRY__KIND_FLOAT;
-    tarry_error_release(error);
-    return gives_floats;
-}
-
-void tarry__entry_free(tarry__tape_entry *entry) {
-    if (!entry)
-        return;
-    for (size_t i = 0; i < entry->input_count + entry->output_count; i++)
-        tarry_array_release(entry->slots[i].saved);
-    if (entry->rule && entry->rule->is_custom)
-        tarry__custom_release(entry->op);
-    free(entry);
-}
-
 bool tarry__offer_take(tarry__recorder *recorder, tarry_scope *scope, const tarry__request *request,
-                       void (*record)(tarry__offer *offer)) {
-    tarry__offer offer = {recorder, scope, request, .rule = tarry__find_rule(request->op)};
+                       const tarry__gradient_rule *rule, void (*record)(tarry__offer *offer)) {
+    tarry__offer offer = {recorder, scope, request, .rule = rule};
     /* The recorders get the steps of such an op. One of another engine's has the op refuse the
      * call.
      */
-    if ((rules_of(request->op)->compose && !offer.rule) || recorder->engine != scope->engine)
+    if ((((const tarry__op_row *)request->op)->rules->compose && !rule) ||
+        recorder->engine != scope->engine)
         return tarry__perform(scope, request);
     tarry__recorder *inner = scope->inner;
     size_t owned = scope->count;
@@ -68,7 +24,7 @@ bool tarry__offer_take(tarry__recorder *recorder, tarry_scope *scope, const tarr
     scope->inner = recorder;
     record(&offer);
     scope->inner = inner;
-    tarry__entry_free(offer.entry);
+    tarry__tape_entry_free(offer.entry);
     bool done = !scope->error;
     if (!done && offer.written) /* should the write have happened, the next use finds that out */
         offer.written->version--;
@@ -88,7 +44,7 @@ void tarry__offer_note_followed_input(tarry__offer *offer, size_t index) {
     offer->saves |= offer->rule ? offer->rule->saves[index < 2 ? index : 2] : 0;
 }
 
-tarry_array *tarry__offer_operand(const tarry__offer *offer, size_t index) {
+tarry_array *tarry__offer_array(const tarry__offer *offer, size_t index) {
     const tarry__request *request = offer->request;
     if (index < offer->entry->input_count)
         return index < request->input_count ? request->inputs[index] : NULL;
@@ -102,14 +58,15 @@ static const int64_t *keep_list(tarry__offer *offer, const int64_t *list, size_t
 }
 
 static void describe(tarry__offer *offer, size_t index) {
-    const tarry_array *array = tarry__offer_operand(offer, index);
+    const tarry_array *array = tarry__offer_array(offer, index);
     if (!array)
         return;
-    tarry__slot *slot = &offer->entry->slots[index], now = tarry__slot_of(array, NULL);
+    tarry__tape_operand *operand = &offer->entry->operands[index],
+                        now = tarry__tape_operand_of(array, NULL);
     now.view.shape = keep_list(offer, array->shape, 2 * (size_t)array->ndim);
     now.view.strides = now.view.shape + array->ndim;
-    now.saved = slot->saved;
-    *slot = now;
+    now.saved = operand->saved;
+    *operand = now;
 }
 
 /* The op has not run yet, so this is only a bound. */
@@ -134,13 +91,13 @@ bool tarry__offer_open(tarry__offer *offer) {
                             tarry__attrs_resolve(attrs, op, request->attrs, request->attr_count)))
         return false;
     size_t inputs = request->input_count > op->input_count ? request->input_count : op->input_count;
-    size_t slots = inputs + op->output_count;
+    size_t operands = inputs + op->output_count;
     size_t numbers = op->output_count * 2 * result_rank(request);
     for (size_t i = 0; i < request->input_count; i++)
         numbers += request->inputs[i] ? 2 * (size_t)request->inputs[i]->ndim : 0;
     for (size_t i = 0; i < op->attr_count; i++)
         numbers += attrs[i].count;
-    tarry__tape_entry *entry = malloc(sizeof *entry + slots * sizeof(tarry__slot) +
+    tarry__tape_entry *entry = malloc(sizeof *entry + operands * sizeof(tarry__tape_operand) +
                                       op->attr_count * sizeof *attrs + numbers * sizeof(int64_t));
     if (!entry) {
         tarry__offer_check(offer, tarry__no_memory());
@@ -151,10 +108,10 @@ bool tarry__offer_open(tarry__offer *offer) {
                                  .rule = offer->rule,
                                  .input_count = inputs,
                                  .output_count = op->output_count,
-                                 .attrs = (tarry_value *)(entry->slots + slots),
+                                 .attrs = (tarry_value *)(entry->operands + operands),
                                  .saves = offer->saves,
                                  .is_in_place = request->to};
-    memset(entry->slots, 0, slots * sizeof(tarry__slot));
+    memset(entry->operands, 0, operands * sizeof(tarry__tape_operand));
     if (offer->rule && offer->rule->is_custom)
         tarry__custom_retain(op);
     offer->entry = entry;
@@ -170,10 +127,10 @@ bool tarry__offer_open(tarry__offer *offer) {
 
 /* The op itself refuses an array of another engine. */
 void tarry__offer_save(tarry__offer *offer, size_t index) {
-    tarry_array *array = tarry__offer_operand(offer, index);
-    tarry__slot *slot = &offer->entry->slots[index];
-    if (array && !slot->saved && tarry__array_engine(array) == offer->scope->engine)
-        slot->saved = tarry_array_retain(tarry_op_clone(offer->scope, array));
+    tarry_array *array = tarry__offer_array(offer, index);
+    tarry__tape_operand *operand = &offer->entry->operands[index];
+    if (array && !operand->saved && tarry__array_engine(array) == offer->scope->engine)
+        operand->saved = tarry_array_retain(tarry_op_clone(offer->scope, array));
 }
 
 /* A rule may compare the result with an input. An op that draws random numbers cannot be asked for
@@ -190,7 +147,7 @@ void tarry__offer_save_unrounded(tarry__offer *offer) {
     tarry_array *results[TARRY__MAX_OUTPUTS] = {0};
     if (differs && tarry_invoke(offer->scope, request->op, request->inputs, request->input_count,
                                 request->attrs, request->attr_count, results))
-        offer->entry->slots[offer->entry->input_count].saved = tarry_array_retain(results[0]);
+        offer->entry->operands[offer->entry->input_count].saved = tarry_array_retain(results[0]);
 }
 
 /* Older recorders have followed the inside of a custom function, and so are not offered it. */

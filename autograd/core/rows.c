@@ -1,10 +1,12 @@
-#include "autograd/rows.h"
+/* Gradients of rows, and their batches. */
+#include "autograd/core/rows.h"
 
 #include <stdlib.h>
 #include <string.h>
 
 #include "ndarray/ops/attrs.h"
 #include "ndarray/ops/compose.h"
+#include "ndarray/ops/scope.h"
 
 static tarry_array *integer(tarry_scope *scope, int64_t number) {
     tarry_value value = tarry__int_value(number);
@@ -40,11 +42,13 @@ static int64_t common_divisor(int64_t a, int64_t b) {
     return a;
 }
 
-tarry__rows tarry__rows_of_run(tarry_scope *scope, const tarry__slot *slot, tarry_array *gradient) {
-    int64_t width = common_divisor(common_divisor(gradient->size, slot->offset), slot->chunk_size);
-    int64_t first = slot->offset / width, count = gradient->size / width;
+tarry__rows tarry__rows_of_dense(tarry_scope *scope, const tarry__tape_operand *operand,
+                                 tarry_array *gradient) {
+    int64_t width =
+        common_divisor(common_divisor(gradient->size, operand->offset), operand->chunk_size);
+    int64_t first = operand->offset / width, count = gradient->size / width;
     return (tarry__rows){
-        .table = {slot->view.dtype, 2, .shape = {slot->chunk_size / width, width},
+        .table = {operand->view.dtype, 2, .shape = {operand->chunk_size / width, width},
                   .strides = {width, 1}},
         .count = 1,
         .indices = {tarry_op_arange(scope, (double)first, (double)(first + count), 1, TARRY_I64)},
@@ -73,7 +77,7 @@ tarry_array *tarry__number_rows(tarry_scope *scope, const int64_t *shape,
     return numbers;
 }
 
-static bool is_for(const tarry__batch *batch, const tarry__rows *rows) {
+static bool is_for(const tarry__row_batch *batch, const tarry__rows *rows) {
     const tarry__layout *a = &batch->table, *b = &rows->table;
     return batch->count == rows->count && a->offset == b->offset && TARRY__SAME_SHAPE(a, b) &&
            memcmp(a->strides, b->strides, a->ndim * sizeof *a->strides) == 0;
@@ -87,13 +91,25 @@ static void append(tarry_scope *scope, tarry__growable *list, tarry_array *array
         tarry__scope_check(scope, tarry__no_memory());
 }
 
-size_t tarry__batches_add(tarry_scope *scope, tarry__batch **list, const tarry__rows *rows) {
+/* The batch for the rows' table, which it makes if there is none. NULL when out of memory. */
+static tarry__row_batch *batch_for(tarry__list *batches, const tarry__rows *rows, size_t *passed) {
+    TARRY__EACH (tarry__row_batch, batch, batches, link) {
+        if (is_for(batch, rows))
+            return batch;
+        ++*passed;
+    }
+    tarry__row_batch *batch = malloc(sizeof *batch);
+    if (batch) {
+        *batch = (tarry__row_batch){.table = rows->table, .count = rows->count};
+        tarry__list_append(batches, &batch->link);
+    }
+    return batch;
+}
+
+size_t tarry__row_batches_add(tarry_scope *scope, tarry__list *batches, const tarry__rows *rows) {
     size_t passed = 0;
-    for (; *list && !is_for(*list, rows); list = &(*list)->next)
-        passed++;
-    if (!*list && (*list = malloc(sizeof **list)))
-        **list = (tarry__batch){.table = rows->table, .count = rows->count};
-    if (!*list) {
+    tarry__row_batch *batch = batch_for(batches, rows, &passed);
+    if (!batch) {
         tarry__scope_check(scope, tarry__no_memory());
         return passed;
     }
@@ -101,13 +117,13 @@ size_t tarry__batches_add(tarry_scope *scope, tarry__batch **list, const tarry__
     tarry_array *values = rows->values;
     if (values->chunk->variable.bytes > tarry__array_bytes(values))
         values = tarry_op_copy(scope, values);
-    append(scope, &(*list)->values, values);
-    append(scope, &(*list)->numbers,
+    append(scope, &batch->values, values);
+    append(scope, &batch->numbers,
            tarry__number_rows(scope, rows->table.shape, rows->indices, rows->count));
     return passed;
 }
 
-tarry__rows tarry__batch_sum(tarry_scope *scope, const tarry__batch *batch) {
+tarry__rows tarry__row_batch_sum(tarry_scope *scope, const tarry__row_batch *batch) {
     tarry__rows sum = {.table = batch->table, .count = batch->count};
     tarry_array **numbers = batch->numbers.items, **values = batch->values.items;
     tarry_array *sorted = tarry_op_sort(
@@ -138,11 +154,10 @@ static void release_all(const tarry__growable *arrays) {
     free(arrays->items);
 }
 
-void tarry__batches_free(tarry__batch *list) {
-    for (tarry__batch *next; list; list = next) {
-        next = list->next;
-        release_all(&list->numbers);
-        release_all(&list->values);
-        free(list);
+void tarry__row_batches_free(tarry__list batches) {
+    TARRY__EACH (tarry__row_batch, batch, &batches, link) {
+        release_all(&batch->numbers);
+        release_all(&batch->values);
+        free(batch);
     }
 }

@@ -1,9 +1,9 @@
 /* A gradient that is zero outside some rows of a chunk, as that of a lookup is, and batches of such
  * gradients that wait to be summed. Each function leaves any error in the scope. */
-#ifndef TARRY_AUTOGRAD_ROWS_H
-#define TARRY_AUTOGRAD_ROWS_H
+#ifndef TARRY_AUTOGRAD_CORE_ROWS_H
+#define TARRY_AUTOGRAD_CORE_ROWS_H
 
-#include "autograd/entry.h"
+#include "autograd/core/entry.h"
 #include "engine/base/growable.h"
 
 /* Stands for `table[indices...] += values`, and borrows its arrays. */
@@ -17,8 +17,9 @@ typedef struct {
 /* The same gradient, on a table that has one place on each axis along which it was broadcast. */
 void tarry__rows_collapse(tarry_scope *scope, tarry__rows *rows);
 
-/* The gradient of a dense slot that is not empty, as rows of the whole chunk. */
-tarry__rows tarry__rows_of_run(tarry_scope *scope, const tarry__slot *slot, tarry_array *gradient);
+/* The gradient of a dense operand that is not empty, as rows of the whole chunk. */
+tarry__rows tarry__rows_of_dense(tarry_scope *scope, const tarry__tape_operand *operand,
+                                 tarry_array *gradient);
 
 /* `table` has the shape of theirs. */
 void tarry__rows_add_into(tarry_scope *scope, tarry_array *table, const tarry__rows *rows);
@@ -29,19 +30,19 @@ tarry_array *tarry__number_rows(tarry_scope *scope, const int64_t *shape,
                                 tarry_array *const *indices, size_t count);
 
 /* The rows that have been put aside for one table. */
-typedef struct tarry__batch {
-    struct tarry__batch *next;
+typedef struct {
+    tarry__link link;
     tarry__layout table;
     size_t count;
     tarry__growable numbers, values; /* of retained arrays, one for each gradient */
-} tarry__batch;
+} tarry__row_batch;
 
 /* Puts the rows in the list's batch for their table. Tells how many batches it went past. */
-size_t tarry__batches_add(tarry_scope *scope, tarry__batch **list, const tarry__rows *rows);
+size_t tarry__row_batches_add(tarry_scope *scope, tarry__list *batches, const tarry__rows *rows);
 
 /* The batch as one gradient, summed in float64. All repeats of a row but one have zeros. */
-tarry__rows tarry__batch_sum(tarry_scope *scope, const tarry__batch *batch);
+tarry__rows tarry__row_batch_sum(tarry_scope *scope, const tarry__row_batch *batch);
 
-void tarry__batches_free(tarry__batch *list);
+void tarry__row_batches_free(tarry__list batches);
 
 #endif

@@ -1,8 +1,9 @@
-#include "autograd/tangent_rules.h"
+/* Finding the tangents of an op, in one way for each kind. */
+#include "autograd/forward/tangent_rules.h"
 
 #include <stdlib.h>
 
-#include "autograd/step.h"
+#include "autograd/core/backward_step.h"
 #include "ndarray/ops/compose.h"
 #include "ndarray/ops/table.h"
 
@@ -38,8 +39,8 @@ static tarry_array *of_symmetric(const search *self) {
         if (!(wanted[i] = self->given[i]))
             continue;
         tarry_array *seed = tarry__widened(self->scope, self->given[i]);
-        tarry__step_run(&(tarry_backward){self->scope, self->entry, &seed, .wanted = wanted,
-                                          .given = terms, .keeps_shapes = true});
+        tarry__backward_run(&(tarry_backward){self->scope, self->entry, &seed, .wanted = wanted,
+                                              .given = terms, .keeps_shapes = true});
         sum = sum_of(self->scope, sum, terms[i]);
         wanted[i] = NULL;
     }
@@ -47,7 +48,7 @@ static tarry_array *of_symmetric(const search *self) {
 }
 
 static tarry_array *tangent_or_zeros(const search *self, size_t index) {
-    const tarry__view *input = &self->entry->slots[index].view;
+    const tarry__view *input = &self->entry->operands[index].view;
     if (self->given[index] || !tarry__is_given(input))
         return self->given[index];
     return tarry_op_zeros(self->scope, input->shape, input->ndim, input->dtype);
@@ -71,19 +72,19 @@ static tarry_array *of_linear(const search *self, tarry__tangent_kind kind, tarr
     for (size_t i = 0; i < count; i++) {
         bool is_value =
             kind == TARRY__LINEAR || i == 0 || (kind == TARRY__UPDATING && i == count - 1);
-        self->room[i] = is_value ? tangent_or_zeros(self, i) : tarry__offer_operand(self->offer, i);
+        self->room[i] = is_value ? tangent_or_zeros(self, i) : tarry__offer_array(self->offer, i);
     }
     return call_op(self, to);
 }
 
 static tarry_array *of_product(const search *self) {
-    const tarry__slot *slots = self->entry->slots;
+    const tarry__tape_operand *operands = self->entry->operands;
     tarry_array *bias = self->entry->input_count > 2 ? self->given[2] : NULL, *sum = NULL;
     for (size_t i = 0; i < 2; i++) {
         if (!self->given[i] && !(bias && i == 1))
             continue;
         self->room[i] = tangent_or_zeros(self, i);
-        self->room[1 - i] = self->given[i] ? slots[1 - i].saved : tangent_or_zeros(self, 1 - i);
+        self->room[1 - i] = self->given[i] ? operands[1 - i].saved : tangent_or_zeros(self, 1 - i);
         self->room[2] = bias;
         sum = sum_of(self->scope, sum, call_op(self, NULL));
         bias = NULL;
@@ -97,13 +98,13 @@ static tarry_error *transpose(const search *self, tarry_scope *scope, tarry_tape
     tarry_array **gradients = self->room, **tangents = gradients + entry->input_count,
                 **seeds = tangents + entry->input_count;
     for (size_t i = 0; i < entry->output_count; i++) {
-        const tarry__view *output = &entry->slots[entry->input_count + i].view;
+        const tarry__view *output = &entry->operands[entry->input_count + i].view;
         if (tarry__dtype_kind(output->dtype) == TARRY__KIND_FLOAT &&
             (seeds[i] =
                  tarry_op_zeros(scope, output->shape, output->ndim, tarry__seed_dtype(entry, i))))
             tarry__scope_check(scope, tarry_tape_watch(tape, seeds[i]));
     }
-    tarry__step_run(
+    tarry__backward_run(
         &(tarry_backward){scope, entry, seeds, .wanted = self->given, .given = gradients});
     size_t count = 0;
     for (size_t i = 0; i < entry->input_count; i++) {

@@ -2,8 +2,9 @@
  * updates it with each op. The mirror is the note of the following, so it goes with its chunk. */
 #include <stdlib.h>
 
-#include "autograd/mirror.h"
-#include "autograd/tangent_rules.h"
+#include "autograd/core/mirror.h"
+#include "autograd/forward/tangent_rules.h"
+#include "autograd/rules/table.h"
 
 struct tarry_tangents {
     tarry__recorder recorder;
@@ -23,8 +24,8 @@ static tarry_array *part_of(tarry_scope *scope, const tarry__following *followin
                             const tarry_array *array) {
     if (!following)
         return NULL;
-    tarry__slot slot = tarry__slot_of(array, NULL);
-    return tarry__mirror_part(scope, following->note, &slot);
+    tarry__tape_operand operand = tarry__tape_operand_of(array, NULL);
+    return tarry__mirror_part(scope, following->note, &operand);
 }
 
 /* Gives the array's chunk that mirror, unless it has one. */
@@ -42,22 +43,22 @@ static tarry__following *follow(tarry__recorder *self, tarry_scope *scope, const
 
 static tarry__following *follow_with_zeros(tarry__recorder *self, tarry_scope *scope,
                                            const tarry_array *array) {
-    int64_t size = tarry__slot_of(array, NULL).chunk_size;
+    int64_t size = tarry__tape_operand_of(array, NULL).chunk_size;
     return follow(self, scope, array, tarry_op_zeros(scope, &size, 1, array->dtype));
 }
 
 /* Borrowing will do for a value that the op leaves alone, and that only this scope's ops read. */
 static void save(tarry__offer *offer, size_t index) {
     const tarry_array *to = offer->request->to;
-    tarry_array *array = tarry__offer_operand(offer, index);
-    tarry__slot *slot = &offer->entry->slots[index];
-    if (slot->saved || !tarry__entry_needs(offer->entry, index))
+    tarry_array *array = tarry__offer_array(offer, index);
+    tarry__tape_operand *operand = &offer->entry->operands[index];
+    if (operand->saved || !tarry__tape_entry_needs(offer->entry, index))
         return;
     if (tarry__tangents_need_clones(offer) ||
         (index < offer->entry->input_count && to && to->chunk == array->chunk))
         tarry__offer_save(offer, index);
     else
-        slot->saved = tarry_array_retain(array);
+        operand->saved = tarry_array_retain(array);
 }
 
 static bool is_apart(const tarry_array *found, tarry_array *const *given, size_t count) {
@@ -75,10 +76,10 @@ static void after(tarry__offer *offer, tarry_array *const *given, tarry_array **
     size_t outputs = entry ? entry->output_count : 0;
     bool any_float = false;
     for (size_t i = 0; i < outputs; i++) {
-        any_float |= tarry__has_gradient(tarry__offer_operand(offer, entry->input_count + i));
+        any_float |= tarry__has_gradient(tarry__offer_array(offer, entry->input_count + i));
         save(offer, entry->input_count + i);
     }
-    if (any_float && !scope->error && tarry__entry_gives_floats(entry))
+    if (any_float && !scope->error && tarry__tape_entry_gives_floats(entry))
         tarry__find_tangents(offer, given, to, found);
     if (to && found[0] != to)
         tarry_op_copy_into(scope, to,
@@ -86,7 +87,7 @@ static void after(tarry__offer *offer, tarry_array *const *given, tarry_array **
     for (size_t i = 0; !offer->request->to && i < outputs; i++) {
         if (found[i])
             follow(offer->recorder, scope, offer->request->outputs[i],
-                   tarry__mirror_create(scope, found[i], &entry->slots[entry->input_count + i],
+                   tarry__mirror_create(scope, found[i], &entry->operands[entry->input_count + i],
                                         is_apart(found[i], given, entry->input_count)));
     }
 }
@@ -124,7 +125,7 @@ static void carry(tarry__offer *offer) {
 }
 
 static bool record(tarry__recorder *self, tarry_scope *scope, const tarry__request *request) {
-    return tarry__offer_take(self, scope, request, carry);
+    return tarry__offer_take(self, scope, request, tarry__find_rule(request->op), carry);
 }
 
 static void forget(void *mirror) {
@@ -190,13 +191,13 @@ tarry_error *tarry_tangents_set(tarry_tangents *tangents, tarry_array *array,
     if (error)
         return error;
     tarry__recorder *self = &tangents->recorder;
-    tarry__slot slot = tarry__slot_of(array, NULL);
+    tarry__tape_operand operand = tarry__tape_operand_of(array, NULL);
     tarry_array *known = part_of(scope, use(self, scope, array), array);
     if (known)
         tarry_op_copy_into(scope, known, tangent);
     else
         follow(self, scope, array,
-               tarry__mirror_create(scope, tarry_op_clone(scope, tangent), &slot, true));
+               tarry__mirror_create(scope, tarry_op_clone(scope, tangent), &operand, true));
     return close_scope(scope, __func__);
 }
 

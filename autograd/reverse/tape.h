@@ -1,54 +1,31 @@
-/* The inside of a tape.
- *
- * A node stands for a chunk that depends on a watched one, and is the note of that chunk's
- * following. It holds no reference to the chunk, so results are freed as they would be without a
- * tape.
+/* The inside of a tape: its entries, the nodes of the chunks that it follows, and who has it.
  *
  * The mutex guards all of it. It is not held while a recorded op runs. Whoever holds it may take
  * that of an older tape. A backward pass has the tape to itself without holding the mutex, since
  * newer tapes may follow its seeds. */
-#ifndef TARRY_AUTOGRAD_TAPE_H
-#define TARRY_AUTOGRAD_TAPE_H
+#ifndef TARRY_AUTOGRAD_REVERSE_TAPE_H
+#define TARRY_AUTOGRAD_REVERSE_TAPE_H
 
 #include <pthread.h>
 
-#include "autograd/entry.h"
-
-typedef struct tarry__tape_node {
-    struct tarry__tape_node *older;
-    tarry_dtype dtype;
-    int64_t size; /* of the chunk, in elements; set once there are batches */
-    bool is_watched;
-
-    /* During a backward pass: a mirror with the gradient of the chunk's value at that point, or
-     * NULL for zeros. Unless it is the node's own, it may be in use elsewhere and must not be
-     * changed. */
-    tarry_array *gradient;
-    bool owns_gradient;
-    int64_t terms;                /* added to the gradient so far */
-    struct tarry__batch *batches; /* more of the gradient, not yet added; see gradient.h */
-    int64_t batched;              /* roughly the elements that they hold */
-    tarry_array *result;          /* for a watched chunk: the gradient where the watch began */
-
-    /* See checkpoint.h. */
-    const struct tarry__region *region; /* whose replay gives the chunk's present value, or NULL */
-    const tarry__tape_entry *last_user; /* in that region; only for comparing */
-    tarry_array *replica;               /* during the replay: a mirror with the chunk's value */
-} tarry__tape_node;
+#include "autograd/core/entry.h"
+#include "ndarray/ops/recorder.h"
 
 struct tarry_tape {
     tarry__recorder recorder; /* first, so that a recorder is its tape */
     pthread_mutex_t mutex;
     pthread_cond_t pass_has_ended;
-    tarry__tape_node *newest_node;
-    tarry__tape_entry *newest_entry;
-    struct tarry__region *newest_region;
-    uint64_t first_watch; /* by the recorders' clock, or UINT64_MAX */
-    bool was_started;     /* by tarry_tape_start */
+    tarry__list nodes, entries, regions; /* owned, and the oldest first */
+    uint64_t first_watch;                /* by the recorders' clock, or UINT64_MAX */
+    bool was_started;                    /* by tarry_tape_start */
     bool is_spent; /* a backward pass has released the record, or recording has failed halfway */
     bool has_results, is_in_pass;
     _Atomic(pthread_t) holder; /* the thread that has the tape, or 0 */
 };
+
+/* These make and free all of a tape but its recorder and its own memory. */
+void tarry__tape_init(tarry_tape *tape, bool is_started);
+void tarry__tape_destroy(tarry_tape *tape);
 
 /* Waits for any backward pass, and takes the mutex. */
 void tarry__tape_lock(tarry_tape *tape);
@@ -85,9 +62,5 @@ tarry_error *tarry__tape_use(tarry_tape *tape, const tarry_array *array, tarry__
 
 /* The following of an array's chunk, which it makes if there is none. NULL when out of memory. */
 tarry__following *tarry__tape_follow(tarry_tape *tape, const tarry_array *array);
-
-/* The tape's part as a recorder; it takes the mutex itself. */
-bool tarry__tape_record(tarry__recorder *recorder, tarry_scope *scope,
-                        const tarry__request *request);
 
 #endif

@@ -4,16 +4,10 @@
  * region has made is not saved. When the backward pass gets there, it calls the region's ops again,
  * and each then saves what its rule needs. No code of the user's runs twice, so random numbers and
  * side effects need no care. The caller has the tape to itself. */
-#ifndef TARRY_AUTOGRAD_CHECKPOINT_H
-#define TARRY_AUTOGRAD_CHECKPOINT_H
+#ifndef TARRY_AUTOGRAD_REVERSE_CHECKPOINT_H
+#define TARRY_AUTOGRAD_REVERSE_CHECKPOINT_H
 
-#include "autograd/tape.h"
-
-typedef struct tarry__region {
-    struct tarry__region *older;
-    uint64_t number;
-    tarry__tape_entry *first, *last;
-} tarry__region;
+#include "autograd/core/offer.h"
 
 /* Before the op, whose scope has a checkpoint number. If it can be replayed, this gives its entry a
  * region, and saves the inputs that the region has not made. */

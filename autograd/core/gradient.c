@@ -1,7 +1,9 @@
-#include "autograd/gradient.h"
+/* Adding to a node's gradient, and taking parts of it. */
+#include "autograd/core/gradient.h"
 
-#include "autograd/mirror.h"
+#include "autograd/core/mirror.h"
 #include "ndarray/ops/compose.h"
+#include "ndarray/ops/scope.h"
 
 enum {
     MOST_FLOAT32_TERMS = 256,
@@ -16,23 +18,22 @@ void tarry__gradient_set(tarry__tape_node *node, tarry_array *gradient, bool is_
     node->gradient = tarry_array_retain(gradient);
     node->owns_gradient = gradient && is_own;
     if (!gradient) {
-        tarry__batches_free(node->batches);
-        node->batches = NULL;
+        tarry__row_batches_free(tarry__list_take_all(&node->batches));
         node->terms = node->batched = 0;
     }
     tarry_array_release(former);
 }
 
-/* A view through which the slot's part of the gradient can be changed. */
-static tarry_array *changeable_part(tarry_scope *scope, const tarry__slot *slot) {
-    tarry__tape_node *node = slot->node;
+/* A view through which the operand's part of the gradient can be changed. */
+static tarry_array *changeable_part(tarry_scope *scope, const tarry__tape_operand *operand) {
+    tarry__tape_node *node = operand->node;
     tarry_array *own = node->gradient;
     if (!own)
-        own = tarry_op_zeros(scope, &slot->chunk_size, 1, tarry__compute_dtype(node->dtype));
+        own = tarry_op_zeros(scope, &operand->chunk_size, 1, tarry__compute_dtype(node->dtype));
     else if (!node->owns_gradient || !own->is_dense)
         own = tarry_op_copy(scope, own);
     tarry__gradient_set(node, own, true);
-    return tarry__mirror_part(scope, own, slot);
+    return tarry__mirror_part(scope, own, operand);
 }
 
 static void count_term(tarry_scope *scope, tarry__tape_node *node) {
@@ -41,48 +42,51 @@ static void count_term(tarry_scope *scope, tarry__tape_node *node) {
 }
 
 /* It borrows from the layout. */
-static tarry__slot slot_for(tarry__tape_node *node, const tarry__layout *table,
-                            int64_t chunk_size) {
-    return (tarry__slot){.node = node,
-                         .view = {NULL, table->shape, table->strides, table->ndim, node->dtype},
-                         .offset = table->offset,
-                         .chunk_size = chunk_size};
+static tarry__tape_operand operand_for(tarry__tape_node *node, const tarry__layout *table,
+                                       int64_t chunk_size) {
+    return (tarry__tape_operand){
+        .node = node,
+        .view = {NULL, table->shape, table->strides, table->ndim, node->dtype},
+        .offset = table->offset,
+        .chunk_size = chunk_size};
 }
 
 static void add_batches(tarry_scope *scope, tarry__tape_node *node) {
-    tarry__batch *batches = node->batches;
-    if (!batches)
+    if (tarry__list_is_empty(&node->batches))
         return;
-    node->batches = NULL;
+    tarry__list batches = tarry__list_take_all(&node->batches);
     node->batched = 0;
     count_term(scope, node);
-    for (const tarry__batch *batch = batches; batch && !scope->error; batch = batch->next) {
-        tarry__rows sum = tarry__batch_sum(scope, batch);
-        tarry__slot slot = slot_for(node, &sum.table, node->size);
-        tarry__rows_add_into(scope, changeable_part(scope, &slot), &sum);
+    TARRY__EACH (tarry__row_batch, batch, &batches, link) {
+        if (scope->error)
+            break;
+        tarry__rows sum = tarry__row_batch_sum(scope, batch);
+        tarry__tape_operand operand = operand_for(node, &sum.table, node->size);
+        tarry__rows_add_into(scope, changeable_part(scope, &operand), &sum);
     }
-    tarry__batches_free(batches);
+    tarry__row_batches_free(batches);
 }
 
 /* Whether a term of this size is better put aside than added. */
-static bool suits_a_batch(const tarry__slot *slot, int64_t size) {
-    const tarry__tape_node *node = slot->node;
-    if (size + TERM_OVERHEAD > slot->chunk_size / BATCHED_SHARE)
+static bool suits_a_batch(const tarry__tape_operand *operand, int64_t size) {
+    const tarry__tape_node *node = operand->node;
+    if (size + TERM_OVERHEAD > operand->chunk_size / BATCHED_SHARE)
         return false;
     if (!node->gradient)
         return node->dtype != tarry__compute_dtype(node->dtype);
     return node->gradient->dtype != TARRY_F64 && node->terms >= MOST_FLOAT32_TERMS / 2;
 }
 
-static void put_aside(tarry_scope *scope, const tarry__slot *slot, const tarry__rows *rows) {
-    tarry__tape_node *node = slot->node;
+static void put_aside(tarry_scope *scope, const tarry__tape_operand *operand,
+                      const tarry__rows *rows) {
+    tarry__tape_node *node = operand->node;
     if (scope->error)
         return;
     int64_t size = rows->values->size, width = tarry__shape_size(rows->table.shape + rows->count,
                                                                  rows->table.ndim - rows->count);
-    node->size = slot->chunk_size;
+    node->size = operand->chunk_size;
     node->batched += size + size / width * ROW_OVERHEAD + TERM_OVERHEAD;
-    if (tarry__batches_add(scope, &node->batches, rows) >= MOST_BATCHES ||
+    if (tarry__row_batches_add(scope, &node->batches, rows) >= MOST_BATCHES ||
         node->batched > node->size / BATCHED_SHARE)
         add_batches(scope, node);
 }
@@ -146,34 +150,34 @@ static void add_in_place(tarry_scope *scope, tarry_array *part, tarry_array *gra
     }
 }
 
-void tarry__gradient_add(tarry_scope *scope, const tarry__slot *slot, tarry_array *gradient,
-                         bool is_own) {
-    tarry__tape_node *node = slot->node;
+void tarry__gradient_add(tarry_scope *scope, const tarry__tape_operand *operand,
+                         tarry_array *gradient, bool is_own) {
+    tarry__tape_node *node = operand->node;
     const tarry_array *given = gradient;
     if (tarry__has_gradient(gradient))
         gradient = tarry__widened(scope, gradient);
-    gradient = tarry__gradient_fit(scope, gradient, slot->view.shape, slot->view.ndim);
+    gradient = tarry__gradient_fit(scope, gradient, operand->view.shape, operand->view.ndim);
 
     /* The places of a broadcast view that are one element all add to that element. */
     int64_t shape[TARRY_MAX_NDIM] = {0};
-    tarry__slot distinct = *slot;
+    tarry__tape_operand distinct = *operand;
     distinct.view.shape = shape;
-    for (size_t axis = 0; axis < slot->view.ndim; axis++)
-        shape[axis] = slot->view.strides[axis] == 0 && slot->view.shape[axis] > 1
+    for (size_t axis = 0; axis < operand->view.ndim; axis++)
+        shape[axis] = operand->view.strides[axis] == 0 && operand->view.shape[axis] > 1
                           ? 1
-                          : slot->view.shape[axis];
-    gradient = tarry__gradient_fit(scope, gradient, shape, slot->view.ndim);
+                          : operand->view.shape[axis];
+    gradient = tarry__gradient_fit(scope, gradient, shape, operand->view.ndim);
     gradient = tarry__compose_cast(scope, gradient, tarry__compute_dtype(node->dtype));
     if (!gradient || gradient->size == 0)
         return;
 
-    if (tarry__view_is_dense(&distinct.view) && suits_a_batch(slot, gradient->size)) {
-        tarry__rows rows = tarry__rows_of_run(scope, &distinct, gradient);
-        put_aside(scope, slot, &rows);
+    if (tarry__view_is_dense(&distinct.view) && suits_a_batch(operand, gradient->size)) {
+        tarry__rows rows = tarry__rows_of_dense(scope, &distinct, gradient);
+        put_aside(scope, operand, &rows);
         return;
     }
     count_term(scope, node);
-    if (!tarry__slot_is_whole(&distinct)) {
+    if (!tarry__tape_operand_is_whole(&distinct)) {
         tarry_array *part = changeable_part(scope, &distinct);
         if (part)
             add_in_place(scope, part, gradient);
@@ -187,31 +191,33 @@ void tarry__gradient_add(tarry_scope *scope, const tarry__slot *slot, tarry_arra
     }
 }
 
-void tarry__gradient_add_rows(tarry_scope *scope, const tarry__slot *slot, tarry__rows rows) {
+void tarry__gradient_add_rows(tarry_scope *scope, const tarry__tape_operand *operand,
+                              tarry__rows rows) {
     tarry__rows_collapse(scope, &rows);
     if (scope->error || rows.values->size == 0)
         return;
-    tarry__slot table = slot_for(slot->node, &rows.table, slot->chunk_size);
+    tarry__tape_operand table = operand_for(operand->node, &rows.table, operand->chunk_size);
     if (may_overlap(rows.values, &rows.table)) {
         tarry_array *total =
             tarry_op_zeros(scope, rows.table.shape, rows.table.ndim, rows.values->dtype);
         tarry__rows_add_into(scope, total, &rows);
         tarry__gradient_add(scope, &table, total, true);
-    } else if (suits_a_batch(slot, rows.values->size)) {
-        put_aside(scope, slot, &rows);
+    } else if (suits_a_batch(operand, rows.values->size)) {
+        put_aside(scope, operand, &rows);
     } else {
-        count_term(scope, slot->node);
+        count_term(scope, operand->node);
         tarry__rows_add_into(scope, changeable_part(scope, &table), &rows);
     }
 }
 
 tarry_array *tarry__gradient_share(tarry_scope *scope, tarry__tape_node *node) {
-    if (!node->gradient && node->batches && !node->batches->next) {
+    const tarry__row_batch *batch = TARRY__ITEM(node->batches.first, tarry__row_batch, link);
+    if (!node->gradient && batch && !batch->link.next) {
         /* Each element gets one term, and so needs no wider dtype. */
-        tarry__rows sum = tarry__batch_sum(scope, node->batches);
-        tarry__slot slot = slot_for(node, &sum.table, node->size);
+        tarry__rows sum = tarry__row_batch_sum(scope, batch);
+        tarry__tape_operand operand = operand_for(node, &sum.table, node->size);
         tarry_array *total = tarry_op_zeros(scope, &node->size, 1, node->dtype);
-        tarry__rows_add_into(scope, tarry__mirror_part(scope, total, &slot), &sum);
+        tarry__rows_add_into(scope, tarry__mirror_part(scope, total, &operand), &sum);
         return total;
     }
     add_batches(scope, node);
@@ -219,28 +225,29 @@ tarry_array *tarry__gradient_share(tarry_scope *scope, tarry__tape_node *node) {
     return node->gradient ? tarry__compose_cast(scope, node->gradient, node->dtype) : NULL;
 }
 
-tarry_array *tarry__gradient_peek(tarry_scope *scope, const tarry__slot *slot) {
-    add_batches(scope, slot->node);
-    return slot->node->gradient ? changeable_part(scope, slot) : NULL;
+tarry_array *tarry__gradient_peek(tarry_scope *scope, const tarry__tape_operand *operand) {
+    add_batches(scope, operand->node);
+    return operand->node->gradient ? changeable_part(scope, operand) : NULL;
 }
 
-tarry_array *tarry__gradient_take(tarry_scope *scope, const tarry__slot *slot, bool *is_own) {
-    tarry__tape_node *node = slot->node;
+tarry_array *tarry__gradient_take(tarry_scope *scope, const tarry__tape_operand *operand,
+                                  bool *is_own) {
+    tarry__tape_node *node = operand->node;
     *is_own = true;
     if (node)
         add_batches(scope, node);
     if (!node || !node->gradient)
         return NULL;
     const tarry_dtype dtype = tarry__compute_dtype(node->dtype);
-    if (!tarry__slot_is_whole(slot)) {
-        tarry_array *part = changeable_part(scope, slot);
+    if (!tarry__tape_operand_is_whole(operand)) {
+        tarry_array *part = changeable_part(scope, operand);
         tarry_array *taken = tarry_op_astype(scope, part, dtype);
         tarry_op_copy_into(scope, part, tarry_scope_scalar(scope, 0, dtype));
         return taken;
     }
     /* A view, so that the scope has a handle of its own. */
-    tarry_array *taken =
-        tarry_op_reshape(scope, node->gradient, slot->view.shape, slot->view.ndim, TARRY_NONE);
+    tarry_array *taken = tarry_op_reshape(scope, node->gradient, operand->view.shape,
+                                          operand->view.ndim, TARRY_NONE);
     *is_own = node->owns_gradient;
     tarry__gradient_set(node, NULL, false);
     return tarry__compose_cast(scope, taken, dtype);

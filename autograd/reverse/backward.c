@@ -3,16 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "autograd/checkpoint.h"
-#include "autograd/gradient.h"
-#include "autograd/step.h"
+#include "autograd/core/backward_step.h"
+#include "autograd/core/gradient.h"
+#include "autograd/reverse/checkpoint.h"
+#include "autograd/reverse/tape.h"
 #include "engine/base/floats.h"
 #include "ndarray/ops/compose.h"
 
 /* Whether the op only added to its first input, in place. That input's gradient is then the
  * output's, and stays where it is, however large. */
 static bool only_adds(const tarry__tape_entry *entry) {
-    const tarry__slot *from = entry->slots, *to = from + entry->input_count;
+    const tarry__tape_operand *from = entry->operands, *to = from + entry->input_count;
     return entry->rule && entry->rule->adds_to_first && to->node && from->node == to->node &&
            from->offset == to->offset && TARRY__SAME_SHAPE(&from->view, &to->view) &&
            memcmp(from->view.strides, to->view.strides, to->view.ndim * sizeof(int64_t)) == 0;
@@ -22,7 +23,7 @@ static bool only_adds(const tarry__tape_entry *entry) {
  */
 static bool take_seeds(tarry_backward *step) {
     const tarry__tape_entry *entry = step->entry;
-    const tarry__slot *outputs = entry->slots + entry->input_count;
+    const tarry__tape_operand *outputs = entry->operands + entry->input_count;
     if ((step->has_first_gradient = only_adds(entry)))
         return (step->seeds[0] = tarry__gradient_peek(step->scope, outputs)) != NULL;
     bool reached = false;
@@ -43,7 +44,7 @@ static bool take_seeds(tarry_backward *step) {
 
 /* Where the tape began to follow a node, the pass has the whole of its gradient. */
 static tarry_error *arrive(tarry_scope *scope, tarry__tape_node *node) {
-    if ((node->gradient || node->batches) && !node->is_watched)
+    if ((node->gradient || !tarry__list_is_empty(&node->batches)) && !node->is_watched)
         return tarry__invalid(
             "the output depends on a gradient or tangent whose computation this tape has not seen; "
             "use tarry_tape_start for a higher order, or stop_gradient for a constant");
@@ -54,7 +55,7 @@ static tarry_error *arrive(tarry_scope *scope, tarry__tape_node *node) {
 
 static tarry_error *undo(tarry_scope *scope, tarry__tape_entry *entry) {
     if (!entry->op)
-        return arrive(scope, entry->slots[0].node);
+        return arrive(scope, entry->operands[0].node);
     tarry_array *few[TARRY__MAX_OUTPUTS];
     tarry_backward step = {.scope = scope, .entry = entry, .seeds = few};
     if (entry->output_count > TARRY__MAX_OUTPUTS &&
@@ -67,7 +68,7 @@ static tarry_error *undo(tarry_scope *scope, tarry__tape_entry *entry) {
     if (reached && wanted) {
         if (entry->region)
             tarry__region_replay(scope, entry);
-        tarry__step_run(&step);
+        tarry__backward_run(&step);
     }
     if (step.seeds != few)
         free(step.seeds);
@@ -103,26 +104,27 @@ static tarry_error *sow(tarry_tape *tape, tarry_scope *scope, const tarry_array 
     tarry_error *error = check_seed(tape, output, seed);
     if (error || (error = tarry__tape_use(tape, output, &node)) || !node)
         return error;
-    tarry__slot slot = tarry__slot_of(output, node);
+    tarry__tape_operand operand = tarry__tape_operand_of(output, node);
     seed = seed ? tarry_op_clone(scope, seed) : tarry_scope_scalar(scope, 1, output->dtype);
     if (seed)
-        tarry__gradient_add(scope, &slot, seed, false);
+        tarry__gradient_add(scope, &operand, seed, false);
     return tarry_scope_reset(scope);
 }
 
 static tarry_error *undo_all(tarry_tape *tape, tarry_scope *scope, bool keeps) {
-    for (tarry__tape_node *node = tape->newest_node; node; node = node->older) {
+    TARRY__EACH (tarry__tape_node, node, &tape->nodes, link) {
         tarry_array_release(node->result);
         node->result = NULL;
     }
     tarry_error *error = NULL;
     tape->is_spent = !keeps;
-    for (tarry__tape_entry *entry = tape->newest_entry, *older; entry && !error; entry = older) {
-        older = entry->older;
+    for (tarry__link *link = tape->entries.last; link && !error;) {
+        tarry__tape_entry *entry = TARRY__ITEM(link, tarry__tape_entry, link);
+        link = link->previous;
         error = undo(scope, entry);
         if (!keeps) {
-            tarry__entry_free(entry);
-            tape->newest_entry = older;
+            tarry__list_remove(&tape->entries, &entry->link);
+            tarry__tape_entry_free(entry);
         }
     }
     tape->has_results = !error;
@@ -148,7 +150,7 @@ static tarry_error *run_pass(tarry_tape *tape, tarry_array *const *outputs,
         error = sow(tape, scope, outputs[i], seeds ? seeds[i] : NULL);
     if (!error)
         error = undo_all(tape, scope, flags & TARRY_BACKWARD_KEEP);
-    for (tarry__tape_node *node = tape->newest_node; node; node = node->older)
+    TARRY__EACH (tarry__tape_node, node, &tape->nodes, link)
         tarry__gradient_set(node, NULL, false);
     tarry__tape_end_pass(tape);
     tarry_error_release(tarry_scope_close(scope));

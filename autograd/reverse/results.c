@@ -1,7 +1,8 @@
 /* Handing out what a backward pass has found. */
-#include "autograd/mirror.h"
-#include "autograd/tape.h"
-#include "ndarray/trees/walk.h"
+#include "autograd/core/mirror.h"
+#include "autograd/reverse/tape.h"
+#include "ndarray/trees/map.h"
+#include "ndarray/trees/tree.h"
 
 /* Under the mutex. Gives a reference to the gradient of the array's chunk, or NULL for zeros. */
 static tarry_error *find_result(tarry_tape *tape, tarry_array *array, tarry_array **out) {
@@ -31,9 +32,9 @@ static tarry_error *gradient_of(void *tape, tarry_array *array, tarry_array **ou
                      : tarry__array_create(engine, array->dtype, array->shape, array->ndim, out);
 
     tarry_scope *scope = tarry_scope_open(engine);
-    tarry__slot slot = tarry__slot_of(array, NULL);
+    tarry__tape_operand operand = tarry__tape_operand_of(array, NULL);
     if (scope)
-        *out = tarry__mirror_hand_out(scope, tarry__mirror_part(scope, result, &slot));
+        *out = tarry__mirror_hand_out(scope, tarry__mirror_part(scope, result, &operand));
     tarry_array_release(result);
     return tarry_scope_close(scope);
 }

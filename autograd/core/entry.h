@@ -1,0 +1,53 @@
+/* An entry is one op as its gradient rule sees it: the parts of chunks that it read and wrote, and
+ * the values that the rule needs. A tape keeps entries, and forward mode uses each at once. */
+#ifndef TARRY_AUTOGRAD_CORE_ENTRY_H
+#define TARRY_AUTOGRAD_CORE_ENTRY_H
+
+#include "autograd/core/node.h"
+#include "autograd/core/rule.h"
+
+/* An input or output of an entry. */
+typedef struct {
+    tarry__tape_node *node;     /* NULL for a constant, and outside a tape */
+    tarry__tape_node *source;   /* in a checkpoint: where its value is found again, or NULL */
+    tarry_array *saved;         /* or NULL */
+    tarry__view view;           /* with no data */
+    int64_t offset, chunk_size; /* in elements */
+} tarry__tape_operand;
+
+typedef struct {
+    tarry__link link;   /* in its tape */
+    const tarry_op *op; /* NULL where a tape began to follow its one operand */
+    const tarry__gradient_rule *rule;
+    size_t input_count, output_count;
+    tarry_value *attrs;
+    unsigned saves; /* TARRY__SAVES_ flags */
+    bool is_in_place;
+
+    /* For an entry that has to be replayed before its rule can run; see reverse/checkpoint.h. */
+    tarry__region *region;
+    tarry__link in_region;
+
+    tarry__tape_operand operands[]; /* the inputs, then the outputs */
+} tarry__tape_entry;
+
+/* Its view borrows from the array. */
+static inline tarry__tape_operand tarry__tape_operand_of(const tarry_array *array,
+                                                         tarry__tape_node *node) {
+    return (tarry__tape_operand){
+        .node = node,
+        .view = tarry__array_describe(array, NULL),
+        .offset = array->offset,
+        .chunk_size = (int64_t)(array->chunk->variable.bytes / tarry__dtype_size(array->dtype))};
+}
+
+/* Whether the rule reads that operand's value. */
+bool tarry__tape_entry_needs(const tarry__tape_entry *entry, size_t index);
+
+/* Whether the op's result is of floats before any destination takes it. Integers and bools are
+ * constants, wherever they are stored. */
+bool tarry__tape_entry_gives_floats(const tarry__tape_entry *entry);
+
+void tarry__tape_entry_free(tarry__tape_entry *entry);
+
+#endif
