@@ -2,7 +2,9 @@
 #include <stdlib.h>
 
 #include "engine/base/sized.h"
-#include "graph/graph.h"
+#include "graph/control/branch.h"
+#include "graph/control/loop.h"
+#include "graph/core/names.h"
 #include "ndarray/ops/op.h"
 
 enum {
@@ -18,9 +20,10 @@ static tarry_error *unlock(tarry_graph *graph, tarry_error *error, const char *f
     return in_call(error, function);
 }
 
-static tarry_error *add_input(tarry_graph *graph, tarry__value *value, const tarry__type *type) {
+static tarry_error *add_input(tarry_graph *graph, tarry__graph_value *value,
+                              const tarry__type *type) {
     const bool is_new = !tarry__is_defined(value) && !value->type;
-    tarry_error *error = is_new ? tarry__value_declare(value, type) : NULL;
+    tarry_error *error = is_new ? tarry__graph_value_declare(value, type) : NULL;
     if (!error)
         error = tarry__graph_add_input(graph, value);
     if (error && is_new) {
@@ -32,7 +35,7 @@ static tarry_error *add_input(tarry_graph *graph, tarry__value *value, const tar
 
 tarry_error *tarry_graph_add_input(tarry_graph *graph, const char *name, tarry_dtype dtype,
                                    const int64_t *shape, size_t ndim) {
-    tarry__value *value = NULL;
+    tarry__graph_value *value = NULL;
     tarry_error *error = tarry__graph_lock(graph, true, __func__);
     if (error)
         return error;
@@ -42,7 +45,7 @@ tarry_error *tarry_graph_add_input(tarry_graph *graph, const char *name, tarry_d
 }
 
 tarry_error *tarry_graph_add_weight(tarry_graph *graph, const char *name, tarry_array *array) {
-    tarry__value *value = NULL;
+    tarry__graph_value *value = NULL;
     tarry_error *error =
         array ? tarry__graph_lock(graph, true, __func__) : tarry__null_argument("array");
     if (error)
@@ -53,7 +56,7 @@ tarry_error *tarry_graph_add_weight(tarry_graph *graph, const char *name, tarry_
 }
 
 tarry_error *tarry_graph_add_output(tarry_graph *graph, const char *name) {
-    tarry__value *value = NULL;
+    tarry__graph_value *value = NULL;
     tarry_error *error = tarry__graph_lock(graph, true, __func__);
     if (error)
         return error;
@@ -63,7 +66,7 @@ tarry_error *tarry_graph_add_output(tarry_graph *graph, const char *name) {
 }
 
 static tarry_error *mention_all(tarry_graph *graph, const char *const *names, size_t count,
-                                tarry__value **values) {
+                                tarry__graph_value **values) {
     tarry_error *error = NULL;
     for (size_t i = 0; !error && i < count; i++)
         error = names[i] ? tarry__graph_mention(graph, names[i], &values[i]) : NULL;
@@ -85,8 +88,8 @@ static tarry_error *read_links(tarry_graph *graph, const tarry_graph_links *give
     if (links.input_count > MAX_LINKS || links.output_count > MAX_LINKS)
         return tarry__errorf(TARRY_ERR_LIMIT, "a node has at most %d inputs, and as many outputs",
                              MAX_LINKS);
-    tarry__value **values =
-        calloc(links.input_count + links.output_count + 1, sizeof(tarry__value *));
+    tarry__graph_value **values =
+        calloc(links.input_count + links.output_count + 1, sizeof(tarry__graph_value *));
     if (!values)
         return tarry__no_memory();
     node->inputs = values;
@@ -107,7 +110,7 @@ tarry_error *tarry_graph_add_op(tarry_graph *graph, const tarry_op *op,
     tarry_error *error = tarry__graph_lock(graph, true, __func__);
     if (error)
         return error;
-    tarry__value *found[TARRY__MAX_ATTRS] = {0};
+    tarry__graph_value *found[TARRY__MAX_ATTRS] = {0};
     tarry__graph_node node = {.op = op, .attrs = attrs, .sources = found, .attr_count = attr_count};
     error = read_links(graph, links, &node);
     if (!error && sources && attr_count <= op->attr_count)

@@ -1,12 +1,13 @@
 /* The public call that runs a graph: from names to a plan, and from its results to the caller's. */
-#include "graph/run.h"
-
 #include <inttypes.h>
 #include <stdlib.h>
 #include <tarry/ops.h>
 
 #include "engine/base/floats.h"
 #include "engine/engine.h"
+#include "graph/core/names.h"
+#include "graph/core/planner.h"
+#include "graph/plan/execute.h"
 #include "ndarray/ops/scope.h"
 
 enum {
@@ -14,7 +15,7 @@ enum {
 };
 
 typedef struct {
-    tarry__value *value;
+    tarry__graph_value *value;
     tarry_array *array;
 } fed_value;
 
@@ -22,25 +23,25 @@ typedef struct {
 typedef struct {
     size_t feed_count, output_count;
     fed_value *sorted;
-    tarry__value **fed, **requested;
+    tarry__graph_value **fed, **requested;
     tarry_array **feeds, **results;
-} request;
+} lists;
 
 /* Gives false when out of memory. */
-static bool make_room(request *self) {
+static bool make_room(lists *self) {
     const size_t pointers = 2 * (self->feed_count + self->output_count) + 1;
     const size_t size = self->feed_count * sizeof(fed_value) + pointers * sizeof(void *);
     if (!(self->sorted = calloc(1, size)))
         return false;
-    self->fed = (tarry__value **)(self->sorted + self->feed_count);
+    self->fed = (tarry__graph_value **)(self->sorted + self->feed_count);
     self->requested = self->fed + self->feed_count;
     self->feeds = (tarry_array **)(self->requested + self->output_count);
     self->results = self->feeds + self->feed_count;
     return true;
 }
 
-static tarry__value *look_up(const tarry_graph *graph, const char *name) {
-    tarry__value *value = name ? tarry__graph_find(graph, name) : NULL;
+static tarry__graph_value *look_up(const tarry_graph *graph, const char *name) {
+    tarry__graph_value *value = name ? tarry__graph_find(graph, name) : NULL;
     return value && (tarry__is_defined(value) || value->is_used) ? value : NULL;
 }
 
@@ -58,7 +59,7 @@ static tarry_error *check_feed(const tarry_graph *graph, const tarry_graph_feed 
         return tarry__invalid("the array for '%s' is NULL", feed->name);
     if (tarry__array_engine(feed->array) != graph->engine)
         return tarry__engine_mismatch(tarry__array_engine(feed->array), feed->name, "the array");
-    tarry__type type = tarry__value_type(out->value);
+    tarry__type type = tarry__graph_value_type(out->value);
     if (out->value->takes_any_shape)
         type.ndim = TARRY_ANY_NDIM;
     return tarry__type_check(&type, feed->array, feed->name);
@@ -70,7 +71,7 @@ static int by_id(const void *a, const void *b) {
 }
 
 /* The feeds are sorted, so that their order does not call for another plan. */
-static tarry_error *find_feeds(request *self, const tarry_graph *graph,
+static tarry_error *find_feeds(lists *self, const tarry_graph *graph,
                                const tarry_graph_feed *feeds) {
     for (size_t i = 0; i < self->feed_count; i++) {
         tarry_error *error = check_feed(graph, &feeds[i], &self->sorted[i]);
@@ -86,14 +87,13 @@ static tarry_error *find_feeds(request *self, const tarry_graph *graph,
     return NULL;
 }
 
-static tarry_error *find_outputs(request *self, const tarry_graph *graph,
-                                 const char *const *names) {
+static tarry_error *find_outputs(lists *self, const tarry_graph *graph, const char *const *names) {
     const tarry__growable *defaults = &graph->roles[TARRY_GRAPH_OUTPUTS];
     if (!names && self->output_count != defaults->count)
         return tarry__invalid("the graph has %zu outputs, but count is %zu", defaults->count,
                               self->output_count);
     for (size_t i = 0; i < self->output_count; i++) {
-        self->requested[i] = names ? look_up(graph, names[i]) : tarry__values(defaults)[i];
+        self->requested[i] = names ? look_up(graph, names[i]) : tarry__graph_values(defaults)[i];
         if (names && !self->requested[i])
             return not_found(names[i], "compute");
     }
@@ -102,7 +102,7 @@ static tarry_error *find_outputs(request *self, const tarry_graph *graph,
 
 /* A result may be a feed, a weight, a constant of the plan, or a view of any of them or of another
  * result. A clone sets it apart at no cost, and through an op a tape follows it. */
-static tarry_error *hand_over(request *self, tarry__run *run, tarry_array **outputs) {
+static tarry_error *hand_over(lists *self, tarry__graph_run *run, tarry_array **outputs) {
     const size_t owned = run->scope->count;
     for (size_t i = 0; i < self->output_count; i++) {
         tarry_array *result = self->results[i];
@@ -110,41 +110,41 @@ static tarry_error *hand_over(request *self, tarry__run *run, tarry_array **outp
                                       : tarry_op_copy(run->scope, result);
         tarry_array_release(result);
     }
-    tarry_error *error = tarry__run_take_error(run, NULL);
+    tarry_error *error = tarry__graph_run_take_error(run, NULL);
     if (error)
         tarry__scope_drop_since(run->scope, owned, NULL, 0);
     return error;
 }
 
-static tarry_error *compute(request *self, tarry_scope *scope, tarry_graph *graph, int64_t timeout,
+static tarry_error *compute(lists *self, tarry_scope *scope, tarry_graph *graph, int64_t timeout,
                             tarry_array **outputs) {
     const uint64_t now = tarry__now();
-    tarry__run run = {.scope = scope,
-                      .is_fast_math = graph->options.flags & TARRY_GRAPH_FAST_MATH,
-                      .timeout = timeout,
-                      .throttle = tarry__throttle_start(scope->engine),
-                      .deadline = now + (uint64_t)timeout,
-                      .next_check = now + TARRY__INTERRUPT_PERIOD};
+    tarry__graph_run run = {.scope = scope,
+                            .is_fast_math = graph->options.flags & TARRY_GRAPH_FAST_MATH,
+                            .timeout = timeout,
+                            .throttle = tarry__throttle_start(scope->engine),
+                            .deadline = now + (uint64_t)timeout,
+                            .next_check = now + TARRY__INTERRUPT_PERIOD};
     run.is_taped = scope->recorder;
     for (size_t i = 0; i < self->feed_count; i++)
         run.is_taped |= tarry_array_is_recorded(self->sorted[i].array);
-    tarry__plan_key key = {self->fed,          self->feed_count, self->requested,
-                           self->output_count, run.is_fast_math, run.is_taped};
-    tarry__plan *plan = NULL;
-    tarry_error *error = tarry__plan_get(graph, &key, &run, &plan);
+    tarry__graph_plan_key key = {self->fed,          self->feed_count, self->requested,
+                                 self->output_count, run.is_fast_math, run.is_taped};
+    tarry__graph_plan *plan = NULL;
+    tarry_error *error = tarry__graph_plan_get(graph, &key, &run, &plan);
     if (!error) {
         for (size_t i = 0; i < self->feed_count; i++)
             self->feeds[i] = tarry_array_retain(self->sorted[i].array);
-        error = tarry__run_plan(&run, plan, self->feeds, self->results);
+        error = tarry__graph_plan_execute(&run, plan, self->feeds, self->results);
     }
     if (!error)
         error = hand_over(self, &run, outputs);
-    tarry__plan_release(plan);
+    tarry__graph_plan_release(plan);
     free(run.scratch.items);
     return error;
 }
 
-static tarry_error *serve(request *self, tarry_scope *scope, tarry_graph *graph,
+static tarry_error *serve(lists *self, tarry_scope *scope, tarry_graph *graph,
                           const tarry_graph_feed *feeds, const char *const *names, int64_t timeout,
                           tarry_array **outputs) {
     if (self->feed_count > MAX_NAMES || self->output_count > MAX_NAMES)
@@ -182,7 +182,7 @@ bool tarry_graph_run(tarry_scope *scope, tarry_graph *graph, const tarry_graph_f
     bool done = scope && !scope->error &&
                 tarry__scope_check(scope, tarry__engine_check(scope->engine, __func__));
     if (done) {
-        request self = {.feed_count = feed_count, .output_count = count};
+        lists self = {.feed_count = feed_count, .output_count = count};
         tarry_error *error =
             check_arguments(scope, graph, feed_count > 0 && !feeds, count > 0 && !outputs, timeout);
         if (!error)

@@ -1,30 +1,36 @@
 ## Files that need the schema go in onnx_sources.
 onnx_sources =
-onnx_sources += graph/onnx/external.c
 onnx_sources += graph/onnx/import.c
 onnx_sources += graph/onnx/import.h
 onnx_sources += graph/onnx/load.c
-onnx_sources += graph/onnx/lowering.h
 onnx_sources += graph/onnx/survey.c
-onnx_sources += graph/onnx/tensor.c
-onnx_sources += graph/onnx/type.c
-onnx_sources += graph/onnx/unpack.c
+onnx_sources += graph/onnx/survey.h
+onnx_sources += graph/onnx/proto/expansion.c
+onnx_sources += graph/onnx/proto/expansion.h
+onnx_sources += graph/onnx/proto/external.c
+onnx_sources += graph/onnx/proto/external.h
+onnx_sources += graph/onnx/proto/tensor.c
+onnx_sources += graph/onnx/proto/tensor.h
+onnx_sources += graph/onnx/proto/type.c
+onnx_sources += graph/onnx/proto/type.h
+onnx_sources += graph/onnx/proto/unpack.c
+onnx_sources += graph/onnx/proto/unpack.h
 
 include graph/onnx/ops/Makefile.inc
 
 if HAVE_ONNX
 library_sources += $(onnx_sources)
-nodist_libinternal_la_SOURCES += graph/onnx/onnx.pb-c.c
-BUILT_SOURCES += graph/onnx/onnx.pb-c.c graph/onnx/onnx.pb-c.h
+nodist_libinternal_la_SOURCES += graph/onnx/proto/onnx.pb-c.c
+BUILT_SOURCES += graph/onnx/proto/onnx.pb-c.c graph/onnx/proto/onnx.pb-c.h
 else
 library_sources += graph/onnx/absent.c
 endif
 
 ## One run writes both files. Macros give the symbols our prefix, so that the static library does
 ## not clash with a program's own parser.
-graph/onnx/onnx.pb-c.c: graph/onnx/onnx.pb-c.h
+graph/onnx/proto/onnx.pb-c.c: graph/onnx/proto/onnx.pb-c.h
 	@:
-graph/onnx/onnx.pb-c.h: $(ONNX_SCHEMA) graph/onnx/Makefile.inc
+graph/onnx/proto/onnx.pb-c.h: $(ONNX_SCHEMA) graph/onnx/Makefile.inc
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(PROTOC_C) --c_out=$(@D) --proto_path=$(<D) $< && \
 	    { grep -ow 'onnx__[a-z0-9_]*' $@ | sort -u | sed 's/.*/#define & tarry__&/' && cat $@; } \
 	    >$@.tmp && mv $@.tmp $@

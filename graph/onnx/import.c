@@ -7,7 +7,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-static tarry_error *mention(tarry_graph *graph, const char *name, tarry__value **out) {
+#include "graph/core/names.h"
+#include "graph/onnx/ops/attributes.h"
+#include "graph/onnx/ops/table.h"
+#include "graph/onnx/proto/type.h"
+#include "graph/onnx/proto/unpack.h"
+
+static tarry_error *mention(tarry_graph *graph, const char *name, tarry__graph_value **out) {
     return name && *name ? tarry__graph_mention(graph, name, out)
                          : tarry__malformed("it has no name");
 }
@@ -16,7 +22,7 @@ static tarry_error *mention(tarry_graph *graph, const char *name, tarry__value *
 static tarry_error *add_weight(tarry_graph *graph, const Onnx__TensorProto *named,
                                tarry_array *array, tarry_error *error) {
     const char *name = named ? tarry__onnx_text(named->name) : "";
-    tarry__value *value = NULL;
+    tarry__graph_value *value = NULL;
     if (!error && !(error = mention(graph, name, &value)))
         error = tarry__graph_add_weight(graph, value, array);
     tarry_array_release(array);
@@ -28,12 +34,12 @@ static tarry_error *add_weights(tarry__onnx_import *import, const Onnx__GraphPro
     tarry_error *error = NULL;
     for (size_t i = 0; !error && i < proto->n_initializer; i++) {
         tarry_array *array = NULL;
-        error = tarry__onnx_tensor(import, proto->initializer[i], &array);
+        error = tarry__onnx_tensor(&import->tensors, proto->initializer[i], &array);
         error = add_weight(graph, proto->initializer[i], array, error);
     }
     for (size_t i = 0; !error && i < proto->n_sparse_initializer; i++) {
         tarry_array *array = NULL;
-        error = tarry__onnx_sparse_tensor(import, proto->sparse_initializer[i], &array);
+        error = tarry__onnx_sparse_tensor(&import->tensors, proto->sparse_initializer[i], &array);
         error = add_weight(graph, proto->sparse_initializer[i]->values, array, error);
     }
     return error;
@@ -41,7 +47,7 @@ static tarry_error *add_weights(tarry__onnx_import *import, const Onnx__GraphPro
 
 /* An initializer makes an input optional, and in a body leaves it out of those that count. */
 static tarry_error *add_input(tarry_graph *graph, const Onnx__ValueInfoProto *info, bool is_body) {
-    tarry__value *value = NULL;
+    tarry__graph_value *value = NULL;
     tarry_error *error = mention(graph, info->name, &value);
     if (!value || (error = tarry__onnx_declare(info->type, value)))
         return error;
@@ -52,7 +58,7 @@ static tarry_error *add_input(tarry_graph *graph, const Onnx__ValueInfoProto *in
 }
 
 static tarry_error *add_output(tarry_graph *graph, const Onnx__ValueInfoProto *info) {
-    tarry__value *value = NULL;
+    tarry__graph_value *value = NULL;
     tarry_error *error = mention(graph, info->name, &value);
     if (!error)
         error = tarry__onnx_declare(info->type, value);
@@ -75,17 +81,37 @@ static tarry_error *add_ends(const Onnx__GraphProto *proto, tarry_graph *graph, 
 }
 
 /* Notes what an op became: the nodes from `first` on, or else a weight. */
-static void mark_op(tarry_graph *graph, size_t first, tarry__value *output) {
+static void note_op(tarry_graph *graph, size_t first, tarry__graph_value *output) {
     for (size_t i = first + 1; i < graph->nodes.count; i++)
-        ((tarry__graph_node **)graph->nodes.items)[i]->is_sequel = true;
+        tarry__graph_node_at(graph, i)->is_sequel = true;
     if (output && output->weight)
         output->is_constant = true;
+}
+
+static tarry_error *fill(tarry__onnx_import *import, const Onnx__GraphProto *proto,
+                         tarry_graph *graph, bool is_body);
+
+/* Imports the node's bodies, which recurs as deep as they nest, and then has its op added. */
+static tarry_error *lower(tarry__onnx_import *import, tarry__onnx_node *node) {
+    tarry_error *error = tarry__onnx_match(node);
+    const Onnx__GraphProto *bodies[2];
+    const size_t count =
+        error ? 0 : tarry__onnx_attributes_graphs(node->proto, node->op->attributes, bodies);
+    for (size_t i = 0; !error && i < count; i++) {
+        if (!(error = tarry_graph_create(node->graph->engine, NULL, &node->bodies[i])))
+            error = fill(import, bodies[i], node->bodies[i], true);
+    }
+    if (!error)
+        error = tarry__onnx_lower(node);
+    for (size_t i = 0; i < count; i++)
+        tarry_graph_release(node->bodies[i]);
+    return error;
 }
 
 static tarry_error *add_node(tarry__onnx_import *import, const Onnx__NodeProto *proto,
                              tarry_graph *graph) {
     const size_t count = proto->n_input + proto->n_output, first = graph->nodes.count;
-    tarry__value **values = calloc(count + 1, sizeof *values);
+    tarry__graph_value **values = calloc(count + 1, sizeof *values);
     if (!values)
         return tarry__no_memory();
     tarry_error *error = NULL;
@@ -95,17 +121,16 @@ static tarry_error *add_node(tarry__onnx_import *import, const Onnx__NodeProto *
             error = tarry__graph_mention(graph, name, &values[i]);
     }
     if (!error)
-        error = tarry__onnx_lower(&(tarry__onnx_node){.import = import,
-                                                      .graph = graph,
-                                                      .op = tarry__onnx_op_find(proto->op_type),
-                                                      .proto = proto,
-                                                      .opset = import->opset,
-                                                      .inputs = values,
-                                                      .input_count = proto->n_input,
-                                                      .outputs = values + proto->n_input,
-                                                      .output_count = proto->n_output});
+        error = lower(import, &(tarry__onnx_node){.tensors = &import->tensors,
+                                                  .graph = graph,
+                                                  .proto = proto,
+                                                  .opset = import->opset,
+                                                  .inputs = values,
+                                                  .input_count = proto->n_input,
+                                                  .outputs = values + proto->n_input,
+                                                  .output_count = proto->n_output});
     if (!error)
-        mark_op(graph, first, values[proto->n_input]);
+        note_op(graph, first, values[proto->n_input]);
     free(values);
     return error;
 }
@@ -129,19 +154,8 @@ static tarry_error *fill(tarry__onnx_import *import, const Onnx__GraphProto *pro
     return error;
 }
 
-tarry_error *tarry__onnx_body(tarry__onnx_import *import, const Onnx__GraphProto *body,
-                              tarry_graph **out) {
-    tarry_graph *graph = NULL;
-    tarry_error *error = tarry_graph_create(import->engine, NULL, &graph);
-    if (!error && (error = fill(import, body, graph, true)))
-        tarry_graph_release(graph);
-    if (!error)
-        *out = graph;
-    return error;
-}
-
 static tarry_error *undefined(const Onnx__GraphProto *proto, const tarry_graph *graph,
-                              const tarry__value *value) {
+                              const tarry__graph_value *value) {
     tarry_error *error = tarry__malformed("nothing defines the value '%s'", value->name);
     for (size_t i = 0; i < proto->n_node; i++) {
         for (size_t j = 0; j < proto->node[i]->n_input; j++) {
@@ -158,12 +172,12 @@ static void find_dtype_inputs(tarry_graph *graph) {
     const tarry__growable *inputs = &graph->roles[TARRY_GRAPH_INPUTS];
     const tarry__growable *outputs = &graph->roles[TARRY_GRAPH_OUTPUTS];
     for (size_t i = 0; i < inputs->count; i++)
-        tarry__values(inputs)[i]->takes_any_shape = true;
+        tarry__graph_values(inputs)[i]->takes_any_shape = true;
     for (size_t i = 0; i < outputs->count; i++)
-        tarry__values(outputs)[i]->takes_any_shape = false;
+        tarry__graph_values(outputs)[i]->takes_any_shape = false;
     for (size_t i = 0; i < graph->nodes.count; i++) {
-        const tarry__graph_node *node = ((tarry__graph_node **)graph->nodes.items)[i];
-        if (node->flags & TARRY__NODE_READS_SHAPES && strcmp(node->kind, "CastLike") == 0)
+        const tarry__graph_node *node = tarry__graph_node_at(graph, i);
+        if (node->flags & TARRY__GRAPH_NODE_READS_SHAPES && strcmp(node->kind, "CastLike") == 0)
             continue;
         for (size_t j = 0; j < node->input_count; j++) {
             if (node->inputs[j])
@@ -177,7 +191,7 @@ tarry_error *tarry__onnx_main_graph(tarry__onnx_import *import, const Onnx__Grap
                                     tarry_graph *graph) {
     tarry_error *error = fill(import, proto, graph, false);
     for (size_t i = 0; !error && i < graph->values.count; i++) {
-        const tarry__value *value = tarry__values(&graph->values)[i];
+        const tarry__graph_value *value = tarry__graph_values(&graph->values)[i];
         if (!value->is_hidden && !tarry__is_defined(value))
             error = undefined(proto, graph, value);
     }

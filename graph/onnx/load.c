@@ -1,8 +1,11 @@
+/* The public calls that read a model: unpack it, survey its ops, then import its graph. */
 #include <stdlib.h>
 #include <tarry/onnx.h>
 
 #include "engine/base/floats.h"
 #include "graph/onnx/import.h"
+#include "graph/onnx/proto/unpack.h"
+#include "graph/onnx/survey.h"
 
 /* The file is read and not mapped, so that its bytes cannot change once they are checked. */
 static tarry_error *unpack_file(const char *path, Onnx__ModelProto **out) {
@@ -23,33 +26,34 @@ static tarry_error *unpack_file(const char *path, Onnx__ModelProto **out) {
     return error;
 }
 
-/* Reads the import's path if it has one, and otherwise the bytes. */
-static tarry_error *read_model(tarry__onnx_import *import, const void *bytes, size_t size,
+/* Reads the path if there is one, and otherwise the bytes. */
+static tarry_error *read_model(const char *path, const void *bytes, size_t size,
                                tarry_graph *graph) {
     Onnx__ModelProto *model = NULL;
-    tarry_error *error =
-        import->path ? unpack_file(import->path, &model) : tarry__onnx_unpack(bytes, size, &model);
+    tarry_error *error = path ? unpack_file(path, &model) : tarry__onnx_unpack(bytes, size, &model);
     if (error)
         return error;
-    error = tarry__onnx_survey(model, &import->opset);
+    const bool maps = graph->options.flags & TARRY_GRAPH_MAP_WEIGHTS;
+    tarry__onnx_import import = {
+        .tensors = {graph->engine, .external = {.path = path, .maps = maps}}};
+    error = tarry__onnx_survey(model, &import.opset);
     if (!error)
-        error = tarry__onnx_main_graph(import, model->graph, graph);
-    tarry__onnx_external_close(import);
+        error = tarry__onnx_main_graph(&import, model->graph, graph);
+    tarry__onnx_external_close(&import.tensors.external);
     tarry__onnx_free(model);
     return error;
 }
 
-static tarry_error *load(tarry__onnx_import import, const void *bytes, size_t size,
+static tarry_error *load(tarry_engine *engine, const char *path, const void *bytes, size_t size,
                          const tarry_graph_options *options, tarry_graph **out) {
     TARRY__DEFAULT_FLOATS;
     tarry_graph *graph = NULL;
-    tarry_error *error = tarry_graph_create(import.engine, options, &graph);
-    import.maps = !error && graph->options.flags & TARRY_GRAPH_MAP_WEIGHTS;
-    if (!error && !(error = read_model(&import, bytes, size, graph))) {
+    tarry_error *error = tarry_graph_create(engine, options, &graph);
+    if (!error && !(error = read_model(path, bytes, size, graph))) {
         *out = graph;
         return NULL;
     }
-    error = tarry__error_wrap(error, "%s", import.path ? import.path : "tarry_onnx_load_bytes");
+    error = tarry__error_wrap(error, "%s", path ? path : "tarry_onnx_load_bytes");
     /* Once the graph is there, whatever is invalid came from the model and not from the caller. */
     if (graph && error->code == TARRY_ERR_INVALID)
         error->code = TARRY_ERR_FORMAT;
@@ -64,7 +68,7 @@ tarry_error *tarry_onnx_load(tarry_engine *engine, const char *path,
     *out = NULL;
     if (!path)
         return tarry__null_argument("path");
-    return load((tarry__onnx_import){.engine = engine, .path = path}, NULL, 0, options, out);
+    return load(engine, path, NULL, 0, options, out);
 }
 
 tarry_error *tarry_onnx_load_bytes(tarry_engine *engine, const void *bytes, size_t size,
@@ -74,5 +78,5 @@ tarry_error *tarry_onnx_load_bytes(tarry_engine *engine, const void *bytes, size
     *out = NULL;
     if (!bytes && size > 0)
         return tarry__null_argument("bytes");
-    return load((tarry__onnx_import){.engine = engine}, bytes, size, options, out);
+    return load(engine, NULL, bytes, size, options, out);
 }

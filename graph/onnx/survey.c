@@ -1,10 +1,13 @@
-/* Finding out, before any weight is read, whether Tarry has a model's ops and their version. */
+/* Listing the ops of a model that Tarry lacks, and reading its opset. */
+#include "graph/onnx/survey.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "engine/base/text.h"
-#include "graph/onnx/import.h"
+#include "graph/onnx/ops/table.h"
+#include "graph/onnx/proto/unpack.h"
 
 enum {
     MAX_OPSET = 25

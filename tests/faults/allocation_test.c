@@ -503,20 +503,22 @@ static bool create_graph(workload *run, tarry_graph **graph, size_t input_count,
     return done;
 }
 
-/* A loop adds the folded square of x to x in each round, through an if. A scan negates its items.
+/* A loop adds the precomputed square of x to x in each round, through an if. A scan negates its
+ * items.
  */
 static bool build_graphs(workload *run, tarry_graph **graphs) {
     const char *const loop[] = {"limit", "limit", "x", "last", "items"};
     const char *const branch[] = {"go", "next"}, *const scan[] = {"items", "negated"};
     const size_t size = sizeof(tarry_graph_links);
     return create_graph(run, &graphs[0], 1, (const char *[]){"limit", "last", "negated", NULL}) &&
-           create_graph(run, &graphs[1], 3,
-                        (const char *[]){"round", "go", "state", "go", "next", "folded", NULL}) &&
+           create_graph(
+               run, &graphs[1], 3,
+               (const char *[]){"round", "go", "state", "go", "next", "precomputed", NULL}) &&
            create_graph(run, &graphs[2], 0, (const char *[]){"reshaped", NULL}) &&
            create_graph(run, &graphs[3], 1, (const char *[]){"item", "minus", NULL}) &&
            succeeds(run, tarry_graph_add_weight(graphs[0], "x", run->x)) &&
-           add_op(run, graphs[0], "square", "folded", "x", NULL, NULL) &&
-           add_op(run, graphs[2], "add", "sum", "state", "folded", NULL) &&
+           add_op(run, graphs[0], "square", "precomputed", "x", NULL, NULL) &&
+           add_op(run, graphs[2], "add", "sum", "state", "precomputed", NULL) &&
            add_op(run, graphs[2], "shape_of", "shape", "sum", NULL, NULL) &&
            add_op(run, graphs[2], "reshape", "reshaped", "sum", NULL, "shape") &&
            add_op(run, graphs[3], "negative", "minus", "item", NULL, NULL) &&

@@ -5,18 +5,18 @@
 static tarry_graph *model(tarry_array *w) {
     tarry_graph *graph = graph_of(NAMES("x", "which", "rounds"), NOTHING);
     WEIGHT(graph, "w", w);
-    NODE(graph, "folded", "sin", "w");
-    NODE(graph, "plain", "multiply", "x", "folded");
+    NODE(graph, "precomputed", "sin", "w");
+    NODE(graph, "plain", "multiply", "x", "precomputed");
     NODE(graph, "view", "matrix_transpose", "x");
 
     tarry_graph *body = graph_of(NOTHING, NAMES("product"));
     WEIGHT(body, "own", w);
-    NODE(body, "own folded", "cos", "own");
-    NODE(body, "product", "multiply", "plain", "own folded");
+    NODE(body, "own precomputed", "cos", "own");
+    NODE(body, "product", "multiply", "plain", "own precomputed");
     add_if(graph, LINKS(NAMES("which"), NAMES("chosen")), body, graph_of(NOTHING, NAMES("x")));
 
     body = graph_of(NAMES("round", "go", "state"), NAMES("go", "next", "state"));
-    NODE(body, "product", "multiply", "state", "folded");
+    NODE(body, "product", "multiply", "state", "precomputed");
     NODE(body, "next", "add", "product", "x");
     add_loop(graph, LINKS(NAMES("rounds", NULL, "chosen"), NAMES("last", "states")), body);
 
@@ -33,7 +33,7 @@ typedef struct {
     int rounds;
 } question;
 
-/* An untaped run comes first, and leaves its folded plan in the cache. */
+/* An untaped run comes first, and leaves its precomputed plan in the cache. */
 static tarry_array *answer(tarry_scope *taped, tarry_array *const *inputs, void *data) {
     const question *asked = data;
     tarry_graph *graph = model(inputs[1]);
@@ -51,9 +51,9 @@ ARRAY_TEST(a_run_is_twice_differentiable_in_both_modes_for_feeds_and_weights) {
     tarry_array *inputs[] = {ARRAY(TARRY_F64, DIMS(2, 2), 0.5, -0.25, 0.75, 1.5),
                              ARRAY(TARRY_F64, DIMS(2), 0.3, -0.8)};
     question questions[] = {
-        {"plain", true, 0},   {"folded", true, 0},  {"x", true, 0},       {"view", true, 0},
-        {"chosen", true, 0},  {"chosen", false, 0}, {"last", true, 0},    {"last", true, 3},
-        {"states", false, 3}, {"states", true, 70}, {"carried", true, 2}, {"products", true, 2},
+        {"plain", true, 0},   {"precomputed", true, 0}, {"x", true, 0},       {"view", true, 0},
+        {"chosen", true, 0},  {"chosen", false, 0},     {"last", true, 0},    {"last", true, 3},
+        {"states", false, 3}, {"states", true, 70},     {"carried", true, 2}, {"products", true, 2},
     };
     tarry_gradient_check_options options = {
         .size = sizeof options, .flags = TARRY_CHECK_FORWARD | TARRY_CHECK_SECOND_ORDER};

@@ -62,17 +62,18 @@ ARRAY_TEST(writing_to_an_output_changes_nothing_else) {
     tarry_graph *graph = graph_of(NAMES("x"), NOTHING);
     tarry_array *x = ARRAY(TARRY_F32, DIMS(2), 1, 1), *w = ARRAY(TARRY_F32, DIMS(2), 1, 1);
     WEIGHT(graph, "w", w);
-    NODE(graph, "folded", "square", "w");
-    NODE(graph, "y", "multiply", "x", "folded");
+    NODE(graph, "precomputed", "square", "w");
+    NODE(graph, "y", "multiply", "x", "precomputed");
     NODE(graph, "flipped", "flip", "y");
     NODE_WITH(graph, "alias", "reshape", NAMES("y"), ATTRS(tarry__int_value(2)));
     NODE_WITH(graph, "repeated", "broadcast_to", NAMES("one"), ATTRS(tarry__int_value(2)));
     WEIGHT(graph, "one", SCALAR(TARRY_F32, 1));
     for (int run = 0; run < 2; run++) {
         tarry_array *outputs[8];
-        ASSERT(tarry_graph_run(scope, graph, FEEDS({"x", x}),
-                               NAMES("x", "w", "folded", "y", "y", "flipped", "alias", "repeated"),
-                               TARRY_FOREVER, outputs));
+        ASSERT(tarry_graph_run(
+            scope, graph, FEEDS({"x", x}),
+            NAMES("x", "w", "precomputed", "y", "y", "flipped", "alias", "repeated"), TARRY_FOREVER,
+            outputs));
         for (size_t i = 0; i < 8; i++) {
             ASSERT_ARRAY(outputs[i], "(2,)", 1, 1);
             ASSERT_EQ(tarry_array_strides(outputs[i])[0], 1);

@@ -1,7 +1,7 @@
 /* One graph in several threads, on small stacks, and in a forked child. */
 #include <unistd.h>
 
-#include "graph/graph.h"
+#include "graph/core/graph.h"
 #include "tests/faults/fixtures.h"
 #include "tests/graph/graphs.h"
 
@@ -45,13 +45,13 @@ ARRAY_TEST(threads_run_a_graph_while_another_adds_to_it_and_writes_its_weight) {
     tarry_graph *body = graph_of(NAMES("round", "go", "state"), NAMES("go", "next"));
     tarry_array *w = ZEROS(TARRY_F32, ELEMENTS);
     WEIGHT(body, "w", w);
-    NODE(body, "folded", "abs", "w");
-    NODE(body, "next", "add", "state", "folded");
+    NODE(body, "precomputed", "abs", "w");
+    NODE(body, "next", "add", "state", "precomputed");
     WEIGHT(graph, "w", w);
     WEIGHT(graph, "once", SCALAR(TARRY_I64, 1));
-    NODE(graph, "folded", "abs", "w");
+    NODE(graph, "precomputed", "abs", "w");
     for (int i = 1; i <= LENGTH; i += 2) {
-        NODE(graph, name_of(i).text, "add", name_of(i - 1).text, "folded");
+        NODE(graph, name_of(i).text, "add", name_of(i - 1).text, "precomputed");
         add_loop(graph, LINKS(NAMES("once", NULL, name_of(i).text), NAMES(name_of(i + 1).text)),
                  tarry_graph_retain(body));
     }
@@ -103,7 +103,7 @@ static void *use_a_long_chain(void *data) {
     return data;
 }
 
-ARRAY_TEST(a_long_chain_is_run_folded_refused_and_released_on_a_small_stack) {
+ARRAY_TEST(a_long_chain_is_run_precomputed_refused_and_released_on_a_small_stack) {
     on_a_small_stack(use_a_long_chain);
 }
 

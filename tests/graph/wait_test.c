@@ -7,8 +7,8 @@ ARRAY_TEST(a_run_returns_while_its_feed_and_its_weight_are_held) {
     tarry_graph *body = graph_of(NAMES("row"), NAMES("item"));
     tarry_array *x = COUNTING(TARRY_F32, 3), *w = SCALAR(TARRY_F32, 2);
     WEIGHT(graph, "w", w);
-    NODE(graph, "folded", "square", "w");
-    NODE(body, "item", "add", "row", "folded");
+    NODE(graph, "precomputed", "square", "w");
+    NODE(body, "item", "add", "row", "precomputed");
     add_scan(graph, LINKS(NAMES("x"), NAMES("y")), body, 1);
     test_gate gate;
     PUSH_GATE(&gate, engine, .deps = {WRITES(tarry_array_var(x)), WRITES(tarry_array_var(w))});

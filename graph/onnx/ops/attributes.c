@@ -1,8 +1,10 @@
 /* Checking and reading the attributes of an ONNX node. */
+#include "graph/onnx/ops/attributes.h"
+
 #include <inttypes.h>
 #include <string.h>
 
-#include "graph/onnx/ops/builder.h"
+#include "ndarray/ops/attrs.h"
 
 static bool spells(const char *text, size_t length, const char *word) {
     return word && strlen(word) == length && memcmp(text, word, length) == 0;
@@ -56,7 +58,7 @@ static tarry_error *check_given(const Onnx__AttributeProto *given, const char *f
     return tarry__invalid("has no attribute \"%.100s\" at this opset", name);
 }
 
-tarry_error *tarry__attributes_check(const Onnx__NodeProto *proto, const char *form) {
+tarry_error *tarry__onnx_attributes_check(const Onnx__NodeProto *proto, const char *form) {
     for (size_t i = 0; i < proto->n_attribute; i++) {
         tarry_error *error = check_given(proto->attribute[i], form);
         if (error)
@@ -73,7 +75,19 @@ tarry_error *tarry__attributes_check(const Onnx__NodeProto *proto, const char *f
     return NULL;
 }
 
-const Onnx__AttributeProto *tarry__attribute(const tarry__lowering *self, const char *name) {
+size_t tarry__onnx_attributes_graphs(const Onnx__NodeProto *proto, const char *form,
+                                     const Onnx__GraphProto *graphs[2]) {
+    size_t count = 0;
+    for (declaration known; next_declaration(&form, &known);) {
+        for (size_t i = 0; spells(known.type, known.type_length, "graph") && i < proto->n_attribute;
+             i++)
+            if (spells(known.name, known.name_length, proto->attribute[i]->name))
+                graphs[count++] = proto->attribute[i]->g;
+    }
+    return count;
+}
+
+const Onnx__AttributeProto *tarry__onnx_attribute(const tarry__lowering *self, const char *name) {
     const Onnx__NodeProto *proto = self->node.proto;
     for (size_t i = 0; i < proto->n_attribute; i++)
         if (strcmp(proto->attribute[i]->name, name) == 0)
@@ -81,23 +95,23 @@ const Onnx__AttributeProto *tarry__attribute(const tarry__lowering *self, const 
     return NULL;
 }
 
-int64_t tarry__attribute_int(const tarry__lowering *self, const char *name, int64_t fallback) {
-    const Onnx__AttributeProto *given = tarry__attribute(self, name);
+int64_t tarry__onnx_attribute_int(const tarry__lowering *self, const char *name, int64_t fallback) {
+    const Onnx__AttributeProto *given = tarry__onnx_attribute(self, name);
     return given ? given->i : fallback;
 }
 
-double tarry__attribute_float(const tarry__lowering *self, const char *name, float fallback) {
-    const Onnx__AttributeProto *given = tarry__attribute(self, name);
+double tarry__onnx_attribute_float(const tarry__lowering *self, const char *name, float fallback) {
+    const Onnx__AttributeProto *given = tarry__onnx_attribute(self, name);
     return given ? given->f : fallback;
 }
 
-tarry_value tarry__attribute_ints(const tarry__lowering *self, const char *name) {
-    const Onnx__AttributeProto *given = tarry__attribute(self, name);
+tarry_value tarry__onnx_attribute_ints(const tarry__lowering *self, const char *name) {
+    const Onnx__AttributeProto *given = tarry__onnx_attribute(self, name);
     return given ? tarry__list_value(given->ints, given->n_ints) : (tarry_value){0};
 }
 
-int64_t tarry__attribute_axis(tarry__lowering *self, int64_t fallback) {
-    int64_t axis = tarry__attribute_int(self, "axis", fallback);
+int64_t tarry__onnx_attribute_axis(tarry__lowering *self, int64_t fallback) {
+    int64_t axis = tarry__onnx_attribute_int(self, "axis", fallback);
     if (axis < -TARRY_MAX_NDIM || axis > TARRY_MAX_NDIM)
         tarry__lowering_check(
             self,
@@ -106,8 +120,8 @@ int64_t tarry__attribute_axis(tarry__lowering *self, int64_t fallback) {
     return axis;
 }
 
-int tarry__attribute_choice(tarry__lowering *self, const char *name, const char *choices) {
-    const Onnx__AttributeProto *given = tarry__attribute(self, name);
+int tarry__onnx_attribute_choice(tarry__lowering *self, const char *name, const char *choices) {
+    const Onnx__AttributeProto *given = tarry__onnx_attribute(self, name);
     if (!given)
         return 0;
     const char *text = given->s.len > 0 ? (const char *)given->s.data : "", *choice = choices;

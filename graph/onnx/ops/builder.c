@@ -1,29 +1,23 @@
+/* Adding the hidden values, weights and nodes that an ONNX node becomes. */
 #include "graph/onnx/ops/builder.h"
 
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/core/names.h"
 #include "ndarray/core/host_bytes.h"
 
-bool tarry__lowering_check(tarry__lowering *self, tarry_error *error) {
-    if (self->error)
-        tarry_error_release(error);
-    else
-        self->error = error;
-    return !self->error;
-}
-
-tarry__value *tarry__lowering_value(tarry__lowering *self) {
+tarry__graph_value *tarry__lowering_value(tarry__lowering *self) {
     const tarry__onnx_node *node = &self->node;
     const char *name = node->outputs[0] ? node->outputs[0]->name : node->op->type;
-    tarry__value *value = NULL;
+    tarry__graph_value *value = NULL;
     if (!self->error)
         self->error = tarry__graph_hide(node->graph, name, &value);
     return self->error ? NULL : value;
 }
 
-tarry__value *tarry__lowering_weight(tarry__lowering *self, tarry__value *value,
-                                     tarry_array *array) {
+tarry__graph_value *tarry__lowering_weight(tarry__lowering *self, tarry__graph_value *value,
+                                           tarry_array *array) {
     if (!self->error && value)
         self->error = tarry__graph_add_weight(self->node.graph, value, array);
     tarry_array_release(array);
@@ -45,18 +39,18 @@ tarry_array *tarry__lowering_array(tarry__lowering *self, tarry_dtype dtype, con
     return NULL;
 }
 
-tarry__value *tarry__lowering_ints_or(tarry__lowering *self, const char *name,
-                                      tarry__value *input) {
-    const Onnx__AttributeProto *given = tarry__attribute(self, name);
+tarry__graph_value *tarry__lowering_ints_or(tarry__lowering *self, const char *name,
+                                            tarry__graph_value *input) {
+    const Onnx__AttributeProto *given = tarry__onnx_attribute(self, name);
     if (!given)
         return input;
     tarry_array *array = tarry__lowering_array(self, TARRY_I64, given->ints, &given->n_ints);
     return tarry__lowering_weight(self, tarry__lowering_value(self), array);
 }
 
-tarry__value *tarry__lowering_float_or(tarry__lowering *self, const char *name,
-                                       tarry__value *input) {
-    const Onnx__AttributeProto *given = tarry__attribute(self, name);
+tarry__graph_value *tarry__lowering_float_or(tarry__lowering *self, const char *name,
+                                             tarry__graph_value *input) {
+    const Onnx__AttributeProto *given = tarry__onnx_attribute(self, name);
     if (!given)
         return input;
     tarry_array *array = tarry__lowering_array(self, TARRY_F32, &given->f, NULL);
@@ -93,8 +87,8 @@ void tarry__lowering_add(tarry__lowering *self, tarry__graph_node node) {
     self->error = tarry__graph_add_node(from->graph, &node);
 }
 
-tarry__value *tarry__lowering_step(tarry__lowering *self, tarry__graph_node node) {
-    tarry__value *output = tarry__lowering_value(self);
+tarry__graph_value *tarry__lowering_compute(tarry__lowering *self, tarry__graph_node node) {
+    tarry__graph_value *output = tarry__lowering_value(self);
     node.outputs = &output;
     node.output_count = 1;
     tarry__lowering_add(self, node);

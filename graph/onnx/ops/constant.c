@@ -1,14 +1,14 @@
 /* Ops that make arrays out of attributes and shapes. */
 #include <inttypes.h>
 
-#include "graph/onnx/ops/turn.h"
+#include "graph/onnx/ops/evaluate.h"
 
 static tarry_array *read_tensor(tarry__lowering *self, const Onnx__AttributeProto *given) {
     tarry_array *array = NULL;
-    tarry__onnx_import *import = self->node.import;
+    tarry__onnx_tensors *tensors = self->node.tensors;
     tarry_error *error = given->type == ONNX__ATTRIBUTE_PROTO__ATTRIBUTE_TYPE__TENSOR
-                             ? tarry__onnx_tensor(import, given->t, &array)
-                             : tarry__onnx_sparse_tensor(import, given->sparse_tensor, &array);
+                             ? tarry__onnx_tensor(tensors, given->t, &array)
+                             : tarry__onnx_sparse_tensor(tensors, given->sparse_tensor, &array);
     tarry__lowering_check(self, error);
     return error ? NULL : array;
 }
@@ -40,7 +40,7 @@ static void lower_constant(tarry__lowering *self) {
     const Onnx__AttributeProto *given = NULL;
     size_t count = 0;
     for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
-        const Onnx__AttributeProto *found = tarry__attribute(self, names[i]);
+        const Onnx__AttributeProto *found = tarry__onnx_attribute(self, names[i]);
         given = found ? found : given;
         count += found != NULL;
     }
@@ -51,7 +51,7 @@ static void lower_constant(tarry__lowering *self) {
 }
 
 static void lower_constant_of_shape(tarry__lowering *self) {
-    const Onnx__AttributeProto *given = tarry__attribute(self, "value");
+    const Onnx__AttributeProto *given = tarry__onnx_attribute(self, "value");
     tarry_array *array = given ? read_tensor(self, given)
                                : tarry__lowering_array(self, TARRY_F32, &(float){0}, NULL);
     tarry_array *number = NULL;
@@ -62,7 +62,7 @@ static void lower_constant_of_shape(tarry__lowering *self) {
         tarry__lowering_check(
             self, tarry__array_view(array, &(tarry__layout){.dtype = array->dtype}, &number));
     tarry_array_release(array);
-    tarry__value *fill = tarry__lowering_weight(self, tarry__lowering_value(self), number);
+    tarry__graph_value *fill = tarry__lowering_weight(self, tarry__lowering_value(self), number);
     tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(fill), TARRY__ATTRS({0}),
                                                   .sources = self->node.inputs});
 }
@@ -73,45 +73,45 @@ static tarry_array *zero_with_slope(tarry_scope *scope, tarry_array *x) {
 }
 
 /* The limit only says how many elements there are, and so has no slope. */
-static tarry_error *range(tarry__turn *turn) {
+static tarry_error *range(tarry__eval *eval) {
     static const char *const names[] = {"start", "limit", "delta"};
-    tarry_value attrs[4] = {[3] = tarry__int_value(turn->inputs[0]->dtype)};
+    tarry_value attrs[4] = {[3] = tarry__int_value(eval->inputs[0]->dtype)};
     for (size_t i = 0; i < 3; i++) {
-        tarry_error *error = tarry__turn_constant(turn, turn->inputs[i], names[i], &attrs[i]);
+        tarry_error *error = tarry__eval_constant(eval, eval->inputs[i], names[i], &attrs[i]);
         if (error)
             return error;
     }
-    tarry_scope *scope = turn->scope;
-    tarry_array *y = tarry__turn_invoke(turn, "arange", NULL, attrs, 4);
-    if (y && tarry__turn_differentiates(turn, turn->inputs[0]))
-        y = tarry_op_add(scope, y, zero_with_slope(scope, turn->inputs[0]));
-    if (y && tarry__turn_differentiates(turn, turn->inputs[2]))
+    tarry_scope *scope = eval->scope;
+    tarry_array *y = tarry__eval_invoke(eval, "arange", NULL, attrs, 4);
+    if (y && tarry__eval_differentiates(eval, eval->inputs[0]))
+        y = tarry_op_add(scope, y, zero_with_slope(scope, eval->inputs[0]));
+    if (y && tarry__eval_differentiates(eval, eval->inputs[2]))
         y = tarry_op_add(scope, y,
                          tarry_op_multiply(scope,
                                            tarry_op_arange(scope, 0, (double)y->size, 1, TARRY_F64),
-                                           zero_with_slope(scope, turn->inputs[2])));
-    return tarry__turn_give_alike(turn, y);
+                                           zero_with_slope(scope, eval->inputs[2])));
+    return tarry__eval_give_alike(eval, y);
 }
 
 static tarry__graph_node shape_node(void) {
     return (tarry__graph_node){.op = tarry_table_find("shape_of"),
-                               .flags = TARRY__NODE_READS_SHAPES};
+                               .flags = TARRY__GRAPH_NODE_READS_SHAPES};
 }
 
 static void lower_shape(tarry__lowering *self) {
-    tarry_value start = tarry__int_value(tarry__attribute_int(self, "start", 0));
-    tarry_value end = tarry__int_value(tarry__attribute_int(self, "end", INT64_MAX));
+    tarry_value start = tarry__int_value(tarry__onnx_attribute_int(self, "start", 0));
+    tarry_value end = tarry__int_value(tarry__onnx_attribute_int(self, "end", INT64_MAX));
     if (start.integer == 0 && end.integer == INT64_MAX) {
         tarry__lowering_add(self, shape_node());
         return;
     }
-    tarry__value *shape = tarry__lowering_step(self, shape_node());
+    tarry__graph_value *shape = tarry__lowering_compute(self, shape_node());
     tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(shape),
                                                   TARRY__ATTRS(tarry__int_value(0), start, end)});
 }
 
 static void lower_size(tarry__lowering *self) {
-    tarry__value *shape = tarry__lowering_step(self, shape_node());
+    tarry__graph_value *shape = tarry__lowering_compute(self, shape_node());
     tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(shape)});
 }
 

@@ -2,15 +2,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "graph/onnx/ops/turn.h"
-
-/* The caller releases it. */
-static tarry_graph *read_body(tarry__lowering *self, const char *name) {
-    tarry_graph *body = NULL;
-    if (!self->error)
-        self->error = tarry__onnx_body(self->node.import, tarry__attribute(self, name)->g, &body);
-    return self->error ? NULL : body;
-}
+#include "graph/control/branch.h"
+#include "graph/control/loop.h"
+#include "graph/onnx/ops/evaluate.h"
 
 static tarry__graph_node links_of(const tarry__onnx_node *node) {
     return (tarry__graph_node){.kind = node->op->type,
@@ -22,32 +16,25 @@ static tarry__graph_node links_of(const tarry__onnx_node *node) {
 
 static void lower_if(tarry__lowering *self) {
     tarry__graph_node links = links_of(&self->node);
-    tarry_graph *then_body = read_body(self, "then_branch");
-    tarry_graph *else_body = read_body(self, "else_branch");
-    if (!self->error)
-        self->error = tarry__graph_add_if(self->node.graph, &links, then_body, else_body);
-    tarry_graph_release(then_body);
-    tarry_graph_release(else_body);
+    self->error =
+        tarry__graph_add_if(self->node.graph, &links, self->node.bodies[0], self->node.bodies[1]);
 }
 
 /* The specification lets a loop without a condition ignore its body's. Exporters rely on ONNX
  * Runtime, which does not. */
 static void lower_loop(tarry__lowering *self) {
     tarry__graph_node links = links_of(&self->node);
-    tarry__value *controls[2] = {links.input_count > 0 ? links.inputs[0] : NULL};
+    tarry__graph_value *controls[2] = {links.input_count > 0 ? links.inputs[0] : NULL};
     if (links.input_count < 2) {
         links.inputs = controls;
         links.input_count = 2;
     }
-    tarry_graph *body = read_body(self, "body");
-    if (!self->error)
-        self->error = tarry__graph_add_loop(self->node.graph, &links, body, true);
-    tarry_graph_release(body);
+    self->error = tarry__graph_add_loop(self->node.graph, &links, self->node.bodies[0], true);
 }
 
 /* The links of a scan along the first axis, which start as those of the ONNX node. */
 typedef struct {
-    tarry__value **inputs, **outputs; /* in one block */
+    tarry__graph_value **inputs, **outputs; /* in one block */
     size_t input_count, output_count, state_count;
 } scan;
 
@@ -55,7 +42,7 @@ typedef struct {
 static bool open_scan(tarry__lowering *self, size_t skipped, scan *links) {
     const tarry__onnx_node *node = &self->node;
     size_t count = node->input_count - skipped;
-    int64_t sequences = tarry__attribute_int(self, "num_scan_inputs", 0);
+    int64_t sequences = tarry__onnx_attribute_int(self, "num_scan_inputs", 0);
     if (sequences < 1 || (uint64_t)sequences > count ||
         count - (size_t)sequences > node->output_count) {
         tarry__lowering_check(self, tarry__invalid("num_scan_inputs %" PRId64
@@ -64,7 +51,8 @@ static bool open_scan(tarry__lowering *self, size_t skipped, scan *links) {
         return false;
     }
     /* One more is for the lengths of a batch. */
-    tarry__value **block = calloc(count + 1 + node->output_count, sizeof(tarry__value *));
+    tarry__graph_value **block =
+        calloc(count + 1 + node->output_count, sizeof(tarry__graph_value *));
     if (!block) {
         tarry__lowering_check(self, tarry__no_memory());
         return false;
@@ -86,12 +74,11 @@ static void add_scan(tarry__lowering *self, const scan *links, tarry_graph *body
     if (!self->error)
         self->error = tarry__graph_add_scan(self->node.graph, &node, body,
                                             links->input_count - links->state_count);
-    tarry_graph_release(body);
 }
 
 /* An entry of a list that has one for each of `count` sequences, or else is absent. */
 static int64_t read_entry(tarry__lowering *self, const char *name, size_t index, size_t count) {
-    tarry_value list = tarry__attribute_ints(self, name);
+    tarry_value list = tarry__onnx_attribute_ints(self, name);
     if (list.count == count)
         return list.list[index];
     if (list.count > 0 && !self->error)
@@ -117,37 +104,37 @@ static course read_course(tarry__lowering *self, const char *axes, const char *d
 
 static const int64_t first_axis = 0;
 
-static tarry_error *enter_course(tarry__turn *turn) {
-    const course *how = turn->node->data;
-    tarry_array *x = tarry_op_moveaxis(turn->scope, turn->inputs[0], &how->axis, 1, &first_axis, 1);
-    return tarry__turn_give(turn,
-                            how->is_reversed ? tarry_op_flip(turn->scope, x, &first_axis, 1) : x);
+static tarry_error *enter_course(tarry__eval *eval) {
+    const course *how = eval->node->data;
+    tarry_array *x = tarry_op_moveaxis(eval->scope, eval->inputs[0], &how->axis, 1, &first_axis, 1);
+    return tarry__eval_give(eval,
+                            how->is_reversed ? tarry_op_flip(eval->scope, x, &first_axis, 1) : x);
 }
 
-static tarry_error *leave_course(tarry__turn *turn) {
-    const course *how = turn->node->data;
-    tarry_array *x = turn->inputs[0];
+static tarry_error *leave_course(tarry__eval *eval) {
+    const course *how = eval->node->data;
+    tarry_array *x = eval->inputs[0];
     if (how->is_reversed)
-        x = tarry_op_flip(turn->scope, x, &first_axis, 1);
-    return tarry__turn_give(turn, tarry_op_moveaxis(turn->scope, x, &first_axis, 1, &how->axis, 1));
+        x = tarry_op_flip(eval->scope, x, &first_axis, 1);
+    return tarry__eval_give(eval, tarry_op_moveaxis(eval->scope, x, &first_axis, 1, &how->axis, 1));
 }
 
-static void turn_inputs(tarry__lowering *self, scan *links, const char *directions) {
+static void orient_inputs(tarry__lowering *self, scan *links, const char *directions) {
     size_t count = links->input_count - links->state_count;
     for (size_t i = 0; i < count; i++) {
-        tarry__value **sequence = &links->inputs[links->state_count + i];
+        tarry__graph_value **sequence = &links->inputs[links->state_count + i];
         course how = read_course(self, "scan_input_axes", directions, i, count);
         if (how.axis != 0 || how.is_reversed)
-            *sequence = tarry__lowering_step(
+            *sequence = tarry__lowering_compute(
                 self, (tarry__graph_node){TARRY__INPUTS(*sequence), .fn = enter_course,
                                           .data = tarry__lowering_keep(self, &how, sizeof how)});
     }
 }
 
 /* Has the scan give a new value, which `node` then takes first and turns into the output. */
-static void finish_output(tarry__lowering *self, tarry__value **output, tarry__value *other,
-                          tarry__graph_node node) {
-    tarry__value *result = *output, *inputs[] = {tarry__lowering_value(self), other};
+static void finish_output(tarry__lowering *self, tarry__graph_value **output,
+                          tarry__graph_value *other, tarry__graph_node node) {
+    tarry__graph_value *result = *output, *inputs[] = {tarry__lowering_value(self), other};
     *output = inputs[0];
     node.inputs = inputs;
     node.input_count = other ? 2 : 1;
@@ -160,7 +147,7 @@ static void lower_scan(tarry__lowering *self) {
     scan links = {0};
     if (!open_scan(self, 0, &links))
         return;
-    turn_inputs(self, &links, "scan_input_directions");
+    orient_inputs(self, &links, "scan_input_directions");
     size_t count = links.output_count - links.state_count;
     for (size_t i = 0; i < count; i++) {
         course how = read_course(self, "scan_output_axes", "scan_output_directions", i, count);
@@ -170,14 +157,14 @@ static void lower_scan(tarry__lowering *self) {
                 (tarry__graph_node){.fn = leave_course,
                                     .data = tarry__lowering_keep(self, &how, sizeof how)});
     }
-    add_scan(self, &links, read_body(self, "body"));
+    add_scan(self, &links, self->node.bodies[0]);
     free(links.inputs);
 }
 
-static tarry_error *shorten(tarry__turn *turn) {
-    tarry_array *sequence = turn->inputs[0];
+static tarry_error *shorten(tarry__eval *eval) {
+    tarry_array *sequence = eval->inputs[0];
     tarry_value length = {0};
-    tarry_error *error = tarry__turn_list(turn, 1, "sequence_lens", &length);
+    tarry_error *error = tarry__eval_list(eval, 1, "sequence_lens", &length);
     if (error)
         return error;
     if (length.count != 1 || sequence->ndim == 0 || length.list[0] < 0 ||
@@ -185,19 +172,19 @@ static tarry_error *shorten(tarry__turn *turn) {
         return tarry__invalid("sequence_lens gives %s for a sequence of shape %s",
                               tarry__format_shape(length.list, length.count).text,
                               TARRY__SHAPE(sequence));
-    return tarry__turn_give(turn, tarry_op_slice(turn->scope, sequence, 0, 0, length.list[0], 1));
+    return tarry__eval_give(eval, tarry_op_slice(eval->scope, sequence, 0, 0, length.list[0], 1));
 }
 
 /* Pads the items with zeros, to the length of a whole sequence. Both have passed through a scan. */
-static tarry_error *lengthen(tarry__turn *turn) {
-    tarry_array *items = turn->inputs[0];
-    int64_t widths[2 * TARRY_MAX_NDIM] = {0, turn->inputs[1]->shape[0] - items->shape[0]};
-    return tarry__turn_give(
-        turn, tarry_op_pad(turn->scope, items, widths, 2 * (size_t)items->ndim, 0, 0));
+static tarry_error *lengthen(tarry__eval *eval) {
+    tarry_array *items = eval->inputs[0];
+    int64_t widths[2 * TARRY_MAX_NDIM] = {0, eval->inputs[1]->shape[0] - items->shape[0]};
+    return tarry__eval_give(
+        eval, tarry_op_pad(eval->scope, items, widths, 2 * (size_t)items->ndim, 0, 0));
 }
 
-static tarry__value *add_input(tarry__lowering *self) {
-    tarry__value *input = tarry__lowering_value(self);
+static tarry__graph_value *add_input(tarry__lowering *self) {
+    tarry__graph_value *input = tarry__lowering_value(self);
     if (input)
         self->error = tarry__graph_add_input(self->node.graph, input);
     return input;
@@ -208,12 +195,12 @@ static tarry__value *add_input(tarry__lowering *self) {
 static void scan_sample(tarry__lowering *self, scan *links, bool has_length) {
     for (size_t i = 0; i < links->input_count; i++)
         links->inputs[i] = add_input(self);
-    tarry__value *length = has_length ? add_input(self) : NULL;
-    tarry__value *whole = links->inputs[links->state_count];
+    tarry__graph_value *length = has_length ? add_input(self) : NULL;
+    tarry__graph_value *whole = links->inputs[links->state_count];
     for (size_t i = links->state_count; length && i < links->input_count; i++)
-        links->inputs[i] = tarry__lowering_step(
+        links->inputs[i] = tarry__lowering_compute(
             self, (tarry__graph_node){TARRY__INPUTS(links->inputs[i], length), .fn = shorten});
-    turn_inputs(self, links, "directions");
+    orient_inputs(self, links, "directions");
     for (size_t i = 0; i < links->output_count && !self->error; i++) {
         links->outputs[i] = tarry__lowering_value(self);
         if (links->outputs[i])
@@ -221,26 +208,27 @@ static void scan_sample(tarry__lowering *self, scan *links, bool has_length) {
         if (length && i >= links->state_count)
             finish_output(self, &links->outputs[i], whole, (tarry__graph_node){.fn = lengthen});
     }
-    add_scan(self, links, read_body(self, "body"));
+    add_scan(self, links, self->node.bodies[0]);
 }
 
 /* At opset 8 all has a batch axis, so this is a scan over the batch whose body scans one sample. */
 static void lower_batch_of_scans(tarry__lowering *self) {
     tarry_graph *graph = self->node.graph, *sample = NULL;
-    tarry__value *lengths = self->node.inputs[0];
+    tarry__graph_value *lengths = self->node.inputs[0];
     scan outer = {0}, inner = {0};
     if (open_scan(self, 1, &outer) && open_scan(self, 1, &inner) &&
         tarry__lowering_check(self, tarry_graph_create(graph->engine, NULL, &sample))) {
         self->node.graph = sample;
         scan_sample(self, &inner, lengths);
         for (size_t i = 0; i < sample->nodes.count; i++)
-            ((tarry__graph_node **)sample->nodes.items)[i]->is_sequel = true;
+            tarry__graph_node_at(sample, i)->is_sequel = true;
         self->node.graph = graph;
         outer.state_count = 0;
         if (lengths)
             outer.inputs[outer.input_count++] = lengths;
         add_scan(self, &outer, sample);
     }
+    tarry_graph_release(sample);
     free(outer.inputs);
     free(inner.inputs);
 }

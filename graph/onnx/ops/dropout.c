@@ -1,5 +1,5 @@
 /* Dropout, which outside training passes its input on. */
-#include "graph/onnx/ops/turn.h"
+#include "graph/onnx/ops/evaluate.h"
 
 typedef struct {
     double ratio; /* unless an input gives it, as for `trains` */
@@ -9,26 +9,26 @@ typedef struct {
     _Atomic uint64_t draws; /* so far, in all runs */
 } dropout;
 
-static tarry_error *read_mode(tarry__turn *turn, double *ratio) {
-    const dropout *how = turn->node->data;
+static tarry_error *read_mode(tarry__eval *eval, double *ratio) {
+    const dropout *how = eval->node->data;
     tarry_value trains = tarry__bool_value(how->trains), given = tarry__float_value(how->ratio);
-    size_t count = turn->node->input_count;
+    size_t count = eval->node->input_count;
     tarry_error *error = NULL;
-    if (count > 2 && turn->inputs[2])
-        error = tarry__turn_constant(turn, turn->inputs[2], "training_mode", &trains);
+    if (count > 2 && eval->inputs[2])
+        error = tarry__eval_constant(eval, eval->inputs[2], "training_mode", &trains);
     if (error || !trains.integer)
         return error;
-    if (count > 1 && turn->inputs[1])
-        error = tarry__turn_number(turn, turn->inputs[1], "ratio", &given);
+    if (count > 1 && eval->inputs[1])
+        error = tarry__eval_number(eval, eval->inputs[1], "ratio", &given);
     if (!error && !(given.kind == TARRY_VALUE_FLOAT && given.real >= 0 && given.real < 1))
         error = tarry__invalid("ratio must be a float from 0 up to, but not including, 1");
     *ratio = given.real;
     return error;
 }
 
-static tarry_error *draw_mask(tarry__turn *turn, double ratio, tarry_array **mask) {
-    dropout *how = turn->node->data;
-    const tarry_array *x = turn->inputs[0];
+static tarry_error *draw_mask(tarry__eval *eval, double ratio, tarry_array **mask) {
+    dropout *how = eval->node->data;
+    const tarry_array *x = eval->inputs[0];
     /* The odd factor keeps the later draws of one seed apart from the first of the next. */
     uint64_t draw = atomic_fetch_add_explicit(&how->draws, 1, memory_order_relaxed);
     tarry_generator *generator = NULL;
@@ -36,48 +36,48 @@ static tarry_error *draw_mask(tarry__turn *turn, double ratio, tarry_array **mas
     if (error)
         return error;
     tarry_array *chance =
-        tarry_op_uniform(turn->scope, generator, x->shape, x->ndim, 0, 1, TARRY_F32);
+        tarry_op_uniform(eval->scope, generator, x->shape, x->ndim, 0, 1, TARRY_F32);
     tarry_generator_release(generator);
-    *mask = tarry_op_greater_equal(turn->scope, chance, tarry__turn_real(turn, ratio, chance));
+    *mask = tarry_op_greater_equal(eval->scope, chance, tarry__eval_real(eval, ratio, chance));
     return NULL;
 }
 
-static tarry_error *drop_out(tarry__turn *turn) {
-    const dropout *how = turn->node->data;
-    tarry_scope *scope = turn->scope;
-    tarry_array *x = turn->inputs[0], *y = x, *mask = NULL;
+static tarry_error *drop_out(tarry__eval *eval) {
+    const dropout *how = eval->node->data;
+    tarry_scope *scope = eval->scope;
+    tarry_array *x = eval->inputs[0], *y = x, *mask = NULL;
     tarry_dtype mask_dtype = how->has_bool_mask ? TARRY_BOOL : x->dtype;
     double ratio = 0;
-    tarry_error *error = read_mode(turn, &ratio);
+    tarry_error *error = read_mode(eval, &ratio);
     if (!error && ratio > 0)
-        error = draw_mask(turn, ratio, &mask);
+        error = draw_mask(eval, ratio, &mask);
     if (error)
         return error;
     if (ratio > 0)
-        y = tarry__turn_scale(turn, tarry_op_multiply(scope, tarry__turn_widen(turn, x), mask),
+        y = tarry__eval_scale(eval, tarry_op_multiply(scope, tarry__eval_widen(eval, x), mask),
                               1 / (1 - ratio));
-    if (turn->wanted[1])
-        turn->outputs[1] =
+    if (eval->wanted[1])
+        eval->outputs[1] =
             ratio > 0 ? tarry__compose_cast(scope, mask, mask_dtype)
                       : tarry_op_broadcast_to(scope, tarry_scope_scalar(scope, 1, mask_dtype),
                                               x->shape, x->ndim);
-    return tarry__turn_give_alike(turn, y);
+    return tarry__eval_give_alike(eval, y);
 }
 
 static void lower_dropout(tarry__lowering *self) {
     const tarry__onnx_node *from = &self->node;
     /* Without a seed, the node's place in the graph sets it apart from the others. */
     int64_t place = (int64_t)from->graph->nodes.count;
-    dropout how = {.ratio = tarry__attribute_float(self, "ratio", 0.5F),
-                   .trains = from->opset < 7 && !tarry__attribute_int(self, "is_test", 0),
+    dropout how = {.ratio = tarry__onnx_attribute_float(self, "ratio", 0.5F),
+                   .trains = from->opset < 7 && !tarry__onnx_attribute_int(self, "is_test", 0),
                    .has_bool_mask = from->opset >= 10,
-                   .seed = (uint64_t)tarry__attribute_int(self, "seed", INT64_MIN + place)};
+                   .seed = (uint64_t)tarry__onnx_attribute_int(self, "seed", INT64_MIN + place)};
     bool may_train = how.trains || (from->input_count > 2 && from->inputs[2]);
     tarry__lowering_add(self,
                         (tarry__graph_node){.inputs = from->inputs,
                                             .input_count = may_train ? from->input_count : 1,
                                             .data = tarry__lowering_keep(self, &how, sizeof how),
-                                            .flags = may_train ? TARRY__NODE_VARIES : 0});
+                                            .flags = may_train ? TARRY__GRAPH_NODE_VARIES : 0});
 }
 
 const tarry__onnx_op tarry__onnx_dropout_ops[] = {

@@ -2,18 +2,18 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "graph/onnx/ops/turn.h"
+#include "graph/onnx/ops/evaluate.h"
 
 static void lower_gather(tarry__lowering *self) {
-    tarry_value axis = tarry__int_value(tarry__attribute_axis(self, 0));
+    tarry_value axis = tarry__int_value(tarry__onnx_attribute_axis(self, 0));
     tarry__lowering_add(self, (tarry__graph_node){TARRY__ATTRS(axis)});
 }
 
 /* Along the other axes the indices do not broadcast, and may be shorter than the data. */
-static tarry_error *gather_elements(tarry__turn *turn) {
-    tarry_array *data = turn->inputs[0], *indices = turn->inputs[1], *part = data;
+static tarry_error *gather_elements(tarry__eval *eval) {
+    tarry_array *data = eval->inputs[0], *indices = eval->inputs[1], *part = data;
     size_t along = 0;
-    tarry_error *error = tarry__resolve_axis(tarry__turn_setting(turn), data->ndim, &along);
+    tarry_error *error = tarry__resolve_axis(tarry__eval_setting(eval), data->ndim, &along);
     if (error)
         return error;
     for (size_t axis = 0; axis < data->ndim; axis++) {
@@ -22,14 +22,14 @@ static tarry_error *gather_elements(tarry__turn *turn) {
             return tarry__invalid("indices %s do not suit data %s", TARRY__SHAPE(indices),
                                   TARRY__SHAPE(data));
         if (axis != along && indices->shape[axis] < data->shape[axis])
-            part = tarry_op_slice(turn->scope, part, (int64_t)axis, 0, indices->shape[axis], 1);
+            part = tarry_op_slice(eval->scope, part, (int64_t)axis, 0, indices->shape[axis], 1);
     }
-    return tarry__turn_give(turn,
-                            tarry_op_take_along_axis(turn->scope, part, indices, (int64_t)along));
+    return tarry__eval_give(eval,
+                            tarry_op_take_along_axis(eval->scope, part, indices, (int64_t)along));
 }
 
 static void lower_gather_elements(tarry__lowering *self) {
-    tarry__lowering_add_with(self, tarry__attribute_axis(self, 0));
+    tarry__lowering_add_with(self, tarry__onnx_attribute_axis(self, 0));
 }
 
 /* The operands of `gather`, with room for the values of `scatter`. */
@@ -39,8 +39,8 @@ typedef struct {
 } operands;
 
 /* The last axis of the indices runs over the axes of the data that follow its batch axes. */
-static tarry_error *unpack_indices(tarry__turn *turn, int64_t batch_ndim, operands *list) {
-    tarry_array *data = turn->inputs[0], *indices = turn->inputs[1];
+static tarry_error *unpack_indices(tarry__eval *eval, int64_t batch_ndim, operands *list) {
+    tarry_array *data = eval->inputs[0], *indices = eval->inputs[1];
     int64_t depth = indices->ndim > 0 ? indices->shape[indices->ndim - 1] : 0;
     if (batch_ndim >= indices->ndim || depth < 1 || depth > data->ndim - batch_ndim ||
         memcmp(data->shape, indices->shape, (size_t)batch_ndim * sizeof(int64_t)) != 0)
@@ -49,21 +49,21 @@ static tarry_error *unpack_indices(tarry__turn *turn, int64_t batch_ndim, operan
     list->items[0] = data;
     for (int64_t axis = 0; axis < batch_ndim; axis++)
         list->items[1 + axis] =
-            tarry__turn_count(turn, data->shape[axis], (size_t)(indices->ndim - 2 - axis));
-    tarry_op_unstack(turn->scope, indices, -1, &list->items[1 + batch_ndim]);
+            tarry__eval_count(eval, data->shape[axis], (size_t)(indices->ndim - 2 - axis));
+    tarry_op_unstack(eval->scope, indices, -1, &list->items[1 + batch_ndim]);
     list->count = (size_t)(1 + batch_ndim + depth);
     return NULL;
 }
 
-static tarry_error *gather_nd(tarry__turn *turn) {
+static tarry_error *gather_nd(tarry__eval *eval) {
     operands list = {0};
-    tarry_error *error = unpack_indices(turn, tarry__turn_setting(turn), &list);
+    tarry_error *error = unpack_indices(eval, tarry__eval_setting(eval), &list);
     return error ? error
-                 : tarry__turn_give(turn, tarry_op_gather(turn->scope, list.items, list.count));
+                 : tarry__eval_give(eval, tarry_op_gather(eval->scope, list.items, list.count));
 }
 
 static void lower_gather_nd(tarry__lowering *self) {
-    int64_t count = tarry__attribute_int(self, "batch_dims", 0);
+    int64_t count = tarry__onnx_attribute_int(self, "batch_dims", 0);
     if (count < 0)
         tarry__lowering_check(
             self, tarry__invalid("batch_dims is %" PRId64 ", which is negative", count));
@@ -78,18 +78,18 @@ enum {
     MINIMUM
 };
 
-static tarry_array *combine(tarry__turn *turn, tarry_array *a, tarry_array *b) {
-    int64_t reduction = tarry__turn_setting(turn);
+static tarry_array *combine(tarry__eval *eval, tarry_array *a, tarry_array *b) {
+    int64_t reduction = tarry__eval_setting(eval);
     if (reduction == MULTIPLY)
-        return tarry_op_multiply(turn->scope, a, b);
-    return (reduction == MAXIMUM ? tarry_op_maximum : tarry_op_minimum)(turn->scope, a, b);
+        return tarry_op_multiply(eval->scope, a, b);
+    return (reduction == MAXIMUM ? tarry_op_maximum : tarry_op_minimum)(eval->scope, a, b);
 }
 
 /* Combines each row with all the earlier ones that have its place. The places are sorted, and each
  * round doubles how far a row has looked back. */
-static tarry_array *combine_runs(tarry__turn *turn, tarry_array *rows, tarry_array *places,
+static tarry_array *combine_runs(tarry__eval *eval, tarry_array *rows, tarry_array *places,
                                  int64_t count) {
-    tarry_scope *scope = turn->scope;
+    tarry_scope *scope = eval->scope;
     tarry_array *column = tarry_op_expand_dims(scope, places, 1);
     for (uint64_t reach = 1; reach < (uint64_t)count; reach *= 2) {
         int64_t gap = (int64_t)reach;
@@ -97,7 +97,7 @@ static tarry_array *combine_runs(tarry__turn *turn, tarry_array *rows, tarry_arr
             tarry_op_equal(scope, tarry_op_slice(scope, column, 0, 0, -gap, 1),
                            tarry_op_slice(scope, column, 0, gap, count, 1));
         tarry_array *later = tarry_op_slice(scope, rows, 0, gap, count, 1);
-        tarry_array *both = combine(turn, tarry_op_slice(scope, rows, 0, 0, -gap, 1), later);
+        tarry_array *both = combine(eval, tarry_op_slice(scope, rows, 0, 0, -gap, 1), later);
         tarry_array *parts[] = {tarry_op_slice(scope, rows, 0, 0, gap, 1),
                                 tarry_op_where(scope, in_one_run, both, later)};
         rows = tarry_op_concat(scope, parts, 2, 0);
@@ -106,16 +106,16 @@ static tarry_array *combine_runs(tarry__turn *turn, tarry_array *rows, tarry_arr
 }
 
 /* Of repeated indices `scatter` keeps the last, so that one is made to hold the whole result. */
-static tarry_array *scatter_combined(tarry__turn *turn, operands *list) {
-    tarry_scope *scope = turn->scope;
-    tarry_array *data = turn->inputs[0], *indices = turn->inputs[1];
+static tarry_array *scatter_combined(tarry__eval *eval, operands *list) {
+    tarry_scope *scope = eval->scope;
+    tarry_array *data = eval->inputs[0], *indices = eval->inputs[1];
     size_t depth = list->count - 1;
     int64_t count = tarry__axes_size(indices, 0, indices->ndim - 1U);
     int64_t shape[] = {tarry__axes_size(data, 0, depth), tarry__axes_size(data, depth, data->ndim)};
     tarry_array *matrix = tarry_op_reshape(scope, data, shape, 2, TARRY_NONE);
 
     /* Gathering the numbers of the rows checks the indices, and resolves the negative ones. */
-    list->items[0] = tarry_op_reshape(scope, tarry__turn_count(turn, shape[0], 0), data->shape,
+    list->items[0] = tarry_op_reshape(scope, tarry__eval_count(eval, shape[0], 0), data->shape,
                                       depth, TARRY_NONE);
     tarry_array *places = tarry_op_reshape(scope, tarry_op_gather(scope, list->items, list->count),
                                            &count, 1, TARRY_NONE);
@@ -123,20 +123,20 @@ static tarry_array *scatter_combined(tarry__turn *turn, operands *list) {
     places = tarry_op_take(scope, places, order, 0);
 
     shape[0] = count;
-    tarry_array *rows = tarry_op_reshape(scope, turn->inputs[2], shape, 2, TARRY_NONE);
+    tarry_array *rows = tarry_op_reshape(scope, eval->inputs[2], shape, 2, TARRY_NONE);
     rows = tarry_op_take(scope, rows, order, 0);
-    if (tarry__turn_setting(turn) == MULTIPLY && tarry__is_float(data))
-        rows = tarry__turn_widest(turn, rows);
-    rows = combine_runs(turn, rows, places, count);
-    rows = combine(turn, tarry_op_take(scope, matrix, places, 0), rows);
+    if (tarry__eval_setting(eval) == MULTIPLY && tarry__is_float(data))
+        rows = tarry__eval_widest(eval, rows);
+    rows = combine_runs(eval, rows, places, count);
+    rows = combine(eval, tarry_op_take(scope, matrix, places, 0), rows);
     matrix = tarry_op_scatter(scope, (tarry_array *[]){matrix, places, rows}, 3);
     return tarry_op_reshape(scope, matrix, data->shape, data->ndim, TARRY_NONE);
 }
 
-static tarry_error *scatter_nd(tarry__turn *turn) {
-    tarry_array *data = turn->inputs[0], *indices = turn->inputs[1], *updates = turn->inputs[2];
+static tarry_error *scatter_nd(tarry__eval *eval) {
+    tarry_array *data = eval->inputs[0], *indices = eval->inputs[1], *updates = eval->inputs[2];
     operands list = {0};
-    tarry_error *error = unpack_indices(turn, 0, &list);
+    tarry_error *error = unpack_indices(eval, 0, &list);
     if (error)
         return error;
     size_t outer = indices->ndim - 1U, depth = list.count - 1, inner = data->ndim - depth;
@@ -146,27 +146,27 @@ static tarry_error *scatter_nd(tarry__turn *turn) {
         return tarry__invalid("updates %s do not suit indices %s and data %s",
                               TARRY__SHAPE(updates), TARRY__SHAPE(indices), TARRY__SHAPE(data));
 
-    int64_t reduction = tarry__turn_setting(turn);
+    int64_t reduction = tarry__eval_setting(eval);
     if (reduction > ADD)
-        return tarry__turn_give(turn, scatter_combined(turn, &list));
+        return tarry__eval_give(eval, scatter_combined(eval, &list));
     list.items[list.count++] = updates;
-    return tarry__turn_give(turn, (reduction == ADD ? tarry_op_scatter_add : tarry_op_scatter)(
-                                      turn->scope, list.items, list.count));
+    return tarry__eval_give(eval, (reduction == ADD ? tarry_op_scatter_add : tarry_op_scatter)(
+                                      eval->scope, list.items, list.count));
 }
 
 static void lower_scatter_nd(tarry__lowering *self) {
-    tarry__lowering_add_with(self,
-                             tarry__attribute_choice(self, "reduction", "none|add|mul|max|min"));
+    tarry__lowering_add_with(
+        self, tarry__onnx_attribute_choice(self, "reduction", "none|add|mul|max|min"));
 }
 
 /* A scalar's indices have no rows. */
-static tarry_error *nonzero(tarry__turn *turn) {
-    tarry_scope *scope = turn->scope;
-    tarry_array *x = turn->inputs[0];
+static tarry_error *nonzero(tarry__eval *eval) {
+    tarry_scope *scope = eval->scope;
+    tarry_array *x = eval->inputs[0];
     if (x->ndim > 0)
-        return tarry__turn_give(turn, tarry_op_nonzero(scope, x));
+        return tarry__eval_give(eval, tarry_op_nonzero(scope, x));
     tarry_array *row = tarry_op_nonzero(scope, tarry_op_expand_dims(scope, x, 0));
-    return tarry__turn_give(turn, tarry_op_slice(scope, row, 0, 0, 0, 1));
+    return tarry__eval_give(eval, tarry_op_slice(scope, row, 0, 0, 0, 1));
 }
 
 const tarry__onnx_op tarry__onnx_indexing_ops[] = {

@@ -2,10 +2,11 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "graph/onnx/ops/turn.h"
+#include "graph/onnx/ops/evaluate.h"
+#include "graph/onnx/proto/type.h"
 
 static double read_epsilon(tarry__lowering *self) {
-    double epsilon = tarry__attribute_float(self, "epsilon", 1e-5F);
+    double epsilon = tarry__onnx_attribute_float(self, "epsilon", 1e-5F);
     if (!isfinite(epsilon) || epsilon < 0)
         tarry__lowering_check(
             self, tarry__invalid("epsilon %g must be finite and not negative", epsilon));
@@ -28,26 +29,26 @@ typedef struct {
 } batch_norm;
 
 /* The outputs after the first are the running mean and variance, and then those of the batch. */
-static void update_statistics(tarry__turn *turn, tarry_array *const *of_batch) {
-    const batch_norm *how = turn->node->data;
-    for (size_t i = 1; i < turn->node->output_count; i++) {
-        if (!turn->wanted[i])
+static void update_statistics(tarry__eval *eval, tarry_array *const *of_batch) {
+    const batch_norm *how = eval->node->data;
+    for (size_t i = 1; i < eval->node->output_count; i++) {
+        if (!eval->wanted[i])
             continue;
-        tarry_array *old = turn->inputs[MEAN + (i - 1) % 2];
+        tarry_array *old = eval->inputs[MEAN + (i - 1) % 2];
         tarry_array *result =
-            tarry_op_reshape(turn->scope, of_batch[(i - 1) % 2], old->shape, old->ndim, TARRY_NONE);
+            tarry_op_reshape(eval->scope, of_batch[(i - 1) % 2], old->shape, old->ndim, TARRY_NONE);
         if (i <= 2)
             result = tarry_op_add(
-                turn->scope, tarry__turn_scale(turn, tarry__turn_widest(turn, old), how->momentum),
-                tarry__turn_scale(turn, result, 1 - how->momentum));
-        turn->outputs[i] = tarry__compose_cast(turn->scope, result, old->dtype);
+                eval->scope, tarry__eval_scale(eval, tarry__eval_widest(eval, old), how->momentum),
+                tarry__eval_scale(eval, result, 1 - how->momentum));
+        eval->outputs[i] = tarry__compose_cast(eval->scope, result, old->dtype);
     }
 }
 
-static tarry_error *normalise_batch(tarry__turn *turn) {
-    const batch_norm *how = turn->node->data;
-    tarry_scope *scope = turn->scope;
-    tarry_array *x = turn->inputs[X], *flat[VARIANCE + 1];
+static tarry_error *normalise_batch(tarry__eval *eval) {
+    const batch_norm *how = eval->node->data;
+    tarry_scope *scope = eval->scope;
+    tarry_array *x = eval->inputs[X], *flat[VARIANCE + 1];
     if (x->ndim == 0)
         return tarry__invalid("x has no batch axis");
     size_t channels_end = how->is_spatial && x->ndim > 2 ? 2 : x->ndim;
@@ -55,17 +56,17 @@ static tarry_error *normalise_batch(tarry__turn *turn) {
                        tarry__axes_size(x, channels_end, x->ndim)};
     flat[X] = tarry_op_reshape(scope, x, shape, 3, TARRY_NONE);
     for (size_t i = SCALE; i <= VARIANCE; i++)
-        flat[i] = tarry_op_reshape(scope, turn->inputs[i], &shape[1], 1, TARRY_NONE);
+        flat[i] = tarry_op_reshape(scope, eval->inputs[i], &shape[1], 1, TARRY_NONE);
     if (how->trains) {
         static const int64_t others[] = {0, 2};
-        tarry_array *wide = tarry__turn_widest(turn, flat[X]);
+        tarry_array *wide = tarry__eval_widest(eval, flat[X]);
         flat[MEAN] = tarry_op_mean(scope, wide, others, 2, false);
         flat[VARIANCE] = tarry_op_var(scope, wide, others, 2, 0, false);
-        update_statistics(turn, &flat[MEAN]);
+        update_statistics(eval, &flat[MEAN]);
     }
     tarry_array *y = tarry_op_batch_norm(scope, flat[X], flat[MEAN], flat[VARIANCE], flat[SCALE],
                                          flat[BIAS], how->epsilon);
-    return tarry__turn_give(turn, tarry_op_reshape(scope, y, x->shape, x->ndim, TARRY_NONE));
+    return tarry__eval_give(eval, tarry_op_reshape(scope, y, x->shape, x->ndim, TARRY_NONE));
 }
 
 static void lower_batch_norm(tarry__lowering *self) {
@@ -73,16 +74,16 @@ static void lower_batch_norm(tarry__lowering *self) {
     bool has_statistics = false;
     for (size_t i = 1; i < from->output_count; i++)
         has_statistics |= from->outputs[i] != NULL;
-    batch_norm how = {read_epsilon(self), tarry__attribute_float(self, "momentum", 0.9F),
-                      has_statistics, tarry__attribute_int(self, "spatial", 1)};
+    batch_norm how = {read_epsilon(self), tarry__onnx_attribute_float(self, "momentum", 0.9F),
+                      has_statistics, tarry__onnx_attribute_int(self, "spatial", 1)};
     if (from->opset < 7)
-        how.trains = !tarry__attribute_int(self, "is_test", 0);
+        how.trains = !tarry__onnx_attribute_int(self, "is_test", 0);
     if (from->opset >= 14)
-        how.trains = tarry__attribute_int(self, "training_mode", 0);
+        how.trains = tarry__onnx_attribute_int(self, "training_mode", 0);
     if (has_statistics && !how.trains)
         tarry__lowering_check(self, tarry__invalid("has one output unless it is in training mode"));
 
-    tarry__value *const *in = from->inputs;
+    tarry__graph_value *const *in = from->inputs;
     if (how.trains || !how.is_spatial)
         tarry__lowering_add(
             self, (tarry__graph_node){.fn = normalise_batch,
@@ -98,25 +99,25 @@ static void lower_batch_norm(tarry__lowering *self) {
 
 /* The table's op takes a scale and a bias that span only the normalised axes. The setting is the
  * dtype of the statistics. */
-static tarry_error *normalise_layer(tarry__turn *turn) {
-    tarry_scope *scope = turn->scope;
-    tarry_array *x = turn->inputs[X], *scale = turn->inputs[SCALE], *bias = turn->inputs[BIAS];
-    int64_t axis = turn->node->attrs[0].integer;
-    double epsilon = turn->node->attrs[1].real;
-    if (tarry__turn_setting(turn) == TARRY_F64)
-        x = tarry__turn_widest(turn, x);
+static tarry_error *normalise_layer(tarry__eval *eval) {
+    tarry_scope *scope = eval->scope;
+    tarry_array *x = eval->inputs[X], *scale = eval->inputs[SCALE], *bias = eval->inputs[BIAS];
+    int64_t axis = eval->node->attrs[0].integer;
+    double epsilon = eval->node->attrs[1].real;
+    if (tarry__eval_setting(eval) == TARRY_F64)
+        x = tarry__eval_widest(eval, x);
     if (!x)
         return NULL;
     int64_t row_ndim = axis < 0 ? -axis : x->ndim - axis;
     if (scale->ndim <= row_ndim && (!bias || bias->ndim <= row_ndim))
-        return tarry__turn_give_alike(turn,
+        return tarry__eval_give_alike(eval,
                                       tarry_op_layer_norm(scope, x, scale, bias, axis, epsilon));
     tarry_array *y =
-        tarry_op_layer_norm(scope, tarry__turn_widen(turn, x), NULL, NULL, axis, epsilon);
+        tarry_op_layer_norm(scope, tarry__eval_widen(eval, x), NULL, NULL, axis, epsilon);
     y = tarry_op_multiply(scope, y, tarry_op_broadcast_to(scope, scale, x->shape, x->ndim));
     if (bias)
         y = tarry_op_add(scope, y, tarry_op_broadcast_to(scope, bias, x->shape, x->ndim));
-    return tarry__turn_give_alike(turn, y);
+    return tarry__eval_give_alike(eval, y);
 }
 
 typedef struct {
@@ -126,23 +127,23 @@ typedef struct {
 } layer_norm;
 
 /* Gives the mean, and the inverse of the standard deviation. */
-static tarry_error *measure_layer(tarry__turn *turn) {
-    const layer_norm *how = turn->node->data;
-    tarry_scope *scope = turn->scope;
-    size_t ndim = turn->inputs[X]->ndim, first = 0;
+static tarry_error *measure_layer(tarry__eval *eval) {
+    const layer_norm *how = eval->node->data;
+    tarry_scope *scope = eval->scope;
+    size_t ndim = eval->inputs[X]->ndim, first = 0;
     tarry_error *error = tarry__resolve_axis(how->axis, ndim, &first);
     if (error)
         return error;
     int64_t axes[TARRY_MAX_NDIM] = {0};
     size_t count = tarry__list_axes(axes, first, ndim);
-    tarry_array *x = tarry__turn_widest(turn, turn->inputs[X]);
-    if (turn->wanted[0])
-        turn->outputs[0] =
+    tarry_array *x = tarry__eval_widest(eval, eval->inputs[X]);
+    if (eval->wanted[0])
+        eval->outputs[0] =
             tarry__compose_cast(scope, tarry_op_mean(scope, x, axes, count, true), how->dtype);
-    if (turn->wanted[1]) {
+    if (eval->wanted[1]) {
         tarry_array *variance = tarry_op_var(scope, x, axes, count, 0, true);
-        variance = tarry_op_add(scope, variance, tarry__turn_real(turn, how->epsilon, variance));
-        turn->outputs[1] = tarry__compose_cast(
+        variance = tarry_op_add(scope, variance, tarry__eval_real(eval, how->epsilon, variance));
+        eval->outputs[1] = tarry__compose_cast(
             scope, tarry_op_reciprocal(scope, tarry_op_sqrt(scope, variance)), how->dtype);
     }
     return NULL;
@@ -150,9 +151,9 @@ static tarry_error *measure_layer(tarry__turn *turn) {
 
 static void lower_layer_norm(tarry__lowering *self) {
     const tarry__onnx_node *from = &self->node;
-    layer_norm how = {tarry__attribute_axis(self, -1), read_epsilon(self), TARRY_F32};
+    layer_norm how = {tarry__onnx_attribute_axis(self, -1), read_epsilon(self), TARRY_F32};
     tarry__lowering_check(
-        self, tarry__onnx_dtype(tarry__attribute_int(self, "stash_type", 1), &how.dtype));
+        self, tarry__onnx_dtype(tarry__onnx_attribute_int(self, "stash_type", 1), &how.dtype));
     if (tarry__dtype_kind(how.dtype) != TARRY__KIND_FLOAT)
         tarry__lowering_check(self, tarry__bad_dtype("stash_type must be a float"));
     tarry__lowering_add(
@@ -174,32 +175,33 @@ typedef struct {
 } response_norm;
 
 /* The sums of squares come from pooling along the channels, as if they were a spatial axis. */
-static tarry_error *normalise_response(tarry__turn *turn) {
-    const response_norm *how = turn->node->data;
-    tarry_scope *scope = turn->scope;
-    tarry_array *x = turn->inputs[X];
+static tarry_error *normalise_response(tarry__eval *eval) {
+    const response_norm *how = eval->node->data;
+    tarry_scope *scope = eval->scope;
+    tarry_array *x = eval->inputs[X];
     if (x->ndim < 2)
         return tarry__invalid("shape %s lacks a batch and channels", TARRY__SHAPE(x));
     if (x->size == 0)
-        return tarry__turn_pass_on(turn);
+        return tarry__eval_pass_on(eval);
     int64_t shape[] = {x->shape[0], 1, x->shape[1], tarry__axes_size(x, 2, x->ndim)};
     int64_t size = how->size / 2 < shape[2] ? how->size : 2 * shape[2]; /* more see no more */
     int64_t window[] = {size, 1}, stride = 1, padding[] = {(size - 1) / 2, 0, size / 2, 0};
 
-    tarry_array *wide = tarry_op_reshape(scope, tarry__turn_widest(turn, x), shape, 4, TARRY_NONE);
+    tarry_array *wide = tarry_op_reshape(scope, tarry__eval_widest(eval, x), shape, 4, TARRY_NONE);
     tarry_array *energy = tarry_op_avg_pool(scope, tarry_op_square(scope, wide), window, 2, &stride,
                                             1, padding, 4, NULL, 0, false, true);
-    energy = tarry__turn_scale(turn, energy, how->alpha * (double)size / (double)how->size);
-    energy = tarry_op_add(scope, energy, tarry__turn_real(turn, how->bias, energy));
+    energy = tarry__eval_scale(eval, energy, how->alpha * (double)size / (double)how->size);
+    energy = tarry_op_add(scope, energy, tarry__eval_real(eval, how->bias, energy));
     tarry_array *y = tarry_op_divide(
-        scope, wide, tarry_op_pow(scope, energy, tarry__turn_real(turn, how->beta, energy)));
-    return tarry__turn_give_alike(turn, tarry_op_reshape(scope, y, x->shape, x->ndim, TARRY_NONE));
+        scope, wide, tarry_op_pow(scope, energy, tarry__eval_real(eval, how->beta, energy)));
+    return tarry__eval_give_alike(eval, tarry_op_reshape(scope, y, x->shape, x->ndim, TARRY_NONE));
 }
 
 static void lower_response_norm(tarry__lowering *self) {
-    response_norm how = {
-        tarry__attribute_int(self, "size", 0), tarry__attribute_float(self, "alpha", 1e-4F),
-        tarry__attribute_float(self, "beta", 0.75F), tarry__attribute_float(self, "bias", 1)};
+    response_norm how = {tarry__onnx_attribute_int(self, "size", 0),
+                         tarry__onnx_attribute_float(self, "alpha", 1e-4F),
+                         tarry__onnx_attribute_float(self, "beta", 0.75F),
+                         tarry__onnx_attribute_float(self, "bias", 1)};
     if (how.size < 1)
         tarry__lowering_check(self, tarry__invalid("size is %" PRId64 ", less than 1", how.size));
     tarry__lowering_add(self,

@@ -1,7 +1,7 @@
 /* Matrix products. */
 #include <math.h>
 
-#include "graph/onnx/ops/turn.h"
+#include "graph/onnx/ops/evaluate.h"
 
 static bool is_whole(double number) {
     return number == trunc(number) && fabs(number) < 0x1p63;
@@ -12,13 +12,13 @@ static bool is_plain(const double *weights) {
 }
 
 /* A whole weight keeps integers exact. */
-static tarry_array *weigh(tarry__turn *turn, tarry_array *x, double weight) {
+static tarry_array *weigh(tarry__eval *eval, tarry_array *x, double weight) {
     if (!x || weight == 1)
         return x;
     if (tarry__is_float(x) || !is_whole(weight))
-        return tarry__turn_scale(turn, x, weight);
-    tarry_array *whole = tarry_scope_scalar(turn->scope, weight, TARRY_I64);
-    return tarry_op_multiply(turn->scope, x, tarry__compose_cast(turn->scope, whole, x->dtype));
+        return tarry__eval_scale(eval, x, weight);
+    tarry_array *whole = tarry_scope_scalar(eval->scope, weight, TARRY_I64);
+    return tarry_op_multiply(eval->scope, x, tarry__compose_cast(eval->scope, whole, x->dtype));
 }
 
 /* Integers may wrap on the way to a result that fits, unless a fraction of them is taken. Floats
@@ -32,53 +32,53 @@ static tarry_dtype working_dtype(tarry_dtype dtype, const double *weights) {
 }
 
 /* Rounds once, after alpha and C. */
-static tarry_error *multiply_and_add(tarry__turn *turn) {
-    const double *weights = turn->node->data;
-    tarry_scope *scope = turn->scope;
-    tarry_array *a = turn->inputs[0], *b = turn->inputs[1], *c = turn->inputs[2];
+static tarry_error *multiply_and_add(tarry__eval *eval) {
+    const double *weights = eval->node->data;
+    tarry_scope *scope = eval->scope;
+    tarry_array *a = eval->inputs[0], *b = eval->inputs[1], *c = eval->inputs[2];
     tarry_dtype dtype = tarry_dtype_promote(a->dtype, b->dtype);
     if (c)
         dtype = tarry_dtype_promote(dtype, c->dtype);
     tarry_dtype wide = working_dtype(dtype, weights);
     tarry_array *product = tarry_op_matmul(scope, tarry__compose_cast(scope, a, wide),
                                            tarry__compose_cast(scope, b, wide));
-    tarry_array *sum = weigh(turn, product, weights[0]);
+    tarry_array *sum = weigh(eval, product, weights[0]);
     if (c)
         sum =
-            tarry_op_add(scope, sum, weigh(turn, tarry__compose_cast(scope, c, wide), weights[1]));
-    return tarry__turn_give(turn, tarry__compose_cast(scope, sum, dtype));
+            tarry_op_add(scope, sum, weigh(eval, tarry__compose_cast(scope, c, wide), weights[1]));
+    return tarry__eval_give(eval, tarry__compose_cast(scope, sum, dtype));
 }
 
 /* Then the product is a step of its own, which a plan can pack its weights for. */
 static bool is_known_as_float32(const tarry__onnx_node *node) {
     for (size_t i = 0; i < node->input_count; i++)
-        if (node->inputs[i] && tarry__value_type(node->inputs[i]).dtype == TARRY_F32)
+        if (node->inputs[i] && tarry__graph_value_type(node->inputs[i]).dtype == TARRY_F32)
             return true;
     return false;
 }
 
-static tarry__value *factor(tarry__lowering *self, size_t input, const char *flag) {
+static tarry__graph_value *factor(tarry__lowering *self, size_t input, const char *flag) {
     static const int64_t swapped[] = {1, 0};
-    tarry__value *matrix = self->node.inputs[input];
-    if (!tarry__attribute_int(self, flag, 0))
+    tarry__graph_value *matrix = self->node.inputs[input];
+    if (!tarry__onnx_attribute_int(self, flag, 0))
         return matrix;
-    return tarry__lowering_step(
+    return tarry__lowering_compute(
         self, (tarry__graph_node){TARRY__INPUTS(matrix), .op = tarry_table_find("permute_dims"),
                                   TARRY__ATTRS(tarry__list_value(swapped, 2))});
 }
 
 static void lower_gemm(tarry__lowering *self) {
-    double weights[] = {tarry__attribute_float(self, "alpha", 1),
-                        tarry__attribute_float(self, "beta", 1)};
-    tarry__value *a = factor(self, 0, "transA"), *b = factor(self, 1, "transB");
-    tarry__value *c = weights[1] == 0 ? NULL : self->node.inputs[2];
+    double weights[] = {tarry__onnx_attribute_float(self, "alpha", 1),
+                        tarry__onnx_attribute_float(self, "beta", 1)};
+    tarry__graph_value *a = factor(self, 0, "transA"), *b = factor(self, 1, "transB");
+    tarry__graph_value *c = weights[1] == 0 ? NULL : self->node.inputs[2];
     if (!c)
         weights[1] = 1;
     if (is_plain(weights) && !c) {
         tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(a, b)});
     } else if (is_plain(weights) && is_known_as_float32(&self->node)) {
-        tarry__value *product =
-            tarry__lowering_step(self, (tarry__graph_node){TARRY__INPUTS(a, b)});
+        tarry__graph_value *product =
+            tarry__lowering_compute(self, (tarry__graph_node){TARRY__INPUTS(a, b)});
         tarry__lowering_add(
             self, (tarry__graph_node){TARRY__INPUTS(product, c), .op = tarry_table_find("add")});
     } else {

@@ -1,79 +1,79 @@
 /* Ops that give the same elements in another arrangement. */
 #include <inttypes.h>
 
-#include "graph/onnx/ops/turn.h"
+#include "graph/onnx/ops/evaluate.h"
 
 /* The second input, which has at most one entry for each axis of some array. */
-static tarry_error *read_by_axis(tarry__turn *turn, const char *what, tarry_value *list) {
-    const tarry_array *given = turn->inputs[1];
+static tarry_error *read_by_axis(tarry__eval *eval, const char *what, tarry_value *list) {
+    const tarry_array *given = eval->inputs[1];
     if (given && given->size > TARRY_MAX_NDIM)
         return tarry__errorf(TARRY_ERR_LIMIT,
                              "%s has %" PRId64 " entries, more than the limit of %d", what,
                              given->size, TARRY_MAX_NDIM);
-    return tarry__turn_list(turn, 1, what, list);
+    return tarry__eval_list(eval, 1, what, list);
 }
 
-static tarry_error *give_reshaped(tarry__turn *turn, const int64_t *shape, size_t ndim) {
-    return tarry__turn_give(
-        turn, tarry_op_reshape(turn->scope, turn->inputs[0], shape, ndim, TARRY_NONE));
+static tarry_error *give_reshaped(tarry__eval *eval, const int64_t *shape, size_t ndim) {
+    return tarry__eval_give(
+        eval, tarry_op_reshape(eval->scope, eval->inputs[0], shape, ndim, TARRY_NONE));
 }
 
-static tarry_error *reshape(tarry__turn *turn) {
-    const tarry_array *x = turn->inputs[0];
+static tarry_error *reshape(tarry__eval *eval) {
+    const tarry_array *x = eval->inputs[0];
     tarry_value given = {0};
-    tarry_error *error = read_by_axis(turn, "the shape", &given);
+    tarry_error *error = read_by_axis(eval, "the shape", &given);
     if (error)
         return error;
     int64_t shape[TARRY_MAX_NDIM] = {0};
     for (size_t axis = 0; axis < given.count; axis++) {
-        bool copies = given.list[axis] == 0 && !tarry__turn_setting(turn);
+        bool copies = given.list[axis] == 0 && !tarry__eval_setting(eval);
         if (copies && axis >= x->ndim)
             return tarry__invalid("the 0 at axis %zu has no length to copy from shape %s", axis,
                                   TARRY__SHAPE(x));
         shape[axis] = copies ? x->shape[axis] : given.list[axis];
     }
-    return give_reshaped(turn, shape, given.count);
+    return give_reshaped(eval, shape, given.count);
 }
 
 static void lower_reshape(tarry__lowering *self) {
-    tarry__lowering_add_with(self, tarry__attribute_int(self, "allowzero", 0));
+    tarry__lowering_add_with(self, tarry__onnx_attribute_int(self, "allowzero", 0));
 }
 
-static tarry_error *flatten(tarry__turn *turn) {
-    const tarry_array *x = turn->inputs[0];
-    int64_t given = tarry__turn_setting(turn);
+static tarry_error *flatten(tarry__eval *eval) {
+    const tarry_array *x = eval->inputs[0];
+    int64_t given = tarry__eval_setting(eval);
     size_t axis = x->ndim;
     tarry_error *error = given == x->ndim ? NULL : tarry__resolve_axis(given, x->ndim, &axis);
     if (error)
         return error;
     int64_t shape[] = {tarry__axes_size(x, 0, axis), tarry__axes_size(x, axis, x->ndim)};
-    return give_reshaped(turn, shape, 2);
+    return give_reshaped(eval, shape, 2);
 }
 
 static void lower_flatten(tarry__lowering *self) {
-    tarry__lowering_add_with(self, tarry__attribute_axis(self, 1));
+    tarry__lowering_add_with(self, tarry__onnx_attribute_axis(self, 1));
 }
 
-static tarry_error *squeeze(tarry__turn *turn) {
-    tarry_array *x = turn->inputs[0];
+static tarry_error *squeeze(tarry__eval *eval) {
+    tarry_array *x = eval->inputs[0];
     tarry_value axes = {0};
-    tarry_error *error = read_by_axis(turn, "axes", &axes);
+    tarry_error *error = read_by_axis(eval, "axes", &axes);
     if (error)
         return error;
     if (axes.kind == TARRY_VALUE_LIST)
-        return tarry__turn_give(turn, tarry__turn_invoke(turn, "squeeze", x, &axes, 1));
+        return tarry__eval_give(eval, tarry__eval_invoke(eval, "squeeze", x, &axes, 1));
     int64_t shape[TARRY_MAX_NDIM] = {0};
     size_t ndim = 0;
     for (size_t axis = 0; axis < x->ndim; axis++)
         if (x->shape[axis] != 1)
             shape[ndim++] = x->shape[axis];
-    return give_reshaped(turn, shape, ndim);
+    return give_reshaped(eval, shape, ndim);
 }
 
-static tarry_error *unsqueeze(tarry__turn *turn) {
-    const tarry_array *x = turn->inputs[0];
+static tarry_error *unsqueeze(tarry__eval *eval) {
+    const tarry_array *x = eval->inputs[0];
     tarry_value axes = {0};
-    tarry_error *error = read_by_axis(turn, "axes", &axes);
+    tarry_error *error = read_by_axis(eval, "axes", &axes);
     size_t ndim = x->ndim + axes.count;
     if (!error && ndim > TARRY_MAX_NDIM)
         error = tarry__errorf(TARRY_ERR_LIMIT, "%zu dimensions are more than the limit of %d", ndim,
@@ -86,19 +86,19 @@ static tarry_error *unsqueeze(tarry__turn *turn) {
     int64_t shape[TARRY_MAX_NDIM] = {0};
     for (size_t axis = 0, kept = 0; axis < ndim; axis++)
         shape[axis] = added >> axis & 1 ? 1 : x->shape[kept++];
-    return give_reshaped(turn, shape, ndim);
+    return give_reshaped(eval, shape, ndim);
 }
 
 static void lower_with_axes(tarry__lowering *self) {
-    tarry__value *axes = tarry__lowering_ints_or(self, "axes", NULL);
+    tarry__graph_value *axes = tarry__lowering_ints_or(self, "axes", NULL);
     tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(self->node.inputs[0], axes)});
 }
 
 /* Unlike in broadcast_to, the shape broadcasts too. */
-static tarry_error *expand(tarry__turn *turn) {
-    tarry_array *x = turn->inputs[0];
+static tarry_error *expand(tarry__eval *eval) {
+    tarry_array *x = eval->inputs[0];
     tarry_value shape = {0};
-    tarry_error *error = read_by_axis(turn, "the shape", &shape);
+    tarry_error *error = read_by_axis(eval, "the shape", &shape);
     if (error)
         return error;
     tarry__layout both;
@@ -106,36 +106,36 @@ static tarry_error *expand(tarry__turn *turn) {
     if (!tarry__broadcast_with(&both, shape.list, shape.count))
         return tarry__invalid("shapes %s and %s do not broadcast", TARRY__SHAPE(x),
                               tarry__format_shape(shape.list, shape.count).text);
-    return tarry__turn_give(turn, tarry_op_broadcast_to(turn->scope, x, both.shape, both.ndim));
+    return tarry__eval_give(eval, tarry_op_broadcast_to(eval->scope, x, both.shape, both.ndim));
 }
 
-static tarry_error *tile(tarry__turn *turn) {
-    tarry_array *x = turn->inputs[0];
+static tarry_error *tile(tarry__eval *eval) {
+    tarry_array *x = eval->inputs[0];
     tarry_value repeats = {0};
-    tarry_error *error = read_by_axis(turn, "repeats", &repeats);
+    tarry_error *error = read_by_axis(eval, "repeats", &repeats);
     if (!error && repeats.count != x->ndim)
         error =
             tarry__invalid("repeats %s needs one entry for each axis of shape %s",
                            tarry__format_shape(repeats.list, repeats.count).text, TARRY__SHAPE(x));
-    return error ? error : tarry__turn_give(turn, tarry__turn_invoke(turn, "tile", x, &repeats, 1));
+    return error ? error : tarry__eval_give(eval, tarry__eval_invoke(eval, "tile", x, &repeats, 1));
 }
 
-static tarry_error *reverse_axes(tarry__turn *turn) {
-    tarry_array *x = turn->inputs[0];
+static tarry_error *reverse_axes(tarry__eval *eval) {
+    tarry_array *x = eval->inputs[0];
     int64_t order[TARRY_MAX_NDIM] = {0};
     for (int axis = 0; axis < x->ndim; axis++)
         order[axis] = x->ndim - 1 - axis;
-    return tarry__turn_give(turn, tarry_op_permute_dims(turn->scope, x, order, x->ndim));
+    return tarry__eval_give(eval, tarry_op_permute_dims(eval->scope, x, order, x->ndim));
 }
 
 static void lower_transpose(tarry__lowering *self) {
-    tarry_value order = tarry__attribute_ints(self, "perm");
+    tarry_value order = tarry__onnx_attribute_ints(self, "perm");
     tarry__lowering_add(self, order.count > 0 ? (tarry__graph_node){TARRY__ATTRS(order)}
                                               : (tarry__graph_node){.fn = reverse_axes});
 }
 
 static void lower_concat(tarry__lowering *self) {
-    tarry_value axis = tarry__int_value(tarry__attribute_axis(self, 1));
+    tarry_value axis = tarry__int_value(tarry__onnx_attribute_axis(self, 1));
     tarry__lowering_add(self, (tarry__graph_node){TARRY__ATTRS(axis)});
 }
 

@@ -1,7 +1,7 @@
 /* Ops that cut parts out of an array, or add margins to it. */
 #include <inttypes.h>
 
-#include "graph/onnx/ops/turn.h"
+#include "graph/onnx/ops/evaluate.h"
 #include "ndarray/ops/scope.h"
 
 /* Distinct axes of an array. */
@@ -10,11 +10,11 @@ typedef struct {
 } axis_list;
 
 /* If the input was left out, they are the first `fallback` axes of the first input. */
-static tarry_error *read_axes(tarry__turn *turn, size_t input, size_t fallback, axis_list *list) {
-    const tarry_array *x = turn->inputs[0];
+static tarry_error *read_axes(tarry__eval *eval, size_t input, size_t fallback, axis_list *list) {
+    const tarry_array *x = eval->inputs[0];
     tarry_value given = {0};
     uint32_t mask = 0;
-    tarry_error *error = tarry__turn_list(turn, input, "axes", &given);
+    tarry_error *error = tarry__eval_list(eval, input, "axes", &given);
     if (!error)
         error = tarry__resolve_axes(&given, x->ndim, &mask);
     if (error)
@@ -39,8 +39,8 @@ static void select_all(key_item *key, size_t ndim) {
         key[axis] = (key_item){TARRY_INDEX_SLICE, TARRY_NONE, TARRY_NONE, 1};
 }
 
-static tarry_array *apply_key(tarry__turn *turn, tarry_array *x, const key_item *key) {
-    return tarry_op_index(turn->scope, x, (const int64_t *)key, 4 * (size_t)x->ndim);
+static tarry_array *apply_key(tarry__eval *eval, tarry_array *x, const key_item *key) {
+    return tarry_op_index(eval->scope, x, (const int64_t *)key, 4 * (size_t)x->ndim);
 }
 
 /* The least integer means "none" in a key, and its neighbour selects the same. */
@@ -48,17 +48,17 @@ static int64_t key_number(int64_t number) {
     return number == TARRY_NONE ? number + 1 : number;
 }
 
-static tarry_error *slice(tarry__turn *turn) {
-    tarry_array *x = turn->inputs[0];
+static tarry_error *slice(tarry__eval *eval) {
+    tarry_array *x = eval->inputs[0];
     tarry_value starts = {0}, ends = {0}, steps = {0};
     axis_list axes = {0};
-    tarry_error *error = tarry__turn_list(turn, 1, "starts", &starts);
+    tarry_error *error = tarry__eval_list(eval, 1, "starts", &starts);
     if (!error)
-        error = tarry__turn_list(turn, 2, "ends", &ends);
+        error = tarry__eval_list(eval, 2, "ends", &ends);
     if (!error)
-        error = read_axes(turn, 3, starts.count, &axes);
+        error = read_axes(eval, 3, starts.count, &axes);
     if (!error)
-        error = tarry__turn_list(turn, 4, "steps", &steps);
+        error = tarry__eval_list(eval, 4, "steps", &steps);
     if (error)
         return error;
     bool has_steps = steps.kind == TARRY_VALUE_LIST;
@@ -75,13 +75,13 @@ static tarry_error *slice(tarry__turn *turn) {
         key[axis].stop = key_number(ends.list[i]);
         key[axis].step = has_steps ? key_number(steps.list[i]) : 1;
     }
-    return tarry__turn_give(turn, apply_key(turn, x, key));
+    return tarry__eval_give(eval, apply_key(eval, x, key));
 }
 
 static void lower_slice(tarry__lowering *self) {
-    tarry__value *starts = tarry__lowering_ints_or(self, "starts", NULL);
-    tarry__value *ends = tarry__lowering_ints_or(self, "ends", NULL);
-    tarry__value *axes = tarry__lowering_ints_or(self, "axes", NULL);
+    tarry__graph_value *starts = tarry__lowering_ints_or(self, "starts", NULL);
+    tarry__graph_value *ends = tarry__lowering_ints_or(self, "ends", NULL);
+    tarry__graph_value *axes = tarry__lowering_ints_or(self, "axes", NULL);
     tarry__lowering_add(
         self, (tarry__graph_node){TARRY__INPUTS(self->node.inputs[0], starts, ends, axes)});
 }
@@ -101,17 +101,17 @@ static tarry_error *check_sizes(const tarry_value *sizes, size_t count, int64_t 
                           tarry__format_shape(sizes->list, sizes->count).text, length, count);
 }
 
-static tarry_error *split(tarry__turn *turn) {
-    const splitting *how = turn->node->data;
-    tarry_array *x = turn->inputs[0];
+static tarry_error *split(tarry__eval *eval) {
+    const splitting *how = eval->node->data;
+    tarry_array *x = eval->inputs[0];
     tarry_value sizes = {0};
     size_t axis = 0;
     tarry_error *error = tarry__resolve_axis(how->axis, x->ndim, &axis);
     if (!error)
-        error = tarry__turn_list(turn, 1, "split", &sizes);
+        error = tarry__eval_list(eval, 1, "split", &sizes);
     if (error)
         return error;
-    int64_t length = x->shape[axis], count = (int64_t)turn->node->output_count;
+    int64_t length = x->shape[axis], count = (int64_t)eval->node->output_count;
     bool is_uneven = length % count != 0;
     if (sizes.count > 0)
         error = check_sizes(&sizes, (size_t)count, length);
@@ -122,8 +122,8 @@ static tarry_error *split(tarry__turn *turn) {
     for (int64_t i = 0, start = 0; !error && i < count; i++) {
         int64_t size = sizes.count > 0 ? sizes.list[i] : length / count + is_uneven;
         int64_t stop = size < length - start ? start + size : length;
-        if (turn->wanted[i])
-            turn->outputs[i] = tarry_op_slice(turn->scope, x, how->axis, start, stop, 1);
+        if (eval->wanted[i])
+            eval->outputs[i] = tarry_op_slice(eval->scope, x, how->axis, start, stop, 1);
         start = stop;
     }
     return error;
@@ -131,10 +131,10 @@ static tarry_error *split(tarry__turn *turn) {
 
 static void lower_split(tarry__lowering *self) {
     const tarry__onnx_node *node = &self->node;
-    splitting how = {tarry__attribute_axis(self, 0), node->opset >= 18};
-    tarry__value *sizes =
+    splitting how = {tarry__onnx_attribute_axis(self, 0), node->opset >= 18};
+    tarry__graph_value *sizes =
         tarry__lowering_ints_or(self, "split", node->input_count > 1 ? node->inputs[1] : NULL);
-    const Onnx__AttributeProto *count = tarry__attribute(self, "num_outputs");
+    const Onnx__AttributeProto *count = tarry__onnx_attribute(self, "num_outputs");
     if (count && sizes)
         tarry__lowering_check(self, tarry__invalid("takes split or num_outputs, but not both"));
     if (count && count->i != (int64_t)node->output_count)
@@ -171,27 +171,27 @@ static tarry_error *cut(int64_t *widths, int64_t length, key_item *item) {
 }
 
 /* Fills the margins of `padded` with a value that may not have been computed yet. */
-static tarry_array *fill_margins(tarry__turn *turn, tarry_array *padded, const tarry_array *inner,
+static tarry_array *fill_margins(tarry__eval *eval, tarry_array *padded, const tarry_array *inner,
                                  const int64_t *widths) {
-    tarry_scope *scope = turn->scope;
+    tarry_scope *scope = eval->scope;
     int64_t shape[TARRY_MAX_NDIM] = {0};
     for (size_t axis = 0; axis < inner->ndim; axis++)
         shape[axis] = widths[2 * axis] || widths[2 * axis + 1] ? inner->shape[axis] : 1;
     tarry_array *is_margin =
         tarry_op_pad(scope, tarry_op_zeros(scope, shape, inner->ndim, TARRY_BOOL), widths,
                      2 * (size_t)inner->ndim, 0, 1);
-    tarry_array *value = tarry_op_reshape(scope, turn->inputs[2], shape, 0, TARRY_NONE);
+    tarry_array *value = tarry_op_reshape(scope, eval->inputs[2], shape, 0, TARRY_NONE);
     return tarry_op_where(scope, is_margin, value, padded);
 }
 
-static tarry_error *pad(tarry__turn *turn) {
-    const padding *how = turn->node->data;
-    tarry_array *x = turn->inputs[0], *value = turn->inputs[2];
+static tarry_error *pad(tarry__eval *eval) {
+    const padding *how = eval->node->data;
+    tarry_array *x = eval->inputs[0], *value = eval->inputs[2];
     tarry_value pads = {0};
     axis_list axes = {0};
-    tarry_error *error = tarry__turn_list(turn, 1, "pads", &pads);
+    tarry_error *error = tarry__eval_list(eval, 1, "pads", &pads);
     if (!error)
-        error = read_axes(turn, 3, x->ndim, &axes);
+        error = read_axes(eval, 3, x->ndim, &axes);
     if (error)
         return error;
     if (pads.count != 2 * axes.count)
@@ -209,26 +209,27 @@ static tarry_error *pad(tarry__turn *turn) {
     }
     tarry_value attrs[3] = {tarry__list_value(widths, 2 * (size_t)x->ndim),
                             tarry__int_value(how->mode)};
-    bool reads_value = how->reads_value && !turn->scope->recorder &&
-                       !tarry_array_is_recorded(value); /* a number has no gradient */
+    const bool reads_value = how->reads_value && !tarry__eval_differentiates(eval, value);
     if (!error && value && reads_value)
-        error = tarry__turn_number(turn, value, "constant_value", &attrs[2]);
+        error = tarry__eval_number(eval, value, "constant_value", &attrs[2]);
     if (error)
         return error;
-    tarry_array *inner = apply_key(turn, x, key);
-    tarry_array *padded = tarry__turn_invoke(turn, "pad", inner, attrs, 3);
+    tarry_array *inner = apply_key(eval, x, key);
+    tarry_array *padded = tarry__eval_invoke(eval, "pad", inner, attrs, 3);
     if (padded && value && !reads_value)
-        padded = fill_margins(turn, padded, inner, widths);
-    return tarry__turn_give_alike(turn, padded);
+        padded = fill_margins(eval, padded, inner, widths);
+    return tarry__eval_give_alike(eval, padded);
 }
 
 static void lower_pad(tarry__lowering *self) {
-    tarry__value *given[4] = {0};
+    tarry__graph_value *given[4] = {0};
     for (size_t i = 0; i < self->node.input_count; i++)
         given[i] = self->node.inputs[i];
-    padding how = {.mode = tarry__attribute_choice(self, "mode", "constant|edge|reflect|wrap")};
-    tarry__value *pads = tarry__lowering_ints_or(self, "pads", given[1]);
-    tarry__value *value = how.mode == 0 ? tarry__lowering_float_or(self, "value", given[2]) : NULL;
+    padding how = {.mode =
+                       tarry__onnx_attribute_choice(self, "mode", "constant|edge|reflect|wrap")};
+    tarry__graph_value *pads = tarry__lowering_ints_or(self, "pads", given[1]);
+    tarry__graph_value *value =
+        how.mode == 0 ? tarry__lowering_float_or(self, "value", given[2]) : NULL;
     how.reads_value = value && value->weight && !value->is_input;
     tarry__lowering_add(self,
                         (tarry__graph_node){TARRY__INPUTS(given[0], pads, value, given[3]),
@@ -236,8 +237,8 @@ static void lower_pad(tarry__lowering *self) {
 }
 
 static void lower_trilu(tarry__lowering *self) {
-    tarry__value *const *inputs = self->node.inputs;
-    const char *op = tarry__attribute_int(self, "upper", 1) ? "triu" : "tril";
+    tarry__graph_value *const *inputs = self->node.inputs;
+    const char *op = tarry__onnx_attribute_int(self, "upper", 1) ? "triu" : "tril";
     tarry__lowering_add(self,
                         (tarry__graph_node){TARRY__INPUTS(inputs[0]), .op = tarry_table_find(op),
                                             TARRY__ATTRS({0}), .sources = &inputs[1]});

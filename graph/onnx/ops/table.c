@@ -1,4 +1,6 @@
 /* Finding the form of an op, and checking a node against it. */
+#include "graph/onnx/ops/table.h"
+
 #include <string.h>
 
 #include "graph/onnx/ops/builder.h"
@@ -7,6 +9,13 @@
 enum {
     MOST_FIXED = 5
 };
+
+/* The forms of each family of ops. Those of one op are neighbours, the oldest first, and one with
+ * no type ends the list. */
+extern const tarry__onnx_op tarry__onnx_constant_ops[], tarry__onnx_control_ops[],
+    tarry__onnx_dropout_ops[], tarry__onnx_elementwise_ops[], tarry__onnx_indexing_ops[],
+    tarry__onnx_layer_ops[], tarry__onnx_product_ops[], tarry__onnx_reduction_ops[],
+    tarry__onnx_shape_ops[], tarry__onnx_slicing_ops[], tarry__onnx_window_ops[];
 
 const tarry__onnx_op *tarry__onnx_op_find(const char *type) {
     static const tarry__onnx_op *const families[] = {
@@ -43,8 +52,14 @@ static tarry_error *check_links(const tarry__onnx_node *node) {
     return NULL;
 }
 
+tarry_error *tarry__onnx_match(tarry__onnx_node *node) {
+    node->op = form_at(tarry__onnx_op_find(node->proto->op_type), node->opset);
+    tarry_error *error = check_links(node);
+    return error ? error : tarry__onnx_attributes_check(node->proto, node->op->attributes);
+}
+
 /* `room` is all NULL. */
-static void fill_up(tarry__value *const **values, size_t *count, tarry__value **room,
+static void fill_up(tarry__graph_value *const **values, size_t *count, tarry__graph_value **room,
                     size_t full_count) {
     for (size_t i = 0; i < *count; i++)
         room[i] = (*values)[i];
@@ -54,14 +69,8 @@ static void fill_up(tarry__value *const **values, size_t *count, tarry__value **
 
 tarry_error *tarry__onnx_lower(const tarry__onnx_node *node) {
     tarry__lowering self = {.node = *node};
-    const tarry__onnx_op *form = self.node.op = form_at(node->op, node->opset);
-    tarry_error *error = check_links(&self.node);
-    if (!error)
-        error = tarry__attributes_check(node->proto, form->attributes);
-    if (error)
-        return error;
-
-    tarry__value *inputs[MOST_FIXED] = {0}, *outputs[MOST_FIXED] = {0};
+    const tarry__onnx_op *form = node->op;
+    tarry__graph_value *inputs[MOST_FIXED] = {0}, *outputs[MOST_FIXED] = {0};
     if (!strchr(form->inputs, '*'))
         fill_up(&self.node.inputs, &self.node.input_count, inputs, strlen(form->inputs));
     if (form->outputs != TARRY__ANY_COUNT)

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <string.h>
 
-#include "graph/onnx/ops/turn.h"
+#include "graph/onnx/ops/evaluate.h"
 #include "ndarray/core/host_bytes.h"
 #include "ndarray/kernels/conv/window.h"
 
@@ -27,7 +27,7 @@ typedef struct {
 /* `sides` is 2 for the pads, which alone may be 0. */
 static void read_list(tarry__lowering *self, window *shape, const char *name, int64_t *list,
                       size_t sides) {
-    tarry_value given = tarry__attribute_ints(self, name);
+    tarry_value given = tarry__onnx_attribute_ints(self, name);
     int least = sides == 1;
     for (size_t i = 0; i < sides * TARRY__WINDOW_AXES; i++)
         list[i] = least;
@@ -62,16 +62,17 @@ static tarry_error *check_pads(const window *given, const int64_t *automatic) {
 }
 
 static window read_window(tarry__lowering *self) {
-    window shape = {
-        .auto_pad = tarry__attribute_choice(self, "auto_pad", "NOTSET|VALID|SAME_UPPER|SAME_LOWER"),
-        .is_column_major = tarry__attribute_int(self, "storage_order", 0)};
+    window shape = {.auto_pad = tarry__onnx_attribute_choice(self, "auto_pad",
+                                                             "NOTSET|VALID|SAME_UPPER|SAME_LOWER"),
+                    .is_column_major = tarry__onnx_attribute_int(self, "storage_order", 0)};
     read_list(self, &shape, "kernel_shape", shape.size, 1);
     shape.has_size = shape.axes > 0;
     read_list(self, &shape, "strides", shape.stride, 1);
     read_list(self, &shape, "dilations", shape.dilation, 1);
     read_list(self, &shape, "pads", shape.padding, 2);
     /* Padding to the same size fixes the size of the result, however it is rounded. */
-    shape.ceil_mode = shape.auto_pad < SAME_UPPER && tarry__attribute_int(self, "ceil_mode", 0);
+    shape.ceil_mode =
+        shape.auto_pad < SAME_UPPER && tarry__onnx_attribute_int(self, "ceil_mode", 0);
     if (shape.auto_pad == VALID)
         tarry__lowering_check(self, check_pads(&shape, (int64_t[2 * TARRY__WINDOW_AXES]){0}));
     return shape;
@@ -102,9 +103,9 @@ static tarry_error *check_size(const window *shape, const tarry_array *weight) {
 }
 
 /* The node's window, with the padding that its first input calls for. */
-static tarry_error *fit_window(const tarry__turn *turn, const tarry_array *weight, window *shape) {
-    const tarry_array *x = turn->inputs[0];
-    *shape = *(const window *)turn->node->data;
+static tarry_error *fit_window(const tarry__eval *eval, const tarry_array *weight, window *shape) {
+    const tarry_array *x = eval->inputs[0];
+    *shape = *(const window *)eval->node->data;
     if (shape->axes == 0 && x->ndim > 2 && x->ndim <= 2 + TARRY__WINDOW_AXES)
         shape->axes = x->ndim - 2U;
     if (shape->axes == 0 || x->ndim != 2 + shape->axes)
@@ -120,42 +121,42 @@ static tarry_error *fit_window(const tarry__turn *turn, const tarry_array *weigh
     if (error || shape->auto_pad < SAME_UPPER)
         return error;
     pad_to_same(shape, x, weight ? weight->shape + 2 : shape->size);
-    return check_pads(turn->node->data, shape->padding);
+    return check_pads(eval->node->data, shape->padding);
 }
 
-static tarry_error *find_padding(tarry__turn *turn) {
+static tarry_error *find_padding(tarry__eval *eval) {
     window shape = {0};
-    tarry_error *error = fit_window(turn, turn->inputs[1], &shape);
+    tarry_error *error = fit_window(eval, eval->inputs[1], &shape);
     if (error)
         return error;
     int64_t count = 2 * (int64_t)shape.axes;
-    tarry_array *padding = turn->outputs[0] =
-        tarry__compose_zeros(turn->scope, TARRY_I64, &count, 1);
+    tarry_array *padding = eval->outputs[0] =
+        tarry__compose_zeros(eval->scope, TARRY_I64, &count, 1);
     return padding ? tarry__array_initialise(padding, shape.padding) : NULL;
 }
 
 /* The value that gives the padding, if that depends on shapes, or a weight that is fed has to be
  * checked first. */
-static tarry__value *padding_source(tarry__lowering *self, const window *shape,
-                                    tarry__value *weight) {
+static tarry__graph_value *padding_source(tarry__lowering *self, const window *shape,
+                                          tarry__graph_value *weight) {
     bool checks_weight = shape->has_size && weight && weight->is_input && !weight->weight;
     if (shape->auto_pad < SAME_UPPER && !checks_weight)
         return NULL;
-    return tarry__lowering_step(
+    return tarry__lowering_compute(
         self, (tarry__graph_node){TARRY__INPUTS(self->node.inputs[0], weight), .fn = find_padding,
                                   .data = tarry__lowering_keep(self, shape, sizeof *shape),
-                                  .flags = TARRY__NODE_READS_SHAPES});
+                                  .flags = TARRY__GRAPH_NODE_READS_SHAPES});
 }
 
 static void lower_conv(tarry__lowering *self) {
     window shape = read_window(self);
     const tarry_array *weight = self->node.inputs[1]->weight;
-    int64_t groups = tarry__attribute_int(self, "group", 1);
+    int64_t groups = tarry__onnx_attribute_int(self, "group", 1);
     if (groups < 1)
         tarry__lowering_check(self, tarry__invalid("group is %" PRId64 ", less than 1", groups));
     if (weight && !self->error)
         tarry__lowering_check(self, check_size(&shape, weight));
-    tarry__value *sources[4] = {[1] = padding_source(self, &shape, self->node.inputs[1])};
+    tarry__graph_value *sources[4] = {[1] = padding_source(self, &shape, self->node.inputs[1])};
     tarry_value attrs[4] = {by_axis(&shape, shape.stride, 1), by_axis(&shape, shape.padding, 2),
                             by_axis(&shape, shape.dilation, 1), tarry__int_value(groups)};
     tarry__lowering_add(self, (tarry__graph_node){.attrs = attrs,
@@ -170,33 +171,33 @@ typedef struct {
     tarry_array *index;     /* the same in the order that the node asks for */
 } taps;
 
-static tarry_array *integer(tarry__turn *turn, int64_t number) {
+static tarry_array *integer(tarry__eval *eval, int64_t number) {
     tarry_value value = tarry__int_value(number);
-    return tarry_scope_value(turn->scope, &value, TARRY_I64);
+    return tarry_scope_value(eval->scope, &value, TARRY_I64);
 }
 
-static tarry_array *add_scaled(tarry__turn *turn, tarry_array *sum, tarry_array *x, int64_t scale) {
-    return tarry_op_add(turn->scope, sum, tarry_op_multiply(turn->scope, x, integer(turn, scale)));
+static tarry_array *add_scaled(tarry__eval *eval, tarry_array *sum, tarry_array *x, int64_t scale) {
+    return tarry_op_add(eval->scope, sum, tarry_op_multiply(eval->scope, x, integer(eval, scale)));
 }
 
 /* Works on arrays with an axis for each axis of the windows, and then of the taps. */
-static taps place_taps(tarry__turn *turn, const window *shape) {
-    tarry_scope *scope = turn->scope;
-    const tarry_array *x = turn->inputs[0], *maxima = turn->inputs[1];
+static taps place_taps(tarry__eval *eval, const window *shape) {
+    tarry_scope *scope = eval->scope;
+    const tarry_array *x = eval->inputs[0], *maxima = eval->inputs[1];
     tarry_array *is_inside = tarry_scope_scalar(scope, 1, TARRY_BOOL);
-    tarry_array *by_rows = integer(turn, 0), *by_columns = by_rows;
+    tarry_array *by_rows = integer(eval, 0), *by_columns = by_rows;
     for (size_t i = 0, axis = 2; i < shape->axes; i++, axis++) {
         tarry_array *outputs =
-            tarry__turn_count(turn, maxima->shape[axis], 2 * shape->axes - 1 - i);
-        tarry_array *within = tarry__turn_count(turn, shape->size[i], shape->axes - 1 - i);
+            tarry__eval_count(eval, maxima->shape[axis], 2 * shape->axes - 1 - i);
+        tarry_array *within = tarry__eval_count(eval, shape->size[i], shape->axes - 1 - i);
         tarry_array *at =
-            add_scaled(turn, integer(turn, -shape->padding[i]), outputs, shape->stride[i]);
-        at = add_scaled(turn, at, within, shape->dilation[i]);
+            add_scaled(eval, integer(eval, -shape->padding[i]), outputs, shape->stride[i]);
+        at = add_scaled(eval, at, within, shape->dilation[i]);
         tarry_array *nearest =
-            tarry_op_clip(scope, at, integer(turn, 0), integer(turn, x->shape[axis] - 1));
+            tarry_op_clip(scope, at, integer(eval, 0), integer(eval, x->shape[axis] - 1));
         is_inside = tarry_op_logical_and(scope, is_inside, tarry_op_equal(scope, at, nearest));
-        by_rows = add_scaled(turn, by_rows, nearest, tarry__axes_size(x, axis + 1, x->ndim));
-        by_columns = add_scaled(turn, by_columns, nearest, tarry__axes_size(x, 2, axis));
+        by_rows = add_scaled(eval, by_rows, nearest, tarry__axes_size(x, axis + 1, x->ndim));
+        by_columns = add_scaled(eval, by_columns, nearest, tarry__axes_size(x, 2, axis));
     }
     int64_t matrix[] = {tarry__axes_size(maxima, 2, x->ndim), -1};
     tarry_array *index = shape->is_column_major ? by_columns : by_rows;
@@ -207,17 +208,17 @@ static taps place_taps(tarry__turn *turn, const window *shape) {
 
 /* Finds the first tap of each window that holds its maximum. Indices count through the whole of x.
  */
-static tarry_error *locate_maxima(tarry__turn *turn) {
-    tarry_scope *scope = turn->scope;
-    tarry_array *x = turn->inputs[0], *maxima = turn->inputs[1];
+static tarry_error *locate_maxima(tarry__eval *eval) {
+    tarry_scope *scope = eval->scope;
+    tarry_array *x = eval->inputs[0], *maxima = eval->inputs[1];
     window shape = {0};
-    tarry_error *error = fit_window(turn, NULL, &shape);
+    tarry_error *error = fit_window(eval, NULL, &shape);
     if (!error && maxima->ndim != x->ndim)
         error =
             tarry__invalid("shape %s is no pooling of %s", TARRY__SHAPE(maxima), TARRY__SHAPE(x));
     if (error)
         return error;
-    taps all = place_taps(turn, &shape);
+    taps all = place_taps(eval, &shape);
     int64_t planes[] = {tarry__axes_size(x, 0, 2), tarry__axes_size(x, 2, x->ndim)};
     int64_t columns[] = {planes[0], tarry__axes_size(maxima, 2, x->ndim), 1};
     tarry_array *seen =
@@ -229,25 +230,26 @@ static tarry_error *locate_maxima(tarry__turn *turn) {
         tarry_op_argmax(scope, tarry_op_logical_and(scope, wins, all.is_inside), 2, true);
     tarry_array *indices =
         tarry_op_take_along_axis(scope, tarry_op_expand_dims(scope, all.index, 0), first, 2);
-    indices = add_scaled(turn, indices, tarry__turn_count(turn, planes[0], 2), planes[1]);
-    return tarry__turn_give(turn,
+    indices = add_scaled(eval, indices, tarry__eval_count(eval, planes[0], 2), planes[1]);
+    return tarry__eval_give(eval,
                             tarry_op_reshape(scope, indices, maxima->shape, x->ndim, TARRY_NONE));
 }
 
 static void lower_pool(tarry__lowering *self) {
     const tarry__onnx_node *from = &self->node;
     window shape = read_window(self);
-    if (tarry__attribute_ints(self, "kernel_shape").count == 0)
+    if (tarry__onnx_attribute_ints(self, "kernel_shape").count == 0)
         tarry__lowering_check(self, tarry__invalid("kernel_shape is empty"));
-    tarry__value *sources[6] = {[2] = padding_source(self, &shape, NULL)};
-    tarry_value attrs[6] = {by_axis(&shape, shape.size, 1),
-                            by_axis(&shape, shape.stride, 1),
-                            by_axis(&shape, shape.padding, 2),
-                            by_axis(&shape, shape.dilation, 1),
-                            tarry__bool_value(shape.ceil_mode),
-                            tarry__bool_value(tarry__attribute_int(self, "count_include_pad", 0))};
+    tarry__graph_value *sources[6] = {[2] = padding_source(self, &shape, NULL)};
+    tarry_value attrs[6] = {
+        by_axis(&shape, shape.size, 1),
+        by_axis(&shape, shape.stride, 1),
+        by_axis(&shape, shape.padding, 2),
+        by_axis(&shape, shape.dilation, 1),
+        tarry__bool_value(shape.ceil_mode),
+        tarry__bool_value(tarry__onnx_attribute_int(self, "count_include_pad", 0))};
     const tarry_op *op = tarry_table_find(from->op->table_op);
-    tarry__value *result = from->outputs[0] ? from->outputs[0] : tarry__lowering_value(self);
+    tarry__graph_value *result = from->outputs[0] ? from->outputs[0] : tarry__lowering_value(self);
     tarry__lowering_add(self, (tarry__graph_node){.outputs = &result,
                                                   .output_count = 1,
                                                   .attrs = attrs,

@@ -4,11 +4,11 @@ tests_graph_onnx_reader_tests_SOURCES = $(test_support)
 tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/reading.h
 tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/wire.h
 if HAVE_ONNX
-tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/external_test.c
-tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/lowering_test.c
+tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/proto/external_test.c
+tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/ops/lowering_test.c
 tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/model_test.c
-tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/tensor_test.c
-tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/unpack_test.c
+tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/proto/tensor_test.c
+tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/proto/unpack_test.c
 
 test_programs += tests/graph/onnx/cases
 tests_graph_onnx_cases_LDADD = $(test_libs)

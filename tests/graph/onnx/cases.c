@@ -15,7 +15,8 @@
 #include <tarry/tarry.h>
 #include <unistd.h>
 
-#include "graph/onnx/import.h"
+#include "graph/node/type.h"
+#include "graph/onnx/proto/tensor.h"
 #include "ndarray/core/shape.h"
 #include "ndarray/formats/path.h"
 
@@ -56,7 +57,7 @@ static tarry_error *convert(Onnx__TensorProto *tensor, const tarry_graph_value *
                             tarry_array **out) {
     if (value->dtype == TARRY_BF16 && tensor->data_type == ONNX__TENSOR_PROTO__DATA_TYPE__UINT16)
         tensor->data_type = ONNX__TENSOR_PROTO__DATA_TYPE__BFLOAT16;
-    return tarry__onnx_tensor(&(tarry__onnx_import){.engine = engine}, tensor, out);
+    return tarry__onnx_tensor(&(tarry__onnx_tensors){.engine = engine}, tensor, out);
 }
 
 /* Reads the file for an input or output of the graph. */

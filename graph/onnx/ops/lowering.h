@@ -1,0 +1,56 @@
+/* A lowering turns one node of a model into nodes of a graph, by the form of its op. Like a scope,
+ * it keeps its first error. The importer puts the node's name in front of that. */
+#ifndef TARRY_GRAPH_ONNX_OPS_LOWERING_H
+#define TARRY_GRAPH_ONNX_OPS_LOWERING_H
+
+#include "graph/core/graph.h"
+#include "graph/onnx/proto/tensor.h"
+
+typedef struct tarry__onnx_op tarry__onnx_op;
+
+/* One node of the model. Nobody else has seen the graph. `proto` lasts only for the lowering. */
+typedef struct {
+    tarry__onnx_tensors *tensors;
+    tarry_graph *graph;
+    const tarry__onnx_op *op;
+    const Onnx__NodeProto *proto;
+    int64_t opset;
+    tarry__graph_value *const *inputs; /* NULL for one with an empty name, as are the outputs */
+    size_t input_count;
+    tarry__graph_value *const *outputs;
+    size_t output_count;
+    tarry_graph *bodies[2]; /* borrowed: the attributes that are graphs, in the order of the form */
+} tarry__onnx_node;
+
+typedef struct {
+    tarry__onnx_node node;
+    tarry_error *error;
+} tarry__lowering;
+
+/* One form of an op. It holds from the opset `since` until the next form's. */
+struct tarry__onnx_op {
+    const char *type;
+    int64_t since;
+    const char *inputs; /* 'x' for a required one, '?' for an optional one, '*' for any more */
+    size_t outputs;     /* at most */
+    /* Each as "name:type", apart by spaces. A '!' after the type marks a required one. */
+    const char *attributes;
+
+    /* Without `lower`, the op becomes one node that has this op of the table, this `fn` or both. */
+    void (*lower)(tarry__lowering *self);
+    const char *table_op;
+    tarry__eval_fn fn;
+};
+
+#define TARRY__ANY_COUNT SIZE_MAX
+
+/* Takes an error, which may be NULL, and tells whether the lowering is still without one. */
+static inline bool tarry__lowering_check(tarry__lowering *self, tarry_error *error) {
+    if (self->error)
+        tarry_error_release(error);
+    else
+        self->error = error;
+    return !self->error;
+}
+
+#endif

@@ -1,0 +1,105 @@
+/* Going through a plan's steps. */
+#include "graph/plan/execute.h"
+
+#include <stdlib.h>
+
+#include "graph/node/eval.h"
+#include "ndarray/core/array.h"
+
+/* The arrays of one pass through a plan. Each slot holds a reference or NULL. */
+typedef struct {
+    const tarry__graph_plan *plan;
+    tarry_array **slots;
+    tarry_array **arrays; /* with `wanted`, room for any step's operands */
+    bool *wanted;
+} frame;
+
+/* A last use takes the slot's own reference. From then on only queued work keeps the chunk. */
+static tarry_array *fetch(frame *self, tarry__slot_use operand) {
+    if (operand.slot == TARRY__NO_SLOT)
+        return NULL;
+    tarry_array *array = self->slots[operand.slot];
+    if (!operand.is_last)
+        return tarry_array_retain(array);
+    self->slots[operand.slot] = NULL;
+    return array;
+}
+
+/* A plan cannot see where its feeds come from, nor what control flow gives. Shapes that arrive in
+ * those ways, and the counters of loops, are known only by their dtype. */
+static bool is_on_integers(const tarry__graph_node *node, tarry_array *const *inputs) {
+    for (size_t i = 0; i < node->input_count; i++) {
+        if (inputs[i] && tarry__dtype_kind(inputs[i]->dtype) == TARRY__KIND_FLOAT)
+            return false;
+    }
+    return !(node->flags & TARRY__GRAPH_NODE_VARIES);
+}
+
+static tarry_error *take_step(frame *self, tarry__graph_run *run, const tarry__graph_step *step) {
+    const tarry__graph_node *node = step->node;
+    const tarry__slot_use *inputs = tarry__graph_step_operands(self->plan, step);
+    const tarry__slot_use *outputs = inputs + node->input_count;
+    for (size_t i = 0; i < node->input_count; i++)
+        self->arrays[i] = fetch(self, inputs[i]);
+    for (size_t i = 0; i < node->output_count; i++)
+        self->wanted[i] = outputs[i].slot != TARRY__NO_SLOT;
+    const bool runs_inline = step->runs_inline || is_on_integers(node, self->arrays);
+    tarry_error *error = tarry__eval_node(run, node, runs_inline, self->arrays, self->wanted);
+    for (size_t i = 0; i < node->output_count; i++) {
+        if (self->wanted[i])
+            self->slots[outputs[i].slot] = self->arrays[node->input_count + i];
+    }
+    return error;
+}
+
+/* For a step whose work a shortcut has done. */
+static void pass_over(frame *self, const tarry__graph_step *step) {
+    const tarry__slot_use *inputs = tarry__graph_step_operands(self->plan, step);
+    for (size_t i = 0; i < step->node->input_count; i++) {
+        if (inputs[i].is_last)
+            tarry_array_release(fetch(self, inputs[i]));
+    }
+}
+
+static tarry_error *take_steps(frame *self, tarry__graph_run *run) {
+    const tarry__graph_step *steps = tarry__graph_plan_steps(self->plan);
+    for (size_t i = 0; i < self->plan->steps.count; i++) {
+        const tarry__graph_step *step = &steps[i];
+        tarry_error *error = take_step(self, run, step);
+        if (error)
+            return error;
+        bool took_shortcut = step->replaces > 0 && self->arrays[step->node->input_count];
+        for (size_t left = took_shortcut ? step->replaces : 0; left > 0; left--)
+            pass_over(self, &steps[++i]);
+    }
+    return NULL;
+}
+
+tarry_error *tarry__graph_plan_execute(tarry__graph_run *run, const tarry__graph_plan *plan,
+                                       tarry_array **feeds, tarry_array **outputs) {
+    frame self = {plan, calloc(plan->slot_count + 2 * plan->widest + 1, sizeof(tarry_array *)),
+                  NULL, NULL};
+    for (size_t i = 0; i < plan->key.feed_count; i++) {
+        if (self.slots)
+            self.slots[i] = feeds[i];
+        else
+            tarry_array_release(feeds[i]);
+        feeds[i] = NULL;
+    }
+    if (!self.slots)
+        return tarry__no_memory();
+    self.arrays = self.slots + plan->slot_count;
+    self.wanted = (bool *)(self.arrays + plan->widest);
+    for (size_t i = 0; i < plan->constants.count; i++) {
+        const tarry__graph_constant *constant = &tarry__graph_plan_constants(plan)[i];
+        self.slots[constant->slot] = tarry_array_retain(constant->array);
+    }
+
+    tarry_error *error = take_steps(&self, run);
+    for (size_t i = 0; !error && i < plan->key.output_count; i++)
+        outputs[i] = tarry_array_retain(self.slots[plan->output_slots[i]]);
+    for (size_t i = 0; i < plan->slot_count; i++)
+        tarry_array_release(self.slots[i]);
+    free(self.slots);
+    return error;
+}
