@@ -1,3 +1,4 @@
+/* How a benchmark that uses Tarry answers an error. */
 #ifndef BENCH_CHECK_H
 #define BENCH_CHECK_H
 

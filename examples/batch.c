@@ -1,3 +1,4 @@
+/* The task that fills a batch, and the call that pushes it. */
 #include "batch.h"
 
 #include <tarry/ops.h>

@@ -1,4 +1,6 @@
-/* An IDX file is two zero bytes, a byte for the element type, a byte for the number of dimensions,
+/* Checking and reading an IDX file.
+ *
+ * It is two zero bytes, a byte for the element type, a byte for the number of dimensions,
  * a big-endian 32-bit size for each dimension, and then the elements. */
 #include "idx.h"
 

@@ -1,4 +1,6 @@
-/* A scope owns the results of its ops and keeps their first error, so a run of ops has nothing to
+/* Making the network, and computing with it.
+ *
+ * A scope owns the results of its ops and keeps their first error, so a run of ops has nothing to
  * release or to check. */
 #include "network.h"
 

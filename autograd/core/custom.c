@@ -1,4 +1,6 @@
-/* The innermost recorder is kept out of the function, by clones that it does not follow, and is
+/* Calling a function that has a gradient rule of its own.
+ *
+ * The innermost recorder is kept out of the function, by clones that it does not follow, and is
  * then offered an op whose results are clones of the function's. */
 #include "autograd/core/custom.h"
 

@@ -3,8 +3,8 @@
 #ifndef TARRY_AUTOGRAD_CORE_ENTRY_H
 #define TARRY_AUTOGRAD_CORE_ENTRY_H
 
-#include "autograd/core/node.h"
 #include "autograd/core/rule.h"
+#include "autograd/core/tape_node.h"
 
 /* An input or output of an entry. */
 typedef struct {

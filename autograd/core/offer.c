@@ -12,8 +12,7 @@ bool tarry__offer_take(tarry__recorder *recorder, tarry_scope *scope, const tarr
                        const tarry__gradient_rule *rule, void (*record)(tarry__offer *offer)) {
     tarry__offer offer = {recorder, scope, request, .rule = rule};
     /* The recorders get the steps of such an op. One of another engine's has the op refuse the
-     * call.
-     */
+     * call. */
     if ((((const tarry__op_row *)request->op)->rules->compose && !rule) ||
         recorder->engine != scope->engine)
         return tarry__perform(scope, request);

@@ -254,17 +254,17 @@ static tarry_array *hypot_y(tarry_scope *in, const point *at) {
 }
 
 /* It divides twice, since the square of the radius may overflow. */
-static tarry_array *turn(tarry_scope *in, const point *at, tarry_array *side) {
+static tarry_array *angle_slope(tarry_scope *in, const point *at, tarry_array *side) {
     tarry_array *radius = tarry_op_hypot(in, at->x, at->y);
     return seed_times(in, at, over_radius(in, at, over_radius(in, at, side, radius), radius));
 }
 
 static tarry_array *atan2_x(tarry_scope *in, const point *at) {
-    return turn(in, at, at->y);
+    return angle_slope(in, at, at->y);
 }
 
 static tarry_array *atan2_y(tarry_scope *in, const point *at) {
-    return turn(in, at, tarry_op_negative(in, at->x));
+    return angle_slope(in, at, tarry_op_negative(in, at->x));
 }
 
 static tarry_array *sinh_x(tarry_scope *in, const point *at) {

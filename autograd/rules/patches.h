@@ -2,8 +2,8 @@
  *
  * Planes have the axes of the op's input or output: batch, channels and 1 to 3 spatial ones.
  * Patches are a stack with a matrix for each channel, which has a row for each tap and a column for
- * each window. They repeat the input as often as windows overlap, so they are made range by range.
- */
+ * each window. They repeat the input as often as windows overlap, so they are made for one range
+ * of windows at a time. */
 #ifndef TARRY_AUTOGRAD_RULES_PATCHES_H
 #define TARRY_AUTOGRAD_RULES_PATCHES_H
 

@@ -1,5 +1,4 @@
-/* Finding an op's rule, and setting that of a user's op. The lists are searched once for each op.
- */
+/* Finding an op's rule, and setting that of a user's op. Each op is searched for once. */
 #include "autograd/rules/table.h"
 
 #include <stdlib.h>

@@ -13,8 +13,8 @@ enum {
     BIAS
 };
 
-/* What the ranges of one op share. Arrays have the dtype of the work, and are NULL unless needed.
- */
+/* What the ranges of one op share. Arrays have the dtype of the work, and are NULL unless
+ * needed. */
 typedef struct {
     tarry_array *x, *seed, *x_gradient;
     tarry_array *filters, *filter_gradient; /* each a matrix for each group */

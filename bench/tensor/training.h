@@ -1,3 +1,4 @@
+/* The benchmark of a training step. */
 #ifndef BENCH_TENSOR_TRAINING_H
 #define BENCH_TENSOR_TRAINING_H
 

@@ -1,4 +1,4 @@
-/* The pauses of a run: for back-pressure, for its deadline and for interrupts. */
+/* What stops a run: back-pressure, its deadline, interrupts and errors. */
 #include "graph/node/run_state.h"
 
 #include "engine/engine.h"

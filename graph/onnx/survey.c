@@ -25,10 +25,10 @@ static const char *domain_of(const char *domain) {
 }
 
 static tarry_error *note(tarry__growable *mentions, mention added) {
-    mention *slot = tarry__growable_extend(mentions, sizeof *slot, 1);
-    if (!slot)
+    mention *place = tarry__growable_extend(mentions, sizeof *place, 1);
+    if (!place)
         return tarry__no_memory();
-    *slot = added;
+    *place = added;
     return NULL;
 }
 

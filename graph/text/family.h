@@ -10,8 +10,7 @@ typedef struct {
     json_t *numbers;        /* each graph's place in that list, by its address */
 } tarry__graph_family;
 
-/* Under the root's mutex. Gives false when out of memory. Either way the caller frees the family.
- */
+/* Under the root's mutex. Gives false when out of memory. The caller frees it either way. */
 bool tarry__graph_family_gather(tarry__graph_family *family, const tarry_graph *root);
 void tarry__graph_family_free(tarry__graph_family *family);
 

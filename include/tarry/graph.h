@@ -18,7 +18,7 @@ typedef struct tarry_graph tarry_graph;
 
 /* Flags for tarry_graph_options. */
 enum {
-    /* Allow rewrites that change rounding, such as folding batch norm into a convolution. Without
+    /* Allow rewrites that change rounding, such as merging batch norm into a convolution. Without
      * it, a run gives the very bits of its ops called one by one. */
     TARRY_GRAPH_FAST_MATH = 1 << 0,
 

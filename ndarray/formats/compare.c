@@ -28,8 +28,9 @@ static tarry_error *compare_data(const tarry__extent *a, const tarry__extent *b,
     return error;
 }
 
-tarry_error *tarry__entries_compare(const tarry_file_entry *first, const tarry_file_entry *second,
-                                    bool may_read, bool *equal) {
+tarry_error *tarry__file_entries_compare(const tarry_file_entry *first,
+                                         const tarry_file_entry *second, bool may_read,
+                                         bool *equal) {
     /* The description is an entry's first member. */
     const tarry__extent *a = &((const tarry__file_entry *)first)->extent;
     const tarry__extent *b = &((const tarry__file_entry *)second)->extent;

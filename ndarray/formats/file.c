@@ -151,7 +151,7 @@ static tarry_error *load(tarry_file *file, const char *const *names, size_t coun
             error = tarry__invalid("%s: no entry is named '%s'", sources[0]->path, names[i]);
     }
     if (!error) {
-        error = tarry__entries_load(file->engine, entries, count, file->defers, out);
+        error = tarry__file_entries_load(file->engine, entries, count, file->defers, out);
         if (error && file->contents.format == TARRY_FORMAT_SHARDED)
             error = tarry__error_wrap(error, "%s", sources[0]->path);
     }

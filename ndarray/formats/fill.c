@@ -44,15 +44,15 @@ static void free_mapped(tarry__buffer *buffer) {
     free(buffer);
 }
 
-bool tarry__entry_can_map(const tarry__file_entry *entry) {
+bool tarry__file_entry_can_map(const tarry__file_entry *entry) {
     const tarry__extent *extent = &entry->extent;
     return extent->source->map && !extent->deflated && !entry->big_endian &&
            extent->size > entry->header_size &&
            (extent->offset + entry->header_size) % tarry__dtype_size(entry->about.dtype) == 0;
 }
 
-bool tarry__entry_needs_reading(const tarry__file_entry *entry) {
-    return !tarry__entry_can_map(entry) || entry->extent.has_checksum ||
+bool tarry__file_entry_needs_reading(const tarry__file_entry *entry) {
+    return !tarry__file_entry_can_map(entry) || entry->extent.has_checksum ||
            entry->about.dtype == TARRY_BOOL;
 }
 
@@ -126,7 +126,7 @@ static tarry_error *verify_rest(const batch *work, tarry__crew *crew, tarry__rea
     return error ? error : tarry__reader_verify(reader);
 }
 
-tarry_error *tarry__entry_error(const tarry__file_entry *entry, tarry_error *error) {
+tarry_error *tarry__file_entry_error(const tarry__file_entry *entry, tarry_error *error) {
     return error ? tarry__error_wrap(error, "%s: entry '%s'", entry->extent.source->path,
                                      entry->about.name)
                  : NULL;
@@ -152,7 +152,7 @@ static tarry_error *read_piece(tarry__crew *crew, void *data, size_t number) {
         error = verify_rest(work, crew, &reader);
     tarry__reader_close(&reader);
     free(scratch);
-    return tarry__entry_error(entry, tarry__source_check_unchanged(whole->source, error));
+    return tarry__file_entry_error(entry, tarry__source_check_unchanged(whole->source, error));
 }
 
 static void read_in_task(void *data, int64_t number, int64_t end) {
@@ -207,9 +207,9 @@ static tarry_error *plan_copy(batch *work, const tarry__filling *filling) {
 
 static tarry_error *plan(batch *work, const tarry__filling *filling) {
     const tarry__file_entry *entry = filling->entry;
-    if (!tarry__entry_can_map(entry))
+    if (!tarry__file_entry_can_map(entry))
         return plan_copy(work, filling);
-    if (tarry__entry_needs_reading(entry))
+    if (tarry__file_entry_needs_reading(entry))
         return add_pieces(work, filling, true);
     tarry_error *error = tarry__source_check_unchanged(entry->extent.source, NULL);
     return error ? error : adopt_mapped(filling->chunk, entry);
@@ -220,21 +220,21 @@ tarry_error *tarry__fill(tarry_engine *engine, const tarry__filling *fillings, s
     batch first = {.engine = engine, .task = task}, odd_bools = {.engine = engine, .task = task};
     tarry_error *error = NULL;
     for (size_t i = 0; !error && i < count; i++)
-        error = tarry__entry_error(fillings[i].entry, plan(&first, &fillings[i]));
+        error = tarry__file_entry_error(fillings[i].entry, plan(&first, &fillings[i]));
     if (!error)
         error = read_pieces(&first);
     const piece *pieces = first.pieces.items;
     for (size_t i = 0; !error && i < first.pieces.count; i++) {
         const tarry__filling *of = pieces[i].of;
         if (pieces[i].only_checks)
-            error = tarry__entry_error(of->entry, pieces[i].has_odd_bools
-                                                      ? plan_copy(&odd_bools, of)
-                                                      : adopt_mapped(of->chunk, of->entry));
+            error = tarry__file_entry_error(of->entry, pieces[i].has_odd_bools
+                                                           ? plan_copy(&odd_bools, of)
+                                                           : adopt_mapped(of->chunk, of->entry));
     }
     if (!error)
         error = read_pieces(&odd_bools);
     for (size_t i = 0; !error && !task && i < count; i++) {
-        if (!tarry__entry_can_map(fillings[i].entry))
+        if (!tarry__file_entry_can_map(fillings[i].entry))
             tarry__host_data_note_new(fillings[i].chunk);
     }
     free(first.pieces.items);

@@ -11,13 +11,13 @@ typedef struct {
 } tarry__filling;
 
 /* Whether filling would map the entry. Bools other than 0 and 1 are copied even so. */
-bool tarry__entry_can_map(const tarry__file_entry *entry);
+bool tarry__file_entry_can_map(const tarry__file_entry *entry);
 
 /* Whether filling has to read the data, to copy it or to check it. */
-bool tarry__entry_needs_reading(const tarry__file_entry *entry);
+bool tarry__file_entry_needs_reading(const tarry__file_entry *entry);
 
 /* Takes an error or NULL, and gives it back with the names of the file and the entry. */
-tarry_error *tarry__entry_error(const tarry__file_entry *entry, tarry_error *error);
+tarry_error *tarry__file_entry_error(const tarry__file_entry *entry, tarry_error *error);
 
 /* Maps or reads each entry, and fails if its file has changed since it was opened. Errors name the
  * file and the entry.

@@ -32,8 +32,8 @@ static tarry_error *queue(tarry__chunk *chunk, const tarry__file_entry *entry) {
     memcpy(job->name, entry->about.name, name_size);
     tarry__source_retain(entry->extent.source);
 
-    tarry__dep dep = {&chunk->variable, TARRY_OVERWRITE, .unprepared = tarry__entry_can_map(entry),
-                      .is_first = true};
+    tarry__dep dep = {&chunk->variable, TARRY_OVERWRITE,
+                      .unprepared = tarry__file_entry_can_map(entry), .is_first = true};
     tarry__task_spec spec = {run, job, destroy, "load", .flags = TARRY__TASK_STATIC_NAME};
     tarry_error *error = tarry__push(chunk->variable.engine, &spec, &dep, 1);
     if (error)
@@ -79,11 +79,11 @@ static tarry_error *create(tarry_engine *engine, const tarry__file_entry *entry,
 
 /* A file that could change unnoticed is read at once. */
 static bool can_defer(const tarry__file_entry *entry) {
-    return tarry__entry_needs_reading(entry) && entry->extent.source->is_settled;
+    return tarry__file_entry_needs_reading(entry) && entry->extent.source->is_settled;
 }
 
-tarry_error *tarry__entries_load(tarry_engine *engine, const tarry__file_entry *const *entries,
-                                 size_t count, bool defer, tarry_array **out) {
+tarry_error *tarry__file_entries_load(tarry_engine *engine, const tarry__file_entry *const *entries,
+                                      size_t count, bool defer, tarry_array **out) {
     for (size_t i = 0; i < count; i++)
         out[i] = NULL;
     tarry__filling *now = calloc(count + 1, sizeof *now);
@@ -98,7 +98,7 @@ tarry_error *tarry__entries_load(tarry_engine *engine, const tarry__file_entry *
             error = queue(out[i]->chunk, entry);
         else if (out[i])
             now[now_count++] = (tarry__filling){entry, out[i]->chunk};
-        error = tarry__entry_error(entry, error);
+        error = tarry__file_entry_error(entry, error);
     }
     if (!error)
         error = tarry__fill(engine, now, now_count, NULL);

@@ -8,7 +8,7 @@
 /* Gives an array for each entry, or none. An entry is mapped if its source is and its data can be
  * used as it lies. What has to be read is read in the call, or with `defer` by tasks. Nothing needs
  * the entries afterwards. Errors name the file and the entry. */
-tarry_error *tarry__entries_load(tarry_engine *engine, const tarry__file_entry *const *entries,
-                                 size_t count, bool defer, tarry_array **out);
+tarry_error *tarry__file_entries_load(tarry_engine *engine, const tarry__file_entry *const *entries,
+                                      size_t count, bool defer, tarry_array **out);
 
 #endif

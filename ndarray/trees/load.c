@@ -122,7 +122,7 @@ static tarry_error *add_nodes(loading *load) {
 static tarry_error *check_shared(const loading *load, const tarry_file_entry *first,
                                  const tarry_file_entry *other) {
     bool equal = false;
-    tarry_error *error = tarry__entries_compare(first, other, load->flags == 0, &equal);
+    tarry_error *error = tarry__file_entries_compare(first, other, load->flags == 0, &equal);
     if (error || equal)
         return error;
     return tarry__errorf(TARRY_ERR_FORMAT, "the entries of a shared array differ");

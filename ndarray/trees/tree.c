@@ -85,12 +85,12 @@ tarry_error *tarry__tree_add(tarry_tree *tree, const tarry_node *given, tarry_no
         if (!node.text)
             return tarry__no_memory();
     }
-    tarry__tree_node *slot = tarry__growable_extend(&tree->nodes, sizeof node, 1);
-    if (!slot) {
+    tarry__tree_node *place = tarry__growable_extend(&tree->nodes, sizeof node, 1);
+    if (!place) {
         clear_node(&node);
         return tarry__no_memory();
     }
-    *slot = node;
+    *place = node;
     *out = tree->nodes.count - 1;
     return NULL;
 }
@@ -134,8 +134,8 @@ tarry_error *tarry__tree_add_edge(tarry_tree *tree, tarry_node_id parent, const 
         edge->child = child;
         return NULL;
     }
-    tarry__tree_edge **slot = tarry__growable_extend(&node->edges, sizeof *slot, 1);
-    if (!slot)
+    tarry__tree_edge **place = tarry__growable_extend(&node->edges, sizeof *place, 1);
+    if (!place)
         return tarry__no_memory();
     edge = create_edge(name, length, child);
     if (!edge || (name && !tsearch(edge, &node->index, compare_names))) {
@@ -143,7 +143,7 @@ tarry_error *tarry__tree_add_edge(tarry_tree *tree, tarry_node_id parent, const 
         free(edge);
         return tarry__no_memory();
     }
-    *slot = edge;
+    *place = edge;
     if (length > node->longest_name)
         node->longest_name = length;
     return NULL;

@@ -147,7 +147,7 @@ static void *push_writers(void *data) {
 }
 
 /* Its waits only poll, so it fails wherever the throttle would block. */
-static tarry_error *push_and_keep_pace(tarry__throttle *throttle, queue *to) {
+static tarry_error *push_throttled(tarry__throttle *throttle, queue *to) {
     push_writers(to);
     ASSERT(tarry__throttle_is_due(throttle));
     tarry__wait wait;
@@ -155,7 +155,7 @@ static tarry_error *push_and_keep_pace(tarry__throttle *throttle, queue *to) {
     return tarry__throttle_wait(throttle, &wait);
 }
 
-TEST(a_pacer_waits_for_its_own_threads_tasks_alone) {
+TEST(a_throttle_waits_for_its_own_threads_tasks_alone) {
     tarry_engine *engine = ENGINE(.workers = 2);
     queue stuck = {engine, test_var(engine)}, flowing = {engine, test_var(engine)};
     test_gate gate;
@@ -170,11 +170,11 @@ TEST(a_pacer_waits_for_its_own_threads_tasks_alone) {
     const bool is_due_to_others = tarry__throttle_is_due(&throttle);
     tarry_error *error = NULL;
     for (int i = 0; i < 3 && !error; i++) {
-        error = push_and_keep_pace(&throttle, &flowing);
+        error = push_throttled(&throttle, &flowing);
         ASSERT_OK(test_mark(flowing.var));
     }
-    tarry_error *first = push_and_keep_pace(&throttle, &stuck);
-    tarry_error *second = push_and_keep_pace(&throttle, &stuck);
+    tarry_error *first = push_throttled(&throttle, &stuck);
+    tarry_error *second = push_throttled(&throttle, &stuck);
     test_gate_open(&gate);
     ASSERT_OK(error);
     ASSERT(!is_due_to_others);

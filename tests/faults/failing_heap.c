@@ -1,3 +1,4 @@
+/* The wrappers around the allocator that count allocations and make them fail. */
 #include "tests/faults/failing_heap.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* The vectors, threads, child processes and blocked calls of fixtures.h. */
 #include "tests/faults/fixtures.h"
 
 #include <stdio.h>

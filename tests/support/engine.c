@@ -1,3 +1,4 @@
+/* The engines, pushes and gates of engine.h. */
 #include "tests/support/engine.h"
 
 #include <errno.h>

@@ -1,3 +1,4 @@
+/* Making a test's scratch files. */
 #include "tests/support/scratch.h"
 
 #include <ftw.h>

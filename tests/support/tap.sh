@@ -1,5 +1,5 @@
+# What tests written in shell use to report in the Test Anything Protocol.
 # shellcheck shell=bash
-# For tests written in shell, which report in the Test Anything Protocol.
 
 set -o pipefail
 tests_run=0

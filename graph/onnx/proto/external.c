@@ -168,11 +168,11 @@ tarry_error *tarry__onnx_external_tensor(tarry__onnx_external *external, tarry_e
                                              .ndim = tensor->n_dims,
                                              .dtype = dtype},
                                    .extent = tarry__plain_extent(external->source, offset, size)};
-        if (!tarry__entry_can_map(&entry) || dtype == TARRY_BOOL)
+        if (!tarry__file_entry_can_map(&entry) || dtype == TARRY_BOOL)
             error = count_copy(external, size, expansion);
         if (!error)
-            error =
-                tarry__entries_load(engine, &(const tarry__file_entry *){&entry}, 1, false, out);
+            error = tarry__file_entries_load(engine, &(const tarry__file_entry *){&entry}, 1, false,
+                                             out);
     }
     return error ? tarry__error_wrap(error, "external data '%s'", location) : NULL;
 }

@@ -4,7 +4,7 @@
 #include "tests/graph/probe.h"
 
 /* y = x + -(w * w), whose second term is precomputed. The same holds for `in_body`. */
-static tarry_graph *precomputing(tarry_array *w, uint32_t max_plans) {
+static tarry_graph *graph_with_weight(tarry_array *w, uint32_t max_plans) {
     tarry_graph *graph = graph_with((tarry_graph_options){.max_plans = max_plans});
     tarry_graph *body = graph_of(NOTHING, NAMES("y"));
     ASSERT_OK(tarry_graph_add_input(graph, "x", TARRY_F32, NO_DIMS));
@@ -31,7 +31,7 @@ static void assert_both(tarry_graph *graph, double expected) {
 ARRAY_TEST(the_next_run_sees_a_weight_that_was_written) {
     tarry_array *weights = ARRAY(TARRY_F32, DIMS(1), 2);
     tarry_array *w = tarry_op_reshape(scope, weights, NO_DIMS, TARRY_NONE);
-    tarry_graph *graph = precomputing(w, 0);
+    tarry_graph *graph = graph_with_weight(w, 0);
     assert_both(graph, -3);
     ASSERT_OK(write_all(weights, 3));
     assert_both(graph, -8);
@@ -49,7 +49,7 @@ ARRAY_TEST(the_next_run_sees_a_weight_that_was_written) {
 
 ARRAY_TEST(each_run_sees_a_weight_that_foreign_code_writes) {
     tarry_array *w = SCALAR(TARRY_F32, 2);
-    tarry_graph *graph = precomputing(w, 0);
+    tarry_graph *graph = graph_with_weight(w, 0);
     assert_both(graph, -3);
     struct DLManagedTensorVersioned *tensor = NULL;
     ASSERT_OK(tarry_array_to_dlpack(w, TARRY_FOREVER, &tensor));
@@ -65,7 +65,7 @@ ARRAY_TEST(each_run_sees_a_weight_that_foreign_code_writes) {
 
 ARRAY_TEST(a_failed_weight_fails_runs_until_it_is_overwritten) {
     tarry_array *w = SCALAR(TARRY_F32, 2);
-    tarry_graph *graph = precomputing(w, 0);
+    tarry_graph *graph = graph_with_weight(w, 0);
     assert_both(graph, -3);
     mark_as_broken(w);
     for (int run = 0; run < 2; run++)
@@ -81,7 +81,7 @@ TEST_LOOP(a_run_does_not_inherit_the_cancellation_of_an_earlier_one, 2) {
     engine = ENGINE(.workers = 1, .flags = TARRY_ENGINE_NO_INLINE);
     scope = tarry_scope_open(engine);
     tarry_array *w = tarry_op_full(scope, DIMS(1000), 2, TARRY_F32);
-    tarry_graph *graph = precomputing(w, 0);
+    tarry_graph *graph = graph_with_weight(w, 0);
     settled_stats();
     test_gate gate;
     PUSH_GATE(&gate, engine, .name = "busy");

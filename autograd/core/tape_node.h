@@ -1,8 +1,8 @@
 /* A tape's node stands for a chunk that depends on a watched one, and is the note of that chunk's
  * following. It holds no reference to the chunk, so results are freed as they would be without a
  * tape. */
-#ifndef TARRY_AUTOGRAD_CORE_NODE_H
-#define TARRY_AUTOGRAD_CORE_NODE_H
+#ifndef TARRY_AUTOGRAD_CORE_TAPE_NODE_H
+#define TARRY_AUTOGRAD_CORE_TAPE_NODE_H
 
 #include <tarry/array.h>
 

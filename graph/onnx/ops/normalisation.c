@@ -210,7 +210,7 @@ static void lower_response_norm(tarry__lowering *self) {
 
 #define BATCH_NORM "epsilon:float momentum:float "
 
-const tarry__onnx_op tarry__onnx_layer_ops[] = {
+const tarry__onnx_op tarry__onnx_normalisation_ops[] = {
     {"BatchNormalization", 1, "xxxxx", 5, BATCH_NORM "is_test:int spatial:int",
      .lower = lower_batch_norm},
     {"BatchNormalization", 7, "xxxxx", 5, BATCH_NORM "spatial:int", .lower = lower_batch_norm},
