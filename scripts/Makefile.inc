@@ -3,6 +3,8 @@ EXTRA_DIST += scripts/common.sh
 EXTRA_DIST += scripts/demo
 EXTRA_DIST += scripts/install-peers
 EXTRA_DIST += scripts/packages.txt
+EXTRA_DIST += scripts/structure.py
+EXTRA_DIST += tests/scripts/test_structure.py
 
 ## What scripts/lint asks of the build.
 lint_flags = $(DEFAULT_INCLUDES) $(AM_CPPFLAGS) $(CPPFLAGS) $(AM_CFLAGS)
