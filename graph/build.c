@@ -16,7 +16,7 @@ static tarry_error *in_call(tarry_error *error, const char *function) {
 }
 
 static tarry_error *unlock(tarry_graph *graph, tarry_error *error, const char *function) {
-    pthread_mutex_unlock(&graph->mutex);
+    tarry__mutex_unlock(&graph->mutex);
     return in_call(error, function);
 }
 

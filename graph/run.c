@@ -152,11 +152,11 @@ static tarry_error *serve(lists *self, tarry_scope *scope, tarry_graph *graph,
                              MAX_NAMES);
     if (!make_room(self))
         return tarry__no_memory();
-    pthread_mutex_lock(&graph->mutex);
+    tarry__mutex_lock(&graph->mutex);
     tarry_error *error = find_feeds(self, graph, feeds);
     if (!error)
         error = find_outputs(self, graph, names);
-    pthread_mutex_unlock(&graph->mutex);
+    tarry__mutex_unlock(&graph->mutex);
     if (!error)
         error = compute(self, scope, graph, timeout, outputs);
     free(self->sorted);

@@ -7,10 +7,7 @@
 #include "ndarray/trees/walk.h"
 
 void tarry__tape_init(tarry_tape *tape, bool is_started) {
-    *tape = (tarry_tape){.mutex = PTHREAD_MUTEX_INITIALIZER,
-                         .pass_has_ended = PTHREAD_COND_INITIALIZER,
-                         .first_watch = UINT64_MAX,
-                         .was_started = is_started};
+    *tape = (tarry_tape){.first_watch = UINT64_MAX, .was_started = is_started};
 }
 
 void tarry__tape_destroy(tarry_tape *tape) {
@@ -22,8 +19,6 @@ void tarry__tape_destroy(tarry_tape *tape) {
     }
     TARRY__EACH (tarry__region, region, &tape->regions, link)
         free(region);
-    pthread_mutex_destroy(&tape->mutex);
-    pthread_cond_destroy(&tape->pass_has_ended);
 }
 
 void tarry_tape_stop(tarry_tape *tape) {
@@ -44,9 +39,9 @@ static bool is_stopped(const tarry_tape *tape) {
 }
 
 static void take_mutex(tarry_tape *tape) {
-    if (pthread_mutex_trylock(&tape->mutex) != 0) {
+    if (!tarry__mutex_try(&tape->mutex)) {
         tarry__engine_will_block(tape->recorder.engine);
-        pthread_mutex_lock(&tape->mutex);
+        tarry__mutex_lock(&tape->mutex);
     }
 }
 
@@ -54,9 +49,9 @@ static void take_mutex(tarry_tape *tape) {
 static void become_holder(tarry_tape *tape) {
     while (tape->is_in_pass) {
         tarry__engine_will_block(tape->recorder.engine);
-        pthread_cond_wait(&tape->pass_has_ended, &tape->mutex);
+        tarry__condition_wait(&tape->pass_has_ended, &tape->mutex);
     }
-    atomic_store_explicit(&tape->holder, pthread_self(), memory_order_relaxed);
+    atomic_store_explicit(&tape->holder, thrd_current(), memory_order_relaxed);
 }
 
 void tarry__tape_lock(tarry_tape *tape) {
@@ -66,13 +61,13 @@ void tarry__tape_lock(tarry_tape *tape) {
 
 void tarry__tape_unlock(tarry_tape *tape) {
     atomic_store_explicit(&tape->holder, 0, memory_order_relaxed);
-    pthread_mutex_unlock(&tape->mutex);
+    tarry__mutex_unlock(&tape->mutex);
 }
 
 bool tarry__tape_enter(tarry_tape *tape) {
     take_mutex(tape);
     if (is_stopped(tape)) {
-        pthread_mutex_unlock(&tape->mutex);
+        tarry__mutex_unlock(&tape->mutex);
         return false;
     }
     become_holder(tape);
@@ -89,13 +84,13 @@ void tarry__tape_begin_pass(tarry_tape *tape) {
     tarry_tape_stop(tape);
     tarry__tape_lock(tape);
     tape->is_in_pass = true;
-    pthread_mutex_unlock(&tape->mutex);
+    tarry__mutex_unlock(&tape->mutex);
 }
 
 void tarry__tape_end_pass(tarry_tape *tape) {
     take_mutex(tape);
     tape->is_in_pass = false;
-    pthread_cond_broadcast(&tape->pass_has_ended);
+    tarry__condition_wake_all(&tape->pass_has_ended);
     tarry__tape_unlock(tape);
 }
 
@@ -225,9 +220,9 @@ tarry_error *tarry_tape_watch_tree(tarry_tape *tape, tarry_tree *tree) {
     if (error || (error = tarry__tree_check(tree, __func__)))
         return error;
     tarry__tape_lock(tape);
-    pthread_mutex_lock(&tree->mutex);
+    tarry__mutex_lock(&tree->mutex);
     error = tarry__tree_walk(tree, TARRY__WALK_NODES, watch_leaf, tape);
-    pthread_mutex_unlock(&tree->mutex);
+    tarry__mutex_unlock(&tree->mutex);
     tarry__tape_unlock(tape);
     return error ? tarry__error_wrap(error, "%s", __func__) : NULL;
 }

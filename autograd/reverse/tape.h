@@ -6,21 +6,22 @@
 #ifndef TARRY_AUTOGRAD_REVERSE_TAPE_H
 #define TARRY_AUTOGRAD_REVERSE_TAPE_H
 
-#include <pthread.h>
+#include <threads.h>
 
 #include "autograd/core/entry.h"
+#include "engine/system/mutex.h"
 #include "ndarray/ops/recorder.h"
 
 struct tarry_tape {
     tarry__recorder recorder; /* first, so that a recorder is its tape */
-    pthread_mutex_t mutex;
-    pthread_cond_t pass_has_ended;
+    tarry__mutex mutex;
+    tarry__condition pass_has_ended;
     tarry__list nodes, entries, regions; /* owned, and the oldest first */
     uint64_t first_watch;                /* by the recorders' clock, or UINT64_MAX */
     bool was_started;                    /* by tarry_tape_start */
     bool is_spent; /* a backward pass has released the record, or recording has failed halfway */
     bool has_results, is_in_pass;
-    _Atomic(pthread_t) holder; /* the thread that has the tape, or 0 */
+    _Atomic(thrd_t) holder; /* the thread that has the tape, or 0 */
 };
 
 /* These make and free all of a tape but its recorder and its own memory. */
@@ -42,7 +43,7 @@ void tarry__tape_end_pass(tarry_tape *tape);
 
 /* Whether the caller already has the tape, being a rule or an interrupt check. */
 static inline bool tarry__tape_is_reentered(const tarry_tape *tape) {
-    return pthread_equal(atomic_load_explicit(&tape->holder, memory_order_relaxed), pthread_self());
+    return thrd_equal(atomic_load_explicit(&tape->holder, memory_order_relaxed), thrd_current());
 }
 
 /* Fails unless the tape is there, its engine is open, and the caller is not one of its rules. */

@@ -1,7 +1,7 @@
+/* Waiting for a lock that is held. */
 #include "engine/base/lock.h"
 
-#include <sched.h>
-#include <time.h>
+#include <threads.h>
 
 enum {
     SPIN_ROUNDS = 7,
@@ -16,9 +16,9 @@ static void back_off(unsigned round) {
         for (unsigned i = 0; i < 1U << round; i++)
             tarry__pause();
     } else if (round < YIELD_ROUNDS) {
-        sched_yield();
+        thrd_yield();
     } else {
-        nanosleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
+        thrd_sleep(&(struct timespec){.tv_nsec = NAP_NANOSECONDS}, NULL);
     }
 }
 

@@ -71,14 +71,14 @@ tarry_error *tarry__graph_add_control(tarry_graph *graph, const tarry__graph_nod
             return tarry__invalid(body ? "a graph cannot be its own body" : "a body is NULL");
         if (body->engine != graph->engine)
             return tarry__engine_mismatch(body->engine, node->kind, "the body");
-        pthread_mutex_lock(&body->mutex);
+        tarry__mutex_lock(&body->mutex);
         error = seal(body, input_count, output_count);
-        pthread_mutex_unlock(&body->mutex);
+        tarry__mutex_unlock(&body->mutex);
     }
     if (error)
         return error;
-    pthread_mutex_lock(&graph->mutex);
+    tarry__mutex_lock(&graph->mutex);
     error = add_node(graph, node, body_count);
-    pthread_mutex_unlock(&graph->mutex);
+    tarry__mutex_unlock(&graph->mutex);
     return error;
 }

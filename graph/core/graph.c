@@ -37,7 +37,6 @@ tarry_error *tarry_graph_create(tarry_engine *engine, const tarry_graph_options 
     *graph = (tarry_graph){.references = 1,
                            .engine = tarry_engine_retain(engine),
                            .options = ours,
-                           .mutex = PTHREAD_MUTEX_INITIALIZER,
                            .ids = ids,
                            .plans = {.limit = ours.max_plans}};
     *out = graph;
@@ -71,7 +70,6 @@ void tarry_graph_release(tarry_graph *graph) {
     free(graph->values.items);
     free(graph->body_feeds.items);
     json_decref(graph->ids);
-    pthread_mutex_destroy(&graph->mutex);
     tarry_engine_release(graph->engine);
     free(graph);
 }
@@ -83,10 +81,10 @@ tarry_error *tarry__graph_lock(tarry_graph *graph, bool to_add, const char *func
                                 : tarry__engine_check_readable(graph->engine, function);
     if (error)
         return error;
-    pthread_mutex_lock(&graph->mutex);
+    tarry__mutex_lock(&graph->mutex);
     if (!to_add || !graph->is_body)
         return NULL;
-    pthread_mutex_unlock(&graph->mutex);
+    tarry__mutex_unlock(&graph->mutex);
     return tarry__invalid("%s: the graph is the body of a node, and takes no more additions",
                           function);
 }
@@ -187,9 +185,9 @@ static bool is_role(tarry_graph_role role) {
 size_t tarry_graph_count(tarry_graph *graph, tarry_graph_role role) {
     if (!graph || !is_role(role) || tarry__engine_is_forked(graph->engine))
         return 0;
-    pthread_mutex_lock(&graph->mutex);
+    tarry__mutex_lock(&graph->mutex);
     size_t count = graph->roles[role].count;
-    pthread_mutex_unlock(&graph->mutex);
+    tarry__mutex_unlock(&graph->mutex);
     return count;
 }
 
@@ -217,6 +215,6 @@ tarry_error *tarry_graph_describe(tarry_graph *graph, tarry_graph_role role, siz
         error = tarry__bad_index("%s: index %zu is out of range for %zu values", __func__, index,
                                  graph->roles[role].count);
     }
-    pthread_mutex_unlock(&graph->mutex);
+    tarry__mutex_unlock(&graph->mutex);
     return error;
 }

@@ -8,17 +8,17 @@
 #define TARRY_GRAPH_CORE_GRAPH_H
 
 #include <jansson.h>
-#include <pthread.h>
 #include <tarry/graph.h>
 
 #include "engine/base/growable.h"
+#include "engine/system/mutex.h"
 #include "graph/plan/cache.h"
 
 struct tarry_graph {
     atomic_size_t references;
     tarry_engine *engine; /* retained */
     tarry_graph_options options;
-    pthread_mutex_t mutex;
+    tarry__mutex mutex;
     json_t *ids; /* of the values that are not hidden, by name */
     tarry__growable
         values; /* of tarry__graph_value *, owned; some may be mentioned but not defined */

@@ -8,24 +8,24 @@
 #include "graph/rewrites/rewrite.h"
 
 static tarry__graph_plan *recall(tarry_graph *graph, const tarry__graph_plan_key *key) {
-    pthread_mutex_lock(&graph->mutex);
+    tarry__mutex_lock(&graph->mutex);
     tarry__graph_plan *plan = tarry__graph_cache_find(&graph->plans, key);
-    pthread_mutex_unlock(&graph->mutex);
+    tarry__mutex_unlock(&graph->mutex);
     return plan;
 }
 
 static void remember(tarry_graph *graph, tarry__graph_plan *plan) {
-    pthread_mutex_lock(&graph->mutex);
+    tarry__mutex_lock(&graph->mutex);
     tarry__graph_plan *former = tarry__graph_cache_add(&graph->plans, plan);
-    pthread_mutex_unlock(&graph->mutex);
+    tarry__mutex_unlock(&graph->mutex);
     tarry__graph_plan_release(former);
 }
 
 static tarry_error *make(tarry_graph *graph, const tarry__graph_plan_key *key,
                          tarry__graph_run *run, tarry__graph_plan **out) {
-    pthread_mutex_lock(&graph->mutex);
+    tarry__mutex_lock(&graph->mutex);
     tarry_error *error = tarry__graph_plan_order(key, graph->values.count, NULL, out);
-    pthread_mutex_unlock(&graph->mutex);
+    tarry__mutex_unlock(&graph->mutex);
     if (error)
         return error;
     (*out)->cancellations = atomic_load(&graph->engine->cancellations);

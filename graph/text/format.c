@@ -19,7 +19,7 @@ tarry_error *tarry_graph_to_text(tarry_graph *graph, tarry_graph_style style, ch
     FILE *stream = tarry__graph_family_gather(&family, graph) ? open_memstream(out, &size) : NULL;
     bool done = stream && (style == TARRY_GRAPH_DOT ? tarry__graph_draw
                                                     : tarry__graph_summarise)(stream, &family);
-    pthread_mutex_unlock(&graph->mutex);
+    tarry__mutex_unlock(&graph->mutex);
     tarry__graph_family_free(&family);
     if (stream && (error = tarry__text_close(stream, out)))
         return error;

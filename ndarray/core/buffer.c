@@ -8,7 +8,8 @@ tarry_error *tarry__buffer_create(tarry_engine *engine, size_t bytes, bool zeroe
     if (!buffer)
         return tarry__no_memory();
     *buffer = (tarry__buffer){.references = 1, .engine = engine};
-    tarry_error *error = tarry__storage_allocate(engine->storage, bytes, zeroed, &buffer->block);
+    tarry_error *error =
+        tarry__storage_allocate(engine->storage, bytes, zeroed, &buffer->allocation);
     if (error)
         free(buffer);
     else
@@ -29,6 +30,6 @@ void tarry__buffer_release(tarry__buffer *buffer) {
         buffer->free_foreign(buffer);
         return;
     }
-    tarry__storage_free(buffer->engine->storage, &buffer->block);
+    tarry__storage_free(buffer->engine->storage, &buffer->allocation);
     free(buffer);
 }

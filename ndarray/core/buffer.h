@@ -7,7 +7,7 @@
 typedef struct tarry__buffer {
     atomic_size_t references;
     tarry_engine *engine; /* borrowed: a chunk or a pending task keeps it alive */
-    tarry__allocation block;
+    tarry__allocation allocation;
     bool read_only;                                     /* as a mapped file is */
     void (*free_foreign)(struct tarry__buffer *buffer); /* NULL for the engine's own memory */
 } tarry__buffer;

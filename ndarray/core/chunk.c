@@ -37,7 +37,7 @@ void tarry__chunk_move_in(tarry__chunk *chunk, tarry_access access, tarry__buffe
         return;
     }
     if (access == TARRY_WRITE && chunk->buffer) {
-        memcpy(reserved->block.data, chunk->buffer->block.data, bytes);
+        memcpy(reserved->allocation.data, chunk->buffer->allocation.data, bytes);
         atomic_fetch_add_explicit(&engine->cow_copied_bytes, bytes, memory_order_relaxed);
     }
     atomic_fetch_add_explicit(&engine->allocations, 1, memory_order_relaxed);

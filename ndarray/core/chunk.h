@@ -62,7 +62,7 @@ void tarry__chunk_adopt_result(tarry__chunk *chunk, tarry__buffer *buffer);
 /* The chunk's first byte, for whoever has prepared access to it. */
 static inline char *tarry__chunk_data(const tarry__chunk *chunk) {
     if (chunk->buffer)
-        return chunk->buffer->block.data;
+        return chunk->buffer->allocation.data;
     return (char *)tarry__zero_pages(chunk->variable.bytes);
 }
 

@@ -1,8 +1,9 @@
 #include "ndarray/core/crew.h"
 
-#include <pthread.h>
 #include <stdlib.h>
-#include <sys/param.h>
+#include <threads.h>
+
+#include "engine/base/bounds.h"
 
 enum {
     PIECES_PER_THREAD = 4 /* of a kernel: fewer are not worth waking a thread */
@@ -19,7 +20,7 @@ struct tarry__crew {
     _Atomic(tarry_error *) error;
     tarry__flag done;
 
-    pthread_t caller;
+    thrd_t caller;
     const tarry__interrupt *interrupt; /* or NULL */
     uint64_t next_check;
 };
@@ -36,8 +37,8 @@ static void fail(tarry__crew *crew, tarry_error *error) {
 }
 
 tarry_error *tarry__crew_check(tarry__crew *crew) {
-    if (!atomic_load(&crew->error) && crew->interrupt &&
-        pthread_equal(pthread_self(), crew->caller) && tarry__now() >= crew->next_check) {
+    if (!atomic_load(&crew->error) && crew->interrupt && thrd_equal(thrd_current(), crew->caller) &&
+        tarry__now() >= crew->next_check) {
         fail(crew, crew->interrupt->check(crew->interrupt->data));
         crew->next_check = tarry__now() + TARRY__INTERRUPT_PERIOD;
     }
@@ -65,13 +66,13 @@ static tarry_error *run(tarry_engine *engine, tarry__piece_fn fn, void *data, si
     tarry__crew *crew = malloc(sizeof *crew);
     if (!crew)
         return tarry__no_memory();
-    threads = MAX(MIN(MIN(threads, count), engine->scheduler.worker_count), 1);
+    threads = TARRY__MAX(TARRY__MIN(TARRY__MIN(threads, count), engine->scheduler.worker_count), 1);
     *crew = (tarry__crew){.references = threads,
                           .client = {.run = help, .data = crew},
                           .fn = fn,
                           .data = data,
                           .count = count,
-                          .caller = pthread_self(),
+                          .caller = thrd_current(),
                           .interrupt = interrupt,
                           .next_check = tarry__now() + TARRY__INTERRUPT_PERIOD};
     for (size_t i = 1; i < threads; i++)
@@ -100,7 +101,7 @@ static tarry_error *run_range(tarry__crew *crew, void *data, size_t piece) {
     (void)crew;
     const ranges *all = data;
     const int64_t begin = (int64_t)piece * all->grain;
-    all->fn(all->data, begin, MIN(begin + all->grain, all->count));
+    all->fn(all->data, begin, TARRY__MIN(begin + all->grain, all->count));
     return NULL;
 }
 

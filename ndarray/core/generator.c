@@ -1,11 +1,11 @@
 /* Generators of random streams. */
 #include "ndarray/core/generator.h"
 
-#include <pthread.h>
-#include <sched.h>
 #include <stdlib.h>
+#include <threads.h>
 
 #include "engine/base/error.h"
+#include "engine/system/fork.h"
 
 struct tarry_generator {
     atomic_size_t references;
@@ -14,23 +14,12 @@ struct tarry_generator {
     uint64_t seed, count;
 };
 
-/* How many forks lie behind this process. It changes only while a child has one thread. */
-static unsigned fork_depth;
-
-static void in_forked_child(void) {
-    fork_depth++;
-}
-
-__attribute__((constructor)) static void hook_fork(void) {
-    pthread_atfork(NULL, NULL, in_forked_child);
-}
-
 /* A holder writes its process's depth, so a lock that was held during a fork is free in the child.
  */
 static void lock(tarry_generator *generator) {
-    while (atomic_exchange_explicit(&generator->holder, fork_depth + 1, memory_order_acquire) ==
-           fork_depth + 1)
-        sched_yield();
+    while (atomic_exchange_explicit(&generator->holder, tarry__fork_depth() + 1,
+                                    memory_order_acquire) == tarry__fork_depth() + 1)
+        thrd_yield();
 }
 
 static void unlock(tarry_generator *generator) {
@@ -43,7 +32,7 @@ tarry_error *tarry_generator_create(uint64_t seed, tarry_generator **out) {
     *out = malloc(sizeof **out);
     if (!*out)
         return tarry__no_memory();
-    **out = (tarry_generator){.references = 1, .seed = seed, .fork_depth = fork_depth};
+    **out = (tarry_generator){.references = 1, .seed = seed, .fork_depth = tarry__fork_depth()};
     return NULL;
 }
 
@@ -60,7 +49,7 @@ void tarry_generator_release(tarry_generator *generator) {
 }
 
 tarry_error *tarry__generator_check(const tarry_generator *generator) {
-    if (generator->fork_depth == fork_depth)
+    if (generator->fork_depth == tarry__fork_depth())
         return NULL;
     return tarry__errorf(TARRY_ERR_FORKED,
                          "the generator was made before a fork, so every child would draw the same "
@@ -87,7 +76,7 @@ tarry_error *tarry_generator_set_state(tarry_generator *generator, uint64_t seed
     lock(generator);
     generator->seed = seed;
     generator->count = count;
-    generator->fork_depth = fork_depth;
+    generator->fork_depth = tarry__fork_depth();
     unlock(generator);
     return NULL;
 }

@@ -30,7 +30,7 @@ tarry__host_data tarry__host_data_get(tarry__chunk *chunk);
 static inline tarry__view tarry__host_data_view(const tarry__buffer *buffer,
                                                 const tarry_array *array) {
     return tarry__array_describe(array,
-                                 (char *)buffer->block.data + tarry__array_byte_offset(array));
+                                 (char *)buffer->allocation.data + tarry__array_byte_offset(array));
 }
 
 /* Fails if an input that holds indices is host data with one out of range. The op has inferred. */

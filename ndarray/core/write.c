@@ -27,7 +27,7 @@ static tarry_error *run(tarry_task *task, void *data) {
     staged_write *write = data;
     const tarry__layout *layout = &write->layout;
     if (write->adopts && tarry__chunk_is_pinned(write->chunk)) {
-        memcpy(tarry__chunk_data(write->chunk), write->staged->block.data, write->size);
+        memcpy(tarry__chunk_data(write->chunk), write->staged->allocation.data, write->size);
     } else if (write->adopts) {
         tarry__chunk_adopt_result(write->chunk, write->staged);
         write->is_adopted = true;
@@ -35,7 +35,7 @@ static tarry_error *run(tarry_task *task, void *data) {
         char *first = tarry__chunk_data(write->chunk) +
                       (size_t)layout->offset * tarry__dtype_size(layout->dtype);
         tarry__view to = {first, layout->shape, layout->strides, layout->ndim, layout->dtype};
-        tarry__scatter_bytes(&to, write->staged->block.data);
+        tarry__scatter_bytes(&to, write->staged->allocation.data);
     }
     return NULL;
 }
@@ -65,11 +65,11 @@ static bool is_whole(const tarry_array *array) {
 /* Whether it fails or not, the pusher still owns the write. */
 static tarry_error *push(tarry_array *array, staged_write *write, const void *bytes) {
     if (write->adopts) {
-        char *first = (char *)write->staged->block.data + tarry__array_byte_offset(array);
+        char *first = (char *)write->staged->allocation.data + tarry__array_byte_offset(array);
         tarry__view to = tarry__array_describe(array, first);
         tarry__scatter_bytes(&to, bytes);
     } else if (write->staged) {
-        memcpy(write->staged->block.data, bytes, write->size);
+        memcpy(write->staged->allocation.data, bytes, write->size);
     }
     tarry__dep dep = tarry__array_dep(array, TARRY_OVERWRITE);
     dep.unprepared = write->adopts;

@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
+#include "engine/base/bounds.h"
 #include "ndarray/core/shape.h"
 #include "ndarray/formats/contents.h"
 
@@ -13,13 +13,13 @@ enum {
 
 /* Neither is deflated. */
 static tarry_error *compare_data(const tarry__extent *a, const tarry__extent *b, bool *equal) {
-    size_t room = (size_t)MIN(a->size, STEP_SIZE);
+    size_t room = (size_t)TARRY__MIN(a->size, STEP_SIZE);
     char *bytes = malloc(2 * room + 1);
     if (!bytes)
         return tarry__no_memory();
     tarry_error *error = NULL;
     for (uint64_t done = 0; !error && *equal && done < a->size; done += room) {
-        size_t step = (size_t)MIN(a->size - done, room);
+        size_t step = (size_t)TARRY__MIN(a->size - done, room);
         if (!(error = tarry__source_read(a->source, a->offset + done, bytes, step)) &&
             !(error = tarry__source_read(b->source, b->offset + done, bytes + room, step)))
             *equal = memcmp(bytes, bytes + room, step) == 0;

@@ -1,8 +1,8 @@
 #include "ndarray/formats/detect.h"
 
 #include <string.h>
-#include <sys/param.h>
 
+#include "engine/base/bounds.h"
 #include "ndarray/formats/contents.h"
 #include "ndarray/formats/json.h"
 #include "ndarray/formats/npy.h"
@@ -79,7 +79,7 @@ static tarry_error *read_once(tarry__contents *contents, const char *path) {
     if (error)
         return error;
     char start[TARRY__START_SIZE + 1] = {0};
-    size_t size = (size_t)MIN(source->size, TARRY__START_SIZE);
+    size_t size = (size_t)TARRY__MIN(source->size, TARRY__START_SIZE);
     if ((error = tarry__source_read(source, 0, start, size)))
         return error;
     contents->format = tarry__detect_format(start, size);

@@ -3,11 +3,11 @@
  * Live exports are indexed by address, so that memory that comes back is recognised even when
  * another library has wrapped it on the way. Two chunks on one piece of memory would not be
  * ordered. */
-#include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
 
 #include "engine/hold.h"
+#include "engine/system/fork.h"
 #include "ndarray/core/array.h"
 #include "ndarray/core/synchronous.h"
 #include "ndarray/formats/dlpack.h"
@@ -30,20 +30,7 @@ typedef struct {
     int64_t dimensions[]; /* copies, since a consumer may change them */
 } exported;
 
-static pthread_mutex_t index_mutex = PTHREAD_MUTEX_INITIALIZER; /* held across a fork */
-static void *regions;
-
-static void lock_index(void) {
-    pthread_mutex_lock(&index_mutex);
-}
-
-static void unlock_index(void) {
-    pthread_mutex_unlock(&index_mutex);
-}
-
-__attribute__((constructor)) static void hook_fork(void) {
-    pthread_atfork(lock_index, unlock_index, unlock_index);
-}
+static void *regions; /* one of the process's tables */
 
 /* By engine, then by address. Regions that overlap count as equal. */
 static int compare_regions(const void *a, const void *b) {
@@ -58,12 +45,12 @@ static int compare_regions(const void *a, const void *b) {
 tarry_array *tarry__find_export(tarry_engine *engine, const char *first, size_t bytes) {
     region wanted = {.engine = engine, .first = first, .end = first + bytes};
     tarry_array *array = NULL;
-    lock_index();
+    tarry__process_tables_lock();
     region **found = tfind(&wanted, &regions, compare_regions);
     if (found && (uintptr_t)(*found)->first <= (uintptr_t)first &&
         (uintptr_t)wanted.end <= (uintptr_t)(*found)->end)
         array = tarry_array_retain((*found)->array);
-    unlock_index();
+    tarry__process_tables_unlock();
     return array;
 }
 
@@ -75,25 +62,25 @@ static bool add_to_index(exported *self) {
         return false;
     const char *first = tarry__chunk_data(chunk);
     *added = (region){chunk->variable.engine, first, first + chunk->variable.bytes, self->array, 0};
-    lock_index();
+    tarry__process_tables_lock();
     region **found = tsearch(added, &regions, compare_regions);
     if (found && (*found)->array->chunk == chunk) {
         self->indexed = *found;
         if (self->indexed->exports++ == 0)
             tarry_array_retain(self->array);
     }
-    unlock_index();
+    tarry__process_tables_unlock();
     if (self->indexed != added)
         free(added);
     return found;
 }
 
 static void remove_from_index(region *indexed) {
-    lock_index();
+    tarry__process_tables_lock();
     bool last = --indexed->exports == 0;
     if (last)
         tdelete(indexed, &regions, compare_regions);
-    unlock_index();
+    tarry__process_tables_unlock();
     if (last) {
         tarry_array_release(indexed->array);
         free(indexed);

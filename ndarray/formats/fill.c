@@ -6,8 +6,8 @@
 #include "ndarray/formats/fill.h"
 
 #include <stdlib.h>
-#include <sys/param.h>
 
+#include "engine/base/bounds.h"
 #include "engine/hold.h"
 #include "ndarray/core/crew.h"
 #include "ndarray/core/host_data.h"
@@ -102,7 +102,7 @@ static tarry_error *read_data(const batch *work, tarry__crew *crew, piece *part,
                               tarry__reader *reader, unsigned char *scratch) {
     const tarry__file_entry *entry = part->of->entry;
     for (size_t done = 0; done < part->size; done += STEP_SIZE) {
-        size_t step = MIN(part->size - done, STEP_SIZE);
+        size_t step = TARRY__MIN(part->size - done, STEP_SIZE);
         unsigned char *bytes =
             scratch ? scratch
                     : (unsigned char *)tarry__chunk_data(part->of->chunk) + part->begin + done;
@@ -121,8 +121,8 @@ static tarry_error *read_data(const batch *work, tarry__crew *crew, piece *part,
 static tarry_error *verify_rest(const batch *work, tarry__crew *crew, tarry__reader *reader) {
     tarry_error *error = NULL;
     while (!error && reader->position < reader->extent.size && !(error = check_goes_on(work, crew)))
-        error = tarry__reader_read(reader, NULL,
-                                   (size_t)MIN(reader->extent.size - reader->position, STEP_SIZE));
+        error = tarry__reader_read(
+            reader, NULL, (size_t)TARRY__MIN(reader->extent.size - reader->position, STEP_SIZE));
     return error ? error : tarry__reader_verify(reader);
 }
 
@@ -138,7 +138,7 @@ static tarry_error *read_piece(tarry__crew *crew, void *data, size_t number) {
     const tarry__file_entry *entry = part->of->entry;
     const tarry__extent *whole = &entry->extent;
     unsigned char *scratch = NULL;
-    if (part->only_checks && !(scratch = malloc(MIN(part->size + 1, STEP_SIZE))))
+    if (part->only_checks && !(scratch = malloc(TARRY__MIN(part->size + 1, STEP_SIZE))))
         return tarry__no_memory();
     uint64_t offset = whole->offset + entry->header_size + part->begin;
     tarry__reader reader = {.extent = whole->has_checksum
@@ -179,7 +179,8 @@ static tarry_error *add_pieces(batch *work, const tarry__filling *filling, bool 
         piece *part = tarry__growable_extend(&work->pieces, sizeof *part, 1);
         if (!part)
             return tarry__no_memory();
-        *part = (piece){filling, begin, MIN(bytes - begin, most), .only_checks = only_checks};
+        *part =
+            (piece){filling, begin, TARRY__MIN(bytes - begin, most), .only_checks = only_checks};
         begin += part->size;
     } while (begin < bytes);
     work->bytes += bytes;

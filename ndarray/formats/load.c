@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
+
+#include "engine/base/bounds.h"
 
 typedef struct {
     tarry__file_entry entry; /* its source is retained, and its description has no shape */
@@ -48,7 +49,7 @@ static tarry_error *view_by_columns(tarry_array *array, tarry_array **out) {
     int64_t stride = 1;
     for (size_t axis = 0; axis < layout.ndim; axis++) {
         layout.strides[axis] = stride;
-        stride *= MAX(layout.shape[axis], 1);
+        stride *= TARRY__MAX(layout.shape[axis], 1);
     }
     return tarry__array_view(array, &layout, out);
 }

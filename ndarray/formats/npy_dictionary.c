@@ -4,8 +4,8 @@
  *
  * The text ends in a zero, which no rule accepts, so no step needs to know the length. */
 #include <string.h>
-#include <sys/param.h>
 
+#include "engine/base/bounds.h"
 #include "ndarray/formats/npy.h"
 
 typedef struct {
@@ -84,7 +84,7 @@ static tarry_error *parse_descr(tarry__npy_dictionary *dictionary, cursor *input
     if (!take_string(input, &descr) && !take_nested(input, &descr))
         return expected(input, "a dtype");
     /* It goes into messages, and its encoding depends on the version: keep printable ASCII. */
-    size_t size = MIN(descr.size, sizeof dictionary->descr - 1);
+    size_t size = TARRY__MIN(descr.size, sizeof dictionary->descr - 1);
     for (size_t i = 0; i < size; i++)
         dictionary->descr[i] = descr.text[i] >= ' ' && descr.text[i] <= '~' ? descr.text[i] : '?';
     dictionary->descr[size] = '\0';

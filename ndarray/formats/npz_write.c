@@ -3,8 +3,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
+#include "engine/base/bounds.h"
 #include "ndarray/formats/archive.h"
 #include "ndarray/formats/npy.h"
 #include "ndarray/formats/stream.h"
@@ -44,7 +44,7 @@ static zip_int64_t pull(feed *shared, void *to, size_t room) {
         shared->error = tarry__stream_next(&shared->stream, &shared->block, &shared->block_size);
     if (shared->error)
         return -1;
-    size_t size = MIN(room, shared->block_size);
+    size_t size = TARRY__MIN(room, shared->block_size);
     memcpy(to, shared->block, size);
     shared->block += size;
     shared->block_size -= size;

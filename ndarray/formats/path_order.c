@@ -1,34 +1,15 @@
 #include "ndarray/formats/path_order.h"
 
-#include <pthread.h>
 #include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "engine/hold.h"
+#include "engine/system/fork.h"
 #include "ndarray/formats/path.h"
 
-/* The mutex guards the tree and each lane's count of users. */
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static void *lanes;
-
-static void lock(void) {
-    pthread_mutex_lock(&mutex);
-}
-
-static void unlock(void) {
-    pthread_mutex_unlock(&mutex);
-}
-
-static void register_fork_handlers(void) {
-    pthread_atfork(lock, unlock, unlock);
-}
-
-static void enter(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, register_fork_handlers);
-    lock();
-}
+/* One of the process's tables, whose mutex also guards each order's count of users. */
+static void *orders;
 
 static int compare(const void *left, const void *right) {
     const tarry__path_order *a = left, *b = right;
@@ -37,28 +18,28 @@ static int compare(const void *left, const void *right) {
     return strcmp(a->target, b->target);
 }
 
-static void destroy(tarry__path_order *lane) {
-    tarry_var_release(lane->var);
-    free((void *)lane->target);
-    free(lane);
+static void destroy(tarry__path_order *order) {
+    tarry_var_release(order->var);
+    free((void *)order->target);
+    free(order);
 }
 
-/* Counts one more user of the lane that equals `like`. If there is none, it gives NULL, or with
+/* Counts one more user of the order that equals `like`. If there is none, it gives NULL, or with
  * `insert` puts `like` itself in. */
 static tarry__path_order *use(const tarry__path_order *like, bool insert) {
-    enter();
+    tarry__process_tables_lock();
     tarry__path_order **node =
-        insert ? tsearch(like, &lanes, compare) : tfind(like, &lanes, compare);
-    tarry__path_order *lane = node ? *node : NULL;
-    if (lane)
-        lane->users++;
-    unlock();
-    return lane;
+        insert ? tsearch(like, &orders, compare) : tfind(like, &orders, compare);
+    tarry__path_order *order = node ? *node : NULL;
+    if (order)
+        order->users++;
+    tarry__process_tables_unlock();
+    return order;
 }
 
 tarry_error *tarry__path_order_join(tarry_engine *engine, const char *path,
                                     tarry__path_order **out) {
-    tarry__path_order *fresh = calloc(1, sizeof *fresh), *lane = NULL;
+    tarry__path_order *fresh = calloc(1, sizeof *fresh), *order = NULL;
     if (!fresh)
         return tarry__no_memory();
     char *target = NULL;
@@ -67,24 +48,24 @@ tarry_error *tarry__path_order_join(tarry_engine *engine, const char *path,
     fresh->target = target;
     if (!error)
         error = tarry_var_create(engine, &fresh->var);
-    if (!error && !(lane = use(fresh, true)))
+    if (!error && !(order = use(fresh, true)))
         error = tarry__no_memory();
-    if (lane != fresh)
+    if (order != fresh)
         destroy(fresh);
-    *out = lane;
+    *out = order;
     return error;
 }
 
-void tarry__path_order_leave(tarry__path_order *lane) {
-    if (!lane)
+void tarry__path_order_leave(tarry__path_order *order) {
+    if (!order)
         return;
-    enter();
-    bool last = --lane->users == 0;
+    tarry__process_tables_lock();
+    bool last = --order->users == 0;
     if (last)
-        tdelete(lane, &lanes, compare);
-    unlock();
+        tdelete(order, &orders, compare);
+    tarry__process_tables_unlock();
     if (last)
-        destroy(lane);
+        destroy(order);
 }
 
 tarry_error *tarry__path_order_wait(tarry_engine *engine, const char *path) {
@@ -92,18 +73,18 @@ tarry_error *tarry__path_order_wait(tarry_engine *engine, const char *path) {
     tarry_error *error = tarry__path_follow(path, &target);
     if (error)
         return error;
-    tarry__path_order *lane = use(&(tarry__path_order){.engine = engine, .target = target}, false);
+    tarry__path_order *order = use(&(tarry__path_order){.engine = engine, .target = target}, false);
     free(target);
-    if (!lane)
+    if (!order)
         return NULL;
     /* A barrier would take a failed save's mark, and so hide it from tarry_wait_all. */
     tarry__wait wait;
     tarry_task *hold = NULL;
     error = tarry__wait_begin(&wait, engine, TARRY_FOREVER, "an open behind a save");
     if (!error)
-        error = tarry__hold_acquire(&wait, tarry__path_order_dependency(lane), "an open", &hold);
+        error = tarry__hold_acquire(&wait, tarry__path_order_dependency(order), "an open", &hold);
     if (!error)
         tarry__hold_release(hold);
-    tarry__path_order_leave(lane);
+    tarry__path_order_leave(order);
     return error;
 }

@@ -1,5 +1,5 @@
-/* A lane orders what one engine does with one path. It is a variable that every save to the path
- * overwrites, and it exists only while such a save is pending. */
+/* Puts what one engine does with one path in order. A path's order is a variable that every save
+ * to the path overwrites, and it exists only while such a save is pending. */
 #ifndef TARRY_FORMATS_PATH_ORDER_H
 #define TARRY_FORMATS_PATH_ORDER_H
 
@@ -12,18 +12,18 @@ typedef struct {
     size_t users;
 } tarry__path_order;
 
-/* Finds or makes the lane of the file that `path` leads to. */
+/* Finds or makes the order of the file that `path` leads to. */
 tarry_error *tarry__path_order_join(tarry_engine *engine, const char *path,
                                     tarry__path_order **out);
 
 /* Accepts NULL. */
-void tarry__path_order_leave(tarry__path_order *lane);
+void tarry__path_order_leave(tarry__path_order *order);
 
 /* Waits for the pending saves to the path, if there are any. How they end is not reported here. */
 tarry_error *tarry__path_order_wait(tarry_engine *engine, const char *path);
 
-static inline tarry__dep tarry__path_order_dependency(const tarry__path_order *lane) {
-    return (tarry__dep){.variable = tarry__variable_of(lane->var), .access = TARRY_OVERWRITE};
+static inline tarry__dep tarry__path_order_dependency(const tarry__path_order *order) {
+    return (tarry__dep){.variable = tarry__variable_of(order->var), .access = TARRY_OVERWRITE};
 }
 
 #endif

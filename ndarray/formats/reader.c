@@ -2,7 +2,8 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/param.h>
+
+#include "engine/base/bounds.h"
 
 enum {
     INPUT_SIZE = 64 << 10,
@@ -22,7 +23,7 @@ static tarry_error *start_inflater(tarry__reader *reader) {
 
 static tarry_error *refill(tarry__reader *reader) {
     const tarry__extent *extent = &reader->extent;
-    size_t size = (size_t)MIN(extent->stored_size - reader->stored_position, INPUT_SIZE);
+    size_t size = (size_t)TARRY__MIN(extent->stored_size - reader->stored_position, INPUT_SIZE);
     uint64_t offset = extent->offset + reader->stored_position;
     reader->stored_position += size;
     reader->inflater.next_in = reader->input;
@@ -73,12 +74,12 @@ tarry_error *tarry__reader_read(tarry__reader *reader, void *bytes, size_t size)
         return tarry__malformed("truncated: %" PRIu64 " bytes are needed, and there are %" PRIu64,
                                 reader->position + size, reader->extent.size);
     unsigned char *scratch = NULL;
-    if (!bytes && size > 0 && !(scratch = malloc(MIN(size, STEP_SIZE))))
+    if (!bytes && size > 0 && !(scratch = malloc(TARRY__MIN(size, STEP_SIZE))))
         return tarry__no_memory();
     tarry_error *error = NULL;
     for (size_t done = 0; !error && done < size; done += STEP_SIZE)
         error = read_step(reader, scratch ? scratch : (unsigned char *)bytes + done,
-                          MIN(size - done, STEP_SIZE));
+                          TARRY__MIN(size - done, STEP_SIZE));
     free(scratch);
     return error;
 }

@@ -1,5 +1,5 @@
-/* Saving: checking the call, and the task. It reads the arrays, and overwrites both the path's lane
- * and a variable of its own, which is the one that the caller waits on. */
+/* Saving: checking the call, and the task. It reads the arrays, and overwrites both the path's
+ * order and a variable of its own, which is the one that the caller waits on. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,7 +23,7 @@ typedef struct {
     tarry_format format;
     char *given_path; /* for messages */
     char *path;       /* anchored at the call */
-    tarry__path_order *lane;
+    tarry__path_order *order;
     tarry__payload payload; /* owns its names, arrays and metadata */
 } save;
 
@@ -41,12 +41,12 @@ static tarry_error *write_file(tarry__draft *draft, const save *job) {
 static tarry_error *run(tarry_task *task, void *data) {
     save *job = data;
     job->payload.task = task;
-    if (strcmp(job->path, job->lane->target) != 0)
+    if (strcmp(job->path, job->order->target) != 0)
         tarry__journal_sweep(job->path);
-    tarry__journal_sweep(job->lane->target);
-    tarry__draft_sweep(job->lane->target);
+    tarry__journal_sweep(job->order->target);
+    tarry__draft_sweep(job->order->target);
     tarry__draft draft = {0};
-    tarry_error *error = tarry__draft_open(&draft, job->lane->target, job->lane->target);
+    tarry_error *error = tarry__draft_open(&draft, job->order->target, job->order->target);
     if (!error)
         error = write_file(&draft, job);
     tarry__draft_close(&draft);
@@ -61,7 +61,7 @@ static void destroy(void *data) {
     }
     free(job->payload.items);
     json_decref(job->payload.metadata);
-    tarry__path_order_leave(job->lane);
+    tarry__path_order_leave(job->order);
     free(job->path);
     free(job->given_path);
     free(job);
@@ -243,7 +243,7 @@ static tarry_error *push(save *job, tarry_engine *engine, tarry_var *done) {
         return tarry__no_memory();
     for (size_t i = 0; i < count; i++)
         deps[i] = tarry__array_dep(job->payload.items[i].array, TARRY_READ);
-    deps[count++] = tarry__path_order_dependency(job->lane);
+    deps[count++] = tarry__path_order_dependency(job->order);
     deps[count++] = (tarry__dep){.variable = tarry__variable_of(done), .access = TARRY_OVERWRITE};
     tarry__exit_expect(&engine->exit, run);
     tarry__task_spec spec = {run, job, destroy, "save", .flags = TARRY__TASK_STATIC_NAME};
@@ -266,7 +266,7 @@ static tarry_error *queue(tarry_engine *engine, const char *path, const char *co
     if (!error)
         error = tarry__path_anchor(path, &job->path);
     if (!error)
-        error = tarry__path_order_join(engine, job->path, &job->lane);
+        error = tarry__path_order_join(engine, job->path, &job->order);
     if (!error)
         error = push(job, engine, done);
     if (!error)

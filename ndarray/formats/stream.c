@@ -2,8 +2,8 @@
 
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 
+#include "engine/base/bounds.h"
 #include "ndarray/core/host_bytes.h"
 
 enum {
@@ -26,7 +26,7 @@ static int64_t gather(void *to, const tarry__view *whole, int64_t position, int6
 
     int64_t shape[TARRY_MAX_NDIM], index = position / inner, offset = 0;
     memcpy(shape, whole->shape, whole->ndim * sizeof *shape);
-    shape[axis] = MIN(most / inner, shape[axis] - index % shape[axis]);
+    shape[axis] = TARRY__MIN(most / inner, shape[axis] - index % shape[axis]);
     for (size_t outer = axis + 1; outer-- > 0;) {
         offset += index % whole->shape[outer] * whole->strides[outer];
         index /= whole->shape[outer];
@@ -41,7 +41,7 @@ static int64_t gather(void *to, const tarry__view *whole, int64_t position, int6
 tarry_error *tarry__stream_next(tarry__file_stream *stream, const char **block, size_t *size) {
     const tarry_array *array = stream->array;
     int64_t width = (int64_t)tarry__dtype_size(array->dtype);
-    int64_t count = MIN(array->size - stream->position, BLOCK_SIZE / width);
+    int64_t count = TARRY__MIN(array->size - stream->position, BLOCK_SIZE / width);
     tarry_error *error = tarry__check_save_goes_on(stream->task);
     *size = 0;
     if (error || count == 0)

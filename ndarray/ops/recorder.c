@@ -16,7 +16,7 @@ void tarry__recorder_init(tarry__recorder *self, const tarry__recorder_kind *kin
     *self = (tarry__recorder){.kind = kind,
                               .engine = tarry_engine_retain(engine),
                               .level = tarry__recorder_clock(),
-                              .starter = pthread_self(),
+                              .starter = thrd_current(),
                               .references = 1,
                               .keepers = 1,
                               .is_everywhere = is_everywhere};
@@ -45,7 +45,7 @@ void tarry__recorder_release(tarry__recorder *self) {
 }
 
 void tarry__recorder_meet(tarry__recorder *self, tarry__recorder *inner) {
-    if (!pthread_equal(self->starter, inner->starter))
+    if (!thrd_equal(self->starter, inner->starter))
         return;
     tarry__recorder *former = NULL;
     tarry__lock_acquire(&self->lock);

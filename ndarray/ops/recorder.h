@@ -8,7 +8,7 @@
 #ifndef TARRY_OPS_RECORDER_H
 #define TARRY_OPS_RECORDER_H
 
-#include <pthread.h>
+#include <threads.h>
 
 #include "ndarray/ops/scope.h"
 
@@ -26,7 +26,7 @@ struct tarry__recorder {
     const tarry__recorder_kind *kind;
     tarry_engine *engine; /* retained */
     uint64_t level;       /* from tarry__recorder_clock */
-    pthread_t starter;
+    thrd_t starter;
     atomic_size_t references;
     atomic_size_t keepers; /* of its memory: all references together, followings and outer ones */
     atomic_bool is_everywhere;

@@ -65,7 +65,7 @@ static tarry_error *run_as_task(tarry_task *task, void *data) {
     (void)task;
     host_copy *copy = data;
     if (tarry__chunk_is_pinned(copy->output))
-        memcpy(tarry__chunk_data(copy->output), copy->result->block.data,
+        memcpy(tarry__chunk_data(copy->output), copy->result->allocation.data,
                copy->output->variable.bytes);
     else
         hand_over(copy);

@@ -35,7 +35,7 @@ static bool run(void *data) {
     }
     self->result = tarry__array_create_allocated(self->inputs[0], step->dtype);
     if (self->result)
-        tarry__loop_run(&step->loop, self->result->chunk->buffer->block.data, operands,
+        tarry__loop_run(&step->loop, self->result->chunk->buffer->allocation.data, operands,
                         self->result->size);
     return self->result;
 }

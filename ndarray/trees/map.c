@@ -48,9 +48,9 @@ tarry_error *tarry__tree_map(tarry_tree *tree, tarry__leaf_fn fn, void *data, ta
     tarry_error *error = tarry_tree_create(tree->engine, &copy);
     if (error)
         return error;
-    pthread_mutex_lock(&tree->mutex);
+    tarry__mutex_lock(&tree->mutex);
     error = copy_nodes(copy, tree);
-    pthread_mutex_unlock(&tree->mutex);
+    tarry__mutex_unlock(&tree->mutex);
     mapper self = {.fn = fn, .data = data};
     if (!error)
         error = tarry__tree_walk(copy, TARRY__WALK_NODES, replace_array, &self);

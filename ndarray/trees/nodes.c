@@ -9,11 +9,11 @@ static tarry_error *lock_with_node(tarry_tree *tree, tarry_node_id id, const cha
     tarry_error *error = tarry__tree_check(tree, function);
     if (error)
         return error;
-    pthread_mutex_lock(&tree->mutex);
+    tarry__mutex_lock(&tree->mutex);
     size_t count = tree->nodes.count;
     if (id < count)
         return NULL;
-    pthread_mutex_unlock(&tree->mutex);
+    tarry__mutex_unlock(&tree->mutex);
     return tarry__invalid("%s: there is no node %zu in a tree of %zu", function, id, count);
 }
 
@@ -45,9 +45,9 @@ tarry_error *tarry_tree_add(tarry_tree *tree, const tarry_node *node, tarry_node
         error = check_node(tree, &ours);
     if (error)
         return error;
-    pthread_mutex_lock(&tree->mutex);
+    tarry__mutex_lock(&tree->mutex);
     error = tarry__tree_add(tree, &ours, out);
-    pthread_mutex_unlock(&tree->mutex);
+    tarry__mutex_unlock(&tree->mutex);
     return error;
 }
 
@@ -65,7 +65,7 @@ tarry_error *tarry_tree_link(tarry_tree *tree, tarry_node_id parent, const char 
         error = tarry__invalid("%s: node %zu is a list, so a child has no name", __func__, parent);
     else
         error = tarry__tree_add_edge(tree, parent, name, name ? strlen(name) : 0, child);
-    pthread_mutex_unlock(&tree->mutex);
+    tarry__mutex_unlock(&tree->mutex);
     return error;
 }
 
@@ -75,9 +75,9 @@ size_t tarry_tree_count(tarry_tree *tree) {
     /* A forked child may have inherited the mutex locked, and cannot change the tree. */
     if (tarry__engine_is_forked(tree->engine))
         return tree->nodes.count;
-    pthread_mutex_lock(&tree->mutex);
+    tarry__mutex_lock(&tree->mutex);
     size_t count = tree->nodes.count;
-    pthread_mutex_unlock(&tree->mutex);
+    tarry__mutex_unlock(&tree->mutex);
     return count;
 }
 
@@ -88,7 +88,7 @@ tarry_error *tarry_tree_describe(tarry_tree *tree, tarry_node_id id, tarry_node 
     if (error)
         return error;
     tarry_node ours = tarry__tree_node_describe(tarry__tree_node_at(tree, id));
-    pthread_mutex_unlock(&tree->mutex);
+    tarry__mutex_unlock(&tree->mutex);
     return tarry__sized_write(node, &ours, sizeof ours, "tarry_node");
 }
 
@@ -112,7 +112,7 @@ tarry_error *tarry_tree_child(tarry_tree *tree, tarry_node_id parent, size_t ind
         error = tarry__invalid("%s: node %zu has %zu children, so none at index %zu", __func__,
                                parent, count, index);
     }
-    pthread_mutex_unlock(&tree->mutex);
+    tarry__mutex_unlock(&tree->mutex);
     return error;
 }
 
@@ -164,6 +164,6 @@ tarry_error *tarry_tree_find(tarry_tree *tree, tarry_node_id from, const char *p
     if (error)
         return error;
     *out = follow(tree, from, path);
-    pthread_mutex_unlock(&tree->mutex);
+    tarry__mutex_unlock(&tree->mutex);
     return NULL;
 }

@@ -161,9 +161,9 @@ static tarry_error *save(tarry_tree *tree, const char *path, tarry_save_options 
     found.needs_outline = (options->flags & TARRY_SAVE_OUTLINE) && found.format != TARRY_FORMAT_NPY;
     options->flags &= ~(uint32_t)TARRY_SAVE_OUTLINE;
     tarry_metadata *metadata = NULL;
-    pthread_mutex_lock(&tree->mutex);
+    tarry__mutex_lock(&tree->mutex);
     tarry_error *error = gather(&found, tree);
-    pthread_mutex_unlock(&tree->mutex);
+    tarry__mutex_unlock(&tree->mutex);
     if (!error)
         error = merge_metadata(options, found.outline, &metadata);
     if (error)

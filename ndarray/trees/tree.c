@@ -15,8 +15,7 @@ tarry_error *tarry_tree_create(tarry_engine *engine, tarry_tree **out) {
     tarry_tree *tree = malloc(sizeof *tree);
     if (!tree)
         return tarry__no_memory();
-    *tree = (tarry_tree){
-        .references = 1, .engine = tarry_engine_retain(engine), .mutex = PTHREAD_MUTEX_INITIALIZER};
+    *tree = (tarry_tree){.references = 1, .engine = tarry_engine_retain(engine)};
     *out = tree;
     return NULL;
 }
@@ -50,7 +49,6 @@ void tarry_tree_release(tarry_tree *tree) {
     for (tarry_node_id id = 0; id < tree->nodes.count; id++)
         clear_node(tarry__tree_node_at(tree, id));
     free(tree->nodes.items);
-    pthread_mutex_destroy(&tree->mutex);
     tarry_engine_release(tree->engine);
     free(tree);
 }

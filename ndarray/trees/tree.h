@@ -5,10 +5,10 @@
 #ifndef TARRY_NDARRAY_TREES_TREE_H
 #define TARRY_NDARRAY_TREES_TREE_H
 
-#include <pthread.h>
 #include <tarry/tree.h>
 
 #include "engine/base/growable.h"
+#include "engine/system/mutex.h"
 #include "ndarray/core/array.h"
 
 /* A dict's edge is allocated together with its name. A list's has no name. */
@@ -36,7 +36,7 @@ typedef struct {
 struct tarry_tree {
     atomic_size_t references;
     tarry_engine *engine; /* owned */
-    pthread_mutex_t mutex;
+    tarry__mutex mutex;
     tarry__growable nodes; /* of tarry__tree_node */
 };
 

@@ -172,7 +172,7 @@ ARRAY_TEST(a_forked_child_is_refused_an_inherited_graph_and_can_make_its_own) {
     tarry_graph *graph = graph_of(NAMES("x"), NOTHING);
     ASSERT_OK(tarry__graph_lock(graph, false, __func__));
     const pid_t child = start_child(use_an_inherited_graph, graph);
-    pthread_mutex_unlock(&graph->mutex);
+    tarry__mutex_unlock(&graph->mutex);
     assert_exits_with(child, 0);
     tarry_graph_release(graph);
 }

@@ -10,9 +10,9 @@
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 
+#include "engine/base/bounds.h"
 #include "graph/onnx/proto/expansion.h"
 #include "graph/onnx/proto/unpack.h"
 #include "ndarray/formats/load.h"
@@ -146,7 +146,7 @@ static tarry_error *count_copy(tarry__onnx_external *external, size_t size, uint
     if (!external->copied)
         external->copied = json_object();
     uint64_t wanted = (uint64_t)json_integer_value(json_object_get(external->copied, key)) + size;
-    uint64_t copied = MIN(wanted, external->source->size);
+    uint64_t copied = TARRY__MIN(wanted, external->source->size);
     if (json_object_set_new(external->copied, key, json_integer((json_int_t)copied)) != 0)
         return tarry__no_memory();
     return tarry__onnx_expand(expansion, wanted - copied);

@@ -8,9 +8,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/param.h>
 #include <tarry/graph.h>
 
+#include "engine/base/bounds.h"
 #include "ndarray/formats/detect.h"
 #include "ndarray/formats/source.h"
 
@@ -184,7 +184,7 @@ void tarry__onnx_free(Onnx__ModelProto *model) {
 
 static tarry_error *unpack(const uint8_t *bytes, size_t size, Onnx__ModelProto **out) {
     walk state = {bytes, bytes, size,
-                  .max_cost = MIN(FREE_COST + (uint64_t)size * COST_PER_BYTE, MAX_COST)};
+                  .max_cost = TARRY__MIN(FREE_COST + (uint64_t)size * COST_PER_BYTE, MAX_COST)};
     tarry_error *error =
         check_message(&state, &(message){&onnx__model_proto__descriptor, bytes + size, .depth = 1});
     if (error)
@@ -207,7 +207,7 @@ static tarry_error *unpack(const uint8_t *bytes, size_t size, Onnx__ModelProto *
  * the fields in order, and the first is the version of the format. */
 static tarry_error *explain(const uint8_t *bytes, size_t size, tarry_error *error) {
     char start[TARRY__START_SIZE + 1] = {0};
-    size = MIN(size, TARRY__START_SIZE);
+    size = TARRY__MIN(size, TARRY__START_SIZE);
     memcpy(start, bytes, size);
     const char *format = tarry_format_name(tarry__detect_format(start, size));
     tarry_error *better = tarry__refuse_lookalike(start, size);
