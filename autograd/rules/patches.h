@@ -8,7 +8,7 @@
 #define TARRY_AUTOGRAD_RULES_PATCHES_H
 
 #include "autograd/core/rule.h"
-#include "ndarray/kernels/conv/window.h"
+#include "ndarray/kernels/base/window.h"
 
 /* The elements of one range's patches. The products are slower with more. */
 #define TARRY__PATCH_ELEMENTS (1 << 18)

@@ -5,7 +5,7 @@
 
 #include "graph/onnx/ops/evaluate.h"
 #include "ndarray/core/host_bytes.h"
-#include "ndarray/kernels/conv/window.h"
+#include "ndarray/kernels/base/window.h"
 
 enum {
     EXPLICIT,

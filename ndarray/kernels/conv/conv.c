@@ -4,7 +4,7 @@
  * input for a tile into a small buffer, and multiplies while that is in its cache. A window of one
  * tap that visits every element needs no unfolding, and depthwise filters need no product.
  *
- * Most float32 convolutions take the direct way of layer.h instead. */
+ * Most float32 convolutions take the direct way of direct.h instead. */
 #include "ndarray/kernels/conv/conv.h"
 
 #include <stdatomic.h>
@@ -13,8 +13,9 @@
 
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/base/overflow.h"
-#include "ndarray/kernels/conv/window_vector.h"
+#include "ndarray/kernels/micro/kernels.h"
 #include "ndarray/kernels/product/deep_product.h"
+#include "ndarray/kernels/product/gemm.h"
 
 enum {
     TILE_ELEMENTS = 1 << 17, /* unfolded, these fit a second-level cache */
@@ -25,8 +26,8 @@ enum {
     ENOUGH_TILES = 8,
     PIECE_WORK = 1 << 21, /* multiply-adds that are worth another thread */
     MOST_DEPTHWISE_FILTERS = 2,
-    LEAST_LAYER_FILTERS = 12, /* of a group; fewer would leave much of each vector idle */
-    DEEPEST_LAYER = 1 << 16,  /* a layer adds up its slices of terms one after another */
+    LEAST_DIRECT_FILTERS = 12, /* of a group; fewer would leave much of each vector idle */
+    DEEPEST_DIRECT = 1 << 16,  /* the direct way adds up its slices of terms one after another */
     LINE_BYTES = 64,
 };
 
@@ -146,30 +147,29 @@ static void fill_with_bias(const conv_job *job) {
                              conv->filters, job->columns);
 }
 
-/* The baseline kernel lacks the fused multiply-adds or the wider vectors that a library may find.
- */
-bool tarry__conv_as_layer(const tarry__filtering *conv, tarry__layer_kind *kind) {
+/* Where our kernel has no fused multiply-adds, a library may find them. */
+bool tarry__conv_sums_as_direct(const tarry__filtering *conv, tarry__direct_kind *kind) {
     if (conv->dtype != TARRY_F32 || conv->channels == 0)
         return false;
-    *kind = is_depthwise(conv) ? TARRY__LAYER_CHANNELWISE : TARRY__LAYER_CONV;
+    *kind = is_depthwise(conv) ? TARRY__DIRECT_CHANNELWISE : TARRY__DIRECT_CONV;
     if (is_depthwise(conv))
         return conv->filters == conv->groups &&
-               tarry__window_taps(&conv->window) <= TARRY__LAYER_MOST_TAPS;
-    return conv->filters / conv->groups >= LEAST_LAYER_FILTERS && depth_of(conv) <= DEEPEST_LAYER &&
-           tarry__isa_current() != TARRY__ISA_BASELINE;
+               tarry__window_taps(&conv->window) <= TARRY__DIRECT_MOST_TAPS;
+    return conv->filters / conv->groups >= LEAST_DIRECT_FILTERS &&
+           depth_of(conv) <= DEEPEST_DIRECT && tarry__kernels->has_fma;
 }
 
 static bool uses_panels(const tarry__filtering *conv) {
-    tarry__layer_kind kind = TARRY__LAYER_CONV;
-    return tarry__conv_as_layer(conv, &kind) && kind == TARRY__LAYER_CONV;
+    tarry__direct_kind kind = TARRY__DIRECT_CONV;
+    return tarry__conv_sums_as_direct(conv, &kind) && kind == TARRY__DIRECT_CONV;
 }
 
-/* With one tap, or a few of one channel, an unfolded product sums just as a layer does, and it
- * spares the changes of layout. */
-bool tarry__conv_is_direct(const tarry__filtering *conv) {
+/* With one tap, or a few of one channel, an unfolded product sums just as the direct way does, and
+ * it spares the changes of layout. */
+bool tarry__conv_runs_direct(const tarry__filtering *conv) {
     if (!uses_panels(conv))
         return false;
-    int64_t most_unfolded = conv->channels == conv->groups ? TARRY__LAYER_MOST_TAPS : 1;
+    int64_t most_unfolded = conv->channels == conv->groups ? TARRY__DIRECT_MOST_TAPS : 1;
     return tarry__window_taps(&conv->window) > most_unfolded;
 }
 
@@ -184,9 +184,8 @@ bool tarry__conv(const tarry__team *team, const tarry__filtering *conv) {
         return true;
     }
     conv_job job = {.conv = conv,
-                    .loops = &TARRY__ISA_PICK(tarry__windows)->by_dtype[conv->dtype],
-                    .multiply =
-                        uses_panels(conv) ? TARRY__ISA_PICK(tarry__panels)->multiply : tarry__gemm,
+                    .loops = &tarry__kernels->windows[conv->dtype],
+                    .multiply = uses_panels(conv) ? tarry__kernels->multiply_panels : tarry__gemm,
                     .rows = conv->filters / conv->groups,
                     .columns = tarry__window_outputs(&conv->window),
                     .depth = depth_of(conv)};

@@ -4,16 +4,17 @@
 
 #include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/conv/direct.h"
+#include "ndarray/kernels/conv/slide.h"
 
-/* Whether the conv op gives the bits of a layer, and of which kind. It looks only at the dtype and
+/* Whether the conv op gives the bits of direct.h, and of which kind. It looks only at the dtype and
  * at the numbers of channels, filters, groups and taps. */
-bool tarry__conv_as_layer(const tarry__filtering *conv, tarry__layer_kind *kind);
+bool tarry__conv_sums_as_direct(const tarry__filtering *conv, tarry__direct_kind *kind);
 
 /* Whether its sums would drift in float32. It looks only at the sizes. */
 bool tarry__conv_needs_float64(const tarry__filtering *conv);
 
-/* Whether the conv op runs as a layer, and not by tarry__conv. */
-bool tarry__conv_is_direct(const tarry__filtering *conv);
+/* Whether the conv op runs by direct.h, and not by tarry__conv. */
+bool tarry__conv_runs_direct(const tarry__filtering *conv);
 
 /* Call this before handing a convolution to another thread; see tarry__gemm_prepare. It looks only
  * at the dtype and the sizes. */

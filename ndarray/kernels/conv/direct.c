@@ -1,4 +1,4 @@
-/* Cuts a layer's output into tiles, by shape alone, and each tile into blocks.
+/* Cuts the output into tiles, by shape alone, and each tile into blocks.
  *
  * A tile is some rows of one panel's columns. Its sums are made a slice of terms at a time, so that
  * the slice's weights stay in the cache for all of its blocks, which meanwhile fetch the next. */
@@ -11,9 +11,8 @@
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/base/overflow.h"
 #include "ndarray/kernels/base/wide_sum.h"
-#include "ndarray/kernels/conv/channelwise.h"
 #include "ndarray/kernels/conv/segments.h"
-#include "ndarray/kernels/map/copy_loops.h"
+#include "ndarray/kernels/micro/kernels.h"
 
 enum {
     TILE_ROWS = 16 * TARRY__BLOCK_ROWS,
@@ -27,7 +26,7 @@ enum {
 };
 
 typedef struct {
-    const tarry__layer *layer;
+    const tarry__direct *direct;
     tarry__packing packing;
     tarry__field field;
     int64_t slice; /* the terms in each */
@@ -36,9 +35,9 @@ typedef struct {
     int64_t tiles, pieces;
     bool shares_weights; /* consecutive tiles do; otherwise they share their input */
     atomic_bool failed;
-} layer_job;
+} direct_job;
 
-/* `column` counts from the start of the group, and `filter` from that of the layer. */
+/* `column` counts from the start of the group, and `filter` from the first group. */
 typedef struct {
     int64_t group, row, rows, column, filter, columns;
     const float *panel;
@@ -50,34 +49,34 @@ static const float *offset_by(const float *numbers, int64_t offset) {
     return numbers ? numbers + offset : NULL;
 }
 
-static tarry__epilogue epilogue_of(const layer_job *job, const tile *part) {
-    const tarry__layer *layer = job->layer;
-    tarry__epilogue epilogue = layer->epilogue;
-    if (layer->kind != TARRY__LAYER_CHANNELWISE)
-        epilogue.bias = offset_by(layer->filtering.bias, part->filter);
+static tarry__epilogue epilogue_of(const direct_job *job, const tile *part) {
+    const tarry__direct *direct = job->direct;
+    tarry__epilogue epilogue = direct->epilogue;
+    if (direct->kind != TARRY__DIRECT_CHANNELWISE)
+        epilogue.bias = offset_by(direct->filtering.bias, part->filter);
     epilogue.center = offset_by(epilogue.center, part->filter);
     epilogue.scale = offset_by(epilogue.scale, part->filter);
     epilogue.shift = offset_by(epilogue.shift, part->filter);
-    epilogue.residual_stride = layer->filtering.filters;
+    epilogue.residual_stride = direct->filtering.filters;
     return epilogue;
 }
 
 /* Aims the block and its epilogue at the rows of the tile from `row` on. */
-static void aim(tarry__panel_block *block, tarry__epilogue *epilogue, const layer_job *job,
+static void aim(tarry__panel_block *block, tarry__epilogue *epilogue, const direct_job *job,
                 const tile *part, int64_t row) {
     block->rows = tarry__block_rows(part->rows - row);
     block->out = part->out + row * part->out_stride;
-    epilogue->residual = offset_by(job->layer->epilogue.residual,
+    epilogue->residual = offset_by(job->direct->epilogue.residual,
                                    (part->row + row) * epilogue->residual_stride + part->filter);
 }
 
-static int64_t panel_width(const layer_job *job, const tile *part) {
+static int64_t panel_width(const direct_job *job, const tile *part) {
     return tarry__smaller(job->packing.width, job->packing.padded_filters - part->column);
 }
 
-static void multiply_tile(const layer_job *job, const tile *part, bool has_epilogue) {
+static void multiply_tile(const direct_job *job, const tile *part, bool has_epilogue) {
     const tarry__packing *packing = &job->packing;
-    const tarry__filtering *filtering = &job->layer->filtering;
+    const tarry__filtering *filtering = &job->direct->filtering;
     const float *from = offset_by(filtering->from, part->group * job->field.channels);
     const float *panel = part->panel;
     const int64_t width = panel_width(job, part);
@@ -105,7 +104,7 @@ static void multiply_tile(const layer_job *job, const tile *part, bool has_epilo
             aim(&block, &epilogue, job, part, row);
             block.segment_count =
                 tarry__find_segments(segments, &job->field, &slice, from, &place, block.rows);
-            TARRY__ISA_PICK(tarry__panels)->multiply_block(&block);
+            tarry__kernels->multiply_block(&block);
             block.ahead += (uintptr_t)((end - term) * block.ahead_stride) * sizeof(float);
         }
     }
@@ -122,9 +121,9 @@ static void find_divisors(tarry__channel_block *self, const tarry__field *field,
     }
 }
 
-static void slide_tile(const layer_job *job, const tile *part, bool has_epilogue) {
-    const tarry__layer *layer = job->layer;
-    const float *from = offset_by(layer->filtering.from, part->filter);
+static void slide_tile(const direct_job *job, const tile *part, bool has_epilogue) {
+    const tarry__direct *direct = job->direct;
+    const float *from = offset_by(direct->filtering.from, part->filter);
     tarry__place place = tarry__place_of(&job->field, part->row);
     tarry__epilogue epilogue = epilogue_of(job, part);
     tarry__segment segments[TARRY__SLICE_TAPS];
@@ -136,27 +135,27 @@ static void slide_tile(const layer_job *job, const tile *part, bool has_epilogue
                                            .out_stride = part->out_stride,
                                            .columns = part->columns,
                                            .epilogue = has_epilogue ? &epilogue : NULL},
-                                 .kind = layer->slide,
-                                 .bias = offset_by(layer->filtering.bias, part->filter)};
+                                 .kind = direct->slide,
+                                 .bias = offset_by(direct->filtering.bias, part->filter)};
     for (int64_t row = 0; row < part->rows; row += self.block.rows) {
         aim(&self.block, &epilogue, job, part, row);
         if (self.kind == TARRY__SLIDE_MEAN || self.kind == TARRY__SLIDE_PADDED_MEAN)
             find_divisors(&self, &job->field, place);
         self.block.segment_count =
             tarry__find_segments(segments, &job->field, &slice, from, &place, self.block.rows);
-        TARRY__ISA_PICK(tarry__channelwise)->slide_block(&self);
+        tarry__kernels->slide_block(&self);
     }
 }
 
-static void fill_tile(const layer_job *job, const tile *part, bool has_epilogue) {
-    (job->layer->kind == TARRY__LAYER_CHANNELWISE ? slide_tile : multiply_tile)(job, part,
-                                                                                has_epilogue);
+static void fill_tile(const direct_job *job, const tile *part, bool has_epilogue) {
+    (job->direct->kind == TARRY__DIRECT_CHANNELWISE ? slide_tile : multiply_tile)(job, part,
+                                                                                  has_epilogue);
 }
 
 /* One sum of a tile's first row, with the bits that tarry__multiply_again or tarry__slide gives. */
-static double wide_sum_at(const layer_job *job, const tile *part, int64_t column) {
-    const tarry__filtering *filtering = &job->layer->filtering;
-    const bool slides = job->layer->kind == TARRY__LAYER_CHANNELWISE;
+static double wide_sum_at(const direct_job *job, const tile *part, int64_t column) {
+    const tarry__filtering *filtering = &job->direct->filtering;
+    const bool slides = job->direct->kind == TARRY__DIRECT_CHANNELWISE;
     const float *from =
         offset_by(filtering->from, slides ? part->filter : part->group * job->field.channels);
     const int64_t width = slides ? job->packing.width : panel_width(job, part);
@@ -181,7 +180,7 @@ static double wide_sum_at(const layer_job *job, const tile *part, int64_t column
 }
 
 /* Stores one sum through the epilogue, by way of a block with no terms. */
-static void finish_sum(const layer_job *job, tile part, int64_t row, int64_t column, float sum) {
+static void finish_sum(const direct_job *job, tile part, int64_t row, int64_t column, float sum) {
     part.filter += column;
     part.out += column;
     tarry__epilogue epilogue = epilogue_of(job, &part);
@@ -189,12 +188,12 @@ static void finish_sum(const layer_job *job, tile part, int64_t row, int64_t col
     aim(&block, &epilogue, job, &part, row);
     block.rows = 1;
     *block.out = sum;
-    TARRY__ISA_PICK(tarry__panels)->multiply_block(&block);
+    tarry__kernels->multiply_block(&block);
 }
 
 /* Computes the sums that are not finite again. A clamp can hide them, so each row is first made
  * once more without its epilogue. */
-__attribute__((noinline, cold)) static void mend_tile(const layer_job *job, const tile *part) {
+__attribute__((noinline, cold)) static void mend_tile(const direct_job *job, const tile *part) {
     _Alignas(64) float sums[LONGEST_SEGMENT];
     tile line = *part;
     line.out = sums;
@@ -228,12 +227,12 @@ static int64_t share_start(int64_t count, int64_t shares, int64_t share) {
     return share * (count / shares) + tarry__larger(0, share - (shares - count % shares));
 }
 
-static int64_t first_row(const layer_job *job, int64_t band) {
+static int64_t first_row(const direct_job *job, int64_t band) {
     int64_t blocks = tarry__divide_up(job->rows, TARRY__BLOCK_ROWS);
     return tarry__smaller(job->rows, share_start(blocks, job->down, band) * TARRY__BLOCK_ROWS);
 }
 
-static tile locate_tile(const layer_job *job, int64_t index) {
+static tile locate_tile(const direct_job *job, int64_t index) {
     const int64_t across = job->packing.groups * job->across;
     const int64_t panel = job->shares_weights ? index / job->down : index % across;
     const int64_t band = job->shares_weights ? index % job->down : index / across;
@@ -246,17 +245,17 @@ static tile locate_tile(const layer_job *job, int64_t index) {
     return part;
 }
 
-static const float *find_panel(const layer_job *job, const tile *part) {
+static const float *find_panel(const direct_job *job, const tile *part) {
     int64_t column = part->group * job->packing.padded_filters + part->column;
-    return offset_by(job->layer->filtering.weights, job->layer->kind == TARRY__LAYER_CHANNELWISE
-                                                        ? column
-                                                        : column * job->packing.depth);
+    return offset_by(job->direct->filtering.weights, job->direct->kind == TARRY__DIRECT_CHANNELWISE
+                                                         ? column
+                                                         : column * job->packing.depth);
 }
 
-static void compute_tile(const layer_job *job, tile part, const float *panel) {
-    const tarry__filtering *filtering = &job->layer->filtering;
+static void compute_tile(const direct_job *job, tile part, const float *panel) {
+    const tarry__filtering *filtering = &job->direct->filtering;
     _Alignas(64) float buffer[TILE_ROWS * TARRY__PANEL_COLUMNS];
-    const bool is_in_place = job->layer->gives_channels_last;
+    const bool is_in_place = job->direct->gives_channels_last;
     part.panel = panel;
     part.out =
         is_in_place ? (float *)filtering->to + part.row * filtering->filters + part.filter : buffer;
@@ -272,7 +271,7 @@ static void compute_tile(const layer_job *job, tile part, const float *panel) {
 /* Helpers take pieces from the back. The second half is reversed, so that they too go forwards
  * through memory, as prefetching expects. */
 static void compute_pieces(void *data, int64_t begin, int64_t end) {
-    const layer_job *job = data;
+    const direct_job *job = data;
     const int64_t half = job->pieces / 2;
     for (int64_t taken = begin; taken < end; taken++) {
         const int64_t piece = taken < half ? taken : job->pieces - 1 - (taken - half);
@@ -285,7 +284,7 @@ static void compute_pieces(void *data, int64_t begin, int64_t end) {
 }
 
 static void pack_and_compute_panels(void *data, int64_t begin, int64_t end) {
-    layer_job *job = data;
+    direct_job *job = data;
     void *block = NULL;
     size_t size = (size_t)(job->packing.width * job->packing.depth) * sizeof(float);
     float *panel = posix_memalign(&block, LINE_FLOATS * sizeof(float), size) == 0 ? block : NULL;
@@ -294,8 +293,8 @@ static void pack_and_compute_panels(void *data, int64_t begin, int64_t end) {
     for (int64_t index = begin * job->down; panel && index < end * job->down; index++) {
         tile part = locate_tile(job, index);
         if (part.row == 0)
-            tarry__layer_pack_panel(job->layer, panel, job->layer->filtering.weights,
-                                    (tarry__range){part.filter, part.filter + part.columns});
+            tarry__direct_pack_panel(job->direct, panel, job->direct->filtering.weights,
+                                     (tarry__range){part.filter, part.filter + part.columns});
         compute_tile(job, part, panel);
     }
     free(panel);
@@ -306,15 +305,15 @@ static int64_t even_share(int64_t count, int64_t most, int64_t multiple) {
     return tarry__divide_up(share, multiple) * multiple;
 }
 
-static void choose_tiles(layer_job *job) {
-    const tarry__layer *layer = job->layer;
+static void choose_tiles(direct_job *job) {
+    const tarry__direct *direct = job->direct;
     const tarry__packing *packing = &job->packing;
     int64_t most_rows = TILE_ROWS, work = ELEMENT_WORK + packing->depth;
     job->tile_columns = packing->width;
-    if (layer->kind == TARRY__LAYER_CHANNELWISE) {
+    if (direct->kind == TARRY__DIRECT_CHANNELWISE) {
         work = ELEMENT_WORK + packing->depth * TAP_WORK;
         job->tile_columns = even_share(
-            packing->filters, layer->gives_channels_last ? LONGEST_SEGMENT : TARRY__PANEL_COLUMNS,
+            packing->filters, direct->gives_channels_last ? LONGEST_SEGMENT : TARRY__PANEL_COLUMNS,
             TARRY__PANEL_MULTIPLE);
         most_rows = tarry__smaller(TILE_ROWS, 1 + PIECE_WORK / (work * job->tile_columns));
     }
@@ -329,27 +328,27 @@ static void choose_tiles(layer_job *job) {
     int64_t grain = 1 + PIECE_WORK / (job->rows / job->down) / job->tile_columns / work;
     job->pieces = tarry__larger(1, job->tiles / grain);
     /* The larger of the two is divided between the threads, and each reads all of the other. */
-    job->shares_weights = tarry__layer_streams_weights(layer);
+    job->shares_weights = tarry__direct_streams_weights(direct);
 }
 
-static void describe_field(layer_job *job) {
-    const tarry__layer *layer = job->layer;
-    tarry__window window = layer->filtering.window;
+static void describe_field(direct_job *job) {
+    const tarry__direct *direct = job->direct;
+    tarry__window window = direct->filtering.window;
     if (tarry__window_is_pointwise(&window)) {
         /* As one long line, no block of it meets an edge. */
         window.axes[0].input = window.axes[0].output = 1;
         window.axes[1] = window.axes[0];
         window.axes[2].input = window.axes[2].output = job->rows;
     }
-    tarry__field_init(&job->field, &window, layer->filtering.channels);
-    job->field.channels = layer->filtering.channels / layer->filtering.groups;
-    job->field.descends = layer->kind == TARRY__LAYER_CHANNELWISE;
+    tarry__field_init(&job->field, &window, direct->filtering.channels);
+    job->field.channels = direct->filtering.channels / direct->filtering.groups;
+    job->field.descends = direct->kind == TARRY__DIRECT_CHANNELWISE;
 }
 
-static void plan(layer_job *job) {
+static void describe_job(direct_job *job) {
     static const _Alignas(64) float zeros[LONGEST_SEGMENT];
-    const tarry__filtering *filtering = &job->layer->filtering;
-    job->packing = tarry__layer_packing(job->layer);
+    const tarry__filtering *filtering = &job->direct->filtering;
+    job->packing = tarry__direct_packing(job->direct);
     job->rows = filtering->batch * tarry__window_outputs(&filtering->window);
     describe_field(job);
     job->field.padding = zeros;
@@ -360,11 +359,11 @@ static void plan(layer_job *job) {
     choose_tiles(job);
 }
 
-void tarry__layer_run(const tarry__team *team, const tarry__layer *layer) {
+void tarry__direct_run(const tarry__team *team, const tarry__direct *direct) {
     _Alignas(64) float lowest[LONGEST_SEGMENT];
-    layer_job job = {.layer = layer};
-    plan(&job);
-    if (layer->kind == TARRY__LAYER_CHANNELWISE && layer->slide == TARRY__SLIDE_MAX) {
+    direct_job job = {.direct = direct};
+    describe_job(&job);
+    if (direct->kind == TARRY__DIRECT_CHANNELWISE && direct->slide == TARRY__SLIDE_MAX) {
         for (int i = 0; i < LONGEST_SEGMENT; i++)
             lowest[i] = -INFINITY;
         job.field.padding = lowest;
@@ -372,16 +371,16 @@ void tarry__layer_run(const tarry__team *team, const tarry__layer *layer) {
     tarry__team_for(team, compute_pieces, &job, job.pieces, 1);
 }
 
-bool tarry__layer_streams_weights(const tarry__layer *layer) {
-    const tarry__filtering *shape = &layer->filtering;
-    return layer->kind == TARRY__LAYER_CONV &&
+bool tarry__direct_streams_weights(const tarry__direct *direct) {
+    const tarry__filtering *shape = &direct->filtering;
+    return direct->kind == TARRY__DIRECT_CONV &&
            shape->filters / shape->groups * tarry__window_taps(&shape->window) >
                shape->batch * tarry__window_outputs(&shape->window);
 }
 
-bool tarry__layer_run_unpacked(const tarry__team *team, const tarry__layer *layer) {
-    layer_job job = {.layer = layer};
-    plan(&job);
+bool tarry__direct_run_unpacked(const tarry__team *team, const tarry__direct *direct) {
+    direct_job job = {.direct = direct};
+    describe_job(&job);
     job.shares_weights = true;
     tarry__team_for(team, pack_and_compute_panels, &job, job.tiles / job.down,
                     tarry__divide_up(job.tiles / job.pieces, job.down));

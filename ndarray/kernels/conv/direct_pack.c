@@ -1,9 +1,10 @@
-/* Packs weights into the panels that layer.h describes. */
+/* Packs weights into the panels that direct_pack.h describes. */
+#include "ndarray/kernels/conv/direct_pack.h"
+
 #include <string.h>
 
 #include "ndarray/kernels/base/counts.h"
-#include "ndarray/kernels/conv/direct.h"
-#include "ndarray/kernels/map/copy_loops.h"
+#include "ndarray/kernels/micro/kernels.h"
 
 enum {
     CHUNK = 64, /* terms that are transposed at a time */
@@ -11,7 +12,7 @@ enum {
 };
 
 typedef struct {
-    const tarry__layer *layer;
+    const tarry__direct *direct;
     tarry__packing packing;
     float *to;
     const float *from;
@@ -22,22 +23,22 @@ static int64_t pad(int64_t columns) {
 }
 
 /* Panels are as even as can be, because a narrow one is slow. */
-tarry__packing tarry__layer_packing(const tarry__layer *layer) {
-    const tarry__filtering *shape = &layer->filtering;
+tarry__packing tarry__direct_packing(const tarry__direct *direct) {
+    const tarry__filtering *shape = &direct->filtering;
     int64_t taps = tarry__window_taps(&shape->window);
-    if (layer->kind == TARRY__LAYER_CHANNELWISE)
+    if (direct->kind == TARRY__DIRECT_CHANNELWISE)
         return (tarry__packing){1, taps, shape->filters, pad(shape->filters), pad(shape->filters)};
     int64_t filters = shape->filters / shape->groups;
-    int64_t panels = tarry__divide_up(filters, pad(TARRY__ISA_PICK(tarry__panels)->pass_columns));
+    int64_t panels = tarry__divide_up(filters, pad(tarry__kernels->pass_columns));
     return (tarry__packing){shape->groups, shape->channels / shape->groups * taps, filters,
                             pad(filters), pad(tarry__divide_up(filters, panels))};
 }
 
-void tarry__layer_pack_panel(const tarry__layer *layer, float *panel, const float *weights,
-                             tarry__range filters) {
+void tarry__direct_pack_panel(const tarry__direct *direct, float *panel, const float *weights,
+                              tarry__range filters) {
     _Alignas(64) float rows[CHUNK][TARRY__PANEL_COLUMNS] = {0};
-    const int64_t taps = tarry__window_taps(&layer->filtering.window);
-    const int64_t channels = layer->filtering.channels / layer->filtering.groups;
+    const int64_t taps = tarry__window_taps(&direct->filtering.window);
+    const int64_t channels = direct->filtering.channels / direct->filtering.groups;
     const int64_t depth = taps * channels, columns = filters.end - filters.begin;
     const int64_t stride = pad(columns);
     const float *from = weights + filters.begin * depth;
@@ -65,10 +66,10 @@ static void pack_panels(void *data, int64_t begin, int64_t end) {
     for (int64_t index = begin; index < end; index++) {
         int64_t group = index / panels, column = index % panels * packing->width;
         int64_t first = group * packing->filters + column;
-        int64_t end = tarry__smaller(first + packing->width, (group + 1) * packing->filters);
-        tarry__layer_pack_panel(
-            job->layer, job->to + (group * packing->padded_filters + column) * packing->depth,
-            job->from, (tarry__range){first, end});
+        int64_t limit = tarry__smaller(first + packing->width, (group + 1) * packing->filters);
+        tarry__direct_pack_panel(
+            job->direct, job->to + (group * packing->padded_filters + column) * packing->depth,
+            job->from, (tarry__range){first, limit});
     }
 }
 
@@ -85,14 +86,14 @@ static void pack_channelwise(float *to, const tarry__packing *packing, const tar
     }
 }
 
-void tarry__layer_pack(const tarry__team *team, const tarry__layer *layer, float *packed,
-                       const float *weights) {
-    const tarry__packing packing = tarry__layer_packing(layer);
-    if (layer->kind == TARRY__LAYER_CHANNELWISE) {
-        pack_channelwise(packed, &packing, &layer->filtering.window, weights);
+void tarry__direct_pack(const tarry__team *team, const tarry__direct *direct, float *packed,
+                        const float *weights) {
+    const tarry__packing packing = tarry__direct_packing(direct);
+    if (direct->kind == TARRY__DIRECT_CHANNELWISE) {
+        pack_channelwise(packed, &packing, &direct->filtering.window, weights);
         return;
     }
-    pack_job job = {layer, packing, packed, weights};
+    pack_job job = {direct, packing, packed, weights};
     tarry__team_for(team, pack_panels, &job,
                     packing.groups * tarry__divide_up(packing.filters, packing.width),
                     1 + PIECE_ELEMENTS / (packing.width * packing.depth));

@@ -1,3 +1,4 @@
+/* Turns places and taps into the addresses of segments. */
 #include "ndarray/kernels/conv/segments.h"
 
 #include "ndarray/kernels/base/counts.h"

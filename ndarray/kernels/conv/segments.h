@@ -2,8 +2,8 @@
 #ifndef TARRY_KERNELS_CONV_SEGMENTS_H
 #define TARRY_KERNELS_CONV_SEGMENTS_H
 
-#include "ndarray/kernels/conv/window.h"
-#include "ndarray/kernels/product/panel.h"
+#include "ndarray/kernels/base/window.h"
+#include "ndarray/kernels/micro/product/block.h"
 
 /* The most taps that one slice of a sum can touch. */
 #define TARRY__SLICE_TAPS 65

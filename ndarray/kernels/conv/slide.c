@@ -1,4 +1,6 @@
-/* Shares out the positions of each bundle of planes. No output depends on where the cuts fall. */
+/* Runs the window loops over all planes.
+ *
+ * Shares out the positions of each bundle of planes. No output depends on where the cuts fall. */
 #include "ndarray/kernels/conv/slide.h"
 
 #include <stdatomic.h>
@@ -6,7 +8,7 @@
 #include "ndarray/kernels/base/overflow.h"
 #include "ndarray/kernels/base/total.h"
 #include "ndarray/kernels/base/wide_sum.h"
-#include "ndarray/kernels/conv/window_vector.h"
+#include "ndarray/kernels/micro/kernels.h"
 
 enum {
     PIECE_TAPS = 1 << 16, /* for each plane of a bundle: some tens of microseconds */
@@ -42,7 +44,7 @@ static tarry__plane locate_plane(const tarry__filtering *filtering, int64_t inde
 static void slide_range(void *data, int64_t begin, int64_t end) {
     slide_job *job = data;
     const tarry__filtering *filtering = job->filtering;
-    const tarry__window_loops *loops = &TARRY__ISA_PICK(tarry__windows)->by_dtype[filtering->dtype];
+    const tarry__window_loops *loops = &tarry__kernels->windows[filtering->dtype];
     int64_t outputs = tarry__window_outputs(&filtering->window);
     tarry__take_overflow();
     for (int64_t bundle = begin / outputs; bundle * outputs < end; bundle++) {

@@ -1,4 +1,6 @@
-/* A sieve of two bits for each entry, which stays in the cache, rules out most offsets that occur
+/* Numbers the repeated offsets of a list.
+ *
+ * A sieve of two bits for each entry, which stays in the cache, rules out most offsets that occur
  * once. For the rest, a table remembers where each first occurs. */
 #include "ndarray/kernels/index/repeats.h"
 

@@ -1,4 +1,6 @@
-/* Short slices that lie close together, as in a histogram, get a total for every element in their
+/* Adds slices of floats by way of wide totals.
+ *
+ * Short slices that lie close together, as in a histogram, get a total for every element in their
  * range. Otherwise only repeated slices get totals, and the others are added in place. */
 #include "ndarray/kernels/index/scatter_floats.h"
 

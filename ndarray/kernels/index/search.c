@@ -1,6 +1,7 @@
 /* Binary search by keys. A batch of searches descends together and without branches, so that their
  * cache misses overlap. */
-#include "ndarray/kernels/index/sort.h"
+#include "ndarray/kernels/index/search.h"
+
 #include "ndarray/kernels/index/sort_key.h"
 
 enum {

@@ -1,17 +1,9 @@
-/* A scatter's slices may coincide, so the team shares out their columns, and each piece goes
- * through all the slices in order. */
+/* Lists the offsets of slices, and gathers them. */
 #include "ndarray/kernels/index/slices.h"
 
 #include <string.h>
 
-#include "ndarray/kernels/base/combine.h"
-#include "ndarray/kernels/index/scatter_floats.h"
 #include "ndarray/kernels/index/take.h"
-
-enum {
-    PIECE_ELEMENTS = 65536,
-    FEWEST_COLUMNS = 512
-};
 
 /* Steps to the next row, and gives the distance to it. */
 static int64_t next_row(const tarry__view *view, int64_t *position) {
@@ -54,60 +46,4 @@ void tarry__gather(const tarry__team *team, void *out, const tarry__slices *from
     memcpy(strides + 1, slice->strides, slice->ndim * sizeof *strides);
     tarry__view line = {slice->data, shape, strides, slice->ndim + 1, slice->dtype};
     tarry__take(team, out, &line, 0, from->offsets, from->count);
-}
-
-__attribute__((always_inline)) static inline void
-scatter_as(tarry__scattering job, int64_t begin, int64_t end, tarry_dtype dtype, bool adds) {
-    int64_t size = (int64_t)tarry__dtype_size(dtype);
-    int64_t pitch = job.shared ? 0 : tarry__view_size(&job.to.slice) * size;
-    bool moves_runs = !adds && !job.within && end - begin > 4;
-    for (int64_t i = 0; i < job.to.count; i++) {
-        char *to = (char *)job.to.slice.data + job.to.offsets[i] * size;
-        const char *from = (const char *)job.values + i * pitch;
-        if (moves_runs) {
-            memcpy(to + begin * size, from + begin * size, (size_t)((end - begin) * size));
-            continue;
-        }
-        for (int64_t column = begin; column < end; column++) {
-            char *element = to + (job.within ? job.within[column] : column) * size;
-            if (adds)
-                tarry__combine(element, from + column * size, dtype, false);
-            else
-                memcpy(element, from + column * size, (size_t)size);
-        }
-    }
-}
-
-static void store_columns(void *data, int64_t begin, int64_t end) {
-    const tarry__scattering *job = data;
-    size_t size = tarry__dtype_size(job->to.slice.dtype);
-    if (size == 1)
-        scatter_as(*job, begin, end, TARRY_U8, false);
-    else if (size == 2)
-        scatter_as(*job, begin, end, TARRY_U16, false);
-    else if (size == 4)
-        scatter_as(*job, begin, end, TARRY_U32, false);
-    else
-        scatter_as(*job, begin, end, TARRY_U64, false);
-}
-
-/* The commonest dtype gets a loop of its own. */
-static void add_integer_columns(void *data, int64_t begin, int64_t end) {
-    const tarry__scattering *job = data;
-    tarry_dtype dtype = tarry__wrapping_dtype(job->to.slice.dtype);
-    if (dtype == TARRY_U64)
-        scatter_as(*job, begin, end, TARRY_U64, true);
-    else
-        scatter_as(*job, begin, end, dtype, true);
-}
-
-bool tarry__scatter(const tarry__team *team, const tarry__scattering *job) {
-    const tarry_dtype dtype = job->to.slice.dtype;
-    const int64_t columns = tarry__view_size(&job->to.slice);
-    const int64_t grain = FEWEST_COLUMNS * (1 + PIECE_ELEMENTS / FEWEST_COLUMNS / job->to.count);
-    if (job->adds && tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT)
-        return tarry__scatter_floats(team, job, grain);
-    tarry__team_for(team, job->adds ? add_integer_columns : store_columns, (void *)job, columns,
-                    grain);
-    return true;
 }

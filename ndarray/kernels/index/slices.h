@@ -1,4 +1,4 @@
-/* Reads and writes slices that lie at arbitrary offsets, to which indices and masks both come down.
+/* Slices that lie at arbitrary offsets, to which indices and masks both come down.
  * Offsets count elements, and may be negative. */
 #ifndef TARRY_KERNELS_INDEX_SLICES_H
 #define TARRY_KERNELS_INDEX_SLICES_H
@@ -31,9 +31,5 @@ typedef struct {
     bool shared;           /* there is one slice of values for all */
     bool adds;
 } tarry__scattering;
-
-/* Stores or adds the values, slice after slice. A float that gets several values is rounded only
- * after the last. Gives false when out of memory, and then has written nothing. */
-bool tarry__scatter(const tarry__team *team, const tarry__scattering *job);
 
 #endif

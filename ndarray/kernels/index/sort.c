@@ -1,4 +1,6 @@
-/* Each row becomes integer keys, which a radix sort orders in linear time, least byte first. Short
+/* Sorts rows.
+ *
+ * Each row becomes integer keys, which a radix sort orders in linear time, least byte first. Short
  * rows are sorted by insertion. The team shares out the rows. */
 #include "ndarray/kernels/index/sort.h"
 

@@ -1,4 +1,6 @@
-/* The output is a row of slices: one for each position before the axis and each index. The team
+/* Checks indices, and copies the slices that they select.
+ *
+ * The output is a row of slices: one for each position before the axis and each index. The team
  * shares out those slices. */
 #include "ndarray/kernels/index/take.h"
 
@@ -97,29 +99,30 @@ bool tarry__find_bad_index(const tarry__view *indices, int64_t size, int64_t *ba
 typedef struct {
     char *first;
     int64_t size, stride;
-} lane;
+} shelf;
 
-static lane lane_at(const take_job *job, int64_t position) {
+static shelf shelf_at(const take_job *job, int64_t position) {
     const tarry__view *from = job->from;
     int64_t element_size = (int64_t)tarry__dtype_size(from->dtype), offset = 0;
     for (size_t axis = job->axis; axis-- > 0; position /= from->shape[axis])
         offset += position % from->shape[axis] * from->strides[axis];
-    return (lane){(char *)from->data + offset * element_size, from->shape[job->axis],
-                  from->strides[job->axis] * element_size};
+    return (shelf){(char *)from->data + offset * element_size, from->shape[job->axis],
+                   from->strides[job->axis] * element_size};
 }
 
-static inline char *slice_at(lane from, int64_t index) {
+static inline char *slice_at(shelf from, int64_t index) {
     return from.first + (index < 0 ? index + from.size : index) * from.stride;
 }
 
 /* Inlined so that a constant size becomes one move. */
 __attribute__((always_inline)) static inline void
-gather_bytes(char *to, lane from, const int64_t *indices, int64_t count, size_t bytes) {
+gather_bytes(char *to, shelf from, const int64_t *indices, int64_t count, size_t bytes) {
     for (int64_t i = 0; i < count; i++, to += bytes)
         memcpy(to, slice_at(from, indices[i]), bytes);
 }
 
-static void gather_dense(char *to, lane from, const int64_t *indices, int64_t count, size_t bytes) {
+static void gather_dense(char *to, shelf from, const int64_t *indices, int64_t count,
+                         size_t bytes) {
     if (bytes == 1)
         gather_bytes(to, from, indices, count, 1);
     else if (bytes == 2)
@@ -132,7 +135,7 @@ static void gather_dense(char *to, lane from, const int64_t *indices, int64_t co
         gather_bytes(to, from, indices, count, bytes);
 }
 
-static void gather_strided(const take_job *job, char *to, lane from, const int64_t *indices,
+static void gather_strided(const take_job *job, char *to, shelf from, const int64_t *indices,
                            int64_t count) {
     int64_t dense_strides[TARRY_MAX_NDIM];
     tarry__view source = job->slice, target = job->slice;
@@ -152,7 +155,7 @@ static void take_slices(void *data, int64_t begin, int64_t end) {
         int64_t first = begin % job->count;
         int64_t count = job->count - first < end - begin ? job->count - first : end - begin;
         char *to = job->out + (size_t)begin * job->slice_bytes;
-        lane from = lane_at(job, begin / job->count);
+        shelf from = shelf_at(job, begin / job->count);
         if (dense)
             gather_dense(to, from, job->indices + first, count, job->slice_bytes);
         else

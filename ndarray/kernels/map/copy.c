@@ -3,8 +3,8 @@
 
 #include <stdalign.h>
 
-#include "ndarray/kernels/map/copy_loops.h"
-#include "ndarray/kernels/map/tiling.h"
+#include "ndarray/kernels/map/loop.h"
+#include "ndarray/kernels/micro/kernels.h"
 
 /* In elements. */
 #define BUFFER_LENGTH 512
@@ -39,7 +39,7 @@ static tarry_dtype stopover(tarry_dtype to, tarry_dtype from) {
 }
 
 static tarry__loop cast_loop(tarry_dtype to, tarry_dtype from) {
-    return (tarry__loop){TARRY__ISA_PICK(tarry__casts)->direct[from][to], 1, {from}, to};
+    return (tarry__loop){(*tarry__kernels->casts)[from][to], 1, {from}, to};
 }
 
 static void cast_dense(char *to, tarry_dtype to_dtype, const char *from, tarry_dtype from_dtype,
@@ -162,7 +162,7 @@ void tarry__copy(const tarry__team *team, const tarry__view *to, const tarry__vi
     }
     const tarry__view *views[] = {to, from};
     tarry__tiling tiling;
-    tarry__tiling_plan(&tiling, views, 2, TILE_CAPACITY);
+    tarry__tiling_init(&tiling, views, 2, TILE_CAPACITY);
     tarry__team_for(team, copy_tiles, &tiling, tiling.count, tiling.grain);
 }
 

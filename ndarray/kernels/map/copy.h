@@ -4,9 +4,14 @@
 
 #include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
+#include "ndarray/kernels/map/tiling.h"
 
 /* Copies `from`, broadcast to the shape of `to` and cast to its dtype. They do not overlap. */
 void tarry__copy(const tarry__team *team, const tarry__view *to, const tarry__view *from);
+
+/* Copies and casts one patch into another, apart from it. */
+void tarry__patch_copy(const tarry__patch *to, const tarry__patch *from, int64_t rows,
+                       int64_t columns);
 
 /* Casts `count` elements. Strides count elements. */
 void tarry__cast_run(void *to, tarry_dtype to_dtype, int64_t to_stride, const void *from,

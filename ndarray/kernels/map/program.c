@@ -1,4 +1,6 @@
-/* Loops want dense operands of their own dtypes. A view whose tile is already like that is used
+/* Runs a program tile by tile.
+ *
+ * Loops want dense operands of their own dtypes. A view whose tile is already like that is used
  * where it lies. Any other is copied to a buffer, and stays there while the next tile has the same
  * source, so that a scalar or a broadcast row is spread out only once. */
 #include "ndarray/kernels/map/program.h"
@@ -6,11 +8,11 @@
 #include <stdalign.h>
 
 #include "ndarray/kernels/map/copy.h"
-#include "ndarray/kernels/map/copy_loops.h"
 #include "ndarray/kernels/map/tiling.h"
+#include "ndarray/kernels/micro/kernels.h"
 
-/* Tiles hold whole blocks, between these numbers of elements. */
-#define SMALLEST_TILE TARRY__BLOCK_BYTES
+/* Tiles hold whole strips, between these numbers of elements. */
+#define SMALLEST_TILE TARRY__STRIP_BYTES
 #define LARGEST_TILE 2048
 
 /* From this size on a program waits for memory, and does best with these tiles. */
@@ -218,7 +220,7 @@ __attribute__((noinline)) static void run_tiled(const tarry__team *team, const t
     program.steps = steps;
     program.count = count;
     size_t view_count = place_steps(&program);
-    tarry__tiling_plan(&program.tiling, program.views, view_count, program.capacity);
+    tarry__tiling_init(&program.tiling, program.views, view_count, program.capacity);
     tarry__team_for(team, run_tiles, &program, program.tiling.count, program.tiling.grain);
 }
 

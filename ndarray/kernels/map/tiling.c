@@ -1,3 +1,4 @@
+/* Orders and merges the axes, chooses the shape of a tile, and finds each tile. */
 #include "ndarray/kernels/map/tiling.h"
 
 #include <stdlib.h>
@@ -83,7 +84,7 @@ static void choose_rows(tarry__tiling *tiling, size_t preferred) {
     }
 }
 
-void tarry__tiling_plan(tarry__tiling *tiling, const tarry__view *const *views, size_t view_count,
+void tarry__tiling_init(tarry__tiling *tiling, const tarry__view *const *views, size_t view_count,
                         int64_t capacity) {
     tiling->views = views;
     tiling->view_count = view_count;

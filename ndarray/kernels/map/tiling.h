@@ -52,7 +52,7 @@ typedef struct {
 
 /* Plans tiles of at most `capacity` elements, which is 64 or more. The first view gives the shape,
  * which is not empty, and the order. The tiling borrows `views`. */
-void tarry__tiling_plan(tarry__tiling *tiling, const tarry__view *const *views, size_t view_count,
+void tarry__tiling_init(tarry__tiling *tiling, const tarry__view *const *views, size_t view_count,
                         int64_t capacity);
 
 void tarry__tiling_locate(const tarry__tiling *tiling, int64_t index, tarry__tile *tile);
@@ -60,9 +60,5 @@ void tarry__tiling_locate(const tarry__tiling *tiling, int64_t index, tarry__til
 static inline bool tarry__patch_is_dense(const tarry__patch *patch, int64_t rows, int64_t columns) {
     return patch->column_stride == 1 && (rows == 1 || patch->row_stride == columns);
 }
-
-/* Copies and casts one patch into another, apart from it. */
-void tarry__patch_copy(const tarry__patch *to, const tarry__patch *from, int64_t rows,
-                       int64_t columns);
 
 #endif

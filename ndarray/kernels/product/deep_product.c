@@ -1,3 +1,4 @@
+/* Sums a product in slices, and computes again the elements that overflowed. */
 #include "ndarray/kernels/product/deep_product.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef TARRY_KERNELS_PRODUCT_DEEP_PRODUCT_H
 #define TARRY_KERNELS_PRODUCT_DEEP_PRODUCT_H
 
-#include "ndarray/kernels/product/matmul_vector.h"
+#include "ndarray/kernels/micro/product/product.h"
 
 /* The most terms of a product or a convolution that are added one after another. */
 #define TARRY__LONGEST_SUM 4096

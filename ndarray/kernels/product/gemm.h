@@ -2,20 +2,7 @@
 #ifndef TARRY_KERNELS_PRODUCT_GEMM_H
 #define TARRY_KERNELS_PRODUCT_GEMM_H
 
-#include <tarry/dtype.h>
-
-/* Strides count elements. */
-typedef struct {
-    void *data;
-    int64_t row_stride, column_stride;
-} tarry__matrix;
-
-/* out = a b, where `out` is rows x columns with a column stride of 1. No size is 0. */
-typedef struct {
-    tarry__matrix out, a, b;
-    int64_t rows, columns, depth;
-    tarry_dtype dtype;
-} tarry__product;
+#include "ndarray/kernels/micro/product/product.h"
 
 /* Whether the libraries can read such a matrix: one stride is 1 and the other clears it. */
 bool tarry__gemm_takes(const tarry__matrix *matrix, int64_t rows, int64_t columns);

@@ -7,8 +7,9 @@
 
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/base/overflow.h"
+#include "ndarray/kernels/micro/kernels.h"
 #include "ndarray/kernels/product/deep_product.h"
-#include "ndarray/kernels/product/panel.h"
+#include "ndarray/kernels/product/gemm.h"
 
 /* Work is counted in multiply-adds at a library's speed. */
 enum {
@@ -48,20 +49,19 @@ static bool outgrows_loops(tarry_dtype dtype, int64_t rows, int64_t columns, int
            (double)rows * (double)columns * (double)depth > TINY_WORK;
 }
 
-/* On the baseline, a library may find fused multiply-adds or wider vectors that we lack. */
+/* Where our kernel has no fused multiply-adds, a library may find them. */
 static bool suits_panels(tarry_dtype dtype, int64_t rows, int64_t columns, int64_t depth) {
     double elements =
         (double)rows * (double)columns + ((double)rows + (double)columns) * (double)depth;
-    return dtype == TARRY_F32 && tarry__isa_current() != TARRY__ISA_BASELINE &&
-           rows >= TARRY__PANEL_LEAST_ROWS && columns >= PANEL_LEAST_COLUMNS &&
-           elements <= PANEL_MOST_ELEMENTS;
+    return dtype == TARRY_F32 && tarry__kernels->has_fma && rows >= TARRY__PANEL_LEAST_ROWS &&
+           columns >= PANEL_LEAST_COLUMNS && elements <= PANEL_MOST_ELEMENTS;
 }
 
 static tarry__product_fn choose_kernel(tarry_dtype dtype, int64_t rows, int64_t columns,
                                        int64_t depth) {
     if (!outgrows_loops(dtype, rows, columns, depth))
-        return TARRY__ISA_PICK(tarry__product_loops)->by_dtype[dtype];
-    return suits_panels(dtype, rows, columns, depth) ? TARRY__ISA_PICK(tarry__panels)->multiply
+        return tarry__kernels->products[dtype];
+    return suits_panels(dtype, rows, columns, depth) ? tarry__kernels->multiply_panels
                                                      : tarry__gemm;
 }
 
@@ -95,7 +95,7 @@ static int64_t batch_stride(const matmul_job *job, const tarry__view *operand, s
 }
 
 /* Matrices of `a` that follow one another and share their `b` make one taller product. */
-static void fold_batch_into_rows(matmul_job *job) {
+static void merge_batch_into_rows(matmul_job *job) {
     for (; job->batch_ndim > 0; job->batch_ndim--) {
         size_t axis = job->batch_ndim - 1;
         int64_t count = job->out->shape[axis], stride = batch_stride(job, job->a, axis);
@@ -120,7 +120,7 @@ static double tile_work(const matmul_job *job) {
 
 /* The panel kernel copies only `b`, and a cut between columns adds nothing to that. */
 static bool cuts_columns(const matmul_job *job) {
-    if (job->multiply == TARRY__ISA_PICK(tarry__panels)->multiply &&
+    if (job->multiply == tarry__kernels->multiply_panels &&
         job->tile_columns > TARRY__PANEL_COLUMNS && job->tile_rows <= 2 * TARRY__PANEL_COLUMNS)
         return true;
     return job->tile_columns > job->tile_rows;
@@ -167,7 +167,7 @@ static tarry__product locate_tile(const matmul_job *job, int64_t index) {
 /* The panel kernel sums in slices of its own, and takes no product that has many of them. */
 static void multiply_tiles(void *data, int64_t begin, int64_t end) {
     matmul_job *job = data;
-    const bool has_panels = job->multiply == TARRY__ISA_PICK(tarry__panels)->multiply;
+    const bool has_panels = job->multiply == tarry__kernels->multiply_panels;
     for (int64_t index = begin; index < end; index++) {
         tarry__product tile = locate_tile(job, index);
         tarry__take_overflow();
@@ -197,7 +197,7 @@ bool tarry__matmul(const tarry__team *team, const tarry__view *out, const tarry_
         .slowdown = outgrows_loops(out->dtype, rows, columns, depth) ? 1 : LOOP_SLOWDOWN,
         .batch_ndim = out->ndim - 2,
     };
-    fold_batch_into_rows(&job);
+    merge_batch_into_rows(&job);
     job.batch = tarry__shape_size(out->shape, job.batch_ndim);
     choose_tiles(&job);
 

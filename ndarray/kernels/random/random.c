@@ -1,4 +1,6 @@
-/* Every distribution works the same way: draw a batch of bits, turn them into numbers in place, and
+/* The random distributions.
+ *
+ * Every distribution works the same way: draw a batch of bits, turn them into numbers in place, and
  * cast those to the output. Any batch can be drawn alone, so the team shares them out. */
 #include "ndarray/kernels/random/random.h"
 
@@ -6,7 +8,7 @@
 
 #include "ndarray/kernels/base/dtype.h"
 #include "ndarray/kernels/map/copy.h"
-#include "ndarray/kernels/random/random_vector.h"
+#include "ndarray/kernels/micro/kernels.h"
 
 #define BATCHES_PER_PIECE 128
 
@@ -20,10 +22,6 @@ typedef struct random_job {
     uint64_t start, range;
 } random_job;
 
-static const tarry__random_table *loops(void) {
-    return TARRY__ISA_PICK(tarry__random_loops);
-}
-
 static int64_t batch_length(tarry_dtype dtype) {
     return TARRY__BATCH_BYTES / (int64_t)tarry__dtype_size(dtype);
 }
@@ -33,7 +31,7 @@ static void fill_piece(void *data, int64_t begin, int64_t end) {
     int64_t length = batch_length(job->dtype);
     _Alignas(64) tarry__batch batch;
     for (int64_t first = begin; first < end; first += length) {
-        loops()->draw(&batch, job->stream, (uint64_t)(first / length));
+        tarry__kernels->random->draw(&batch, job->stream, (uint64_t)(first / length));
         job->convert(job, &batch, first);
         char *to = (char *)job->out->data + (size_t)first * tarry__dtype_size(job->out->dtype);
         tarry__cast_run(to, job->out->dtype, 1, &batch, job->dtype, 1,
@@ -62,9 +60,10 @@ static double value_below(tarry_dtype dtype, double value) {
 static void to_uniform(const random_job *job, tarry__batch *batch, int64_t first) {
     (void)first;
     if (job->dtype == TARRY_F32)
-        loops()->uniform_f32(batch, (float)job->low, (float)job->high, (float)job->greatest);
+        tarry__kernels->random->uniform_f32(batch, (float)job->low, (float)job->high,
+                                            (float)job->greatest);
     else
-        loops()->uniform_f64(batch, job->low, job->high, job->greatest);
+        tarry__kernels->random->uniform_f64(batch, job->low, job->high, job->greatest);
 }
 
 void tarry__random_uniform(const tarry__team *team, const tarry__view *out,
@@ -76,9 +75,9 @@ void tarry__random_uniform(const tarry__team *team, const tarry__view *out,
 static void to_normal(const random_job *job, tarry__batch *batch, int64_t first) {
     (void)first;
     if (job->dtype == TARRY_F32)
-        loops()->normal_f32(batch, (float)job->mean, (float)job->std);
+        tarry__kernels->random->normal_f32(batch, (float)job->mean, (float)job->std);
     else
-        loops()->normal_f64(batch, job->mean, job->std);
+        tarry__kernels->random->normal_f64(batch, job->mean, job->std);
 }
 
 void tarry__random_normal(const tarry__team *team, const tarry__view *out,
@@ -95,7 +94,7 @@ static inline uint64_t integer_below(uint64_t range, uint64_t bits, const random
     __uint128_t product = (__uint128_t)bits * range;
     for (uint64_t attempt = 1; (uint64_t)product < range && (uint64_t)product < -range % range;
          attempt++) {
-        philox4x32_ctr_t block = tarry__random_block(job->stream, attempt << 56 | (uint64_t)index);
+        philox4x32_ctr_t block = tarry__philox(job->stream, attempt << 56 | (uint64_t)index);
         product = (__uint128_t)((uint64_t)block.v[1] << 32 | block.v[0]) * range;
     }
     return (uint64_t)(product >> 64);

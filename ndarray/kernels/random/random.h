@@ -5,11 +5,7 @@
 
 #include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
-
-/* One call's share of a generator. */
-typedef struct {
-    uint64_t seed, count;
-} tarry__random_stream;
+#include "ndarray/kernels/micro/random/random_loops.h"
 
 /* Floats in [low, high). The bounds are finite values of the output's dtype, and low < high. */
 void tarry__random_uniform(const tarry__team *team, const tarry__view *out,

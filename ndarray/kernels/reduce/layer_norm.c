@@ -1,39 +1,24 @@
-/* A vector source: layer normalisation, in three passes over a row that usually stays in the cache.
- *
- * The first finds a center near the mean. The second measures the deviations from it, which gives
- * the variance and the part of the mean that the center is too coarse to hold. So the error depends
- * on the row's spread, however large its mean. A row whose squares leave the range is first scaled
- * by a power of two. */
+/* Shares out the rows of a layer normalisation. */
 #include "ndarray/kernels/reduce/layer_norm.h"
 
-#include <float.h>
-#include <math.h>
+#include "ndarray/kernels/micro/kernels.h"
 
-#include "ndarray/kernels/simd/lanes.h"
-
-/* Vectors that are summed in the row's own precision, before the total moves to a double. */
-#define BLOCK_VECTORS 64
+enum {
+    PIECE_ELEMENTS = 1 << 15
+};
 
 typedef struct {
-    double sum, squares;
-} moments;
+    tarry__norm_fn normalise;
+    const tarry__norm_rows *rows;
+} norm_job;
 
-/* The mean is `center` plus `rest`. The variance includes epsilon. */
-typedef struct {
-    double center, rest, variance;
-} statistics;
+static void normalise_rows(void *data, int64_t begin, int64_t end) {
+    const norm_job *job = data;
+    job->normalise(job->rows, begin, end);
+}
 
-#define REAL float
-#define LIMIT(name) FLT_##name
-#define VECTOR tarry__vf32
-#define NAME(name) name##_f32
-#include "ndarray/kernels/reduce/layer_norm_template.h"
-
-#define REAL double
-#define LIMIT(name) DBL_##name
-#define VECTOR tarry__vf64
-#define NAME(name) name##_f64
-#include "ndarray/kernels/reduce/layer_norm_template.h"
-
-const tarry__norm_table TARRY__ISA_NAME(tarry__layer_norms) = {
-    {[TARRY_F32] = normalise_f32, [TARRY_F64] = normalise_f64}};
+void tarry__layer_norm(const tarry__team *team, tarry_dtype dtype, const tarry__norm_rows *rows,
+                       int64_t count) {
+    tarry__team_for(team, normalise_rows, &(norm_job){tarry__kernels->norms[dtype], rows}, count,
+                    1 + PIECE_ELEMENTS / rows->length);
+}

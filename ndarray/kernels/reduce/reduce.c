@@ -1,4 +1,4 @@
-/* Runs a reduction's plan; reduce_plan.h explains tiles, leaves and pieces.
+/* Runs a reduction; reduce_order.h explains tiles, leaves and pieces.
  *
  * Leaves are merged pairwise within a piece, and pieces pairwise within a tile. The tree is fixed
  * by the plan, so the bits do not depend on which thread took which piece. */
@@ -8,22 +8,23 @@
 #include <string.h>
 
 #include "ndarray/kernels/map/copy.h"
+#include "ndarray/kernels/micro/kernels.h"
 #include "ndarray/kernels/reduce/reduce_again.h"
 
 typedef struct {
     const tarry__reduction *reduction;
-    const tarry__fold_kernel *kernel;
+    const tarry__reduce_kernel *kernel;
     const tarry__view *input;
     char *results;
     tarry_dtype result_dtype;
     char *partials; /* a tile of them for each piece, when tiles have several pieces */
-    tarry__reduce_plan plan;
+    tarry__reduce_order order;
 } reduce_job;
 
 typedef struct {
-    _Alignas(64) char tree[TARRY__PIECE_LEVELS][TARRY__TILE_BYTES];
+    _Alignas(64) char tree[TARRY__PIECE_LEVELS][TARRY__PARTIALS_BYTES];
     _Alignas(64) char gathered[TARRY__GATHER_BYTES];
-    _Alignas(64) char centers[TARRY__TILE_BYTES];
+    _Alignas(64) char centers[TARRY__PARTIALS_BYTES];
 } workspace;
 
 static int64_t bytes_of(int64_t count, tarry_dtype dtype) {
@@ -35,7 +36,7 @@ static void gather_run(const reduce_job *job, char *to, const char *from, int64_
                        int64_t count) {
     tarry_dtype input = job->input->dtype;
     tarry_dtype element = job->reduction->element;
-    tarry_dtype accumulator = job->plan.accumulator_dtype;
+    tarry_dtype accumulator = job->order.accumulator_dtype;
     bool wide_integer = element == TARRY_I64 && tarry__dtype_kind(input) != TARRY__KIND_FLOAT;
     if (element == input || element == accumulator || wide_integer) {
         tarry__cast_run(to, accumulator, 1, from, input, stride, count);
@@ -52,61 +53,61 @@ static void gather_run(const reduce_job *job, char *to, const char *from, int64_
     }
 }
 
-/* Copies a block whose columns lie `stride` apart, and points it at the copy. */
-static void gather_block(const reduce_job *job, tarry__reduce_leaf *block, int64_t stride,
+/* Copies terms whose columns lie `stride` apart, and points them at the copy. */
+static void gather_terms(const reduce_job *job, tarry__reduce_terms *terms, int64_t stride,
                          char *to) {
-    const char *from = block->data;
-    if (block->stride == block->columns * stride) {
-        gather_run(job, to, from, stride, block->rows * block->columns);
+    const char *from = terms->data;
+    if (terms->stride == terms->columns * stride) {
+        gather_run(job, to, from, stride, terms->rows * terms->columns);
     } else {
-        for (int64_t row = 0; row < block->rows; row++)
-            gather_run(job, to + bytes_of(row * block->columns, job->plan.accumulator_dtype),
-                       from + bytes_of(row * block->stride, job->input->dtype), stride,
-                       block->columns);
+        for (int64_t row = 0; row < terms->rows; row++)
+            gather_run(job, to + bytes_of(row * terms->columns, job->order.accumulator_dtype),
+                       from + bytes_of(row * terms->stride, job->input->dtype), stride,
+                       terms->columns);
     }
-    block->data = to;
-    block->stride = block->columns;
+    terms->data = to;
+    terms->stride = terms->columns;
 }
 
-static void fold_leaf(const reduce_job *job, workspace *space, const tarry__reduce_run *tile,
-                      int64_t index, void *partials) {
-    const tarry__reduce_plan *plan = &job->plan;
-    tarry__reduce_run leaf = tarry__find_run(&plan->reduced, index);
-    int64_t offset = plan->origin + tile->offset + leaf.offset;
-    tarry__reduce_leaf block = {
+static void reduce_leaf(const reduce_job *job, workspace *space, const tarry__reduce_run *tile,
+                        int64_t index, void *partials) {
+    const tarry__reduce_order *order = &job->order;
+    tarry__reduce_run leaf = tarry__find_run(&order->reduced, index);
+    int64_t offset = order->origin + tile->offset + leaf.offset;
+    tarry__reduce_terms terms = {
         .data = (const char *)job->input->data + bytes_of(offset, job->input->dtype),
-        .rows = plan->by_rows ? tile->length : leaf.length,
-        .columns = plan->by_rows ? leaf.length : tile->length,
-        .stride = (plan->by_rows ? &plan->kept : &plan->reduced)->axes[0].stride,
+        .rows = order->by_rows ? tile->length : leaf.length,
+        .columns = order->by_rows ? leaf.length : tile->length,
+        .stride = (order->by_rows ? &order->kept : &order->reduced)->axes[0].stride,
         .first_place = leaf.first_place,
         .centers = space->centers,
     };
-    if (plan->gathers)
-        gather_block(job, &block, (plan->by_rows ? &plan->reduced : &plan->kept)->axes[0].stride,
+    if (order->gathers)
+        gather_terms(job, &terms, (order->by_rows ? &order->reduced : &order->kept)->axes[0].stride,
                      space->gathered);
-    (plan->by_rows ? job->kernel->rows : job->kernel->columns)(partials, &block);
+    (order->by_rows ? job->kernel->rows : job->kernel->columns)(partials, &terms);
 }
 
 /* Copies a tile's centers, if there are any, next to each other. */
 static void gather_centers(const reduce_job *job, const tarry__reduce_run *tile, void *to) {
-    tarry_dtype dtype = job->plan.accumulator_dtype;
+    tarry_dtype dtype = job->order.accumulator_dtype;
     const char *centers = job->reduction->centers;
     if (centers)
         tarry__cast_run(to, dtype, 1, centers + bytes_of(tile->result_offset, dtype), dtype,
-                        job->plan.kept.axes[0].result_stride, tile->length);
+                        job->order.kept.axes[0].result_stride, tile->length);
 }
 
 /* Leaves the piece's partials in tree[0]. The tree counts in binary: it holds one finished branch
  * for each set bit in the number of leaves so far. */
-static void fold_piece(const reduce_job *job, workspace *space, const tarry__reduce_run *tile,
-                       int64_t piece) {
-    const tarry__reduce_plan *plan = &job->plan;
+static void reduce_piece(const reduce_job *job, workspace *space, const tarry__reduce_run *tile,
+                         int64_t piece) {
+    const tarry__reduce_order *order = &job->order;
     gather_centers(job, tile, space->centers);
-    int64_t first = piece * plan->leaves_per_piece;
+    int64_t first = piece * order->leaves_per_piece;
     size_t depth = 0;
-    for (int64_t done = 0; done < plan->leaves_per_piece && first + done < plan->reduced.runs;
+    for (int64_t done = 0; done < order->leaves_per_piece && first + done < order->reduced.runs;
          done++) {
-        fold_leaf(job, space, tile, first + done, space->tree[depth++]);
+        reduce_leaf(job, space, tile, first + done, space->tree[depth++]);
         for (int64_t carry = done; carry & 1; carry >>= 1, depth--)
             job->kernel->merge(space->tree[depth - 2], space->tree[depth - 1], tile->length);
     }
@@ -116,38 +117,38 @@ static void fold_piece(const reduce_job *job, workspace *space, const tarry__red
 
 static void write_results(const reduce_job *job, const tarry__reduce_run *tile, void *partials,
                           const void *centers) {
-    const tarry__reduce_plan *plan = &job->plan;
+    const tarry__reduce_order *order = &job->order;
     const tarry__reduction *reduction = job->reduction;
-    if (reduction->finish != TARRY__FINISH_NONE)
-        plan->accumulator->finish(partials, tile->length, reduction->finish, reduction->divisor);
-    tarry__reduce_again(&(tarry__finished_tile){partials, centers, *tile}, job->input, reduction,
-                        plan);
+    if (reduction->ending != TARRY__ENDING_NONE)
+        order->accumulator->ending(partials, tile->length, reduction->ending, reduction->divisor);
+    tarry__reduce_again(&(tarry__reduce_results){partials, centers, *tile}, job->input, reduction,
+                        order);
     tarry__cast_run(job->results + bytes_of(tile->result_offset, job->result_dtype),
-                    job->result_dtype, plan->kept.axes[0].result_stride, partials,
-                    plan->ranked ? TARRY_I64 : plan->accumulator_dtype,
-                    plan->ranked ? sizeof(tarry__ranked) / sizeof(int64_t) : 1, tile->length);
+                    job->result_dtype, order->kept.axes[0].result_stride, partials,
+                    order->ranked ? TARRY_I64 : order->accumulator_dtype,
+                    order->ranked ? sizeof(tarry__ranked) / sizeof(int64_t) : 1, tile->length);
 }
 
 static char *saved_partials(const reduce_job *job, int64_t tile, int64_t piece) {
-    const tarry__reduce_plan *plan = &job->plan;
+    const tarry__reduce_order *order = &job->order;
     return job->partials +
-           (tile * plan->pieces_per_tile + piece) * plan->kept.run_length * plan->partial_size;
+           (tile * order->pieces_per_tile + piece) * order->kept.run_length * order->partial_size;
 }
 
-static void fold_pieces(void *data, int64_t begin, int64_t end) {
+static void reduce_pieces(void *data, int64_t begin, int64_t end) {
     const reduce_job *job = data;
-    const tarry__reduce_plan *plan = &job->plan;
+    const tarry__reduce_order *order = &job->order;
     workspace space;
     for (int64_t index = begin; index < end; index++) {
         /* Neighbours in this order are neighbours in memory. */
         int64_t tile_index =
-            plan->by_rows ? index / plan->pieces_per_tile : index % plan->kept.runs;
-        int64_t piece = plan->by_rows ? index % plan->pieces_per_tile : index / plan->kept.runs;
-        tarry__reduce_run tile = tarry__find_run(&plan->kept, tile_index);
-        fold_piece(job, &space, &tile, piece);
+            order->by_rows ? index / order->pieces_per_tile : index % order->kept.runs;
+        int64_t piece = order->by_rows ? index % order->pieces_per_tile : index / order->kept.runs;
+        tarry__reduce_run tile = tarry__find_run(&order->kept, tile_index);
+        reduce_piece(job, &space, &tile, piece);
         if (job->partials)
             memcpy(saved_partials(job, tile_index, piece), space.tree[0],
-                   (size_t)(tile.length * plan->partial_size));
+                   (size_t)(tile.length * order->partial_size));
         else
             write_results(job, &tile, space.tree[0], space.centers);
     }
@@ -155,10 +156,10 @@ static void fold_pieces(void *data, int64_t begin, int64_t end) {
 
 static void merge_pieces(void *data, int64_t begin, int64_t end) {
     const reduce_job *job = data;
-    int64_t pieces = job->plan.pieces_per_tile;
-    _Alignas(64) char centers[TARRY__TILE_BYTES];
+    int64_t pieces = job->order.pieces_per_tile;
+    _Alignas(64) char centers[TARRY__PARTIALS_BYTES];
     for (int64_t index = begin; index < end; index++) {
-        tarry__reduce_run tile = tarry__find_run(&job->plan.kept, index);
+        tarry__reduce_run tile = tarry__find_run(&job->order.kept, index);
         for (int64_t gap = 1; gap < pieces; gap *= 2)
             for (int64_t piece = 0; piece + gap < pieces; piece += 2 * gap)
                 job->kernel->merge(saved_partials(job, index, piece),
@@ -171,11 +172,10 @@ static void merge_pieces(void *data, int64_t begin, int64_t end) {
 /* Of the comparisons, only those of bools get here. */
 static void reduce_nothing(void *results, tarry_dtype dtype, const tarry__view *input,
                            const tarry__reduction *reduction) {
-    double value = reduction->fold == TARRY__FOLD_PRODUCT || reduction->fold == TARRY__FOLD_MIN;
-    if (reduction->finish != TARRY__FINISH_NONE)
-        TARRY__ISA_PICK(tarry__folds)
-            ->by_dtype[TARRY_F64]
-            ->finish(&value, 1, reduction->finish, reduction->divisor);
+    double value = reduction->kind == TARRY__REDUCE_PRODUCT || reduction->kind == TARRY__REDUCE_MIN;
+    if (reduction->ending != TARRY__ENDING_NONE)
+        tarry__kernels->accumulators[TARRY_F64]->ending(&value, 1, reduction->ending,
+                                                        reduction->divisor);
     int64_t count = tarry__reduced_count(input, ~reduction->axes);
     if (count > 0)
         tarry__cast_run(results, dtype, 1, &value, TARRY_F64, 0, count);
@@ -195,29 +195,29 @@ bool tarry__reduce(const tarry__team *team, void *results, tarry_dtype dtype,
         reduce_nothing(results, dtype, input, reduction);
         return true;
     }
-    reduce_job job; /* not cleared: the plan is large, and a small reduction uses little of it */
-    const tarry__reduce_plan *plan = &job.plan;
-    tarry__plan_reduction(&job.plan, input, reduction);
+    reduce_job job; /* not cleared: the order is large, and a small reduction uses little of it */
+    const tarry__reduce_order *order = &job.order;
+    tarry__reduce_order_init(&job.order, input, reduction);
     job.reduction = reduction;
-    job.kernel = &plan->accumulator->folds[reduction->fold];
+    job.kernel = &order->accumulator->by_kind[reduction->kind];
     job.input = input;
     job.results = results;
     job.result_dtype = dtype;
     job.partials = NULL;
 
-    int64_t pieces = plan->kept.runs * plan->pieces_per_tile;
-    if (plan->pieces_per_tile > 1) {
+    int64_t pieces = order->kept.runs * order->pieces_per_tile;
+    if (order->pieces_per_tile > 1) {
         size_t size = 0;
-        if (__builtin_mul_overflow(pieces, plan->kept.run_length * plan->partial_size, &size))
+        if (__builtin_mul_overflow(pieces, order->kept.run_length * order->partial_size, &size))
             return false;
         job.partials = malloc(size);
         if (!job.partials)
             return false;
     }
-    tarry__team_for(team, fold_pieces, &job, pieces, plan->grain);
+    tarry__team_for(team, reduce_pieces, &job, pieces, order->grain);
     if (job.partials) {
-        int64_t grain = 1 + (1 << 17) / (plan->pieces_per_tile * plan->kept.run_length);
-        tarry__team_for(team, merge_pieces, &job, plan->kept.runs, grain);
+        int64_t grain = 1 + (1 << 17) / (order->pieces_per_tile * order->kept.run_length);
+        tarry__team_for(team, merge_pieces, &job, order->kept.runs, grain);
         free(job.partials);
     }
     return true;

@@ -1,4 +1,6 @@
-/* Whether a result is computed again depends on that result alone, and so its bits do not depend on
+/* Tests the results of a reduction, and computes the unsound ones again.
+ *
+ * Whether a result is computed again depends on that result alone, and so its bits do not depend on
  * its neighbours. */
 #include "ndarray/kernels/reduce/reduce_again.h"
 
@@ -17,7 +19,7 @@ enum {
 typedef struct {
     const tarry__view *input;
     const tarry__reduction *reduction;
-    const tarry__reduce_plan *plan;
+    const tarry__reduce_order *order;
     int64_t origin;
     int64_t next_leaf;
     tarry__reduce_run rest; /* of the current leaf */
@@ -25,7 +27,7 @@ typedef struct {
 
 /* Gives how many it read, which is 0 at the end. */
 static int64_t read_batch(reader *self, double *values) {
-    const tarry__reduce_axes *reduced = &self->plan->reduced;
+    const tarry__reduce_axes *reduced = &self->order->reduced;
     if (self->rest.length == 0) {
         if (self->next_leaf == reduced->runs)
             return 0;
@@ -108,13 +110,13 @@ static long double squares_of(reader line, double center) {
 
 static double compute_again(reader line, double center) {
     const tarry__reduction *reduction = line.reduction;
-    if (reduction->fold == TARRY__FOLD_PRODUCT)
+    if (reduction->kind == TARRY__REDUCE_PRODUCT)
         return product_of(line);
     long double total =
-        reduction->fold == TARRY__FOLD_SUM ? sum_of(line) : squares_of(line, center);
-    if (reduction->finish != TARRY__FINISH_NONE)
+        reduction->kind == TARRY__REDUCE_SUM ? sum_of(line) : squares_of(line, center);
+    if (reduction->ending != TARRY__ENDING_NONE)
         total /= reduction->divisor;
-    return (double)(reduction->finish == TARRY__FINISH_DIVIDE_AND_ROOT ? sqrtl(total) : total);
+    return (double)(reduction->ending == TARRY__ENDING_DIVIDE_AND_ROOT ? sqrtl(total) : total);
 }
 
 /* A spread is unsound if it overflowed, if the rounding of its center shows in it, or if it is the
@@ -128,36 +130,37 @@ static inline bool is_unsound_spread(double spread, double center, tarry_dtype d
     return (spread < least || !isfinite(spread)) && isfinite(center);
 }
 
-TARRY__TOTAL_INLINE void mend(const tarry__finished_tile *tile, reader line, tarry__fold fold,
-                              tarry_dtype dtype) {
+TARRY__TOTAL_INLINE void mend(const tarry__reduce_results *tile, reader line,
+                              tarry__reduce_kind kind, tarry_dtype dtype) {
     const int64_t size = (int64_t)tarry__dtype_size(dtype), length = tile->place.length;
-    const bool is_root = line.reduction->finish == TARRY__FINISH_DIVIDE_AND_ROOT;
+    const bool is_root = line.reduction->ending == TARRY__ENDING_DIVIDE_AND_ROOT;
     char *results = tile->results;
     for (int64_t i = 0; i < length; i++) {
         double result = tarry__load_float(results + i * size, dtype), center = 0;
-        bool is_unsound = fold == TARRY__FOLD_SUM ? !isfinite(result) : !isnormal(result);
-        if (fold == TARRY__FOLD_SQUARES) {
+        bool is_unsound = kind == TARRY__REDUCE_SUM ? !isfinite(result) : !isnormal(result);
+        if (kind == TARRY__REDUCE_SQUARES) {
             center = tarry__load_float((const char *)tile->centers + i * size, dtype);
             is_unsound = is_unsound_spread(result, center, dtype, is_root);
         }
         if (__builtin_expect(is_unsound, 0)) {
-            line.origin = line.plan->origin + tile->place.offset + i * line.plan->kept.axes->stride;
+            line.origin =
+                line.order->origin + tile->place.offset + i * line.order->kept.axes->stride;
             tarry__store_float(results + i * size, dtype, compute_again(line, center));
         }
     }
 }
 
-void tarry__reduce_again(const tarry__finished_tile *tile, const tarry__view *input,
-                         const tarry__reduction *reduction, const tarry__reduce_plan *plan) {
-    const reader line = {.input = input, .reduction = reduction, .plan = plan};
-    const tarry_dtype dtype = plan->accumulator_dtype;
+void tarry__reduce_again(const tarry__reduce_results *tile, const tarry__view *input,
+                         const tarry__reduction *reduction, const tarry__reduce_order *order) {
+    const reader line = {.input = input, .reduction = reduction, .order = order};
+    const tarry_dtype dtype = order->accumulator_dtype;
     if (tarry__dtype_kind(dtype) != TARRY__KIND_FLOAT || isnan(reduction->divisor) ||
-        reduction->finish > TARRY__FINISH_DIVIDE_AND_ROOT)
+        reduction->ending > TARRY__ENDING_DIVIDE_AND_ROOT)
         return;
-    if (reduction->fold == TARRY__FOLD_SUM && dtype == TARRY_F32)
-        mend(tile, line, TARRY__FOLD_SUM, TARRY_F32);
-    else if (reduction->fold == TARRY__FOLD_SUM)
-        mend(tile, line, TARRY__FOLD_SUM, TARRY_F64);
-    else if (reduction->fold == TARRY__FOLD_PRODUCT || reduction->fold == TARRY__FOLD_SQUARES)
-        mend(tile, line, reduction->fold, dtype);
+    if (reduction->kind == TARRY__REDUCE_SUM && dtype == TARRY_F32)
+        mend(tile, line, TARRY__REDUCE_SUM, TARRY_F32);
+    else if (reduction->kind == TARRY__REDUCE_SUM)
+        mend(tile, line, TARRY__REDUCE_SUM, TARRY_F64);
+    else if (reduction->kind == TARRY__REDUCE_PRODUCT || reduction->kind == TARRY__REDUCE_SQUARES)
+        mend(tile, line, reduction->kind, dtype);
 }

@@ -3,16 +3,16 @@
 #ifndef TARRY_KERNELS_REDUCE_REDUCE_AGAIN_H
 #define TARRY_KERNELS_REDUCE_REDUCE_AGAIN_H
 
-#include "ndarray/kernels/reduce/reduce_plan.h"
+#include "ndarray/kernels/reduce/reduce_order.h"
 
-/* Finished results of a tile, and their centers if the fold has any, in the accumulator's dtype. */
+/* Finished results of a tile, and their centers if the kind has any, in the accumulator's dtype. */
 typedef struct {
     void *results;
     const void *centers;
     tarry__reduce_run place;
-} tarry__finished_tile;
+} tarry__reduce_results;
 
-void tarry__reduce_again(const tarry__finished_tile *tile, const tarry__view *input,
-                         const tarry__reduction *reduction, const tarry__reduce_plan *plan);
+void tarry__reduce_again(const tarry__reduce_results *tile, const tarry__view *input,
+                         const tarry__reduction *reduction, const tarry__reduce_order *order);
 
 #endif

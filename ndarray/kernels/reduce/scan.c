@@ -1,4 +1,6 @@
-/* The view is a stack of matrices whose columns run along the axis. The team shares out the
+/* Running sums and products, in place.
+ *
+ * The view is a stack of matrices whose columns run along the axis. The team shares out the
  * columns, and neighbouring ones advance together, row by row. */
 #include "ndarray/kernels/reduce/scan.h"
 

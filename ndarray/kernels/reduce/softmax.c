@@ -7,7 +7,8 @@
 
 #include <stdatomic.h>
 
-#include "ndarray/kernels/reduce/reduce_vector.h"
+#include "ndarray/kernels/micro/kernels.h"
+#include "ndarray/kernels/reduce/reduce.h"
 
 enum {
     BATCH_ELEMENTS = 4096, /* input and output together fit a first-level cache */
@@ -32,7 +33,7 @@ typedef struct {
 typedef struct {
     const softmax_job *job;
     int64_t shape[3];
-    tarry__softmax_step step;
+    tarry__softmax_pass step;
     char *to;
     const char *from;
     _Alignas(64) char peaks[BATCH_LINES * sizeof(double)];
@@ -52,49 +53,50 @@ static void apply_step(void *data, int64_t begin, int64_t end) {
     for (int64_t outer = 0; outer < (by_rows ? 1 : batch->shape[0]); outer++) {
         int64_t offset = (outer * job->length + begin) * job->inner * size;
         int64_t line = outer * batch->shape[2] * size;
-        tarry__reduce_leaf block = {.data = batch->from + offset,
-                                    .rows = by_rows ? batch->shape[0] : end - begin,
-                                    .columns = by_rows ? end - begin : batch->shape[2],
-                                    .stride = by_rows ? job->length : job->inner,
-                                    .centers = batch->peaks + line};
-        job->kernels->softmax_step(batch->step, by_rows, batch->to + offset, &block,
+        tarry__reduce_terms terms = {.data = batch->from + offset,
+                                     .rows = by_rows ? batch->shape[0] : end - begin,
+                                     .columns = by_rows ? end - begin : batch->shape[2],
+                                     .stride = by_rows ? job->length : job->inner,
+                                     .centers = batch->peaks + line};
+        job->kernels->softmax_pass(batch->step, by_rows, batch->to + offset, &terms,
                                    batch->totals + line);
     }
 }
 
-static void run_pass(pass *batch, tarry__softmax_step step) {
+static void run_pass(pass *batch, tarry__softmax_pass step) {
     batch->step = step;
     tarry__team_for(batch->job->pass_team, apply_step, batch, batch->shape[1],
                     GRAIN_ELEMENTS / (batch->shape[0] * batch->shape[2]));
 }
 
-static bool reduce_lines(const pass *batch, void *results, tarry__fold fold,
-                         tarry__reduce_ending finish) {
+static bool reduce_lines(const pass *batch, void *results, tarry__reduce_kind kind,
+                         tarry__reduce_ending ending) {
     const softmax_job *job = batch->job;
     int64_t strides[] = {job->length * job->inner, job->inner, 1};
     tarry__view view = {(void *)batch->from, batch->shape, strides, 3, job->dtype};
-    tarry__reduction reduction = {.fold = fold,
+    tarry__reduction reduction = {.kind = kind,
                                   .axes = 1 << 1,
                                   .element = job->dtype,
-                                  .centers = fold == TARRY__FOLD_EXPONENTIALS ? batch->peaks : NULL,
-                                  .finish = finish};
+                                  .centers =
+                                      kind == TARRY__REDUCE_EXPONENTIALS ? batch->peaks : NULL,
+                                  .ending = ending};
     return tarry__reduce(job->pass_team, results, job->dtype, &view, &reduction);
 }
 
 static bool run_batch(pass *batch) {
-    if (!reduce_lines(batch, batch->peaks, TARRY__FOLD_MAX, TARRY__FINISH_NONE))
+    if (!reduce_lines(batch, batch->peaks, TARRY__REDUCE_MAX, TARRY__ENDING_NONE))
         return false;
     if (batch->job->logarithm) {
-        if (!reduce_lines(batch, batch->totals, TARRY__FOLD_EXPONENTIALS, TARRY__FINISH_LOG))
+        if (!reduce_lines(batch, batch->totals, TARRY__REDUCE_EXPONENTIALS, TARRY__ENDING_LOG))
             return false;
-        run_pass(batch, TARRY__STEP_SUBTRACT);
+        run_pass(batch, TARRY__PASS_SUBTRACT);
         return true;
     }
-    run_pass(batch, TARRY__STEP_EXPONENTIATE);
+    run_pass(batch, TARRY__PASS_EXPONENTIATE);
     batch->from = batch->to;
-    if (!reduce_lines(batch, batch->totals, TARRY__FOLD_SUM, TARRY__FINISH_RECIPROCAL))
+    if (!reduce_lines(batch, batch->totals, TARRY__REDUCE_SUM, TARRY__ENDING_RECIPROCAL))
         return false;
-    run_pass(batch, TARRY__STEP_SCALE);
+    run_pass(batch, TARRY__PASS_SCALE);
     return true;
 }
 
@@ -121,7 +123,7 @@ bool tarry__softmax(const tarry__team *team, void *to, const tarry__view *from, 
                     bool logarithm) {
     if (tarry__view_size(from) == 0)
         return true;
-    softmax_job job = {.kernels = TARRY__ISA_PICK(tarry__folds)->by_dtype[from->dtype],
+    softmax_job job = {.kernels = tarry__kernels->accumulators[from->dtype],
                        .to = to,
                        .from = from->data,
                        .dtype = from->dtype,

@@ -5,6 +5,7 @@
 #define TARRY_KERNELS_SIMD_VECTOR_H
 
 #include <sleef.h>
+#include <stdbool.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -12,7 +13,7 @@
 #include <immintrin.h>
 #endif
 
-#include "ndarray/kernels/simd/isa.h"
+#include "ndarray/kernels/simd/isa_name.h"
 
 /* TARRY__SLEEF_F32(exp, u10) names a function by its bound in tenths of a ULP, which is left empty
  * for exact ones. These are SLEEF's deterministic forms: no lane's result depends on another's. */
@@ -84,7 +85,13 @@ TARRY__INLINE tarry__vf64 tarry__select_f64(tarry__vi64 mask, tarry__vf64 yes, t
     return (tarry__vf64)((mask & (tarry__vi64)yes) | (~mask & (tarry__vi64)no));
 }
 
-/* a b + c, rounded once where the set has an instruction for that, and otherwise twice. */
+/* Whether the two functions below, which give a b + c, round once. Otherwise they round twice. */
+#ifdef __AVX2__
+#define TARRY__HAS_FMA true
+#else
+#define TARRY__HAS_FMA false
+#endif
+
 TARRY__INLINE tarry__vf32 tarry__multiply_add_f32(tarry__vf32 a, tarry__vf32 b, tarry__vf32 c) {
 #if defined(__AVX512F__)
     return _mm512_fmadd_ps(a, b, c);

@@ -1,5 +1,7 @@
 /* Ops that write the parts of an array that indices or a mask select. Values are broadcast to what
  * is selected, and cast to the array's dtype. Nothing is written before all has been checked. */
+#include "ndarray/kernels/index/scatter.h"
+
 #include "ndarray/ops/index/selection.h"
 
 /* A variant is a selector, and maybe this. */

@@ -1,6 +1,7 @@
 /* Sorting, and the searches that rest on it. */
 #include "ndarray/kernels/index/sort.h"
 
+#include "ndarray/kernels/index/search.h"
 #include "ndarray/kernels/index/take.h"
 #include "ndarray/ops/index/selection.h"
 

@@ -114,7 +114,7 @@ static tarry_error *infer_conv(const tarry__call *call, tarry__layout *result) {
 }
 
 /* The input changes its layout a few items at a time, so that the copy stays in the cache. */
-static tarry_error *convolve_items(tarry__call *call, tarry__layer layer) {
+static tarry_error *convolve_items(tarry__call *call, tarry__direct layer) {
     const tarry__filtering whole = layer.filtering;
     const tarry__view *x = &call->inputs[X];
     const int64_t results = whole.filters * tarry__window_outputs(&whole.window);
@@ -131,37 +131,38 @@ static tarry_error *convolve_items(tarry__call *call, tarry__layer layer) {
             items.data = tarry__view_at(x, item * x->strides[0]);
             tarry__copy(call->team, &copy, &items);
         }
-        tarry__layer_run(call->team, &layer);
+        tarry__direct_run(call->team, &layer);
     }
     return error;
 }
 
 /* Packs the weights for this one call. */
-static tarry_error *convolve_layer(tarry__call *call, tarry__layer *layer) {
-    const tarry__packing packing = tarry__layer_packing(layer);
+static tarry_error *convolve_layer(tarry__call *call, tarry__direct *layer) {
+    const tarry__packing packing = tarry__direct_packing(layer);
     const int64_t size = tarry__packed_size(&packing);
-    if (tarry__layer_streams_weights(layer) && size > COPIED_ELEMENTS) {
+    if (tarry__direct_streams_weights(layer) && size > COPIED_ELEMENTS) {
         tarry_error *error =
             tarry__call_channels_last(call, &call->inputs[X], &layer->filtering.from);
-        return error || tarry__layer_run_unpacked(call->team, layer) ? error : tarry__no_memory();
+        return error || tarry__direct_run_unpacked(call->team, layer) ? error : tarry__no_memory();
     }
     tarry__view packed;
     tarry_error *error =
         tarry__call_temporary(call, &(tarry__view){.shape = &size, .ndim = 1}, TARRY_F32, &packed);
     if (error)
         return error;
-    tarry__layer_pack(call->team, layer, packed.data, layer->filtering.weights);
+    tarry__direct_pack(call->team, layer, packed.data, layer->filtering.weights);
     layer->filtering.weights = packed.data;
     return convolve_items(call, *layer);
 }
 
 static tarry_error *convolve(tarry__call *call, tarry__filtering *conv, tarry__view *work) {
-    const bool is_direct = tarry__conv_is_direct(conv);
+    const bool is_direct = tarry__conv_runs_direct(conv);
     tarry_error *error = open_filtering(call, conv, work, is_direct ? WEIGHT : X);
     if (error)
         return error;
     if (is_direct)
-        return convolve_layer(call, &(tarry__layer){.filtering = *conv, .kind = TARRY__LAYER_CONV});
+        return convolve_layer(call,
+                              &(tarry__direct){.filtering = *conv, .kind = TARRY__DIRECT_CONV});
     return tarry__conv(call->team, conv) ? NULL : tarry__no_memory();
 }
 

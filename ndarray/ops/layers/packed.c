@@ -6,6 +6,7 @@
 
 #include "ndarray/core/array.h"
 #include "ndarray/kernels/conv/conv.h"
+#include "ndarray/kernels/micro/kernels.h"
 #include "ndarray/kernels/product/matmul.h"
 #include "ndarray/ops/attrs.h"
 #include "ndarray/ops/compose.h"
@@ -48,22 +49,22 @@ typedef struct {
 
 static const tarry__window_axis unit = {1, 1, 1, 1, 1, 0, 0};
 
-static tarry__layer layer_of(const recipe *self) {
-    return (tarry__layer){.filtering = {.window = self->window,
-                                        .dtype = TARRY_F32,
-                                        .batch = self->batch,
-                                        .channels = self->channels,
-                                        .filters = self->filters,
-                                        .groups = self->groups},
-                          .kind = (tarry__layer_kind)self->kind,
-                          .slide = (tarry__slide_kind)self->slide,
-                          .epilogue = {.clamps = self->is_rectified,
-                                       .low = self->is_rectified ? 0 : -INFINITY,
-                                       .high = INFINITY},
-                          .gives_channels_last = self->is_channels_last};
+static tarry__direct layer_of(const recipe *self) {
+    return (tarry__direct){.filtering = {.window = self->window,
+                                         .dtype = TARRY_F32,
+                                         .batch = self->batch,
+                                         .channels = self->channels,
+                                         .filters = self->filters,
+                                         .groups = self->groups},
+                           .kind = (tarry__direct_kind)self->kind,
+                           .slide = (tarry__slide_kind)self->slide,
+                           .epilogue = {.clamps = self->is_rectified,
+                                        .low = self->is_rectified ? 0 : -INFINITY,
+                                        .high = INFINITY},
+                           .gives_channels_last = self->is_channels_last};
 }
 
-static tarry__layer read_layer(const tarry__call *call) {
+static tarry__direct read_layer(const tarry__call *call) {
     recipe given;
     memcpy(&given, call->attrs[RECIPE].list, sizeof given);
     return layer_of(&given);
@@ -75,11 +76,11 @@ static tarry_error *infer(const tarry__call *call, tarry__layout *result) {
 }
 
 static tarry_error *run_pack(tarry__call *call) {
-    tarry__layer layer = read_layer(call);
+    tarry__direct layer = read_layer(call);
     tarry__view weight;
     tarry_error *error = tarry__call_dense(call, call->inputs, TARRY_F32, &weight);
     if (!error)
-        tarry__layer_pack(call->team, &layer, call->outputs->data, weight.data);
+        tarry__direct_pack(call->team, &layer, call->outputs->data, weight.data);
     return error;
 }
 
@@ -98,7 +99,7 @@ static tarry_error *open_inputs(tarry__call *call, const void **data) {
 }
 
 static tarry_error *run_layer(tarry__call *call) {
-    tarry__layer layer = read_layer(call);
+    tarry__direct layer = read_layer(call);
     tarry__epilogue *epilogue = &layer.epilogue;
     const void *data[INPUT_COUNT] = {0};
     tarry_error *error = open_inputs(call, data);
@@ -119,7 +120,7 @@ static tarry_error *run_layer(tarry__call *call) {
         epilogue->high = *(const float *)data[HIGH];
     if (isnan(epilogue->low))
         epilogue->high = epilogue->low;
-    tarry__layer_run(call->team, &layer);
+    tarry__direct_run(call->team, &layer);
     return NULL;
 }
 
@@ -178,8 +179,8 @@ static tarry_array *pack(tarry_scope *scope, tarry_array *weight, const recipe *
     /* Only a broadcast weight can be so large that its padded size would overflow. */
     if (weight->size > INT64_MAX / TARRY__PANEL_MULTIPLE)
         return NULL;
-    tarry__layer layer = layer_of(self);
-    tarry__packing packing = tarry__layer_packing(&layer);
+    tarry__direct layer = layer_of(self);
+    tarry__packing packing = tarry__direct_packing(&layer);
     return invoke(scope, &pack_row, &weight, self, (int64_t[]){tarry__packed_size(&packing)}, 1);
 }
 
@@ -195,21 +196,21 @@ static bool describe_filters(const tarry_array *weight, int64_t groups, recipe *
                      .slide = TARRY__SLIDE_WEIGH};
     for (size_t axis = 2; axis < weight->ndim; axis++)
         self->window.axes[TARRY__WINDOW_AXES + axis - weight->ndim].taps = weight->shape[axis];
-    tarry__layer layer = layer_of(self);
-    bool is_layer = tarry__conv_as_layer(&layer.filtering, &layer.kind);
+    tarry__direct layer = layer_of(self);
+    bool is_layer = tarry__conv_sums_as_direct(&layer.filtering, &layer.kind);
     self->kind = layer.kind;
     return is_layer;
 }
 
-/* The baseline kernel would be slower than a library. */
+/* Without fused multiply-adds, our kernel would be slower than a library. */
 static bool describe_matrix(const tarry_array *weight, recipe *self) {
-    if (!has_floats(weight) || weight->ndim != 2 || tarry__isa_current() == TARRY__ISA_BASELINE)
+    if (!has_floats(weight) || weight->ndim != 2 || !tarry__kernels->has_fma)
         return false;
     *self = (recipe){.window = {{unit, unit, unit}},
                      .channels = weight->shape[0],
                      .filters = weight->shape[1],
                      .groups = 1,
-                     .kind = TARRY__LAYER_CONV,
+                     .kind = TARRY__DIRECT_CONV,
                      .is_channels_last = true};
     return true;
 }
@@ -337,7 +338,7 @@ static bool has_few_taps(const tarry__window *window) {
     double taps = 1;
     for (int i = 0; i < TARRY__WINDOW_AXES; i++)
         taps *= (double)window->axes[i].taps;
-    return taps <= TARRY__LAYER_MOST_TAPS;
+    return taps <= TARRY__DIRECT_MOST_TAPS;
 }
 
 tarry_array *tarry__pool_channels_last(tarry_scope *scope, const tarry_op *op, tarry_array *x,
@@ -347,7 +348,7 @@ tarry_array *tarry__pool_channels_last(tarry_scope *scope, const tarry_op *op, t
     if (!has_floats(x) || x->is_dense)
         return NULL;
     const tarry__view view = tarry__array_describe(x, NULL);
-    recipe self = {.kind = TARRY__LAYER_CHANNELWISE, .slide = tarry__pool_kind(rules, attrs)};
+    recipe self = {.kind = TARRY__DIRECT_CHANNELWISE, .slide = tarry__pool_kind(rules, attrs)};
     tarry__layout result, room;
     if (!infers(rules, &view, 1, attrs, &result) ||
         !resolves(&view, tarry__pool_attrs(attrs), &self) || !has_few_taps(&self.window))

@@ -3,7 +3,7 @@
 #ifndef TARRY_OPS_MAP_ELEMENTWISE_H
 #define TARRY_OPS_MAP_ELEMENTWISE_H
 
-#include "ndarray/kernels/map/functions.h"
+#include "ndarray/kernels/map/loop.h"
 #include "ndarray/kernels/map/program.h"
 #include "ndarray/ops/op.h"
 

@@ -90,13 +90,15 @@ static tarry_error *reduce(const tarry__call *call, const tarry__view *to,
 }
 
 static tarry_error *run_fold(tarry__call *call) {
-    static const tarry__fold folds[] = {
-        [SUM] = TARRY__FOLD_SUM, [PROD] = TARRY__FOLD_PRODUCT,  [MAX] = TARRY__FOLD_MAX,
-        [MIN] = TARRY__FOLD_MIN, [ARGMAX] = TARRY__FOLD_ARGMAX, [ARGMIN] = TARRY__FOLD_ARGMIN,
-        [ALL] = TARRY__FOLD_MIN, [ANY] = TARRY__FOLD_MAX,       [COUNT_NONZERO] = TARRY__FOLD_SUM,
+    static const tarry__reduce_kind by_kind[] = {
+        [SUM] = TARRY__REDUCE_SUM,           [PROD] = TARRY__REDUCE_PRODUCT,
+        [MAX] = TARRY__REDUCE_MAX,           [MIN] = TARRY__REDUCE_MIN,
+        [ARGMAX] = TARRY__REDUCE_ARGMAX,     [ARGMIN] = TARRY__REDUCE_ARGMIN,
+        [ALL] = TARRY__REDUCE_MIN,           [ANY] = TARRY__REDUCE_MAX,
+        [COUNT_NONZERO] = TARRY__REDUCE_SUM,
     };
     int op = call->rules->variant;
-    tarry__reduction reduction = {.fold = folds[op], .element = call->outputs[0].dtype};
+    tarry__reduction reduction = {.kind = by_kind[op], .element = call->outputs[0].dtype};
     if (is_ranked(op))
         reduction.element = call->inputs[0].dtype;
     else if (op == COUNT_NONZERO)
@@ -112,7 +114,7 @@ static tarry_error *run_moment(tarry__call *call) {
     const tarry__view *result = &call->outputs[0];
     int op = call->rules->variant;
     tarry__reduction reduction = {
-        .fold = TARRY__FOLD_SUM, .element = result->dtype, .finish = TARRY__FINISH_DIVIDE};
+        .kind = TARRY__REDUCE_SUM, .element = result->dtype, .ending = TARRY__ENDING_DIVIDE};
     tarry_error *error = resolve_axes(call, &reduction.axes);
     if (error)
         return error;
@@ -128,10 +130,10 @@ static tarry_error *run_moment(tarry__call *call) {
     if (error)
         return error;
     double freedom = count - call->attrs[1].real;
-    reduction.fold = TARRY__FOLD_SQUARES;
+    reduction.kind = TARRY__REDUCE_SQUARES;
     reduction.centers = means.data;
     reduction.divisor = count > 0 && freedom > 0 ? freedom : NAN;
-    reduction.finish = op == STD ? TARRY__FINISH_DIVIDE_AND_ROOT : TARRY__FINISH_DIVIDE;
+    reduction.ending = op == STD ? TARRY__ENDING_DIVIDE_AND_ROOT : TARRY__ENDING_DIVIDE;
     return reduce(call, result, &reduction);
 }
 

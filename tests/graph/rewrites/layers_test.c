@@ -3,7 +3,7 @@
 #include <stdio.h>
 #include <tarry/debug.h>
 
-#include "ndarray/kernels/simd/isa.h"
+#include "ndarray/kernels/micro/kernels.h"
 #include "tests/faults/fixtures.h"
 #include "tests/graph/graphs.h"
 #include "tests/ndarray/ops/same_bits.h"
@@ -139,7 +139,7 @@ static bool ran(const char *name) {
 
 /* Without fused multiply-adds, only depthwise filters have a shortcut. */
 static bool has_panels(void) {
-    return tarry__isa_current() != TARRY__ISA_BASELINE;
+    return tarry__kernels->has_fma;
 }
 
 static int conv(int x, int filters, int bias, int64_t stride, int64_t groups) {

@@ -1,7 +1,7 @@
 /* The packed ops against the ops of the table, bit for bit, on each instruction set. */
 #include "ndarray/ops/layers/packed.h"
 
-#include "ndarray/kernels/simd/isa.h"
+#include "ndarray/kernels/micro/kernels.h"
 #include "ndarray/ops/attrs.h"
 #include "tests/ndarray/ops/same_bits.h"
 
@@ -14,7 +14,7 @@
     static void name(void)
 
 static bool has_panels(void) {
-    return tarry__isa_current() != TARRY__ISA_BASELINE;
+    return tarry__kernels->has_fma;
 }
 
 static tarry_array *channels_last(tarry_array *x) {

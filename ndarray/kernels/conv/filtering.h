@@ -1,0 +1,42 @@
+/* Descriptions of a convolution or a pooling. */
+#ifndef TARRY_KERNELS_CONV_FILTERING_H
+#define TARRY_KERNELS_CONV_FILTERING_H
+
+#include "ndarray/kernels/base/dtype.h"
+#include "ndarray/kernels/base/window.h"
+#include "ndarray/kernels/micro/product/block.h"
+
+/* All memory is dense and channels first, and `to` is not empty. Weights have the shape (filters,
+ * channels / groups, taps...). Pooling has no weights, and as many filters and groups as channels.
+ */
+typedef struct {
+    tarry__window window;
+    tarry_dtype dtype;
+    int64_t batch, channels, filters, groups;
+    void *to;
+    const void *from, *weights;
+    const void *bias; /* one for each filter, or NULL */
+} tarry__filtering;
+
+/* The most taps of a depthwise filter or a pool. */
+#define TARRY__DIRECT_MOST_TAPS 64
+
+typedef enum {
+    /* Sums in the order of the taps, and within each of the channels. With one tap, it gives the
+     * bits of the panel kernel. */
+    TARRY__DIRECT_CONV,
+    TARRY__DIRECT_CHANNELWISE /* as many filters and groups as channels, summed as in slide.h */
+} tarry__direct_kind;
+
+/* A filtering as direct.h runs it. `from` and the residual are dense and channels last, and
+ * `weights` are packed. There is at least one channel. The bias is that of `filtering`, and the
+ * epilogue has none. */
+typedef struct {
+    tarry__filtering filtering;
+    tarry__direct_kind kind;
+    tarry__slide_kind slide; /* of a channelwise one */
+    tarry__epilogue epilogue;
+    bool gives_channels_last;
+} tarry__direct;
+
+#endif

@@ -1,0 +1,134 @@
+/* Dense casts to and from float32, float64 and int64, which all other casts go through. */
+#include "ndarray/kernels/micro/map/cast_loops.h"
+
+#include <math.h>
+
+#include "ndarray/kernels/base/half.h"
+#include "ndarray/kernels/micro/map/loop_define.h"
+#include "ndarray/kernels/simd/vector.h"
+
+/* Rounds to odd: an inexact result gets its last bit set. That keeps it off the ties of a narrower
+ * type, so that rounding again gives what rounding once would have. */
+TARRY__INLINE float odd_from_f64(double value) {
+    float nearest = (float)value;
+    uint32_t toward_zero = tarry__f32_bits(nearest) - (fabs((double)nearest) > fabs(value));
+    return tarry__f32_from_bits(toward_zero | ((double)nearest != value));
+}
+
+TARRY__INLINE float odd_from_u64(uint64_t value) {
+    uint64_t sticky = (value | ((value & 0x7ff) + 0x7ff)) & ~UINT64_C(0x7ff);
+    return odd_from_f64((double)(value >> 53 ? sticky : value));
+}
+
+TARRY__INLINE float odd_from_i64(int64_t value) {
+    return value < 0 ? -odd_from_u64(-(uint64_t)value) : odd_from_u64((uint64_t)value);
+}
+
+#ifdef __F16C__
+static void f16_to_f32(void *result, const void *const *operands, int64_t count) {
+    const uint16_t *from = operands[0];
+    for (int64_t i = 0; i < count; i += 8)
+        _mm256_storeu_ps((float *)result + i,
+                         _mm256_cvtph_ps(_mm_loadu_si128((const void *)(from + i))));
+}
+
+static void f32_to_f16(void *result, const void *const *operands, int64_t count) {
+    const float *from = operands[0];
+    for (int64_t i = 0; i < count; i += 8)
+        _mm_storeu_si128((void *)((uint16_t *)result + i),
+                         _mm256_cvtps_ph(_mm256_loadu_ps(from + i), _MM_FROUND_TO_NEAREST_INT));
+}
+#else
+TARRY__UNARY(f16_to_f32, float, uint16_t, tarry__f16_to_f32(a))
+TARRY__UNARY(f32_to_f16, uint16_t, float, tarry__f32_to_f16(a))
+#endif
+
+TARRY__UNARY(bf16_to_f32, float, uint16_t, tarry__bf16_to_f32(a))
+TARRY__UNARY(f32_to_bf16, uint16_t, float, tarry__f32_to_bf16(a))
+TARRY__UNARY(f64_to_f16, uint16_t, double, tarry__f32_to_f16(odd_from_f64(a)))
+TARRY__UNARY(f64_to_bf16, uint16_t, double, tarry__f32_to_bf16(odd_from_f64(a)))
+TARRY__UNARY(i64_to_bf16, uint16_t, int64_t, tarry__f32_to_bf16(odd_from_i64(a)))
+TARRY__UNARY(u64_to_bf16, uint16_t, uint64_t, tarry__f32_to_bf16(odd_from_u64(a)))
+TARRY__UNARY(f32_to_f64, double, float, a)
+TARRY__UNARY(f64_to_f32, float, double, a)
+
+TARRY__UNARY(bool_to_f32, float, uint8_t, (int32_t)(a != 0))
+TARRY__UNARY(bool_to_f64, double, uint8_t, (int32_t)(a != 0))
+TARRY__UNARY(f32_to_bool, uint8_t, float, a != 0)
+TARRY__UNARY(f64_to_bool, uint8_t, double, a != 0)
+TARRY__UNARY(i64_to_bool, uint8_t, int64_t, a != 0)
+TARRY__UNARY(u8_to_bool, uint8_t, uint8_t, a != 0)
+
+TARRY__UNARY(bool_to_i64, int64_t, uint8_t, a != 0)
+TARRY__UNARY(i8_to_i64, int64_t, int8_t, a) /* NOLINT(bugprone-signed-char-misuse) */
+TARRY__UNARY(i16_to_i64, int64_t, int16_t, a)
+TARRY__UNARY(i32_to_i64, int64_t, int32_t, a)
+TARRY__UNARY(u8_to_i64, int64_t, uint8_t, a)
+TARRY__UNARY(u16_to_i64, int64_t, uint16_t, a)
+TARRY__UNARY(u32_to_i64, int64_t, uint32_t, a)
+TARRY__UNARY(i64_to_u8, uint8_t, int64_t, a)
+TARRY__UNARY(i64_to_u16, uint16_t, int64_t, a)
+TARRY__UNARY(i64_to_u32, uint32_t, int64_t, a)
+
+/* Only a value within the range is converted, and a NaN is on neither side of it. `high` may round
+ * up as a float, but nothing lies between the two. */
+#define SATURATE(type, real, low, high)                                                            \
+    ((type)(((a > (real)(low)) & (a < (real)(high))) ? a : 0) | (a <= (real)(low) ? (low) : 0) |   \
+     (a >= (real)(high) ? (high) : 0))
+
+#define INTEGER_LOOPS(name, type, low, high)                                                       \
+    TARRY__UNARY(name##_to_f32, float, type, a)                                                    \
+    TARRY__UNARY(name##_to_f64, double, type, a)                                                   \
+    TARRY__UNARY(f32_to_##name, type, float, SATURATE(type, float, low, high))                     \
+    TARRY__UNARY(f64_to_##name, type, double, SATURATE(type, double, low, high))
+
+INTEGER_LOOPS(i8, int8_t, INT8_MIN, INT8_MAX)
+INTEGER_LOOPS(i16, int16_t, INT16_MIN, INT16_MAX)
+INTEGER_LOOPS(i32, int32_t, INT32_MIN, INT32_MAX)
+INTEGER_LOOPS(i64, int64_t, INT64_MIN, INT64_MAX)
+INTEGER_LOOPS(u8, uint8_t, 0, UINT8_MAX)
+INTEGER_LOOPS(u16, uint16_t, 0, UINT16_MAX)
+INTEGER_LOOPS(u32, uint32_t, 0, UINT32_MAX)
+INTEGER_LOOPS(u64, uint64_t, 0, UINT64_MAX)
+
+#define WITH_FLOATS(dtype, name)                                                                   \
+    [dtype][TARRY_F32] = name##_to_f32, [dtype][TARRY_F64] = name##_to_f64,                        \
+    [TARRY_F32][dtype] = f32_to_##name, [TARRY_F64][dtype] = f64_to_##name
+
+#define WITH_INT64(dtype, widen, narrow)                                                           \
+    [dtype][TARRY_I64] = (widen), [dtype][TARRY_U64] = (widen), [TARRY_I64][dtype] = (narrow),     \
+    [TARRY_U64][dtype] = (narrow)
+
+const tarry__cast_table TARRY__ISA_NAME(tarry__casts) = {
+    WITH_FLOATS(TARRY_BOOL, bool),
+    WITH_FLOATS(TARRY_I8, i8),
+    WITH_FLOATS(TARRY_I16, i16),
+    WITH_FLOATS(TARRY_I32, i32),
+    WITH_FLOATS(TARRY_I64, i64),
+    WITH_FLOATS(TARRY_U8, u8),
+    WITH_FLOATS(TARRY_U16, u16),
+    WITH_FLOATS(TARRY_U32, u32),
+    WITH_FLOATS(TARRY_U64, u64),
+    WITH_INT64(TARRY_BOOL, bool_to_i64, i64_to_bool),
+    WITH_INT64(TARRY_I8, i8_to_i64, i64_to_u8),
+    WITH_INT64(TARRY_I16, i16_to_i64, i64_to_u16),
+    WITH_INT64(TARRY_I32, i32_to_i64, i64_to_u32),
+    WITH_INT64(TARRY_U8, u8_to_i64, i64_to_u8),
+    WITH_INT64(TARRY_U16, u16_to_i64, i64_to_u16),
+    WITH_INT64(TARRY_U32, u32_to_i64, i64_to_u32),
+    [TARRY_BOOL][TARRY_BOOL] = u8_to_bool,
+    [TARRY_BOOL][TARRY_I8] = u8_to_bool,
+    [TARRY_BOOL][TARRY_U8] = u8_to_bool,
+    [TARRY_I8][TARRY_BOOL] = u8_to_bool,
+    [TARRY_U8][TARRY_BOOL] = u8_to_bool,
+    [TARRY_F16][TARRY_F32] = f16_to_f32,
+    [TARRY_BF16][TARRY_F32] = bf16_to_f32,
+    [TARRY_F64][TARRY_F32] = f64_to_f32,
+    [TARRY_F32][TARRY_F64] = f32_to_f64,
+    [TARRY_F32][TARRY_F16] = f32_to_f16,
+    [TARRY_F64][TARRY_F16] = f64_to_f16,
+    [TARRY_F32][TARRY_BF16] = f32_to_bf16,
+    [TARRY_F64][TARRY_BF16] = f64_to_bf16,
+    [TARRY_I64][TARRY_BF16] = i64_to_bf16,
+    [TARRY_U64][TARRY_BF16] = u64_to_bf16,
+};

@@ -1,0 +1,62 @@
+/* A block is a few rows and vectors of a float32 output, whose sums stay in registers.
+ *
+ * Each step of the sum loads one row of a panel, which is a strip of B's columns, and broadcasts
+ * one element of A for each row of the block. */
+#ifndef TARRY_KERNELS_MICRO_PRODUCT_BLOCK_H
+#define TARRY_KERNELS_MICRO_PRODUCT_BLOCK_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum {
+    TARRY__BLOCK_ROWS = 6,
+    TARRY__PANEL_COLUMNS = 64,
+    TARRY__PANEL_MULTIPLE = 16,
+    TARRY__SLICE_DEPTH = 256 /* the most steps that a product sums in registers */
+};
+
+/* The height of the next block. The last two share their rows, as one or two alone would wait on
+ * their sums. */
+static inline int64_t tarry__block_rows(int64_t rows_left) {
+    if (rows_left <= TARRY__BLOCK_ROWS)
+        return rows_left;
+    return rows_left < 2 * TARRY__BLOCK_ROWS ? rows_left / 2 : TARRY__BLOCK_ROWS;
+}
+
+/* What is done to finished sums, in this order, with each step rounded as its own op would round
+ * it. Any of it may be left out. The lists have an element for each column. */
+typedef struct {
+    const float *bias;
+    const float *center, *scale, *shift; /* (sum - center) * scale + shift: all three or none */
+    const float *residual;               /* a matrix to add */
+    int64_t residual_stride;
+    bool clamps;
+    float low, high; /* if `low` is NaN, so is `high` */
+} tarry__epilogue;
+
+/* A run of `length` steps of a block's sum, with the first element of A for each of its rows. */
+typedef struct {
+    const float *a[TARRY__BLOCK_ROWS];
+    int64_t length;
+} tarry__segment;
+
+/* Strides count elements. The panel has one row for each step of each segment in turn. Its rows are
+ * read in whole vectors, so they must be readable up to the next TARRY__PANEL_MULTIPLE of columns.
+ * Of the output, only `rows` by `columns` elements are touched. */
+typedef struct {
+    const tarry__segment *segments;
+    int64_t segment_count;
+    int64_t a_stride; /* from one step to the next */
+    const float *panel;
+    int64_t panel_stride;
+    float *out;
+    int64_t out_stride;
+    int64_t rows;                    /* from 1 to TARRY__BLOCK_ROWS */
+    int64_t columns;                 /* from 1 to TARRY__PANEL_COLUMNS */
+    bool accumulates;                /* the sums are added to the output, instead of replacing it */
+    const tarry__epilogue *epilogue; /* or NULL */
+    uintptr_t ahead;                 /* any address: each step prefetches a stride further on */
+    int64_t ahead_stride;
+} tarry__panel_block;
+
+#endif

@@ -1,0 +1,31 @@
+/* A vector source: the kernel table of the instruction set being compiled. */
+#include "ndarray/kernels/micro/table.h"
+
+#include "ndarray/kernels/micro/map/float_loops.h"
+#include "ndarray/kernels/micro/map/integer_loops.h"
+#include "ndarray/kernels/micro/map/scalar_loops.h"
+#include "ndarray/kernels/micro/product/block_sums.h"
+#include "ndarray/kernels/micro/product/panel.h"
+#include "ndarray/kernels/micro/product/product_loops.h"
+
+#define QUOTED(name) #name
+#define NAME_OF(isa) QUOTED(isa)
+
+const tarry__kernel_table TARRY__ISA_NAME(tarry__kernels) = {
+    .name = NAME_OF(TARRY_ISA),
+    .has_fma = TARRY__HAS_FMA,
+    .pass_columns = PASS_COLUMNS,
+    .float_loops = &TARRY__ISA_NAME(tarry__float_loops),
+    .integer_loops = &TARRY__ISA_NAME(tarry__integer_loops),
+    .scalar_loops = &tarry__scalar_loops,
+    .casts = &TARRY__ISA_NAME(tarry__casts),
+    .movers = TARRY__ISA_NAME(tarry__movers),
+    .accumulators = TARRY__ISA_NAME(tarry__accumulators),
+    .norms = TARRY__ISA_NAME(tarry__norms),
+    .products = TARRY__ISA_NAME(tarry__products),
+    .windows = TARRY__ISA_NAME(tarry__windows),
+    .multiply_block = TARRY__ISA_NAME(tarry__multiply_block),
+    .multiply_panels = TARRY__ISA_NAME(tarry__multiply_panels),
+    .slide_block = TARRY__ISA_NAME(tarry__slide_block),
+    .random = &TARRY__ISA_NAME(tarry__random),
+};

@@ -1,0 +1,42 @@
+/* The kernel table: all the microkernels of one instruction set, and the facts about them that
+ * their callers choose by. A microkernel does a little work on one thread, in memory that it is
+ * given. */
+#ifndef TARRY_KERNELS_MICRO_TABLE_H
+#define TARRY_KERNELS_MICRO_TABLE_H
+
+#include "ndarray/kernels/micro/conv/channelwise.h"
+#include "ndarray/kernels/micro/conv/window_loops.h"
+#include "ndarray/kernels/micro/map/cast_loops.h"
+#include "ndarray/kernels/micro/map/move_loops.h"
+#include "ndarray/kernels/micro/product/product.h"
+#include "ndarray/kernels/micro/random/random_loops.h"
+#include "ndarray/kernels/micro/reduce/norm_loops.h"
+#include "ndarray/kernels/micro/reduce/reduce_loops.h"
+
+typedef struct {
+    const char *name;
+    bool has_fma;         /* multiply-adds round once, and take one instruction */
+    int64_t pass_columns; /* of a block: as many as the registers hold at once */
+
+    /* No two of these have a loop for the same function and dtype. */
+    const tarry__loop_table *float_loops, *integer_loops, *scalar_loops;
+    const tarry__cast_table *casts;
+    const tarry__mover *movers; /* by the logarithm of the size */
+
+    /* These four are indexed by dtype. */
+    const tarry__accumulator *const *accumulators;
+    const tarry__norm_fn *norms;
+    const tarry__product_fn *products;
+    const tarry__window_loops *windows;
+
+    void (*multiply_block)(const tarry__panel_block *block);
+    tarry__product_fn multiply_panels;
+    void (*slide_block)(const tarry__channel_block *block);
+    const tarry__random_loops *random;
+} tarry__kernel_table;
+
+/* The last two exist only on x86-64. */
+extern const tarry__kernel_table tarry__kernels_baseline, tarry__kernels_avx2,
+    tarry__kernels_avx512;
+
+#endif

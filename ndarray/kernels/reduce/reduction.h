@@ -1,0 +1,16 @@
+/* What a reduction is to compute. */
+#ifndef TARRY_KERNELS_REDUCE_REDUCTION_H
+#define TARRY_KERNELS_REDUCE_REDUCTION_H
+
+#include "ndarray/kernels/micro/reduce/reduce_loops.h"
+
+typedef struct {
+    tarry__reduce_kind kind;
+    uint32_t axes;       /* one bit for each axis to reduce */
+    tarry_dtype element; /* each element is first cast to this */
+    const void *centers; /* one for each result, in the compute dtype of `element` */
+    tarry__reduce_ending ending;
+    double divisor;
+} tarry__reduction;
+
+#endif
