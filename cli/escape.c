@@ -1,3 +1,4 @@
+/* Replaces what a terminal would act on with escapes. */
 #include "cli/escape.h"
 
 #include <stdbool.h>

@@ -6,6 +6,7 @@ test_support += tests/support/engine.c
 test_support += tests/support/engine.h
 test_support += tests/support/fork.c
 test_support += tests/support/main.c
+test_support += tests/support/plain_files.h
 test_support += tests/support/scratch.c
 test_support += tests/support/scratch.h
 test_libs = libinternal.la $(dependency_libs) $(CHECK_LIBS) $(JEMALLOC_PROGRAM_LIBS)

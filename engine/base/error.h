@@ -26,6 +26,7 @@ TARRY__MAKES_ERROR TARRY__PRINTF(2) tarry_error *tarry__errorf(tarry_code code, 
                                                                ...);
 
 #define tarry__invalid(...) tarry__errorf(TARRY_ERR_INVALID, __VA_ARGS__)
+#define tarry__malformed(...) tarry__errorf(TARRY_ERR_FORMAT, __VA_ARGS__)
 
 /* Sets the subject of an error that has just been made, and gives it back. */
 TARRY__MAKES_ERROR tarry_error *tarry__about(tarry_subject subject, tarry_error *error);

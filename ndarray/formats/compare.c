@@ -1,3 +1,4 @@
+/* Compares the headers of two entries, and then their stored bytes. */
 #include "ndarray/formats/compare.h"
 
 #include <stdlib.h>
@@ -5,7 +6,7 @@
 
 #include "engine/base/bounds.h"
 #include "ndarray/core/shape.h"
-#include "ndarray/formats/contents.h"
+#include "ndarray/formats/base/contents.h"
 
 enum {
     STEP_SIZE = 256 << 10

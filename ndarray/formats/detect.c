@@ -1,15 +1,10 @@
+/* The signatures of the formats, and of the files that are mistaken for them. */
 #include "ndarray/formats/detect.h"
 
 #include <string.h>
 
-#include "engine/base/bounds.h"
-#include "ndarray/formats/contents.h"
-#include "ndarray/formats/json.h"
-#include "ndarray/formats/npy.h"
-
-enum {
-    MAX_READINGS = 64
-};
+#include "ndarray/formats/base/json.h"
+#include "ndarray/formats/numpy/npy.h"
 
 static bool starts_with(const char *start, const char *prefix) {
     return strncmp(start, prefix, strlen(prefix)) == 0;
@@ -56,7 +51,7 @@ tarry_error *tarry__refuse_lookalike(const char *start, size_t size) {
     return NULL;
 }
 
-static tarry_error *unknown_format(const char *start, size_t size) {
+tarry_error *tarry__refuse_unknown_format(const char *start, size_t size) {
     tarry_error *error = tarry__refuse_lookalike(start, size);
     if (error)
         return error;
@@ -65,46 +60,4 @@ static tarry_error *unknown_format(const char *start, size_t size) {
     if (size <= 8)
         return tarry__malformed("truncated: %zu bytes are too few for any format", size);
     return tarry__malformed("the file is not npy, npz, safetensors or a safetensors index");
-}
-
-static tarry_error *read_once(tarry__contents *contents, const char *path) {
-    static tarry_error *(*const readers[])(tarry__contents *, tarry__source *) = {
-        [TARRY_FORMAT_NPY] = tarry__npy_read,
-        [TARRY_FORMAT_NPZ] = tarry__npz_read,
-        [TARRY_FORMAT_SAFETENSORS] = tarry__safetensors_read,
-        [TARRY_FORMAT_SHARDED] = tarry__sharded_read,
-    };
-    tarry__source *source = NULL;
-    tarry_error *error = tarry__contents_open(contents, path, &source);
-    if (error)
-        return error;
-    char start[TARRY__START_SIZE + 1] = {0};
-    size_t size = (size_t)TARRY__MIN(source->size, TARRY__START_SIZE);
-    if ((error = tarry__source_read(source, 0, start, size)))
-        return error;
-    contents->format = tarry__detect_format(start, size);
-    if (contents->format == TARRY_NO_FORMAT)
-        return unknown_format(start, size);
-    error = readers[contents->format](contents, source);
-    return error ? error : tarry__contents_index(contents);
-}
-
-/* A save removes an index's shards only after it has replaced the index. So if the index is still
- * in place, the shards that were opened are its own; otherwise they may be gone, or a later save's.
- */
-static bool was_overtaken(const tarry__contents *contents) {
-    tarry__source *const *sources = contents->sources.items;
-    return contents->format == TARRY_FORMAT_SHARDED && !tarry__source_is_in_place(sources[0]);
-}
-
-tarry_error *tarry__contents_read(tarry__contents *contents, const char *path) {
-    for (int readings = 0; readings < MAX_READINGS; readings++) {
-        tarry_error *error = read_once(contents, path);
-        if (!was_overtaken(contents))
-            return error;
-        tarry_error_release(error);
-        tarry__contents_free(contents);
-    }
-    return tarry__errorf(TARRY_ERR_IO, "the index was replaced %d times while it was being read",
-                         MAX_READINGS);
 }

@@ -1,6 +1,7 @@
 /* Open files, and asking about them. */
 #include <stdlib.h>
 
+#include "ndarray/formats/headers.h"
 #include "ndarray/formats/load.h"
 #include "ndarray/formats/path_order.h"
 
@@ -31,7 +32,7 @@ static tarry_error *try_to_open(void *data) {
     opening *attempt = data;
     tarry_error_release(attempt->error);
     tarry__contents_free(attempt->contents);
-    attempt->error = tarry__contents_read(attempt->contents, attempt->path);
+    attempt->error = tarry__read_headers(attempt->contents, attempt->path);
     return attempt->contents->lacked_descriptor ? tarry__no_memory() : NULL;
 }
 
@@ -39,7 +40,7 @@ static tarry_error *await_saves(void *engine, const char *path) {
     return tarry__path_order_wait(engine, path);
 }
 
-static tarry_error *read_headers(tarry_file *file, const char *path, const char *function) {
+static tarry_error *open_contents(tarry_file *file, const char *path, const char *function) {
     tarry__wait wait;
     tarry_error *error =
         tarry__wait_begin(&wait, file->engine, tarry__current_task ? 0 : TARRY_FOREVER, function);
@@ -69,7 +70,7 @@ static tarry_error *open_file(tarry_engine *engine, const char *path, uint32_t f
                          .engine = tarry_engine_retain(engine),
                          .contents.before_open = {await_saves, engine},
                          .defers = flags & TARRY_FILE_DEFER};
-    if ((error = read_headers(file, path, function))) {
+    if ((error = open_contents(file, path, function))) {
         tarry_file_release(file);
         return tarry__error_wrap(error, "%s", path);
     }

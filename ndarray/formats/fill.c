@@ -1,5 +1,5 @@
-/* The work is cut into pieces that any thread may read: a range of an entry, or the whole of one
- * that has a checksum.
+/* Maps entries, or reads them in parallel. The work is cut into pieces that any thread may read: a
+ * range of an entry, or the whole of one that has a checksum.
  *
  * Mapped data that has a checksum, or is made of bools, is still looked through once. That goes by
  * the descriptor, so that it makes no page of the mapping resident. */

@@ -3,7 +3,7 @@
 #define TARRY_FORMATS_FILL_H
 
 #include "ndarray/core/chunk.h"
-#include "ndarray/formats/contents.h"
+#include "ndarray/formats/base/contents.h"
 
 typedef struct {
     const tarry__file_entry *entry;

@@ -1,3 +1,4 @@
+/* Makes the arrays of entries, and fills them in the call or in tasks. */
 #include "ndarray/formats/load.h"
 
 #include <stdlib.h>

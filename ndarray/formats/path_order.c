@@ -1,3 +1,4 @@
+/* The table of paths that have saves pending. */
 #include "ndarray/formats/path_order.h"
 
 #include <search.h>
@@ -5,8 +6,8 @@
 #include <string.h>
 
 #include "engine/hold.h"
+#include "engine/system/files/path.h"
 #include "engine/system/fork.h"
-#include "ndarray/formats/path.h"
 
 /* One of the process's tables, whose mutex also guards each order's count of users. */
 static void *orders;

@@ -6,7 +6,11 @@
 #include <unistd.h>
 
 #include "ndarray/core/shape.h"
-#include "ndarray/formats/contents.h"
+#include "ndarray/formats/base/contents.h"
+#include "ndarray/formats/numpy/npy.h"
+#include "ndarray/formats/numpy/npz.h"
+#include "ndarray/formats/safetensors/safetensors.h"
+#include "ndarray/formats/safetensors/sharded.h"
 
 #ifndef FUZZ_PARSER
 #define FUZZ_PARSER tarry__npy_read

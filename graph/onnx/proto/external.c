@@ -7,16 +7,14 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "engine/base/bounds.h"
+#include "engine/system/files/path.h"
 #include "graph/onnx/proto/expansion.h"
 #include "graph/onnx/proto/unpack.h"
 #include "ndarray/formats/load.h"
-#include "ndarray/formats/path.h"
 #include "ndarray/formats/path_order.h"
 
 /* Both paths have folders with no links in them. */
@@ -60,13 +58,14 @@ static tarry_error *open_beside(tarry_engine *engine, const char *model, const c
     char *path = tarry__path_beside(model, location);
     if (!path)
         return tarry__no_memory();
-    char real[PATH_MAX];
+    char *real = NULL;
     tarry_error *error = tarry__path_order_wait(engine, path);
-    if (!error)
-        error =
-            realpath(path, real) ? check_place(real, model) : tarry__system_error("open", errno);
+    if (!error && !(error = tarry__path_resolve(path, &real)) &&
+        !(error = check_place(real, model)))
+        error = tarry__source_open(real, out);
+    free(real);
     free(path);
-    return error ? error : tarry__source_open(real, out);
+    return error;
 }
 
 static void close_source(tarry__onnx_external *external) {
@@ -138,11 +137,9 @@ static tarry_error *find_offset(const Onnx__TensorProto *tensor, size_t size, ui
 
 /* Tensors may share their bytes, but copying more of a file than it has counts as expansion. */
 static tarry_error *count_copy(tarry__onnx_external *external, size_t size, uint64_t *expansion) {
-    struct stat status;
-    if (fstat(external->source->descriptor, &status) != 0)
-        return tarry__system_error("read", errno);
     char key[48];
-    snprintf(key, sizeof key, "%jx:%jx", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    snprintf(key, sizeof key, "%" PRIx64 ":%" PRIx64, external->source->device,
+             external->source->inode);
     if (!external->copied)
         external->copied = json_object();
     uint64_t wanted = (uint64_t)json_integer_value(json_object_get(external->copied, key)) + size;

@@ -5,8 +5,8 @@
 #include <jansson.h>
 #include <tarry/array.h>
 
+#include "engine/system/files/source.h"
 #include "graph/onnx/proto/onnx.pb-c.h"
-#include "ndarray/formats/source.h"
 
 /* All but the first two fields start as zero. */
 typedef struct {

@@ -3,7 +3,7 @@
 
 #include <inttypes.h>
 
-#include "ndarray/formats/source.h"
+#include "engine/system/files/source.h"
 
 /* By ONNX's numbers, some of which the schema may be too old to name. */
 static const struct {

@@ -11,8 +11,8 @@
 #include <tarry/graph.h>
 
 #include "engine/base/bounds.h"
+#include "engine/system/files/source.h"
 #include "ndarray/formats/detect.h"
-#include "ndarray/formats/source.h"
 
 enum {
     /* A body is three messages deep: a node, an attribute and a graph. */

@@ -1,5 +1,5 @@
 /* Gradients through in-place ops and views. */
-#include "ndarray/formats/dlpack.h"
+#include "ndarray/formats/dlpack/tensor.h"
 #include "tests/autograd/taped.h"
 
 static tarry_array *square_in_place_then_shift(tarry_scope *in, tarry_array *const *inputs,

@@ -15,10 +15,10 @@
 #include <tarry/tarry.h>
 #include <unistd.h>
 
+#include "engine/system/files/path.h"
 #include "graph/node/type.h"
 #include "graph/onnx/proto/tensor.h"
 #include "ndarray/core/shape.h"
-#include "ndarray/formats/path.h"
 
 #define NODE_CASES "/usr/share/libonnx-testdata/data/node"
 #define mismatch(...) tarry__errorf(TARRY_ERR_TASK, __VA_ARGS__)

@@ -1,5 +1,5 @@
 /* What a plan computes ahead of time, and how long plans are kept. */
-#include "ndarray/formats/dlpack.h"
+#include "ndarray/formats/dlpack/tensor.h"
 #include "tests/faults/fixtures.h"
 #include "tests/graph/probe.h"
 

@@ -2,7 +2,6 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "ndarray/formats/draft.h"
 #include "tests/ndarray/formats/files.h"
 
 enum {
@@ -108,37 +107,4 @@ FILE_TEST(a_save_follows_links_and_keeps_permissions) {
 
     ASSERT(symlink("loop.npy", "loop.npy") == 0);
     ASSERT_ERROR(save_one("loop.npy", SCALAR(TARRY_U8, 1), NULL), TARRY_ERR_IO, "follow the link");
-}
-
-TEST_LOOP(a_draft_with_a_name_is_committed_or_removed, 2) {
-    test_enter_scratch_folder();
-    put_text("x", "old");
-    tarry__draft draft;
-    ASSERT_OK(tarry__draft_open_named(&draft, "./x", 0600));
-    ASSERT_OK(tarry__draft_write(&draft, BYTES("newer")));
-    ASSERT_EQ(count_files("."), 2);
-    if (_i)
-        ASSERT_OK(tarry__draft_commit(&draft));
-    tarry__draft_close(&draft);
-    ASSERT_EQ(count_files("."), 1);
-    ASSERT_EQ(status_of("x").st_size, strlen(_i ? "newer" : "old"));
-}
-
-TEST_LOOP(a_new_file_never_replaces_one_that_came_first, 2) {
-    test_enter_scratch_folder();
-    tarry__draft draft = {0};
-    bool taken = false;
-    ASSERT_OK(_i ? tarry__draft_open_named(&draft, "first", 0600)
-                 : tarry__draft_open(&draft, "first", "first"));
-    ASSERT_OK(tarry__draft_write(&draft, BYTES("ours")));
-    put_text("first", "theirs");
-    ASSERT_OK(tarry__draft_commit_new(&draft, &taken));
-    ASSERT(taken);
-    draft.target = "second";
-    ASSERT_OK(tarry__draft_commit_new(&draft, &taken));
-    ASSERT(!taken);
-    tarry__draft_close(&draft);
-    ASSERT_EQ(status_of("first").st_size, strlen("theirs"));
-    ASSERT_EQ(status_of("second").st_size, strlen("ours"));
-    ASSERT_EQ(count_files("."), 2);
 }

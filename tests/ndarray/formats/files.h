@@ -2,13 +2,13 @@
 #ifndef TARRY_TESTS_NDARRAY_FORMATS_FILES_H
 #define TARRY_TESTS_NDARRAY_FORMATS_FILES_H
 
-#include <dirent.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "ndarray/ops/scope.h"
 #include "tests/support/arrays.h"
+#include "tests/support/plain_files.h"
 #include "tests/support/scratch.h"
 
 static uint32_t open_flags;
@@ -23,9 +23,6 @@ static uint32_t open_flags;
     }                                                                                              \
     static void name(void)
 
-/* Two arguments: the bytes of a string literal, and their number. */
-#define BYTES(literal) literal, sizeof(literal) - 1
-
 #define NAMES(...) ((const char *const[]){__VA_ARGS__})
 #define ARRAYS(...)                                                                                \
     (tarry_array *const[]){__VA_ARGS__}, sizeof((tarry_array *[]){__VA_ARGS__}) / sizeof(void *)
@@ -36,37 +33,12 @@ static const char *const every_format[] = {"x.npy", "x.npz", "x.safetensors", "x
 #define FOR_EVERY_FORMAT(path)                                                                     \
     for (const char *const *(path) = every_format; (path) < every_format + 4; (path)++)
 
-static inline void put_bytes(const char *path, const char *mode, const void *bytes, size_t size) {
-    FILE *file = fopen(path, mode);
-    ASSERT(file && fwrite(bytes, 1, size, file) == size && fclose(file) == 0);
-}
-
-static inline void put_text(const char *path, const char *text) {
-    put_bytes(path, "w", text, strlen(text));
-}
-
 static inline void put_safetensors(const char *path, const char *header, const void *data,
                                    size_t size) {
     uint64_t header_size = strlen(header);
     put_bytes(path, "w", &header_size, sizeof header_size);
     put_bytes(path, "a", header, header_size);
     put_bytes(path, "a", data, size);
-}
-
-static inline struct stat status_of(const char *path) {
-    struct stat status;
-    ASSERT_MSG(lstat(path, &status) == 0, "%s does not exist", path);
-    return status;
-}
-
-static inline int count_files(const char *path) {
-    DIR *folder = opendir(path);
-    ASSERT(folder);
-    int count = 0;
-    while (readdir(folder))
-        count++;
-    closedir(folder);
-    return count - 2;
 }
 
 static inline tarry_file *open_file(const char *path) {

@@ -3,7 +3,7 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "ndarray/formats/journal.h"
+#include "engine/system/files/journal.h"
 #include "tests/ndarray/formats/files.h"
 
 static atomic_int steps_left; /* 0 for no stop */

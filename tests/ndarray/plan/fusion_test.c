@@ -6,7 +6,7 @@
 #include <sched.h>
 
 #include "engine/engine.h"
-#include "ndarray/formats/dlpack.h"
+#include "ndarray/formats/dlpack/tensor.h"
 #include "tests/ndarray/plan/fusion_trace.h"
 #include "tests/support/arrays.h"
 

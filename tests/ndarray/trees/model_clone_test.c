@@ -5,7 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "ndarray/formats/dlpack.h"
+#include "ndarray/formats/dlpack/tensor.h"
 #include "tests/ndarray/trees/building.h"
 #include "tests/support/scratch.h"
 
