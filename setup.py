@@ -81,8 +81,8 @@ setup(
     ext_modules=[
         Extension(
             "tarry._core",
-            sources=sorted(map(str, BINDING.glob("src/*.c"))),
-            depends=sorted(map(str, BINDING.glob("src/*.h"))),
+            sources=sorted(map(str, BINDING.glob("src/**/*.c"))),
+            depends=sorted(map(str, BINDING.glob("src/**/*.h"))),
             extra_compile_args=["-std=c11", "-fvisibility=hidden"],
             py_limited_api=True,
         )

@@ -59,7 +59,9 @@ bench/scheduler/mxnet: $(peer_sources)/mxnet.c $(peer_driver)
 	    -L$(PEERS)/mxnet/mxnet -Wl,-rpath,$(PEERS)/mxnet/mxnet -lmxnet
 
 ## The package is built apart from any other, which may hold another build folder's library.
-bench/python-package: libtarry.la $(top_srcdir)/bindings/python/src/* $(top_srcdir)/bindings/python/tarry/*.py
+python_binding = $(top_srcdir)/bindings/python
+bench/python-package: libtarry.la $(python_binding)/src/* $(python_binding)/src/*/* \
+    $(python_binding)/tarry/*.py $(python_binding)/tarry/*/*.py $(python_binding)/tarry/*/*/*.py
 	rm -rf bench/python $@ && $(MKDIR_P) bench/python
 	printf '[build]\nbuild_base = %s\n' $(abs_builddir)/bench/python/build >bench/python/setup.cfg
 	DIST_EXTRA_CONFIG=$(abs_builddir)/bench/python/setup.cfg TARRY_BUILD_FOLDER=$(abs_builddir) \

@@ -92,7 +92,7 @@ environment=build/environment
 
 # prepare_environment: does nothing if it already has what the requirements ask for.
 prepare_environment() {
-    local wanted=tests/python/requirements.txt
+    local wanted=tests/bindings/python/requirements.txt
     cmp -s "$wanted" "$environment/requirements.txt" && "$environment/bin/python" -c '' && return
     rm -rf "$environment" && "${PYTHON:-python3}" -m venv "$environment" &&
         quietly "$environment/bin/pip" install --requirement "$wanted" && cp "$wanted" "$environment"

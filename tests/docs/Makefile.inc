@@ -9,7 +9,7 @@ EXTRA_DIST += tests/docs/extract.py
 EXTRA_DIST += tests/docs/fragment.c.in
 EXTRA_DIST += tests/docs/pages.py
 EXTRA_DIST += tests/docs/references.py
-EXTRA_DIST += tests/python/test_docs.py
+EXTRA_DIST += tests/bindings/python/test_docs.py
 
 ## The op reference is committed, so that it can be read without a build.
 EXTRA_DIST += scripts/op_reference.py

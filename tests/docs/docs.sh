@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # Compiles and runs the C blocks of README.md and docs/, and checks what the pages refer to.
-# tests/python/test_docs.py runs the Python blocks.
+# tests/bindings/python/test_docs.py runs the Python blocks.
 # shellcheck disable=SC2086 # $CC and the flags are lists of words
 root=$(realpath "$(dirname "$0")/../..")
 # shellcheck source=tests/support/tap.sh

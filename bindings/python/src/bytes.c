@@ -1,5 +1,11 @@
 /* Elements as dense row-major bytes, in and out of Python's buffers, and as text. */
-#include "binding.h"
+#include "bytes.h"
+
+#include "base/array.h"
+#include "base/errors.h"
+#include "base/gil.h"
+#include "guards.h"
+#include "tasks.h"
 
 /* In a task, an array that it did not name could only be waited for, which the second call refuses.
  */

@@ -1,5 +1,12 @@
 /* Python functions as gradient rules. */
-#include "binding.h"
+#include "custom.h"
+
+#include "base/array.h"
+#include "base/engine.h"
+#include "base/errors.h"
+#include "base/gil.h"
+#include "base/values.h"
+#include "tape.h"
 
 /* A list of the arrays, which are borrowed, with None for NULL. */
 static PyObject *list_of(tarry_array *const *arrays, size_t count) {

@@ -1,5 +1,10 @@
 /* DLPack's capsules. Whoever consumes one renames it, and then owns the tensor. */
-#include "binding.h"
+#include "dlpack.h"
+
+#include "base/array.h"
+#include "base/engine.h"
+#include "base/errors.h"
+#include "base/gil.h"
 
 #define VERSIONED "dltensor_versioned"
 #define LEGACY "dltensor"

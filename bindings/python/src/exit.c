@@ -1,7 +1,12 @@
-/* The end of the interpreter, after which the engine's threads must be given no Python code. */
-#include "binding.h"
+/* Finishing the queued work, and the limit on what it may push meanwhile. */
+#include "exit.h"
 
 #include <time.h>
+
+#include "base/engine.h"
+#include "base/errors.h"
+#include "base/gil.h"
+#include "tasks.h"
 
 /* Functions that the exit finishes may push more, but one that pushes itself would never end. They
  * are refused once they have used up both this time and this many for each task that was pending.

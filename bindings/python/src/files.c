@@ -1,7 +1,14 @@
 /* Saving and loading files. */
-#include "binding.h"
+#include "files.h"
 
 #include <stdlib.h>
+
+#include "base/array.h"
+#include "base/engine.h"
+#include "base/errors.h"
+#include "base/gil.h"
+#include "base/values.h"
+#include "trees.h"
 
 /* The entries borrow from the dict. */
 static tarry_metadata *read_metadata(PyObject *dict) {

@@ -1,5 +1,13 @@
 /* Graphs. Names cross over as bytes, since a model's need not be UTF-8. */
-#include "binding.h"
+#include "graph.h"
+
+#include "base/array.h"
+#include "base/engine.h"
+#include "base/errors.h"
+#include "base/gil.h"
+#include "base/python_half.h"
+#include "base/values.h"
+#include "tape.h"
 
 #define GRAPH_CAPSULE "tarry.graph"
 

@@ -1,9 +1,11 @@
-/* Noticing the uses of an array that would make a gradient silently wrong. */
-#include "binding.h"
+/* A thread's guards, and the test of whether NumPy is the caller. */
+#include "guards.h"
 
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <string.h>
+
+#include "base/array.h"
 
 /* A dict from the numbers of chunks to functions, or NULL. */
 static _Thread_local PyObject *guards;

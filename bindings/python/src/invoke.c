@@ -1,5 +1,15 @@
-/* Calling an op with Python's objects. */
+/* One call of an op: its scope, its converted inputs and its results. */
+#include "invoke.h"
+
+#include "base/array.h"
+#include "base/engine.h"
+#include "base/errors.h"
+#include "base/gil.h"
+#include "base/python_half.h"
+#include "base/values.h"
+#include "guards.h"
 #include "numbers.h"
+#include "tape.h"
 
 enum {
     FEW = 8,

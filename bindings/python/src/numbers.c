@@ -5,6 +5,9 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/gil.h"
+#include "base/values.h"
+
 /* As in NumPy, these take an integer that the array's dtype cannot hold. */
 #define TAKE_ANY_INTEGER " equal not_equal less less_equal greater greater_equal divide "
 

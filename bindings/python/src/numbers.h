@@ -2,7 +2,7 @@
 #ifndef TARRY_PYTHON_NUMBERS_H
 #define TARRY_PYTHON_NUMBERS_H
 
-#include "binding.h"
+#include "base/stable_abi.h"
 
 typedef struct {
     const tarry_op *op;

@@ -1,7 +1,10 @@
-/* Python's operators, as ops. They are in C because they are the hot path for small arrays. */
-#include "binding.h"
+/* A slot for each operator, which calls its op. */
+#include "operators.h"
 
 #include <string.h>
+
+#include "base/array.h"
+#include "invoke.h"
 
 /* An op that is looked up on first use. */
 typedef struct {

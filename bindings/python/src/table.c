@@ -1,5 +1,7 @@
 /* The op table as Python data, from which the functions are generated. */
-#include "binding.h"
+#include "table.h"
+
+#include "base/values.h"
 
 static PyObject *describe_params(const tarry_param *params, size_t count) {
     PyObject *list = PyList_New(0);

@@ -1,5 +1,10 @@
-/* Tapes and forward mode. Both follow arrays into any thread, so nothing here is current. */
-#include "binding.h"
+/* Tapes and sets of tangents as capsules, and the current checkpoint. */
+#include "tape.h"
+
+#include "base/array.h"
+#include "base/engine.h"
+#include "base/errors.h"
+#include "base/gil.h"
 
 #define TAPE_CAPSULE "tarry.tape"
 #define TANGENTS_CAPSULE "tarry.tangents"

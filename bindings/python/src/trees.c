@@ -1,6 +1,11 @@
-/* A tree crosses over as a list of nodes, where the first is the root: an array, None, a number or
- * a str is itself, and a dict or a list holds the numbers of its children. */
-#include "binding.h"
+/* Reading and writing lists of nodes, and cloning, viewing and recovering arrays. */
+#include "trees.h"
+
+#include "base/array.h"
+#include "base/engine.h"
+#include "base/errors.h"
+#include "base/gil.h"
+#include "base/values.h"
 
 static bool succeeded(tarry_error *error) {
     if (error)

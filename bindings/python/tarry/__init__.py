@@ -3,33 +3,28 @@
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
-from tarry import _core, _dtypes, _errors, _exit, _foreign, _generate, _ops
-from tarry._array import API_VERSIONS as _API_VERSIONS
-from tarry._array import Array
-from tarry._convert import asarray
-from tarry._custom import checkpoint, custom_vjp
-from tarry._dlpack import from_dlpack
-from tarry._dtypes import (
+from tarry import _array, _base, _core, _generate, _ops
+from tarry._base.dtypes import (
     DType,
     bfloat16,
     bool,
-    can_cast,
-    finfo,
     float16,
     float32,
     float64,
-    iinfo,
     int8,
     int16,
     int32,
     int64,
-    isdtype,
-    result_type,
     uint8,
     uint16,
     uint32,
     uint64,
 )
+from tarry._base.errors import AxisError, CancelledError
+from tarry._convert import asarray
+from tarry._core import Array
+from tarry._dlpack import from_dlpack
+from tarry._dtypes import can_cast, finfo, iinfo, isdtype, result_type
 from tarry._engine import (
     cancel_all,
     configure,
@@ -42,9 +37,9 @@ from tarry._engine import (
     trim,
     wait_all,
 )
-from tarry._errors import AxisError, CancelledError
-from tarry._files import load, load_metadata, save
+from tarry._engine import exit as _exit
 from tarry._grad import grad, hessian, jvp, value_and_grad, vjp
+from tarry._grad.custom import checkpoint, custom_vjp
 from tarry._graph import Graph, ValueType, load_onnx
 from tarry._ops import *
 from tarry._random import Generator
@@ -58,24 +53,24 @@ from tarry._standard import (
     pad,
     tensordot,
 )
-from tarry._trees import clone, leaves, recover, tree_map
+from tarry._trees import clone, leaves, load, load_metadata, recover, save, tree_map
 
 __version__ = _core.version
-__array_api_version__ = _API_VERSIONS[-1]
+__array_api_version__ = _array.API_VERSIONS[-1]
 newaxis = None
 
+_array.add_methods()
 _core.connect(
-    Array,
-    (None, *_dtypes.ALL),
-    _dtypes.as_dtype,
+    (None, *_base.dtypes.ALL),
+    _base.dtypes.as_dtype,
     asarray,
-    _foreign.check_plain,
-    _errors.make_error,
-    _errors.Failure,
+    _base.foreign.check_plain,
+    _base.errors.make_error,
+    _base.errors.Failure,
 )
 
 # Tracebacks and pickles name a class by its module, which must not be a private one.
-for _class in Array, AxisError, CancelledError, DType, Generator, Graph, ValueType, custom_vjp:
+for _class in AxisError, CancelledError, DType, Generator, Graph, ValueType, custom_vjp:
     _class.__module__ = __name__
 
 if not TYPE_CHECKING:

@@ -1,18 +1,27 @@
-"""The array class. Its operators, description and barriers come from the C half."""
+"""The methods of ``Array`` that are written in Python.
+
+The class is the C half's, so that the ops can return it and its methods can call the ops.
+``_core.pyi`` declares all of it, and mypy holds the methods here to that.
+"""
 
 from __future__ import annotations
 
 import math
 import struct
-from collections.abc import Generator, Iterator, Sequence
-from types import ModuleType
-from typing import Any, SupportsIndex, TypeAlias
+import sys
+from collections.abc import Generator, Iterator
+from types import FunctionType, ModuleType
+from typing import TYPE_CHECKING, Any
 
-import tarry
-from tarry import _clones, _convert, _core, _dlpack, _dtypes, _engine, _indexing, _ops, _standard
-from tarry._device import CPU, check_device
-from tarry._dtypes import DTypeLike
+from tarry import _awaiting, _clones, _convert, _core, _dlpack, _indexing, _ops, _standard
+from tarry._base import dtypes
+from tarry._base.device import CPU, check_device
+from tarry._base.dtypes import DTypeLike
+from tarry._core import Array
 from tarry._recorded import check_constant
+
+if TYPE_CHECKING:
+    from tarry._core import ArrayLike, Axes
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
 
@@ -25,8 +34,6 @@ OPERATORS = {name: name for name in SAME_NAME.split()} | {
     "right_shift": "bitwise_right_shift",
 }
 
-Axes: TypeAlias = SupportsIndex | Sequence[SupportsIndex] | None
-
 
 def unpacked(arguments: tuple[Any, ...]) -> Any:
     """NumPy's methods take a shape either as one tuple or as separate arguments."""
@@ -37,14 +44,8 @@ def for_numpy(value: Any) -> Any:
     return value.__array__() if isinstance(value, Array) else value
 
 
-class Array(_core.ArrayBase):
-    """A view of memory that queued work may still be computing. Make one with ``tarry.asarray``.
-
-    Operators queue work and return at once. Whatever gives Python a value waits for it.
-    """
-
-    __slots__ = ("__weakref__", "_is_element")
-    _is_element: bool
+class Methods(Array):
+    """It has no instances: ``add_methods`` hands what it defines to its base."""
 
     @property
     def device(self) -> str:
@@ -76,7 +77,7 @@ class Array(_core.ArrayBase):
 
     def __hash__(self) -> int:
         """By identity, as ``asyncio.gather`` needs. An element stands in for NumPy's scalar."""
-        return hash(self.item()) if hasattr(self, "_is_element") else object.__hash__(self)
+        return hash(self.item()) if self._is_element else object.__hash__(self)
 
     def __len__(self) -> int:
         if self.ndim == 0:
@@ -91,7 +92,7 @@ class Array(_core.ArrayBase):
 
     def __await__(self) -> Generator[Any, None, Array]:
         """Waits as ``wait_to_read`` does, without blocking the event loop, and gives the array."""
-        yield from _engine.readable(self).__await__()
+        yield from _awaiting.readable(self).__await__()
         return self
 
     def tobytes(self) -> bytes:
@@ -105,7 +106,7 @@ class Array(_core.ArrayBase):
         items: list[Any] = list(
             _core.convert(struct.unpack, f"{self.size}{self.dtype._char}", self.tobytes())
         )
-        if self.dtype is _dtypes.bfloat16:
+        if self.dtype is dtypes.bfloat16:
             widened = struct.pack(f"{self.size}I", *(bits << 16 for bits in items))
             items = list(_core.convert(struct.unpack, f"{self.size}f", widened))
         shape = self.shape
@@ -119,7 +120,7 @@ class Array(_core.ArrayBase):
         if self.size != 1:
             raise ValueError(f"an array of shape {self.shape} is not a single number")
         dtype = self.dtype
-        if dtype is _dtypes.bfloat16:
+        if dtype is dtypes.bfloat16:
             return _ops.reshape(self, ()).tolist()
         data = bytearray(dtype.itemsize)
         _core.read_into(self, data)
@@ -208,7 +209,7 @@ class Array(_core.ArrayBase):
             raise ValueError(
                 f"Tarry follows the array API up to {API_VERSIONS[-1]}, not {api_version!r}"
             )
-        return tarry
+        return sys.modules[Array.__module__]
 
     def __dlpack__(
         self,
@@ -273,8 +274,8 @@ class Array(_core.ArrayBase):
         keepdims: bool = False,
         out: Array | None = None,
     ) -> Array:
-        if dtype is not None and _dtypes.as_dtype(dtype).kind != "f":
-            raise TypeError(f"mean: dtype must be a float, not {_dtypes.as_dtype(dtype)}")
+        if dtype is not None and dtypes.as_dtype(dtype).kind != "f":
+            raise TypeError(f"mean: dtype must be a float, not {dtypes.as_dtype(dtype)}")
         x = self if dtype is None else self.astype(dtype, copy=False)
         return _ops.mean(x, axis=axis, keepdims=keepdims, out=out)
 
@@ -301,4 +302,9 @@ class Array(_core.ArrayBase):
         return _ops.argmin(self, axis=axis, keepdims=keepdims, out=out)
 
 
-ArrayLike: TypeAlias = Array | bool | int | float | Sequence[Any] | _convert.SupportsArray
+def add_methods() -> None:
+    for name, member in vars(Methods).items():
+        if isinstance(member, FunctionType):
+            member.__qualname__ = f"Array.{name}"  # as errors and pickles give it
+        if isinstance(member, FunctionType | property):
+            setattr(Array, name, member)

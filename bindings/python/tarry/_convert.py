@@ -7,16 +7,15 @@ import sys
 from collections import deque
 from collections.abc import Sequence
 from itertools import chain
-from typing import TYPE_CHECKING, Any, Protocol, cast
+from typing import Any
 
-from tarry import _core, _dtypes, _ops
-from tarry._device import check_device
+from tarry import _core, _ops
+from tarry._base import dtypes
+from tarry._base.device import check_device
+from tarry._base.dtypes import DType, DTypeLike, as_dtype
+from tarry._base.foreign import check_plain
+from tarry._core import Array
 from tarry._dlpack import from_dlpack
-from tarry._dtypes import DType, DTypeLike, as_dtype
-from tarry._foreign import check_plain
-
-if TYPE_CHECKING:
-    from tarry._array import Array
 
 MAX_NDIM = 32
 NESTED = (list, tuple, range, deque)
@@ -30,10 +29,6 @@ BUFFER_KINDS = (
 SWAPPED = ("<",) if sys.byteorder == "big" else (">", "!")
 
 
-class SupportsArray(Protocol):
-    def __array__(self) -> Any: ...
-
-
 def from_bytes(data: Any, shape: Sequence[int], dtype: DType) -> Array:
     result = _ops.empty(shape, dtype=dtype)
     _core.write_from(result, data, False)
@@ -44,9 +39,7 @@ def from_buffer(view: memoryview) -> Array:
     kind = BUFFER_KINDS.get(view.format.lstrip("@=<>!"))
     if kind is None:
         raise TypeError(f"asarray: no dtype has the buffer format {view.format!r}")
-    dtype = next(
-        each for each in _dtypes.ALL if (each.kind, each.itemsize) == (kind, view.itemsize)
-    )
+    dtype = next(each for each in dtypes.ALL if (each.kind, each.itemsize) == (kind, view.itemsize))
     data: Any = view if view.c_contiguous else view.tobytes()
     if view.format.startswith(SWAPPED):
         data = array.array({1: "B", 2: "H", 4: "I", 8: "Q"}[view.itemsize], view.tobytes())
@@ -58,14 +51,14 @@ def from_numbers(
     numbers: list[Any], types: set[type], shape: list[int], wanted: DType | None
 ) -> Array:
     """Packs them in the wanted dtype where Python can, and else in one that loses nothing."""
-    if wanted is _dtypes.bool or types == {bool}:
-        return from_bytes(bytes(map(bool, numbers)), shape, _dtypes.bool)
+    if wanted is dtypes.bool or types == {bool}:
+        return from_bytes(bytes(map(bool, numbers)), shape, dtypes.bool)
     if wanted and wanted.kind != "f":
         dtype, numbers = wanted, list(map(int, numbers)) if float in types else numbers
     elif wanted or float in types or not numbers:
-        dtype = _dtypes.float32 if wanted is _dtypes.float32 else _dtypes.float64
+        dtype = dtypes.float32 if wanted is dtypes.float32 else dtypes.float64
     else:
-        dtype = _dtypes.uint64 if max(numbers) >= 2**63 else _dtypes.int64
+        dtype = dtypes.uint64 if max(numbers) >= 2**63 else dtypes.int64
     try:
         return from_bytes(_core.convert(array.array, dtype._char, numbers), shape, dtype)
     except OverflowError:
@@ -107,9 +100,9 @@ def from_nested(obj: Any, wanted: DType | None) -> Array:
     if any(issubclass(each, NESTED) for each in types):
         raise ValueError(f"asarray: along axis {axis - 1} there are both numbers and lists")
     arrays = [asarray(each, dtype=wanted) for each in level]
-    if any(each.dtype is _dtypes.uint64 for each in arrays):  # an int64 would give float64
+    if any(each.dtype is dtypes.uint64 for each in arrays):  # an int64 would give float64
         arrays = [
-            asarray(given, dtype=_dtypes.uint64) if type(given) is int and given >= 0 else made
+            asarray(given, dtype=dtypes.uint64) if type(given) is int and given >= 0 else made
             for given, made in zip(level, arrays, strict=True)
         ]
     parts = _ops.stack(arrays)
@@ -128,7 +121,7 @@ def copy_of(obj: Any, wanted: DType | None, device: str | None) -> Array:
         return from_nested(obj, wanted)
     check_plain(obj)
     if getattr(getattr(obj, "dtype", None), "name", None) == "bfloat16" and hasattr(obj, "tobytes"):
-        return from_bytes(obj.tobytes(), obj.shape, _dtypes.bfloat16)  # no buffer format has it
+        return from_bytes(obj.tobytes(), obj.shape, dtypes.bfloat16)  # no buffer format has it
     try:
         view = memoryview(obj)
     except (TypeError, ValueError):
@@ -164,9 +157,9 @@ def asarray(
     """
     check_device(device)
     wanted = None if dtype is None else as_dtype(dtype)
-    is_ours = isinstance(obj, _core.ArrayBase)
+    is_ours = isinstance(obj, Array)
     if is_ours:
-        result = cast("Array", obj)
+        result: Array = obj
     elif copy is not False:
         result = copy_of(obj, wanted, device)
     elif hasattr(obj, "__dlpack__"):

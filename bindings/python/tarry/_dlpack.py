@@ -2,15 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tarry import _core, _ops
-from tarry._device import check_device
-from tarry._foreign import check_plain
+from tarry._base.device import check_device
+from tarry._base.foreign import check_plain
+from tarry._core import Array
 from tarry._recorded import check_constant
-
-if TYPE_CHECKING:
-    from tarry._array import Array
 
 DLPACK_CPU = (1, 0)
 

@@ -48,12 +48,12 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Literal, NamedTuple, SupportsIndex
 
-from tarry._core import invoke
-from tarry._device import check_device
+from tarry._base.device import check_device
+from tarry._core import Array, invoke
 
 if TYPE_CHECKING:
-    from tarry._array import Array, ArrayLike
-    from tarry._dtypes import DTypeLike
+    from tarry._base.dtypes import DTypeLike
+    from tarry._core import ArrayLike
     from tarry._random import Generator
 '''
 

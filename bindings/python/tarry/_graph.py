@@ -5,14 +5,12 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Mapping
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from tarry import _core
+from tarry._base.dtypes import DType
 from tarry._convert import asarray
-
-if TYPE_CHECKING:
-    from tarry._array import Array
-    from tarry._dtypes import DType
+from tarry._core import Array
 
 
 class ValueType(NamedTuple):

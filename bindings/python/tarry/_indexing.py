@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
-from tarry import _core, _dtypes, _ops
+from tarry import _ops
+from tarry._base import dtypes
 from tarry._convert import asarray
-
-if TYPE_CHECKING:
-    from tarry._array import Array
+from tarry._core import Array
 
 # The constants of <tarry/op.h>.
 INTEGER, SLICE, NEW_AXIS, ELLIPSIS = 1, 2, 3, 4
@@ -62,14 +61,14 @@ def as_index(item: Any) -> Array:
     except TypeError:
         raise IndexError(f"{item!r} is not an integer, a slice, None, ... or an array") from None
     if index.size == 0 and isinstance(item, (list, tuple)):
-        return _ops.astype(index, _dtypes.int64)
+        return _ops.astype(index, dtypes.int64)
     if index.dtype.kind == "f":
         raise IndexError(f"an array of {index.dtype} cannot index; it must hold integers or bools")
     return index
 
 
 def axes_taken(item: Any) -> int:
-    if isinstance(item, _core.ArrayBase) and item.dtype is _dtypes.bool:
+    if isinstance(item, Array) and item.dtype is dtypes.bool:
         return item.ndim
     return 0 if item is None or item is ... else 1
 
@@ -99,7 +98,7 @@ def select(x: Array, given: Sequence[Any]) -> Selection:
         made: Sequence[Array] = ()
         if is_basic(item):
             basic.append(item)
-        elif item.dtype is not _dtypes.bool:
+        elif item.dtype is not dtypes.bool:
             made = [item]
             basic.append(EVERYTHING)
         else:
@@ -118,7 +117,7 @@ def select(x: Array, given: Sequence[Any]) -> Selection:
 def lone_mask(x: Array, items: Sequence[Any]) -> Array | None:
     """The commonest advanced index, which has ops of its own."""
     mask: Array = items[0]
-    if len(items) > 1 or not isinstance(mask, _core.ArrayBase) or mask.dtype is not _dtypes.bool:
+    if len(items) > 1 or not isinstance(mask, Array) or mask.dtype is not dtypes.bool:
         return None
     return mask if mask.shape == x.shape[: mask.ndim] else None
 
@@ -151,7 +150,7 @@ def assign(x: Array, key: Any, value: Any) -> None:
     items = key if isinstance(key, tuple) else (key,)
     if type(value) in (bool, int):
         value = _ops.full((), value, dtype=x.dtype)
-    elif not isinstance(value, _core.ArrayBase):
+    elif not isinstance(value, Array):
         value = asarray(value, dtype=x.dtype)
     if all(map(is_basic, items)):
         view = view_of(x, items)

@@ -24,8 +24,8 @@ def reduce_for_process(array: Any) -> Any:
 
 
 @functools.cache
-def guard_processes(array_type: type) -> None:
+def guard_processes() -> None:
     """A plain pickle is a way to save, but multiprocessing has a pickler of its own."""
     from multiprocessing.reduction import ForkingPickler  # too slow to import with the package
 
-    ForkingPickler.register(array_type, reduce_for_process)
+    ForkingPickler.register(_core.Array, reduce_for_process)

@@ -5,13 +5,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
-from tarry import _core, _dtypes, _ops
+from tarry import _core, _ops
+from tarry._base import dtypes
+from tarry._base.device import CPU, check_device
+from tarry._base.dtypes import DType, DTypeLike, as_dtype
 from tarry._convert import MAX_NDIM, asarray
-from tarry._device import CPU, check_device
-from tarry._dtypes import DType, DTypeLike, as_dtype, isdtype
+from tarry._core import Array
+from tarry._dtypes import iinfo, isdtype
 
 if TYPE_CHECKING:
-    from tarry._array import Array, ArrayLike
+    from tarry._core import ArrayLike
 
 
 def astype(
@@ -34,7 +37,7 @@ def clip(
     """Limits x to the range from min to max. It keeps its dtype unless theirs is a higher kind."""
     x = asarray(x)
     if x.dtype.kind in "iu":  # a Python int beyond the dtype's range limits nothing
-        limits = _dtypes.iinfo(x.dtype)
+        limits = iinfo(x.dtype)
         min = None if type(min) is int and min <= limits.min else min
         max = None if type(max) is int and max >= limits.max else max
     return _ops.clip(x, min, max, out=out)
@@ -54,7 +57,7 @@ def full(
     if value.size != 1:
         raise ValueError(f"an array of shape {value.shape} is not a single number")
     spread = _ops.broadcast_to(value.reshape(()), shape)
-    return astype(spread, _dtypes.float64 if dtype is None else dtype, device=device)
+    return astype(spread, dtypes.float64 if dtype is None else dtype, device=device)
 
 
 def full_like(
@@ -121,9 +124,9 @@ class NamespaceInfo:
     def default_dtypes(self, *, device: str | None = None) -> dict[str, DType]:
         check_device(device)
         return {
-            "real floating": _dtypes.float64,
-            "integral": _dtypes.int64,
-            "indexing": _dtypes.int64,
+            "real floating": dtypes.float64,
+            "integral": dtypes.int64,
+            "indexing": dtypes.int64,
         }
 
     def dtypes(
@@ -131,7 +134,7 @@ class NamespaceInfo:
     ) -> dict[str, DType]:
         """The standard's dtypes, which leave out the two 16-bit floats."""
         check_device(device)
-        standard = (each for each in _dtypes.ALL if (each.kind, each.itemsize) != ("f", 2))
+        standard = (each for each in dtypes.ALL if (each.kind, each.itemsize) != ("f", 2))
         return {each.name: each for each in standard if kind is None or isdtype(each, kind)}
 
 
