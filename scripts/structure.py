@@ -5,7 +5,7 @@ usage: scripts/structure.py [PREFIX...]    shows only the faults of paths that s
 
 A module is a Python file, or a C file with its header. It uses another if it imports or includes
 it, or names a function or variable that the other defines. C is read as clang-format lays it out,
-without the preprocessor, so generated files and the definitions that a macro makes are not seen.
+without the preprocessor, so generated C and the definitions that a macro makes are not seen.
 """
 
 import ast
@@ -13,6 +13,7 @@ import functools
 import graphlib
 import posixpath
 import re
+import runpy
 import subprocess
 import sys
 from collections import defaultdict
@@ -77,8 +78,20 @@ SYSTEM = "engine/system"
 KERNELS = "ndarray/kernels/"  # they know nothing of the engine
 KERNEL_HEADERS = {f"{PUBLIC}/base", f"{PUBLIC}/dtype"}
 PACKAGE = "bindings/python/tarry"
-GENERATED = {f"{PACKAGE}/_ops"}
+GENERATOR, GENERATED = f"{PACKAGE}/_generate.py", f"{PACKAGE}/_ops.py"
 MODULE_LIMIT = 25
+
+# The folders of the Python binding, in the same way. An __init__.py may also use its subpackages.
+BINDING = [
+    "bindings/python/src/base",
+    "bindings/python/src",
+    f"{PACKAGE}/_base",
+    PACKAGE,
+    f"{PACKAGE}/_engine",
+    f"{PACKAGE}/_trees",
+    f"{PACKAGE}/_trees/files",
+    f"{PACKAGE}/_grad",
+]
 
 # The folders of tests/ that test the product as a whole, or serve other tests.
 WHOLE_TESTS = {"faults", "fuzz", "install", "networks", "spin", "stress", "support"}
@@ -194,7 +207,7 @@ def linked(code: Sources) -> Iterator[Use]:
 
 def imported(sources: Sources) -> Iterator[Use]:
     """Every import counts, also in a function or under TYPE_CHECKING."""
-    modules = {module_of(path) for path in sources} | GENERATED
+    modules = {module_of(path) for path in sources}
 
     def find(roots: list[Path], *names: str) -> str | None:
         stems = (root.joinpath(*name.split(".")) for name in names for root in roots)
@@ -250,6 +263,18 @@ def check_order(sources: Sources, uses: list[Use]) -> Iterator[Fault]:
         is_public_call = re.fullmatch(r"tarry_[a-z]\w*", name) and not in_library(place.path)
         if not is_public_call and not may_use(place.path, module):
             yield Fault([place], f"this folder may not use {name}, of {posixpath.dirname(module)}")
+
+
+def check_binding(sources: Sources, uses: list[Use]) -> Iterator[Fault]:
+    folders = {posixpath.dirname(path): path for path in sources if top_of(path) == "bindings"}
+    for folder, path in folders.items():
+        if folder.startswith("bindings/python/") and folder not in BINDING:
+            yield Fault([Place(path)], f"{folder} is missing from BINDING in scripts/structure.py")
+    for place, module, name in uses:
+        (user, file), used = posixpath.split(place.path), posixpath.dirname(module)
+        is_own_part = file == "__init__.py" and used.startswith(f"{user}/")
+        if user in BINDING and used in BINDING[BINDING.index(user) + 1 :] and not is_own_part:
+            yield Fault([place], f"this folder may not use {name}, of {used}")
 
 
 def check_cycles(uses: list[Use]) -> Iterator[Fault]:
@@ -326,9 +351,13 @@ def check(root: Path, paths: list[str]) -> list[Fault]:
     c = {path: text for path, text in sources.items() if path not in python}
     code = {path: bare_code(text) for path, text in c.items() if top_of(path) != "tests"}
     c_uses = [*included({path: c[path] for path in code}), *linked(code)]
+    if GENERATOR in python:
+        python[GENERATED] = runpy.run_path(str(root / GENERATOR))["PROLOGUE"]
+    uses = [*c_uses, *imported(python)]
     return [
         *check_order(c, c_uses),
-        *check_cycles([*c_uses, *imported(python)]),
+        *check_binding(sources, uses),
+        *check_cycles(uses),
         *check_sizes(sources),
         *check_system(c, code),
         *check_openings(sources),

@@ -24,6 +24,7 @@ SOUND = {
     "examples/one.c": "int main(void)\n{\n}",
     f"{PACKAGE}/__init__.py": "from ._trees.walk import walk",
     f"{PACKAGE}/_errors.py": "",
+    f"{PACKAGE}/_generate.py": 'PROLOGUE = "from tarry import _errors"',
     f"{PACKAGE}/_trees/__init__.py": "",
     f"{PACKAGE}/_trees/walk.py": "import os\nfrom .. import _errors, _ops",
     "tests/bindings/python/trees/test_walk.py": "import tarry",
@@ -64,6 +65,8 @@ def test_a_sound_tree_has_no_faults(faults):
         ("include/tarry/graph.h", '#include "engine/push.h"', "engine/push.h"),
         ("cli/new.c", '#include "engine/push.h"', "engine/push.h"),
         ("cli/new.c", "    tarry__print();", "tarry__print"),
+        (f"{PACKAGE}/_new.py", "from tarry._trees import walk", f"{PACKAGE}/_trees/walk"),
+        (f"{PACKAGE}/_base/__init__.py", "from tarry import _errors", f"{PACKAGE}/_errors"),
     ],
 )
 def test_a_use_against_the_order_is_named_with_its_line(faults, path, line, used):
@@ -71,9 +74,10 @@ def test_a_use_against_the_order_is_named_with_its_line(faults, path, line, used
     assert fault.startswith(f"{path}:2: this folder may not use {used},")
 
 
-def test_a_new_folder_of_the_library_needs_its_place(faults):
-    [fault] = faults({"engine/new/part.c": ""})
-    assert "engine/new is missing from LAYERS" in fault
+@pytest.mark.parametrize("folder", ["engine/new", "bindings/python/src/new"])
+def test_a_new_folder_needs_its_place(faults, folder):
+    [fault] = faults({f"{folder}/part.c": ""})
+    assert f"{folder} is missing from " in fault
 
 
 @pytest.mark.parametrize(
@@ -82,9 +86,9 @@ def test_a_new_folder_of_the_library_needs_its_place(faults):
         {"cli/a.h": '#include "cli/b.h"', "cli/b.c": '#include "a.h"', "cli/b.h": ""},
         {"engine/limits.c": "    tarry_push();", "engine/push.c": "    n = tarry__limits[1];"},
         {"cli/all.h": "void show(void);", "cli/show.c": '#include "cli/all.h"'},
-        {f"{PACKAGE}/_errors.py": "def f():\n    from ._trees import walk"},
+        {f"{PACKAGE}/_errors.py": "def f():\n    from . import _ops"},
         {f"{PACKAGE}/_errors.py": "if TYPE_CHECKING:\n    from . import Array"},
-        {f"{PACKAGE}/_errors.py": "import tarry._trees.walk"},
+        {f"{PACKAGE}/_errors.py": "import tarry._ops"},
         {"bench/a.py": "import b", "bench/b.py": "from a import f"},
     ],
 )
