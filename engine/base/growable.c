@@ -1,3 +1,4 @@
+/* Growing an array by doubling. */
 #include "engine/base/growable.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* Copying between structs of different versions. */
 #include "engine/base/sized.h"
 
 #include <string.h>

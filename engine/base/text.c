@@ -1,3 +1,4 @@
+/* Checking UTF-8, quoting it, and handing text to the user. */
 #include "engine/base/text.h"
 
 #include <stdlib.h>

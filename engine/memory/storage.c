@@ -1,22 +1,26 @@
-/* Counts array memory and caches freed blocks.
+/* Counts array memory and caches what is freed.
  *
- * Sizes are rounded up to classes, four to each doubling, so near sizes share blocks. A cached
- * block holds its own links, and is on two lists: its bin (one node and class), from which the
- * newest is reused, and the list of all, from which the oldest is evicted.
+ * Sizes are rounded up to classes, four to each doubling, so near sizes share memory. A cached
+ * allocation, or spare, holds its own links, and is on two lists: its bin (one node and class),
+ * from which the newest is reused, and the list of all, from which the oldest is evicted.
  *
  * One lock guards the lists and the counts, so a cache hit and a free each cost one atomic
- * operation. The allocator is never called under it. Whenever it is free,
+ * operation, which an exact peak and limit need anyway. The allocator is never called under it.
+ * Whenever it is free,
  *     live + reserved + cached <= limit   and   cached <= cache_limit. */
 #include "engine/memory/storage.h"
 
 #include "engine/base/error.h"
+#include "engine/base/list.h"
 #include "engine/base/lock.h"
+#include "engine/memory/allocator_jemalloc.h"
+#include "engine/memory/allocator_system.h"
+#include "engine/system/pages.h"
 
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/sysinfo.h>
 
 enum {
     STEP_BITS = 2,
@@ -26,18 +30,13 @@ enum {
     CLASSES = STEPS * (TOP_BIT - FINEST_SHIFT),
 };
 
-/* A place in a circular list. The list's head has the newest entry next, and the oldest before. */
-typedef struct ring {
-    struct ring *next, *previous;
-} ring;
-
 typedef struct {
-    ring in_bin; /* first, so that a bin's entry is the block */
-    ring by_age;
+    tarry__link in_bin, by_age;
+    tarry__list *bin;
     size_t capacity;
-} cached_block;
+} spare;
 
-_Static_assert(sizeof(cached_block) <= TARRY__ALIGNMENT, "the smallest block holds its links");
+_Static_assert(sizeof(spare) <= TARRY__ALIGNMENT, "the smallest class holds a spare");
 
 typedef struct {
     size_t index, capacity;
@@ -47,32 +46,17 @@ struct tarry__storage {
     const tarry__allocator *allocator;
     const tarry__topology *topology;
     uint64_t limit, cache_limit;
-    size_t largest_request;
+    size_t largest_request; /* jemalloc would grant more, and the process be killed for using it */
     bool poisons;
 
     /* What every call changes shares one cache line. */
     _Alignas(TARRY__ALIGNMENT) tarry__lock lock;
     uint64_t live, peak, cached;
     uint64_t reserved; /* for requests that the allocator is serving */
-    ring by_age;
+    tarry__list by_age;
 
-    _Alignas(TARRY__ALIGNMENT) ring bins[]; /* CLASSES for each node */
+    _Alignas(TARRY__ALIGNMENT) tarry__list bins[]; /* CLASSES for each node */
 };
-
-static void ring_clear(ring *head) {
-    *head = (ring){head, head};
-}
-
-static void ring_push(ring *head, ring *entry) {
-    *entry = (ring){head->next, head};
-    head->next->previous = entry;
-    head->next = entry;
-}
-
-static void ring_remove(ring *entry) {
-    entry->previous->next = entry->next;
-    entry->next->previous = entry->previous;
-}
 
 static size_class classify(size_t size) {
     size_t last = size - 1;
@@ -90,8 +74,13 @@ static size_t capacity_for(size_t size) {
 #endif
 }
 
-static ring *bin_for(tarry__storage *storage, uint32_t node, size_t size) {
+static tarry__list *bin_for(tarry__storage *storage, uint32_t node, size_t size) {
     return &storage->bins[(size_t)node * CLASSES + classify(size).index];
+}
+
+static uint32_t node_for(const tarry__topology *topology, size_t size) {
+    bool has_one = topology->numa_nodes > 1 && size < TARRY__LARGE_ALLOCATION;
+    return has_one ? tarry__topology_current_node(topology) : 0;
 }
 
 /* The functions from here to `reserve` need the lock. */
@@ -102,20 +91,19 @@ static void add_live(tarry__storage *storage, size_t size) {
         storage->peak = storage->live;
 }
 
-static void uncache(tarry__storage *storage, cached_block *block) {
-    ring_remove(&block->in_bin);
-    ring_remove(&block->by_age);
-    storage->cached -= block->capacity;
+static void uncache(tarry__storage *storage, spare *taken) {
+    tarry__list_remove(taken->bin, &taken->in_bin);
+    tarry__list_remove(&storage->by_age, &taken->by_age);
+    storage->cached -= taken->capacity;
 }
 
 /* The cache must not be empty. Drops the lock for a while, and gives the bytes freed. */
 static size_t evict_oldest(tarry__storage *storage) {
-    cached_block *block =
-        (cached_block *)((char *)storage->by_age.previous - offsetof(cached_block, by_age));
-    size_t capacity = block->capacity;
-    uncache(storage, block);
+    spare *oldest = TARRY__ITEM(storage->by_age.first, spare, by_age);
+    size_t capacity = oldest->capacity;
+    uncache(storage, oldest);
     tarry__lock_release(&storage->lock);
-    tarry__allocator_free(storage->allocator, block, capacity);
+    tarry__allocator_free(storage->allocator, oldest, capacity);
     tarry__lock_acquire(&storage->lock);
     return capacity;
 }
@@ -156,23 +144,23 @@ static tarry_error *out_of_memory(tarry__storage *storage, size_t size, const ch
 
 /* Serves a reserved request from the allocator. Only success makes it live, or raises the peak. */
 __attribute__((noinline)) static tarry_error *allocate_fresh(tarry__storage *storage,
-                                                             tarry__allocation block, bool zeroed,
-                                                             tarry__allocation *out) {
-    size_t capacity = capacity_for(block.size);
-    for (int attempt = 0; attempt < 2 && !block.data; attempt++) {
+                                                             tarry__allocation allocation,
+                                                             bool zeroed, tarry__allocation *out) {
+    size_t capacity = capacity_for(allocation.size);
+    uint32_t node = tarry__topology_node_number(storage->topology, allocation.node);
+    for (int attempt = 0; attempt < 2 && !allocation.data; attempt++) {
         if (attempt > 0)
             tarry__storage_trim(storage);
-        block.data = tarry__allocator_allocate(storage->allocator, storage->topology, block.node,
-                                               capacity, zeroed);
+        allocation.data = tarry__allocator_allocate(storage->allocator, node, capacity, zeroed);
     }
     tarry__lock_acquire(&storage->lock);
-    storage->reserved -= block.size;
-    if (block.data)
-        add_live(storage, block.size);
+    storage->reserved -= allocation.size;
+    if (allocation.data)
+        add_live(storage, allocation.size);
     tarry__lock_release(&storage->lock);
-    if (!block.data)
-        return out_of_memory(storage, block.size, "the system is out of memory");
-    *out = block;
+    if (!allocation.data)
+        return out_of_memory(storage, allocation.size, "the system is out of memory");
+    *out = allocation;
     return NULL;
 }
 
@@ -180,58 +168,57 @@ tarry_error *tarry__storage_allocate(tarry__storage *storage, size_t size, bool 
                                      tarry__allocation *out) {
     if (size > storage->largest_request)
         return out_of_memory(storage, size, "more than the machine has");
-    const tarry__topology *topology = storage->topology;
-    uint32_t node = topology->numa_nodes > 1 ? tarry__topology_current_node(topology) : 0;
-    ring *bin = bin_for(storage, node, size);
+    uint32_t node = node_for(storage->topology, size);
+    tarry__list *bin = bin_for(storage, node, size);
 
     tarry__lock_acquire(&storage->lock);
-    if (bin->next == bin) {
+    if (tarry__list_is_empty(bin)) {
         bool reserved = reserve(storage, size);
         tarry__lock_release(&storage->lock);
         if (!reserved)
             return out_of_memory(storage, size, "over the memory limit");
         return allocate_fresh(storage, (tarry__allocation){NULL, size, node}, zeroed, out);
     }
-    /* The block's capacity already counts against the limit, and is at least the size. */
-    cached_block *block = (cached_block *)bin->next;
-    uncache(storage, block);
+    /* A spare's capacity already counts against the limit, and is at least the size. */
+    spare *newest = TARRY__ITEM(bin->last, spare, in_bin);
+    uncache(storage, newest);
     add_live(storage, size);
     tarry__lock_release(&storage->lock);
 
-    *out = (tarry__allocation){block, size, node};
+    *out = (tarry__allocation){newest, size, node};
     if (zeroed)
-        memset(block, 0, size);
+        memset(newest, 0, size);
     return NULL;
 }
 
-void tarry__storage_free(tarry__storage *storage, const tarry__allocation *block) {
-    cached_block *entry = block->data;
-    size_t capacity = capacity_for(block->size);
-    ring *bin = bin_for(storage, block->node, block->size);
+void tarry__storage_free(tarry__storage *storage, const tarry__allocation *allocation) {
+    spare *freed = allocation->data;
+    size_t capacity = capacity_for(allocation->size);
+    tarry__list *bin = bin_for(storage, allocation->node, allocation->size);
     if (storage->poisons)
-        memset(block->data, 0xff, block->size);
-    /* Written before locking, since the first touch of a block can be a slow page fault. */
+        memset(allocation->data, 0xff, allocation->size);
+    /* Written before locking, since the first touch of a page can be a slow page fault. */
     if (capacity <= storage->cache_limit)
-        entry->capacity = capacity;
+        *freed = (spare){.bin = bin, .capacity = capacity};
 
     tarry__lock_acquire(&storage->lock);
-    storage->live -= block->size;
+    storage->live -= allocation->size;
     bool kept = make_room(storage, capacity, storage->cache_limit);
     if (kept) {
-        ring_push(bin, &entry->in_bin);
-        ring_push(&storage->by_age, &entry->by_age);
+        tarry__list_append(bin, &freed->in_bin);
+        tarry__list_append(&storage->by_age, &freed->by_age);
         storage->cached += capacity;
     }
     tarry__lock_release(&storage->lock);
     if (!kept)
-        tarry__allocator_free(storage->allocator, entry, capacity);
+        tarry__allocator_free(storage->allocator, freed, capacity);
 }
 
 void tarry__storage_poison(tarry__storage *storage) {
     storage->poisons = true;
 }
 
-/* Stops at what was cached on entry, so that busy threads cannot keep it going. */
+/* Stops at what was cached on freed, so that busy threads cannot keep it going. */
 static void empty_cache(tarry__storage *storage) {
     tarry__lock_acquire(&storage->lock);
     uint64_t goal = storage->cached;
@@ -258,17 +245,13 @@ void tarry__storage_reset_peak(tarry__storage *storage) {
     tarry__lock_release(&storage->lock);
 }
 
-const char *tarry__storage_allocator_name(void) {
-    return tarry__allocator_default()->name;
+static const tarry__allocator *default_allocator(void) {
+    const tarry__allocator *jemalloc = tarry__jemalloc_allocator();
+    return jemalloc ? jemalloc : &tarry__system_allocator;
 }
 
-/* Memory and swap together. jemalloc would grant more, and the process be killed for using it. */
-static size_t machine_bytes(void) {
-    struct sysinfo machine;
-    if (sysinfo(&machine) != 0)
-        return SIZE_MAX / 4;
-    uint64_t bytes = ((uint64_t)machine.totalram + machine.totalswap) * machine.mem_unit;
-    return bytes < SIZE_MAX / 4 ? (size_t)bytes : SIZE_MAX / 4;
+const char *tarry__storage_allocator_name(void) {
+    return default_allocator()->name;
 }
 
 tarry_error *tarry__storage_create_with(const tarry__allocator *allocator,
@@ -287,19 +270,16 @@ tarry_error *tarry__storage_create_with(const tarry__allocator *allocator,
         .topology = topology,
         .limit = limit != 0 ? limit : UINT64_MAX,
         .cache_limit = cache_limit,
-        .largest_request = machine_bytes(),
+        .largest_request = tarry__machine_bytes(),
     };
-    ring_clear(&storage->by_age);
-    for (size_t i = 0; i < bins; i++)
-        ring_clear(&storage->bins[i]);
+    memset(storage->bins, 0, bins * sizeof *storage->bins);
     *out = storage;
     return NULL;
 }
 
 tarry_error *tarry__storage_create(const tarry__topology *topology, uint64_t limit,
                                    uint64_t cache_limit, tarry__storage **out) {
-    return tarry__storage_create_with(tarry__allocator_default(), topology, limit, cache_limit,
-                                      out);
+    return tarry__storage_create_with(default_allocator(), topology, limit, cache_limit, out);
 }
 
 void tarry__storage_destroy(tarry__storage *storage) {

@@ -1,5 +1,11 @@
 /* Memory for array data: aligned, counted against a limit, and kept in a bounded cache when freed.
- * Each engine has one storage. Every function is thread-safe. */
+ * Each engine has one storage. Every function is thread-safe.
+ *
+ * Pages are placed by first touch: nothing is bound to a NUMA node, and the storage writes to no
+ * new allocation that is large. A parallel loop therefore leaves each part of its result near the
+ * worker that wrote it. Such an allocation keeps that layout in the cache, and suits the next loop
+ * of its size whichever thread asks for it. A small one lies on one node, and is reused only there.
+ */
 #ifndef TARRY_ENGINE_MEMORY_STORAGE_H
 #define TARRY_ENGINE_MEMORY_STORAGE_H
 
@@ -11,7 +17,7 @@ typedef struct tarry__storage tarry__storage;
 typedef struct {
     void *data;
     size_t size;   /* as requested; this is what the limit and the statistics count */
-    uint32_t node; /* the NUMA node whose arena it came from */
+    uint32_t node; /* the NUMA node whose arena and bins it uses; 0 if it is large */
 } tarry__allocation;
 
 typedef struct {
@@ -29,16 +35,16 @@ tarry_error *tarry__storage_create_with(const tarry__allocator *allocator,
                                         const tarry__topology *topology, uint64_t limit,
                                         uint64_t cache_limit, tarry__storage **out);
 
-/* Every block must have been freed. */
+/* Every allocation must have been freed. */
 void tarry__storage_destroy(tarry__storage *storage);
 
-/* Gives `size` bytes, above 0, on the calling thread's node. Short of memory it trims the cache
+/* Gives `size` bytes, above 0. Short of memory it trims the cache
  * first, and then fails with TARRY_ERR_NO_MEMORY and the sizes. It never waits for other work. */
 tarry_error *tarry__storage_allocate(tarry__storage *storage, size_t size, bool zeroed,
                                      tarry__allocation *out);
-void tarry__storage_free(tarry__storage *storage, const tarry__allocation *block);
+void tarry__storage_free(tarry__storage *storage, const tarry__allocation *allocation);
 
-/* Before the first allocation: has each block filled with 0xff when it is freed. */
+/* Before the first allocation: has each allocation filled with 0xff when it is freed. */
 void tarry__storage_poison(tarry__storage *storage);
 
 /* Returns all cached memory to the system. */
@@ -49,9 +55,5 @@ void tarry__storage_reset_peak(tarry__storage *storage);
 
 /* "jemalloc" or "system". */
 const char *tarry__storage_allocator_name(void);
-
-/* At least `size` bytes of shared, read-only zeros that stay valid for the life of the process, or
- * NULL when address space has run out. */
-const void *tarry__zero_pages(size_t size);
 
 #endif

@@ -1,11 +1,12 @@
-/* The zeros that never-written arrays read: one read-only mapping for each power of two that has
- * been asked for. They take address space but no memory, as the system backs them all with one
- * page. None is ever unmapped, so readers need no lock. */
-#include "engine/memory/storage.h"
+/* Keeps one read-only mapping of zeros for each power of two that has been asked for. None is ever
+ * unmapped, so readers need no lock. */
+#include "engine/memory/zero_pages.h"
 
 #include <limits.h>
 #include <stdatomic.h>
-#include <sys/mman.h>
+#include <stdint.h>
+
+#include "engine/system/pages.h"
 
 enum {
     SMALLEST_POWER = 21,
@@ -24,11 +25,11 @@ const void *tarry__zero_pages(size_t size) {
     if (zeros)
         return zeros;
     size_t length = (size_t)1 << power;
-    void *made = mmap(NULL, length, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
-    if (made == MAP_FAILED)
+    void *made = tarry__pages_map_read_only(length);
+    if (!made)
         return NULL;
     if (atomic_compare_exchange_strong(&mappings[power], &zeros, made))
         return made;
-    munmap(made, length);
+    tarry__pages_unmap(made, length);
     return zeros;
 }

@@ -1,3 +1,4 @@
+/* Fills the closed standard descriptors while ours are made. */
 #include "engine/system/descriptors.h"
 
 #include <errno.h>

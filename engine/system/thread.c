@@ -1,3 +1,5 @@
+/* Sets and restores a thread's signals, CPUs and floating-point environment, and measures its
+ * stack. */
 #include "engine/system/thread.h"
 
 #include <pthread.h>

@@ -162,13 +162,6 @@ uint32_t tarry__topology_node_number(const tarry__topology *topology, uint32_t n
     return node_object(topology, node)->os_index;
 }
 
-void tarry__topology_place(const tarry__topology *topology, uint32_t node, void *start,
-                           size_t size) {
-    /* Without the strict flag, a full node spills to the others. */
-    hwloc_set_area_membind(topology->hwloc, start, size, node_object(topology, node)->nodeset,
-                           HWLOC_MEMBIND_BIND, HWLOC_MEMBIND_BYNODESET);
-}
-
 struct hwloc_bitmap_s *tarry__topology_bind(const tarry__topology *topology, uint32_t worker) {
     hwloc_topology_t hwloc = topology->hwloc;
     hwloc_obj_t core = hwloc_get_obj_by_depth(hwloc, core_depth(hwloc), worker % topology->cores);

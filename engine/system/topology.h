@@ -30,10 +30,6 @@ uint32_t tarry__topology_current_node(const tarry__topology *topology);
 /* The system's number for a node. Unlike the index, it is the same in every topology. */
 uint32_t tarry__topology_node_number(const tarry__topology *topology, uint32_t node);
 
-/* Asks that the pages of a page-aligned range come from a node. This is only a hint. */
-void tarry__topology_place(const tarry__topology *topology, uint32_t node, void *start,
-                           size_t size);
-
 /* Binds the calling thread to the core of the given worker, and gives its former binding. Binding
  * is a hint: where the system refuses, nothing changes and the result is NULL. */
 struct hwloc_bitmap_s *tarry__topology_bind(const tarry__topology *topology, uint32_t worker);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/memory/zero_pages.h"
 #include "ndarray/ops/recorder.h"
 
 static void set_state(tarry__chunk *chunk, tarry__allocation_state state) {

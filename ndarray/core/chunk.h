@@ -6,6 +6,7 @@
 #ifndef TARRY_CORE_CHUNK_H
 #define TARRY_CORE_CHUNK_H
 
+#include "engine/memory/zero_pages.h"
 #include "ndarray/core/buffer.h"
 
 typedef enum {

@@ -20,4 +20,6 @@ tests_engine_engine_tests_SOURCES += tests/engine/debug/trace_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/debug/dump_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/host_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/environment_test.c
+tests_engine_engine_tests_SOURCES += tests/engine/memory/placement_test.c
+tests_engine_engine_tests_SOURCES += tests/engine/memory/zero_pages_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/queue/backlog_test.c

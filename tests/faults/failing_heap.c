@@ -121,13 +121,12 @@ FILE *__wrap_open_memstream(char **text, size_t *size) {
     return must_fail(false) ? NULL : __real_open_memstream(text, size);
 }
 
-void *__wrap_tarry__allocator_allocate(const tarry__allocator *allocator,
-                                       const tarry__topology *topology, uint32_t node, size_t size,
-                                       bool zeroed) {
+void *__wrap_tarry__allocator_allocate(const tarry__allocator *allocator, uint32_t node,
+                                       size_t size, bool zeroed) {
     if (must_fail(true))
         return NULL;
     is_for_an_array = true;
-    void *data = __real_tarry__allocator_allocate(allocator, topology, node, size, zeroed);
+    void *data = __real_tarry__allocator_allocate(allocator, node, size, zeroed);
     is_for_an_array = false;
     return remember(data);
 }

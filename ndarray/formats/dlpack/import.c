@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "engine/memory/zero_pages.h"
 #include "ndarray/core/array.h"
 #include "ndarray/core/host_bytes.h"
 #include "ndarray/core/synchronous.h"

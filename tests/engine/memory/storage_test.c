@@ -1,5 +1,7 @@
 /* Array memory: accounting, the limit, the cache and what the system sees of them. Each case runs
  * with the default allocator and with the fallback. */
+#include "engine/memory/allocator_jemalloc.h"
+#include "engine/memory/allocator_system.h"
 #include "engine/memory/storage.h"
 #include "tests/support/test.h"
 
@@ -36,9 +38,9 @@ static void destroy_storage(void) {
 
 static void create(int fallback, uint64_t limit, uint64_t cache_limit) {
     load_topology();
-    ASSERT_OK(
-        tarry__storage_create_with(fallback ? &tarry__system_allocator : tarry__allocator_default(),
-                                   &topology, limit, cache_limit, &storage));
+    ASSERT_OK(fallback ? tarry__storage_create_with(&tarry__system_allocator, &topology, limit,
+                                                    cache_limit, &storage)
+                       : tarry__storage_create(&topology, limit, cache_limit, &storage));
 }
 
 static tarry__allocation allocate(size_t size, bool zeroed) {
@@ -209,17 +211,6 @@ TEST_LOOP(threads_never_pass_the_limit_or_share_a_block, ALLOCATORS) {
     for (int i = 0; i < SLOTS; i++)
         ASSERT(check_and_free(atomic_exchange(&slots[i], NULL)));
     destroy_storage();
-}
-
-TEST(zero_pages_stay_valid_as_they_grow) {
-    const char *small = tarry__zero_pages(1);
-    const char *large = tarry__zero_pages(3000 * MIB);
-    ASSERT(large);
-    ASSERT_EQ(large[3000 * MIB - 1], 0);
-    ASSERT_EQ(small[0], 0);
-    ASSERT(tarry__zero_pages(100) == small);
-    ASSERT(!tarry__zero_pages((size_t)1 << 60));
-    ASSERT(!tarry__zero_pages(SIZE_MAX));
 }
 
 #ifdef TARRY_SANITIZE

@@ -113,33 +113,6 @@ TEST(workers_get_separate_cores_and_binding_is_undone) {
     tarry__topology_destroy(&topology);
 }
 
-/* Each CPU is given a node of its own. Freed blocks stay cached, and must not cross nodes. */
-TEST(a_block_comes_from_the_node_of_its_thread) {
-    enum {
-        NODES = 4
-    };
-    tarry__topology topology = load_synthetic("pack:4 [numa] core:1 pu:1");
-    tarry__storage *storage = NULL;
-    ASSERT_OK(tarry__storage_create(&topology, 0, 1 << 24, &storage));
-    cpu_set_t allowed = affinity();
-    void *previous = NULL;
-    for (int cpu = 0; cpu < NODES; cpu++) {
-        if (!CPU_ISSET(cpu, &allowed))
-            continue;
-        run_only_on(cpu);
-        tarry__allocation block;
-        ASSERT_OK(tarry__storage_allocate(storage, 100000, false, &block));
-        ASSERT_EQ(block.node, cpu);
-        tarry__storage_free(storage, &block);
-        if (tarry__storage_measure(storage).cached_bytes > 0)
-            ASSERT(block.data != previous);
-        previous = block.data;
-    }
-    set_affinity(&allowed);
-    tarry__storage_destroy(storage);
-    tarry__topology_destroy(&topology);
-}
-
 #ifndef TARRY_SANITIZE /* a sanitizer's own allocator can stay locked in the child */
 
 static bool use_fresh_storage(void) {
