@@ -6,7 +6,8 @@ EXTRA_PROGRAMS += bench/gradients
 bench_gradients_SOURCES = bench/gradients.c bench/bench.h bench/check.h
 
 EXTRA_PROGRAMS += bench/scheduler/tarry
-bench_scheduler_tarry_SOURCES = bench/scheduler/tarry.c bench/scheduler/patterns.c bench/scheduler/runtime.h
+bench_scheduler_tarry_SOURCES = bench/scheduler/tarry.c bench/scheduler/patterns.c bench/scheduler/runtime.h \
+    bench/scheduler/work.c bench/scheduler/work.h
 
 EXTRA_PROGRAMS += bench/tensor/tarry
 bench_tensor_tarry_SOURCES = bench/tensor/measure.c bench/tensor/work.c bench/tensor/work.h
@@ -41,7 +42,7 @@ EXTRA_DIST += bench/tensor/training.py
 ## compile is missing. They get the driver and the malloc that Tarry's program has.
 PEERS = $(abs_top_srcdir)/build/peers
 MODELS = $(PEERS)/models
-peer_driver = bench/scheduler/patterns.$(OBJEXT)
+peer_driver = bench/scheduler/patterns.$(OBJEXT) bench/scheduler/work.$(OBJEXT)
 peer_flags = -O2 -pthread -D_GNU_SOURCE -I$(top_srcdir) -o $@ $(peer_driver) $(JEMALLOC_PROGRAM_LIBS)
 peer_sources = $(top_srcdir)/bench/scheduler/peers
 

@@ -4,8 +4,6 @@
  * usage: PROGRAM [workers=N] [pushers=N] [tasks=N] [variables=N] [depth=N] [rounds=N] [PATTERN...]
  * A setting holds for the patterns after it. With no pattern, all are run. */
 #include <pthread.h>
-#include <stdalign.h>
-#include <stdatomic.h>
 #include <stdint.h>
 #include <string.h>
 
@@ -28,29 +26,6 @@ typedef struct {
     int variables; /* unless set */
     bench_task (*make)(size_t index, int variables);
 } pattern;
-
-static struct counter {
-    alignas(64) long writes;
-    atomic_long reads;
-} * counters;
-
-static long spins; /* of extra work in each task */
-
-static void spin(long count) {
-    uint64_t state = 1;
-    for (long i = 0; i < count; i++) {
-        state = state * 6364136223846793005U + 1;
-        __asm__ volatile("" : "+r"(state));
-    }
-}
-
-void bench_work(const bench_task *task) {
-    spin(spins);
-    if (task->write >= 0)
-        counters[task->write].writes++;
-    else
-        atomic_fetch_add_explicit(&counters[task->reads[0]].reads, 1, memory_order_relaxed);
-}
 
 static bench_task write_in_turn(size_t index, int variables) {
     return (bench_task){.write = (int)(index % (size_t)variables)};
@@ -94,19 +69,6 @@ static void *push(void *plan) {
     return NULL;
 }
 
-static void check_counters(const bench_plan *plan, int variables) {
-    for (const bench_task *task = plan->tasks; task < plan->tasks + plan->count; task++) {
-        if (task->write >= 0)
-            counters[task->write].writes--;
-        else
-            counters[task->reads[0]].reads--;
-    }
-    for (int i = 0; i < variables; i++) {
-        if (counters[i].writes != 0 || counters[i].reads != 0)
-            bench_fail("a counter is wrong");
-    }
-}
-
 /* Each pusher takes an equal share of the plan. */
 static double time_once(const bench_plan *plan, size_t pushers) {
     pthread_t threads[MAX_PUSHERS];
@@ -132,7 +94,7 @@ static double time_plan(const bench_plan *plan, const settings *given, int varia
     double times[MAX_ROUNDS + 1];
     for (long round = 0; round <= given->rounds; round++) {
         times[round] = time_once(plan, (size_t)given->pushers);
-        check_counters(plan, variables);
+        bench_check_counters(plan->tasks, plan->count, variables);
     }
     return bench_median(times + 1, (size_t)given->rounds);
 }
@@ -142,12 +104,12 @@ static double time_plan(const bench_plan *plan, const settings *given, int varia
 static double find_grain(bench_plan plan, const settings *given, int variables) {
     const double round_time = 4e7;
     const size_t most_tasks = plan.count;
-    for (spins = 64;; spins += spins / 4) {
+    for (bench_spins = 64;; bench_spins += bench_spins / 4) {
         double alone[5];
         for (int i = 0; i < 5; i++) {
             double start = bench_nanoseconds();
             for (int repeat = 0; repeat < 64; repeat++)
-                spin(spins);
+                bench_spin(bench_spins);
             alone[i] = (bench_nanoseconds() - start) / 64;
         }
         double duration = bench_median(alone, 5);
@@ -166,26 +128,23 @@ static void measure(const pattern *chosen, const settings *given) {
         given->variables >= 3 && chosen->variables > 1 ? (int)given->variables : chosen->variables;
     size_t count = (size_t)(round_trip ? given->tasks / 10 + 1 : given->tasks);
     bench_task *tasks = malloc(count * sizeof *tasks);
-    void *block = NULL;
-    if (!tasks ||
-        posix_memalign(&block, alignof(struct counter), (size_t)variables * sizeof *counters) != 0)
+    if (!tasks)
         bench_fail("out of memory");
-    counters = block;
-    memset(counters, 0, (size_t)variables * sizeof *counters);
+    bench_open_counters(variables);
     for (size_t i = 0; i < count; i++)
         tasks[i] = chosen->make(i, variables);
 
     bench_plan plan = {tasks, count, round_trip, (size_t)given->depth};
     if (plan.depth > 0 && (round_trip || given->pushers > 1))
         bench_fail("a depth needs one pusher that does not wait for each task");
-    spins = 0;
+    bench_spins = 0;
     runtime_open((int)given->workers, variables);
     double time = strcmp(chosen->name, "grain") == 0 ? find_grain(plan, given, variables)
                                                      : time_plan(&plan, given, variables);
     runtime_close();
     printf("%-12s %9.1f ns\n", chosen->name, time);
     fflush(stdout);
-    free(counters);
+    bench_close_counters();
     free(tasks);
 }
 

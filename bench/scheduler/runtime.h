@@ -5,12 +5,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-/* A task's variables, by number. They are distinct. */
-typedef struct {
-    int write; /* or -1 */
-    int reads[2];
-    int read_count;
-} bench_task;
+#include "bench/scheduler/work.h"
 
 typedef struct {
     const bench_task *tasks;
@@ -18,9 +13,6 @@ typedef struct {
     bool wait_for_each;
     size_t depth; /* unless 0, no task starts until this many are queued; Tarry only */
 } bench_plan;
-
-/* The body of every task. */
-void bench_work(const bench_task *task);
 
 void runtime_open(int workers, int variables);
 

@@ -4,9 +4,7 @@
 
 #include "base/stable_abi.h"
 
-/* False, with an exception, once the exit takes no more Python code for the engine's
- * threads.
- */
+/* False, with an exception, once the exit takes no more Python code for the engine's threads. */
 bool check_not_exiting(void);
 
 /* For a forked child. */

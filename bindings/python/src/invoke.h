@@ -4,8 +4,8 @@
 
 #include "base/stable_abi.h"
 
-/* Calls an op, into `to` if that is not NULL. Inputs are arrays, numbers, None or
- * whatever `as_array` takes. Gives an array, or a tuple for an op with several results. */
+/* Calls an op, into `to` if that is not NULL. Inputs are arrays, numbers, None or whatever
+ * `as_array` takes. Gives an array, or a tuple for an op with several results. */
 PyObject *invoke_op(const tarry_op *op, PyObject *to, PyObject *const *inputs, size_t input_count,
                     const tarry_value *attrs, size_t attr_count);
 

@@ -4,15 +4,13 @@
 
 #include "stable_abi.h"
 
-/* Consumes the error and raises its exception, unless a signal handler has raised
- * already. */
+/* Consumes the error and raises its exception, unless a signal handler has raised already. */
 PyObject *raise_error(tarry_error *error);
 
 /* None, or raise_error. */
 PyObject *none_or_raise(tarry_error *error);
 
-/* Both consume their first argument, and give the error's exception or the other way
- * round. */
+/* Both consume their first argument, and give the error's exception or the other way round. */
 PyObject *exception_of(tarry_error *error);
 tarry_error *take_exception(void);
 

@@ -7,8 +7,7 @@
 
 #include "stable_abi.h"
 
-/* Where this thread's call into the library keeps its state while it is without the GIL.
- */
+/* Where this thread's call into the library keeps its state while it is without the GIL. */
 extern _Thread_local PyThreadState **lent_state;
 
 #define LENDING_GIL(state, statement)                                                              \
