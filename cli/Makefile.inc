@@ -2,15 +2,20 @@
 bin_PROGRAMS = cli/tarry
 cli_tarry_LDFLAGS =
 cli_tarry_LDADD = $(LDADD) $(JANSSON_LIBS)
-cli_tarry_SOURCES = cli/commands.h
+cli_tarry_SOURCES = cli/command.h
 cli_tarry_SOURCES += cli/convert.c
+cli_tarry_SOURCES += cli/convert.h
 cli_tarry_SOURCES += cli/escape.c
 cli_tarry_SOURCES += cli/escape.h
 cli_tarry_SOURCES += cli/info.c
+cli_tarry_SOURCES += cli/info.h
 cli_tarry_SOURCES += cli/main.c
 cli_tarry_SOURCES += cli/ops.c
+cli_tarry_SOURCES += cli/ops.h
 cli_tarry_SOURCES += cli/run.c
+cli_tarry_SOURCES += cli/run.h
 cli_tarry_SOURCES += cli/show.c
+cli_tarry_SOURCES += cli/show.h
 TESTS += tests/cli/cli.sh
 EXTRA_DIST += tests/cli/cli.sh
 if HAVE_ONNX

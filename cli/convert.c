@@ -1,11 +1,9 @@
-/* tarry convert: a file's arrays and metadata in another format. The input is mapped where it can
- * be. A save replaces its file in one step, so the output may be the input.
- *
- * A saved tree's outline goes along as metadata, even from a .npz file that has it as an entry. */
+/* Loads a file's entries and saves them again. */
+#include "cli/convert.h"
+
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands.h"
 #include "cli/escape.h"
 
 /* The metadata has room for one more than the input has. */

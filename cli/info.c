@@ -1,8 +1,8 @@
-/* tarry info: what an engine with the default options finds on this machine. */
+/* Prints the description of an engine. */
+#include "cli/info.h"
+
 #include <inttypes.h>
 #include <stdio.h>
-
-#include "cli/commands.h"
 
 static void print_cache(int level, uint64_t bytes) {
     if (bytes > 0)

@@ -4,8 +4,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "cli/commands.h"
+#include "cli/convert.h"
 #include "cli/escape.h"
+#include "cli/info.h"
+#include "cli/ops.h"
+#include "cli/run.h"
+#include "cli/show.h"
 
 enum {
     EXIT_USAGE = 2,

@@ -1,11 +1,11 @@
-/* tarry ops: the op table, for people or as JSON. A jansson call that is handed a NULL from a
- * failed allocation fails too, so one check covers a whole value. */
+/* Prints the op table. A jansson call that is handed a NULL from a failed allocation fails too, so
+ * one check covers a whole value. */
+#include "cli/ops.h"
+
 #include <jansson.h>
 #include <math.h>
 #include <stdio.h>
 #include <string.h>
-
-#include "cli/commands.h"
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 

@@ -1,11 +1,10 @@
-/* tarry run: a model's values, from inputs in files. Nothing is saved until all the work, and the
- * trace, have succeeded. */
+/* Loads a model and its inputs, runs it, and prints or saves its values. */
+#include "cli/run.h"
+
 #include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "cli/commands.h"
 
 typedef struct {
     tarry_engine *engine;

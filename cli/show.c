@@ -1,9 +1,10 @@
-/* tarry show: a file's entries and metadata, and the values of a lone array; or a model. */
+/* Prints what a file or a model holds. */
+#include "cli/show.h"
+
 #include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
-#include "cli/commands.h"
 #include "cli/escape.h"
 
 enum {

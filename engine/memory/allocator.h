@@ -9,17 +9,12 @@
 #include <stdint.h>
 #include <stdlib.h>
 
+#include "engine/system/heap.h"
+
 #define TARRY__ALIGNMENT 64
 
 /* From this size on, an allocation arrives with none of its pages touched, even if zeroed. */
 #define TARRY__LARGE_ALLOCATION ((size_t)256 << 10)
-
-/* For our own records, in place of aligned_alloc. conda-forge's jemalloc replaces free but not that
- * function, so it would be handed the C library's blocks. */
-static inline void *tarry__malloc_aligned(size_t alignment, size_t size) {
-    void *start = NULL;
-    return posix_memalign(&start, alignment, size) == 0 ? start : NULL;
-}
 
 /* A source of aligned memory. `node` is the system's number for a NUMA node. It only keeps
  * the small allocations of different nodes off each other's pages, and binds nothing. */

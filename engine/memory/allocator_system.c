@@ -17,10 +17,8 @@ static void *obtain(uint32_t node, size_t size, size_t alignment, bool zeroed) {
     (void)node;
     if (size >= SMALLEST_MAPPED)
         return tarry__pages_map(size, alignment);
-    void *start = NULL;
-    if (posix_memalign(&start, alignment, size) != 0)
-        return NULL;
-    return zeroed ? memset(start, 0, size) : start;
+    void *start = tarry__malloc_aligned(alignment, size);
+    return start && zeroed ? memset(start, 0, size) : start;
 }
 
 static void release(void *start, size_t size) {
@@ -30,5 +28,4 @@ static void release(void *start, size_t size) {
         free(start);
 }
 
-const tarry__allocator tarry__system_allocator = {"system", obtain, release,
-                                                  tarry__pages_trim_heap};
+const tarry__allocator tarry__system_allocator = {"system", obtain, release, tarry__heap_trim};

@@ -1,7 +1,6 @@
 /* Mapping, advising and counting the system's memory. */
 #include "engine/system/pages.h"
 
-#include <malloc.h>
 #include <stdint.h>
 #include <sys/mman.h>
 #include <sys/sysinfo.h>
@@ -38,12 +37,6 @@ void tarry__pages_unmap(void *start, size_t size) {
 
 void tarry__pages_prefer_huge(void *start, size_t size) {
     madvise(start, size - size % TARRY__HUGE_PAGE, MADV_HUGEPAGE);
-}
-
-void tarry__pages_trim_heap(void) {
-#if defined(__GLIBC__) && !defined(TARRY_SANITIZE)
-    malloc_trim(0);
-#endif
 }
 
 size_t tarry__machine_bytes(void) {

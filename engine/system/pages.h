@@ -20,9 +20,6 @@ void tarry__pages_unmap(void *start, size_t size);
  * bytes there do not cost a whole huge one. This is only a hint. */
 void tarry__pages_prefer_huge(void *start, size_t size);
 
-/* Has the C library return the free pages of its heap. */
-void tarry__pages_trim_heap(void);
-
 /* Memory and swap together, but at most SIZE_MAX / 4. */
 size_t tarry__machine_bytes(void);
 

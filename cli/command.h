@@ -1,6 +1,6 @@
-/* The subcommands. Each prints to stdout, and leaves reporting its error to main. */
-#ifndef TARRY_CLI_COMMANDS_H
-#define TARRY_CLI_COMMANDS_H
+/* What a subcommand is given. Each prints to stdout, and leaves reporting its error to main. */
+#ifndef TARRY_CLI_COMMAND_H
+#define TARRY_CLI_COMMAND_H
 
 #include <tarry/tarry.h>
 
@@ -24,12 +24,6 @@ typedef struct {
     bool has_option;                       /* a command has at most one without a value */
     word_list values[VALUED_OPTION_COUNT]; /* each of INPUT has an "=", and SAVE has one */
 } arguments;
-
-tarry_error *run_info(const arguments *given);
-tarry_error *run_ops(const arguments *given);
-tarry_error *run_show(const arguments *given);
-tarry_error *run_convert(const arguments *given);
-tarry_error *run_model(const arguments *given);
 
 static inline tarry_error *out_of_memory(void) {
     return tarry_error_create(TARRY_ERR_NO_MEMORY, "out of memory");
