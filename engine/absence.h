@@ -10,8 +10,15 @@
 
 #include "engine/engine.h"
 
-/* Runs the interrupt check for a wait that has a hold, which may be revoked and gone afterwards. */
-tarry_error *tarry__absence_check(tarry__wait *wait);
+/* The hold that a waiting thread has in a queue. While the thread is away, both fields change under
+ * the inspection mutex. */
+typedef struct {
+    tarry_task *hold; /* or NULL */
+    bool is_revoked;  /* the hold is gone, which also ends the wait */
+} tarry__revocable;
+
+/* Runs the interrupt check for a thread that has a hold. */
+tarry_error *tarry__absence_check(tarry_engine *engine, tarry__revocable *place);
 
 void tarry__absences_review(tarry_engine *engine);
 

@@ -1,36 +1,24 @@
-/* The three barriers. */
-#include "engine/engine.h"
-
-/* Under the lock: tells whether the watcher was still waiting. */
-static bool give_up(tarry__variable *variable, const tarry__watcher *watcher) {
-    for (tarry__watcher **link = &variable->watchers; *link; link = &(*link)->next) {
-        if (*link == watcher) {
-            *link = watcher->next;
-            return true;
-        }
-    }
-    return false;
-}
+/* Watching a variable or the epochs until the work that came before has ended. */
+#include "engine/barrier.h"
 
 /* On success the watcher has the mark. */
 static tarry_error *watch(tarry__wait *wait, tarry__variable *variable, tarry__watcher *watcher) {
-    tarry__variable_catch_up(variable);
+    tarry__catch_up(wait->engine, variable);
     tarry__lock_acquire(&variable->lock);
     bool clear = tarry__variable_admits(variable, watcher->reads_too ? TARRY_WRITE : TARRY_READ);
     if (clear) {
         watcher->mark = tarry_error_retain(variable->mark);
     } else {
-        watcher->horizon = variable->tail->task->sequence;
+        watcher->horizon = tarry__claim_at(variable->claims.last)->task->sequence;
         watcher->writes = variable->writes;
-        watcher->next = variable->watchers;
-        variable->watchers = watcher;
+        tarry__list_append(&variable->watchers, &watcher->link);
     }
     tarry__lock_release(&variable->lock);
     if (clear || tarry__wait_for_flag(wait, &watcher->done))
         return NULL;
 
     tarry__lock_acquire(&variable->lock);
-    bool gave_up = give_up(variable, watcher);
+    bool gave_up = tarry__list_discard(&variable->watchers, &watcher->link);
     tarry__lock_release(&variable->lock);
     return gave_up ? tarry__wait_failure(wait, variable)
                    : tarry__wait_overtaken(wait, &watcher->done);
@@ -74,11 +62,21 @@ tarry_error *tarry_var_wait_to_write(tarry_var *var, int64_t timeout) {
     return tarry__variable_wait(tarry__variable_of(var), true, timeout, __func__);
 }
 
+tarry_error *tarry__await_all(tarry__wait *wait) {
+    tarry__epochs *epochs = &wait->engine->admission.epochs;
+    tarry__epoch_watcher watcher = {0};
+    tarry_error *error = tarry__epochs_watch(epochs, &watcher);
+    if (error || tarry__flag_is_raised(&watcher.done) || tarry__wait_for_flag(wait, &watcher.done))
+        return error;
+    return tarry__epochs_unwatch(epochs, &watcher) ? tarry__wait_failure(wait, NULL)
+                                                   : tarry__wait_overtaken(wait, &watcher.done);
+}
+
 tarry_error *tarry_wait_all(tarry_engine *engine, int64_t timeout) {
     tarry__wait wait;
     tarry_error *error = tarry__wait_begin(&wait, engine, timeout, __func__);
     if (!error)
-        error = tarry__epochs_wait(&wait);
+        error = tarry__await_all(&wait);
     tarry__wait_end(&wait);
     return error ? error : tarry__failures_take(&engine->failures);
 }

@@ -4,8 +4,9 @@
 
 typedef struct {
     tarry_error *cause;
-    uint64_t horizon;   /* a later task may be in the backlog, where it cannot give up its reads */
-    tarry_task *pinned; /* a list of the cancelled tasks that are still waiting */
+    uint64_t
+        horizon; /* a later task may not be in its queues, and so could not give up its reads */
+    tarry__list pinned; /* the cancelled tasks that are still waiting */
 } cancellation;
 
 /* Under the inspection mutex, and a lock that keeps the record from being reused. */
@@ -16,10 +17,8 @@ static void cancel(tarry_task *task, void *data) {
         return;
     task->cancellation = tarry_error_retain(call->cause);
     atomic_store_explicit(&task->cancelled, true, memory_order_release);
-    if (!(task->flags & TARRY_PUSH_ALWAYS) && tarry__task_pin(task)) {
-        task->next = call->pinned;
-        call->pinned = task;
-    }
+    if (!(task->flags & TARRY_PUSH_ALWAYS) && tarry__task_pin(task))
+        tarry__list_append(&call->pinned, &task->link);
 }
 
 static void withdraw_reads(tarry_task *task, tarry__wakeups *wakeups) {
@@ -28,7 +27,7 @@ static void withdraw_reads(tarry_task *task, tarry__wakeups *wakeups) {
         if (task->claims[i].access == TARRY_READ)
             withdrawn += tarry__claim_withdraw(&task->claims[i], wakeups);
     }
-    tarry__task_unblock(task, withdrawn + 1, wakeups);
+    tarry__task_unblock(task, withdrawn + 1, &wakeups->ready);
 }
 
 /* Cancels the tasks of one variable, or with NULL those of the whole engine. */
@@ -42,12 +41,12 @@ static tarry_error *cancel_tasks(tarry_engine *engine, tarry__variable *variable
         return call.cause;
 
     call.horizon = tarry__admission_last_sequence(&engine->admission);
-    tarry__backlog_flush(engine);
-    uv_mutex_lock(&engine->inspection);
+    tarry__catch_up(engine, variable);
+    tarry__mutex_lock(&engine->inspection);
     tarry__lock *lock = variable ? &variable->lock : &engine->admission.lock;
     tarry__lock_acquire(lock);
     if (variable) {
-        for (tarry__claim *claim = variable->head; claim; claim = claim->next)
+        TARRY__EACH (tarry__claim, claim, &variable->claims, link)
             cancel(claim->task, &call);
     } else {
         tarry__admission_visit(&engine->admission, cancel, &call);
@@ -56,12 +55,10 @@ static tarry_error *cancel_tasks(tarry_engine *engine, tarry__variable *variable
     atomic_fetch_add(&engine->cancellations, 1);
 
     tarry__wakeups wakeups = {0};
-    for (tarry_task *task = call.pinned, *next; task; task = next) {
-        next = task->next;
+    TARRY__EACH (tarry_task, task, &call.pinned, link)
         withdraw_reads(task, &wakeups);
-    }
-    uv_mutex_unlock(&engine->inspection);
-    tarry__schedule(engine, tarry__wakeups_deliver(&wakeups));
+    tarry__mutex_unlock(&engine->inspection);
+    tarry__engine_wake(engine, &wakeups);
     tarry_error_release(call.cause);
     return NULL;
 }

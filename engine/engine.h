@@ -1,6 +1,9 @@
 /* The engine, as the sum of its parts. Each part's header states its own rules.
  *
- * Locks are taken in this order: the inspection mutex or the flush lock, variables by address,
+ * No part knows the engine. Each takes its own struct and returns what should happen next, and the
+ * files of this folder carry that out.
+ *
+ * Locks are taken in this order: the inspection mutex or the backlog's lock, variables by address,
  * admission. The scheduler's and the failure list's are leaves. No user code runs under any of
  * them.
  *
@@ -9,24 +12,14 @@
 #ifndef TARRY_ENGINE_ENGINE_H
 #define TARRY_ENGINE_ENGINE_H
 
-#include <uv.h>
-
-#include "engine/callbacks.h"
 #include "engine/debug/trace.h"
-#include "engine/exit.h"
-#include "engine/memory/storage.h"
-#include "engine/pressure.h"
-#include "engine/queue/admission.h"
 #include "engine/queue/backlog.h"
 #include "engine/queue/failures.h"
+#include "engine/queue/variable.h"
+#include "engine/run/callbacks.h"
+#include "engine/run/exit_gate.h"
 #include "engine/run/scheduler.h"
-
-typedef enum {
-    TARRY__ENGINE_OPEN,
-    TARRY__ENGINE_CLOSED,
-    TARRY__ENGINE_EXITING,
-    TARRY__ENGINE_FORKED
-} tarry__status;
+#include "engine/system/process.h"
 
 typedef struct {
     tarry_error *(*check)(void *data);
@@ -34,24 +27,24 @@ typedef struct {
 } tarry__interrupt;
 
 struct tarry_engine {
+    tarry__member member; /* its status and its references */
+
     /* Read often, and almost never written. */
-    atomic_uint status; /* a tarry__status */
     uint32_t flags;
     bool is_shuffled; /* by TARRY_SCHEDULE=random */
     tarry__storage *storage;
     tarry__pool *pool;
     tarry__trace trace;
-    tarry__exit exit;
+    tarry__exit_gate exit;
     atomic_bool has_interrupt, has_blocking_hook;
     atomic_uint absent; /* how many `absences` there are */
     tarry__interrupt interrupt;
     void (*blocking_hook)(void *data);
     void *blocking_data;
     tarry__topology topology;
-    tarry_engine *next; /* in the process's list */
 
-    alignas(TARRY__CACHE_LINE) atomic_size_t references;
-    atomic_uint_fast64_t allocations, cow_copied_bytes;
+    alignas(TARRY__CACHE_LINE) atomic_uint_fast64_t allocations;
+    atomic_uint_fast64_t cow_copied_bytes;
     atomic_uint_fast64_t cancellations; /* each counts once it has reached all its tasks */
 
     tarry__admission admission;
@@ -59,13 +52,13 @@ struct tarry_engine {
     tarry__scheduler scheduler;
     tarry__pressure pressure;
     tarry__failures failures;
-    tarry__callbacks host;
-    uv_mutex_t inspection;           /* for those who pin tasks or withdraw their claims */
-    struct tarry__absence *absences; /* under that mutex */
+    tarry__callbacks callbacks;
+    tarry__mutex inspection; /* for those who pin tasks or withdraw their claims */
+    tarry__list absences;    /* under that mutex */
 };
 
 static inline tarry__status tarry__engine_status(const tarry_engine *engine) {
-    return atomic_load_explicit(&engine->status, memory_order_relaxed);
+    return atomic_load_explicit(&engine->member.status, memory_order_relaxed);
 }
 
 static inline bool tarry__engine_is_forked(const tarry_engine *engine) {
@@ -96,14 +89,16 @@ static inline tarry_error *tarry__engine_check(const tarry_engine *engine, const
 /* The same, for the calls that still work on a closed engine. */
 tarry_error *tarry__engine_check_readable(const tarry_engine *engine, const char *function);
 
-/* The end of a close, once no task is running. Gives the oldest failure that no wait has returned.
- */
-tarry_error *tarry__engine_stop(tarry_engine *engine);
+/* Comes before any look at a variable's queue, or with NULL at all pending tasks. Every task pushed
+ * so far is then in its queues; see queue/backlog.h. */
+void tarry__catch_up(tarry_engine *engine, const tarry__variable *variable);
 
-/* Comes before any look at a variable's queue that is not part of a push. */
-static inline void tarry__variable_catch_up(const tarry__variable *variable) {
-    if (!variable->hooks)
-        tarry__backlog_flush(variable->engine);
+/* Whether some task is running, ready or held back, and so will end without outside help. */
+bool tarry__engine_is_active(tarry_engine *engine);
+
+/* Does what the queues have asked for. The caller holds no lock, and keeps the engine alive. */
+static inline void tarry__engine_wake(tarry_engine *engine, tarry__wakeups *wakeups) {
+    tarry__schedule(&engine->scheduler, tarry__wakeups_deliver(wakeups));
 }
 
 /* The error for `what`, which belongs to `other` and not to the engine of the call. */

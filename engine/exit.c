@@ -1,12 +1,13 @@
+/* Waiting for the tasks that an exit needs, and stopping the engines. */
 #include "engine/exit.h"
 
-#include <search.h>
-#include <stdlib.h>
-#include <string.h>
 #include <tarry/host.h>
 
-#include "engine/group.h"
-#include "engine/hold.h"
+#include "engine/close.h"
+#include "engine/courier.h"
+#include "engine/parallel.h"
+#include "engine/push.h"
+#include "engine/queue/census.h"
 
 #define POLL_PERIOD TARRY__MILLISECOND
 
@@ -15,162 +16,23 @@
 #define PATIENCE (50 * TARRY__MILLISECOND)
 #define PATIENCE_WITH_A_READ (10000 * TARRY__MILLISECOND)
 
-static _Thread_local bool is_exiting_thread;
-
-/* One look at the pending tasks, under the admission lock. Variables are only compared, since the
- * tasks go on ending meanwhile. */
-typedef struct {
-    tarry_task_fn save, kept;
-    uint64_t horizon; /* later tasks are not needed for their own sake */
-    size_t wanted;    /* how many are */
-    bool waits_for_a_read, runs_a_kept_task;
-    tarry_task **tasks;
-    size_t count;
-    void *used, *written; /* search trees of the variables of the needed tasks so far */
-    bool lacks_memory;    /* and so takes every task for needed */
-} census;
-
-static bool is_wanted(const census *self, const tarry_task *task) {
-    return task->fn && (task->fn == self->save || task->fn == self->kept) &&
-           task->sequence <= self->horizon;
-}
-
-static void list_task(tarry_task *task, void *data) {
-    census *self = data;
-    self->wanted += is_wanted(self, task);
-    self->runs_a_kept_task |= is_wanted(self, task) && task->fn == self->kept &&
-                              tarry__task_get_state(task) == TARRY__TASK_RUNNING;
-    if (self->tasks)
-        self->tasks[self->count++] = task;
-    else
-        atomic_store(&task->needed_as, task->sequence);
-}
-
-static int newest_first(const void *a, const void *b) {
-    uint64_t left = (*(tarry_task *const *)a)->sequence;
-    uint64_t right = (*(tarry_task *const *)b)->sequence;
-    return (left < right) - (left > right);
-}
-
-static int by_address(const void *a, const void *b) {
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
-}
-
-static void keep_key(void *key) {
-    (void)key;
-}
-
-static bool holds_up_a_later_one(const census *self, const tarry_task *task) {
-    for (uint32_t i = 0; i < task->claim_count; i++) {
-        const tarry__claim *claim = &task->claims[i];
-        void *const *conflicts = claim->access == TARRY_READ ? &self->written : &self->used;
-        if (!tarry__claim_is_gone(claim) && tfind(claim->variable, conflicts, by_address))
-            return true;
-    }
-    return self->lacks_memory;
-}
-
-static void mark_needed(census *self, tarry_task *task) {
-    atomic_store(&task->needed_as, task->sequence);
-    self->waits_for_a_read |= (task->flags & TARRY__TASK_HOLD) && !atomic_load(&task->waiting) &&
-                              strcmp(task->name, TARRY__MAPPING_NAME) != 0;
-    for (uint32_t i = 0; i < task->claim_count; i++) {
-        const tarry__claim *claim = &task->claims[i];
-        if (tarry__claim_is_gone(claim))
-            continue;
-        self->lacks_memory |=
-            !tsearch(claim->variable, &self->used, by_address) ||
-            (claim->access != TARRY_READ && !tsearch(claim->variable, &self->written, by_address));
-    }
-}
-
-/* Marks the needed tasks. Those that a task has pushed count whenever it did so. */
-static census take_census(tarry_engine *engine, uint64_t horizon) {
-    tarry__admission *admission = &engine->admission;
-    census self = {.save = atomic_load(&engine->exit.save),
-                   .kept = atomic_load(&engine->exit.kept)};
-    tarry__lock_acquire(&admission->lock);
-    self.horizon = horizon > admission->last_child ? horizon : admission->last_child;
-    self.tasks = malloc(admission->capacity * sizeof(tarry_task *));
-    tarry__admission_visit(admission, list_task, &self);
-    if (self.tasks && self.wanted > 0) {
-        qsort(self.tasks, self.count, sizeof(tarry_task *), newest_first);
-        for (size_t i = 0; i < self.count; i++) {
-            if (is_wanted(&self, self.tasks[i]) || holds_up_a_later_one(&self, self.tasks[i]))
-                mark_needed(&self, self.tasks[i]);
-        }
-    }
-    tarry__lock_release(&admission->lock);
-    tdestroy(self.used, keep_key);
-    tdestroy(self.written, keep_key);
-    free(self.tasks);
-    return self;
-}
-
-bool tarry__exit_pass_over(tarry_task *task) {
-    tarry__exit *self = &task->engine->exit;
-    tarry__group_pass_on(task);
-    tarry__lock_acquire(&self->lock);
-    bool dropped = tarry__exit_drops(self, task);
-    if (dropped) {
-        task->next = self->passed_over;
-        self->passed_over = task;
-    }
-    tarry__lock_release(&self->lock);
-    return dropped;
-}
-
-/* Under the lock: gives the tasks that were passed over and may start after all. */
-static tarry_task *enter_stage(tarry__exit *self, tarry__exit_stage stage) {
-    tarry_task *revived = NULL;
-    atomic_store_explicit(&self->stage, stage, memory_order_release);
-    for (tarry_task **link = &self->passed_over, *task; (task = *link);) {
-        if (tarry__exit_drops(self, task)) {
-            link = &task->next;
-            continue;
-        }
-        *link = task->next;
-        task->next = revived;
-        revived = task;
-    }
-    return revived;
+static tarry__census take_census(tarry_engine *engine, uint64_t horizon) {
+    return tarry__census_take(&engine->admission, atomic_load(&engine->exit.save),
+                              atomic_load(&engine->exit.kept), horizon);
 }
 
 static void set_stage(tarry_engine *engine, tarry__exit_stage stage) {
-    tarry__lock_acquire(&engine->exit.lock);
-    tarry_task *revived = enter_stage(&engine->exit, stage);
-    tarry__lock_release(&engine->exit.lock);
-    tarry__schedule(engine, revived);
+    tarry__schedule(&engine->scheduler, tarry__exit_set_stage(&engine->exit, stage));
 }
 
-static bool gives_way(const tarry__exit *self) {
-    return atomic_load(&self->stage) == TARRY__START_NEEDED && !tarry__current_task &&
-           (is_exiting_thread || atomic_load(&self->serves_all_threads));
-}
-
-/* The exit may move on to its last stage between the two looks. */
-void tarry__exit_give_way(tarry_engine *engine) {
-    tarry__exit *self = &engine->exit;
-    if (!gives_way(self))
-        return;
-    tarry__lock_acquire(&self->lock);
-    tarry_task *revived = gives_way(self) ? enter_stage(self, TARRY__START_ANY) : NULL;
-    tarry__lock_release(&self->lock);
-    tarry__schedule(engine, revived);
-}
-
-/* A task that calls exit keeps its worker, and a piece of its loop keeps the task's too. */
+/* A task that calls exit stays busy, and a piece of its loop keeps a second worker too. */
 static bool is_working(tarry_engine *engine) {
     tarry__scheduler *scheduler = &engine->scheduler;
-    uint32_t stuck = tarry__is_helping;
-    stuck += tarry__current_task && tarry__current_task->engine == engine;
-    tarry__backlog_flush(engine);
-    tarry__holdback_end(engine);
-    tarry__lock_acquire(&scheduler->lock);
-    bool working = scheduler->busy > stuck ||
-                   (scheduler->worker_count > stuck && !tarry__ready_is_empty(&scheduler->ready));
-    tarry__lock_release(&scheduler->lock);
-    return working;
+    uint32_t stuck = tarry__current_task && tarry__current_task->engine == engine;
+    tarry__scheduler_release_held(scheduler);
+    tarry__activity activity = tarry__scheduler_activity(scheduler);
+    return activity.busy > stuck ||
+           (activity.has_ready && scheduler->workers.count > stuck + (stuck && tarry__is_helping));
 }
 
 /* One wait for the needed tasks. */
@@ -193,8 +55,8 @@ static tarry_error *look_up(vigil *self) {
 }
 
 /* Has the workers start the tasks that are needed by now. */
-static census steer(vigil *self) {
-    census found = take_census(self->engine, self->horizon);
+static tarry__census steer(vigil *self) {
+    tarry__census found = take_census(self->engine, self->horizon);
     atomic_store(&self->engine->exit.serves_all_threads, found.runs_a_kept_task);
     set_stage(self->engine, self->stage);
     self->left = found.wanted;
@@ -211,7 +73,7 @@ static tarry_error *keep_vigil(vigil *self) {
             tarry_error *error = next_look && now >= next_look ? look_up(self) : NULL;
             if (error)
                 return error;
-            census found = steer(self);
+            tarry__census found = steer(self);
             if (self->left == 0 && !(self->until_idle && is_working(engine)))
                 return NULL;
             if (now - last_work > (found.waits_for_a_read ? PATIENCE_WITH_A_READ : PATIENCE) &&
@@ -226,7 +88,7 @@ static tarry_error *keep_vigil(vigil *self) {
 }
 
 static vigil begin_vigil(tarry_engine *engine, const tarry__interrupt *interrupt) {
-    is_exiting_thread = true;
+    tarry__is_exiting_thread = true;
     return (vigil){engine, interrupt, TARRY__START_NEEDED,
                    .horizon = tarry__admission_last_sequence(&engine->admission)};
 }
@@ -249,7 +111,9 @@ static bool has_saved(tarry_engine *engine) {
     return tarry__engine_status(engine) == TARRY__ENGINE_OPEN && atomic_load(&engine->exit.save);
 }
 
-void tarry__exit_begin(tarry_engine *engine, bool last) {
+/* Has the workers start needed tasks only. Unless this is the `last` time, an engine with no
+ * pending save is left alone. */
+static void begin_exit(tarry_engine *engine, bool last) {
     if (tarry__engine_status(engine) != TARRY__ENGINE_OPEN)
         return;
     atomic_store(&engine->exit.serves_all_threads, false);
@@ -258,12 +122,46 @@ void tarry__exit_begin(tarry_engine *engine, bool last) {
         set_stage(engine, TARRY__START_NEEDED);
 }
 
-void tarry__exit_finish(tarry_engine *engine, bool last) {
+/* Waits until the needed tasks have ended or cannot. */
+static void finish_saves(tarry_engine *engine, bool last) {
     if (!has_saved(engine) || atomic_load(&engine->exit.stage) != TARRY__START_NEEDED)
         return;
     vigil self = begin_vigil(engine, NULL);
     tarry_error_release(last ? keep_last_vigil(&self) : keep_vigil(&self));
     atomic_store(&engine->exit.serves_all_threads, !last);
+}
+
+static void halt(tarry_engine *engine, bool last) {
+    (void)last;
+    tarry__scheduler_halt(&engine->scheduler);
+}
+
+static void write_trace(tarry_engine *engine, bool last) {
+    (void)last;
+    tarry_error_release(tarry__trace_finish(&engine->trace, false));
+}
+
+static void visit_engines(void (*visit)(tarry_engine *engine, bool last), bool last) {
+    for (tarry__member *member = tarry__process_next(NULL); member;) {
+        tarry_engine *engine = (tarry_engine *)member;
+        visit(engine, last);
+        member = tarry__process_next(member);
+        tarry_engine_release(engine);
+    }
+}
+
+void tarry__exit_finish_saves(void) {
+    visit_engines(begin_exit, false);
+    visit_engines(finish_saves, false);
+}
+
+void tarry__exit_stop_engines(void) {
+    visit_engines(begin_exit, true);
+    visit_engines(finish_saves, true);
+    tarry__process_refuse_calls();
+    visit_engines(halt, true);
+    tarry__process_stop_threads(tarry__is_helping);
+    visit_engines(write_trace, true);
 }
 
 static void report_stuck(tarry_engine *engine, size_t count) {
@@ -286,18 +184,14 @@ static tarry_error *close_for_good(vigil *self, tarry__wait *wait) {
     set_stage(self->engine, self->stage);
     while (is_working(self->engine))
         tarry__flag_sleep(&(tarry__flag){0}, tarry__now() + POLL_PERIOD);
-    error = tarry__callbacks_wait(wait);
-    return error ? error : tarry__engine_stop(self->engine);
+    error = tarry__courier_wait(wait);
+    return error ? error : tarry__close_end(self->engine);
 }
 
 tarry_error *tarry_engine_finish(tarry_engine *engine, tarry_task_fn fn, uint32_t flags) {
     tarry__wait wait;
-    tarry_error *error = tarry__wait_begin(&wait, engine, TARRY_FOREVER, __func__);
-    if (tarry_error_code(error) == TARRY_ERR_CLOSED) {
-        tarry_error_release(error);
-        return tarry__failures_take(&engine->failures);
-    }
-    if (error)
+    tarry_error *error = NULL;
+    if (!tarry__close_begin(&wait, engine, TARRY_FOREVER, __func__, &error))
         return error;
     if (flags & ~(uint32_t)TARRY_FINISH_KEEP_OPEN)
         return tarry__invalid("%s: unknown flags %#x", __func__, flags);
@@ -314,6 +208,6 @@ tarry_error *tarry_engine_finish(tarry_engine *engine, tarry_task_fn fn, uint32_
         error = close_for_good(&self, &wait);
     /* At the real exit there is no binding left to run them. */
     atomic_store(&engine->exit.kept, NULL);
-    is_exiting_thread = false;
+    tarry__is_exiting_thread = false;
     return error;
 }

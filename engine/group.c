@@ -1,4 +1,6 @@
-/* Gathering runs under the inspection mutex. No claim is withdrawn meanwhile, so a task that waits
+/* Gathering a group, running it and ending its members.
+ *
+ * Gathering runs under the inspection mutex. No claim is withdrawn meanwhile, so a task that waits
  * for a member stays where it is. Members are then marked as running, after which nobody else pins
  * them. */
 #include "engine/group.h"
@@ -6,7 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "engine/engine.h"
+#include "engine/end.h"
 
 /* How far to look along one queue. */
 enum {
@@ -46,11 +48,10 @@ static bool is_clear(const tarry__group *group, const tarry__claim *claim, uint3
     tarry__variable *variable = claim->variable;
     tarry__lock_acquire(&variable->lock);
     bool clear = !variable->mark || claim->access == TARRY_OVERWRITE;
-    bool granted =
-        atomic_load_explicit(&claim->state, memory_order_relaxed) == TARRY__CLAIM_GRANTED;
+    bool granted = tarry__claim_get_state(claim) == TARRY__CLAIM_GRANTED;
     int steps = 0;
-    for (const tarry__claim *ahead = granted ? NULL : claim->previous; clear && ahead;
-         ahead = ahead->previous) {
+    for (const tarry__claim *ahead = granted ? NULL : tarry__claim_at(claim->link.previous);
+         clear && ahead; ahead = tarry__claim_at(ahead->link.previous)) {
         int member = index_of(group, ahead->task);
         clear = ++steps <= REACH && (member >= 0 || !conflict(ahead, claim));
         if (member >= 0 && conflict(ahead, claim))
@@ -78,11 +79,12 @@ static void add_followers(gathering *self, const tarry__claim *own) {
     tarry_task *found[TARRY__MAX_GROUP];
     size_t count = 0;
     tarry__lock_acquire(&own->variable->lock);
-    const tarry__claim *claim = own->variable->first_waiting ? own->next : NULL;
+    const tarry__claim *claim =
+        own->variable->first_waiting ? tarry__claim_at(own->link.next) : NULL;
     for (int steps = 0; claim && steps < REACH && count < TARRY__MAX_GROUP; steps++) {
         if (conflict(own, claim) && (claim->task->flags & TARRY__TASK_FUSIBLE))
             found[count++] = claim->task;
-        claim = claim->access == TARRY_READ ? claim->next : NULL;
+        claim = claim->access == TARRY_READ ? tarry__claim_at(claim->link.next) : NULL;
     }
     tarry__lock_release(&own->variable->lock);
     for (size_t i = 0; i < count; i++) {
@@ -112,7 +114,7 @@ static void keep_connected(gathering *self) {
 /* A task that waits for several members is tried again behind each, so it joins after the last. */
 static void gather(gathering *self, tarry_task *first) {
     self->group.members[self->group.count++] = first;
-    for (tarry_task *companion = first->companions; companion; companion = companion->next) {
+    TARRY__EACH (tarry_task, companion, &first->companions, link) {
         if (fits(self, companion))
             try_to_add(self, companion);
     }
@@ -123,11 +125,9 @@ static void gather(gathering *self, tarry_task *first) {
     }
     keep_connected(self);
 
-    for (tarry_task **link = &first->companions; *link;) {
-        if (index_of(&self->group, *link) >= 0)
-            *link = (*link)->next;
-        else
-            link = &(*link)->next;
+    TARRY__EACH (tarry_task, companion, &first->companions, link) {
+        if (index_of(&self->group, companion) >= 0)
+            tarry__list_remove(&first->companions, &companion->link);
     }
     /* The pin keeps a member from the scheduler when the members before it end. */
     for (size_t i = 1; i < self->group.count; i++) {
@@ -137,66 +137,60 @@ static void gather(gathering *self, tarry_task *first) {
 }
 
 void tarry__group_pass_on(tarry_task *task) {
-    tarry_task *next = task->companions;
+    tarry_task *next = tarry__task_at(tarry__list_take(&task->companions));
     if (!next)
         return;
-    task->companions = NULL;
-    next->companions = next->next;
-    next->next = NULL;
-    tarry__schedule(task->engine, next);
+    next->companions = tarry__list_take_all(&task->companions);
+    tarry__schedule(&task->engine->scheduler, tarry__task_alone(next));
 }
 
 /* The mutex makes this one step. Otherwise a cancellation could start a member that is already let
  * go, whose own group would take in those that are not. */
 static void dissolve(const tarry__group *group) {
     tarry_engine *engine = group->members[0]->engine;
-    tarry__wakeups wakeups = {0};
+    tarry__list ready = {0};
     if (group->count == 1)
         return;
-    uv_mutex_lock(&engine->inspection);
+    tarry__mutex_lock(&engine->inspection);
     for (size_t i = 1; i < group->count; i++) {
         tarry__task_set_state(group->members[i], TARRY__TASK_QUEUED);
-        tarry__task_unblock(group->members[i], 1, &wakeups);
+        tarry__task_unblock(group->members[i], 1, &ready);
     }
-    uv_mutex_unlock(&engine->inspection);
-    tarry__schedule(engine, wakeups.ready);
+    tarry__mutex_unlock(&engine->inspection);
+    tarry__schedule(&engine->scheduler, ready);
 }
 
 /* A group is one span, named after all its members. Each has a short span of its own inside. */
 static void trace(const tarry__group *group, uint64_t start) {
+    tarry__trace *to = &group->members[0]->engine->trace;
     bool alone = group->count == 1;
     char name[512] = "";
     for (size_t i = 0; i < group->count; i++) {
         const char *outcome = alone ? "done" : "fused";
-        tarry__trace_task(group->members[i], alone ? start : tarry__now(),
+        tarry__trace_task(to, group->members[i], alone ? start : tarry__now(),
                           group->dropped >> i & 1 ? "dropped" : outcome);
         size_t length = strlen(name);
         (void)snprintf(name + length, sizeof name - length, "%s%s",
-                       i > 0 ? " + " : "fused: ", group->members[i]->name);
+                       i > 0 ? " + " : "fused: ", tarry__task_name(group->members[i]));
     }
     if (!alone)
-        tarry__trace_span(group->members[0]->engine, name, "fusion", start);
+        tarry__trace_span(to, name, "fusion", start);
 }
 
-static tarry_task *end_all(const tarry__group *group) {
-    tarry_task *ready = NULL;
+static tarry__list end_all(const tarry__group *group) {
+    tarry__list ready = {0};
     for (size_t i = 0; i < group->count; i++) {
         tarry__current_task = group->members[i];
-        for (tarry_task *task = tarry__task_end(group->members[i], NULL), *next; task;
-             task = next) {
-            next = task->next;
-            task->next = ready;
-            ready = task;
-        }
+        tarry__list_join(&ready, tarry__task_end(group->members[i], NULL));
     }
     return ready;
 }
 
-bool tarry__group_run(tarry_task *task, uint64_t trace_start, tarry_task **ready) {
+bool tarry__group_run(tarry_task *task, uint64_t trace_start, tarry__list *ready) {
     gathering self = {.fuser = *(const tarry__fuser *const *)task->data};
-    uv_mutex_lock(&task->engine->inspection);
+    tarry__mutex_lock(&task->engine->inspection);
     gather(&self, task);
-    uv_mutex_unlock(&task->engine->inspection);
+    tarry__mutex_unlock(&task->engine->inspection);
     tarry__group_pass_on(task);
     if (!self.fuser->run(&self.group)) {
         dissolve(&self.group);
@@ -211,7 +205,8 @@ bool tarry__group_run(tarry_task *task, uint64_t trace_start, tarry_task **ready
 bool tarry__group_owns(const tarry__group *group, tarry__variable *variable) {
     tarry__lock_acquire(&variable->lock);
     bool owns = variable->abandoned;
-    for (const tarry__claim *claim = variable->head; owns && claim; claim = claim->next)
+    for (const tarry__claim *claim = tarry__claim_at(variable->claims.first); owns && claim;
+         claim = tarry__claim_at(claim->link.next))
         owns = index_of(group, claim->task) >= 0;
     tarry__lock_release(&variable->lock);
     return owns;

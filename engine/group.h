@@ -8,9 +8,7 @@
 #ifndef TARRY_ENGINE_GROUP_H
 #define TARRY_ENGINE_GROUP_H
 
-#include "engine/task.h"
-
-#define TARRY__MAX_GROUP 16
+#include "engine/engine.h"
 
 /* The members are in an order in which they could run one at a time. None meets a mark. */
 typedef struct {
@@ -30,7 +28,7 @@ typedef struct {
 /* For a fusible task that is starting. If its group ran, all members have ended, and `*ready` lists
  * the tasks that became ready. If not, it has to run alone. Either way its companions are seen to.
  */
-bool tarry__group_run(tarry_task *task, uint64_t trace_start, tarry_task **ready);
+bool tarry__group_run(tarry_task *task, uint64_t trace_start, tarry__list *ready);
 
 /* Schedules the companions of a fusible task that will not run. */
 void tarry__group_pass_on(tarry_task *task);

@@ -1,17 +1,18 @@
-/* Access to variables from a host thread, in their queues' order like any task's. */
+/* Access to variables from a host thread, in their queues' order like any task's. A hold that may
+ * have to wait is in acquire.h. */
 #ifndef TARRY_ENGINE_HOLD_H
 #define TARRY_ENGINE_HOLD_H
 
 #include "engine/engine.h"
 
-#define TARRY__MAPPING_NAME "a mapping"
+/* `name` is static, and tells others what they are waiting for. */
+static inline tarry__task_spec tarry__hold_spec(const char *name, void *data) {
+    return (tarry__task_spec){
+        .data = data, .name = name, .flags = TARRY__TASK_HOLD | TARRY__TASK_STATIC_NAME};
+}
 
-/* Waits for a claim on the variable and prepares it. Gives the mark instead, unless it overwrites.
- * `name` is static, and tells others what they are waiting for. */
-tarry_error *tarry__hold_acquire(tarry__wait *wait, tarry__dep dep, const char *name,
-                                 tarry_task **out);
-
-/* The same if it needs no waiting and nothing fails, else NULL. It reports no mark. */
+/* Gives a prepared hold if that needs no waiting and nothing fails, else NULL. It reports no mark.
+ */
 tarry_task *tarry__hold_try(tarry__dep dep, const char *name);
 
 void tarry__hold_release(tarry_task *hold);
@@ -29,9 +30,6 @@ static inline bool tarry__hold_is_granted(const tarry_task *hold) {
  * whether it was. */
 bool tarry__hold_withdraw(tarry_task *hold, tarry__wakeups *wakeups);
 
-/* Waits for the variable as a write does, and lifts its mark unless it is spoilt. */
-tarry_error *tarry__hold_recover(tarry__wait *wait, tarry__variable *variable);
-
 /* Under a memory limit, an op in the call must not take what queued tasks are promised. */
 static inline bool tarry__has_spare_memory(const tarry_engine *engine) {
     return !engine->pressure.memory_limit || atomic_load(&engine->pressure.promised_bytes) == 0;
@@ -46,7 +44,7 @@ static inline bool tarry__may_run_inline(const tarry_engine *engine) {
 /* Runs `fn` here and now as if it were a task, if the merged dependencies are all free and
  * unmarked, and tells whether it ran and succeeded. After false, nothing is marked, so push a real
  * task. The variables stay locked meanwhile: `fn` must be brief, and prepare them itself. None may
- * be a plain one, whose queue lacks the backlog. */
+ * be a plain one. */
 bool tarry__run_inline(const tarry__dep *deps, size_t count, bool (*fn)(void *data), void *data);
 
 #endif

@@ -1,11 +1,11 @@
-/* A task that has not started is pinned while we look at it, which keeps it and its variables in
+/* Follows the queues from a task to what holds it up.
+ *
+ * A task that has not started is pinned while we look at it, which keeps it and its variables in
  * place. The inspection mutex keeps a cancellation from taking its claims away meanwhile. */
 #include "engine/inspect.h"
 
 #include <stdio.h>
 #include <string.h>
-
-#include "engine/engine.h"
 
 enum {
     MAX_HOPS = 4096,
@@ -19,20 +19,6 @@ typedef struct {
     tarry_task *pinned; /* the task, if it is itself waiting */
 } sighting;
 
-const char *tarry__task_state_name(const tarry_task *task) {
-    switch (tarry__task_get_state(task)) {
-    case TARRY__TASK_QUEUED:
-        return atomic_load_explicit(&task->waiting, memory_order_relaxed) ? "waiting" : "ready";
-    case TARRY__TASK_STARVED:
-    case TARRY__TASK_LAST_CHANCE:
-        return "short of memory";
-    case TARRY__TASK_DEFERRED:
-        return "deferred";
-    default:
-        return task->flags & TARRY__TASK_HOLD ? "held" : "running";
-    }
-}
-
 /* How many bytes of a name to show. The cut never falls inside a UTF-8 character. */
 static int shown_length(const char *name) {
     size_t length = strnlen(name, MAX_NAME_BYTES);
@@ -45,7 +31,7 @@ static int shown_length(const char *name) {
 static void sight(sighting *seen, tarry_task *task) {
     const char *state = tarry__task_state_name(task);
     if (task->flags & TARRY__TASK_HOLD)
-        (void)snprintf(seen->label, sizeof seen->label, "%s (%s)", task->name, state);
+        (void)snprintf(seen->label, sizeof seen->label, "%s (%s)", tarry__task_name(task), state);
     else
         (void)snprintf(seen->label, sizeof seen->label, "task '%.*s' (%s)",
                        shown_length(tarry__task_name(task)), tarry__task_name(task), state);
@@ -54,9 +40,10 @@ static void sight(sighting *seen, tarry_task *task) {
 
 static bool sight_front(sighting *seen, tarry__variable *variable, const tarry_task *other_than) {
     tarry__lock_acquire(&variable->lock);
-    bool found = variable->head && variable->head->task != other_than;
+    const tarry__claim *front = tarry__claim_at(variable->claims.first);
+    bool found = front && front->task != other_than;
     if (found)
-        sight(seen, variable->head->task);
+        sight(seen, front->task);
     tarry__lock_release(&variable->lock);
     return found;
 }
@@ -69,10 +56,10 @@ static bool hop(sighting *seen, bool look, tarry__wakeups *wakeups) {
     seen->pinned = NULL;
     for (uint32_t i = 0; look && !moved && i < task->claim_count; i++) {
         const tarry__claim *claim = &task->claims[i];
-        if (atomic_load_explicit(&claim->state, memory_order_relaxed) == TARRY__CLAIM_WAITING)
+        if (tarry__claim_get_state(claim) == TARRY__CLAIM_WAITING)
             moved = sight_front(seen, claim->variable, task);
     }
-    tarry__task_unblock(task, 1, wakeups);
+    tarry__task_unblock(task, 1, &wakeups->ready);
     return moved;
 }
 
@@ -83,8 +70,8 @@ static tarry__blocker follow(tarry_engine *engine, const sighting *first) {
     bool moved = false;
     for (int hops = 0; root.pinned; hops++)
         moved |= hop(&root, hops < MAX_HOPS, &wakeups);
-    uv_mutex_unlock(&engine->inspection);
-    tarry__schedule(engine, tarry__wakeups_deliver(&wakeups));
+    tarry__mutex_unlock(&engine->inspection);
+    tarry__engine_wake(engine, &wakeups);
 
     tarry__blocker blocker;
     (void)snprintf(blocker.text, sizeof blocker.text, "%s%s%s", first->label,
@@ -94,7 +81,7 @@ static tarry__blocker follow(tarry_engine *engine, const sighting *first) {
 
 tarry__blocker tarry__variable_blocker(tarry__variable *variable) {
     sighting first = {.label = "work that has ended since"};
-    uv_mutex_lock(&variable->engine->inspection);
+    tarry__mutex_lock(&variable->engine->inspection);
     sight_front(&first, variable, NULL);
     return follow(variable->engine, &first);
 }
@@ -108,8 +95,8 @@ static void keep_oldest(tarry_task *task, void *data) {
 tarry__blocker tarry__engine_blocker(tarry_engine *engine) {
     sighting first = {.label = "work that has ended since"};
     tarry_task *oldest = NULL;
-    tarry__backlog_flush(engine);
-    uv_mutex_lock(&engine->inspection);
+    tarry__catch_up(engine, NULL);
+    tarry__mutex_lock(&engine->inspection);
     tarry__lock_acquire(&engine->admission.lock);
     tarry__admission_visit(&engine->admission, keep_oldest, &oldest);
     if (oldest)

@@ -2,7 +2,7 @@
 #ifndef TARRY_ENGINE_INSPECT_H
 #define TARRY_ENGINE_INSPECT_H
 
-#include "engine/task.h"
+#include "engine/engine.h"
 
 typedef struct {
     char text[512];
@@ -13,8 +13,5 @@ tarry__blocker tarry__variable_blocker(tarry__variable *variable);
 
 /* The same for the oldest pending task. */
 tarry__blocker tarry__engine_blocker(tarry_engine *engine);
-
-/* A word such as "running". The caller keeps the record from being reused. */
-const char *tarry__task_state_name(const tarry_task *task);
 
 #endif

@@ -2,7 +2,8 @@
 #include <stdlib.h>
 #include <tarry/host.h>
 
-#include "engine/engine.h"
+#include "engine/courier.h"
+#include "engine/push.h"
 
 typedef struct {
     tarry__callback callback;
@@ -22,7 +23,7 @@ static void call_back(tarry__callback *callback) {
 static void post(tarry_engine *engine, notice *self) {
     if (self->mark)
         tarry__failures_forget(&engine->failures, self->mark);
-    tarry__callbacks_post(engine, &self->callback);
+    tarry__courier_post(engine, &self->callback);
 }
 
 static tarry_error *post_from_task(tarry_task *task, void *data) {
@@ -45,7 +46,7 @@ tarry_error *tarry_var_notify(tarry_var *var, tarry_notify_fn fn, void *data) {
     *self = (notice){.callback.run = call_back, .variable = variable, .fn = fn, .data = data};
 
     /* With nothing to wait for, do not wait for a free worker either. */
-    tarry__variable_catch_up(variable);
+    tarry__catch_up(variable->engine, variable);
     tarry__lock_acquire(&variable->lock);
     bool clear = tarry__variable_admits(variable, TARRY_READ);
     if (clear)

@@ -1,57 +1,9 @@
-/* Running a task and ending it. */
+/* Starting a task, settling how it went, and the calls that a running task makes. */
 #include "engine/task.h"
 
-#include <stdlib.h>
-
-#include "engine/engine.h"
+#include "engine/end.h"
 #include "engine/group.h"
-
-_Thread_local tarry_task *tarry__current_task;
-
-tarry_task *tarry__wakeups_deliver(const tarry__wakeups *wakeups) {
-    for (tarry__watcher *watcher = wakeups->done, *next; watcher; watcher = next) {
-        next = watcher->next;
-        tarry__flag_raise(&watcher->done);
-    }
-    tarry_task *for_workers = NULL;
-    for (tarry_task *task = wakeups->ready, *next; task; task = next) {
-        next = task->next;
-        if (task->flags & TARRY__TASK_HOLD) {
-            tarry__flag_raise(task->data);
-        } else {
-            task->next = for_workers;
-            for_workers = task;
-        }
-    }
-    return for_workers;
-}
-
-tarry_task *tarry__task_retire(tarry_task *task, tarry_error *failure) {
-    tarry_engine *engine = task->engine;
-    tarry__epoch *epoch = task->epoch;
-    tarry__wakeups wakeups = {0};
-
-    /* Counts first and writes last: whoever sees the result also sees its inputs freed. */
-    tarry__admission_count_end(&engine->admission, task);
-    for (int writes = 0; writes <= 1; writes++) {
-        for (uint32_t i = 0; i < task->claim_count; i++) {
-            tarry__claim *claim = &task->claims[i];
-            if ((claim->access != TARRY_READ) == writes && !tarry__claim_is_gone(claim))
-                tarry__claim_end(claim, failure, &wakeups);
-        }
-    }
-    /* A payload's destructor may push, as a child of this task, so the record must still be here.
-     */
-    if (failure)
-        tarry_error_release(failure);
-    tarry__admission_free(engine, task);
-
-    tarry_task *ready = tarry__wakeups_deliver(&wakeups);
-    if (epoch)
-        tarry__epoch_leave(engine, epoch);
-    tarry__pressure_ease(engine);
-    return ready;
-}
+#include "engine/room.h"
 
 /* Turns an error into the failure of this task, and lists it for wait_all. */
 static tarry_error *fail(tarry_task *task, tarry_error *cause, const char *verb) {
@@ -87,24 +39,6 @@ static tarry_error *settle_begun(tarry_task *task, tarry_error *error) {
     return settle(task, error);
 }
 
-static bool leaves_a_good_value(const tarry_task *task) {
-    for (uint32_t i = 0; i < task->claim_count; i++) {
-        const tarry__claim *claim = &task->claims[i];
-        if (claim->access != TARRY_READ && claim->variable->hooks && !claim->spoils &&
-            !claim->variable->is_spoilt)
-            return true;
-    }
-    return false;
-}
-
-tarry_task *tarry__task_end(tarry_task *task, tarry_error *failure) {
-    if (failure && leaves_a_good_value(task))
-        failure = tarry__error_advise(failure);
-    if (task->destroy)
-        task->destroy(task->data);
-    return tarry__task_retire(task, failure);
-}
-
 /* Why the task should not run: the oldest mark on what it reads, or else its cancellation. */
 static tarry_error *find_incoming(const tarry_task *task) {
     tarry_error *oldest = NULL;
@@ -130,7 +64,8 @@ static tarry_error *prepare_some(tarry_task *task, bool overwrites, bool *may_wa
             continue;
         tarry_error *error = tarry__claim_prepare(claim);
         if (error) {
-            *may_wait = tarry__pressure_may_cure(task->engine, error, claim->variable->bytes);
+            *may_wait =
+                tarry__pressure_may_cure(&task->engine->pressure, error, claim->variable->bytes);
             return error;
         }
         claim->spoils |= overwrites && !claim->unprepared;
@@ -145,9 +80,9 @@ static tarry_error *prepare(tarry_task *task, bool *may_wait) {
 }
 
 /* Called by both the return and the completion of a deferred task. The second one ends it. */
-static tarry_task *end_deferred(tarry_task *task) {
+static tarry__list end_deferred(tarry_task *task) {
     if (atomic_fetch_add_explicit(&task->endings, 1, memory_order_acq_rel) == 0)
-        return NULL;
+        return (tarry__list){0};
     atomic_store_explicit(&task->endings, 0, memory_order_relaxed);
     tarry_error *error = task->returned ? task->returned : task->completion;
     if (task->returned)
@@ -158,10 +93,10 @@ static tarry_task *end_deferred(tarry_task *task) {
 
 static void trace(const tarry_task *task, uint64_t start, const char *outcome) {
     if (start)
-        tarry__trace_task(task, start, outcome);
+        tarry__trace_task(&task->engine->trace, task, start, outcome);
 }
 
-static inline tarry_task *call(tarry_task *task, bool has_incoming, uint64_t start) {
+static inline tarry__list call(tarry_task *task, bool has_incoming, uint64_t start) {
     tarry_error *error = task->fn(task, task->data);
     bool deferred = tarry__task_get_state(task) == TARRY__TASK_DEFERRED;
     trace(task, start, error ? "failed" : deferred ? "deferred" : "done");
@@ -172,16 +107,16 @@ static inline tarry_task *call(tarry_task *task, bool has_incoming, uint64_t sta
     return tarry__task_end(task, error || has_incoming ? settle_begun(task, error) : NULL);
 }
 
-tarry_task *tarry__task_run(tarry_task *task) {
+tarry__list tarry__task_run(tarry_task *task) {
     bool last_chance = tarry__task_get_state(task) == TARRY__TASK_LAST_CHANCE;
     bool always = task->flags & TARRY_PUSH_ALWAYS;
     uint64_t start = tarry__trace_clock(&task->engine->trace);
     tarry__task_set_state(task, TARRY__TASK_RUNNING);
 
     tarry_error *incoming = find_incoming(task);
-    tarry_task *ready = NULL;
-    bool in_turn = task->engine->pressure.memory_limit && tarry__pressure_takes_turns(task);
-    if ((task->flags & TARRY__TASK_FUSIBLE) && (incoming || in_turn))
+    tarry__list ready = {0};
+    bool is_rationed = task->engine->pressure.memory_limit && tarry__room_is_rationed(task);
+    if ((task->flags & TARRY__TASK_FUSIBLE) && (incoming || is_rationed))
         tarry__group_pass_on(task);
     else if ((task->flags & TARRY__TASK_FUSIBLE) && tarry__group_run(task, start, &ready))
         return ready;
@@ -191,12 +126,12 @@ tarry_task *tarry__task_run(tarry_task *task) {
         return tarry__task_end(task, settle(task, tarry_error_retain(incoming)));
     }
 
-    bool may_wait = in_turn && !last_chance;
+    bool may_wait = is_rationed && !last_chance;
     tarry_error *error = may_wait ? NULL : prepare(task, &may_wait);
     if (may_wait && !last_chance) {
         tarry_error_release(error);
-        tarry__schedule_starved(task->engine, task);
-        return NULL;
+        tarry__schedule_starved(&task->engine->scheduler, task);
+        return ready;
     }
     if (error && !always) {
         trace(task, start, "failed");
@@ -230,32 +165,10 @@ void tarry_task_complete(tarry_task *task, tarry_error *error) {
     tarry_task *outer = tarry__current_task;
     task->completion = error;
     tarry__current_task = task;
-    tarry_task *ready = end_deferred(task);
+    tarry__list ready = end_deferred(task);
     tarry__current_task = outer;
-    tarry__schedule(engine, ready);
+    tarry__schedule(&engine->scheduler, ready);
     tarry_engine_release(engine);
-}
-
-bool tarry__task_pin(tarry_task *task) {
-    if (tarry__task_get_state(task) != TARRY__TASK_QUEUED)
-        return false; /* a group has it */
-    unsigned waiting = atomic_load_explicit(&task->waiting, memory_order_relaxed);
-    while (waiting > 0) {
-        if (atomic_compare_exchange_weak(&task->waiting, &waiting, waiting + 1))
-            return true;
-    }
-    return false;
-}
-
-static int compare_with_claim(const void *variable, const void *claim) {
-    uintptr_t other = (uintptr_t)((const tarry__claim *)claim)->variable;
-    return ((uintptr_t)variable > other) - ((uintptr_t)variable < other);
-}
-
-const tarry__claim *tarry__task_find_claim(const tarry_task *task,
-                                           const tarry__variable *variable) {
-    return bsearch(variable, task->claims, task->claim_count, sizeof *task->claims,
-                   compare_with_claim);
 }
 
 bool tarry_task_is_cancelled(const tarry_task *task) {

@@ -1,14 +1,18 @@
+/* Beginning a wait, sleeping in it, and ending it early. */
 #include "engine/wait.h"
 
 #include <inttypes.h>
 
-#include "engine/absence.h"
 #include "engine/base/floats.h"
-#include "engine/engine.h"
 #include "engine/inspect.h"
+#include "engine/parallel.h"
 
 /* Without an interrupt check, a sleeper looks up this often, only to see an exit. */
 #define QUIET_PERIOD (250 * TARRY__MILLISECOND)
+
+static void give_way(tarry_engine *engine) {
+    tarry__schedule(&engine->scheduler, tarry__exit_give_way(&engine->exit));
+}
 
 tarry_error *tarry__wait_begin(tarry__wait *wait, tarry_engine *engine, int64_t timeout,
                                const char *function) {
@@ -24,23 +28,23 @@ tarry_error *tarry__wait_begin(tarry__wait *wait, tarry_engine *engine, int64_t 
             TARRY_ERR_DEADLOCK,
             "%s: task '%s' may not wait; push a task that depends on the result, or defer",
             function, tarry__task_name(tarry__current_task));
-    tarry__exit_give_way(engine);
+    give_way(engine);
     wait->trace_start = timeout == 0 ? 0 : tarry__trace_clock(&engine->trace);
     return NULL;
 }
 
 void tarry__wait_end(const tarry__wait *wait) {
     if (wait->trace_start)
-        tarry__trace_span(wait->engine, wait->function, "wait", wait->trace_start);
+        tarry__trace_span(&wait->engine->trace, wait->function, "wait", wait->trace_start);
 }
 
 /* Gives the time to sleep until, or 0 when the wait has to end. */
 static uint64_t next_wake(tarry__wait *wait) {
-    tarry__holdback_end(wait->engine);
+    tarry__scheduler_release_held(&wait->engine->scheduler);
     tarry__absences_revoke(wait->engine);
     if (wait->timeout == 0)
         return 0;
-    tarry__exit_give_way(wait->engine);
+    give_way(wait->engine);
     const tarry__interrupt *interrupt = tarry__engine_interrupt(wait->engine);
     uint64_t period = interrupt ? TARRY__INTERRUPT_PERIOD : QUIET_PERIOD;
     uint64_t now = tarry__now();
@@ -54,10 +58,10 @@ static uint64_t next_wake(tarry__wait *wait) {
         if (tarry__engine_status(wait->engine) == TARRY__ENGINE_EXITING)
             wait->stop = tarry__engine_check(wait->engine, wait->function);
         else if (interrupt)
-            wait->stop =
-                wait->hold ? tarry__absence_check(wait) : interrupt->check(interrupt->data);
+            wait->stop = wait->place.hold ? tarry__absence_check(wait->engine, &wait->place)
+                                          : interrupt->check(interrupt->data);
     }
-    if (wait->stop || wait->is_revoked || now >= wait->deadline)
+    if (wait->stop || wait->place.is_revoked || now >= wait->deadline)
         return 0;
     return wait->deadline < wait->next_check ? wait->deadline : wait->next_check;
 }

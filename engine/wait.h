@@ -2,7 +2,7 @@
 #ifndef TARRY_ENGINE_WAIT_H
 #define TARRY_ENGINE_WAIT_H
 
-#include "engine/queue/variable.h"
+#include "engine/absence.h"
 
 /* How often a long call runs the host's interrupt check. */
 #define TARRY__INTERRUPT_PERIOD (20 * TARRY__MILLISECOND)
@@ -15,8 +15,7 @@ typedef struct {
     uint64_t next_check; /* when to look for an interrupt */
     uint64_t trace_start;
     tarry_error *stop; /* owned: what ended it, if not the deadline */
-    tarry_task *hold;  /* the one that it has in a queue, if any */
-    bool is_revoked;   /* that hold is gone, which also ends the wait; see absence.h */
+    tarry__revocable place;
 } tarry__wait;
 
 /* Checks the engine, the timeout, and that this thread may block. */
@@ -40,13 +39,5 @@ tarry_error *tarry__wait_timeout(const tarry__wait *wait, const char *blocker);
 /* For a wait that was too late to give up, as somebody is about to raise its flag. Waits for that,
  * and gives NULL, or the interrupt's error, which must not be lost. */
 tarry_error *tarry__wait_overtaken(tarry__wait *wait, tarry__flag *flag);
-
-/* The barriers on a variable. They give its mark. */
-tarry_error *tarry__variable_wait(tarry__variable *variable, bool reads_too, int64_t timeout,
-                                  const char *function);
-
-/* Waits for the writes pushed so far, and only tells whether they have left a mark. */
-tarry_error *tarry__variable_await_outcome(tarry__wait *wait, tarry__variable *variable,
-                                           bool *is_marked);
 
 #endif

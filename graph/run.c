@@ -4,7 +4,7 @@
 #include <tarry/ops.h>
 
 #include "engine/base/floats.h"
-#include "engine/engine.h"
+#include "engine/throttle.h"
 #include "graph/core/names.h"
 #include "graph/core/planner.h"
 #include "graph/plan/execute.h"

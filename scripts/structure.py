@@ -24,14 +24,14 @@ from typing import NamedTuple
 
 # The folders of libtarry. Each may use only those above it, and the public headers named up to it.
 LAYERS = {
-    "engine/base": "base error",
-    "engine/system": "engine task host debug",
+    "engine/base": "base error engine",
+    "engine/system": "task host debug",
     "engine/system/files": "",
     "engine/memory": "",
     "engine/queue": "",
     "engine/run": "",
-    "engine": "",
     "engine/debug": "",
+    "engine": "",
     "ndarray/kernels/base": "dtype",
     "ndarray/kernels/simd": "",
     "ndarray/kernels/micro/map": "",

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "autograd/core/offer.h"
+#include "engine/room.h"
 #include "ndarray/trees/walk.h"
 
 void tarry__tape_init(tarry_tape *tape, bool is_started) {
@@ -71,12 +72,12 @@ bool tarry__tape_enter(tarry_tape *tape) {
         return false;
     }
     become_holder(tape);
-    tarry__pressure_exemptions++;
+    tarry__room_exemptions++;
     return true;
 }
 
 void tarry__tape_leave(tarry_tape *tape) {
-    tarry__pressure_exemptions--;
+    tarry__room_exemptions--;
     tarry__tape_unlock(tape);
 }
 

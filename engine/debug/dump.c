@@ -1,14 +1,13 @@
-/* The list of pending tasks. It is a snapshot, taken under the admission lock and put into words
- * afterwards. Tasks may end while it is taken, but none is pushed. */
+/* Taking a snapshot of the pending tasks, and putting it into words. */
+#include "engine/debug/dump.h"
+
 #include <inttypes.h>
 #include <stdlib.h>
-#include <tarry/debug.h>
 
+#include "engine/base/error.h"
 #include "engine/base/growable.h"
 #include "engine/base/text.h"
 #include "engine/debug/edges.h"
-#include "engine/engine.h"
-#include "engine/inspect.h"
 
 enum {
     MAX_LINES = 1000,
@@ -40,7 +39,7 @@ static void note_task(tarry_task *task, void *data) {
     (void)snprintf(noted->name, sizeof noted->name, "%s", tarry__task_name(task));
     for (const tarry__claim *claim = task->claims; claim < task->claims + task->claim_count;
          claim++) {
-        if (atomic_load_explicit(&claim->state, memory_order_relaxed) == TARRY__CLAIM_GONE)
+        if (tarry__claim_is_gone(claim))
             continue;
         tarry__use *use = tarry__growable_extend(&seen->uses, sizeof *use, 1);
         seen->incomplete |= !use;
@@ -100,22 +99,15 @@ static tarry_error *write_text(const entry *entries, size_t count, char **out) {
     return stream ? tarry__text_close(stream, out) : tarry__no_memory();
 }
 
-tarry_error *tarry_engine_dump(tarry_engine *engine, char **out) {
-    if (!out)
-        return tarry__null_argument("out");
-    *out = NULL;
-    tarry_error *error = tarry__engine_check_readable(engine, __func__);
-    if (error)
-        return error;
+tarry_error *tarry__dump(tarry__admission *admission, char **out) {
     snapshot seen = {0};
-    tarry__backlog_flush(engine);
-    tarry__lock_acquire(&engine->admission.lock);
-    tarry__admission_visit(&engine->admission, note_task, &seen);
-    tarry__lock_release(&engine->admission.lock);
+    tarry__lock_acquire(&admission->lock);
+    tarry__admission_visit(admission, note_task, &seen);
+    tarry__lock_release(&admission->lock);
     if (!seen.incomplete)
         tarry__find_edges(seen.uses.items, seen.uses.count, note_blocker, seen.entries.items);
-    error = seen.incomplete ? tarry__no_memory()
-                            : write_text(seen.entries.items, seen.entries.count, out);
+    tarry_error *error = seen.incomplete ? tarry__no_memory()
+                                         : write_text(seen.entries.items, seen.entries.count, out);
     free(seen.entries.items);
     free(seen.uses.items);
     return error;

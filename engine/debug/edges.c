@@ -1,3 +1,4 @@
+/* Finds the direct dependencies among uses of variables. */
 #include "engine/debug/edges.h"
 
 #include <stdlib.h>

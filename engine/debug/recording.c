@@ -1,3 +1,4 @@
+/* Writes a recording as Chrome's trace events. */
 #include "engine/debug/recording.h"
 
 #include <inttypes.h>

@@ -1,14 +1,16 @@
+/* Starting a trace, adding spans to it, and ending it. */
 #include "engine/debug/trace.h"
 
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <tarry/debug.h>
 #include <unistd.h>
 
+#include "engine/base/error.h"
 #include "engine/debug/recording.h"
-#include "engine/engine.h"
+#include "engine/queue/variable.h"
+#include "engine/run/workers.h"
 #include "engine/system/descriptors.h"
 
 enum {
@@ -16,17 +18,15 @@ enum {
     LONGEST_NAME = 4096
 };
 
-_Thread_local uint32_t tarry__trace_worker;
-
 static size_t bytes_used(const tarry__recording *recording) {
     return recording->spans.count * sizeof(tarry__span) +
            recording->uses.count * sizeof(tarry__use) + recording->names.count;
 }
 
 /* Under the mutex. Tells whether there was room. */
-static bool add_span(tarry_engine *engine, tarry__span span, const char *name,
+static bool add_span(tarry__trace *trace, tarry__span span, const char *name,
                      const tarry_task *task) {
-    tarry__recording *recording = engine->trace.recording;
+    tarry__recording *recording = trace->recording;
     size_t length = strnlen(name, LONGEST_NAME);
     size_t claim_count = task ? task->claim_count : 0;
     if (recording->dropped > 0 ||
@@ -42,15 +42,15 @@ static bool add_span(tarry_engine *engine, tarry__span span, const char *name,
     /* The end is taken under the mutex, so that the memory counter is in the order of time. */
     span.start = span.start > recording->began ? span.start - recording->began : 0;
     span.end = tarry__now() - recording->began;
-    span.live_bytes = tarry__storage_measure(engine->storage).live_bytes;
+    span.live_bytes = tarry__storage_measure(trace->storage).live_bytes;
     *added = span;
 
     for (size_t i = 0; i < claim_count; i++) {
         const tarry__claim *claim = &task->claims[i];
-        if (atomic_load_explicit(&claim->state, memory_order_relaxed) == TARRY__CLAIM_GONE)
+        if (tarry__claim_is_gone(claim))
             continue;
         if (!claim->variable->trace_number)
-            claim->variable->trace_number = ++engine->trace.variables_numbered;
+            claim->variable->trace_number = ++trace->variables_numbered;
         tarry__use *use = tarry__growable_extend(&recording->uses, sizeof *use, 1);
         if (!use)
             return false;
@@ -60,25 +60,26 @@ static bool add_span(tarry_engine *engine, tarry__span span, const char *name,
     return true;
 }
 
-static void record(tarry_engine *engine, tarry__span span, const char *name,
+static void record(tarry__trace *trace, tarry__span span, const char *name,
                    const tarry_task *task) {
-    span.track =
-        tarry__trace_worker ? tarry__trace_worker : TARRY__HOST_TRACKS + (uint32_t)gettid();
-    uv_mutex_lock(&engine->trace.mutex);
-    if (engine->trace.recording && !add_span(engine, span, name, task))
-        engine->trace.recording->dropped++;
-    uv_mutex_unlock(&engine->trace.mutex);
+    span.track = tarry__current_worker ? tarry__current_worker->number + 1
+                                       : TARRY__HOST_TRACKS + (uint32_t)gettid();
+    tarry__mutex_lock(&trace->mutex);
+    if (trace->recording && !add_span(trace, span, name, task))
+        trace->recording->dropped++;
+    tarry__mutex_unlock(&trace->mutex);
 }
 
-void tarry__trace_task(const tarry_task *task, uint64_t start, const char *outcome) {
+void tarry__trace_task(tarry__trace *trace, const tarry_task *task, uint64_t start,
+                       const char *outcome) {
     tarry__span span = {
         .start = start, .sequence = task->sequence, .category = "task", .outcome = outcome};
-    record(task->engine, span, tarry__task_name(task), task);
+    record(trace, span, tarry__task_name(task), task);
 }
 
-void tarry__trace_span(tarry_engine *engine, const char *name, const char *category,
+void tarry__trace_span(tarry__trace *trace, const char *name, const char *category,
                        uint64_t start) {
-    record(engine, (tarry__span){.start = start, .category = category}, name, NULL);
+    record(trace, (tarry__span){.start = start, .category = category}, name, NULL);
 }
 
 static tarry_error *write_failure(const char *path, int code) {
@@ -107,31 +108,28 @@ static tarry_error *open_recording(tarry__trace *trace, const char *path, bool a
     return NULL;
 }
 
-static tarry_error *start(tarry_engine *engine, const char *path, bool automatic,
+static tarry_error *start(tarry__trace *trace, const char *path, bool automatic,
                           const char *context) {
-    uv_mutex_lock(&engine->trace.mutex);
-    tarry_error *error = open_recording(&engine->trace, path, automatic);
-    uv_mutex_unlock(&engine->trace.mutex);
+    tarry__mutex_lock(&trace->mutex);
+    tarry_error *error = open_recording(trace, path, automatic);
+    tarry__mutex_unlock(&trace->mutex);
     return error ? tarry__error_wrap(error, "%s", context) : NULL;
 }
 
-tarry_error *tarry_trace_start(tarry_engine *engine, const char *path) {
-    tarry_error *error = tarry__engine_check(engine, __func__);
-    if (error || !path)
-        return error ? error : tarry__null_argument("path");
-    return start(engine, path, false, __func__);
+tarry_error *tarry__trace_start(tarry__trace *trace, const char *path, const char *context) {
+    return start(trace, path, false, context);
 }
 
 /* The first engine gets the path itself, and later ones, in forked children too, "name.PID-N.json".
  */
-tarry_error *tarry__trace_start_from_environment(tarry_engine *engine) {
+tarry_error *tarry__trace_start_from_environment(tarry__trace *trace) {
     static atomic_uint engines_traced;
     const char *path = getenv("TARRY_TRACE");
     if (!path || !*path)
         return NULL;
     unsigned earlier = atomic_fetch_add(&engines_traced, 1);
     if (earlier == 0) {
-        tarry_error *error = start(engine, path, true, "TARRY_TRACE");
+        tarry_error *error = start(trace, path, true, "TARRY_TRACE");
         if (error)
             atomic_compare_exchange_strong(&engines_traced, &(unsigned){1}, 0);
         return error;
@@ -143,7 +141,7 @@ tarry_error *tarry__trace_start_from_environment(tarry_engine *engine) {
     if (asprintf(&numbered, "%.*s.%d-%u%s", (int)(suffix - path), path, (int)getpid(), earlier + 1,
                  suffix) < 0)
         return tarry__no_memory();
-    tarry_error *error = start(engine, numbered, true, "TARRY_TRACE");
+    tarry_error *error = start(trace, numbered, true, "TARRY_TRACE");
     free(numbered);
     return error;
 }
@@ -171,7 +169,7 @@ static tarry_error *write_file(tarry__recording *recording) {
 }
 
 static tarry__recording *take_recording(tarry__trace *trace, bool only_automatic) {
-    uv_mutex_lock(&trace->mutex);
+    tarry__mutex_lock(&trace->mutex);
     tarry__recording *recording = trace->recording;
     if (recording && only_automatic && !recording->automatic)
         recording = NULL;
@@ -179,20 +177,17 @@ static tarry__recording *take_recording(tarry__trace *trace, bool only_automatic
         trace->recording = NULL;
         atomic_store_explicit(&trace->on, false, memory_order_relaxed);
     }
-    uv_mutex_unlock(&trace->mutex);
+    tarry__mutex_unlock(&trace->mutex);
     return recording;
 }
 
-tarry_error *tarry__trace_finish(tarry_engine *engine, bool only_automatic) {
-    tarry__recording *recording = take_recording(&engine->trace, only_automatic);
+tarry_error *tarry__trace_finish(tarry__trace *trace, bool only_automatic) {
+    tarry__recording *recording = take_recording(trace, only_automatic);
     return recording ? write_file(recording) : NULL;
 }
 
-tarry_error *tarry_trace_stop(tarry_engine *engine) {
-    tarry_error *error = tarry__engine_check_readable(engine, __func__);
-    if (error)
-        return error;
-    tarry__recording *recording = take_recording(&engine->trace, false);
+tarry_error *tarry__trace_stop(tarry__trace *trace, const char *context) {
+    tarry__recording *recording = take_recording(trace, false);
     return recording ? write_file(recording)
-                     : tarry__invalid("%s: the engine is not tracing", __func__);
+                     : tarry__invalid("%s: the engine is not tracing", context);
 }

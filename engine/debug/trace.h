@@ -5,19 +5,18 @@
 #ifndef TARRY_ENGINE_DEBUG_TRACE_H
 #define TARRY_ENGINE_DEBUG_TRACE_H
 
-#include <uv.h>
-
-#include "engine/task.h"
+#include "engine/memory/storage.h"
+#include "engine/queue/task.h"
+#include "engine/system/futex.h"
+#include "engine/system/mutex.h"
 
 typedef struct {
     atomic_bool on;
-    uv_mutex_t mutex; /* a leaf; guards the rest, and every variable's `trace_number` */
+    tarry__mutex mutex; /* a leaf; guards the rest, and every variable's `trace_number` */
     struct tarry__recording *recording;
     uint64_t variables_numbered;
+    tarry__storage *storage; /* whose live bytes it shows */
 } tarry__trace;
-
-/* 1 + the number of the worker on this thread, or 0. */
-extern _Thread_local uint32_t tarry__trace_worker;
 
 /* The start of a span, or 0 while no trace is running. Record only a span that has a start. */
 static inline uint64_t tarry__trace_clock(const tarry__trace *trace) {
@@ -25,17 +24,22 @@ static inline uint64_t tarry__trace_clock(const tarry__trace *trace) {
 }
 
 /* A task that still holds its claims. `outcome` is static. */
-void tarry__trace_task(const tarry_task *task, uint64_t start, const char *outcome);
+void tarry__trace_task(tarry__trace *trace, const tarry_task *task, uint64_t start,
+                       const char *outcome);
 
 /* Anything else that this thread has spent time on. `category` is static. */
-void tarry__trace_span(tarry_engine *engine, const char *name, const char *category,
-                       uint64_t start);
+void tarry__trace_span(tarry__trace *trace, const char *name, const char *category, uint64_t start);
+
+/* `context` goes in front of an error. */
+tarry_error *tarry__trace_start(tarry__trace *trace, const char *path, const char *context);
 
 /* Starts the trace that TARRY_TRACE asks for, if any. */
-tarry_error *tarry__trace_start_from_environment(tarry_engine *engine);
+tarry_error *tarry__trace_start_from_environment(tarry__trace *trace);
 
-/* Stops and writes a trace, if one is running; with `only_automatic`, not one that a call started.
- */
-tarry_error *tarry__trace_finish(tarry_engine *engine, bool only_automatic);
+/* Stops and writes the trace, and fails if none is running. */
+tarry_error *tarry__trace_stop(tarry__trace *trace, const char *context);
+
+/* The same if one is running; with `only_automatic`, not one that a call started. */
+tarry_error *tarry__trace_finish(tarry__trace *trace, bool only_automatic);
 
 #endif

@@ -1,9 +1,11 @@
+/* The ring of task records. */
 #include "engine/queue/admission.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/engine.h"
+#include "engine/base/error.h"
+#include "engine/memory/allocator.h"
 
 /* Under a sanitizer each record is its own allocation, and few are kept. */
 #ifdef TARRY_SANITIZE
@@ -20,16 +22,23 @@ enum {
 
 typedef struct tarry__slab {
     tarry_task records[SLAB_RECORDS];
-    struct tarry__slab *next;
+    tarry__link link;
 } slab;
 
-static slab *create_slab(void) {
-    slab *created = tarry__malloc_aligned(alignof(slab), sizeof(slab));
-    if (created) {
-        memset(created, 0, sizeof *created);
-        created->next = created;
+/* Adds a slab to the ring behind `place`, or gives NULL. */
+static slab *add_slab(tarry__admission *admission, slab *place) {
+    slab *added = tarry__malloc_aligned(alignof(slab), sizeof(slab));
+    if (added) {
+        memset(added, 0, sizeof *added);
+        tarry__list_insert(&admission->slabs, place ? &place->link : NULL, &added->link);
+        admission->capacity += SLAB_RECORDS;
     }
-    return created;
+    return added;
+}
+
+static slab *next_slab(const tarry__admission *admission) {
+    const tarry__link *next = admission->slab->link.next;
+    return TARRY__ITEM(next ? next : admission->slabs.first, slab, link);
 }
 
 static void destroy_slab(slab *old) {
@@ -47,17 +56,14 @@ static bool is_unused(const slab *candidate) {
 }
 
 tarry_error *tarry__admission_init(tarry__admission *admission) {
-    admission->slab = create_slab();
-    admission->capacity = SLAB_RECORDS;
-    return admission->slab ? tarry__epochs_init(&admission->epochs) : tarry__no_memory();
+    admission->slab = add_slab(admission, NULL);
+    return admission->slab ? tarry__epochs_init(&admission->epochs, &admission->lock)
+                           : tarry__no_memory();
 }
 
 void tarry__admission_destroy(tarry__admission *admission) {
-    slab *last = admission->slab;
-    for (slab *old = last ? last->next : NULL, *next; old; old = next) {
-        next = old == last ? NULL : old->next;
+    TARRY__EACH (slab, old, &admission->slabs, link)
         destroy_slab(old);
-    }
     tarry__epochs_destroy(&admission->epochs);
 }
 
@@ -72,23 +78,16 @@ uint64_t tarry__admission_pending(tarry__admission *admission) {
 static bool advance(tarry__admission *admission, bool all_taken) {
     size_t used = tarry__admission_pending(admission) +
                   atomic_load_explicit(&admission->holds, memory_order_relaxed);
-    slab *current = admission->slab;
-    slab *next = current->next;
+    slab *next = next_slab(admission);
     if (all_taken || used * 2 > admission->capacity) {
-        slab *added = create_slab();
-        if (!added && all_taken)
+        if (!add_slab(admission, admission->slab) && all_taken)
             return false;
-        if (added) {
-            added->next = next;
-            current->next = added;
-            admission->capacity += SLAB_RECORDS;
-        }
     } else if (admission->capacity > used * 8 + KEPT_RECORDS && is_unused(next)) {
-        current->next = next->next;
+        tarry__list_remove(&admission->slabs, &next->link);
         destroy_slab(next);
         admission->capacity -= SLAB_RECORDS;
     }
-    admission->slab = current->next;
+    admission->slab = next_slab(admission);
     admission->cursor = 0;
     return true;
 }
@@ -103,11 +102,8 @@ static tarry_task *take_record(tarry__admission *admission) {
     }
 }
 
-tarry_error *tarry__admit(tarry_engine *engine, bool hold, tarry_task **out) {
-    tarry__admission *admission = &engine->admission;
-    tarry_task *parent = tarry__current_task;
-    if (parent && parent->engine != engine)
-        parent = NULL;
+tarry_error *tarry__admit(tarry__admission *admission, const tarry_task *parent, bool hold,
+                          tarry_task **out) {
     if (admission->closers > 0 && !parent)
         return tarry__errorf(TARRY_ERR_CLOSED, "the engine is closing");
     tarry_task *task = take_record(admission);
@@ -119,7 +115,6 @@ tarry_error *tarry__admit(tarry_engine *engine, bool hold, tarry_task **out) {
         task->cancellation = NULL;
         atomic_store_explicit(&task->cancelled, false, memory_order_relaxed);
     }
-    task->engine = engine;
     task->sequence = ++admission->sequence;
     if (parent)
         admission->last_child = task->sequence;
@@ -136,27 +131,25 @@ tarry_error *tarry__admit(tarry_engine *engine, bool hold, tarry_task **out) {
     return NULL;
 }
 
-void tarry__admission_free(tarry_engine *engine, tarry_task *task) {
+void tarry__admission_free(tarry__admission *admission, tarry_task *task) {
     tarry__claim *spill = task->claims;
     if (spill == task->inline_claims) {
         tarry__task_set_state(task, TARRY__TASK_FREE);
         return;
     }
     /* A visitor may be reading the claims. */
-    tarry__lock_acquire(&engine->admission.lock);
+    tarry__lock_acquire(&admission->lock);
     tarry__task_set_state(task, TARRY__TASK_FREE);
-    tarry__lock_release(&engine->admission.lock);
+    tarry__lock_release(&admission->lock);
     free(spill);
 }
 
 void tarry__admission_visit(tarry__admission *admission,
                             void (*visit)(tarry_task *task, void *data), void *data) {
-    slab *each = admission->slab;
-    do {
+    TARRY__EACH (slab, each, &admission->slabs, link) {
         for (size_t i = 0; i < SLAB_RECORDS; i++) {
             if (tarry__task_get_state(&each->records[i]) != TARRY__TASK_FREE)
                 visit(&each->records[i], data);
         }
-        each = each->next;
-    } while (each != admission->slab);
+    }
 }

@@ -9,21 +9,20 @@
 #ifndef TARRY_ENGINE_QUEUE_ADMISSION_H
 #define TARRY_ENGINE_QUEUE_ADMISSION_H
 
-#include "engine/queue/backlog.h"
 #include "engine/queue/epoch.h"
-#include "engine/task.h"
+#include "engine/queue/task.h"
 
 typedef struct {
     alignas(TARRY__CACHE_LINE) tarry__lock lock;
     uint32_t closers; /* threads that are closing the engine; only tasks may push meanwhile */
     uint32_t cursor;  /* the next record to try in `slab` */
     struct tarry__slab *slab;
-    size_t capacity;
     uint64_t sequence;
     atomic_uint_fast64_t pushed;     /* tasks, not holds; written under the lock */
     atomic_uint_fast64_t ended_seen; /* an old value of `ended`, which is dear to read */
     tarry__epochs epochs;
-    tarry__intake intake;
+    tarry__list slabs;
+    size_t capacity;
     uint64_t last_child; /* the sequence of the last task that a task has pushed */
 
     alignas(TARRY__CACHE_LINE) atomic_uint_fast64_t ended;
@@ -33,8 +32,10 @@ typedef struct {
 tarry_error *tarry__admission_init(tarry__admission *admission);
 void tarry__admission_destroy(tarry__admission *admission);
 
-/* Under the lock: gives a queued record with its engine, sequence and epoch. */
-tarry_error *tarry__admit(tarry_engine *engine, bool hold, tarry_task **out);
+/* Under the lock: gives a queued record with its sequence and epoch. `parent` is the task that is
+ * pushing it, or NULL. */
+tarry_error *tarry__admit(tarry__admission *admission, const tarry_task *parent, bool hold,
+                          tarry_task **out);
 
 static inline void tarry__admission_count_end(tarry__admission *admission, const tarry_task *task) {
     if (task->flags & TARRY__TASK_HOLD)
@@ -43,7 +44,7 @@ static inline void tarry__admission_count_end(tarry__admission *admission, const
         atomic_fetch_add(&admission->ended, 1);
 }
 
-void tarry__admission_free(tarry_engine *engine, tarry_task *task);
+void tarry__admission_free(tarry__admission *admission, tarry_task *task);
 
 static inline uint64_t tarry__admission_last_sequence(tarry__admission *admission) {
     tarry__lock_acquire(&admission->lock);

@@ -1,34 +1,16 @@
+/* Adding tasks to the backlog, and moving them on to their queues. */
 #include "engine/queue/backlog.h"
 
-#include "engine/engine.h"
+#include "engine/queue/variable.h"
 
-enum {
-    PREFETCH_DISTANCE = 16
-};
-
-bool tarry__backlog_add(tarry_engine *engine, tarry_task *task) {
-    tarry__intake *intake = &engine->admission.intake;
-    task->next = NULL;
-    *(intake->first ? &intake->last->next : &intake->first) = task;
-    intake->last = task;
-    if (intake->announced)
-        return false;
-    intake->announced = true;
-    atomic_store_explicit(&engine->backlog.since, task->sequence, memory_order_release);
-    return true;
-}
-
-/* Under the flush lock, with all that was taken queued: takes what has come since, or declares the
- * end. */
-static void refill(tarry_engine *engine) {
-    tarry__intake *intake = &engine->admission.intake;
-    tarry__lock_acquire(&engine->admission.lock);
-    engine->backlog.taken = intake->first;
-    intake->announced = intake->first;
-    intake->first = NULL;
-    if (!intake->announced)
-        atomic_store_explicit(&engine->backlog.since, 0, memory_order_release);
-    tarry__lock_release(&engine->admission.lock);
+tarry_task *tarry__backlog_add(tarry__backlog *backlog, tarry_task *task) {
+    tarry__list_append(&backlog->added, &task->link);
+    atomic_store_explicit(&backlog->newest, task->sequence, memory_order_relaxed);
+    if (backlog->is_scheduled)
+        return NULL;
+    backlog->is_scheduled = true;
+    backlog->stand_in.sequence = task->sequence;
+    return &backlog->stand_in;
 }
 
 /* Tells whether the task holds all its claims. If not, it is somebody else's as soon as it is
@@ -46,76 +28,62 @@ static bool queue(tarry_task *task) {
     return granted;
 }
 
-/* Under the flush lock: gives the list of the batch's tasks that are ready. */
-static tarry_task *queue_batch(tarry_engine *engine, size_t *size) {
-    tarry__backlog *backlog = &engine->backlog;
-    tarry_task *ready = NULL;
-    tarry_task **end = &ready;
-    size_t count = 0;
-    if (!backlog->taken)
-        refill(engine);
-    for (tarry_task *task; count < TARRY__BATCH && (task = backlog->taken); count++) {
-        tarry__task_prefetch(task, PREFETCH_DISTANCE, task->claim_count);
-        backlog->taken = task->next;
-        if (queue(task)) {
-            *end = task;
-            end = &task->next;
-        }
+/* Under the backlog's lock: adds the batch's ready tasks to `ready`, and gives the sequence of the
+ * last task that is now queued. */
+static uint64_t queue_batch(tarry__backlog *backlog, tarry__admission *admission,
+                            tarry__list *ready) {
+    if (tarry__list_is_empty(&backlog->taken)) {
+        tarry__lock_acquire(&admission->lock);
+        backlog->taken = tarry__list_take_all(&backlog->added);
+        tarry__lock_release(&admission->lock);
     }
-    *end = NULL;
-    *size = count;
+    uint64_t last = atomic_load_explicit(&backlog->queued, memory_order_relaxed);
+    for (size_t count = 0; count < TARRY__BATCH && backlog->taken.first; count++) {
+        tarry_task *task = tarry__task_at(tarry__list_take(&backlog->taken));
+        tarry__task_prefetch_later(task, task->claim_count);
+        last = task->sequence;
+        if (queue(task))
+            tarry__list_append(ready, &task->link);
+    }
+    return last;
+}
+
+tarry__list tarry__backlog_run(tarry__backlog *backlog, tarry__admission *admission) {
+    tarry__list ready = {0};
+    tarry__lock_acquire(&backlog->lock);
+    atomic_store_explicit(&backlog->queued, queue_batch(backlog, admission, &ready),
+                          memory_order_release);
+    if (tarry__list_is_empty(&backlog->taken)) {
+        tarry__lock_acquire(&admission->lock);
+        backlog->taken = tarry__list_take_all(&backlog->added);
+        backlog->is_scheduled = !tarry__list_is_empty(&backlog->taken);
+        tarry__lock_release(&admission->lock);
+    }
+    if (backlog->taken.first) {
+        backlog->stand_in.sequence = tarry__task_at(backlog->taken.first)->sequence;
+        tarry__list_append(&ready, &backlog->stand_in.link);
+    }
+    tarry__lock_release(&backlog->lock);
     return ready;
 }
 
-/* Under the flush lock: lets others know that `count` more tasks are queued. */
-static void advance(tarry_engine *engine, size_t count) {
-    tarry__backlog *backlog = &engine->backlog;
-    if (count > 0 && !backlog->taken)
-        refill(engine);
-    if (backlog->taken)
-        atomic_store_explicit(&backlog->since, backlog->taken->sequence, memory_order_release);
+/* The caller may be no busy worker, so the ready tasks are scheduled before the stand-in can find
+ * the backlog empty. The engine would otherwise look idle in between. */
+void tarry__backlog_flush(tarry__backlog *backlog, tarry__admission *admission,
+                          void (*schedule)(void *data, tarry__list ready), void *data) {
+    const uint64_t newest = atomic_load_explicit(&backlog->newest, memory_order_relaxed);
+    while (atomic_load_explicit(&backlog->queued, memory_order_acquire) < newest) {
+        tarry__list ready = {0};
+        tarry__lock_acquire(&backlog->lock);
+        uint64_t last = queue_batch(backlog, admission, &ready);
+        schedule(data, ready);
+        atomic_store_explicit(&backlog->queued, last, memory_order_release);
+        tarry__lock_release(&backlog->lock);
+    }
 }
 
-tarry_task *tarry__backlog_queue_batch(tarry_engine *engine, size_t *size) {
-    tarry__lock_acquire(&engine->backlog.flush_lock);
-    tarry_task *ready = queue_batch(engine, size);
-    advance(engine, *size);
-    tarry__lock_release(&engine->backlog.flush_lock);
-    return ready;
-}
-
-/* The caller may be no busy worker, so the scheduler gets the ready tasks before the backlog lets
- * go of them. The engine would otherwise look idle in between. */
-static void flush_batch(tarry_engine *engine) {
-    size_t count = 0;
-    tarry__lock_acquire(&engine->backlog.flush_lock);
-    tarry__schedule_quietly(engine, queue_batch(engine, &count));
-    advance(engine, count);
-    tarry__lock_release(&engine->backlog.flush_lock);
-    tarry__scheduler_recruit(engine);
-}
-
-void tarry__backlog_flush(tarry_engine *engine) {
-    if (!tarry__backlog_since(&engine->backlog))
-        return;
-    uint64_t last = tarry__admission_last_sequence(&engine->admission);
-    for (uint64_t since; (since = tarry__backlog_since(&engine->backlog)) && since <= last;)
-        flush_batch(engine);
-    /* A worker that fell idle with a backlog in sight has left this to whoever queues it. */
-    tarry__pressure_lift(engine);
-}
-
-static void count_bar(tarry_engine *engine, int change) {
-    tarry__lock_acquire(&engine->admission.lock);
-    engine->admission.intake.barred += (uint32_t)change;
-    tarry__lock_release(&engine->admission.lock);
-}
-
-void tarry__backlog_bar(tarry_engine *engine) {
-    count_bar(engine, 1);
-    tarry__backlog_flush(engine);
-}
-
-void tarry__backlog_unbar(tarry_engine *engine) {
-    count_bar(engine, -1);
+void tarry__backlog_bar(tarry__backlog *backlog, tarry__admission *admission, int change) {
+    tarry__lock_acquire(&admission->lock);
+    backlog->barred += (uint32_t)change;
+    tarry__lock_release(&admission->lock);
 }

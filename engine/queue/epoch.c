@@ -1,25 +1,21 @@
+/* Counting the tasks of each epoch, and telling those who watch. */
 #include "engine/queue/epoch.h"
 
+#include <stdalign.h>
 #include <stdlib.h>
 
-#include "engine/engine.h"
+#include "engine/base/error.h"
+#include "engine/memory/allocator.h"
 
 /* While an epoch is open, this stands in for its tasks in `remaining`, which so cannot reach zero.
  * Pushes then count in `joined`, away from the cache line that the workers write. */
 #define OPEN_BIAS (UINT64_C(1) << 62)
 
+/* Once it is sealed, the last task to leave frees it. */
 struct tarry__epoch {
     alignas(TARRY__CACHE_LINE) atomic_uint_fast64_t remaining;
     uint64_t number;
-    tarry__epoch *older, *newer;
 };
-
-typedef struct tarry__epoch_waiter {
-    struct tarry__epoch_waiter *next;
-    uint64_t newest; /* the number of the last epoch that it waits for */
-    size_t left;     /* how many epochs up to that one are still there */
-    tarry__flag done;
-} waiter;
 
 static tarry__epoch *create_epoch(void) {
     tarry__epoch *epoch = tarry__malloc_aligned(alignof(tarry__epoch), sizeof *epoch);
@@ -28,8 +24,8 @@ static tarry__epoch *create_epoch(void) {
     return epoch;
 }
 
-tarry_error *tarry__epochs_init(tarry__epochs *epochs) {
-    epochs->open = create_epoch();
+tarry_error *tarry__epochs_init(tarry__epochs *epochs, tarry__lock *lock) {
+    *epochs = (tarry__epochs){.open = create_epoch(), .lock = lock};
     return epochs->open ? NULL : tarry__no_memory();
 }
 
@@ -46,36 +42,21 @@ tarry__epoch *tarry__epoch_join(tarry__epochs *epochs, tarry__epoch *parent) {
     return epochs->open;
 }
 
-/* Takes out an empty epoch, and gives the list of waiters for whom it was the last. */
-static waiter *remove_epoch(tarry__epochs *epochs, tarry__epoch *epoch) {
-    *(epoch->newer ? &epoch->newer->older : &epochs->sealed) = epoch->older;
-    if (epoch->older)
-        epoch->older->newer = epoch->newer;
-    epochs->sealed_count--;
-
-    waiter *done = NULL;
-    for (waiter **link = &epochs->waiters, *each; (each = *link);) {
-        if (epoch->number > each->newest || --each->left > 0) {
-            link = &each->next;
-            continue;
-        }
-        *link = each->next;
-        each->next = done;
-        done = each;
-    }
-    return done;
-}
-
-void tarry__epoch_leave(tarry_engine *engine, tarry__epoch *epoch) {
+void tarry__epoch_leave(tarry__epochs *epochs, tarry__epoch *epoch) {
     if (atomic_fetch_sub_explicit(&epoch->remaining, 1, memory_order_acq_rel) != 1)
         return;
-    tarry__lock_acquire(&engine->admission.lock);
-    waiter *done = remove_epoch(&engine->admission.epochs, epoch);
-    tarry__lock_release(&engine->admission.lock);
-    for (waiter *next; done; done = next) {
-        next = done->next;
-        tarry__flag_raise(&done->done);
+    tarry__list done = {0};
+    tarry__lock_acquire(epochs->lock);
+    epochs->sealed--;
+    TARRY__EACH (tarry__epoch_watcher, watcher, &epochs->watchers, link) {
+        if (epoch->number <= watcher->newest && --watcher->left == 0) {
+            tarry__list_remove(&epochs->watchers, &watcher->link);
+            tarry__list_append(&done, &watcher->link);
+        }
     }
+    tarry__lock_release(epochs->lock);
+    TARRY__EACH (tarry__epoch_watcher, watcher, &done, link)
+        tarry__flag_raise(&watcher->done);
     free(epoch);
 }
 
@@ -88,48 +69,30 @@ static tarry__epoch *seal(tarry__epochs *epochs, tarry__epoch *fresh) {
     epochs->joined = 0;
     if (atomic_fetch_add_explicit(&epoch->remaining, change, memory_order_acq_rel) + change == 0)
         return epoch;
-    epoch->older = epochs->sealed;
-    if (epoch->older)
-        epoch->older->newer = epoch;
-    epochs->sealed = epoch;
-    epochs->sealed_count++;
+    epochs->sealed++;
     return NULL;
 }
 
-/* Under the lock: tells whether the waiter was still waiting. */
-static bool give_up(tarry__epochs *epochs, const waiter *self) {
-    for (waiter **link = &epochs->waiters; *link; link = &(*link)->next) {
-        if (*link == self) {
-            *link = self->next;
-            return true;
-        }
-    }
-    return false;
-}
-
-tarry_error *tarry__epochs_wait(tarry__wait *wait) {
-    tarry__admission *admission = &wait->engine->admission;
-    tarry__epochs *epochs = &admission->epochs;
+tarry_error *tarry__epochs_watch(tarry__epochs *epochs, tarry__epoch_watcher *watcher) {
     tarry__epoch *fresh = create_epoch();
     if (!fresh)
         return tarry__no_memory();
-
-    tarry__lock_acquire(&admission->lock);
-    waiter self = {.next = epochs->waiters, .newest = epochs->open->number};
+    tarry__lock_acquire(epochs->lock);
+    watcher->newest = epochs->open->number;
     tarry__epoch *empty = seal(epochs, fresh);
-    self.left = epochs->sealed_count;
-    bool must_wait = self.left > 0;
-    if (must_wait)
-        epochs->waiters = &self;
-    tarry__lock_release(&admission->lock);
+    watcher->left = epochs->sealed;
+    if (watcher->left > 0)
+        tarry__list_append(&epochs->watchers, &watcher->link);
+    else
+        tarry__flag_raise(&watcher->done);
+    tarry__lock_release(epochs->lock);
     free(empty);
-    if (!must_wait || tarry__wait_for_flag(wait, &self.done))
-        return NULL;
+    return NULL;
+}
 
-    tarry__lock_acquire(&admission->lock);
-    bool gave_up = give_up(epochs, &self);
-    tarry__lock_release(&admission->lock);
-    if (gave_up)
-        return tarry__wait_failure(wait, NULL);
-    return tarry__wait_overtaken(wait, &self.done);
+bool tarry__epochs_unwatch(tarry__epochs *epochs, tarry__epoch_watcher *watcher) {
+    tarry__lock_acquire(epochs->lock);
+    bool was_waiting = tarry__list_discard(&epochs->watchers, &watcher->link);
+    tarry__lock_release(epochs->lock);
+    return was_waiting;
 }

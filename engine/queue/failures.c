@@ -1,3 +1,4 @@
+/* Keeping, finding and handing over failures. */
 #include "engine/queue/failures.h"
 
 #include <inttypes.h>

@@ -1,30 +1,7 @@
+/* Joining a queue, granting its claims, and leaving it. */
 #include "engine/queue/variable.h"
 
 #include <stdlib.h>
-
-#include "engine/engine.h"
-
-void tarry__variable_init(tarry__variable *variable, tarry_engine *engine,
-                          const tarry__variable_hooks *hooks, size_t bytes) {
-    *variable = (tarry__variable){
-        .handles = {{TARRY__WRITES_WHOLE}, {TARRY__WRITES_PART}, {TARRY__WRITES_NOTHING}},
-        .hooks = hooks,
-        .engine = tarry_engine_retain(engine),
-        .references = 1,
-        .bytes = bytes,
-    };
-}
-
-static void destroy(tarry__variable *variable) {
-    tarry_engine *engine = variable->engine;
-    if (variable->mark)
-        tarry_error_release(variable->mark);
-    if (variable->hooks)
-        variable->hooks->destroy(variable);
-    else
-        free(variable);
-    tarry_engine_release(engine);
-}
 
 static void set_counted(bool *is_counted, bool counted, atomic_uint_fast64_t *total, size_t bytes) {
     if (*is_counted != counted)
@@ -32,34 +9,27 @@ static void set_counted(bool *is_counted, bool counted, atomic_uint_fast64_t *to
     *is_counted = counted;
 }
 
-/* Under the lock. Pending bytes are those that running ahead is to blame for: memory that queued
- * writes will take, and memory that only queued tasks keep alive. */
+/* Under the lock. */
 static void recount(tarry__variable *variable) {
     if (variable->bytes == 0)
         return;
-    tarry__pressure *pressure = &variable->engine->pressure;
+    tarry__pressure *pressure = variable->pressure;
     bool promised = variable->writes > 0 && variable->hooks->lacks_memory(variable);
-    bool pending = promised || (variable->abandoned && variable->head);
+    bool pending = promised || (variable->abandoned && variable->claims.first);
     set_counted(&variable->is_promised, promised, &pressure->promised_bytes, variable->bytes);
     set_counted(&variable->is_pending, pending, &pressure->pending_bytes, variable->bytes);
 }
 
-void tarry__variable_release(tarry__variable *variable) {
-    if (tarry__engine_is_forked(variable->engine) || !tarry__drop_reference(&variable->references))
-        return;
-    tarry__variable_catch_up(variable);
-    if (!atomic_load_explicit(&variable->was_claimed, memory_order_relaxed)) {
-        destroy(variable);
-        return;
-    }
+bool tarry__variable_abandon(tarry__variable *variable) {
+    if (!atomic_load_explicit(&variable->was_claimed, memory_order_relaxed))
+        return true;
     tarry__lock_acquire(&variable->lock);
     variable->abandoned = true;
-    bool unused = !variable->head;
+    bool unused = tarry__list_is_empty(&variable->claims);
     if (!unused)
         recount(variable);
     tarry__lock_release(&variable->lock);
-    if (unused)
-        destroy(variable);
+    return unused;
 }
 
 static int compare_deps(const void *a, const void *b) {
@@ -103,76 +73,75 @@ size_t tarry__deps_merge(tarry__dep *deps, size_t count) {
     return last + 1;
 }
 
-static tarry__claim_state state_of(const tarry__claim *claim) {
-    return atomic_load_explicit(&claim->state, memory_order_relaxed);
-}
-
 static void set_state(tarry__claim *claim, tarry__claim_state state) {
     atomic_store_explicit(&claim->state, state, memory_order_relaxed);
 }
 
-bool tarry__claim_enqueue(tarry__claim *claim) {
+/* Puts a waiting claim at the end of its queue, and tells whether it was granted. */
+static bool enqueue(tarry__claim *claim) {
     tarry__variable *variable = claim->variable;
     bool granted = tarry__variable_admits(variable, claim->access);
     atomic_store_explicit(&variable->was_claimed, true, memory_order_relaxed);
     tarry__variable_count_use(variable, claim->access);
-    claim->previous = variable->tail;
-    claim->next = NULL;
-    *(variable->tail ? &variable->tail->next : &variable->head) = claim;
-    variable->tail = claim;
+    tarry__list_append(&variable->claims, &claim->link);
     if (granted)
         set_state(claim, TARRY__CLAIM_GRANTED);
     else if (!variable->first_waiting)
         variable->first_waiting = claim;
     if (claim->access != TARRY_READ &&
-        (variable->writes++ == 0 || variable->engine->pressure.memory_limit))
+        (variable->writes++ == 0 || variable->pressure->memory_limit))
         recount(variable);
     return granted;
 }
 
+bool tarry__task_join_queues(tarry_task *task) {
+    unsigned waiting = 0;
+    for (uint32_t i = 0; i < task->claim_count; i++)
+        waiting += !enqueue(&task->claims[i]);
+    atomic_store_explicit(&task->waiting, waiting, memory_order_release);
+    return waiting == 0;
+}
+
 static void grant_waiting(tarry__variable *variable, tarry__wakeups *wakeups) {
     for (tarry__claim *claim; (claim = variable->first_waiting);) {
-        const tarry__claim *granted = claim->previous;
+        const tarry__claim *granted = tarry__claim_at(claim->link.previous);
         if (granted && (granted->access != TARRY_READ || claim->access != TARRY_READ))
             return;
-        variable->first_waiting = claim->next;
+        const tarry__claim *next = variable->first_waiting = tarry__claim_at(claim->link.next);
         /* In a deep queue the next record has long left the cache. Its head lies just before its
          * first claim. */
-        if (claim->next) {
-            tarry__prefetch_to_write(claim->next);
+        if (next) {
+            tarry__prefetch_to_write(next);
             tarry__prefetch_to_write(
-                (const void *)((uintptr_t)claim->next - offsetof(tarry_task, inline_claims)));
+                (const void *)((uintptr_t)next - offsetof(tarry_task, inline_claims)));
         }
         set_state(claim, TARRY__CLAIM_GRANTED);
-        tarry__task_unblock(claim->task, 1, wakeups);
+        tarry__task_unblock(claim->task, 1, &wakeups->ready);
     }
 }
 
 static void update_watchers(tarry__variable *variable, const tarry__claim *gone,
                             tarry__wakeups *wakeups) {
-    for (tarry__watcher **link = &variable->watchers, *watcher; (watcher = *link);) {
+    TARRY__EACH (tarry__watcher, watcher, &variable->watchers, link) {
         if (gone->access != TARRY_READ && gone->task->sequence <= watcher->horizon)
             watcher->writes--;
-        bool older_left = variable->head && variable->head->task->sequence <= watcher->horizon;
-        if (watcher->reads_too ? older_left : watcher->writes > 0) {
-            link = &watcher->next;
+        const tarry__claim *oldest = tarry__claim_at(variable->claims.first);
+        bool older_left = oldest && oldest->task->sequence <= watcher->horizon;
+        if (watcher->reads_too ? older_left : watcher->writes > 0)
             continue;
-        }
-        *link = watcher->next;
         watcher->mark = tarry_error_retain(variable->mark);
-        watcher->next = wakeups->done;
-        wakeups->done = watcher;
+        tarry__list_remove(&variable->watchers, &watcher->link);
+        tarry__list_append(&wakeups->done, &watcher->link);
     }
 }
 
-/* Takes a claim out, lets the queue move on, and drops the lock. */
-static inline __attribute__((always_inline)) void leave_and_unlock(tarry__claim *claim,
-                                                                   tarry__wakeups *wakeups) {
+/* Under the lock: takes a claim out, and lets the queue move on. */
+static inline __attribute__((always_inline)) void leave(tarry__claim *claim,
+                                                        tarry__wakeups *wakeups) {
     tarry__variable *variable = claim->variable;
-    *(claim->previous ? &claim->previous->next : &variable->head) = claim->next;
-    *(claim->next ? &claim->next->previous : &variable->tail) = claim->previous;
     if (variable->first_waiting == claim)
-        variable->first_waiting = claim->next;
+        variable->first_waiting = tarry__claim_at(claim->link.next);
+    tarry__list_remove(&variable->claims, &claim->link);
     if (claim->access != TARRY_READ)
         variable->writes--;
     set_state(claim, TARRY__CLAIM_GONE);
@@ -181,36 +150,48 @@ static inline __attribute__((always_inline)) void leave_and_unlock(tarry__claim 
     update_watchers(variable, claim, wakeups);
     if (variable->is_pending)
         recount(variable);
-    bool unused = variable->abandoned && !variable->head;
-    tarry__lock_release(&variable->lock);
-    if (unused)
-        destroy(variable);
 }
 
-void tarry__claim_end(tarry__claim *claim, tarry_error *failure, tarry__wakeups *wakeups) {
+bool tarry__claim_end(tarry__claim *claim, tarry_error *failure, tarry__wakeups *wakeups) {
     tarry__variable *variable = claim->variable;
     tarry_error *former_mark = NULL;
     tarry__lock_acquire(&variable->lock);
     if (failure ? claim->access != TARRY_READ
-                : claim->access == TARRY_OVERWRITE && !claim->keeps_mark) {
+                : claim->access == TARRY_OVERWRITE && !claim->keeps_mark && variable->mark) {
         former_mark = variable->mark;
         variable->mark = tarry_error_retain(failure);
     }
     if (claim->access != TARRY_READ && (former_mark || variable->mark))
         variable->is_spoilt = variable->mark && (variable->is_spoilt || claim->spoils);
-    leave_and_unlock(claim, wakeups);
+    leave(claim, wakeups);
+    bool unused = variable->abandoned && tarry__list_is_empty(&variable->claims);
+    tarry__lock_release(&variable->lock);
     if (former_mark)
         tarry_error_release(former_mark);
+    return unused;
 }
 
+/* Some claim is ahead of one that waits, so the variable stays in use. */
 bool tarry__claim_withdraw(tarry__claim *claim, tarry__wakeups *wakeups) {
-    tarry__lock_acquire(&claim->variable->lock);
-    if (state_of(claim) != TARRY__CLAIM_WAITING) {
-        tarry__lock_release(&claim->variable->lock);
-        return false;
+    tarry__variable *variable = claim->variable;
+    tarry__lock_acquire(&variable->lock);
+    bool waits = tarry__claim_get_state(claim) == TARRY__CLAIM_WAITING;
+    if (waits)
+        leave(claim, wakeups);
+    tarry__lock_release(&variable->lock);
+    return waits;
+}
+
+tarry__list tarry__wakeups_deliver(tarry__wakeups *wakeups) {
+    TARRY__EACH (tarry__watcher, watcher, &wakeups->done, link)
+        tarry__flag_raise(&watcher->done);
+    TARRY__EACH (tarry_task, task, &wakeups->ready, link) {
+        if (task->flags & TARRY__TASK_HOLD) {
+            tarry__list_remove(&wakeups->ready, &task->link);
+            tarry__flag_raise(task->data);
+        }
     }
-    leave_and_unlock(claim, wakeups);
-    return true;
+    return wakeups->ready;
 }
 
 tarry_error *tarry__claim_prepare(const tarry__claim *claim) {
@@ -225,31 +206,4 @@ tarry_error *tarry__claim_prepare(const tarry__claim *claim) {
         tarry__lock_release(&variable->lock);
     }
     return error;
-}
-
-tarry_error *tarry_var_create(tarry_engine *engine, tarry_var **out) {
-    if (!out)
-        return tarry__null_argument("out");
-    *out = NULL;
-    tarry_error *error = tarry__engine_check(engine, __func__);
-    if (error)
-        return error;
-    tarry__variable *variable =
-        tarry__malloc_aligned(TARRY__CACHE_LINE, TARRY__WHOLE_LINES(sizeof *variable));
-    if (!variable)
-        return tarry__no_memory();
-    tarry__variable_init(variable, engine, NULL, 0);
-    *out = &variable->handles[TARRY__WRITES_WHOLE];
-    return NULL;
-}
-
-tarry_var *tarry_var_retain(tarry_var *var) {
-    if (var)
-        tarry__variable_retain(tarry__variable_of(var));
-    return var;
-}
-
-void tarry_var_release(tarry_var *var) {
-    if (var)
-        tarry__variable_release(tarry__variable_of(var));
 }

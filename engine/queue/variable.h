@@ -1,22 +1,17 @@
 /* Variables and their queues.
  *
- * A claim is one task's place in one variable's queue. Claims stay in the queue, in push order,
- * until their task ends. The granted ones form its front: either one write, or any number of reads.
+ * Claims stay in a variable's queue, in push order, until their task ends. The granted ones form
+ * its front: either one write, or any number of reads.
  *
  * A variable's lock guards its queue and all else that changes in it. Several locks are taken in
  * address order. The mark changes only when a write ends, so whoever holds a claim reads it freely.
  *
  * A mark leaves the bytes alone. So unless a claim has spoilt them, they are the value from before
- * the first write that failed, and lifting the mark gives that value back.
- *
- * A variable is destroyed once it has neither references nor claims. */
+ * the first write that failed, and lifting the mark gives that value back. */
 #ifndef TARRY_ENGINE_QUEUE_VARIABLE_H
 #define TARRY_ENGINE_QUEUE_VARIABLE_H
 
-#include <tarry/task.h>
-
-#include "engine/base/lock.h"
-#include "engine/system/futex.h"
+#include "engine/queue/pressure.h"
 
 typedef struct tarry__variable tarry__variable;
 
@@ -43,26 +38,9 @@ typedef struct {
     void (*destroy)(tarry__variable *variable);
 } tarry__variable_hooks;
 
-typedef enum {
-    TARRY__CLAIM_WAITING,
-    TARRY__CLAIM_GRANTED,
-    TARRY__CLAIM_GONE
-} tarry__claim_state;
-
-typedef struct tarry__claim {
-    struct tarry__claim *previous, *next;
-    tarry_task *task;
-    tarry__variable *variable;
-    uint8_t access;     /* a tarry_access */
-    bool unprepared;    /* the task does without the prepare hook */
-    bool keeps_mark;    /* an overwrite that did not take place */
-    bool spoils;        /* should its task fail, the bytes are no value that the variable has had */
-    atomic_uchar state; /* a tarry__claim_state; changes under the variable's lock */
-} tarry__claim;
-
 /* A thread in a barrier. It has no place in the queue, so it holds up nobody. */
-typedef struct tarry__watcher {
-    struct tarry__watcher *next;
+typedef struct {
+    tarry__link link;
     uint64_t horizon; /* the sequence of the last claim that it waits for */
     size_t writes;    /* how many writes up to the horizon are left */
     bool reads_too;
@@ -78,16 +56,17 @@ struct tarry__variable {
     bool abandoned;               /* no references are left */
     bool is_pending, is_promised; /* which of the engine's totals hold `bytes` */
     size_t writes;                /* write claims in the queue */
-    tarry__claim *head, *tail;
+    tarry__list claims;
     tarry__claim *first_waiting;
-    tarry_error *mark;
-    tarry__watcher *watchers;
+    tarry__list watchers;
     atomic_uint_fast64_t
         version; /* how many writes have taken their place; changes under the lock */
 
     const tarry__variable_hooks *hooks; /* or NULL for a plain variable */
     tarry_engine *engine;               /* retained */
-    size_t bytes;                       /* of the memory that it stands for */
+    tarry_error *mark;
+    tarry__pressure *pressure; /* the engine's */
+    size_t bytes;              /* of the memory that it stands for */
     atomic_size_t references;
     uint64_t trace_number; /* 0 until a trace meets it */
     tarry_var handles[TARRY__WRITABILITIES];
@@ -104,13 +83,15 @@ typedef struct {
 
 /* What has to happen once the locks are dropped. */
 typedef struct {
-    tarry_task *ready; /* tasks that now hold all their variables, in no order */
-    tarry__watcher *done;
+    tarry__list ready; /* tasks and holds that now have all their variables */
+    tarry__list done;  /* watchers */
 } tarry__wakeups;
 
-void tarry__variable_init(tarry__variable *variable, tarry_engine *engine,
-                          const tarry__variable_hooks *hooks, size_t bytes);
-void tarry__variable_release(tarry__variable *variable);
+/* Wakes the threads among the wakeups, and gives the tasks that are for the workers. */
+tarry__list tarry__wakeups_deliver(tarry__wakeups *wakeups);
+
+/* For its last reference. Tells whether it has no claims either, and so is to be destroyed. */
+bool tarry__variable_abandon(tarry__variable *variable);
 
 static inline void tarry__variable_retain(tarry__variable *variable) {
     atomic_fetch_add_explicit(&variable->references, 1, memory_order_relaxed);
@@ -156,24 +137,28 @@ static inline void tarry__deps_unlock(const tarry__dep *deps, size_t count) {
 
 /* Under the lock: whether a new claim would be granted at once. */
 static inline bool tarry__variable_admits(const tarry__variable *variable, tarry_access access) {
-    return access == TARRY_READ ? variable->writes == 0 : variable->head == NULL;
+    return access == TARRY_READ ? variable->writes == 0 : tarry__list_is_empty(&variable->claims);
 }
 
-static inline bool tarry__claim_is_gone(const tarry__claim *claim) {
-    return atomic_load_explicit(&claim->state, memory_order_relaxed) == TARRY__CLAIM_GONE;
-}
-
-/* Under the lock: puts a waiting claim at the end of its queue, and tells whether it was granted.
- */
-bool tarry__claim_enqueue(tarry__claim *claim);
+/* With its variables locked: puts an admitted task's claims in their queues, and tells whether it
+ * holds them all. */
+bool tarry__task_join_queues(tarry_task *task);
 
 /* Ends a granted claim. A write leaves `failure` as the mark; without one, an overwrite clears the
- * mark. The variable may be gone afterwards. */
-void tarry__claim_end(tarry__claim *claim, tarry_error *failure, tarry__wakeups *wakeups);
+ * mark. Tells whether the variable is to be destroyed. If not, it may be gone afterwards. */
+bool tarry__claim_end(tarry__claim *claim, tarry_error *failure, tarry__wakeups *wakeups);
 
 /* Takes a claim out of its queue if it is still waiting, and tells whether it was. The task's count
  * of waiting claims is the caller's to correct. */
 bool tarry__claim_withdraw(tarry__claim *claim, tarry__wakeups *wakeups);
+
+/* The memory that preparing the variable may take. */
+static inline size_t tarry__variable_bytes_to_take(const tarry__variable *variable,
+                                                   tarry_access access, bool unprepared) {
+    bool takes = access != TARRY_READ && !unprepared && variable->hooks &&
+                 variable->hooks->lacks_memory(variable);
+    return takes ? variable->bytes : 0;
+}
 
 /* Runs the prepare hook, if there is one, for a granted claim. */
 tarry_error *tarry__claim_prepare(const tarry__claim *claim);

@@ -1,41 +1,22 @@
+/* The list of tasks that are held back, and its deadline. */
 #include "engine/run/holdback.h"
 
-#include "engine/engine.h"
-#include "engine/group.h"
-
-void tarry__holdback_end_locked(tarry_engine *engine, bool only_if_due) {
-    tarry__scheduler *scheduler = &engine->scheduler;
-    tarry_task *first = scheduler->holdback.first;
-    if (!first || (only_if_due && tarry__now() < scheduler->holdback.deadline))
-        return;
-    first->companions = first->next;
-    tarry__ready_add(&scheduler->ready, first);
-    scheduler->holdback = (tarry__holdback){0};
-    atomic_store_explicit(&scheduler->has_held, false, memory_order_relaxed);
+bool tarry__holdback_add(tarry__holdback *held, tarry_task *task, uint64_t deadline) {
+    if (task)
+        tarry__list_append(&held->tasks, &task->link);
+    if (tarry__list_is_empty(&held->tasks))
+        return false;
+    if (deadline > atomic_load_explicit(&held->deadline, memory_order_relaxed))
+        atomic_store(&held->deadline, deadline);
+    return ++held->pushes == TARRY__MAX_GROUP;
 }
 
-void tarry__holdback_end(tarry_engine *engine) {
-    if (!tarry__scheduler_has_held(&engine->scheduler))
-        return;
-    tarry__lock_acquire(&engine->scheduler.lock);
-    tarry__holdback_end_locked(engine, false);
-    tarry__scheduler_unlock(engine);
-}
-
-void tarry__holdback_add(tarry_engine *engine, tarry_task *task, uint64_t patience) {
-    tarry__scheduler *scheduler = &engine->scheduler;
-    tarry__holdback *held = &scheduler->holdback;
-    uint64_t deadline = tarry__now() + patience;
-    tarry__lock_acquire(&scheduler->lock);
-    if (task) {
-        task->next = NULL;
-        *(held->first ? &held->last->next : &held->first) = task;
-        held->last = task;
-        atomic_store_explicit(&scheduler->has_held, true, memory_order_relaxed);
+tarry_task *tarry__holdback_release(tarry__holdback *held) {
+    tarry_task *first = tarry__task_at(tarry__list_take(&held->tasks));
+    if (first) {
+        first->companions = tarry__list_take_all(&held->tasks);
+        held->pushes = 0;
+        atomic_store(&held->deadline, 0);
     }
-    if (held->first && deadline > held->deadline)
-        held->deadline = deadline;
-    if (held->first && ++held->pushes == TARRY__MAX_GROUP)
-        tarry__holdback_end_locked(engine, false);
-    tarry__scheduler_unlock(engine);
+    return first;
 }

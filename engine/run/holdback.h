@@ -4,27 +4,25 @@
  * once a full group has been pushed, or by a worker when no fusible task has come for a short
  * while. The oldest then goes to the ready queue, with the others as its companions.
  *
- * The scheduler's lock guards all of this. */
+ * All of this changes under the scheduler's lock. */
 #ifndef TARRY_ENGINE_RUN_HOLDBACK_H
 #define TARRY_ENGINE_RUN_HOLDBACK_H
 
-#include "engine/task.h"
+#include "engine/queue/task.h"
+
+#define TARRY__MAX_GROUP 16
 
 typedef struct {
-    tarry_task *first, *last;
+    tarry__list tasks;
     unsigned pushes; /* since the first was held; they are spared the limit on pending bytes */
-    uint64_t deadline;
-    const struct tarry__worker *timekeeper; /* a parked worker that wakes at a deadline, or NULL */
+    atomic_uint_fast64_t deadline; /* 0 while none is held */
 } tarry__holdback;
 
 /* Holds back a ready task. With NULL, counts the push of another, which may put off the deadline.
- */
-void tarry__holdback_add(tarry_engine *engine, tarry_task *task, uint64_t patience);
+ * Tells whether a full group has been pushed. */
+bool tarry__holdback_add(tarry__holdback *held, tarry_task *task, uint64_t deadline);
 
-/* Lets go of any held tasks. */
-void tarry__holdback_end(tarry_engine *engine);
-
-/* The same under the lock, either now or only if their time is up. */
-void tarry__holdback_end_locked(tarry_engine *engine, bool only_if_due);
+/* Lets go of the held tasks, and gives the oldest, or NULL. */
+tarry_task *tarry__holdback_release(tarry__holdback *held);
 
 #endif

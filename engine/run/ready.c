@@ -1,3 +1,4 @@
+/* The list and the heap of ready tasks. */
 #include "engine/run/ready.h"
 
 /* SplitMix64's finaliser. */
@@ -16,13 +17,13 @@ static bool precedes(const tarry__ready *ready, const tarry_task *a, const tarry
     return mix(a->sequence + offset) < mix(b->sequence + offset);
 }
 
-/* Joins two heaps, of which the first may be empty. In a heap, `next` links siblings. */
+/* Joins two heaps, of which the first may be empty. */
 static tarry_task *meld(const tarry__ready *ready, tarry_task *a, tarry_task *b) {
     if (!a)
         return b;
     tarry_task *root = precedes(ready, a, b) ? a : b;
     tarry_task *other = root == a ? b : a;
-    other->next = root->child;
+    other->sibling = root->child;
     root->child = other;
     return root;
 }
@@ -32,38 +33,35 @@ static tarry_task *meld_all(const tarry__ready *ready, tarry_task *siblings) {
     tarry_task *pairs = NULL;
     while (siblings) {
         tarry_task *first = siblings;
-        tarry_task *second = first->next;
-        siblings = second ? second->next : NULL;
+        tarry_task *second = first->sibling;
+        siblings = second ? second->sibling : NULL;
         tarry_task *pair = meld(ready, second, first);
-        pair->next = pairs;
+        pair->sibling = pairs;
         pairs = pair;
     }
     tarry_task *heap = NULL;
     for (tarry_task *next; pairs; pairs = next) {
-        next = pairs->next;
+        next = pairs->sibling;
         heap = meld(ready, heap, pairs);
     }
     return heap;
 }
 
 void tarry__ready_add(tarry__ready *ready, tarry_task *task) {
-    if (ready->head && precedes(ready, task, ready->tail)) {
+    const tarry_task *last = tarry__task_at(ready->in_order.last);
+    if (last && precedes(ready, task, last)) {
         task->child = NULL;
         ready->heap = meld(ready, ready->heap, task);
-        return;
+    } else {
+        tarry__list_append(&ready->in_order, &task->link);
     }
-    task->next = NULL;
-    *(ready->head ? &ready->tail->next : &ready->head) = task;
-    ready->tail = task;
 }
 
 tarry_task *tarry__ready_take(tarry__ready *ready) {
-    tarry_task *task = ready->head;
-    if (ready->heap && (!task || precedes(ready, ready->heap, task))) {
-        task = ready->heap;
-        ready->heap = meld_all(ready, task->child);
-    } else if (task) {
-        ready->head = task->next;
-    }
-    return task;
+    const tarry_task *first = tarry__task_at(ready->in_order.first);
+    tarry_task *root = ready->heap;
+    if (!root || (first && !precedes(ready, root, first)))
+        return tarry__task_at(tarry__list_take(&ready->in_order));
+    ready->heap = meld_all(ready, root->child);
+    return root;
 }

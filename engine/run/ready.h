@@ -6,10 +6,10 @@
 #ifndef TARRY_ENGINE_RUN_READY_H
 #define TARRY_ENGINE_RUN_READY_H
 
-#include "engine/task.h"
+#include "engine/queue/task.h"
 
 typedef struct {
-    tarry_task *head, *tail;
+    tarry__list in_order;
     tarry_task *heap;
     uint64_t shuffle; /* if not 0, the seed of an order that replaces age */
 } tarry__ready;
@@ -19,13 +19,8 @@ void tarry__ready_add(tarry__ready *ready, tarry_task *task);
 /* Gives NULL when the queue is empty. */
 tarry_task *tarry__ready_take(tarry__ready *ready);
 
-/* Whether a task goes before any of the default priority that has this sequence or a later one. */
-static inline bool tarry__goes_before(const tarry_task *task, uint64_t sequence) {
-    return task && (task->priority > 0 || (task->priority == 0 && task->sequence < sequence));
-}
-
 static inline bool tarry__ready_is_empty(const tarry__ready *ready) {
-    return !ready->head && !ready->heap;
+    return tarry__list_is_empty(&ready->in_order) && !ready->heap;
 }
 
 #endif

@@ -1,72 +1,78 @@
 /* The scheduler hands ready tasks, and pieces of parallel loops, to workers.
  *
- * A worker is busy, searching, parked or stopped. A searching worker is sure to look for work under
- * the lock before it parks; one that has been woken, or asked of the pool, already counts as such.
- * Whoever leaves work behind while nobody is searching recruits one more worker. So no wake-up is
- * lost, and while a worker spins a push makes no system call.
- *
- * One lock guards all of this. No other lock is taken under it. */
+ * One lock guards the tasks, and no other is taken under it. A worker needs it only to hand in and
+ * take tasks: it searches, helps with loops and sleeps without it (workers.h, loop.h). A worker
+ * that has a task is busy. */
 #ifndef TARRY_ENGINE_RUN_SCHEDULER_H
 #define TARRY_ENGINE_RUN_SCHEDULER_H
 
 #include "engine/run/holdback.h"
-#include "engine/run/parallel.h"
+#include "engine/run/loop.h"
 #include "engine/run/ready.h"
-#include "engine/system/pool.h"
 
-typedef struct tarry__worker tarry__worker;
-
+/* It starts as zero, apart from `workers`, `ready.shuffle` and `ended`. */
 typedef struct {
     alignas(TARRY__CACHE_LINE) tarry__lock lock;
-    bool stopping;
-    uint32_t busy, searching, stopped;
-    uint32_t resting; /* parked, or just woken, and sure to search again soon; see pace.h */
+    uint32_t busy;
     tarry__ready ready;
-    tarry__parallel_loop *loops;
-    tarry__worker *parked;
+
+    /* These change under the lock, and are read without it. */
+    alignas(TARRY__CACHE_LINE) atomic_bool has_tasks;
+    alignas(TARRY__CACHE_LINE) atomic_bool has_starved;
+    atomic_bool is_halted;
     tarry__holdback holdback;
-
-    /* Hints that change under the lock and are read without it, each by other threads. */
-    alignas(TARRY__CACHE_LINE) atomic_bool has_work;
-    alignas(TARRY__CACHE_LINE) atomic_bool wants_guests;
-
-    alignas(TARRY__CACHE_LINE) atomic_bool has_held;
-    atomic_bool has_starved;
-
-    alignas(TARRY__CACHE_LINE) atomic_uint guests; /* spinning now; changes without the lock */
+    atomic_bool has_timekeeper; /* a parked worker will wake at the hold-back's deadline */
 
     alignas(TARRY__CACHE_LINE)
-        tarry__ready starved; /* tasks that wait for running work to free memory */
+        tarry__ready starved;          /* tasks that wait for running work to free memory */
+    const atomic_uint_fast64_t *ended; /* a count of the tasks that have ended */
     uint64_t ended_at_retry;
-    uint32_t worker_count;
-    bool *numbers_taken; /* which worker numbers are in use */
-    tarry__pool_client client;
+
+    tarry__workers workers;
+    tarry__loops loops;
 } tarry__scheduler;
 
-tarry_error *tarry__scheduler_init(tarry_engine *engine, uint32_t workers, uint64_t shuffle);
-void tarry__scheduler_destroy(tarry__scheduler *scheduler);
+/* What a worker does next: at most one of the two. */
+typedef struct {
+    tarry_task *task;
+    tarry__parallel_loop *loop; /* which it has joined */
+} tarry__work;
 
-/* Has the workers give back their threads as soon as they are idle. */
-void tarry__scheduler_stop(tarry__scheduler *scheduler);
+/* Takes ready tasks, of which there may be none. The caller keeps the workers' owner alive. */
+void tarry__schedule(tarry__scheduler *scheduler, tarry__list tasks);
 
-/* Whether some task is running, ready or held back, and so will end without outside help. */
-bool tarry__scheduler_is_active(tarry__scheduler *scheduler);
-
-/* Takes a list of ready tasks, which may be empty. The caller keeps the engine alive. */
-void tarry__schedule(tarry_engine *engine, tarry_task *tasks);
-
-/* The same in two steps, of which the first wakes nobody and so may be taken under a lock. */
-void tarry__schedule_quietly(tarry_engine *engine, tarry_task *tasks);
-void tarry__scheduler_recruit(tarry_engine *engine);
+/* The same for a task to hold back for that many nanoseconds; see tarry__holdback_add. */
+void tarry__schedule_held(tarry__scheduler *scheduler, tarry_task *task, uint64_t patience);
 
 /* From the worker that was running it: puts back a task that lacks memory. */
-void tarry__schedule_starved(tarry_engine *engine, tarry_task *task);
-
-/* Drops the lock, after seeing to it that any work left will be found. */
-void tarry__scheduler_unlock(tarry_engine *engine);
+void tarry__schedule_starved(tarry__scheduler *scheduler, tarry_task *task);
 
 static inline bool tarry__scheduler_has_held(const tarry__scheduler *scheduler) {
-    return atomic_load_explicit(&scheduler->has_held, memory_order_relaxed);
+    return atomic_load_explicit(&scheduler->holdback.deadline, memory_order_relaxed) != 0;
 }
+
+/* Lets go of any held tasks. */
+void tarry__scheduler_release_held(tarry__scheduler *scheduler);
+
+/* For a searching worker. Gives its next work, or none once it has stopped. */
+tarry__work tarry__scheduler_search(tarry__scheduler *scheduler, tarry__worker *worker);
+
+/* A busy worker hands in the tasks that it made ready, and gets its next one. With NULL it is
+ * searching, and `*is_last` tells whether no worker is busy any more. */
+tarry_task *tarry__scheduler_exchange(tarry__scheduler *scheduler, tarry__list ready,
+                                      bool *is_last);
+
+/* A worker leaves a loop, and is searching again. */
+void tarry__scheduler_leave_loop(tarry__scheduler *scheduler, const tarry__parallel_loop *loop);
+
+typedef struct {
+    uint32_t busy;
+    bool has_ready; /* or held back */
+} tarry__activity;
+
+tarry__activity tarry__scheduler_activity(tarry__scheduler *scheduler);
+
+/* For good: no further task starts, and the workers stop. */
+void tarry__scheduler_halt(tarry__scheduler *scheduler);
 
 #endif

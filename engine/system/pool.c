@@ -1,3 +1,4 @@
+/* The loop thread, which borrows threads from libuv or starts ones of our own. */
 #include "engine/system/pool.h"
 
 #include <pthread.h>
@@ -12,46 +13,50 @@
 enum {
     LIBUV_DEFAULT_THREADS = 4,
     LIBUV_MAX_THREADS = 1024,
-    PATIENCE_MILLISECONDS = 5,
+    PROBE_MILLISECONDS = 10,
 };
 
 /* One call of a client's function. It changes under the mutex. */
-typedef struct loan {
+typedef struct {
     uv_work_t work;
     tarry__pool *pool;
-    tarry__pool_client *client;
-    bool borrowed; /* from libuv's pool */
-    bool started, recalled;
-    bool overdue;      /* it was already queued when the timer last fired */
-    struct loan *next; /* among the borrowed loans, or the homeless ones */
+    tarry__pool_client *client; /* NULL if libuv was too slow, and another thread has it */
+    bool is_borrowed, has_started;
+    atomic_bool is_recalled;
+    tarry__link link; /* among the borrowed ones */
 } loan;
 
 struct tarry__pool {
     /* Requests pass under the mutex, since coalesced uv_async_send calls order nothing. */
     uv_mutex_t mutex;
     uv_cond_t call_ended;
-    tarry__pool_client *clients; /* those that want a thread */
+    tarry__list clients; /* those that want a thread */
     size_t running;
     bool stopping;
+    bool probe_waits; /* in libuv's queue */
+    bool libuv_has_ended;
 
     /* The loop thread's own. */
     uv_loop_t loop;
     uv_async_t bell;
-    uv_timer_t patience;
-    uv_work_t first_item;
-    loan *borrowed;
-    loan *homeless; /* in need of a thread of their own */
-    size_t spare;   /* how many more of libuv's threads we may take */
+    uv_timer_t timer;
+    uv_work_t probe;
+    bool probe_is_out, is_crowded;
+    tarry__list borrowed;
+    size_t spare; /* how many more of libuv's threads we may take */
 
     uv_thread_t thread;
+    pthread_key_t libuv_thread; /* set on those of libuv's threads that we have met */
     pid_t process;
     tarry__pool *inherited; /* kept only so that leak checkers see it */
 };
 
-static _Thread_local const loan *current_loan;
+static _Thread_local loan *current_loan;
 
-bool tarry__pool_is_borrowed_thread(void) {
-    return current_loan && current_loan->borrowed && current_loan->pool->process == getpid();
+const atomic_bool *tarry__pool_recall(void) {
+    bool is_borrowed =
+        current_loan && current_loan->is_borrowed && current_loan->pool->process == getpid();
+    return is_borrowed ? &current_loan->is_recalled : NULL;
 }
 
 void tarry__pool_after_fork(void) {
@@ -64,8 +69,8 @@ void tarry__pool_after_fork(void) {
 static void run_loan(loan *self) {
     tarry__pool *pool = self->pool;
     uv_mutex_lock(&pool->mutex);
-    self->started = true;
-    bool wanted = !pool->stopping;
+    self->has_started = true;
+    bool wanted = self->client && !pool->stopping;
     pool->running += wanted;
     uv_mutex_unlock(&pool->mutex);
     if (!wanted)
@@ -87,100 +92,153 @@ static void run_loan(loan *self) {
     uv_mutex_unlock(&pool->mutex);
 }
 
-static void on_borrowed_thread(uv_work_t *work) {
-    run_loan(work->data);
-}
-
 static void on_own_thread(void *data) {
     run_loan(data);
     free(data);
 }
 
-static void serve(tarry__pool *pool);
-
-static void on_loan_returned(uv_work_t *work, int status) {
-    loan *returned = work->data;
-    tarry__pool *pool = returned->pool;
-    uv_mutex_lock(&pool->mutex);
-    loan **link = &pool->borrowed;
-    while (*link != returned)
-        link = &(*link)->next;
-    *link = returned->next;
-    pool->spare++;
-    if (status == UV_ECANCELED) {
-        returned->borrowed = false;
-        returned->next = pool->homeless;
-        pool->homeless = returned;
-        serve(pool);
-    } else {
-        free(returned);
-    }
-    uv_mutex_unlock(&pool->mutex);
+static loan *create_loan(tarry__pool *pool, tarry__pool_client *client, bool is_borrowed) {
+    loan *created = malloc(sizeof *created);
+    if (created)
+        *created = (loan){
+            .work.data = created, .pool = pool, .client = client, .is_borrowed = is_borrowed};
+    return created;
 }
 
-static void check_back_later(tarry__pool *pool);
-
-/* A loan may have been opened just before the timer fires, so it is recalled only the second time.
- */
-static void on_patience_over(uv_timer_t *timer) {
-    tarry__pool *pool = timer->data;
-    uv_mutex_lock(&pool->mutex);
-    for (loan *each = pool->borrowed; each && !pool->stopping; each = each->next) {
-        if (each->started || each->recalled)
-            continue;
-        if (each->overdue)
-            each->recalled = uv_cancel((uv_req_t *)&each->work) == 0;
-        else
-            check_back_later(pool);
-        each->overdue = true;
-    }
-    serve(pool);
-    uv_mutex_unlock(&pool->mutex);
-}
-
-static void check_back_later(tarry__pool *pool) {
-    if (uv_is_active((uv_handle_t *)&pool->patience))
-        return;
-    /* The loop's idea of the time is old if this turn had to start libuv's threads. */
-    uv_update_time(&pool->loop);
-    uv_timer_start(&pool->patience, on_patience_over, PATIENCE_MILLISECONDS, 0);
-}
-
-static bool open_loan(tarry__pool *pool, tarry__pool_client *client) {
-    loan *opened = malloc(sizeof *opened);
-    if (!opened)
+static bool start_own_thread(tarry__pool *pool, tarry__pool_client *client) {
+    loan *opened = create_loan(pool, client, false);
+    uv_thread_t thread;
+    if (!opened || uv_thread_create(&thread, on_own_thread, opened) != 0) {
+        free(opened);
         return false;
-    bool borrowed = pool->spare > 0 && !client->own_thread;
-    loan **list = borrowed ? &pool->borrowed : &pool->homeless;
-    *opened = (loan){
-        .work.data = opened, .pool = pool, .client = client, .borrowed = borrowed, .next = *list};
-    *list = opened;
-    if (borrowed) {
-        pool->spare--;
-        uv_queue_work(&pool->loop, &opened->work, on_borrowed_thread, on_loan_returned);
-        check_back_later(pool);
     }
+    pthread_detach(thread);
     return true;
 }
 
-/* On the loop thread, under the mutex: finds a thread for each request. */
+bool tarry__pool_move(void) {
+    /* After a failure the next probe asks again. */
+    atomic_store_explicit(&current_loan->is_recalled, false, memory_order_relaxed);
+    return start_own_thread(current_loan->pool, current_loan->client);
+}
+
+/* libuv's threads end only when it shuts down, as Node has it do before the exit handlers run. It
+ * then joins them and destroys its mutex, after which uv_queue_work would abort. */
+static void on_libuv_thread_end(void *data) {
+    tarry__pool *pool = data;
+    if (pool->process != getpid())
+        return;
+    uv_mutex_lock(&pool->mutex);
+    pool->libuv_has_ended = true;
+    uv_mutex_unlock(&pool->mutex);
+}
+
+static void on_probe_started(uv_work_t *work) {
+    tarry__pool *pool = work->data;
+    pthread_setspecific(pool->libuv_thread, pool);
+    uv_mutex_lock(&pool->mutex);
+    pool->probe_waits = false;
+    uv_mutex_unlock(&pool->mutex);
+}
+
+static void on_probe_returned(uv_work_t *work, int status) {
+    (void)status;
+    tarry__pool *pool = work->data;
+    pool->probe_is_out = pool->is_crowded = false;
+}
+
+static void send_probe(tarry__pool *pool) {
+    pool->probe_is_out = pool->probe_waits = true;
+    uv_queue_work(&pool->loop, &pool->probe, on_probe_started, on_probe_returned);
+}
+
+static void on_borrowed_thread(uv_work_t *work) {
+    run_loan(work->data);
+}
+
+static void on_loan_returned(uv_work_t *work, int status) {
+    (void)status;
+    loan *returned = work->data;
+    tarry__pool *pool = returned->pool;
+    tarry__list_remove(&pool->borrowed, &returned->link);
+    pool->spare++;
+    free(returned);
+}
+
+static bool borrow_thread(tarry__pool *pool, tarry__pool_client *client) {
+    loan *opened = create_loan(pool, client, true);
+    if (opened) {
+        pool->spare--;
+        tarry__list_append(&pool->borrowed, &opened->link);
+        uv_queue_work(&pool->loop, &opened->work, on_borrowed_thread, on_loan_returned);
+    }
+    return opened;
+}
+
+/* Under the mutex. */
+static void want_thread(tarry__pool *pool, tarry__pool_client *client) {
+    if (client->wanted++ == 0)
+        tarry__list_append(&pool->clients, &client->link);
+}
+
+static bool find_thread(tarry__pool *pool, tarry__pool_client *client) {
+    bool borrows =
+        pool->spare > 0 && !client->own_thread && !pool->is_crowded && !pool->libuv_has_ended;
+    return borrows ? borrow_thread(pool, client) : start_own_thread(pool, client);
+}
+
+static bool has_calls_in_libuv(const tarry__pool *pool) {
+    TARRY__EACH (const loan, each, &pool->borrowed, link) {
+        if (each->client)
+            return true;
+    }
+    return false;
+}
+
+static void on_timer(uv_timer_t *timer);
+
+/* On the loop thread, under the mutex, which no call begins without: finds a thread for each
+ * request. */
 static void serve(tarry__pool *pool) {
     if (pool->stopping) {
         uv_stop(&pool->loop);
         return;
     }
-    while (pool->clients && open_loan(pool, pool->clients)) {
-        if (--pool->clients->wanted == 0)
-            pool->clients = pool->clients->next;
+    TARRY__EACH (tarry__pool_client, client, &pool->clients, link) {
+        while (client->wanted > 0 && find_thread(pool, client))
+            client->wanted--;
+        if (client->wanted == 0)
+            tarry__list_remove(&pool->clients, &client->link);
     }
-    for (uv_thread_t thread; pool->homeless; pool->homeless = pool->homeless->next) {
-        /* The loan stays until we drop the mutex. */
-        if (uv_thread_create(&thread, on_own_thread, pool->homeless) != 0)
-            break;
-        pthread_detach(thread);
+    if ((pool->clients.first || has_calls_in_libuv(pool)) &&
+        !uv_is_active((uv_handle_t *)&pool->timer)) {
+        /* The loop's idea of the time is old if this turn had to start libuv's threads. */
+        uv_update_time(&pool->loop);
+        uv_timer_start(&pool->timer, on_timer, PROBE_MILLISECONDS, 0);
     }
-    if (pool->clients || pool->homeless)
-        check_back_later(pool);
+}
+
+static void recall_loans(tarry__pool *pool) {
+    TARRY__EACH (loan, each, &pool->borrowed, link) {
+        if (each->has_started) {
+            atomic_store_explicit(&each->is_recalled, true, memory_order_relaxed);
+        } else if (each->client) {
+            want_thread(pool, each->client);
+            each->client = NULL;
+        }
+    }
+}
+
+static void on_timer(uv_timer_t *timer) {
+    tarry__pool *pool = timer->data;
+    uv_mutex_lock(&pool->mutex);
+    pool->is_crowded = pool->probe_waits || pool->libuv_has_ended;
+    if (pool->is_crowded)
+        recall_loans(pool);
+    else if (!pool->probe_is_out && !pool->stopping && has_calls_in_libuv(pool))
+        send_probe(pool);
+    serve(pool);
+    uv_mutex_unlock(&pool->mutex);
 }
 
 static void on_bell(uv_async_t *bell) {
@@ -196,10 +254,7 @@ static void on_loop_thread(void *data) {
 
 void tarry__pool_request(tarry__pool *pool, tarry__pool_client *client) {
     uv_mutex_lock(&pool->mutex);
-    if (client->wanted++ == 0) {
-        client->next = pool->clients;
-        pool->clients = client;
-    }
+    want_thread(pool, client);
     uv_mutex_unlock(&pool->mutex);
     uv_async_send(&pool->bell);
 }
@@ -213,47 +268,47 @@ static size_t libuv_thread_count(void) {
     return count > 0 ? count : 1;
 }
 
-static void do_nothing(uv_work_t *work) {
-    (void)work;
-}
-
 static int start_loop(tarry__pool *pool) {
     int status = uv_loop_init(&pool->loop);
     if (status != 0)
         return status;
-    pool->bell.data = pool->patience.data = pool;
-    uv_timer_init(&pool->loop, &pool->patience);
+    pool->bell.data = pool->timer.data = pool->probe.data = pool;
+    uv_timer_init(&pool->loop, &pool->timer);
     status = uv_async_init(&pool->loop, &pool->bell, on_bell);
     if (status == 0) {
         /* libuv starts its pool at the first item, and a child forked meanwhile would take the
          * parent's threads for its own. Our caller keeps forks out, so have it happen now. */
         if (pool->spare > 0)
-            uv_queue_work(&pool->loop, &pool->first_item, do_nothing, NULL);
+            send_probe(pool);
         status = uv_thread_create(&pool->thread, on_loop_thread, pool);
         if (status == 0)
             return 0;
         uv_close((uv_handle_t *)&pool->bell, NULL);
     }
-    uv_close((uv_handle_t *)&pool->patience, NULL);
+    uv_close((uv_handle_t *)&pool->timer, NULL);
     uv_run(&pool->loop, UV_RUN_DEFAULT);
     uv_loop_close(&pool->loop);
     return status;
 }
 
-tarry_error *tarry__pool_create(tarry__pool *inherited, const cpu_set_t *cpus, tarry__pool **out) {
+tarry_error *tarry__pool_create(tarry__pool *inherited, const tarry__topology *topology,
+                                tarry__pool **out) {
     tarry__pool *pool = malloc(sizeof *pool);
     if (!pool)
         return tarry__no_memory();
     *pool = (tarry__pool){.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .call_ended = PTHREAD_COND_INITIALIZER,
-                          .spare = libuv_thread_count() - 1,
+                          .spare = libuv_thread_count() / 2,
                           .process = getpid(),
                           .inherited = inherited};
     /* The threads that start here, libuv's among them, inherit what this one has meanwhile. */
     tarry__thread_state former;
-    tarry__thread_adopt(&former, cpus);
+    cpu_set_t cpus;
+    tarry__thread_adopt(&former, tarry__topology_cpus(topology, &cpus) ? &cpus : NULL);
     tarry__stdio_reserve();
-    int status = start_loop(pool);
+    int status = -pthread_key_create(&pool->libuv_thread, on_libuv_thread_end);
+    if (status == 0 && (status = start_loop(pool)) != 0)
+        pthread_key_delete(pool->libuv_thread);
     tarry__stdio_release();
     tarry__thread_restore(&former);
     if (status != 0) {
@@ -265,8 +320,10 @@ tarry_error *tarry__pool_create(tarry__pool *inherited, const cpu_set_t *cpus, t
     return NULL;
 }
 
-void tarry__pool_set_cpus(tarry__pool *pool, const cpu_set_t *cpus) {
-    pthread_setaffinity_np(pool->thread, sizeof *cpus, cpus);
+void tarry__pool_set_cpus(tarry__pool *pool, const tarry__topology *topology) {
+    cpu_set_t cpus;
+    if (tarry__topology_cpus(topology, &cpus))
+        pthread_setaffinity_np(pool->thread, sizeof cpus, &cpus);
 }
 
 void tarry__pool_stop(tarry__pool *pool, size_t stuck) {
@@ -277,6 +334,10 @@ void tarry__pool_stop(tarry__pool *pool, size_t stuck) {
     uv_mutex_unlock(&pool->mutex);
     uv_async_send(&pool->bell);
     uv_thread_join(&pool->thread);
+}
+
+static void do_nothing(uv_work_t *work) {
+    (void)work;
 }
 
 void tarry__pool_forget_parent(void) {

@@ -1,44 +1,53 @@
 /* Threads on loan from libuv's pool, for long-lived work items that drain an engine's ready queue.
  *
  * uv_queue_work may be called only on its loop's thread, so the process has one private loop thread
- * that takes requests. libuv's pool also serves the host, so all engines together leave one of its
- * threads alone. Further requests get threads of their own, as do those that the pool is too busy
- * to start within a few milliseconds: the host's items may be waiting for our work.
+ * that takes requests. libuv's pool is the host's, so all engines together borrow at most half of
+ * it, and further requests get threads of their own. While any thread is on loan, an empty work
+ * item goes through the pool every few milliseconds. If it is kept waiting, so are the host's
+ * items, or libuv is shutting down. The pool then counts as crowded: no more is borrowed, and the
+ * calls on borrowed threads are asked to move.
  *
  * For the time of a call its thread is as thread.h has it, on the pool's CPUs. */
 #ifndef TARRY_ENGINE_SYSTEM_POOL_H
 #define TARRY_ENGINE_SYSTEM_POOL_H
 
-#include <sched.h>
+#include <stdatomic.h>
 #include <tarry/error.h>
+
+#include "engine/base/list.h"
+#include "engine/system/topology.h"
 
 typedef struct tarry__pool tarry__pool;
 
-typedef struct tarry__pool_client {
+typedef struct {
     void (*run)(void *data);
     void *data;
     bool own_thread; /* never borrow from libuv: `run` may block for long */
-    uint32_t wanted; /* the pool's own, as is `next` */
-    struct tarry__pool_client *next;
+    uint32_t wanted; /* the pool's own, as is `link` */
+    tarry__link link;
 } tarry__pool_client;
 
-/* `inherited` is the pool of the process that forked this one, or NULL. It is never touched.
- * Without `cpus`, the pool has those of the calling thread. */
-tarry_error *tarry__pool_create(tarry__pool *inherited, const cpu_set_t *cpus, tarry__pool **out);
+/* `inherited` is the pool of the process that forked this one, or NULL. It is never touched. */
+tarry_error *tarry__pool_create(tarry__pool *inherited, const tarry__topology *topology,
+                                tarry__pool **out);
 
-/* For the calls that begin from now on. */
-void tarry__pool_set_cpus(tarry__pool *pool, const cpu_set_t *cpus);
+/* Gives the topology's CPUs to the calls that begin from now on. */
+void tarry__pool_set_cpus(tarry__pool *pool, const tarry__topology *topology);
 
 /* Has `run` called once on some thread. It never fails: a thread that cannot be had now is tried
  * for again. The client lives until that call begins. */
 void tarry__pool_request(tarry__pool *pool, tarry__pool_client *client);
 
+/* On a borrowed thread, a flag that is set when libuv wants the thread back. Elsewhere NULL. */
+const atomic_bool *tarry__pool_recall(void);
+
+/* On a borrowed thread: has the client's `run` called anew on a thread of our own, and tells
+ * whether that could be had. If so, the present call should return. */
+bool tarry__pool_move(void);
+
 /* At exit: starts no more calls, and waits for those that are running, other than the caller's and
  * the `stuck` ones that wait for the caller. */
 void tarry__pool_stop(tarry__pool *pool, size_t stuck);
-
-/* Whether this thread is on loan from libuv's pool. */
-bool tarry__pool_is_borrowed_thread(void);
 
 /* In a forked child. If a task has forked, its thread is now the one that signals are for. */
 void tarry__pool_after_fork(void);

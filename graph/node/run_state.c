@@ -1,7 +1,7 @@
 /* What stops a run: back-pressure, its deadline, interrupts and errors. */
 #include "graph/node/run_state.h"
 
-#include "engine/engine.h"
+#include "engine/throttle.h"
 #include "ndarray/ops/scope.h"
 
 enum {

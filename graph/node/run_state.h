@@ -6,7 +6,7 @@
 #include <tarry/scope.h>
 
 #include "engine/base/growable.h"
-#include "engine/pressure.h"
+#include "engine/throttle.h"
 
 typedef struct {
     tarry_scope *scope;

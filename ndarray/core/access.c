@@ -2,7 +2,9 @@
  * goes through the chunk's queue. */
 #include <stdlib.h>
 
-#include "engine/hold.h"
+#include "engine/acquire.h"
+#include "engine/barrier.h"
+#include "engine/queue/census.h"
 #include "ndarray/core/array.h"
 #include "ndarray/core/host_bytes.h"
 #include "ndarray/core/host_data.h"

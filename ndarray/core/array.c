@@ -4,7 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "engine/hold.h"
+#include "engine/acquire.h"
+#include "engine/var.h"
 
 static size_t record_size(size_t ndim) {
     return sizeof(tarry_array) + 2 * ndim * sizeof(int64_t);

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "engine/memory/zero_pages.h"
+#include "engine/var.h"
 #include "ndarray/ops/recorder.h"
 
 static void set_state(tarry__chunk *chunk, tarry__allocation_state state) {

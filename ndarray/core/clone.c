@@ -8,6 +8,7 @@
 #include <tarry/ops.h>
 
 #include "engine/hold.h"
+#include "engine/push.h"
 #include "ndarray/core/host_data.h"
 #include "ndarray/core/synchronous.h"
 #include "ndarray/ops/invoke.h"
@@ -52,7 +53,7 @@ static tarry_error *run(tarry_task *task, void *data) {
     memcpy(tarry__chunk_data(pair->clone), tarry__chunk_data(pair->source), bytes);
     atomic_fetch_add_explicit(&task->engine->cow_copied_bytes, bytes, memory_order_relaxed);
     if (start)
-        tarry__trace_span(task->engine, "copy of a pinned buffer", "copy", start);
+        tarry__trace_span(&task->engine->trace, "copy of a pinned buffer", "copy", start);
     return NULL;
 }
 

@@ -4,6 +4,7 @@
 #include <threads.h>
 
 #include "engine/base/bounds.h"
+#include "engine/wait.h"
 
 enum {
     PIECES_PER_THREAD = 4 /* of a kernel: fewer are not worth waking a thread */
@@ -66,7 +67,8 @@ static tarry_error *run(tarry_engine *engine, tarry__piece_fn fn, void *data, si
     tarry__crew *crew = malloc(sizeof *crew);
     if (!crew)
         return tarry__no_memory();
-    threads = TARRY__MAX(TARRY__MIN(TARRY__MIN(threads, count), engine->scheduler.worker_count), 1);
+    threads =
+        TARRY__MAX(TARRY__MIN(TARRY__MIN(threads, count), engine->scheduler.workers.count), 1);
     *crew = (tarry__crew){.references = threads,
                           .client = {.run = help, .data = crew},
                           .fn = fn,
@@ -115,5 +117,5 @@ static void split(void *engine, tarry__range_fn fn, void *data, int64_t count, i
 }
 
 tarry__team tarry__crew_team(tarry_engine *engine) {
-    return (tarry__team){split, engine, engine->scheduler.worker_count};
+    return (tarry__team){split, engine, engine->scheduler.workers.count};
 }

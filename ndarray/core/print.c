@@ -3,10 +3,10 @@
 #include <string.h>
 #include <tarry/print.h>
 
+#include "engine/acquire.h"
 #include "engine/base/floats.h"
 #include "engine/base/sized.h"
 #include "engine/base/text.h"
-#include "engine/hold.h"
 #include "ndarray/core/array.h"
 #include "ndarray/core/cells.h"
 

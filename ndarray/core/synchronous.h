@@ -6,6 +6,7 @@
 #ifndef TARRY_CORE_SYNCHRONOUS_H
 #define TARRY_CORE_SYNCHRONOUS_H
 
+#include "engine/barrier.h"
 #include "ndarray/core/chunk.h"
 
 static inline bool tarry__chunk_is_synchronous(const tarry__chunk *chunk) {

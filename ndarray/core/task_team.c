@@ -1,7 +1,7 @@
 /* Hands the loops of a task's kernels to the engine. */
 #include "ndarray/core/task_team.h"
 
-#include "engine/engine.h"
+#include "engine/parallel.h"
 
 static void split(void *task, tarry__range_fn fn, void *data, int64_t count, int64_t grain) {
     tarry__parallel_for(task, fn, data, count, grain, false);
@@ -14,5 +14,5 @@ static void split_with_guests(void *task, tarry__range_fn fn, void *data, int64_
 
 tarry__team tarry__task_team(tarry_task *task, bool is_brief) {
     return (tarry__team){is_brief ? split_with_guests : split, task,
-                         task->engine->scheduler.worker_count};
+                         task->engine->scheduler.workers.count};
 }

@@ -2,7 +2,7 @@
 #ifndef TARRY_CORE_TASK_TEAM_H
 #define TARRY_CORE_TASK_TEAM_H
 
-#include "engine/task.h"
+#include "engine/queue/task.h"
 #include "ndarray/kernels/base/team.h"
 
 /* Waiting threads may help with an op that is brief. */

@@ -7,6 +7,8 @@
 #include <string.h>
 
 #include "engine/hold.h"
+#include "engine/push.h"
+#include "engine/room.h"
 #include "ndarray/core/host_bytes.h"
 #include "ndarray/core/host_data.h"
 #include "ndarray/core/synchronous.h"
@@ -101,10 +103,9 @@ static tarry_error *stage(tarry_array *array, const void *bytes, size_t size,
     atomic_fetch_add(&engine->pressure.pending_bytes, size);
 
     tarry__wait wait;
-    tarry_error *error =
-        tarry__wait_begin(&wait, engine, tarry__pressure_timeout(engine), function);
+    tarry_error *error = tarry__wait_begin(&wait, engine, tarry__room_timeout(engine), function);
     if (!error)
-        error = tarry__pressure_retry(&wait, size, allocate, write);
+        error = tarry__room_retry(&wait, size, allocate, write);
     if (!error)
         error = push(array, write, bytes);
     destroy(write);
@@ -124,14 +125,14 @@ tarry_error *tarry_array_write(tarry_array *array, const void *bytes, size_t siz
     /* Back-pressure comes first, since either way takes memory before it returns. */
     tarry__dep dep = tarry__array_dep(array, TARRY_OVERWRITE);
     tarry_engine *engine = tarry__array_engine(array);
-    error = tarry__pressure_apply(engine, &dep, 1, 0);
+    error = tarry__room_await(engine, &(tarry__demand){&dep, 1, .extra_bytes = 0});
     if (error)
         return error;
     uint64_t version = tarry__variable_version(dep.variable);
     tarry_task *hold = tarry__hold_try(dep, "a write");
     if (!hold && engine->pressure.memory_limit) {
         /* Staging needs room of its own. While we wait for that, the chunk may come free. */
-        error = tarry__pressure_apply(engine, &dep, 1, size);
+        error = tarry__room_await(engine, &(tarry__demand){&dep, 1, .extra_bytes = size});
         if (error)
             return error;
         version = tarry__variable_version(dep.variable);

@@ -1,6 +1,7 @@
 /* Open files, and asking about them. */
 #include <stdlib.h>
 
+#include "engine/room.h"
 #include "ndarray/formats/headers.h"
 #include "ndarray/formats/load.h"
 #include "ndarray/formats/path_order.h"
@@ -47,7 +48,7 @@ static tarry_error *open_contents(tarry_file *file, const char *path, const char
     if (error)
         return error;
     opening attempt = {&file->contents, path, NULL};
-    error = tarry__pressure_retry(&wait, 0, try_to_open, &attempt);
+    error = tarry__room_retry(&wait, 0, try_to_open, &attempt);
     if (!error || error == tarry__no_memory())
         return attempt.error;
     tarry_error_release(attempt.error);

@@ -7,8 +7,8 @@
 
 #include <stdlib.h>
 
+#include "engine/acquire.h"
 #include "engine/base/bounds.h"
-#include "engine/hold.h"
 #include "ndarray/core/crew.h"
 #include "ndarray/core/host_data.h"
 #include "ndarray/core/shape.h"

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "engine/base/bounds.h"
+#include "engine/push.h"
 
 typedef struct {
     tarry__file_entry entry; /* its source is retained, and its description has no shape */

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/hold.h"
+#include "engine/acquire.h"
 #include "engine/system/files/path.h"
 #include "engine/system/fork.h"
 

@@ -4,9 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/barrier.h"
 #include "engine/base/sized.h"
 #include "engine/base/text.h"
-#include "engine/process.h"
+#include "engine/exit.h"
+#include "engine/push.h"
 #include "engine/system/files/journal.h"
 #include "engine/system/files/path.h"
 #include "ndarray/core/synchronous.h"
@@ -237,7 +239,7 @@ static tarry_error *take_arrays(save *job, tarry_engine *engine, const char *con
 
 /* A product that is saved at exit has the same bits as at any other time. */
 __attribute__((constructor)) static void finish_saves_before_onednn_goes(void) {
-    tarry__gemm_at_exit = tarry__process_finish_saves;
+    tarry__gemm_at_exit = tarry__exit_finish_saves;
 }
 
 static tarry_error *push(save *job, tarry_engine *engine, tarry_var *done) {

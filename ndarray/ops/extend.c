@@ -3,7 +3,7 @@
 #include <tarry/extend.h>
 
 #include "engine/base/sized.h"
-#include "engine/task.h"
+#include "engine/queue/task.h"
 #include "ndarray/ops/definition.h"
 #include "ndarray/ops/table.h"
 

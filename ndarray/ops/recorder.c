@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "engine/room.h"
 #include "ndarray/ops/table.h"
 
 uint64_t tarry__recorder_clock(void) {
@@ -194,7 +195,7 @@ static _Thread_local bool is_updating;
  * it is several, such as saving the old value or writing the tangent, so those go under a lock. */
 static bool update(tarry_scope *scope, const tarry__request *request) {
     tarry__lock *lock = &request->to->chunk->update_lock;
-    tarry_error *error = tarry__pressure_apply(scope->engine, NULL, 0, 0);
+    tarry_error *error = tarry__room_await(scope->engine, NULL);
     if (error)
         return tarry__scope_check(scope, tarry__error_wrap(error, "%s", request->op->name));
     if (!tarry__lock_try(lock)) {
@@ -202,9 +203,9 @@ static bool update(tarry_scope *scope, const tarry__request *request) {
         tarry__lock_contend(lock);
     }
     is_updating = true;
-    tarry__pressure_exemptions++;
+    tarry__room_exemptions++;
     bool done = offer(scope, request);
-    tarry__pressure_exemptions--;
+    tarry__room_exemptions--;
     is_updating = false;
     tarry__lock_release(lock);
     return done;

@@ -5,6 +5,7 @@
 
 #include "engine/hold.h"
 #include "engine/push.h"
+#include "engine/room.h"
 #include "ndarray/core/crew.h"
 #include "ndarray/core/execute.h"
 #include "ndarray/core/host_data.h"
@@ -170,8 +171,9 @@ bool tarry__host_copy_launch(const tarry__op_row *row, const tarry__call *call,
     size_t found = find_sources(count, arrays, views, sources);
     host_copy copy = {.output = arrays[count]->chunk, .sources = sources, .source_count = count};
     if (found == count)
-        *error = tarry__pressure_apply(copy.output->variable.engine, NULL, 0,
-                                       copy.output->variable.bytes);
+        *error = tarry__room_await(
+            copy.output->variable.engine,
+            &(tarry__demand){NULL, 0, .extra_bytes = copy.output->variable.bytes});
     if (found == count && !*error)
         copy.result = make_result(*call, views, arrays[count]);
     bool is_launched = copy.result && take_place(&copy, row->op.name, arrays, deps, how);

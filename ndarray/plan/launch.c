@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "engine/hold.h"
+#include "engine/push.h"
 #include "ndarray/core/generator.h"
 #include "ndarray/core/task_team.h"
 #include "ndarray/plan/fusion.h"

@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/task.h"
+#include "engine/queue/task.h"
 #include "tests/support/engine.h"
 
 enum {

@@ -2,7 +2,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
-#include "engine/pressure.h"
+#include "engine/throttle.h"
 #include "tests/support/engine.h"
 
 enum {

@@ -1,5 +1,5 @@
 /* Orders of calls that have hung, crashed or misled other engines. Each names its report. */
-#include "engine/run/parallel.h"
+#include "engine/parallel.h"
 #include "tests/faults/fixtures.h"
 
 /* Too large to run inside the call. */
@@ -234,13 +234,14 @@ typedef struct {
     tarry_var *var;
     sem_t listed, passed;
     pthread_t waiter;
+    atomic_bool has_begun;
     bool has_guest;
 } visit;
 
 static void run_piece(void *data, int64_t begin, int64_t end) {
-    (void)end;
+    (void)begin, (void)end;
     visit *self = data;
-    if (begin == 0) {
+    if (!atomic_exchange(&self->has_begun, true)) {
         sem_post(&self->listed);
         test_semaphore_wait(&self->passed);
     } else {

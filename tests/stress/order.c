@@ -42,8 +42,9 @@ __typeof__(tarry__run_inline) __real_tarry__run_inline, __wrap_tarry__run_inline
 __typeof__(tarry__claim_end) __real_tarry__claim_end, __wrap_tarry__claim_end;
 __typeof__(tarry__group_run) __real_tarry__group_run, __wrap_tarry__group_run;
 
-tarry_error *__wrap_tarry__admit(tarry_engine *engine, bool hold, tarry_task **out) {
-    tarry_error *error = __real_tarry__admit(engine, hold, out);
+tarry_error *__wrap_tarry__admit(tarry__admission *admission, const tarry_task *parent, bool hold,
+                                 tarry_task **out) {
+    tarry_error *error = __real_tarry__admit(admission, parent, hold, out);
     if (error || !current_step)
         return error;
     current_step->place = tick();
@@ -53,9 +54,9 @@ tarry_error *__wrap_tarry__admit(tarry_engine *engine, bool hold, tarry_task **o
     return NULL;
 }
 
-bool __wrap_tarry__backlog_add(tarry_engine *engine, tarry_task *task) {
+tarry_task *__wrap_tarry__backlog_add(tarry__backlog *backlog, tarry_task *task) {
     atomic_fetch_add_explicit(&backlog_tasks, 1, memory_order_relaxed);
-    return __real_tarry__backlog_add(engine, task);
+    return __real_tarry__backlog_add(backlog, task);
 }
 
 tarry_array *__wrap_tarry__run_quickly(tarry_engine *engine, const tarry__op_row *row,
@@ -92,17 +93,17 @@ bool __wrap_tarry__run_inline(const tarry__dep *deps, size_t count, bool (*fn)(v
 
 static _Thread_local const tarry_task *first_of_group;
 
-bool __wrap_tarry__group_run(tarry_task *task, uint64_t trace_start, tarry_task **ready) {
+bool __wrap_tarry__group_run(tarry_task *task, uint64_t trace_start, tarry__list *ready) {
     first_of_group = task;
     bool ran = __real_tarry__group_run(task, trace_start, ready);
     first_of_group = NULL;
     return ran;
 }
 
-void __wrap_tarry__claim_end(tarry__claim *claim, tarry_error *failure, tarry__wakeups *wakeups) {
+bool __wrap_tarry__claim_end(tarry__claim *claim, tarry_error *failure, tarry__wakeups *wakeups) {
     if (first_of_group && claim->task != first_of_group && claim->access != TARRY_READ)
         atomic_fetch_add_explicit(&fused_tasks, 1, memory_order_relaxed);
     if (failure && claim->access != TARRY_READ)
         current_program->by_sequence[claim->task->sequence]->left = failure->sequence;
-    __real_tarry__claim_end(claim, failure, wakeups);
+    return __real_tarry__claim_end(claim, failure, wakeups);
 }

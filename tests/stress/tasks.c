@@ -3,7 +3,7 @@
 #include <stdio.h>
 
 #include "engine/base/error.h"
-#include "engine/task.h"
+#include "engine/queue/task.h"
 #include "tests/stress/program.h"
 
 enum {

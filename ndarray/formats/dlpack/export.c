@@ -8,7 +8,7 @@
 #include <search.h>
 #include <stdlib.h>
 
-#include "engine/hold.h"
+#include "engine/acquire.h"
 #include "engine/system/fork.h"
 #include "ndarray/core/array.h"
 #include "ndarray/core/synchronous.h"

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "engine/courier.h"
 #include "engine/memory/zero_pages.h"
 #include "ndarray/core/array.h"
 #include "ndarray/core/host_bytes.h"
@@ -57,7 +58,7 @@ static void delete_now(tarry__callback *callback) {
 static void free_imported(tarry__buffer *buffer) {
     imported *self = (imported *)buffer;
     if (tarry__current_task || (buffer->engine->flags & TARRY_ENGINE_HOST_QUEUE))
-        tarry__callbacks_post(buffer->engine, &self->callback);
+        tarry__courier_post(buffer->engine, &self->callback);
     else
         delete_now(&self->callback);
 }

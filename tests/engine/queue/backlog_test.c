@@ -4,13 +4,16 @@
 #include <sched.h>
 #include <tarry/tarry.h>
 
-#include "engine/engine.h"
-#include "engine/hold.h"
+#include "engine/acquire.h"
 #include "tests/support/engine.h"
 
 enum {
     SEVERAL_BATCHES = 3 * TARRY__BATCH + 1
 };
+
+static bool has_backlog(const tarry_engine *engine) {
+    return engine->backlog.queued < engine->backlog.newest;
+}
 
 static tarry_engine *occupy(test_gate *gate, tarry_engine *engine) {
     PUSH_GATE(gate, engine, .name = "busy");
@@ -21,7 +24,7 @@ static tarry_engine *occupy(test_gate *gate, tarry_engine *engine) {
 static void push_counters(tarry_engine *engine, tarry_var *var, atomic_int *runs) {
     for (int i = 0; i < SEVERAL_BATCHES; i++)
         PUSH(engine, .fn = test_count, .data = runs, .deps = {WRITES(var)}, .name = "counter");
-    ASSERT(engine->is_shuffled || tarry__backlog_since(&engine->backlog));
+    ASSERT(engine->is_shuffled || has_backlog(engine));
 }
 
 static tarry_error *expect_all_counted(tarry_task *task, void *runs) {
@@ -134,12 +137,12 @@ TEST(a_push_during_a_cancellation_can_still_be_cancelled_in_full) {
     PUSH(engine, .name = "shows the flush");
 
     pthread_t thread;
-    uv_mutex_lock(&engine->inspection);
+    tarry__mutex_lock(&engine->inspection);
     ASSERT_EQ(pthread_create(&thread, NULL, cancel_engine, engine), 0);
-    while (tarry__backlog_since(&engine->backlog))
+    while (has_backlog(engine))
         sched_yield();
     PUSH(engine, .deps = {READS(input), WRITES(output)}, .name = "late");
-    uv_mutex_unlock(&engine->inspection);
+    tarry__mutex_unlock(&engine->inspection);
     ASSERT_EQ(pthread_join(thread, NULL), 0);
 
     ASSERT_OK(tarry_engine_cancel(engine));
@@ -177,7 +180,6 @@ TEST(a_task_that_lacks_memory_waits_for_the_backlog) {
     test_engine_finish(engine);
 }
 
-/* Whether a worker rests depends on timing. If one does, it must come back for the second gate. */
 TEST(tasks_that_block_after_a_run_of_tiny_ones_each_get_a_worker) {
     tarry_engine *engine = ENGINE(.workers = 2);
     for (int round = 0; round < 20; round++) {

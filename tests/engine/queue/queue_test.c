@@ -1,7 +1,7 @@
 /* A variable's queue: readers share, a writer is alone, and a push takes all its places at once. */
 #include <pthread.h>
 
-#include "engine/task.h"
+#include "engine/queue/task.h"
 #include "tests/support/engine.h"
 
 TEST(readers_run_at_the_same_time) {

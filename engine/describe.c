@@ -1,5 +1,8 @@
-/* What an engine tells about itself. */
+/* What an engine tells about itself: statistics, traces and the list of pending tasks. */
+#include <tarry/debug.h>
+
 #include "engine/base/sized.h"
+#include "engine/debug/dump.h"
 #include "engine/engine.h"
 
 tarry_error *tarry_engine_stats(tarry_engine *engine, tarry_stats *stats) {
@@ -25,7 +28,7 @@ tarry_error *tarry_engine_describe(tarry_engine *engine, tarry_engine_info *info
     if (error || !info)
         return error ? error : tarry__null_argument("info");
     tarry_engine_info all = {
-        .workers = engine->scheduler.worker_count,
+        .workers = engine->scheduler.workers.count,
         .cores = engine->topology.cores,
         .numa_nodes = engine->topology.numa_nodes,
         .flags = engine->flags,
@@ -42,4 +45,27 @@ tarry_error *tarry_engine_reset_peak(tarry_engine *engine) {
     if (!error)
         tarry__storage_reset_peak(engine->storage);
     return error;
+}
+
+tarry_error *tarry_trace_start(tarry_engine *engine, const char *path) {
+    tarry_error *error = tarry__engine_check(engine, __func__);
+    if (error || !path)
+        return error ? error : tarry__null_argument("path");
+    return tarry__trace_start(&engine->trace, path, __func__);
+}
+
+tarry_error *tarry_trace_stop(tarry_engine *engine) {
+    tarry_error *error = tarry__engine_check_readable(engine, __func__);
+    return error ? error : tarry__trace_stop(&engine->trace, __func__);
+}
+
+tarry_error *tarry_engine_dump(tarry_engine *engine, char **out) {
+    if (!out)
+        return tarry__null_argument("out");
+    *out = NULL;
+    tarry_error *error = tarry__engine_check_readable(engine, __func__);
+    if (error)
+        return error;
+    tarry__catch_up(engine, NULL);
+    return tarry__dump(&engine->admission, out);
 }

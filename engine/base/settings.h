@@ -1,6 +1,6 @@
 /* An engine's settings: the caller's options, then the environment, then the defaults. */
-#ifndef TARRY_ENGINE_SETTINGS_H
-#define TARRY_ENGINE_SETTINGS_H
+#ifndef TARRY_ENGINE_BASE_SETTINGS_H
+#define TARRY_ENGINE_BASE_SETTINGS_H
 
 #include <tarry/engine.h>
 

@@ -1,4 +1,5 @@
-#include "engine/settings.h"
+/* Reads the options and the environment's variables. */
+#include "engine/base/settings.h"
 
 #include <ctype.h>
 #include <errno.h>

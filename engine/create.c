@@ -1,0 +1,71 @@
+/* Putting an engine together from its parts. */
+#include "engine/base/settings.h"
+#include "engine/courier.h"
+#include "engine/exit.h"
+#include "engine/parallel.h"
+#include "engine/worker.h"
+
+/* A task may have forked. */
+static void forget_the_task(void) {
+    tarry__current_task = NULL;
+    tarry__current_worker = NULL;
+    tarry__is_helping = false;
+}
+
+static tarry_error *assemble(tarry_engine *engine, const tarry__settings *settings) {
+    static const tarry__process_hooks hooks = {tarry__exit_stop_engines, forget_the_task};
+    const tarry_engine_options *options = &settings->options;
+    *engine = (tarry_engine){
+        .member.references = 1,
+        .flags = options->flags,
+        .is_shuffled = settings->shuffle != 0,
+        .scheduler = {.ready.shuffle = settings->shuffle, .ended = &engine->admission.ended},
+        .pressure = {.max_tasks = options->max_pending_tasks,
+                     .max_bytes = options->max_pending_bytes,
+                     .memory_limit = options->memory_limit},
+        .callbacks.doorbell = -1,
+    };
+    tarry_error *error = tarry__topology_load(&engine->topology);
+    if (error)
+        return error;
+    uint32_t workers = options->workers ? options->workers : engine->topology.default_workers;
+    error = tarry__storage_create(&engine->topology, options->memory_limit, options->cache_limit,
+                                  &engine->storage);
+    engine->trace.storage = engine->storage;
+    if (!error && settings->poisons)
+        tarry__storage_poison(engine->storage);
+    if (!error)
+        error = tarry__admission_init(&engine->admission);
+    if (!error)
+        error = tarry__courier_init(engine);
+    if (!error)
+        error = tarry__workers_init(&engine->scheduler.workers, workers, tarry__worker_run, engine,
+                                    &engine->member.references);
+    if (!error)
+        error = tarry__process_pool(&engine->topology, &hooks, &engine->pool);
+    if (error)
+        return error;
+    engine->scheduler.workers.pool = engine->pool;
+    tarry__process_add(&engine->member);
+    return tarry__trace_start_from_environment(&engine->trace);
+}
+
+tarry_error *tarry_engine_create(const tarry_engine_options *options, tarry_engine **out) {
+    if (!out)
+        return tarry__null_argument("out");
+    *out = NULL;
+    tarry__settings settings;
+    tarry_error *error = tarry__settings_read(&settings, options);
+    if (error)
+        return tarry__error_wrap(error, "%s", __func__);
+    tarry_engine *engine = tarry__malloc_aligned(alignof(tarry_engine), sizeof *engine);
+    if (!engine)
+        return tarry__no_memory();
+    error = assemble(engine, &settings);
+    if (error) {
+        tarry_engine_release(engine);
+        return tarry__error_wrap(error, "%s", __func__);
+    }
+    *out = engine;
+    return NULL;
+}

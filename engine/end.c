@@ -1,0 +1,50 @@
+/* Giving up the claims and the record of a task that is over. */
+#include "engine/end.h"
+
+#include "engine/var.h"
+
+tarry__list tarry__task_retire(tarry_task *task, tarry_error *failure) {
+    tarry_engine *engine = task->engine;
+    tarry__epoch *epoch = task->epoch;
+    tarry__wakeups wakeups = {0};
+
+    /* Counts first and writes last: whoever sees the result also sees its inputs freed. */
+    tarry__admission_count_end(&engine->admission, task);
+    for (int writes = 0; writes <= 1; writes++) {
+        for (uint32_t i = 0; i < task->claim_count; i++) {
+            tarry__claim *claim = &task->claims[i];
+            if ((claim->access != TARRY_READ) == writes && !tarry__claim_is_gone(claim) &&
+                tarry__claim_end(claim, failure, &wakeups))
+                tarry__variable_destroy(claim->variable);
+        }
+    }
+    /* A payload's destructor may push, as a child of this task, so the record must still be here.
+     */
+    if (failure)
+        tarry_error_release(failure);
+    tarry__admission_free(&engine->admission, task);
+
+    tarry__list ready = tarry__wakeups_deliver(&wakeups);
+    if (epoch)
+        tarry__epoch_leave(&engine->admission.epochs, epoch);
+    tarry__pressure_ease(&engine->pressure, &engine->admission);
+    return ready;
+}
+
+static bool leaves_a_good_value(const tarry_task *task) {
+    for (uint32_t i = 0; i < task->claim_count; i++) {
+        const tarry__claim *claim = &task->claims[i];
+        if (claim->access != TARRY_READ && claim->variable->hooks && !claim->spoils &&
+            !claim->variable->is_spoilt)
+            return true;
+    }
+    return false;
+}
+
+tarry__list tarry__task_end(tarry_task *task, tarry_error *failure) {
+    if (failure && leaves_a_good_value(task))
+        failure = tarry__error_advise(failure);
+    if (task->destroy)
+        task->destroy(task->data);
+    return tarry__task_retire(task, failure);
+}

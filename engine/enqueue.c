@@ -1,0 +1,118 @@
+/* Filling in a task's record, and putting it in its queues or in the backlog. */
+#include "engine/enqueue.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void describe(tarry_task *task, const tarry__task_spec *spec, size_t name_size,
+                     tarry__claim *spill, size_t count) {
+    task->flags = (uint16_t)(spec->flags | (spec->name[0] ? TARRY__TASK_NAMED : 0));
+    task->priority = spec->priority;
+    task->fn = spec->fn;
+    task->data = spec->data;
+    task->destroy = spec->destroy;
+    task->claim_count = (uint32_t)count;
+    task->claims = spill ? spill : task->inline_claims;
+    if (name_size > 0)
+        task->name =
+            memcpy(spill ? (char *)(spill + count) : task->inline_name, spec->name, name_size);
+    else if (spec->name[0])
+        task->name = spec->name;
+}
+
+static void make_claims(tarry_task *task, const tarry__dep *deps, size_t count) {
+    for (size_t i = 0; i < count; i++) {
+        tarry__claim *claim = &task->claims[i];
+        claim->task = task;
+        claim->variable = deps[i].variable;
+        claim->access = (uint8_t)deps[i].access;
+        claim->unprepared = deps[i].unprepared;
+        claim->keeps_mark = false;
+        claim->spoils = deps[i].is_first;
+        atomic_store_explicit(&claim->state, TARRY__CLAIM_WAITING, memory_order_relaxed);
+    }
+    atomic_store_explicit(&task->waiting, 0, memory_order_relaxed); /* so that nobody pins it yet */
+}
+
+/* Gives the task its record and its place in the total order. With `stand_in` it also adds it to
+ * the backlog, and if that is barred there is no task. */
+static inline __attribute__((always_inline)) tarry_error *
+admit(tarry_engine *engine, const tarry__task_spec *spec, const tarry__dep *deps, size_t count,
+      tarry_task **stand_in, tarry_task **out) {
+    size_t name_size = spec->flags & TARRY__TASK_STATIC_NAME ? 0 : strlen(spec->name) + 1;
+    tarry__claim *spill = NULL;
+    if (count > TARRY__INLINE_CLAIMS || name_size > TARRY__INLINE_NAME) {
+        spill = malloc(count * sizeof *spill + name_size);
+        if (!spill)
+            return tarry__no_memory();
+    }
+    const tarry_task *parent = tarry__current_task;
+    if (parent && parent->engine != engine)
+        parent = NULL;
+
+    /* The record is filled in under the lock, for the sake of those who list the pending tasks. */
+    tarry_task *task = NULL;
+    tarry_error *error = NULL;
+    tarry__lock_acquire(&engine->admission.lock);
+    if (!stand_in || engine->backlog.barred == 0)
+        error = tarry__admit(&engine->admission, parent, spec->flags & TARRY__TASK_HOLD, &task);
+    if (task) {
+        task->engine = engine;
+        describe(task, spec, name_size, spill, count);
+        make_claims(task, deps, count);
+        if (stand_in)
+            *stand_in = tarry__backlog_add(&engine->backlog, task);
+    }
+    tarry__lock_release(&engine->admission.lock);
+    if (task)
+        tarry__task_prefetch_later(task, count);
+    else
+        free(spill);
+    *out = task;
+    return error;
+}
+
+static size_t count_plain(const tarry__dep *deps, size_t count) {
+    size_t plain = 0;
+    for (size_t i = 0; i < count; i++)
+        plain += !deps[i].variable->hooks;
+    return plain;
+}
+
+/* The backlog is served in order, so a task that may have to jump the line stays out. */
+bool tarry__enqueue_later(tarry_engine *engine, const tarry__task_spec *spec,
+                          const tarry__dep *deps, size_t count, tarry_error **error) {
+    if (count > TARRY__INLINE_CLAIMS || spec->priority != 0 || engine->is_shuffled ||
+        count_plain(deps, count) < count)
+        return false;
+    tarry_task *task = NULL, *stand_in = NULL;
+    *error = admit(engine, spec, deps, count, &stand_in, &task);
+    if (stand_in)
+        tarry__schedule(&engine->scheduler, tarry__task_alone(stand_in));
+    return task || *error;
+}
+
+/* So that neither overtakes the other, the backlog is empty and barred meanwhile. */
+tarry_error *tarry__enqueue(tarry_engine *engine, const tarry__task_spec *spec,
+                            const tarry__dep *deps, size_t count,
+                            const tarry__push_condition *condition, tarry__enqueued *out) {
+    const bool bars = count_plain(deps, count) > 0;
+    tarry_error *error = NULL;
+    *out = (tarry__enqueued){0};
+    if (bars) {
+        tarry__backlog_bar(&engine->backlog, &engine->admission, 1);
+        tarry__catch_up(engine, NULL);
+    }
+    tarry__deps_lock(deps, count);
+    if (!condition || condition->holds(spec->data))
+        error = admit(engine, spec, deps, count, NULL, &out->task);
+    if (out->task) {
+        out->is_granted = tarry__task_join_queues(out->task);
+        if (condition && condition->on_queued)
+            condition->on_queued(spec->data);
+    }
+    tarry__deps_unlock(deps, count);
+    if (bars)
+        tarry__backlog_bar(&engine->backlog, &engine->admission, -1);
+    return error;
+}

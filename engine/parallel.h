@@ -1,0 +1,21 @@
+/* A task's parallel loops, and the threads that help with them; run/loop.h has the protocol. */
+#ifndef TARRY_ENGINE_PARALLEL_H
+#define TARRY_ENGINE_PARALLEL_H
+
+#include "engine/engine.h"
+
+/* Whether this thread is running a piece of another's loop, so that the other waits for it. */
+extern _Thread_local bool tarry__is_helping;
+
+/* A loop with valid arguments. Guests help with a brief one, which must run no user code. */
+void tarry__parallel_for(tarry_task *task, tarry_range_fn fn, void *data, int64_t count,
+                         int64_t grain, bool is_brief);
+
+/* For whoever has joined the loop, and leaves it afterwards. */
+void tarry__parallel_help(tarry_engine *engine, tarry__parallel_loop *loop, uint32_t home,
+                          tarry__loop_stops stops);
+
+/* Spins until the flag is raised, for a short while, and meanwhile helps as a guest. */
+void tarry__spin_as_guest(tarry_engine *engine, const tarry__flag *flag);
+
+#endif

@@ -1,0 +1,143 @@
+/* Whether a push has room, and the wait until it has. */
+#include "engine/room.h"
+
+enum {
+    /* A push is small if the pending tasks would take this share of the limit on bytes, were they
+     * all of its size. */
+    SMALL_SHARE = 8
+};
+
+_Thread_local unsigned tarry__room_exemptions;
+
+static bool has_task_room(tarry__admission *admission, uint64_t limit) {
+    uint64_t seen = atomic_load_explicit(&admission->ended_seen, memory_order_relaxed);
+    if (atomic_load_explicit(&admission->pushed, memory_order_relaxed) - seen < limit)
+        return true;
+    atomic_store_explicit(&admission->ended_seen, atomic_load(&admission->ended),
+                          memory_order_relaxed);
+    return tarry__admission_pending(admission) < limit;
+}
+
+/* Small work is not to blame for the pending bytes, and cannot add much to them. */
+static bool is_small(tarry_engine *engine, const tarry__demand *demand) {
+    const uint64_t tasks = tarry__admission_pending(&engine->admission) + 1;
+    uint64_t left = engine->pressure.max_bytes / SMALL_SHARE / tasks;
+    bool fits = !__builtin_sub_overflow(left, demand->extra_bytes, &left);
+    for (size_t i = 0; fits && i < demand->count; i++)
+        fits = !__builtin_sub_overflow(left, demand->deps[i].variable->bytes, &left);
+    return fits;
+}
+
+/* An urgent push may go up to twice the limit, so that work of the usual priority cannot stop it.
+ */
+static uint64_t limit_for(const tarry__demand *demand, uint64_t limit) {
+    return demand && demand->priority > 0 && limit <= UINT64_MAX / 2 ? 2 * limit : limit;
+}
+
+/* Most of what held tasks are promised they will never take, and they are few. */
+static bool is_within_limits(tarry_engine *engine, const tarry__demand *demand) {
+    tarry__pressure *pressure = &engine->pressure;
+    return has_task_room(&engine->admission, limit_for(demand, pressure->max_tasks)) &&
+           (atomic_load(&pressure->pending_bytes) < limit_for(demand, pressure->max_bytes) ||
+            tarry__scheduler_has_held(&engine->scheduler) || (demand && is_small(engine, demand)));
+}
+
+/* Under a memory limit, a task joins others only if they all fit at once. A late one could
+ * otherwise take the memory that an earlier one needs, and fail a program that fits when run in
+ * order. For any push, one more byte has to fit. */
+static bool fits_in_memory(tarry_engine *engine, const tarry__demand *demand) {
+    const uint64_t limit = engine->pressure.memory_limit;
+    if (!limit)
+        return true;
+    uint64_t bytes = demand ? demand->extra_bytes : 1;
+    for (size_t i = 0; demand && i < demand->count; i++) {
+        const tarry__dep *dep = &demand->deps[i];
+        bytes += tarry__variable_bytes_to_take(dep->variable, dep->access, dep->unprepared);
+    }
+    if (bytes == 0 || bytes > limit)
+        return true;
+    bytes += atomic_load(&engine->pressure.promised_bytes);
+    return bytes + tarry__storage_measure(engine->storage).live_bytes <= limit;
+}
+
+bool tarry__room_is_rationed(const tarry_task *task) {
+    tarry_engine *engine = task->engine;
+    uint64_t limit = engine->pressure.memory_limit, bytes = 0;
+    for (uint32_t i = 0; i < task->claim_count; i++) {
+        const tarry__claim *claim = &task->claims[i];
+        bytes += tarry__variable_bytes_to_take(claim->variable, claim->access, claim->unprepared);
+    }
+    /* A fusible task may bring others that need memory. */
+    if (bytes > limit || (bytes == 0 && !(task->flags & TARRY__TASK_FUSIBLE)))
+        return false;
+    return atomic_load(&engine->pressure.promised_bytes) +
+               tarry__storage_measure(engine->storage).live_bytes >
+           limit;
+}
+
+/* An opening lets every sleeper through. A busy pusher could otherwise fill the room each time
+ * before another has woken. */
+static tarry_error *wait_for_room(tarry__wait *wait, const tarry__demand *demand) {
+    tarry_engine *engine = wait->engine;
+    tarry__pressure *pressure = &engine->pressure;
+    const unsigned openings = atomic_load(&pressure->openings);
+    bool room = false;
+    for (bool waits = true; waits;) {
+        unsigned armed = tarry__event_arm(&pressure->room);
+        bool may_pass =
+            atomic_load(&pressure->openings) != openings || is_within_limits(engine, demand);
+        room = (may_pass && fits_in_memory(engine, demand)) || !tarry__engine_is_active(engine);
+        waits = !room && tarry__wait_for_event(wait, &pressure->room, armed);
+    }
+    tarry__wait_end(wait);
+    return room ? NULL : tarry__wait_failure(wait, NULL);
+}
+
+static bool has_room(tarry_engine *engine, const tarry__demand *demand) {
+    return is_within_limits(engine, demand) && fits_in_memory(engine, demand);
+}
+
+int64_t tarry__room_timeout(const tarry_engine *engine) {
+    return (engine->flags & TARRY_ENGINE_NONBLOCKING) || tarry__current_task ? 0 : TARRY_FOREVER;
+}
+
+tarry_error *tarry__room_await(tarry_engine *engine, const tarry__demand *demand) {
+    if (has_room(engine, demand) || tarry__room_exemptions > 0 || tarry__room_timeout(engine) == 0)
+        return NULL;
+    tarry__wait wait;
+    tarry_error *error = tarry__wait_begin(&wait, engine, TARRY_FOREVER, "back-pressure");
+    return error ? error : wait_for_room(&wait, demand);
+}
+
+tarry_error *tarry__room_await_memory(tarry__wait *wait, tarry__dep dep) {
+    const tarry__demand demand = {.deps = &dep, .count = 1};
+    return wait->timeout == 0 || fits_in_memory(wait->engine, &demand)
+               ? NULL
+               : wait_for_room(wait, &demand);
+}
+
+tarry_error *tarry_wait_for_room(tarry_engine *engine, int64_t timeout) {
+    tarry__wait wait;
+    tarry_error *error = tarry__wait_begin(&wait, engine, timeout, __func__);
+    return error || has_room(engine, NULL) ? error : wait_for_room(&wait, NULL);
+}
+
+tarry_error *tarry__room_retry(tarry__wait *wait, size_t bytes, tarry_error *(*attempt)(void *data),
+                               void *data) {
+    tarry_engine *engine = wait->engine;
+    tarry_error *error = attempt(data);
+    while (error && wait->timeout != 0 &&
+           tarry__pressure_may_cure(&engine->pressure, error, bytes)) {
+        tarry_error_release(error);
+        unsigned armed = tarry__event_arm(&engine->pressure.progress);
+        bool active = tarry__engine_is_active(engine);
+        error = attempt(data);
+        if (!error || !active)
+            break;
+        if (!tarry__wait_for_event(wait, &engine->pressure.progress, armed)) {
+            tarry_error_release(error);
+            return tarry__wait_failure(wait, NULL);
+        }
+    }
+    return error;
+}

@@ -1,0 +1,84 @@
+/* The life of a worker on one thread from the pool. */
+#include "engine/worker.h"
+
+#include "engine/base/floats.h"
+#include "engine/group.h"
+#include "engine/parallel.h"
+#include "engine/task.h"
+
+/* Gives the tasks that became ready. */
+static tarry__list run_task(tarry_engine *engine, tarry_task *task) {
+    if (task == &engine->backlog.stand_in)
+        return tarry__backlog_run(&engine->backlog, &engine->admission);
+    if (tarry__exit_drops(&engine->exit, task)) {
+        tarry__group_pass_on(task);
+        if (tarry__exit_pass_over(&engine->exit, task))
+            return (tarry__list){0};
+    }
+    tarry__floats_reset(); /* the task before may have changed them */
+    tarry__current_task = task;
+    tarry__list ready = tarry__task_run(task);
+    tarry__current_task = NULL;
+    return ready;
+}
+
+/* A helper gives way to a whole task, which could otherwise wait for all of a long loop. */
+static void help(tarry_engine *engine, const tarry__worker *worker, tarry__parallel_loop *loop,
+                 const atomic_bool *recall) {
+    bool gives_way = !loop->is_brief && loop->task->priority <= 0;
+    tarry__floats_reset();
+    tarry__current_task = loop->task;
+    tarry__parallel_help(engine, loop, worker->number,
+                         (tarry__loop_stops){gives_way ? &engine->scheduler.has_tasks : NULL,
+                                             loop->is_brief ? NULL : recall});
+    tarry__current_task = NULL;
+    tarry__scheduler_leave_loop(&engine->scheduler, loop);
+}
+
+/* Tells whether the worker has left a borrowed thread. It stays searching, or busy with `task`. */
+static bool moves(tarry__worker *worker, tarry_task *task, const atomic_bool *recall) {
+    if (!recall || !(atomic_load_explicit(recall, memory_order_relaxed) ||
+                     (task && task->flags & TARRY__TASK_LONG)))
+        return false;
+    worker->carried = task;
+    tarry_engine_retain(worker->owner);
+    if (tarry__pool_move())
+        return true;
+    tarry_engine_release(worker->owner);
+    worker->carried = NULL;
+    return false;
+}
+
+static void work(tarry_engine *engine, tarry__worker *worker) {
+    const atomic_bool *recall = tarry__pool_recall();
+    tarry__work next = {.task = worker->carried};
+    worker->carried = NULL;
+    while (!moves(worker, next.task, recall)) {
+        if (next.task) {
+            bool is_last = false;
+            next.task = tarry__scheduler_exchange(&engine->scheduler, run_task(engine, next.task),
+                                                  &is_last);
+            if (is_last)
+                tarry__pressure_lift(&engine->pressure);
+            continue;
+        }
+        next = tarry__scheduler_search(&engine->scheduler, worker);
+        if (next.loop)
+            help(engine, worker, next.loop, recall);
+        else if (!next.task)
+            return;
+    }
+}
+
+void tarry__worker_run(void *worker) {
+    tarry__worker *self = worker;
+    tarry_engine *engine = self->owner;
+    struct hwloc_bitmap_s *binding = NULL;
+    if (engine->flags & TARRY_ENGINE_BIND)
+        binding = tarry__topology_bind(&engine->topology, self->number);
+    tarry__current_worker = self;
+    work(engine, self);
+    tarry__current_worker = NULL;
+    tarry__topology_unbind(&engine->topology, binding);
+    tarry_engine_release(engine);
+}
