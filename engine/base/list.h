@@ -43,13 +43,23 @@ static inline void tarry__list_insert(tarry__list *list, tarry__link *place, tar
 
 static inline void tarry__list_append(tarry__list *list, tarry__link *link) {
     *link = (tarry__link){.previous = list->last};
-    *(list->last ? &list->last->next : &list->first) = link;
+    if (link->previous)
+        link->previous->next = link;
+    else
+        list->first = link;
     list->last = link;
 }
 
 static inline void tarry__list_remove(tarry__list *list, tarry__link *link) {
-    *(link->previous ? &link->previous->next : &list->first) = link->next;
-    *(link->next ? &link->next->previous : &list->last) = link->previous;
+    tarry__link *previous = link->previous, *next = link->next;
+    if (previous)
+        previous->next = next;
+    else
+        list->first = next;
+    if (next)
+        next->previous = previous;
+    else
+        list->last = previous;
 }
 
 /* Removes the first link and gives it, or NULL. */

@@ -32,8 +32,8 @@ enum {
 
 typedef struct {
     tarry__link in_bin, by_age;
-    tarry__list *bin;
     size_t capacity;
+    tarry__list *bin;
 } spare;
 
 _Static_assert(sizeof(spare) <= TARRY__ALIGNMENT, "the smallest class holds a spare");
@@ -91,8 +91,8 @@ static void add_live(tarry__storage *storage, size_t size) {
         storage->peak = storage->live;
 }
 
-static void uncache(tarry__storage *storage, spare *taken) {
-    tarry__list_remove(taken->bin, &taken->in_bin);
+static inline void uncache(tarry__storage *storage, tarry__list *bin, spare *taken) {
+    tarry__list_remove(bin, &taken->in_bin);
     tarry__list_remove(&storage->by_age, &taken->by_age);
     storage->cached -= taken->capacity;
 }
@@ -101,7 +101,7 @@ static void uncache(tarry__storage *storage, spare *taken) {
 static size_t evict_oldest(tarry__storage *storage) {
     spare *oldest = TARRY__ITEM(storage->by_age.first, spare, by_age);
     size_t capacity = oldest->capacity;
-    uncache(storage, oldest);
+    uncache(storage, oldest->bin, oldest);
     tarry__lock_release(&storage->lock);
     tarry__allocator_free(storage->allocator, oldest, capacity);
     tarry__lock_acquire(&storage->lock);
@@ -172,7 +172,8 @@ tarry_error *tarry__storage_allocate(tarry__storage *storage, size_t size, bool 
     tarry__list *bin = bin_for(storage, node, size);
 
     tarry__lock_acquire(&storage->lock);
-    if (tarry__list_is_empty(bin)) {
+    spare *newest = TARRY__ITEM(bin->last, spare, in_bin);
+    if (!newest) {
         bool reserved = reserve(storage, size);
         tarry__lock_release(&storage->lock);
         if (!reserved)
@@ -180,8 +181,7 @@ tarry_error *tarry__storage_allocate(tarry__storage *storage, size_t size, bool 
         return allocate_fresh(storage, (tarry__allocation){NULL, size, node}, zeroed, out);
     }
     /* A spare's capacity already counts against the limit, and is at least the size. */
-    spare *newest = TARRY__ITEM(bin->last, spare, in_bin);
-    uncache(storage, newest);
+    uncache(storage, bin, newest);
     add_live(storage, size);
     tarry__lock_release(&storage->lock);
 
@@ -198,8 +198,10 @@ void tarry__storage_free(tarry__storage *storage, const tarry__allocation *alloc
     if (storage->poisons)
         memset(allocation->data, 0xff, allocation->size);
     /* Written before locking, since the first touch of a page can be a slow page fault. */
-    if (capacity <= storage->cache_limit)
-        *freed = (spare){.bin = bin, .capacity = capacity};
+    if (capacity <= storage->cache_limit) {
+        freed->capacity = capacity;
+        freed->bin = bin;
+    }
 
     tarry__lock_acquire(&storage->lock);
     storage->live -= allocation->size;
