@@ -3,6 +3,7 @@
 #include "engine/courier.h"
 #include "engine/exit.h"
 #include "engine/parallel.h"
+#include "engine/system/heap.h"
 #include "engine/worker.h"
 
 /* A task may have forked. */

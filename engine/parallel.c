@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "engine/base/floats.h"
+#include "engine/system/spin.h"
 #include "engine/system/thread.h"
 
 /* Kernels keep tiles on the stack, the largest of 64 KiB. */

@@ -3,6 +3,8 @@
 
 #include <stdlib.h>
 
+#include "engine/system/heap.h"
+
 void tarry__variable_init(tarry__variable *variable, tarry_engine *engine,
                           const tarry__variable_hooks *hooks, size_t bytes) {
     *variable = (tarry__variable){

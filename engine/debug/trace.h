@@ -7,7 +7,7 @@
 
 #include "engine/memory/storage.h"
 #include "engine/queue/task.h"
-#include "engine/system/futex.h"
+#include "engine/system/clock.h"
 #include "engine/system/mutex.h"
 
 typedef struct {

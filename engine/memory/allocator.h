@@ -7,9 +7,6 @@
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
-#include <stdlib.h>
-
-#include "engine/system/heap.h"
 
 #define TARRY__ALIGNMENT 64
 

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/system/heap.h"
 #include "engine/system/pages.h"
 
 #ifdef TARRY_SANITIZE

@@ -15,6 +15,7 @@
 #include "engine/base/lock.h"
 #include "engine/memory/allocator_jemalloc.h"
 #include "engine/memory/allocator_system.h"
+#include "engine/system/heap.h"
 #include "engine/system/pages.h"
 
 #include <inttypes.h>

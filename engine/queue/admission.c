@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "engine/base/error.h"
-#include "engine/memory/allocator.h"
+#include "engine/system/heap.h"
 
 /* Under a sanitizer each record is its own allocation, and few are kept. */
 #ifdef TARRY_SANITIZE

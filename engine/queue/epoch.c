@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "engine/base/error.h"
-#include "engine/memory/allocator.h"
+#include "engine/system/heap.h"
 
 /* While an epoch is open, this stands in for its tasks in `remaining`, which so cannot reach zero.
  * Pushes then count in `joined`, away from the cache line that the workers write. */

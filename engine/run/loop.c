@@ -1,6 +1,8 @@
 /* Publishing a loop, joining it, and taking its pieces. */
 #include "engine/run/loop.h"
 
+#include "engine/system/spin.h"
+
 #define OPEN (1U << 31)
 
 static uint64_t least(uint64_t a, uint64_t b) {

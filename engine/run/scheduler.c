@@ -1,6 +1,8 @@
 /* Taking in ready tasks, and a worker's way from one piece of work to the next. */
 #include "engine/run/scheduler.h"
 
+#include "engine/system/spin.h"
+
 /* How long a parked worker keeps its thread from the pool. */
 #define PARK_TIME (20 * TARRY__MILLISECOND)
 

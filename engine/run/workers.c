@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "engine/base/error.h"
-#include "engine/memory/allocator.h"
+#include "engine/system/heap.h"
 
 enum {
     AWAKE,

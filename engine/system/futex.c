@@ -4,56 +4,27 @@
 
 #include <limits.h>
 #include <linux/futex.h>
-#include <sched.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
-#include "engine/base/lock.h"
-
-#define SECOND (1000 * TARRY__MILLISECOND)
-#define SPIN_TIME (50 * TARRY__MICROSECOND)
+#include "engine/system/spin.h"
 
 enum {
     LOWERED,
     RAISED,
     ASLEEP
 };
-enum {
-    POLLS_PER_YIELD = 16,
-    PAUSES_PER_POLL = 4
-};
-
-uint64_t tarry__now(void) {
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (uint64_t)time.tv_sec * SECOND + (uint64_t)time.tv_nsec;
-}
 
 /* Sleeps while `*word` is `value`, until the deadline at most. It may return early. */
 static void sleep_on(atomic_uint *word, unsigned value, uint64_t deadline) {
-    struct timespec until = {(time_t)(deadline / SECOND), (long)(deadline % SECOND)};
+    struct timespec until = {(time_t)(deadline / TARRY__SECOND), (long)(deadline % TARRY__SECOND)};
     syscall(SYS_futex, word, FUTEX_WAIT_BITSET_PRIVATE, value,
             deadline == TARRY__NEVER ? NULL : &until, NULL, FUTEX_BITSET_MATCH_ANY);
 }
 
 static void wake_all(atomic_uint *word) {
     syscall(SYS_futex, word, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
-}
-
-bool tarry__spin(tarry__spinner *spinner) {
-    for (int pause = 0; pause < PAUSES_PER_POLL; pause++)
-        tarry__pause();
-    if (++spinner->polls % POLLS_PER_YIELD != 0)
-        return true;
-    uint64_t now = tarry__now();
-    if (!spinner->end)
-        spinner->end = now + SPIN_TIME;
-    if (now >= spinner->end)
-        return false;
-    /* The thread that we wait for may need this very core. */
-    sched_yield();
-    return true;
 }
 
 bool tarry__flag_is_raised(const tarry__flag *flag) {

@@ -1,28 +1,12 @@
-/* The clock, and the two ways in which a thread sleeps until another wakes it. Neither makes a
+/* Flags and events: the two ways in which a thread sleeps until another wakes it. Neither makes a
  * system call on the waking side unless somebody is really asleep. */
 #ifndef TARRY_ENGINE_SYSTEM_FUTEX_H
 #define TARRY_ENGINE_SYSTEM_FUTEX_H
 
 #include <stdatomic.h>
 #include <stdbool.h>
-#include <stdint.h>
 
-#define TARRY__MICROSECOND UINT64_C(1000)
-#define TARRY__MILLISECOND UINT64_C(1000000)
-#define TARRY__NEVER UINT64_MAX
-
-/* Monotonic nanoseconds. */
-uint64_t tarry__now(void);
-
-/* One spell of spinning. It starts as zero. */
-typedef struct {
-    unsigned polls;
-    uint64_t end;
-} tarry__spinner;
-
-/* Pauses between two polls. After some tens of microseconds, which is about what sleeping and
- * waking would cost, it gives false instead. */
-bool tarry__spin(tarry__spinner *spinner);
+#include "engine/system/clock.h"
 
 /* A flag is raised once, for one waiter. Zero is lowered. The waiter may free it once it is raised.
  */

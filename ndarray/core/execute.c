@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "engine/memory/allocator.h"
+#include "engine/system/heap.h"
 #include "ndarray/kernels/map/copy.h"
 
 /* The head of one scratch allocation. */
