@@ -10,7 +10,7 @@ from tarry import _core
 from tarry._core import Array
 
 
-@dataclass
+@dataclass(eq=False)
 class Span:
     """Arrays, and the addresses from their first byte up to their end."""
 

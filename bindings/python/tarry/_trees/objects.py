@@ -78,7 +78,7 @@ IMMUTABLE_TYPE = 1 << 8  # Py_TPFLAGS_IMMUTABLETYPE
 new_tuple = tuple.__new__  # a third of the cost of a namedtuple's constructor
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True, slots=True, eq=False)
 class Form:
     """What all instances of a class have in common."""
 

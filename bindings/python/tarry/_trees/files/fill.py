@@ -47,7 +47,7 @@ class Prefix(NamedTuple):
     text: str
 
 
-@dataclass
+@dataclass(eq=False)
 class Pair:
     """A part of the model, and what the file has for it."""
 
