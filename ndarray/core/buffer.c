@@ -1,6 +1,9 @@
 #include "ndarray/core/buffer.h"
 
 #include <stdlib.h>
+#include <string.h>
+
+#include "engine/system/pages.h"
 
 tarry_error *tarry__buffer_create(tarry_engine *engine, size_t bytes, bool zeroed,
                                   tarry__buffer **out) {
@@ -32,4 +35,24 @@ void tarry__buffer_release(tarry__buffer *buffer) {
     }
     tarry__storage_free(buffer->engine->storage, &buffer->allocation);
     free(buffer);
+}
+
+typedef struct {
+    char *to;
+    const char *from;
+} copy;
+
+static void copy_range(void *data, int64_t begin, int64_t end) {
+    const copy *both = data;
+    memcpy(both->to + begin, both->from + begin, (size_t)(end - begin));
+}
+
+void tarry__buffer_copy(tarry__buffer *to, const void *from, size_t bytes) {
+    copy both = {to->allocation.data, from};
+    tarry_task *task = tarry__current_task;
+    if (bytes <= TARRY__HUGE_PAGE || !task || task->engine != to->engine)
+        copy_range(&both, 0, (int64_t)bytes);
+    else /* it fails only for bad arguments */
+        tarry_error_release(
+            tarry_task_parallel_for(task, copy_range, &both, (int64_t)bytes, TARRY__HUGE_PAGE));
 }

@@ -24,6 +24,10 @@ static inline void tarry__buffer_init_foreign(tarry__buffer *buffer, tarry_engin
     *buffer = (tarry__buffer){1, engine, {.data = data}, read_only, free_foreign};
 }
 
+/* Fills a buffer, always to the end. A task shares a large copy among the workers, so that each
+ * new page is first touched near the worker that is likely to use it. */
+void tarry__buffer_copy(tarry__buffer *to, const void *from, size_t bytes);
+
 /* Both accept NULL. */
 tarry__buffer *tarry__buffer_retain(tarry__buffer *buffer);
 void tarry__buffer_release(tarry__buffer *buffer);

@@ -2,7 +2,6 @@
 
 #include <assert.h>
 #include <stdlib.h>
-#include <string.h>
 
 #include "engine/memory/zero_pages.h"
 #include "engine/var.h"
@@ -39,7 +38,7 @@ void tarry__chunk_move_in(tarry__chunk *chunk, tarry_access access, tarry__buffe
         return;
     }
     if (access == TARRY_WRITE && chunk->buffer) {
-        memcpy(reserved->allocation.data, chunk->buffer->allocation.data, bytes);
+        tarry__buffer_copy(reserved, chunk->buffer->allocation.data, bytes);
         atomic_fetch_add_explicit(&engine->cow_copied_bytes, bytes, memory_order_relaxed);
     }
     atomic_fetch_add_explicit(&engine->allocations, 1, memory_order_relaxed);

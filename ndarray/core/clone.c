@@ -4,7 +4,6 @@
 #include "ndarray/core/clone.h"
 
 #include <stdlib.h>
-#include <string.h>
 #include <tarry/ops.h>
 
 #include "engine/hold.h"
@@ -50,7 +49,7 @@ static tarry_error *run(tarry_task *task, void *data) {
     tarry_error *error = tarry__chunk_prepare(pair->clone, TARRY_OVERWRITE);
     if (error || bytes == 0)
         return error;
-    memcpy(tarry__chunk_data(pair->clone), tarry__chunk_data(pair->source), bytes);
+    tarry__buffer_copy(pair->clone->buffer, tarry__chunk_data(pair->source), bytes);
     atomic_fetch_add_explicit(&task->engine->cow_copied_bytes, bytes, memory_order_relaxed);
     if (start)
         tarry__trace_span(&task->engine->trace, "copy of a pinned buffer", "copy", start);

@@ -33,6 +33,20 @@ ARRAY_TEST(whichever_is_written_first_detaches_with_its_views) {
     }
 }
 
+ARRAY_TEST(a_copy_that_the_workers_share_is_whole) {
+    const int64_t count = (5 << 18) + 3; /* two huge pages and part of a third */
+    tarry_array *x = COUNTING(TARRY_I32, count), *clone = tarry_op_clone(scope, x);
+    tarry_op_negative_into(scope, PART(clone, 1, 2), PART(clone, 1, 2));
+    int32_t *values = malloc((size_t)count * sizeof *values);
+    ASSERT_OK(tarry_array_read(clone, values, (size_t)count * sizeof *values, TARRY_FOREVER));
+    int64_t wrong = 0;
+    for (int64_t i = 0; i < count; i++)
+        wrong += values[i] != (i == 1 ? -1 : i);
+    free(values);
+    ASSERT_EQ(wrong, 0);
+    ASSERT_EQ(settled_stats().cow_copied_bytes, count * sizeof *values);
+}
+
 ARRAY_TEST(an_overwrite_detaches_without_copying) {
     tarry_array *x = COUNTING(TARRY_U8, 2);
     tarry_array *clones[] = {tarry_op_clone(scope, x), tarry_op_clone(scope, x)};
