@@ -1,6 +1,8 @@
-/* Back-pressure on the number of pending tasks. Only a blocked call runs the interrupt check. */
+/* Back-pressure, and who is spared it. Only a blocked call runs the interrupt check. */
 #include <pthread.h>
+#include <sched.h>
 #include <stdlib.h>
+#include <tarry/array.h>
 
 #include "engine/throttle.h"
 #include "tests/support/engine.h"
@@ -33,6 +35,80 @@ TEST(an_interrupted_push_queues_nothing) {
     armed = false;
     test_gate_open(&gate);
     test_engine_finish(engine);
+}
+
+TEST(an_urgent_push_has_twice_the_room) {
+    test_gate gate;
+    tarry_engine *engine = full_engine(&gate, 0);
+    bool armed = true;
+    ASSERT_OK(tarry_engine_set_interrupt(engine, refuse_to_block, &armed));
+    for (int i = 0; i < LIMIT; i++)
+        PUSH(engine, .priority = 1);
+    ASSERT_ERROR(TRY_PUSH(engine, .priority = 1), TARRY_ERR_TASK, "it blocked");
+    armed = false;
+    test_gate_open(&gate);
+    test_engine_finish(engine);
+}
+
+static tarry_error *push_bytes(tarry_engine *engine, int64_t bytes) {
+    tarry_array *array = NULL;
+    ASSERT_OK(tarry_array_create(engine, TARRY_U8, &bytes, 1, TARRY_DELAY_ALLOC, &array));
+    tarry_error *error = TRY_PUSH(engine, .deps = {OVERWRITES(tarry_array_var(array))});
+    tarry_array_release(array);
+    return error;
+}
+
+TEST(small_pushes_pass_the_limit_on_bytes_until_they_add_up) {
+    const int64_t limit = 1 << 20, small = 1 << 10;
+    tarry_engine *engine = ENGINE(.workers = 1, .max_pending_bytes = (uint64_t)limit);
+    test_gate gate;
+    bool armed = true;
+    PUSH_GATE(&gate, engine, .name = "busy");
+    ASSERT_OK(tarry_engine_set_interrupt(engine, refuse_to_block, &armed));
+    ASSERT_OK(push_bytes(engine, limit));
+    ASSERT_ERROR(push_bytes(engine, limit / 4), TARRY_ERR_TASK, "it blocked");
+    int64_t passed = 0;
+    tarry_error *error = NULL;
+    while (!(error = push_bytes(engine, small)))
+        passed += small;
+    ASSERT_ERROR(error, TARRY_ERR_TASK, "it blocked");
+    ASSERT(passed > limit / 16 && passed <= limit / 8);
+    armed = false;
+    test_gate_open(&gate);
+    test_engine_finish(engine);
+}
+
+typedef struct {
+    tarry_engine *engine;
+    test_gate first, second;
+    bool has_refilled, is_over;
+} rivalry;
+
+/* Runs while a push waits: room opens, and is filled again before that push can look. */
+static tarry_error *open_and_refill(void *data) {
+    rivalry *self = data;
+    if (self->has_refilled)
+        return self->is_over ? NULL : tarry_error_create(TARRY_ERR_TASK, "it slept on");
+    self->has_refilled = true;
+    test_gate_open(&self->first);
+    while (self->engine->pressure.openings == 0)
+        sched_yield();
+    PUSH_GATE(&self->second, self->engine, .priority = 1);
+    test_gate_await(&self->second);
+    while (test_stats(self->engine).tasks_pending < LIMIT)
+        PUSH(self->engine, .name = "rival");
+    return NULL;
+}
+
+TEST(a_waiting_push_goes_on_although_a_rival_has_taken_the_room) {
+    static rivalry state;
+    state.engine = full_engine(&state.first, 0);
+    ASSERT_OK(tarry_engine_set_interrupt(state.engine, open_and_refill, &state));
+    PUSH(state.engine, .name = "patient");
+    ASSERT_EQ(test_stats(state.engine).tasks_pending, LIMIT + 1);
+    state.is_over = true;
+    test_gate_open(&state.second);
+    test_engine_finish(state.engine);
 }
 
 static tarry_error *open_gate(void *gate) {

@@ -1,23 +1,23 @@
-/* The backlog, with its bar and its flush. Every task writes the same plain variable.
+/* The backlog, with its stand-in, its bar and its flush. Every task writes the same plain variable.
  *
  * One thread pushes three tasks that may take the backlog, and then looks at the queue as a barrier
- * does. Another pushes one directly, as a hold does too. A worker queues batches of one task.
- * workers.pml checks that a worker comes for them.
+ * does. Another pushes one directly, as a hold does too. A worker runs the stand-in, with batches of
+ * one task. workers.pml checks that a worker comes for it, as for any ready task.
  *
  * Tasks are their sequence numbers. A section under the admission lock is one step. */
 #include "promise.pml"
 
-hidden byte fifo_order, flush_is_complete, ready_tasks_show, nothing_is_left;
+hidden byte fifo_order, flush_is_complete, ready_tasks_show, nothing_is_left, one_stand_in;
 
 #define PUSHES 3
 
-byte sequence, since, barred;
-byte intake, taken; /* sets of tasks, one bit for each */
-bool announced, flush_locked, variable_locked;
+byte sequence, newest, queued, barred;
+byte added, taken; /* sets of tasks, one bit for each */
+bool is_scheduled, stand_in_is_ready, backlog_locked, variable_locked;
 
 /* For the checks alone. */
-byte queued;  /* the last task in the variable's queue */
-byte visible; /* the set of tasks that the scheduler or a busy worker has, if they are ready */
+byte in_queue; /* the last task in the variable's queue */
+byte visible;  /* the set of tasks that the scheduler or a busy worker has, if they are ready */
 
 #define BIT(task) (1 << (task))
 #define OLDEST(set) (set & 2 -> 1 : (set & 4 -> 2 : (set & 8 -> 3 : 4)))
@@ -28,64 +28,47 @@ inline lock(locked) {
 
 /* tarry__task_join_queues */
 inline join_queue(task) {
-    require(fifo_order, task == queued + 1);
-    queued = task
+    require(fifo_order, task == in_queue + 1);
+    in_queue = task
 }
 
-/* refill, if all that was taken is queued */
-inline refill() {
+inline schedule_stand_in() {
+    atomic { require(one_stand_in, !stand_in_is_ready); stand_in_is_ready = true }
+}
+
+/* queue_batch, and the steps that follow it in both its callers */
+inline queue_batch() {
     d_step {
         if
-        :: !taken ->
-           taken = intake; intake = 0; announced = (taken != 0); since = (announced -> since : 0)
+        :: !taken -> taken = added; added = 0
         :: else
         fi
     }
-}
-
-/* advance */
-inline advance() {
-    if
-    :: current -> refill()
-    :: else
-    fi;
-    since = (taken -> OLDEST(taken) : since)
-}
-
-/* tarry__backlog_queue_batch and flush_batch */
-inline queue_batch() {
-    lock(flush_locked);
-    refill();
     if
     :: atomic { taken -> current = OLDEST(taken); taken = taken & ~BIT(current) }
 #ifdef ADVANCE_BEFORE_QUEUEING
-       advance();
+       queued = current;
 #endif
        d_step { !variable_locked -> join_queue(current) }
-    :: else
-    fi;
 #ifdef ADVANCE_BEFORE_SCHEDULING
-    advance();
+       queued = current;
 #endif
-    visible = visible | BIT(current);
-    advance();
-    d_step { flush_locked = false; current = 0 }
-}
-
-/* tarry__backlog_flush */
-inline flush() {
-    if
-    :: since ->
-       last = sequence;
-       do
-       :: since && since <= last -> queue_batch()
-       :: else -> last = 0; break
-       od
+       visible = visible | BIT(current);
+       d_step { queued = current; current = 0 }
     :: else
     fi
 }
 
-/* push_directly */
+/* tarry__backlog_flush */
+inline flush() {
+    last = newest;
+    do
+    :: queued < last -> lock(backlog_locked); queue_batch(); backlog_locked = false
+    :: else -> last = 0; break
+    od
+}
+
+/* tarry__enqueue */
 inline push_directly() {
 #ifndef FLUSH_WITHOUT_BAR
     barred++;
@@ -100,21 +83,29 @@ inline push_directly() {
     visible = visible | BIT(mine)
 }
 
+/* With NO_LOOK it leaves its tasks to the stand-in. */
 active proctype pusher() {
     byte pushes, mine, last, current;
+    bool schedules;
     for (pushes : 1 .. PUSHES) {
         if
         :: d_step { /* tarry__backlog_add */
                barred == 0;
-               sequence++; mine = sequence; intake = intake | BIT(mine);
-               since = (announced -> since : mine); announced = true
+               sequence++; mine = sequence; added = added | BIT(mine); newest = mine;
+               schedules = !is_scheduled; is_scheduled = true
            }
+           if
+           :: schedules -> schedule_stand_in()
+           :: else
+           fi
         :: barred > 0 -> push_directly()
         fi
     }
+#ifndef NO_LOOK
     flush();
-    require(flush_is_complete, queued >= mine);
+    require(flush_is_complete, in_queue >= mine);
     require(ready_tasks_show, visible & BIT(mine))
+#endif
 }
 
 active proctype direct_pusher() {
@@ -122,11 +113,27 @@ active proctype direct_pusher() {
     push_directly()
 }
 
+/* tarry__backlog_run */
 active proctype worker() {
     byte current;
-end_idle:
+    bool is_left;
     do
-    :: since -> queue_batch()
-    :: timeout -> require(nothing_is_left, queued == PUSHES + 1); break
+    :: atomic { stand_in_is_ready -> stand_in_is_ready = false }
+       lock(backlog_locked);
+       queue_batch();
+       if
+#ifdef LEAVE_WITHOUT_LOOKING
+       :: !taken -> is_scheduled = false
+#else
+       :: !taken -> d_step { taken = added; added = 0; is_scheduled = (taken != 0) }
+#endif
+       :: else
+       fi;
+       d_step { is_left = (taken != 0); backlog_locked = false }
+       if
+       :: is_left -> schedule_stand_in()
+       :: else
+       fi
+    :: timeout -> require(nothing_is_left, in_queue == PUSHES + 1); break
     od
 }

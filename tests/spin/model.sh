@@ -58,26 +58,29 @@ run_test breaks callers_values_win allocation NO_DETACHING
 run_test breaks no_use_after_free allocation RELEASE_BEFORE_COPYING
 
 run_test holds backlog
+run_test holds backlog NO_LOOK
+run_test breaks nothing_is_left backlog NO_LOOK LEAVE_WITHOUT_LOOKING
 run_test breaks fifo_order backlog FLUSH_WITHOUT_BAR
 run_test breaks flush_is_complete backlog ADVANCE_BEFORE_QUEUEING
 run_test breaks ready_tasks_show backlog ADVANCE_BEFORE_SCHEDULING
 
-run_test holds workers
 run_test holds workers MEETING STOP
 run_test holds workers STUCK
-run_test holds workers HOLD_BACK PUSHES=2 MEETING STOP
-run_test holds workers HOLD_BACK PUSHES=2 STUCK
-run_test holds workers BACKLOG REST PUSHES=2 MEETING STOP
-run_test holds workers BACKLOG PUSHES=2 STUCK
-run_test deadlocks workers PARK_ON_THE_HINT
+run_test holds workers LOOP STOP
+run_test holds workers HOLD_BACK MEETING STOP
+run_test holds workers HOLD_BACK STUCK
+run_test deadlocks workers LOOK_BEFORE_PARKING
 run_test deadlocks workers MEETING SEARCHER_RECRUITS_NOBODY
-run_test deadlocks workers SLEEP_WITHOUT_COMPARING
 run_test deadlocks workers TIMEOUT_IGNORES_WAKE
+run_test deadlocks workers LOOP LOOP_RECRUITS_NOBODY
 run_test deadlocks workers STUCK ARM_AFTER_TESTING
 run_test deadlocks workers STUCK IDLE_WITHOUT_LIFT
-run_test deadlocks workers HOLD_BACK PUSHES=2 HELD_TASKS_RECRUIT_NOBODY
-run_test deadlocks workers HOLD_BACK PUSHES=2 MEETING RECRUIT_STAYS_TIMEKEEPER
-run_test deadlocks workers HOLD_BACK PUSHES=2 TIMEKEEPER_STOPS
-run_test deadlocks workers BACKLOG PUSHES=2 BACKLOG_RECRUITS_NOBODY
-run_test deadlocks workers REST MEETING REST_ENDS_WITHOUT_SEARCH
+run_test deadlocks workers HOLD_BACK HELD_TASKS_RECRUIT_NOBODY
+run_test deadlocks workers HOLD_BACK TIMEKEEPER_STOPS
+
+run_test holds loops
+run_test breaks loop_is_alive loops TRUST_THE_HINT
+run_test breaks loop_is_alive loops CLOSE_AFTER_WAITING
+run_test breaks piece_runs_once loops TAKE_IN_TWO_STEPS
+run_test breaks all_pieces_are_done loops STOPPING_DRAINS
 finish_tests

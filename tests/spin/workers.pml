@@ -4,71 +4,39 @@
  * worker may time out at any moment or never, and if it does, it stops without looking. The pusher
  * sleeps with no deadline.
  *
- * The pusher pushes three tasks, and then waits for them all. Then STOP stops the scheduler, and no
- * worker may need its timeout to leave. A task may make one more task ready. With MEETING the first
- * two tasks wait for each other, so one worker alone cannot finish. With STUCK some deferred tasks
- * use up all the room, so the pusher goes on only when the workers are idle.
+ * The pusher pushes two tasks, and then waits for them all. Then STOP stops the workers, and none
+ * may need its timeout to leave. A task may make one more task ready. With MEETING the first two
+ * tasks wait for each other, so one worker alone cannot finish. With LOOP the first task has a loop
+ * that cannot end without a helper. With STUCK some deferred tasks use up all the room, so the
+ * pusher goes on only when the workers are idle.
  *
  * With HOLD_BACK the pusher may hold back any task, and nothing that it does at the end lets them
  * go. Only a timekeeper's deadline is then sure to come, so a forgotten task is a deadlock too.
  *
- * With BACKLOG any task may go there, and with REST a worker may rest whenever another is busy. A
- * rest is sure to end, and is followed by another only if a task has ended meanwhile.
- *
- * A section under the scheduler's lock is one step. Flags and events are in single accesses. */
+ * A section under the scheduler's lock is one step. All else is in single accesses. */
 #include "promise.pml"
 
 hidden byte counts_agree, runs_once;
 
 #define WORKERS 2
 #ifndef PUSHES
-#define PUSHES 3
+#define PUSHES 2
 #endif
 #define MAX_TASKS 2
-#define NOBODY WORKERS
 
-mtype = { LOWERED, RAISED, ASLEEP };
+mtype = { AWAKE, PARKED, STOPPED };
 
-byte ready, busy, searching, stopped = WORKERS;
-byte parked[WORKERS] = NOBODY; /* a stack, with its top first */
-bool has_work, stopping;
-byte requests; /* made with tarry__pool_request, and not yet served */
-mtype woken[WORKERS] = LOWERED;
-byte room; /* a tarry__event */
-bool in_futex[WORKERS], pusher_in_futex;
+byte ready, busy, searching;
+bool has_tasks, stopping, wants_workers, is_helped;
+mtype state[WORKERS] = STOPPED;
+bool idle[WORKERS] = true;
+bool requested[WORKERS]; /* with tarry__pool_request, and not yet served */
+byte room;               /* a tarry__event */
+bool pusher_in_futex;
 byte pending, started, followers = 1;
-byte held, timekeeper = NOBODY; /* a tarry__holdback */
-bool due;                       /* its deadline has passed */
-byte backlog; /* how many tasks it has; backlog.pml checks their order */
-byte resting;
-bool progress; /* a task has ended since the rest began */
-
-/* tarry__flag_raise */
-inline raise(worker) {
-    if
-    :: d_step { woken[worker] != ASLEEP -> woken[worker] = RAISED }
-    :: d_step { woken[worker] == ASLEEP -> woken[worker] = RAISED }
-       in_futex[worker] = false
-    fi
-}
-
-/* tarry__flag_sleep. Only the deadline of a timekeeper or a rest is sure to come, so nothing can
- * depend on another. */
-inline sleep_on_flag(has_deadline) {
-    woken[me] = (woken[me] == LOWERED -> ASLEEP : woken[me]);
-    do
-    :: woken[me] == RAISED -> break
-    :: atomic { woken[me] != RAISED && has_deadline -> timed_out = true; break }
-    :: woken[me] != RAISED && !(has_deadline && (keeps_time || rests)) ->
-#ifdef SLEEP_WITHOUT_COMPARING
-       in_futex[me] = true;
-#else
-       in_futex[me] = (woken[me] == ASLEEP);
-#endif
-end_asleep:
-       !in_futex[me]
-    od
-}
+byte held; /* a tarry__holdback */
+bool due;  /* its deadline has passed */
+bool has_timekeeper;
 
 /* tarry__event_notify */
 inline notify() {
@@ -83,49 +51,48 @@ inline notify() {
     fi
 }
 
-#define IS_PARKED(worker) (parked[0] == worker || parked[1] == worker)
-#define NEEDS_TIMEKEEPER (held > 0 && timekeeper == NOBODY)
-#ifdef BACKLOG_RECRUITS_NOBODY
-#define HAS_TASKS has_work
-#else
-#define HAS_TASKS (has_work || backlog > 0)
-#endif
-#define WANTS_WORKER (HAS_TASKS && !(resting > 0 && busy > 0))
-#ifdef HELD_TASKS_RECRUIT_NOBODY
-#define WANTS_RECRUIT (WANTS_WORKER && searching == 0)
-#else
-#define WANTS_RECRUIT ((WANTS_WORKER || NEEDS_TIMEKEEPER) && searching == 0)
-#endif
+/* wake, once the bit is taken */
+inline wake(worker) {
+    searching++;
+    d_step { requested[worker] = (state[worker] == STOPPED); state[worker] = AWAKE }
+}
 
-/* tarry__holdback_end_locked. Companions count as ready, since each passes on the rest. */
+/* tarry__workers_recruit, for one */
+inline recruit() {
+    if
+    :: searching == 0 ->
+       if
+       :: d_step { idle[0] -> idle[0] = false } wake(0)
+       :: d_step { !idle[0] && idle[1] -> idle[1] = false } wake(1)
+       :: !idle[0] && !idle[1]
+       fi
+    :: searching > 0
+    fi
+}
+
+#define LACKS_TIMEKEEPER (held > 0 && !has_timekeeper)
+
+/* release_held. Companions count as ready, since each passes on the rest. */
 inline let_go(now) {
     if
-    :: held > 0 && now -> ready = ready + held; held = 0; due = false; timekeeper = NOBODY
+    :: held > 0 && now -> ready = ready + held; held = 0; due = false
     :: else
     fi
 }
 
-/* tarry__scheduler_unlock, up to the unlock */
-inline choose_recruit() {
-    has_work = ready > 0;
-    if
-    :: WANTS_RECRUIT && parked[0] != NOBODY ->
-#ifndef RECRUIT_STAYS_TIMEKEEPER
-       timekeeper = (timekeeper == parked[0] -> NOBODY : timekeeper);
-#endif
-       searching++; recruit = parked[0]; parked[0] = parked[1]; parked[1] = NOBODY
-    :: WANTS_RECRUIT && parked[0] == NOBODY && stopped > 0 ->
-       searching++; stopped--; from_pool = true
-    :: else
-    fi;
-    require(counts_agree, busy + searching + stopped + IS_PARKED(0) + IS_PARKED(1) == WORKERS)
+/* unlock, up to the release */
+inline publish() {
+    has_tasks = ready > 0;
+    showed = has_tasks
 }
 
-/* tarry__scheduler_unlock, after the unlock */
-inline wake_recruit() {
+/* unlock, after the release */
+inline offer() {
     if
-    :: recruit != NOBODY -> raise(recruit); recruit = NOBODY
-    :: d_step { from_pool -> requests++; from_pool = false }
+    :: d_step { showed -> showed = false } recruit()
+#ifndef HELD_TASKS_RECRUIT_NOBODY
+    :: !showed && LACKS_TIMEKEEPER -> recruit()
+#endif
     :: else
     fi
 }
@@ -136,21 +103,9 @@ inline wake_recruit() {
 #define HAS_ROOM (pending < MAX_TASKS)
 #endif
 
-#define IS_ACTIVE (busy > 0 || ready > 0 || held > 0) /* tarry__scheduler_is_active */
+#define IS_ACTIVE (busy > 0 || ready > 0 || held > 0) /* tarry__engine_is_active */
 
-/* tarry__backlog_flush. A task that is not ready waits for a deferred one, and is left out. */
-inline flush() {
-    if
-    :: backlog > 0 ->
-       d_step { ready = ready + backlog; backlog = 0 }
-       d_step { choose_recruit() }
-       wake_recruit();
-       notify()
-    :: else
-    fi
-}
-
-/* tarry__pressure_apply and wait_for_room */
+/* tarry__room_await and wait_for_room */
 inline wait_for_room() {
     do
     :: HAS_ROOM -> break
@@ -162,12 +117,6 @@ inline wait_for_room() {
        :: HAS_ROOM -> break
        :: else
        fi;
-#ifdef BACKLOG
-       if /* is_active */
-       :: !IS_ACTIVE -> flush()
-       :: else
-       fi;
-#endif
        if
        :: !IS_ACTIVE -> break
        :: else
@@ -176,8 +125,8 @@ inline wait_for_room() {
        d_step { room = room | 1; armed = room }
 #endif
 #ifdef HOLD_BACK
-       d_step { let_go(true); choose_recruit() } /* next_wake */
-       wake_recruit();
+       d_step { let_go(true); publish() } /* next_wake */
+       offer();
 #endif
        d_step { pusher_in_futex = (room == armed); armed = 0 } /* tarry__event_sleep */
        !pusher_in_futex
@@ -185,202 +134,179 @@ inline wait_for_room() {
 }
 
 active proctype pusher() {
-    byte pushes, armed, recruit = NOBODY, second, seen_room;
-    bool from_pool;
+    byte pushes, armed;
+    bool showed;
     do
     :: pushes < PUSHES ->
        wait_for_room();
        atomic { pending++; pushes++; armed = 0 } /* tarry__admit */
        if
-       :: d_step { ready++; choose_recruit() } /* tarry__schedule */
+       :: d_step { ready++; publish() } /* tarry__schedule */
 #ifdef HOLD_BACK
-       :: d_step { held++; due = false; choose_recruit() } /* tarry__holdback_add */
-#endif
-#ifdef BACKLOG
-       :: d_step { backlog > 0 -> backlog++ } /* tarry__backlog_add */
-       :: d_step { backlog == 0 -> backlog++ }
-          d_step { choose_recruit() }
+       :: d_step { held++; due = false; publish() } /* tarry__schedule_held */
 #endif
        fi;
-       wake_recruit()
+       offer()
     :: else -> break
     od;
     pending == 0;
-    require(runs_once, started == PUSHES + 1 - followers && ready + held + backlog == 0);
+    require(runs_once, started == PUSHES + 1 - followers && ready + held == 0);
 #ifdef STOP
-    d_step { /* tarry__scheduler_stop */
-        stopping = true; timekeeper = NOBODY;
-        searching = searching + IS_PARKED(0) + IS_PARKED(1);
-        recruit = parked[0]; second = parked[1];
-        parked[0] = NOBODY; parked[1] = NOBODY
+    stopping = true; /* tarry__workers_stop */
+    atomic {
+        state[0] == STOPPED && state[1] == STOPPED && idle[0] && idle[1];
+        require(counts_agree, busy == 0 && searching == 0)
     }
-    wake_recruit();
-    recruit = second;
-    wake_recruit();
-    stopped == WORKERS
 #endif
 }
 
-inline join_parked() {
-    woken[me] = LOWERED; parked[1] = parked[0]; parked[0] = me
+/* The end of watch, with work in hand */
+inline stop_searching() {
+    searching--;
+#ifndef SEARCHER_RECRUITS_NOBODY
+    if
+    :: has_tasks -> recruit()
+    :: else ->
+       if
+       :: LACKS_TIMEKEEPER -> recruit()
+       :: wants_workers -> recruit()
+       :: else
+       fi
+    fi
+#endif
 }
 
-inline unpark() {
-    parked[0] = (parked[0] == me -> parked[1] : parked[0]); parked[1] = NOBODY
-}
-
-/* drain, on a thread of the pool */
+/* tarry__worker_run, on a thread of the pool */
 active [WORKERS] proctype worker() {
-    byte me = _pid - 1, recruit = NOBODY, seen_room;
-    bool from_pool, seen, timed_out, keeps_time, rests, follower, idle;
-    byte batch;
+    byte me = _pid - 1, seen_room;
+    bool showed, keeps_time, follower, is_last;
 
 end_in_pool:
-    atomic { requests > 0 -> requests-- }
+    atomic { requested[me] -> requested[me] = false }
 
-search: /* tarry__spin gives up at any moment, and the hint may be stale by the time of the lock */
-    seen = has_work || backlog > 0;
-#ifdef PARK_ON_THE_HINT
-#define FINDS_WORK (seen && ready > 0)
-#else
-#define FINDS_WORK (ready > 0)
-#endif
-    atomic {
-        let_go(due); /* take_work */
-        if
-        :: FINDS_WORK ->
-           ready--; searching--; busy++; seen = false;
-#ifndef SEARCHER_RECRUITS_NOBODY
-           choose_recruit();
-#endif
-           goto found
-        :: backlog > 0 -> searching--; busy++; seen = false; choose_recruit(); goto queue_batch
-        :: !FINDS_WORK && backlog == 0 && seen && searching == 1 && !stopping ->
-           seen = false; goto search
-        :: else -> seen = false; searching--
-        fi;
-        if /* park */
-        :: stopping -> stopped++; goto end_in_pool
-        :: else ->
-           keeps_time = NEEDS_TIMEKEEPER;
-           timekeeper = (keeps_time -> me : timekeeper);
-           join_parked()
-        fi
-    }
-    sleep_on_flag(true);
-    atomic {
-        if
-        :: !timed_out -> keeps_time = false; goto search
-        :: else -> timed_out = false
-        fi;
-        if
-        :: IS_PARKED(me) ->
-           unpark();
-           timekeeper = (timekeeper == me -> NOBODY : timekeeper);
-           if
-#ifndef TIMEKEEPER_STOPS
-           :: keeps_time -> /* a later push may have put off the deadline */
-              keeps_time = false; searching++;
-              if
-              :: due = (held > 0)
-              :: skip
-              fi;
-              goto search
-#endif
-           :: else -> keeps_time = false; stopped++; goto end_in_pool
-           fi
-#ifdef TIMEOUT_IGNORES_WAKE
-        :: else -> goto end_in_pool
-#else
-        :: else -> keeps_time = false
-#endif
-        fi
-    }
-    sleep_on_flag(false);
-    goto search;
-
-queue_batch: /* somebody else may have been quicker */
-    wake_recruit();
-    d_step { batch = backlog; backlog = 0 }
+watch: /* It gives up at any moment, and what it saw may be gone by the time of the lock. */
     if
-    :: atomic { batch == 1 && !has_work && held == 0 -> batch = 0; goto run_task } /* is_next */
-    :: else -> goto exchange
+    :: atomic { has_tasks || due -> let_go(due); ready--; busy++; publish() }
+       offer();
+       stop_searching();
+       goto run_task
+    :: atomic { wants_workers -> wants_workers = false } /* tarry__loop_join */
+       stop_searching();
+       is_helped = true;
+       searching++; /* tarry__scheduler_leave_loop */
+       goto watch
+    :: !due
     fi;
 
-found:
-    wake_recruit();
+#ifdef LOOK_BEFORE_PARKING
+    if
+    :: has_tasks || wants_workers -> goto watch
+    :: else
+    fi;
+#endif
+    state[me] = PARKED; /* tarry__worker_park */
+    idle[me] = true;
+    searching--;
+    if
+    :: held > 0 -> d_step { keeps_time = !has_timekeeper; has_timekeeper = true }
+    :: else
+    fi;
+#ifndef LOOK_BEFORE_PARKING
+    if
+    :: has_tasks -> goto resume
+    :: else
+    fi;
+    if
+    :: wants_workers -> goto resume
+    :: else
+    fi;
+#endif
+
+    if /* tarry__worker_sleep. A later push may have put off a timekeeper's deadline. */
+    :: keeps_time ->
+       if
+       :: due = (held > 0)
+       :: skip
+       fi;
+#ifndef TIMEKEEPER_STOPS
+       goto resume
+#else
+       d_step { has_timekeeper = false; keeps_time = false; due = false }
+#endif
+    :: !keeps_time ->
+end_asleep:
+       state[me] == AWAKE || stopping
+    :: !keeps_time
+    fi;
+    if /* tarry__worker_stop */
+    :: atomic { state[me] == PARKED -> state[me] = STOPPED; goto end_in_pool }
+#ifdef TIMEOUT_IGNORES_WAKE
+    :: state[me] != PARKED -> goto end_in_pool
+#else
+    :: state[me] != PARKED -> goto watch
+#endif
+    fi;
+
+resume: /* tarry__worker_resume */
+    if
+    :: d_step { idle[me] -> idle[me] = false } wake(me)
+    :: !idle[me] -> state[me] == AWAKE
+    fi;
+    if
+    :: d_step { keeps_time -> has_timekeeper = false; keeps_time = false }
+    :: else
+    fi;
+    goto watch;
 
 run_task: /* tarry__task_run */
+#ifdef LOOP
+    if
+    :: d_step { started == 0 -> started++ }
+       wants_workers = true; /* publish */
+#ifndef LOOP_RECRUITS_NOBODY
+       recruit();
+#endif
+       is_helped
+    :: d_step { started > 0 -> started++ }
+    fi;
+#else
     started++;
 #ifdef MEETING
     started >= 2;
+#endif
 #endif
     if /* tarry__task_retire */
     :: pending--
     :: d_step { followers > 0 -> followers--; follower = true }
     fi;
-#ifdef REST
-    progress = (resting > 0);
-#endif
     if /* tarry__pressure_ease */
     :: HAS_ROOM -> notify()
     :: else
     fi;
 
-    if /* is_next. The follower may be older or younger than the backlog. */
-    :: atomic { follower && !has_work && held == 0 -> follower = false; goto run_task }
-    :: !follower || has_work || held > 0 || backlog > 0
+    if /* has_no_rival */
+    :: atomic { follower && !has_tasks && held == 0 -> follower = false; goto run_task }
+    :: !follower || has_tasks || held > 0
     fi;
-exchange:
-    atomic {
-        ready = ready + follower + batch;
-        follower = false; batch = 0;
-#ifdef REST
-        if
-        :: busy > 1 -> busy--; searching++; choose_recruit(); goto rest
-        :: skip
-        fi;
-#endif
+    atomic { /* tarry__scheduler_exchange */
+        ready = ready + follower;
+        follower = false;
         let_go(due);
         if
-        :: ready > 0 -> ready--; choose_recruit(); goto found
-        :: backlog > 0 -> choose_recruit(); goto queue_batch
-        :: ready == 0 -> busy--; searching++; idle = (busy == 0); choose_recruit()
+        :: ready > 0 -> ready--; publish(); goto has_next
+        :: else -> busy--; searching++; is_last = (busy == 0); publish()
         fi
     }
+    offer();
     if /* tarry__pressure_lift */
 #ifndef IDLE_WITHOUT_LIFT
-    :: atomic { idle && backlog == 0 -> idle = false } notify()
+    :: atomic { is_last -> is_last = false } notify()
 #endif
-    :: else -> idle = false
+    :: else -> is_last = false
     fi;
-    goto search;
+    goto watch;
 
-#ifdef REST
-rest:
-    atomic {
-        if
-        :: busy == 0 || stopping -> goto search
-        :: else
-        fi;
-rest_again:
-        rests = true; progress = false; resting++; searching--; join_parked()
-    }
-    sleep_on_flag(true);
-    if
-    :: atomic { timed_out && IS_PARKED(me) -> unpark(); searching++ }
-    :: atomic { timed_out && !IS_PARKED(me) -> timed_out = false } sleep_on_flag(false)
-    :: !timed_out
-    fi;
-    atomic {
-        resting--; rests = false;
-        if
-        :: timed_out && busy > 0 && progress && !stopping -> timed_out = false; goto rest_again
-#ifdef REST_ENDS_WITHOUT_SEARCH
-        :: timed_out -> timed_out = false; searching--; stopped++; goto end_in_pool
-#endif
-        :: timed_out = false; progress = false; goto search
-        fi
-    }
-#endif
+has_next:
+    offer();
+    goto run_task
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "engine/push.h"
 #include "tests/support/engine.h"
 
 enum {
@@ -203,7 +204,7 @@ TEST(tasks_run_while_the_host_has_the_whole_pool) {
     leave_pool(&state);
 }
 
-TEST_LOOP(busy_engines_get_all_their_workers_and_leave_the_host_a_thread, 2) {
+TEST_LOOP(busy_engines_get_all_their_workers_and_leave_the_host_half_the_pool, 2) {
     enum {
         GATES = 12
     };
@@ -215,7 +216,7 @@ TEST_LOOP(busy_engines_get_all_their_workers_and_leave_the_host_a_thread, 2) {
     for (int i = 0; i < GATES; i++)
         test_gate_await(&gates[i]);
     host state;
-    occupy_pool(&state, 1);
+    occupy_pool(&state, _i ? 1 : POOL_THREADS / 2);
     leave_pool(&state);
     for (int i = 0; i < GATES; i++)
         test_gate_open(&gates[i]);
@@ -236,4 +237,77 @@ TEST(an_idle_engine_gives_its_thread_back_and_starts_again) {
         survey_pool(&state);
     }
     test_engine_finish(engine);
+}
+
+/* Work that never runs dry: a task that pushes itself again. */
+typedef struct {
+    tarry_engine *engine;
+    const host *surveyed;
+    atomic_bool is_on_the_pool, should_end;
+} endless;
+
+static tarry_error *go_on(tarry_task *task, void *data) {
+    (void)task;
+    endless *self = data;
+    if (is_pool_thread(self->surveyed, pthread_self()))
+        self->is_on_the_pool = true;
+    if (!self->should_end)
+        PUSH(self->engine, .fn = go_on, .data = self);
+    return NULL;
+}
+
+static void start_on_the_pool(endless *self, const host *surveyed) {
+    for (int i = 0; i < TRIES; i++) {
+        *self = (endless){.engine = ENGINE(.workers = 2), .surveyed = surveyed};
+        PUSH(self->engine, .fn = go_on, .data = self);
+        while (test_stats(self->engine).tasks_done == 0)
+            sched_yield();
+        if (self->is_on_the_pool)
+            return;
+        self->should_end = true;
+        test_engine_finish(self->engine);
+    }
+    FAIL("no task ran on a thread of libuv's pool");
+}
+
+TEST(a_busy_engine_gives_its_threads_back_to_a_host_that_waits_for_them) {
+    host surveyed, state;
+    endless work;
+    survey_pool(&surveyed);
+    start_on_the_pool(&work, &surveyed);
+    occupy_pool(&state, POOL_THREADS);
+    for (uint64_t done = test_stats(work.engine).tasks_done;
+         test_stats(work.engine).tasks_done == done;)
+        sched_yield();
+    leave_pool(&state);
+    work.should_end = true;
+    test_engine_finish(work.engine);
+}
+
+/* Node does this in process.exit(), before any exit handler. */
+TEST_LOOP(libuv_can_shut_down_under_a_busy_or_idle_engine_which_then_does_without_it, 2) {
+    host surveyed;
+    endless work;
+    survey_pool(&surveyed);
+    start_on_the_pool(&work, &surveyed);
+    work.should_end = _i;
+    if (_i)
+        survey_pool(&(host){0});
+    uv_library_shutdown();
+    work.should_end = true;
+    test_engine_finish(work.engine);
+    place_of_a_task(0);
+}
+
+TEST(a_long_task_never_runs_on_a_borrowed_thread) {
+    host state;
+    survey_pool(&state);
+    for (int i = 0; i < 10; i++) {
+        tarry_engine *engine = ENGINE(.workers = 1);
+        place found = {0};
+        tarry__task_spec spec = {note_place, &found, .name = "long", .flags = TARRY__TASK_LONG};
+        ASSERT_OK(tarry__push(engine, &spec, NULL, 0));
+        test_engine_finish(engine);
+        ASSERT(!is_pool_thread(&state, found.thread) && sigismember(&found.blocked, SIGTERM));
+    }
 }
