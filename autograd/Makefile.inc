@@ -25,7 +25,6 @@ library_sources += autograd/reverse/record.c
 library_sources += autograd/reverse/results.c
 library_sources += autograd/reverse/tape.c
 library_sources += autograd/reverse/tape.h
-library_sources += autograd/rules/constant.c
 library_sources += autograd/rules/elementwise.c
 library_sources += autograd/rules/layer.c
 library_sources += autograd/rules/movement.c

@@ -179,6 +179,7 @@ bool tarry_graph_run(tarry_scope *scope, tarry_graph *graph, const tarry_graph_f
                      size_t feed_count, const char *const *names, size_t count, int64_t timeout,
                      tarry_array **outputs) {
     TARRY__DEFAULT_FLOATS;
+    TARRY__WITH_PRIORITY_OF(scope);
     bool done = scope && !scope->error &&
                 tarry__scope_check(scope, tarry__engine_check(scope->engine, __func__));
     if (done) {

@@ -8,12 +8,12 @@
 
 #include "autograd/core/rule.h"
 #include "engine/base/sized.h"
-#include "ndarray/ops/recorder.h"
+#include "ndarray/ops/check.h"
+#include "ndarray/ops/scope.h"
 #include "ndarray/ops/table.h"
 
 typedef struct {
     tarry__op_row row; /* first, so that the op is the whole */
-    tarry__op_rules rules;
     tarry__gradient_rule rule;
     _Atomic(const void *) rule_slot;
     atomic_size_t references;
@@ -43,14 +43,14 @@ static void clone_all(tarry_scope *scope, tarry_array *const *arrays, size_t cou
 static tarry_error *compose(const tarry__call *call, tarry_scope *scope, tarry_array *const *inputs,
                             tarry_array **results) {
     (void)inputs;
-    const custom_op *self =
-        (const custom_op *)((const char *)call->rules - offsetof(custom_op, rules));
+    const custom_op *self = (const custom_op *)call->op;
     clone_all(scope, self->values, self->row.op.output_count, results);
     return NULL;
 }
 
 static custom_op *create(const tarry_custom_gradient *gradient, tarry_array *const *values,
                          size_t count) {
+    static const tarry__op_rules rules = {.compose = compose};
     static const tarry_param inputs = {.name = "inputs", .type = TARRY_PARAM_ARRAYS};
     const uint8_t all = TARRY__SAVES_INPUTS | TARRY__SAVES_OUTPUTS;
     custom_op *self = malloc(sizeof *self);
@@ -59,9 +59,8 @@ static custom_op *create(const tarry_custom_gradient *gradient, tarry_array *con
                                      .inputs = &inputs,
                                      .input_count = 1,
                                      .output_count = count},
-                                    .rules = &self->rules,
+                                    .rules = &rules,
                                     .gradient_rule = &self->rule_slot},
-                            .rules = {.compose = compose},
                             .rule = {.fn = gradient->rule,
                                      .saves = {all, all, all},
                                      .data = gradient->data,
@@ -95,20 +94,32 @@ bool tarry_custom_begin(tarry_scope *scope, tarry_array *const *inputs, size_t c
     return !scope->error;
 }
 
-static void attach(tarry_scope *scope, const custom_op *op, const tarry__request *request) {
+static void offer_to(tarry__recorder *recorder, tarry_scope *scope, const tarry_op *op,
+                     tarry_array *const *inputs, size_t input_count, tarry_array **outputs) {
+    tarry__call_frame frame;
+    tarry_error *error =
+        tarry__call_open(&frame, scope->engine, op, NULL, inputs, input_count, NULL, 0);
+    bool done = tarry__scope_check(scope, tarry__call_blame(&frame.call, error)) &&
+                recorder->kind->record(recorder, scope, &frame.call);
+    for (size_t i = 0; done && i < op->output_count; i++)
+        outputs[i] = frame.call.results[i];
+    tarry__call_close(&frame);
+}
+
+static void attach(tarry_scope *scope, const custom_op *op, tarry_array *const *inputs,
+                   size_t input_count, tarry_array **outputs) {
     size_t count = op->row.op.output_count;
-    tarry__recorder *innermost =
-        tarry__recorder_newest(scope, request->inputs, request->input_count);
+    tarry__recorder *innermost = tarry__recorder_newest(scope, inputs, input_count);
     tarry__recorder *inside = tarry__recorder_newest(scope, op->values, count);
     if (!innermost)
-        clone_all(scope, op->values, count, request->outputs);
+        clone_all(scope, op->values, count, outputs);
     else if (inside && inside->level >= innermost->level)
         tarry__scope_check(
             scope,
             tarry__invalid("a function with a custom gradient uses a recorded array that is not "
                            "among its inputs; pass it in, or use its stop_gradient"));
     else
-        innermost->kind->record(innermost, scope, request);
+        offer_to(innermost, scope, &op->row.op, inputs, input_count, outputs);
     tarry__recorder_release(innermost);
     tarry__recorder_release(inside);
 }
@@ -142,7 +153,7 @@ bool tarry_custom_end(tarry_scope *scope, const tarry_custom_gradient *given,
             gradient.destroy(gradient.data);
         return false;
     }
-    attach(scope, op, &(tarry__request){&op->row.op, NULL, inputs, input_count, NULL, 0, outputs});
+    attach(scope, op, inputs, input_count, outputs);
     tarry__custom_release(&op->row.op);
     return !scope->error;
 }

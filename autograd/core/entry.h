@@ -44,10 +44,6 @@ static inline tarry__tape_operand tarry__tape_operand_of(const tarry_array *arra
 /* Whether the rule reads that operand's value. */
 bool tarry__tape_entry_needs(const tarry__tape_entry *entry, size_t index);
 
-/* Whether the op's result is of floats before any destination takes it. Integers and bools are
- * constants, wherever they are stored. */
-bool tarry__tape_entry_gives_floats(const tarry__tape_entry *entry);
-
 void tarry__tape_entry_free(tarry__tape_entry *entry);
 
 #endif

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "ndarray/ops/compose.h"
-#include "ndarray/ops/recorder.h"
+#include "ndarray/ops/scope.h"
 
 tarry_array *tarry__mirror_part(tarry_scope *scope, tarry_array *mirror,
                                 const tarry__tape_operand *operand) {

@@ -6,16 +6,13 @@
 
 #include "autograd/core/custom.h"
 #include "ndarray/ops/attrs.h"
-#include "ndarray/ops/table.h"
+#include "ndarray/ops/invoke.h"
 
-bool tarry__offer_take(tarry__recorder *recorder, tarry_scope *scope, const tarry__request *request,
+bool tarry__offer_take(tarry__recorder *recorder, tarry_scope *scope, tarry__call *call,
                        const tarry__gradient_rule *rule, void (*record)(tarry__offer *offer)) {
-    tarry__offer offer = {recorder, scope, request, .rule = rule};
-    /* The recorders get the steps of such an op. One of another engine's has the op refuse the
-     * call. */
-    if ((((const tarry__op_row *)request->op)->rules->compose && !rule) ||
-        recorder->engine != scope->engine)
-        return tarry__perform(scope, request);
+    tarry__offer offer = {recorder, scope, call, .rule = rule};
+    if (call->rules->compose && !rule) /* the recorders get the steps of such an op */
+        return tarry__perform(scope, call);
     tarry__recorder *inner = scope->inner;
     size_t owned = scope->count;
     if (inner)
@@ -27,27 +24,20 @@ bool tarry__offer_take(tarry__recorder *recorder, tarry_scope *scope, const tarr
     bool done = !scope->error;
     if (!done && offer.written) /* should the write have happened, the next use finds that out */
         offer.written->version--;
-    tarry__scope_drop_since(scope, owned, request->outputs,
-                            done && !request->to ? request->op->output_count : 0);
+    tarry__scope_drop_since(scope, owned, call->results,
+                            done && !call->to ? call->op->output_count : 0);
     return done;
 }
 
 bool tarry__offer_check(const tarry__offer *offer, tarry_error *error) {
     if (error)
-        tarry__scope_check(offer->scope, tarry__error_wrap(error, "%s", offer->request->op->name));
+        tarry__scope_check(offer->scope, tarry__error_wrap(error, "%s", offer->call->op->name));
     return !offer->scope->error;
 }
 
 void tarry__offer_note_followed_input(tarry__offer *offer, size_t index) {
     offer->has_gradient = true;
     offer->saves |= offer->rule ? offer->rule->saves[index < 2 ? index : 2] : 0;
-}
-
-tarry_array *tarry__offer_array(const tarry__offer *offer, size_t index) {
-    const tarry__request *request = offer->request;
-    if (index < offer->entry->input_count)
-        return index < request->input_count ? request->inputs[index] : NULL;
-    return request->to ? request->to : request->outputs[index - offer->entry->input_count];
 }
 
 static const int64_t *keep_list(tarry__offer *offer, const int64_t *list, size_t count) {
@@ -69,31 +59,28 @@ static void describe(tarry__offer *offer, size_t index) {
 }
 
 /* The op has not run yet, so this is only a bound. */
-static size_t result_rank(const tarry__request *request) {
-    if (request->to)
-        return request->to->ndim;
-    if (!(request->op->flags & TARRY_OP_ELEMENTWISE))
+static size_t result_rank(const tarry__call *call) {
+    if (call->to)
+        return call->to->ndim;
+    if (!(call->op->flags & TARRY_OP_ELEMENTWISE))
         return TARRY_MAX_NDIM;
     size_t rank = 0;
-    for (size_t i = 0; i < request->input_count; i++) {
-        if (request->inputs[i] && request->inputs[i]->ndim > rank)
-            rank = request->inputs[i]->ndim;
+    for (size_t i = 0; i < call->input_count; i++) {
+        if (call->arrays[i] && call->arrays[i]->ndim > rank)
+            rank = call->arrays[i]->ndim;
     }
     return rank;
 }
 
 bool tarry__offer_open(tarry__offer *offer) {
-    const tarry__request *request = offer->request;
-    const tarry_op *op = request->op;
-    tarry_value attrs[TARRY__MAX_ATTRS];
-    if (!tarry__offer_check(offer,
-                            tarry__attrs_resolve(attrs, op, request->attrs, request->attr_count)))
-        return false;
-    size_t inputs = request->input_count > op->input_count ? request->input_count : op->input_count;
+    const tarry__call *call = offer->call;
+    const tarry_op *op = call->op;
+    const tarry_value *attrs = call->attrs;
+    size_t inputs = call->input_count;
     size_t operands = inputs + op->output_count;
-    size_t numbers = op->output_count * 2 * result_rank(request);
-    for (size_t i = 0; i < request->input_count; i++)
-        numbers += request->inputs[i] ? 2 * (size_t)request->inputs[i]->ndim : 0;
+    size_t numbers = op->output_count * 2 * result_rank(call);
+    for (size_t i = 0; i < call->input_count; i++)
+        numbers += call->arrays[i] ? 2 * (size_t)call->arrays[i]->ndim : 0;
     for (size_t i = 0; i < op->attr_count; i++)
         numbers += attrs[i].count;
     tarry__tape_entry *entry = malloc(sizeof *entry + operands * sizeof(tarry__tape_operand) +
@@ -109,7 +96,7 @@ bool tarry__offer_open(tarry__offer *offer) {
                                  .output_count = op->output_count,
                                  .attrs = (tarry_value *)(entry->operands + operands),
                                  .saves = offer->saves,
-                                 .is_in_place = request->to};
+                                 .is_in_place = call->to};
     memset(entry->operands, 0, operands * sizeof(tarry__tape_operand));
     if (offer->rule && offer->rule->is_custom)
         tarry__custom_retain(op);
@@ -124,28 +111,27 @@ bool tarry__offer_open(tarry__offer *offer) {
     return true;
 }
 
-/* The op itself refuses an array of another engine. */
 void tarry__offer_save(tarry__offer *offer, size_t index) {
     tarry_array *array = tarry__offer_array(offer, index);
     tarry__tape_operand *operand = &offer->entry->operands[index];
-    if (array && !operand->saved && tarry__array_engine(array) == offer->scope->engine)
+    if (array && !operand->saved)
         operand->saved = tarry_array_retain(tarry_op_clone(offer->scope, array));
 }
 
 /* A rule may compare the result with an input. An op that draws random numbers cannot be asked for
  * it again. */
 void tarry__offer_save_unrounded(tarry__offer *offer) {
-    const tarry__request *request = offer->request;
-    if (!request->to || !(offer->saves & TARRY__SAVES_OUTPUTS) || tarry__op_draws(request->op))
+    const tarry__call *call = offer->call;
+    if (!call->to || !(offer->saves & TARRY__SAVES_OUTPUTS) || tarry__op_draws(call->op))
         return;
     bool differs = false;
-    for (size_t i = 0; i < request->input_count; i++) {
-        const tarry_array *input = request->inputs[i];
-        differs |= tarry__has_gradient(input) && input->dtype != request->to->dtype;
+    for (size_t i = 0; i < call->input_count; i++) {
+        const tarry_array *input = call->arrays[i];
+        differs |= tarry__has_gradient(input) && input->dtype != call->to->dtype;
     }
     tarry_array *results[TARRY__MAX_OUTPUTS] = {0};
-    if (differs && tarry_invoke(offer->scope, request->op, request->inputs, request->input_count,
-                                request->attrs, request->attr_count, results))
+    if (differs && tarry_invoke(offer->scope, call->op, call->arrays, call->input_count,
+                                call->attrs, call->op->attr_count, results))
         offer->entry->operands[offer->entry->input_count].saved = tarry_array_retain(results[0]);
 }
 
@@ -155,9 +141,8 @@ bool tarry__offer_pass_on(tarry__offer *offer, tarry__following *written) {
         return false;
     if ((offer->written = written))
         written->version++;
-    bool done = offer->rule && offer->rule->is_custom
-                    ? tarry__perform(offer->scope, offer->request)
-                    : tarry__dispatch(offer->scope, offer->request);
+    bool done = offer->rule && offer->rule->is_custom ? tarry__perform(offer->scope, offer->call)
+                                                      : tarry__dispatch(offer->scope, offer->call);
     const tarry__tape_entry *entry = offer->entry;
     for (size_t i = 0; done && entry && i < entry->output_count; i++)
         describe(offer, entry->input_count + i);

@@ -6,12 +6,12 @@
 #define TARRY_AUTOGRAD_CORE_OFFER_H
 
 #include "autograd/core/entry.h"
-#include "ndarray/ops/recorder.h"
+#include "ndarray/ops/scope.h"
 
 typedef struct {
     tarry__recorder *recorder;
     tarry_scope *scope;
-    const tarry__request *request;
+    tarry__call *call;
     const tarry__gradient_rule *rule;
     unsigned saves;
     bool has_gradient;         /* some input is followed, and the results are not constants */
@@ -21,7 +21,7 @@ typedef struct {
 } tarry__offer;
 
 /* A recorder's `record`, given the op's rule, which may be NULL, and what is the recorder's own. */
-bool tarry__offer_take(tarry__recorder *recorder, tarry_scope *scope, const tarry__request *request,
+bool tarry__offer_take(tarry__recorder *recorder, tarry_scope *scope, tarry__call *call,
                        const tarry__gradient_rule *rule, void (*record)(tarry__offer *offer));
 
 /* Puts the op's name in front of an error, and tells whether the scope is without one. */
@@ -48,7 +48,15 @@ void tarry__offer_save_unrounded(tarry__offer *offer);
 bool tarry__offer_pass_on(tarry__offer *offer, tarry__following *written);
 
 /* An input, or after the op an output. */
-tarry_array *tarry__offer_array(const tarry__offer *offer, size_t index);
+static inline tarry_array *tarry__offer_array(const tarry__offer *offer, size_t index) {
+    return offer->call->arrays[index];
+}
+
+/* After the op: whether its result was of floats before any destination took it. Integers and bools
+ * are constants, wherever they are stored. */
+static inline bool tarry__offer_gives_floats(const tarry__offer *offer) {
+    return !offer->call->to || tarry__dtype_kind(offer->call->result_dtype) == TARRY__KIND_FLOAT;
+}
 
 /* Fails if the chunk has had a write that the recorder has not seen. */
 tarry_error *tarry__following_check(const tarry__following *following, const tarry_array *array,

@@ -10,6 +10,7 @@
 
 #include "ndarray/core/array.h"
 #include "ndarray/ops/compose.h"
+#include "ndarray/ops/rows.h"
 
 /* Values that a rule reads. It saves no others, so that they are freed as early as without a tape.
  * Inputs that are not floats, such as indices, are saved whenever the rule has
@@ -23,18 +24,19 @@ enum {
     TARRY__SAVES_INPUTS = TARRY__SAVES_FIRST | TARRY__SAVES_SECOND | TARRY__SAVES_REST,
 };
 
-/* How forward mode finds an op's tangents. An elementwise op need not say that it is symmetric. */
+/* How forward mode finds an op's tangents. It follows from the op's declaration that a map is
+ * symmetric, that a product is one, and that an op with indices or a mask is selecting. Only other
+ * rules need to say. */
 typedef enum {
     TARRY__TRANSPOSED, /* by a backward pass through the rule, which works for any op */
     TARRY__SYMMETRIC,  /* by the rule, since each input's Jacobian is its own transpose */
     TARRY__LINEAR,     /* by the op, on the tangents of all its inputs */
-    TARRY__SELECTING,  /* the same, but the inputs after the first say what to select */
-    TARRY__UPDATING,   /* the same, but the last input holds values again */
+    TARRY__SELECTING,  /* the same, but with its indices or mask as they are */
     TARRY__PRODUCT,    /* by the product rule for the first two inputs; a third is added */
 } tarry__tangent_kind;
 
 typedef struct {
-    const char *name;
+    const tarry__op_row *row;
     tarry_rule_fn fn; /* NULL if the results are constants, as for floor, whose slope is 0 wherever
                          it has one */
     uint8_t saves[3]; /* for the gradient of the first input, of the second, and of the rest */

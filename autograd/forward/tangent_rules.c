@@ -15,12 +15,20 @@ typedef struct {
     tarry_array **room; /* two NULLs for each input, and one for each output */
 } search;
 
+/* Nobody has checked that a user's op is what it says, and any op can be transposed. */
 static tarry__tangent_kind kind_of(const tarry__offer *offer) {
-    const tarry_op *op = offer->request->op;
-    if (!offer->rule)
+    const tarry_op *op = offer->call->op;
+    if (!offer->rule || !tarry__is_builtin(op))
         return TARRY__TRANSPOSED;
-    return tarry__is_builtin(op) && op->flags & TARRY_OP_ELEMENTWISE ? TARRY__SYMMETRIC
-                                                                     : offer->rule->tangent;
+    if (op->flags & TARRY_OP_ELEMENTWISE)
+        return TARRY__SYMMETRIC;
+    if (op->flags & TARRY_OP_PRODUCT)
+        return TARRY__PRODUCT;
+    for (size_t i = 0; i < op->input_count; i++) {
+        if (op->inputs[i].flags & (TARRY_PARAM_INDICES | TARRY_PARAM_MASK))
+            return TARRY__SELECTING;
+    }
+    return offer->rule->tangent;
 }
 
 bool tarry__tangents_need_clones(const tarry__offer *offer) {
@@ -56,22 +64,21 @@ static tarry_array *tangent_or_zeros(const search *self, size_t index) {
 
 /* Calls the op on what the room holds. */
 static tarry_array *call_op(const search *self, tarry_array *to) {
-    const tarry__request *request = self->offer->request;
+    const tarry__call *call = self->offer->call;
     size_t count = self->entry->input_count;
     if (to)
-        tarry_invoke_into(self->scope, request->op, to, self->room, count, request->attrs,
-                          request->attr_count);
+        tarry_invoke_into(self->scope, call->op, to, self->room, count, call->attrs,
+                          call->op->attr_count);
     else
-        tarry_invoke(self->scope, request->op, self->room, count, request->attrs,
-                     request->attr_count, &to);
+        tarry_invoke(self->scope, call->op, self->room, count, call->attrs, call->op->attr_count,
+                     &to);
     return to;
 }
 
-static tarry_array *of_linear(const search *self, tarry__tangent_kind kind, tarry_array *to) {
+static tarry_array *of_linear(const search *self, tarry_array *to) {
     size_t count = self->entry->input_count;
     for (size_t i = 0; i < count; i++) {
-        bool is_value =
-            kind == TARRY__LINEAR || i == 0 || (kind == TARRY__UPDATING && i == count - 1);
+        bool is_value = tarry_table_role(self->entry->op, i, count) == TARRY_ROLE_VALUES;
         self->room[i] = is_value ? tangent_or_zeros(self, i) : tarry__offer_array(self->offer, i);
     }
     return call_op(self, to);
@@ -151,6 +158,6 @@ void tarry__find_tangents(const tarry__offer *offer, tarry_array *const *given, 
     else if (kind == TARRY__PRODUCT)
         *found = of_product(&self);
     else
-        *found = of_linear(&self, kind, to);
+        *found = of_linear(&self, to);
     free(self.room);
 }

@@ -49,7 +49,7 @@ static tarry__following *follow_with_zeros(tarry__recorder *self, tarry_scope *s
 
 /* Borrowing will do for a value that the op leaves alone, and that only this scope's ops read. */
 static void save(tarry__offer *offer, size_t index) {
-    const tarry_array *to = offer->request->to;
+    const tarry_array *to = offer->call->to;
     tarry_array *array = tarry__offer_array(offer, index);
     tarry__tape_operand *operand = &offer->entry->operands[index];
     if (operand->saved || !tarry__tape_entry_needs(offer->entry, index))
@@ -72,21 +72,21 @@ static bool is_apart(const tarry_array *found, tarry_array *const *given, size_t
 static void after(tarry__offer *offer, tarry_array *const *given, tarry_array **found) {
     tarry_scope *scope = offer->scope;
     const tarry__tape_entry *entry = offer->entry;
-    tarry_array *to = part_of(scope, offer->written, offer->request->to);
+    tarry_array *to = part_of(scope, offer->written, offer->call->to);
     size_t outputs = entry ? entry->output_count : 0;
     bool any_float = false;
     for (size_t i = 0; i < outputs; i++) {
         any_float |= tarry__has_gradient(tarry__offer_array(offer, entry->input_count + i));
         save(offer, entry->input_count + i);
     }
-    if (any_float && !scope->error && tarry__tape_entry_gives_floats(entry))
+    if (any_float && !scope->error && tarry__offer_gives_floats(offer))
         tarry__find_tangents(offer, given, to, found);
     if (to && found[0] != to)
         tarry_op_copy_into(scope, to,
                            found[0] ? found[0] : tarry_scope_scalar(scope, 0, to->dtype));
-    for (size_t i = 0; !offer->request->to && i < outputs; i++) {
+    for (size_t i = 0; !offer->call->to && i < outputs; i++) {
         if (found[i])
-            follow(offer->recorder, scope, offer->request->outputs[i],
+            follow(offer->recorder, scope, offer->call->results[i],
                    tarry__mirror_create(scope, found[i], &entry->operands[entry->input_count + i],
                                         is_apart(found[i], given, entry->input_count)));
     }
@@ -94,29 +94,28 @@ static void after(tarry__offer *offer, tarry_array *const *given, tarry_array **
 
 /* Gives the following of the destination, if that has one. */
 static tarry__following *before(tarry__offer *offer, tarry_array **given) {
-    const tarry__request *request = offer->request;
+    const tarry__call *call = offer->call;
     tarry_scope *scope = offer->scope;
-    for (size_t i = 0; !tarry__offer_is_constant(offer) && i < request->input_count; i++) {
-        const tarry_array *input = request->inputs[i];
+    for (size_t i = 0; !tarry__offer_is_constant(offer) && i < call->input_count; i++) {
+        const tarry_array *input = call->arrays[i];
         if ((given[i] = part_of(scope, use(offer->recorder, scope, input), input)))
             tarry__offer_note_followed_input(offer, i);
     }
-    tarry__following *written = use(offer->recorder, scope, request->to);
+    tarry__following *written = use(offer->recorder, scope, call->to);
     if (!offer->has_gradient || !tarry__offer_open(offer))
         return written;
     for (size_t i = 0; i < offer->entry->input_count; i++)
         save(offer, i);
     tarry__offer_save_unrounded(offer);
-    if (!written && tarry__has_gradient(request->to) &&
-        tarry__array_engine(request->to) == scope->engine)
-        written = follow_with_zeros(offer->recorder, scope, request->to);
+    if (!written && tarry__has_gradient(call->to))
+        written = follow_with_zeros(offer->recorder, scope, call->to);
     return written;
 }
 
 static void carry(tarry__offer *offer) {
-    const tarry__request *request = offer->request;
-    size_t inputs = request->input_count + request->op->input_count;
-    tarry_array **given = calloc(inputs + request->op->output_count + 1, sizeof(tarry_array *));
+    const tarry__call *call = offer->call;
+    size_t inputs = call->input_count;
+    tarry_array **given = calloc(inputs + call->op->output_count + 1, sizeof(tarry_array *));
     if (!given)
         tarry__offer_check(offer, tarry__no_memory());
     else if (tarry__offer_pass_on(offer, before(offer, given)))
@@ -124,8 +123,8 @@ static void carry(tarry__offer *offer) {
     free(given);
 }
 
-static bool record(tarry__recorder *self, tarry_scope *scope, const tarry__request *request) {
-    return tarry__offer_take(self, scope, request, tarry__find_rule(request->op), carry);
+static bool record(tarry__recorder *self, tarry_scope *scope, tarry__call *call) {
+    return tarry__offer_take(self, scope, call, tarry__find_rule(call->op), carry);
 }
 
 static void forget(void *mirror) {

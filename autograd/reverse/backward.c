@@ -143,6 +143,9 @@ static tarry_error *run_pass(tarry_tape *tape, tarry_array *const *outputs,
     if (!scope)
         return tarry__no_memory();
     tarry__tape_begin_pass(tape);
+    if (tape->has_priority)
+        tarry_scope_set_priority(scope, tape->priority);
+    TARRY__WITH_PRIORITY_OF(scope);
     if (tape->is_spent)
         error =
             tarry__invalid("the tape's record has been released; keep it with TARRY_BACKWARD_KEEP");

@@ -36,7 +36,7 @@ static tarry__tape_node *source_of(const tarry__offer *offer, const tarry__regio
 
 void tarry__region_admit(tarry__offer *offer) {
     tarry__tape_entry *entry = offer->entry;
-    const tarry_array *to = offer->request->to;
+    const tarry_array *to = offer->call->to;
     tarry__region *region = region_for((tarry_tape *)offer->recorder, offer->scope->checkpoint);
     if (!tarry__offer_check(offer, region ? NULL : tarry__no_memory()) ||
         (entry->rule && entry->rule->is_custom) || tarry__op_draws(entry->op) ||

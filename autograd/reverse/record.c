@@ -12,20 +12,19 @@ static tarry_tape *tape_of(const tarry__offer *offer) {
 
 /* Tells whether the op matters to the tape, and finds out what its rule needs. */
 static bool survey(tarry__offer *offer) {
-    const tarry__request *request = offer->request;
+    const tarry__call *call = offer->call;
     tarry__tape_node *node = NULL;
-    for (size_t i = 0; !tarry__offer_is_constant(offer) && i < request->input_count; i++) {
-        if (!request->inputs[i])
+    for (size_t i = 0; !tarry__offer_is_constant(offer) && i < call->input_count; i++) {
+        if (!call->arrays[i])
             continue;
-        if (!tarry__offer_check(offer, tarry__tape_use(tape_of(offer), request->inputs[i], &node)))
+        if (!tarry__offer_check(offer, tarry__tape_use(tape_of(offer), call->arrays[i], &node)))
             return false;
         if (node)
             tarry__offer_note_followed_input(offer, i);
     }
-    if (request->to &&
-        !tarry__offer_check(offer, tarry__tape_use(tape_of(offer), request->to, &node)))
+    if (call->to && !tarry__offer_check(offer, tarry__tape_use(tape_of(offer), call->to, &node)))
         return false;
-    return offer->has_gradient || (request->to && node);
+    return offer->has_gradient || (call->to && node);
 }
 
 /* Gives the following of the destination, if that has one. */
@@ -47,8 +46,8 @@ static tarry__following *before(tarry__offer *offer) {
             tarry__offer_save(offer, i);
     }
 
-    tarry_array *to = offer->request->to;
-    if (!tarry__has_gradient(to) || tarry__array_engine(to) != offer->scope->engine)
+    tarry_array *to = offer->call->to;
+    if (!tarry__has_gradient(to))
         return NULL;
     tarry__following *written = tarry__tape_follow(tape, to);
     tarry__offer_check(offer, written ? NULL : tarry__no_memory());
@@ -64,7 +63,7 @@ static void after(tarry__offer *offer) {
         any_float |= tarry__has_gradient(tarry__offer_array(offer, i));
     if (!any_float || tape->is_spent)
         return;
-    if (offer->has_gradient && !tarry__tape_entry_gives_floats(entry)) {
+    if (offer->has_gradient && !tarry__offer_gives_floats(offer)) {
         for (size_t i = 0; i < entry->input_count; i++)
             entry->operands[i].node = NULL;
     }
@@ -86,6 +85,10 @@ static void after(tarry__offer *offer) {
     }
     if (entry->region)
         tarry__region_append(entry);
+    if (offer->scope->has_priority) {
+        tape->has_priority = true;
+        tape->priority = offer->scope->priority;
+    }
     tarry__list_append(&tape->entries, &entry->link);
     offer->entry = NULL;
 }
@@ -108,9 +111,8 @@ static void record(tarry__offer *offer) {
     }
 }
 
-static bool take_offer(tarry__recorder *recorder, tarry_scope *scope,
-                       const tarry__request *request) {
-    return tarry__offer_take(recorder, scope, request, tarry__find_rule(request->op), record);
+static bool take_offer(tarry__recorder *recorder, tarry_scope *scope, tarry__call *call) {
+    return tarry__offer_take(recorder, scope, call, tarry__find_rule(call->op), record);
 }
 
 static void destroy(tarry__recorder *recorder) {

@@ -10,7 +10,7 @@
 
 #include "autograd/core/entry.h"
 #include "engine/system/mutex.h"
-#include "ndarray/ops/recorder.h"
+#include "ndarray/ops/scope.h"
 
 struct tarry_tape {
     tarry__recorder recorder; /* first, so that a recorder is its tape */
@@ -21,6 +21,8 @@ struct tarry_tape {
     bool was_started;                    /* by tarry_tape_start */
     bool is_spent; /* a backward pass has released the record, or recording has failed halfway */
     bool has_results, is_in_pass;
+    bool has_priority; /* of the last scope that had one when its op was recorded */
+    int32_t priority;
     _Atomic(thrd_t) holder; /* the thread that has the tape, or 0 */
 };
 

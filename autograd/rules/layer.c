@@ -126,17 +126,11 @@ static tarry_error *layer_norm(tarry_scope *scope, tarry_backward *step, void *d
 }
 
 const tarry__gradient_rule tarry__layer_rules[] = {
-    {.name = "layer_norm",
-     .fn = layer_norm,
+    {&tarry__op_layer_norm, .fn = layer_norm,
      .saves = {TARRY__SAVES_FIRST | TARRY__SAVES_SECOND, TARRY__SAVES_FIRST}},
-    {.name = "log_softmax", .fn = log_softmax, .saves = {TARRY__SAVES_OUTPUTS}},
-    {.name = "matmul",
-     .fn = matmul,
-     .saves = {TARRY__SAVES_SECOND, TARRY__SAVES_FIRST},
-     .tangent = TARRY__PRODUCT},
-    {.name = "softmax",
-     .fn = softmax,
-     .saves = {TARRY__SAVES_OUTPUTS},
+    {&tarry__op_log_softmax, .fn = log_softmax, .saves = {TARRY__SAVES_OUTPUTS}},
+    {&tarry__op_matmul, .fn = matmul, .saves = {TARRY__SAVES_SECOND, TARRY__SAVES_FIRST}},
+    {&tarry__op_softmax, .fn = softmax, .saves = {TARRY__SAVES_OUTPUTS},
      .tangent = TARRY__SYMMETRIC},
     {0},
 };

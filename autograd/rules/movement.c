@@ -131,13 +131,13 @@ static tarry_error *triu_rule(tarry_scope *scope, tarry_backward *step, void *da
 }
 
 const tarry__gradient_rule tarry__movement_rules[] = {
-    {"concat", .fn = concat_rule, .tangent = TARRY__LINEAR},
-    {"pad", .fn = pad_rule},
-    {"roll", .fn = roll_rule, .tangent = TARRY__LINEAR},
-    {"sort", .fn = sort_rule, .saves = {TARRY__SAVES_FIRST}},
-    {"stack", .fn = stack_rule, .tangent = TARRY__LINEAR},
-    {"take", .fn = take_rule, .saves = {TARRY__SAVES_INDICES}, .tangent = TARRY__SELECTING},
-    {"tril", .fn = tril_rule, .tangent = TARRY__LINEAR},
-    {"triu", .fn = triu_rule, .tangent = TARRY__LINEAR},
+    {&tarry__op_concat, .fn = concat_rule, .tangent = TARRY__LINEAR},
+    {&tarry__op_pad, .fn = pad_rule},
+    {&tarry__op_roll, .fn = roll_rule, .tangent = TARRY__LINEAR},
+    {&tarry__op_sort, .fn = sort_rule, .saves = {TARRY__SAVES_FIRST}},
+    {&tarry__op_stack, .fn = stack_rule, .tangent = TARRY__LINEAR},
+    {&tarry__op_take, .fn = take_rule, .saves = {TARRY__SAVES_INDICES}},
+    {&tarry__op_tril, .fn = tril_rule, .tangent = TARRY__LINEAR},
+    {&tarry__op_triu, .fn = triu_rule, .tangent = TARRY__LINEAR},
     {0},
 };

@@ -285,14 +285,14 @@ static tarry_error *cumulative_prod_rule(tarry_scope *scope, tarry_backward *ste
 }
 
 const tarry__gradient_rule tarry__reduction_rules[] = {
-    {"cumulative_prod", .fn = cumulative_prod_rule, .saves = {TARRY__SAVES_FIRST}},
-    {"cumulative_sum", .fn = cumulative_sum_rule, .tangent = TARRY__LINEAR},
-    {"max", .fn = max_rule, .saves = {TARRY__SAVES_FIRST}},
-    {"mean", .fn = mean_rule, .tangent = TARRY__LINEAR},
-    {"min", .fn = min_rule, .saves = {TARRY__SAVES_FIRST}},
-    {"prod", .fn = prod_rule, .saves = {TARRY__SAVES_FIRST}},
-    {"std", .fn = std_rule, .saves = {TARRY__SAVES_FIRST | TARRY__SAVES_OUTPUTS}},
-    {"sum", .fn = sum_rule, .tangent = TARRY__LINEAR},
-    {"var", .fn = var_rule, .saves = {TARRY__SAVES_FIRST}},
+    {&tarry__op_cumulative_prod, .fn = cumulative_prod_rule, .saves = {TARRY__SAVES_FIRST}},
+    {&tarry__op_cumulative_sum, .fn = cumulative_sum_rule, .tangent = TARRY__LINEAR},
+    {&tarry__op_max, .fn = max_rule, .saves = {TARRY__SAVES_FIRST}},
+    {&tarry__op_mean, .fn = mean_rule, .tangent = TARRY__LINEAR},
+    {&tarry__op_min, .fn = min_rule, .saves = {TARRY__SAVES_FIRST}},
+    {&tarry__op_prod, .fn = prod_rule, .saves = {TARRY__SAVES_FIRST}},
+    {&tarry__op_std, .fn = std_rule, .saves = {TARRY__SAVES_FIRST | TARRY__SAVES_OUTPUTS}},
+    {&tarry__op_sum, .fn = sum_rule, .tangent = TARRY__LINEAR},
+    {&tarry__op_var, .fn = var_rule, .saves = {TARRY__SAVES_FIRST}},
     {0},
 };

@@ -1,9 +1,9 @@
 /* Gradient rules of the ops that read or write what indices or a mask select. Those that read give
  * rows, and those that write by indices change the seed in place, so that their cost is that of the
  * selection. */
-#include "ndarray/ops/index/selection.h"
 #include "autograd/core/backward_step.h"
 #include "autograd/core/rows.h"
+#include "ndarray/ops/index/mask.h"
 
 /* The operands of a gather or scatter: an array, `count` arrays of indices, and maybe values. */
 typedef struct {
@@ -158,15 +158,13 @@ enum {
 };
 
 const tarry__gradient_rule tarry__selection_rules[] = {
-    {"gather", .fn = gather_rule, .saves = {INDICES}, .tangent = TARRY__SELECTING},
-    {"masked_scatter", .fn = masked_scatter_rule, .saves = {INDICES, 0, INDICES},
-     .tangent = TARRY__UPDATING},
-    {"masked_select", .fn = masked_select_rule, .saves = {INDICES}, .tangent = TARRY__SELECTING},
-    {"put_along_axis", .fn = scatter_rule, .saves = {INDICES, 0, INDICES},
-     .tangent = TARRY__UPDATING},
-    {"scatter", .fn = scatter_rule, .saves = {INDICES, 0, INDICES}, .tangent = TARRY__UPDATING},
-    {"scatter_add", .fn = scatter_add_rule, .saves = {0, 0, INDICES}, .tangent = TARRY__UPDATING,
+    {&tarry__op_gather, .fn = gather_rule, .saves = {INDICES}},
+    {&tarry__op_masked_scatter, .fn = masked_scatter_rule, .saves = {INDICES, 0, INDICES}},
+    {&tarry__op_masked_select, .fn = masked_select_rule, .saves = {INDICES}},
+    {&tarry__op_put_along_axis, .fn = scatter_rule, .saves = {INDICES, 0, INDICES}},
+    {&tarry__op_scatter, .fn = scatter_rule, .saves = {INDICES, 0, INDICES}},
+    {&tarry__op_scatter_add, .fn = scatter_add_rule, .saves = {0, 0, INDICES},
      .adds_to_first = true},
-    {"take_along_axis", .fn = gather_rule, .saves = {INDICES}, .tangent = TARRY__SELECTING},
+    {&tarry__op_take_along_axis, .fn = gather_rule, .saves = {INDICES}},
     {0},
 };

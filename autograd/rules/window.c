@@ -249,11 +249,8 @@ static tarry_error *avg_pool(tarry_scope *scope, tarry_backward *step, void *dat
 }
 
 const tarry__gradient_rule tarry__window_rules[] = {
-    {.name = "avg_pool", .fn = avg_pool, .tangent = TARRY__LINEAR},
-    {.name = "conv",
-     .fn = conv,
-     .saves = {TARRY__SAVES_SECOND, TARRY__SAVES_FIRST},
-     .tangent = TARRY__PRODUCT},
-    {.name = "max_pool", .fn = max_pool, .saves = {TARRY__SAVES_FIRST}},
+    {&tarry__op_avg_pool, .fn = avg_pool, .tangent = TARRY__LINEAR},
+    {&tarry__op_conv, .fn = conv, .saves = {TARRY__SAVES_SECOND, TARRY__SAVES_FIRST}},
+    {&tarry__op_max_pool, .fn = max_pool, .saves = {TARRY__SAVES_FIRST}},
     {0},
 };

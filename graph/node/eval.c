@@ -7,7 +7,7 @@
 
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/ops/attrs.h"
-#include "ndarray/ops/recorder.h"
+#include "ndarray/ops/scope.h"
 
 enum {
     MAX_INTEGERS = 1 << 20
@@ -185,10 +185,10 @@ tarry_error *tarry__eval_node(tarry__graph_run *run, const tarry__graph_node *no
     memset(eval.outputs, 0, node->output_count * sizeof(tarry_array *));
 
     tarry_error *error = tarry__graph_run_proceed(run);
-    scope->is_eager = runs_inline;
+    scope->is_awaited = runs_inline;
     if (!error)
         error = tarry__graph_run_take_error(run, call_node(&eval));
-    scope->is_eager = false;
+    scope->is_awaited = false;
 
     for (size_t i = 0; i < node->output_count; i++)
         eval.outputs[i] = !error && wanted[i] ? tarry_array_retain(eval.outputs[i]) : NULL;

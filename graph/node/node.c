@@ -6,7 +6,7 @@
 
 #include "engine/base/floats.h"
 #include "ndarray/ops/attrs.h"
-#include "ndarray/ops/table.h"
+#include "ndarray/ops/rows.h"
 
 static tarry_error *check_links(const tarry__graph_node *node) {
     const tarry_op *op = node->op;
@@ -108,7 +108,7 @@ tarry_error *tarry__graph_node_create(const tarry__graph_node *node,
         copy->kind = op->name;
     if (op && !tarry__is_builtin(op))
         copy->flags |= TARRY__GRAPH_NODE_VARIES;
-    if (op && op == tarry_table_find("shape_of"))
+    if (op == &tarry__op_shape_of.op)
         copy->flags |= TARRY__GRAPH_NODE_READS_SHAPES;
     for (size_t i = 0; i < copy->attr_count; i++) {
         if (tarry_generator_retain(copy->attrs[i].generator))

@@ -25,7 +25,14 @@ typedef struct {
     size_t size;
 
     /* The op's row, which is copied. Names are identifiers. It has at most 12 attributes and from 1
-     * to 4 outputs; with none given, it has one. Its flags are 0. */
+     * to 4 outputs; with none given, it has one.
+     *
+     * Its flags may give its kind (TARRY_OP_ELEMENTWISE, _REDUCE or _PRODUCT), and _CONSTANT,
+     * _PICKS and _BY_VALUE. Those of its parameters may give their roles and dtypes, and then
+     * neither function sees any other dtype. The range of indices is for the kernel to check.
+     *
+     * Both functions of an elementwise op get its values promoted to one dtype, and all its inputs
+     * broadcast to one shape, which is the shape of each output. */
     const tarry_op *op;
 
     /* The shape rule. It runs in the call, checks the inputs and attributes, and sets every output.

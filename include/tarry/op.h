@@ -52,7 +52,17 @@ enum {
     TARRY_PARAM_UNPACKED = 1 << 3,
     /* TARRY_VALUE_NONE has a meaning of its own, and does not stand for the default. */
     TARRY_PARAM_NULLABLE = 1 << 4,
+    /* The input says what to select, and holds no values. In a list, the first array holds values
+     * all the same, and so does the last with TARRY_OP_UPDATES. */
+    TARRY_PARAM_INDICES = 1 << 5,
+    TARRY_PARAM_MASK = 1 << 6,
+    /* The dtypes that an input or a dtype attribute takes; TARRY_PARAM_TAKES names one alone. With
+     * none of these, indices are integers, a mask is of bools, and anything else takes all. */
+    TARRY_PARAM_BOOLS = 0x1 << 9,
+    TARRY_PARAM_INTEGERS = 0xff << 10,
+    TARRY_PARAM_FLOATS = 0xf << 18,
 };
+#define TARRY_PARAM_TAKES(dtype) (UINT32_C(1) << (8 + (dtype)))
 
 typedef struct {
     const char *name;
@@ -62,13 +72,21 @@ typedef struct {
     const char *choices; /* for TARRY_PARAM_CHOICE: names separated by '|' */
 } tarry_param;
 
-/* Flags of an op. */
+/* Flags of an op. It has at most one of ELEMENTWISE, VIEW, REDUCE and PRODUCT, which is its kind.
+ */
 enum {
     TARRY_OP_ELEMENTWISE = 1 << 0, /* broadcasts its inputs, and treats each element alone */
     TARRY_OP_VIEW = 1 << 1,        /* gives a view of its input where it can */
     TARRY_OP_INTO = 1 << 2,        /* works with tarry_invoke_into */
     TARRY_OP_WAITS = 1 << 3,       /* the result's shape depends on data, so the call blocks */
     TARRY_OP_LIST = 1 << 4,        /* its one output is a list, whose length depends on the call */
+    TARRY_OP_REDUCE = 1 << 5,      /* combines the elements along axes into one */
+    TARRY_OP_PRODUCT = 1 << 6,     /* sums products of its first two inputs, and adds any third */
+    TARRY_OP_UPDATES = 1 << 7,     /* gives its first input, with its last stored in part of it */
+    TARRY_OP_CONSTANT = 1 << 8,    /* its results have no gradient, whatever its inputs */
+    /* These two tell a binding what to do with a number that does not fit the arrays' dtype. */
+    TARRY_OP_PICKS = 1 << 9,     /* picks one of the dtype's floats, so round the number first */
+    TARRY_OP_BY_VALUE = 1 << 10, /* gives the same in any integer dtype, so use a wider one */
 };
 
 /* One row of the table, which the library owns and never changes. */
@@ -87,6 +105,33 @@ typedef struct {
 /* The ops are numbered from 0. Each gives NULL where there is no such op. */
 TARRY_API const tarry_op *tarry_table_at(size_t index);
 TARRY_API const tarry_op *tarry_table_find(const char *name);
+
+typedef enum {
+    TARRY_KIND_OTHER = 0,
+    TARRY_KIND_MAP, /* TARRY_OP_ELEMENTWISE */
+    TARRY_KIND_REDUCE,
+    TARRY_KIND_PRODUCT,
+    TARRY_KIND_VIEW
+} tarry_kind;
+
+TARRY_API tarry_kind tarry_table_kind(const tarry_op *op);
+
+typedef enum {
+    TARRY_ROLE_NONE = 0, /* there is no such input */
+    TARRY_ROLE_VALUES,
+    TARRY_ROLE_INDICES,
+    TARRY_ROLE_MASK
+} tarry_role;
+
+/* What the input at `index` holds, in a call with `count` inputs. Only a list needs the count. */
+TARRY_API tarry_role tarry_table_role(const tarry_op *op, size_t index, size_t count);
+
+/* The dtypes that such an input takes, with the bit 1 << dtype for each. A map first promotes all
+ * its values to one dtype, and only that one has to be in the set. */
+TARRY_API uint32_t tarry_table_dtypes(const tarry_op *op, size_t index, size_t count);
+
+/* Whether gradients and tangents pass through the op. A registered one has to have its rule. */
+TARRY_API bool tarry_table_has_gradient(const tarry_op *op);
 
 /* How many arrays tarry_invoke gives for these arguments: the op's output_count, unless it has
  * TARRY_OP_LIST. It never blocks. On failure it gives 0, and the scope has the error. */

@@ -55,21 +55,6 @@ tarry_error *tarry__array_create(tarry_engine *engine, tarry_dtype dtype, const 
     return NULL;
 }
 
-tarry_array *tarry__array_create_allocated(const tarry_array *like, tarry_dtype dtype) {
-    size_t bytes = (size_t)like->size * tarry__dtype_size(dtype);
-    tarry_array *array =
-        create_first(tarry__array_engine(like), bytes, dtype, like->shape, like->ndim);
-    if (!array)
-        return NULL;
-    tarry__dense_strides(array->shape + like->ndim, like->shape, like->ndim);
-    tarry_error *error = tarry__chunk_prepare(array->chunk, TARRY_OVERWRITE);
-    if (!error)
-        return array;
-    tarry_error_release(error);
-    tarry_array_release(array);
-    return NULL;
-}
-
 tarry_error *tarry__array_create_twin(const tarry_array *like, tarry_array **out) {
     tarry_array *array = create_first(tarry__array_engine(like), like->chunk->variable.bytes,
                                       like->dtype, like->shape, like->ndim);
@@ -124,7 +109,7 @@ tarry__writability tarry__writability_on(const tarry__chunk *chunk, const tarry_
     return bytes == chunk->variable.bytes ? TARRY__WRITES_WHOLE : TARRY__WRITES_PART;
 }
 
-static tarry__writability face_of_view(const tarry__layout *view, const tarry_array *base) {
+static tarry__writability writability_of_view(const tarry__layout *view, const tarry_array *base) {
     int64_t size = tarry__shape_size(view->shape, view->ndim);
     bool repeats = false;
     for (size_t axis = 0; axis < view->ndim; axis++)
@@ -139,7 +124,7 @@ tarry_error *tarry__array_view(tarry_array *base, const tarry__layout *layout, t
     size_t bytes = 0;
     tarry_error *error = tarry__check_shape(layout->dtype, layout->shape, layout->ndim, &bytes);
     if (!error)
-        error = tarry__array_on_chunk(base->chunk, layout, face_of_view(layout, base), out);
+        error = tarry__array_on_chunk(base->chunk, layout, writability_of_view(layout, base), out);
     if (!error && bytes > 0)
         (*out)->offset += base->offset;
     return error;

@@ -1,3 +1,4 @@
+/* Making chunks, and giving them memory. */
 #include "ndarray/core/chunk.h"
 
 #include <assert.h>
@@ -5,7 +6,6 @@
 
 #include "engine/memory/zero_pages.h"
 #include "engine/var.h"
-#include "ndarray/ops/recorder.h"
 
 static void set_state(tarry__chunk *chunk, tarry__allocation_state state) {
     atomic_store_explicit(&chunk->state, state, memory_order_release);
@@ -76,10 +76,6 @@ tarry_error *tarry__chunk_prepare(tarry__chunk *chunk, tarry_access access) {
     return NULL;
 }
 
-bool tarry__chunk_is_ready(const tarry__chunk *chunk, tarry_access access) {
-    return chunk->buffer && (access == TARRY_READ || tarry__buffer_is_writable(chunk->buffer));
-}
-
 /* The variable is a chunk's first member. */
 static tarry_error *prepare(tarry__variable *variable, tarry_access access) {
     return tarry__chunk_prepare((tarry__chunk *)variable, access);
@@ -94,8 +90,8 @@ static bool lacks_memory(const tarry__variable *variable) {
 static void destroy(tarry__variable *variable) {
     tarry__chunk *chunk = (tarry__chunk *)variable;
     tarry__buffer_release(chunk->buffer);
-    if (tarry__may_be_followed(chunk))
-        tarry__followings_free(chunk->followings);
+    TARRY__EACH (tarry__attachment, attachment, &chunk->attachments, link)
+        attachment->destroy(attachment);
     free(chunk);
 }
 
@@ -107,7 +103,8 @@ tarry__chunk *tarry__chunk_create(tarry_engine *engine, size_t bytes, size_t ext
     tarry__variable_init(&chunk->variable, engine, &hooks, bytes);
     chunk->buffer = NULL;
     chunk->host = (tarry__host_data){0};
-    atomic_init(&chunk->followings, NULL);
+    chunk->attachments = (tarry__list){0};
+    atomic_init(&chunk->has_attachments, false);
     chunk->handed_out = 0;
     atomic_init(&chunk->pins, 0);
     atomic_init(&chunk->synchronous_shares, 0);

@@ -6,6 +6,7 @@
 #ifndef TARRY_CORE_CHUNK_H
 #define TARRY_CORE_CHUNK_H
 
+#include "engine/base/list.h"
 #include "engine/memory/zero_pages.h"
 #include "ndarray/core/buffer.h"
 
@@ -14,6 +15,12 @@ typedef enum {
     TARRY__ALLOCATING,
     TARRY__ALLOCATED
 } tarry__allocation_state;
+
+/* What a layer above keeps with a chunk, until it takes it off or the chunk goes. */
+typedef struct tarry__attachment {
+    tarry__link link;
+    void (*destroy)(struct tarry__attachment *self);
+} tarry__attachment;
 
 /* See host_data.h. */
 typedef struct {
@@ -26,13 +33,14 @@ typedef struct {
     tarry__variable variable; /* its `bytes` is the chunk's size, and its references the chunk's */
     tarry__buffer *buffer;    /* NULL while the chunk reads as zeros, or if it is empty */
     tarry__host_data host;    /* under the variable's lock */
-    _Atomic(struct tarry__following *) followings; /* see recorder.h */
-    uint64_t handed_out; /* for a gradient or tangent: when it was made, by the recorders' clock */
-    atomic_uint pins;    /* foreign users of the buffer; it rises only under write access */
+    tarry__list attachments;  /* under the variable's lock */
+    uint64_t handed_out;      /* for a gradient or tangent: when it was made, else 0 */
+    atomic_uint pins;         /* foreign users of the buffer; it rises only under write access */
     atomic_int synchronous_shares; /* see synchronous.h */
     atomic_uchar state;            /* a tarry__allocation_state */
     atomic_bool may_detach;        /* under a memory limit: it has been either side of a clone */
-    tarry__lock update_lock;       /* see recorder.c */
+    atomic_bool has_attachments;   /* for those without the lock */
+    tarry__lock update_lock;       /* held for an op in place that takes several calls */
     bool delay_alloc;              /* false if its creator asked for the memory at once */
 } tarry__chunk;
 
@@ -49,7 +57,9 @@ tarry_error *tarry__chunk_reserve(const tarry__chunk *chunk, tarry_access access
 void tarry__chunk_move_in(tarry__chunk *chunk, tarry_access access, tarry__buffer *reserved);
 
 /* Whether preparing would have no memory to fill or copy. The caller has the access. */
-bool tarry__chunk_is_ready(const tarry__chunk *chunk, tarry_access access);
+static inline bool tarry__chunk_is_ready(const tarry__chunk *chunk, tarry_access access) {
+    return chunk->buffer && (access == TARRY_READ || tarry__buffer_is_writable(chunk->buffer));
+}
 
 /* Under write access to a chunk that is not pinned: makes a buffer of the chunk's size its whole
  * value, and takes the reference.

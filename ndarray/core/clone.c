@@ -4,13 +4,12 @@
 #include "ndarray/core/clone.h"
 
 #include <stdlib.h>
-#include <tarry/ops.h>
 
 #include "engine/hold.h"
 #include "engine/push.h"
 #include "ndarray/core/host_data.h"
+#include "ndarray/core/priority.h"
 #include "ndarray/core/synchronous.h"
-#include "ndarray/ops/invoke.h"
 
 typedef struct {
     tarry__chunk *clone, *source;
@@ -84,7 +83,8 @@ static tarry_error *queue_sharing(tarry_engine *engine, sharing pair) {
     pair.clone->host = host;
     pair.clone->host.version = 1;
     *kept = pair;
-    tarry__task_spec spec = {run, kept, destroy, "clone", .flags = TARRY__TASK_STATIC_NAME};
+    tarry__task_spec spec = {
+        run, kept, destroy, "clone", tarry__queuing_priority, .flags = TARRY__TASK_STATIC_NAME};
     tarry_error *error = tarry__push(engine, &spec, deps, count);
     if (error)
         destroy(kept);
@@ -93,7 +93,7 @@ static tarry_error *queue_sharing(tarry_engine *engine, sharing pair) {
     return error;
 }
 
-static tarry_error *clone_chunk(tarry_array *array, tarry_array **out) {
+tarry_error *tarry__array_share(tarry_array *array, tarry_array **out) {
     tarry_array *clone = NULL;
     tarry_error *error = tarry__synchronous_check(array->chunk);
     if (!error)
@@ -108,48 +108,4 @@ static tarry_error *clone_chunk(tarry_array *array, tarry_array **out) {
     else
         *out = clone;
     return error;
-}
-
-tarry_error *tarry__array_clone(tarry_array *array, tarry_array **out) {
-    tarry_engine *engine = tarry__array_engine(array);
-    size_t bytes = tarry__array_bytes(array);
-    /* Sharing would keep the whole chunk alive for a small view, and copy all of it at a write. */
-    if (array->writability == TARRY__WRITES_NOTHING || bytes < array->chunk->variable.bytes / 2) {
-        tarry_error *error = tarry__invoke(engine, &tarry__op_copy, NULL, &array, 1, NULL, 0, out);
-        if (!error)
-            atomic_fetch_add_explicit(&engine->cow_copied_bytes, bytes, memory_order_relaxed);
-        return error;
-    }
-    return clone_chunk(array, out);
-}
-
-/* Recorders see only ops. */
-static tarry_error *clone_by_op(tarry_array *array, tarry_array **out) {
-    tarry_scope *scope = tarry_scope_open(tarry__array_engine(array));
-    *out = tarry_array_retain(tarry_op_clone(scope, array));
-    return tarry_scope_close(scope);
-}
-
-tarry_error *tarry__array_clone_chunk(tarry_array *array, tarry_array **out) {
-    if (!tarry_array_is_recorded(array))
-        return clone_chunk(array, out);
-    int64_t size = (int64_t)(array->chunk->variable.bytes / tarry__dtype_size(array->dtype));
-    tarry__layout layout = {.dtype = array->dtype, .ndim = 1, .shape = {size}, .strides = {1}};
-    tarry_array *whole = NULL;
-    tarry_error *error = tarry__array_on_chunk(array->chunk, &layout, TARRY__WRITES_WHOLE, &whole);
-    if (!error)
-        error = clone_by_op(whole, out);
-    tarry_array_release(whole);
-    return error;
-}
-
-tarry_error *tarry_array_clone(tarry_array *array, tarry_array **out) {
-    if (!out)
-        return tarry__null_argument("out");
-    *out = NULL;
-    tarry_error *error = tarry__array_check(array, __func__);
-    if (error)
-        return error;
-    return tarry_array_is_recorded(array) ? clone_by_op(array, out)
-                                          : tarry__array_clone(array, out);
 }

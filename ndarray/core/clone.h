@@ -4,12 +4,7 @@
 
 #include "ndarray/core/array.h"
 
-/* As tarry_array_clone, for an array that has been checked, but no recorder sees it. */
-tarry_error *tarry__array_clone(tarry_array *array, tarry_array **out);
-
-/* Clones the array's whole chunk, however small the view, and gives some array on the clone.
- * Whoever makes views of that chunk gives each the writability of its original, and drops that
- * array. */
-tarry_error *tarry__array_clone_chunk(tarry_array *array, tarry_array **out);
+/* Gives an array of the same layout, on a new chunk that shares the buffer of this one's. */
+tarry_error *tarry__array_share(tarry_array *array, tarry_array **out);
 
 #endif

@@ -1,6 +1,5 @@
+/* Noting host data under its variable's lock, and checking indices in it. */
 #include "ndarray/core/host_data.h"
-
-#include "ndarray/ops/index/selection.h"
 
 void tarry__host_data_note(tarry__chunk *chunk, uint64_t version, tarry__buffer *buffer) {
     tarry__lock_acquire(&chunk->variable.lock);
@@ -36,7 +35,8 @@ static void remember_fit(tarry__chunk *chunk, uint64_t version, int64_t length) 
     tarry__lock_release(&chunk->variable.lock);
 }
 
-static tarry_error *check_indices(const tarry_array *indices, size_t axis, int64_t length) {
+tarry_error *tarry__host_data_check_indices(const tarry_array *indices, size_t axis,
+                                            int64_t length) {
     tarry__chunk *chunk = indices->chunk;
     tarry__host_data host = tarry__host_data_get(chunk);
     tarry_error *error = NULL;
@@ -47,13 +47,5 @@ static tarry_error *check_indices(const tarry_array *indices, size_t axis, int64
             remember_fit(chunk, host.version, length);
     }
     tarry__buffer_release(host.buffer);
-    return error;
-}
-
-tarry_error *tarry__host_data_check(const tarry__call *call, tarry_array *const *inputs) {
-    tarry__indexing indexing = call->rules->indexing(call);
-    tarry_error *error = NULL;
-    for (size_t i = 0, axis = indexing.axis; !error && i < indexing.count; i++, axis++)
-        error = check_indices(inputs[indexing.first + i], axis, call->inputs->shape[axis]);
     return error;
 }

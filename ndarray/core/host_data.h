@@ -7,7 +7,6 @@
 #define TARRY_CORE_HOST_DATA_H
 
 #include "ndarray/core/array.h"
-#include "ndarray/ops/op.h"
 
 /* Declares that `buffer` is the chunk's value for as long as its variable has that version. The
  * buffer is borrowed: it is the chunk's own, or a queued write is going to make it so. */
@@ -33,7 +32,8 @@ static inline tarry__view tarry__host_data_view(const tarry__buffer *buffer,
                                  (char *)buffer->allocation.data + tarry__array_byte_offset(array));
 }
 
-/* Fails if an input that holds indices is host data with one out of range. The op has inferred. */
-tarry_error *tarry__host_data_check(const tarry__call *call, tarry_array *const *inputs);
+/* Fails if the indices are host data, and one is out of range for an axis of that length. */
+tarry_error *tarry__host_data_check_indices(const tarry_array *indices, size_t axis,
+                                            int64_t length);
 
 #endif

@@ -5,14 +5,7 @@
 #include <string.h>
 
 #include "ndarray/kernels/base/dtype.h"
-
-void tarry__layout_set(tarry__layout *layout, tarry_dtype dtype, const int64_t *shape,
-                       size_t ndim) {
-    layout->dtype = dtype;
-    layout->ndim = ndim;
-    for (size_t axis = 0; axis < ndim; axis++)
-        layout->shape[axis] = shape[axis];
-}
+#include "ndarray/kernels/index/take.h"
 
 tarry_error *tarry__layout_append(tarry__layout *layout, int64_t length, int64_t stride) {
     if (layout->ndim == TARRY_MAX_NDIM)
@@ -109,6 +102,17 @@ tarry_error *tarry__resolve_axes(const tarry_value *axes, size_t ndim, uint32_t 
         *mask |= UINT32_C(1) << axis;
     }
     return NULL;
+}
+
+tarry_error *tarry__check_indices(const tarry__view *indices, size_t axis, int64_t size) {
+    int64_t bad = 0;
+    if (!tarry__find_bad_index(indices, size, &bad))
+        return NULL;
+    /* A uint64 index that looks negative as an int64 is really a huge one. */
+    bool negative = bad < 0 && indices->dtype != TARRY_U64;
+    return tarry__bad_index("index %s%" PRIu64 " is out of range for axis %zu of size %" PRId64,
+                            negative ? "-" : "", negative ? -(uint64_t)bad : (uint64_t)bad, axis,
+                            size);
 }
 
 tarry__shape_text tarry__format_shape(const int64_t *shape, size_t ndim) {

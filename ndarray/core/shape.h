@@ -17,7 +17,13 @@ typedef struct {
 } tarry__layout;
 
 /* Sets the dtype and shape. `ndim` is at most TARRY_MAX_NDIM. */
-void tarry__layout_set(tarry__layout *layout, tarry_dtype dtype, const int64_t *shape, size_t ndim);
+static inline void tarry__layout_set(tarry__layout *layout, tarry_dtype dtype, const int64_t *shape,
+                                     size_t ndim) {
+    layout->dtype = dtype;
+    layout->ndim = ndim;
+    for (size_t axis = 0; axis < ndim; axis++)
+        layout->shape[axis] = shape[axis];
+}
 
 /* Adds a last axis. It fails at TARRY_MAX_NDIM. */
 tarry_error *tarry__layout_append(tarry__layout *layout, int64_t length, int64_t stride);
@@ -60,6 +66,9 @@ tarry_error *tarry__resolve_vector_axis(const tarry_value *axis, const tarry__vi
 
 /* Checks a list of distinct axes, and gives one bit for each. None means all. */
 tarry_error *tarry__resolve_axes(const tarry_value *axes, size_t ndim, uint32_t *mask);
+
+/* Fails for an index that is out of range for an axis of that size. */
+tarry_error *tarry__check_indices(const tarry__view *indices, size_t axis, int64_t size);
 
 /* A shape as Python prints it, for messages. A very long one is cut short. */
 typedef struct {

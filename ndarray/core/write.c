@@ -11,6 +11,7 @@
 #include "engine/room.h"
 #include "ndarray/core/host_bytes.h"
 #include "ndarray/core/host_data.h"
+#include "ndarray/core/priority.h"
 #include "ndarray/core/synchronous.h"
 
 typedef struct {
@@ -75,7 +76,11 @@ static tarry_error *push(tarry_array *array, staged_write *write, const void *by
     }
     tarry__dep dep = tarry__array_dep(array, TARRY_OVERWRITE);
     dep.unprepared = write->adopts;
-    tarry__task_spec spec = {run, write, destroy, "write",
+    tarry__task_spec spec = {run,
+                             write,
+                             destroy,
+                             "write",
+                             tarry__queuing_priority,
                              .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_NO_PRESSURE};
     uint64_t version = tarry__variable_version(dep.variable);
     atomic_store_explicit(&write->owners, 2, memory_order_relaxed);

@@ -7,6 +7,8 @@
 #include "engine/base/bounds.h"
 #include "engine/push.h"
 
+#include "ndarray/core/priority.h"
+
 typedef struct {
     tarry__file_entry entry; /* its source is retained, and its description has no shape */
     tarry__chunk *chunk;
@@ -37,7 +39,8 @@ static tarry_error *queue(tarry__chunk *chunk, const tarry__file_entry *entry) {
 
     tarry__dep dep = {&chunk->variable, TARRY_OVERWRITE,
                       .unprepared = tarry__file_entry_can_map(entry), .is_first = true};
-    tarry__task_spec spec = {run, job, destroy, "load", .flags = TARRY__TASK_STATIC_NAME};
+    tarry__task_spec spec = {
+        run, job, destroy, "load", tarry__queuing_priority, .flags = TARRY__TASK_STATIC_NAME};
     tarry_error *error = tarry__push(chunk->variable.engine, &spec, &dep, 1);
     if (error)
         destroy(job);

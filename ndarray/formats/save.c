@@ -11,6 +11,7 @@
 #include "engine/push.h"
 #include "engine/system/files/journal.h"
 #include "engine/system/files/path.h"
+#include "ndarray/core/priority.h"
 #include "ndarray/core/synchronous.h"
 #include "ndarray/formats/base/payload.h"
 #include "ndarray/formats/numpy/npy.h"
@@ -252,7 +253,8 @@ static tarry_error *push(save *job, tarry_engine *engine, tarry_var *done) {
     deps[count++] = tarry__path_order_dependency(job->order);
     deps[count++] = (tarry__dep){.variable = tarry__variable_of(done), .access = TARRY_OVERWRITE};
     tarry__exit_expect(&engine->exit, run);
-    tarry__task_spec spec = {run, job, destroy, "save", .flags = TARRY__TASK_STATIC_NAME};
+    tarry__task_spec spec = {
+        run, job, destroy, "save", tarry__queuing_priority, .flags = TARRY__TASK_STATIC_NAME};
     tarry_error *error = tarry__push(engine, &spec, deps, tarry__deps_merge(deps, count));
     free(deps);
     return error;

@@ -41,6 +41,7 @@ library_sources += ndarray/ops/map/elementwise.h
 library_sources += ndarray/ops/op.h
 library_sources += ndarray/ops/layers/packed.c
 library_sources += ndarray/ops/layers/packed.h
+library_sources += ndarray/ops/index/mask.h
 library_sources += ndarray/ops/index/selection.c
 library_sources += ndarray/ops/index/selection.h
 library_sources += ndarray/ops/layers/window.c
@@ -48,9 +49,9 @@ library_sources += ndarray/ops/layers/window.h
 
 ## The table and the typed wrappers are generated from the declarations.
 EXTRA_DIST += ndarray/ops/generate.awk
-BUILT_SOURCES += include/tarry/ops.h ndarray/ops/generated.c
+BUILT_SOURCES += include/tarry/ops.h ndarray/ops/generated.c ndarray/ops/rows.h
 nodist_pkginclude_HEADERS += include/tarry/ops.h
-nodist_libinternal_la_SOURCES = ndarray/ops/generated.c
+nodist_libinternal_la_SOURCES = ndarray/ops/generated.c ndarray/ops/rows.h
 
 ## An unchanged file keeps its time, so editing a kernel rule does not rebuild all that includes it.
 ## The stamp has the time of the last run.
@@ -61,6 +62,7 @@ generate_ops = $(MKDIR_P) $(dir $2) && (cd $(srcdir) && LC_ALL=C $(AWK) -v part=
 
 ndarray/ops/generated.stamp: ndarray/ops/generate.awk $(op_families) Makefile
 	$(AM_V_GEN)$(call generate_ops,header,include/tarry/ops.h) && \
+	    $(call generate_ops,rows,ndarray/ops/rows.h) && \
 	    $(call generate_ops,source,ndarray/ops/generated.c) && touch $@
 
 include/tarry/ops.h: ndarray/ops/generated.stamp
@@ -68,3 +70,6 @@ include/tarry/ops.h: ndarray/ops/generated.stamp
 
 ndarray/ops/generated.c: ndarray/ops/generated.stamp
 	@test -f $@ || { $(call generate_ops,source,$@); }
+
+ndarray/ops/rows.h: ndarray/ops/generated.stamp
+	@test -f $@ || { $(call generate_ops,rows,$@); }

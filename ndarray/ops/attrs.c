@@ -1,3 +1,4 @@
+/* Checking attribute values, and storing a number as an element. */
 #include "ndarray/ops/attrs.h"
 
 #include <inttypes.h>
@@ -5,6 +6,7 @@
 
 #include "ndarray/core/generator.h"
 #include "ndarray/kernels/map/copy.h"
+#include "ndarray/ops/param.h"
 
 enum {
     MAX_LIST_LENGTH = 1 << 20
@@ -63,6 +65,8 @@ static tarry_error *resolve_integer(tarry_value *value, const tarry_param *param
     int64_t integer = given->integer;
     if (param->type == TARRY_PARAM_DTYPE && !tarry__is_dtype(integer))
         return tarry__invalid("%s is %" PRId64 ", which is not a dtype", param->name, integer);
+    if (param->type == TARRY_PARAM_DTYPE && !(tarry__param_dtypes(param) >> integer & 1))
+        return tarry__param_refuse_dtype(param, (tarry_dtype)integer);
     if (param->type == TARRY_PARAM_CHOICE &&
         (integer < 0 || integer >= count_choices(param->choices)))
         return tarry__invalid("%s is %" PRId64 ", which is not the index of one of %s", param->name,

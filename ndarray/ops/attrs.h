@@ -10,6 +10,10 @@
 tarry_error *tarry__attrs_resolve(tarry_value *values, const tarry_op *op, const tarry_value *given,
                                   size_t given_count);
 
+/* Stores a number as one element of that dtype, rounding as a cast does. An integer that does not
+ * fit is a TARRY_ERR_LIMIT. */
+tarry_error *tarry__store_value(void *element, tarry_dtype dtype, const tarry_value *value);
+
 static inline tarry_value tarry__bool_value(bool flag) {
     return (tarry_value){.kind = TARRY_VALUE_BOOL, .integer = flag};
 }

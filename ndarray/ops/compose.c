@@ -1,6 +1,7 @@
+/* Arrays that a composed op makes directly, handed to its scope. */
 #include "ndarray/ops/compose.h"
 
-#include "ndarray/core/clone.h"
+#include "ndarray/ops/cloning.h"
 #include "ndarray/ops/scope.h"
 
 static bool make_room(tarry_scope *scope) {

@@ -1,3 +1,4 @@
+/* The checks on a registered row, and its copy in one block. */
 #include "ndarray/ops/definition.h"
 
 #include <stdlib.h>
@@ -6,7 +7,9 @@
 #include "ndarray/ops/attrs.h"
 
 enum {
-    MAX_INPUTS = 64
+    MAX_INPUTS = 64,
+    KINDS = TARRY_OP_ELEMENTWISE | TARRY_OP_REDUCE | TARRY_OP_PRODUCT,
+    TRAITS = TARRY_OP_CONSTANT | TARRY_OP_PICKS | TARRY_OP_BY_VALUE,
 };
 
 static const char *const one_output[] = {"result"};
@@ -35,6 +38,8 @@ static tarry_error *check_param(const tarry_op *op, size_t index) {
             return tarry__invalid("two parameters are named '%s'", param->name);
     }
     if (index < op->input_count) {
+        if (param->flags & TARRY_PARAM_INDICES && param->flags & TARRY_PARAM_MASK)
+            return tarry__invalid("input '%s' cannot be both indices and a mask", param->name);
         bool variadic = param->type == TARRY_PARAM_ARRAYS && op->input_count == 1;
         return param->type == TARRY_PARAM_ARRAY || variadic
                    ? NULL
@@ -66,8 +71,11 @@ static tarry_error *check_row(const tarry_op *op) {
     if ((op->input_count && !op->inputs) || (op->attr_count && !op->attrs) || !op->outputs)
         return tarry__invalid("'%s' counts inputs, attributes or outputs whose list is NULL",
                               op->name);
-    if (op->flags)
-        return tarry__invalid("'%s' has flags, but they must be 0", op->name);
+    if (op->flags & ~(uint64_t)(KINDS | TRAITS))
+        return tarry__invalid("'%s' has flags that only built-in ops or the table may set",
+                              op->name);
+    if (__builtin_popcountll(op->flags & KINDS) > 1)
+        return tarry__invalid("'%s' has the flags of more than one kind", op->name);
     for (size_t i = 0; !error && i < op->input_count + op->attr_count; i++)
         error = check_param(op, i);
     for (size_t i = 0; !error && i < op->output_count; i++)
@@ -119,7 +127,7 @@ static tarry_op keep_row(block *into, const tarry_op *op) {
     for (size_t i = 0; i < op->output_count; i++)
         outputs[i] = keep_text(into, op->outputs[i]);
     kept.outputs = keep(into, outputs, op->output_count * sizeof *outputs);
-    kept.flags = op->output_count == 1 ? TARRY_OP_INTO : 0;
+    kept.flags |= op->output_count == 1 ? TARRY_OP_INTO : 0;
     return kept;
 }
 

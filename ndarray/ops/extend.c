@@ -5,6 +5,7 @@
 #include "engine/base/sized.h"
 #include "engine/queue/task.h"
 #include "ndarray/ops/definition.h"
+#include "ndarray/ops/param.h"
 #include "ndarray/ops/table.h"
 
 typedef struct {
@@ -15,7 +16,6 @@ typedef struct {
 } user_op;
 
 struct tarry_call {
-    const tarry_op *op;
     const tarry__call *call;
     tarry_operand *operands; /* the inputs, then in a kernel the outputs */
     tarry__layout *results;  /* in the shape rule, else NULL */
@@ -26,44 +26,82 @@ static tarry_operand operand_of(const tarry__view *view) {
     return (tarry_operand){view->data, size, view->shape, view->ndim, .dtype = view->dtype};
 }
 
+/* The dtype in which the user's functions get an input. */
+static tarry_dtype presented_dtype(const tarry__call *call, size_t index, tarry_dtype promoted) {
+    bool is_promoted = call->op->flags & TARRY_OP_ELEMENTWISE &&
+                       tarry__is_given(&call->inputs[index]) &&
+                       tarry__input_role(call->op, index, call->input_count) == TARRY_ROLE_VALUES;
+    return is_promoted ? promoted : call->inputs[index].dtype;
+}
+
+/* `common` is a map's shape, or else NULL. */
+static tarry_error *check_outputs(const tarry_op *op, const tarry__layout *results,
+                                  const tarry__layout *common) {
+    for (size_t i = 0; i < op->output_count; i++) {
+        if (results[i].dtype == TARRY_NO_DTYPE)
+            return tarry__invalid("the shape rule did not set the output '%s'", op->outputs[i]);
+        if (common && !TARRY__SAME_SHAPE(&results[i], common))
+            return tarry__invalid(
+                "the op is elementwise, but its shape rule gave %s for inputs of %s",
+                TARRY__SHAPE(&results[i]), TARRY__SHAPE(common));
+    }
+    return NULL;
+}
+
 static tarry_error *infer(const tarry__call *call, tarry__layout *results) {
     const user_op *self = (const user_op *)call->rules;
-    const tarry_op *op = &self->row.op;
+    const tarry_op *op = call->op;
+    const bool is_map = op->flags & TARRY_OP_ELEMENTWISE && call->input_count > 0;
+    const tarry_dtype promoted = tarry__promoted_values(op, call->inputs, call->input_count);
+    tarry__layout common;
+    size_t bytes = 0;
+    tarry_error *error = is_map ? tarry__call_broadcast_shape(call, promoted, &common) : NULL;
+    if (is_map && !error)
+        error = tarry__check_shape(TARRY_BOOL, common.shape, common.ndim, &bytes);
+    if (error)
+        return error;
     tarry_operand *operands = malloc((call->input_count + 1) * sizeof *operands);
     if (!operands)
         return tarry__no_memory();
-    for (size_t i = 0; i < call->input_count; i++)
-        operands[i] = operand_of(&call->inputs[i]);
+    for (size_t i = 0; i < call->input_count; i++) {
+        tarry__view view = call->inputs[i];
+        if (is_map && tarry__is_given(&view))
+            view = (tarry__view){.shape = common.shape,
+                                 .ndim = common.ndim,
+                                 .dtype = presented_dtype(call, i, promoted)};
+        operands[i] = operand_of(&view);
+    }
     for (size_t i = 0; i < op->output_count; i++)
         results[i].dtype = TARRY_NO_DTYPE;
-    tarry_error *error =
-        self->definition.infer(&(tarry_call){op, call, operands, results}, self->definition.data);
+    error = self->definition.infer(&(tarry_call){call, operands, results}, self->definition.data);
     free(operands);
-    for (size_t i = 0; !error && i < op->output_count; i++) {
-        if (results[i].dtype == TARRY_NO_DTYPE)
-            error = tarry__invalid("the shape rule did not set the output '%s'", op->outputs[i]);
-    }
-    return error;
+    return error ? error : check_outputs(op, results, is_map ? &common : NULL);
 }
 
 static tarry_error *run(tarry__call *call) {
     const user_op *self = (const user_op *)call->rules;
-    const tarry_op *op = &self->row.op;
+    const tarry_op *op = call->op;
+    const tarry_dtype promoted = tarry__promoted_values(op, call->inputs, call->input_count);
     tarry_operand *operands =
-        tarry__call_scratch(call, (call->input_count + op->output_count) * sizeof *operands);
+        tarry__call_scratch(call, tarry__call_operand_count(call) * sizeof *operands);
     if (!operands)
         return tarry__no_memory();
     for (size_t i = 0; i < call->input_count; i++) {
-        tarry__view dense = call->inputs[i];
+        const tarry__view *input = &call->inputs[i];
+        tarry__view shaped = op->flags & TARRY_OP_ELEMENTWISE ? *call->outputs : *input,
+                    dense = {0};
+        tarry_dtype dtype = presented_dtype(call, i, promoted);
         tarry_error *error =
-            dense.dtype ? tarry__call_dense(call, &call->inputs[i], dense.dtype, &dense) : NULL;
+            dtype ? tarry__call_broadcast(call, input, &shaped, dtype, &dense) : NULL;
         if (error)
             return error;
-        operands[i] = operand_of(&dense);
+        shaped.data = dense.data;
+        shaped.dtype = dtype;
+        operands[i] = operand_of(dtype ? &shaped : input);
     }
     for (size_t i = 0; i < op->output_count; i++)
         operands[call->input_count + i] = operand_of(&call->outputs[i]);
-    return self->definition.kernel(&(tarry_call){op, call, operands, NULL}, self->definition.data);
+    return self->definition.kernel(&(tarry_call){call, operands, NULL}, self->definition.data);
 }
 
 static tarry_error *add(user_op *self, const tarry_op_definition *given) {
@@ -105,13 +143,13 @@ const tarry_operand *tarry_call_input(const tarry_call *call, size_t index) {
 }
 
 const tarry_operand *tarry_call_output(const tarry_call *call, size_t index) {
-    if (!call || call->results || index >= call->op->output_count)
+    if (!call || call->results || index >= call->call->op->output_count)
         return NULL;
     return &call->operands[call->call->input_count + index];
 }
 
 const tarry_value *tarry_call_attr(const tarry_call *call, size_t index) {
-    return call && index < call->op->attr_count ? &call->call->attrs[index] : NULL;
+    return call && index < call->call->op->attr_count ? &call->call->attrs[index] : NULL;
 }
 
 tarry_error *tarry_call_set_output(tarry_call *call, size_t index, tarry_dtype dtype,
@@ -120,9 +158,9 @@ tarry_error *tarry_call_set_output(tarry_call *call, size_t index, tarry_dtype d
         return tarry__null_argument("call");
     if (!call->results)
         return tarry__invalid("%s: only the shape rule sets outputs", __func__);
-    if (index >= call->op->output_count)
+    if (index >= call->call->op->output_count)
         return tarry__invalid("%s: there is no output %zu among %zu", __func__, index,
-                              call->op->output_count);
+                              call->call->op->output_count);
     size_t bytes = 0;
     tarry_error *error = tarry__check_shape(dtype, shape, ndim, &bytes);
     if (!error)

@@ -1,5 +1,6 @@
 # Reads the TARRY__OP declarations in the given sources; op.h describes them. With -v part=header it
-# writes <tarry/ops.h>, and with -v part=source the table's rows and the typed wrappers.
+# writes <tarry/ops.h>, with -v part=source the table's rows and the typed wrappers, and with
+# -v part=rows the header that names those rows.
 # Run it with LC_ALL=C, so that names sort as strcmp has them.
 
 BEGIN {
@@ -9,6 +10,18 @@ BEGIN {
     split("bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64", words, " ")
     for (i in words)
         dtype_number[words[i]] = i
+    input_flags["floats"] = "TARRY_PARAM_FLOATS"
+    input_flags["numbers"] = "TARRY_PARAM_INTEGERS | TARRY_PARAM_FLOATS"
+    input_flags["bits"] = "TARRY_PARAM_BOOLS | TARRY_PARAM_INTEGERS"
+    input_flags["indices"] = "TARRY_PARAM_INDICES"
+    input_flags["counts"] = "TARRY_PARAM_INDICES | " input_flags["bits"]
+    input_flags["mask"] = "TARRY_PARAM_MASK"
+    input_flags["condition"] = "TARRY_PARAM_MASK | TARRY_PARAM_BOOLS | " input_flags["numbers"]
+    kind_flag["MAP"] = "TARRY_OP_ELEMENTWISE"
+    kind_flag["REDUCE"] = "TARRY_OP_REDUCE"
+    kind_flag["PRODUCT"] = "TARRY_OP_PRODUCT"
+    kind_flag["VIEW"] = "TARRY_OP_VIEW"
+    kind_flag["OTHER"] = "0"
 }
 
 function fail(message) {
@@ -24,6 +37,13 @@ function trim(text) {
 
 function join(list, item) {
     return list == "" ? item : list ", " item
+}
+
+# Takes all up to the next comma off the front of `rest`, and gives it.
+function take_word(    word) {
+    word = trim(substr(rest, 1, index(rest, ",") - 1))
+    rest = substr(rest, index(rest, ",") + 1)
+    return word
 }
 
 # Takes adjacent string literals off the front of `rest`, and gives their text.
@@ -72,7 +92,10 @@ function add_input(label, flags, variadic) {
 }
 
 function add_attr(label, type, fallback, flags,    choices, value, absent) {
-    if (type ~ /\|/) {
+    if (type ~ /^dtype of / && substr(type, 10) in input_flags) {
+        flags = flags " | " input_flags[substr(type, 10)]
+        type = "dtype"
+    } else if (type ~ /\|/) {
         choices = type
         type = "choice"
     } else if (!(type in is_type)) {
@@ -108,7 +131,7 @@ function add_attr(label, type, fallback, flags,    choices, value, absent) {
     attr_values = join(attr_values, fallback != "" && absent != "" ? "tarry__unless(" absent ", " value ")" : value)
 }
 
-function read_parameters(text,    items, count, slash, keyword, i, halves, flags, fallback) {
+function read_parameters(text,    items, count, slash, keyword, i, halves, flags, fallback, label, type) {
     parameters = input_rows = attr_rows = input_names = attr_values = ""
     input_count = attr_count = 0
     input_arguments = "NULL, 0"
@@ -126,28 +149,35 @@ function read_parameters(text,    items, count, slash, keyword, i, halves, flags
             flags = flags " | TARRY_PARAM_OPTIONAL"
         if (sub(/ or none$/, "", halves[1]))
             flags = flags " | TARRY_PARAM_NULLABLE"
-        if (sub(/^\*/, "", halves[1])) {
-            add_input(halves[1], "TARRY_PARAM_POSITIONAL_ONLY | TARRY_PARAM_UNPACKED", 1)
+        type = split(halves[1], halves, / *: */) > 1 ? halves[2] : ""
+        label = halves[1]
+        if (type in input_flags)
+            flags = flags " | " input_flags[type]
+        if (type != "" && !(type in input_flags))
+            add_attr(label, type, fallback, flags)
+        else if (sub(/^\*/, "", label)) {
+            add_input(label, "TARRY_PARAM_POSITIONAL_ONLY | TARRY_PARAM_UNPACKED", 1)
             keyword = 1
-        } else if (split(halves[1], halves, / *: */) > 1)
-            add_attr(halves[1], halves[2], fallback, flags)
-        else if (sub(/\.\.\.$/, "", halves[1]))
-            add_input(halves[1], flags, 1)
+        } else if (sub(/\.\.\.$/, "", label))
+            add_input(label, flags, 1)
         else
-            add_input(halves[1], flags, 0)
+            add_input(label, flags, 0)
     }
 }
 
-function table_flags(body, outputs,    flags) {
-    flags = "0"
-    if (body ~ /TARRY__ELEMENTWISE/)
-        flags = flags " | TARRY_OP_ELEMENTWISE"
-    if (body ~ /\.view|TARRY__VIEWS/)
-        flags = flags " | TARRY_OP_VIEW"
-    if (body ~ /\.run/ && outputs == 1)
+function table_flags(traits, body, outputs,    words, count, flags, i) {
+    count = split(traits, words, / *\| */)
+    if (!(words[1] in kind_flag))
+        fail("unknown kind '" words[1] "'")
+    if ((words[1] == "MAP") != (body ~ /\.step/))
+        fail("a map has a step, and no other op does")
+    flags = kind_flag[words[1]]
+    for (i = 2; i <= count; i++)
+        flags = flags " | TARRY_OP_" words[i]
+    if (input_count == 0)
+        flags = flags " | TARRY_OP_CONSTANT"
+    if (body ~ /\.run|\.step/ && outputs == 1)
         flags = flags " | TARRY_OP_INTO"
-    if (body ~ /TARRY__WAITS/)
-        flags = flags " | TARRY_OP_WAITS"
     return flags
 }
 
@@ -172,17 +202,17 @@ function add_row(doc, outputs, output_count, flags,    quoted, i) {
         attr_count ", " name "_outputs, " output_count ", " flags "},\n    &tarry__rules_" name ", &" name "_gradient_rule, true};\n"
 }
 
-function add_op(text,    signature, doc, halves, outputs, output_count, flags, op, arguments, i, pointers, stores) {
+function add_op(text,    traits, signature, doc, halves, outputs, output_count, flags, op, arguments, i, pointers, stores) {
     rest = substr(text, index(text, "(") + 1)
-    name = trim(substr(rest, 1, index(rest, ",") - 1))
+    name = take_word()
     if (name in source)
         fail("declared twice")
-    rest = substr(rest, index(rest, ","))
+    traits = take_word()
     signature = take_string()
     doc = take_string()
     output_count = split(split(signature, halves, / *-> */) > 1 ? halves[2] : "result", outputs, /, */)
     read_parameters(halves[1])
-    flags = table_flags(rest, output_count)
+    flags = table_flags(traits, rest, output_count)
     if (sub(/\.\.\.$/, "", outputs[1]))
         flags = flags " | TARRY_OP_LIST"
     names[++op_count] = name
@@ -230,9 +260,17 @@ function write_header(    i) {
     print "#endif"
 }
 
+function write_rows(    i) {
+    print "/* The rows of the built-in ops. This file is generated. */"
+    print "#ifndef TARRY_OPS_ROWS_H\n#define TARRY_OPS_ROWS_H\n\n#include \"ndarray/ops/table.h\"\n"
+    for (i = 1; i <= op_count; i++)
+        print "extern const tarry__op_row tarry__op_" names[i] ";"
+    print "\n#endif"
+}
+
 function write_source(    i) {
     print "/* The op table's rows and the typed wrappers. This file is generated. */"
-    print "#include <math.h>\n#include <tarry/ops.h>\n\n#include \"ndarray/ops/attrs.h\"\n#include \"ndarray/ops/table.h\"\n"
+    print "#include <math.h>\n#include <tarry/ops.h>\n\n#include \"ndarray/ops/attrs.h\"\n#include \"ndarray/ops/rows.h\"\n"
     for (i = 1; i <= op_count; i++)
         print source[names[i]]
     print "const tarry__op_row *const tarry__builtin_ops[] = {"
@@ -260,6 +298,8 @@ END {
     sort_names()
     if (part == "header")
         write_header()
+    else if (part == "rows")
+        write_rows()
     else
         write_source()
 }

@@ -1,14 +1,19 @@
-/* The one way in for every op: check the call, make the results, and launch it. */
+/* The one way in for every op. A call is checked (check.h), offered to recorders, and performed: as
+ * a view, as other ops, or by launching it (plan/launch.h). */
 #ifndef TARRY_OPS_INVOKE_H
 #define TARRY_OPS_INVOKE_H
 
-#include "ndarray/core/array.h"
+#include "ndarray/ops/scope.h"
 #include "ndarray/ops/table.h"
 
-/* For an op that is not composed, on an open engine and with no scope. With a destination `to`
- * there are no results; without, `results` receives new references. */
-tarry_error *tarry__invoke(tarry_engine *engine, const tarry__op_row *row, tarry_array *to,
-                           tarry_array *const *inputs, size_t input_count, const tarry_value *attrs,
-                           size_t attr_count, tarry_array **results);
+/* Offers a checked call to the next recorder, or with none left performs it. The scope owns the
+ * results, or has the error. */
+bool tarry__dispatch(tarry_scope *scope, tarry__call *call);
+
+/* The same without offering it to recorders, which still get the ops inside a composed one. */
+bool tarry__perform(tarry_scope *scope, tarry__call *call);
+
+/* A dense copy that no recorder sees, of an array whose engine is open. */
+tarry_error *tarry__array_copy_new(tarry_array *array, tarry_array **out);
 
 #endif

@@ -1,11 +1,10 @@
-/* A chunk's followings are a list under its variable's lock. Those of a recorder that is gone leave
- * the list when it is next searched. */
+/* Finding the recorders that follow a chunk. The followings of one that is gone leave the chunk
+ * when it is next searched. */
 #include "ndarray/ops/recorder.h"
 
 #include <stdlib.h>
 
-#include "engine/room.h"
-#include "ndarray/ops/table.h"
+#define EACH_FOLLOWING(each, list) TARRY__EACH (tarry__following, each, list, attachment.link)
 
 uint64_t tarry__recorder_clock(void) {
     static atomic_uint_fast64_t ticks;
@@ -67,45 +66,42 @@ tarry_error *tarry__recorder_check_order(tarry__recorder *self) {
                     : NULL;
 }
 
-void tarry__followings_free(tarry__following *first) {
-    for (tarry__following *next; first; first = next) {
-        next = first->next;
-        if (first->recorder->kind->forget)
-            first->recorder->kind->forget(first->note);
-        let_go(first->recorder);
-        free(first);
-    }
+static void destroy_following(tarry__attachment *attachment) {
+    tarry__following *following = (tarry__following *)attachment;
+    if (following->recorder->kind->forget)
+        following->recorder->kind->forget(following->note);
+    let_go(following->recorder);
+    free(following);
 }
 
 /* Takes the lock, and gives the followings that have left, for `unlock`. */
-static tarry__following *lock(tarry__chunk *chunk) {
-    tarry__following *stale = NULL, *kept = NULL, **end = &kept;
+static tarry__list lock(tarry__chunk *chunk) {
+    tarry__list stale = {0};
     tarry__lock_acquire(&chunk->variable.lock);
-    for (tarry__following *each = chunk->followings, *next; each; each = next) {
-        next = each->next;
-        if (each->recorder->references > 0) {
-            *end = each;
-            end = &each->next;
-        } else {
-            each->next = stale;
-            stale = each;
+    EACH_FOLLOWING(each, &chunk->attachments) {
+        if (each->recorder->references == 0) {
+            tarry__list_remove(&chunk->attachments, &each->attachment.link);
+            tarry__list_append(&stale, &each->attachment.link);
         }
     }
-    *end = NULL;
-    atomic_store_explicit(&chunk->followings, kept, memory_order_relaxed);
     return stale;
 }
 
-static void unlock(tarry__chunk *chunk, tarry__following *stale) {
+static void unlock(tarry__chunk *chunk, tarry__list stale) {
+    atomic_store_explicit(&chunk->has_attachments, !tarry__list_is_empty(&chunk->attachments),
+                          memory_order_relaxed);
     tarry__lock_release(&chunk->variable.lock);
-    tarry__followings_free(stale);
+    EACH_FOLLOWING(each, &stale) {
+        destroy_following(&each->attachment);
+    }
 }
 
 static tarry__following *search(const tarry__recorder *recorder, const tarry__chunk *chunk) {
-    tarry__following *found = chunk->followings;
-    while (found && found->recorder != recorder)
-        found = found->next;
-    return found;
+    EACH_FOLLOWING(each, &chunk->attachments) {
+        if (each->recorder == recorder)
+            return each;
+    }
+    return NULL;
 }
 
 tarry__following *tarry__following_find(const tarry__recorder *recorder, tarry__chunk *chunk) {
@@ -121,11 +117,14 @@ tarry__following *tarry__following_add(tarry__recorder *recorder, tarry__chunk *
     tarry__following *added = malloc(sizeof *added);
     if (!added)
         return NULL;
-    tarry__following *stale = lock(chunk), *found = search(recorder, chunk);
+    tarry__list stale = lock(chunk);
+    tarry__following *found = search(recorder, chunk);
     if (!found) {
-        *added = (tarry__following){chunk->followings, keep(recorder), note,
+        *added = (tarry__following){{.destroy = destroy_following},
+                                    keep(recorder),
+                                    note,
                                     tarry__variable_version(&chunk->variable)};
-        atomic_store_explicit(&chunk->followings, added, memory_order_relaxed);
+        tarry__list_append(&chunk->attachments, &added->attachment.link);
     }
     unlock(chunk, stale);
     if (found)
@@ -133,24 +132,24 @@ tarry__following *tarry__following_add(tarry__recorder *recorder, tarry__chunk *
     return found ? found : added;
 }
 
-/* The scope may be NULL, for one that has no recorder. */
-static bool looks_on(const tarry__recorder *recorder, const tarry_scope *scope) {
-    if (scope && scope->inner && recorder->level >= scope->inner->level)
-        return false;
-    return recorder->is_everywhere || (scope && recorder == scope->recorder);
+static bool looks_on(const tarry__recorder *recorder, const tarry__recorder *own,
+                     const tarry__recorder *inner) {
+    return (!inner || recorder->level < inner->level) &&
+           (recorder->is_everywhere || recorder == own);
 }
 
 /* Consumes `best`. The locks of a forked engine's chunks may be taken for good. */
-static tarry__recorder *newer_follower(const tarry_scope *scope, const tarry_array *array,
-                                       tarry__recorder *best) {
+static tarry__recorder *newer_follower(const tarry__recorder *own, const tarry__recorder *inner,
+                                       const tarry_array *array, tarry__recorder *best) {
     if (!array || !tarry__may_be_followed(array->chunk) ||
         tarry__engine_is_forked(tarry__array_engine(array)))
         return best;
     for (;;) {
         tarry__recorder *found = best;
-        tarry__following *stale = lock(array->chunk);
-        for (tarry__following *each = array->chunk->followings; each; each = each->next) {
-            if (looks_on(each->recorder, scope) && (!found || each->recorder->level > found->level))
+        tarry__list stale = lock(array->chunk);
+        EACH_FOLLOWING(each, &array->chunk->attachments) {
+            if (looks_on(each->recorder, own, inner) &&
+                (!found || each->recorder->level > found->level))
                 found = each->recorder;
         }
         bool is_held = found == best || tarry__try_to_retain(&found->references);
@@ -162,68 +161,23 @@ static tarry__recorder *newer_follower(const tarry_scope *scope, const tarry_arr
     }
 }
 
-tarry__recorder *tarry__recorder_newest(const tarry_scope *scope, tarry_array *const *arrays,
-                                        size_t count) {
-    tarry__recorder *best = NULL;
+tarry__recorder *tarry__recorder_search(const tarry__recorder *own, const tarry__recorder *inner,
+                                        tarry_array *const *arrays, size_t count,
+                                        tarry__recorder *best) {
     for (size_t i = 0; i < count; i++)
-        best = newer_follower(scope, arrays[i], best);
+        best = newer_follower(own, inner, arrays[i], best);
     return best;
 }
 
+tarry__recorder *tarry__recorder_next(tarry__recorder *own, const tarry__recorder *inner,
+                                      const tarry__call *call) {
+    tarry__recorder *next = own && looks_on(own, own, inner) ? tarry__recorder_retain(own) : NULL;
+    next = tarry__recorder_search(own, inner, call->arrays, call->input_count, next);
+    return newer_follower(own, inner, call->to, next);
+}
+
 bool tarry_array_is_recorded(const tarry_array *array) {
-    tarry__recorder *follower = newer_follower(NULL, array, NULL);
+    tarry__recorder *follower = newer_follower(NULL, NULL, array, NULL);
     tarry__recorder_release(follower);
     return follower;
-}
-
-static bool offer(tarry_scope *scope, const tarry__request *request) {
-    tarry__recorder *next = scope->recorder && looks_on(scope->recorder, scope)
-                                ? tarry__recorder_retain(scope->recorder)
-                                : NULL;
-    for (size_t i = 0; i < request->input_count; i++)
-        next = newer_follower(scope, request->inputs[i], next);
-    next = newer_follower(scope, request->to, next);
-    bool done = next ? next->kind->record(next, scope, request) : tarry__perform(scope, request);
-    tarry__recorder_release(next);
-    return done;
-}
-
-/* An update has the destination's lock, and with it whatever recorders call meanwhile. */
-static _Thread_local bool is_updating;
-
-/* The engine makes an op in place one step, whichever threads update its destination. For recorders
- * it is several, such as saving the old value or writing the tangent, so those go under a lock. */
-static bool update(tarry_scope *scope, const tarry__request *request) {
-    tarry__lock *lock = &request->to->chunk->update_lock;
-    tarry_error *error = tarry__room_await(scope->engine, NULL);
-    if (error)
-        return tarry__scope_check(scope, tarry__error_wrap(error, "%s", request->op->name));
-    if (!tarry__lock_try(lock)) {
-        tarry__engine_will_block(scope->engine);
-        tarry__lock_contend(lock);
-    }
-    is_updating = true;
-    tarry__room_exemptions++;
-    bool done = offer(scope, request);
-    tarry__room_exemptions--;
-    is_updating = false;
-    tarry__lock_release(lock);
-    return done;
-}
-
-/* A recorder's own arrays need no lock. */
-static bool is_recorded_update(const tarry_scope *scope, const tarry__request *request) {
-    if (!request->to || scope->inner || tarry__array_engine(request->to) != scope->engine)
-        return false;
-    bool is_recorded = scope->recorder || tarry_array_is_recorded(request->to);
-    for (size_t i = 0; !is_recorded && i < request->input_count; i++)
-        is_recorded = tarry_array_is_recorded(request->inputs[i]);
-    return is_recorded && !is_updating;
-}
-
-bool tarry__dispatch(tarry_scope *scope, const tarry__request *request) {
-    bool is_malformed = request->input_count > 0 && !request->inputs;
-    if (is_malformed || ((const tarry__op_row *)request->op)->rules->view)
-        return tarry__perform(scope, request);
-    return is_recorded_update(scope, request) ? update(scope, request) : offer(scope, request);
 }

@@ -10,11 +10,13 @@
 
 #include <threads.h>
 
-#include "ndarray/ops/scope.h"
+#include "ndarray/core/call.h"
+
+typedef struct tarry__recorder tarry__recorder;
 
 typedef struct {
-    /* Does what the request asks, as tarry__dispatch does. */
-    bool (*record)(tarry__recorder *self, tarry_scope *scope, const tarry__request *request);
+    /* Does all that tarry__dispatch would do with the call. */
+    bool (*record)(tarry__recorder *self, tarry_scope *scope, tarry__call *call);
     /* Gives up what the recorder holds. Its memory goes later, with its last following. */
     void (*destroy)(tarry__recorder *self);
     /* Frees the note of a following, or is NULL. */
@@ -34,9 +36,10 @@ struct tarry__recorder {
     tarry__recorder *inner; /* under the lock; kept: a newer one that has passed it an op */
 };
 
-/* One recorder's interest in one chunk. It lasts for as long as both do. */
+/* One recorder's interest in one chunk. It lasts for as long as both do. A chunk has no other
+ * attachments. */
 typedef struct tarry__following {
-    struct tarry__following *next;
+    tarry__attachment attachment;
     tarry__recorder *recorder; /* kept */
     void *note;
     /* The chunk's version, once the writes that the recorder has seen begin have been pushed. */
@@ -69,19 +72,21 @@ tarry__following *tarry__following_find(const tarry__recorder *recorder, tarry__
 /* Gives the following, which has another note if it was there already. NULL when out of memory. */
 tarry__following *tarry__following_add(tarry__recorder *recorder, tarry__chunk *chunk, void *note);
 
-void tarry__followings_free(tarry__following *first);
-
 /* If not, nobody follows it. */
 static inline bool tarry__may_be_followed(const tarry__chunk *chunk) {
-    return atomic_load_explicit(&chunk->followings, memory_order_relaxed);
+    return atomic_load_explicit(&chunk->has_attachments, memory_order_relaxed);
 }
 
-/* A reference to the newest of the recorders that look on in the scope and follow one of the
- * arrays, or NULL. Any of the arrays may be NULL. */
-tarry__recorder *tarry__recorder_newest(const tarry_scope *scope, tarry_array *const *arrays,
-                                        size_t count);
+/* A reference to the newest recorder that follows one of the arrays and looks on, or else `best`,
+ * which it consumes. Those look on that do so everywhere or are `own`, and are older than `inner`.
+ * These three, and any of the arrays, may be NULL. */
+tarry__recorder *tarry__recorder_search(const tarry__recorder *own, const tarry__recorder *inner,
+                                        tarry_array *const *arrays, size_t count,
+                                        tarry__recorder *best);
 
-/* Offers the request to the next recorder, or with none left performs it. */
-bool tarry__dispatch(tarry_scope *scope, const tarry__request *request);
+/* A reference to the next recorder that is to be offered the call, or NULL. `own` is offered every
+ * call, whatever it follows. */
+tarry__recorder *tarry__recorder_next(tarry__recorder *own, const tarry__recorder *inner,
+                                      const tarry__call *call);
 
 #endif

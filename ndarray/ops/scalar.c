@@ -19,6 +19,7 @@ static tarry_array *own_scalar(tarry_scope *scope, const tarry_value *value, tar
     if (!scope || scope->error ||
         !tarry__scope_check(scope, tarry__engine_check(scope->engine, function)))
         return NULL;
+    TARRY__WITH_PRIORITY_OF(scope);
     tarry_array *array = NULL;
     tarry_error *error = value ? tarry__scope_reserve(scope, 1) : tarry__invalid("value is NULL");
     if (!error)

@@ -1,9 +1,7 @@
-/* Scopes: who owns an op's results, and where its error goes. */
+/* Opening and closing scopes, and dropping what they own. */
 #include "ndarray/ops/scope.h"
 
 #include <stdlib.h>
-
-#include "ndarray/ops/recorder.h"
 
 enum {
     FIRST_CAPACITY = 16
@@ -17,9 +15,14 @@ tarry_scope *tarry_scope_open(tarry_engine *engine) {
     return scope;
 }
 
-bool tarry__scope_check(tarry_scope *scope, tarry_error *error) {
-    if (!error)
-        return true;
+void tarry_scope_set_priority(tarry_scope *scope, int32_t priority) {
+    if (!scope)
+        return;
+    scope->priority = priority;
+    scope->has_priority = true;
+}
+
+bool tarry__scope_fail(tarry_scope *scope, tarry_error *error) {
     if (scope->error)
         tarry_error_release(error);
     else
@@ -27,9 +30,7 @@ bool tarry__scope_check(tarry_scope *scope, tarry_error *error) {
     return false;
 }
 
-tarry_error *tarry__scope_reserve(tarry_scope *scope, size_t more) {
-    if (scope->count + more <= scope->capacity)
-        return NULL;
+tarry_error *tarry__scope_grow(tarry_scope *scope, size_t more) {
     size_t capacity = 2 * scope->capacity + more + FIRST_CAPACITY;
     tarry_array **owned = realloc(scope->owned, capacity * sizeof(tarry_array *));
     if (!owned)
@@ -42,11 +43,6 @@ tarry_error *tarry__scope_reserve(tarry_scope *scope, size_t more) {
 static void place(tarry_scope *scope, size_t slot, tarry_array *array) {
     scope->owned[slot] = array;
     atomic_store_explicit(&array->scope_slot, slot, memory_order_relaxed);
-}
-
-tarry_array *tarry__scope_own(tarry_scope *scope, tarry_array *array) {
-    place(scope, scope->count++, array);
-    return array;
 }
 
 static void drop_at(tarry_scope *scope, size_t slot) {

@@ -39,6 +39,12 @@ const tarry_op *tarry_table_find(const char *name) {
     return op;
 }
 
+bool tarry_table_has_gradient(const tarry_op *op) {
+    if (!op || op->flags & TARRY_OP_CONSTANT)
+        return false;
+    return tarry__is_builtin(op) || atomic_load(((const tarry__op_row *)op)->gradient_rule);
+}
+
 tarry_error *tarry__table_add(const tarry__op_row *row) {
     bool taken = find_builtin(row->op.name);
     for (size_t slot = 0; !taken && slot < MAX_USER_OPS; slot++) {

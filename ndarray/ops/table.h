@@ -1,4 +1,5 @@
-/* The op table. generate.awk writes its rows from the ops' declarations. */
+/* The op table. generate.awk writes its rows from the ops' declarations, and rows.h, which names
+ * each as tarry__op_NAME. */
 #ifndef TARRY_OPS_TABLE_H
 #define TARRY_OPS_TABLE_H
 
@@ -17,7 +18,9 @@ typedef struct {
 extern const tarry__op_row *const tarry__builtin_ops[];
 extern const size_t tarry__builtin_op_count;
 
-extern const tarry__op_row tarry__op_copy;
+static inline const tarry__op_rules *tarry__rules_of(const tarry_op *op) {
+    return ((const tarry__op_row *)op)->rules;
+}
 
 static inline bool tarry__is_builtin(const tarry_op *op) {
     return ((const tarry__op_row *)op)->is_builtin;

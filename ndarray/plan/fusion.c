@@ -1,4 +1,4 @@
-/* A group of elementwise jobs of one shape becomes a program, with a step for each.
+/* A group of calls of maps of one shape becomes a program, with a step for each.
  *
  * Within a group, a chunk that is written is used through one view only. So each element passes
  * through the steps on its own, and a step that reads such a chunk can take the value straight from
@@ -7,9 +7,9 @@
  * that of an input which nobody else can see. */
 #include "ndarray/plan/fusion.h"
 
+#include "engine/group.h"
 #include "ndarray/core/task_team.h"
 #include "ndarray/kernels/map/copy.h"
-#include "ndarray/ops/map/elementwise.h"
 
 _Static_assert(TARRY__MAX_GROUP <= TARRY__MAX_STEPS, "a group fits in a program");
 
@@ -38,7 +38,7 @@ typedef struct {
 
 typedef struct {
     size_t count;
-    tarry__job *jobs[TARRY__MAX_GROUP];
+    tarry__call *calls[TARRY__MAX_GROUP];
     tarry__step steps[TARRY__MAX_GROUP];
     used_chunk *outputs[TARRY__MAX_GROUP];
     uint32_t live; /* a bit for each step that is not dropped */
@@ -46,63 +46,57 @@ typedef struct {
     used_chunk used[MAX_USED];
 } plan;
 
-static const tarry__view *output_of(const tarry__job *job) {
-    return &job->views[job->call.input_count];
-}
-
 /* Whether the user meets the writer's output chunk only through the writer's own view. */
-static bool respects(const tarry__job *user, const tarry__job *writer) {
-    const tarry__job_operand *written = &writer->operands[writer->call.input_count];
-    for (size_t i = 0; i <= user->call.input_count; i++) {
-        const tarry__job_operand *used = &user->operands[i];
+static bool respects(const tarry__call *user, const tarry__call *writer) {
+    const tarry__location *written = &writer->locations[writer->input_count];
+    for (size_t i = 0; i <= user->input_count; i++) {
+        const tarry__location *used = &user->locations[i];
         if (used->chunk == written->chunk &&
             (used->offset != written->offset ||
-             !tarry__same_layout(&user->views[i], output_of(writer))))
+             !tarry__same_layout(&user->views[i], writer->outputs)))
             return false;
     }
     return true;
 }
 
+/* A group runs at the priority of its first member. */
 static bool fit(const void *first, const void *second) {
-    return TARRY__SAME_SHAPE(output_of(first), output_of(second)) && respects(first, second) &&
-           respects(second, first);
+    const tarry__call *a = first, *b = second;
+    return a->priority == b->priority && TARRY__SAME_SHAPE(a->outputs, b->outputs) &&
+           respects(a, b) && respects(b, a);
 }
 
-static used_chunk *use(plan *self, const tarry__job *job, size_t operand) {
-    tarry__chunk *chunk = job->operands[operand].chunk;
+static used_chunk *use(plan *self, const tarry__call *call, size_t operand) {
+    tarry__chunk *chunk = call->locations[operand].chunk;
     used_chunk *used = self->used;
     while (used < self->used + self->used_count && used->chunk != chunk)
         used++;
     if (used == self->used + self->used_count) {
         self->used_count++;
-        *used = (used_chunk){chunk, &job->views[operand], .has_one_view = true,
+        *used = (used_chunk){chunk, &call->views[operand], .has_one_view = true,
                              .last_write = NO_STEP, .last_load = NO_STEP};
     }
-    used->has_one_view &=
-        job->operands[operand].offset == 0 && tarry__same_layout(used->view, &job->views[operand]);
+    used->has_one_view &= call->locations[operand].offset == 0 &&
+                          tarry__same_layout(used->view, &call->views[operand]);
     return used;
 }
 
 static used_chunk *chunk_behind(plan *self, size_t step, const tarry__view *view) {
-    return use(self, self->jobs[step], (size_t)(view - self->jobs[step]->views));
+    return use(self, self->calls[step], (size_t)(view - self->calls[step]->views));
 }
 
 static void add_step(plan *self, const tarry_task *member) {
     size_t index = self->count++;
-    tarry__job *job = self->jobs[index] = member->data;
+    tarry__call *call = self->calls[index] = member->data;
     tarry__step *step = &self->steps[index];
-    job->call.outputs = output_of(job);
-    if (job->call.rules->flags & TARRY__CASTS)
-        tarry__cast_step(&job->call, job->result_dtype, step);
-    else
-        tarry__elementwise_step(&job->call, step);
+    *step = call->step;
     for (size_t i = 0; i < step->loop.operand_count; i++) {
         int writer = chunk_behind(self, index, step->operands[i].view)->last_write;
         if (writer != NO_STEP)
             step->operands[i] = (tarry__step_input){.step = (size_t)writer};
     }
     size_t used_before = self->used_count;
-    used_chunk *output = self->outputs[index] = use(self, job, job->call.input_count);
+    used_chunk *output = self->outputs[index] = use(self, call, call->input_count);
     output->last_write = (int)index;
     if (self->used_count > used_before)
         output->is_replaced =
@@ -188,10 +182,8 @@ static bool prepare(plan *self) {
     return found;
 }
 
-static void locate(const tarry__job *job, const tarry__view *view) {
-    size_t operand = (size_t)(view - job->views);
-    job->views[operand].data =
-        tarry__chunk_data(job->operands[operand].chunk) + job->operands[operand].offset;
+static void locate(const tarry__call *call, const tarry__view *view) {
+    tarry__call_locate(call, (size_t)(view - call->views));
 }
 
 /* Closes the gaps that dropped steps leave, points the views at their data, and gives the new
@@ -205,14 +197,14 @@ static size_t finish_steps(plan *self) {
         tarry__step step = self->steps[index];
         for (size_t i = 0; i < step.loop.operand_count; i++) {
             if (step.operands[i].view)
-                locate(self->jobs[index], step.operands[i].view);
+                locate(self->calls[index], step.operands[i].view);
             else
                 step.operands[i].step = places[step.operands[i].step];
         }
         if (step.store)
-            locate(self->jobs[index], step.store);
+            locate(self->calls[index], step.store);
         places[index] = count;
-        self->jobs[count] = self->jobs[index];
+        self->calls[count] = self->calls[index];
         self->steps[count++] = step;
     }
     return count;
@@ -239,9 +231,9 @@ static bool run(tarry__group *group) {
     if (count == 0)
         return true;
     tarry__team team =
-        tarry__task_team(group->members[0], ((tarry__job *)group->members[0]->data)->is_brief);
+        tarry__task_team(group->members[0], ((tarry__call *)group->members[0]->data)->is_brief);
     const tarry__step *last = &self.steps[count - 1];
-    if (count == 1 && (self.jobs[0]->call.rules->flags & TARRY__CASTS) &&
+    if (count == 1 && (self.calls[0]->rules->flags & TARRY__COPIES) &&
         last->store->data != last->operands->view->data)
         tarry__copy(&team, last->store, last->operands->view); /* which knows how to transpose */
     else
@@ -249,21 +241,21 @@ static bool run(tarry__group *group) {
     return true;
 }
 
-void tarry__fusion_offer(tarry__job *job, tarry__task_spec *spec) {
+void tarry__fusion_offer(tarry__call *call, tarry__task_spec *spec) {
     static const tarry__fuser fuser = {fit, run};
-    const tarry__op_rules *rules = job->call.rules;
-    if (rules->run != tarry__elementwise_run && !(rules->flags & TARRY__CASTS))
+    if (!call->rules->step)
         return;
     /* A later step takes a value as it was computed, so a destination must not round it again. */
-    int64_t size = tarry__view_size(output_of(job));
-    if (size == 0 || output_of(job)->dtype != job->result_dtype || !respects(job, job))
+    int64_t size = tarry__view_size(call->outputs);
+    if (size == 0 || call->outputs->dtype != call->result_dtype || !respects(call, call))
         return;
-    job->fuser = &fuser;
+    call->fuser = &fuser;
     spec->flags |= TARRY__TASK_FUSIBLE;
 
-    /* It is held for about as long as it would take, within these bounds. */
+    /* It is held for about as long as it would take, within these bounds. Held tasks are let go
+     * at the priority of the oldest, so only those of the usual one are held. */
     const uint64_t shortest = 200 * TARRY__MICROSECOND, longest = 4 * TARRY__MILLISECOND;
     uint64_t nanoseconds = (uint64_t)size < longest ? (uint64_t)size : longest;
-    if (size >= HELD_ELEMENTS)
+    if (size >= HELD_ELEMENTS && call->priority == 0)
         spec->patience = nanoseconds > shortest ? nanoseconds : shortest;
 }

@@ -1,3 +1,4 @@
+/* Making a copy of host data ahead of time, and handing it to its output in its turn. */
 #include "ndarray/plan/host_copy.h"
 
 #include <stdlib.h>
@@ -7,8 +8,8 @@
 #include "engine/push.h"
 #include "engine/room.h"
 #include "ndarray/core/crew.h"
-#include "ndarray/core/execute.h"
 #include "ndarray/core/host_data.h"
+#include "ndarray/core/priority.h"
 
 /* An input, and the host data that the result was made from. */
 typedef struct {
@@ -93,52 +94,53 @@ static bool push(host_copy *copy, const char *name, const tarry__dep *deps, size
     *kept = *copy;
     copy->result = NULL;
     atomic_fetch_add(&engine->pressure.pending_bytes, copy->output->variable.bytes);
-    tarry__task_spec spec = {run_as_task, kept, destroy, name, .flags = TARRY__TASK_STATIC_NAME};
+    tarry__task_spec spec = {run_as_task,
+                             kept,
+                             destroy,
+                             name,
+                             tarry__queuing_priority,
+                             .flags = TARRY__TASK_STATIC_NAME};
     bool is_pushed = tarry__push_if(engine, &spec, deps, count, &condition);
     if (!is_pushed)
         destroy(kept);
     return is_pushed;
 }
 
-static bool take_place(host_copy *copy, const char *name, tarry_array *const *arrays,
-                       tarry__dep *deps, unsigned how) {
-    size_t inputs = copy->source_count;
-    for (size_t i = 0; i <= inputs; i++) {
-        deps[i] = tarry__array_dep(arrays[i], i < inputs ? TARRY_READ : TARRY_OVERWRITE);
+static bool take_place(host_copy *copy, const tarry__call *call) {
+    tarry__dep *deps = call->deps;
+    for (size_t i = 0; i <= call->input_count; i++) {
+        deps[i] = tarry__call_dep(call, i);
         deps[i].unprepared = true;
     }
-    deps[inputs].is_first = tarry__launch_is_first(how);
-    size_t count = tarry__deps_merge(deps, inputs + 1);
-    bool is_here =
-        how & TARRY__LAUNCH_EAGER || tarry__may_run_inline(copy->output->variable.engine);
+    size_t count = tarry__deps_merge(deps, call->input_count + 1);
+    bool is_here = call->is_awaited || tarry__may_run_inline(call->engine);
     return (is_here && tarry__run_inline(deps, count, run_in_the_call, copy)) ||
-           push(copy, name, deps, count);
+           push(copy, call->op->name, deps, count);
 }
 
 /* Fills in the sources up to the first input that is not host data, and gives their count. */
-static size_t find_sources(size_t count, tarry_array *const *inputs, tarry__view *views,
-                           source *sources) {
-    for (size_t i = 0; i < count; i++) {
-        tarry__chunk *chunk = inputs[i]->chunk;
-        sources[i] = (source){chunk, tarry__host_data_get(chunk).buffer};
+static size_t find_sources(const tarry__call *call, source *sources) {
+    for (size_t i = 0; i < call->input_count; i++) {
+        const tarry_array *input = call->arrays[i];
+        sources[i] = (source){input->chunk, tarry__host_data_get(input->chunk).buffer};
         if (sources[i].buffer)
-            views[i] = tarry__host_data_view(sources[i].buffer, inputs[i]);
-        else if (inputs[i]->size > 0)
+            call->views[i] = tarry__host_data_view(sources[i].buffer, input);
+        else if (input->size > 0)
             return i;
     }
-    return count;
+    return call->input_count;
 }
 
 /* NULL after a failure, which the op's own task can meet and report. */
-static tarry__buffer *make_result(tarry__call call, tarry__view *views, const tarry_array *output) {
+static tarry__buffer *make_result(tarry__call *call, const tarry_array *output) {
     tarry__buffer *result = NULL;
-    tarry_error *error = tarry__buffer_create(tarry__array_engine(output),
-                                              tarry__array_bytes(output), false, &result);
+    tarry_error *error =
+        tarry__buffer_create(call->engine, tarry__array_bytes(output), false, &result);
     if (!error) {
-        views[call.input_count] = tarry__host_data_view(result, output);
-        tarry__team team = tarry__crew_team(tarry__array_engine(output));
-        call.team = &team;
-        error = tarry__execute(&call, views, 1, output->dtype);
+        call->views[call->input_count] = tarry__host_data_view(result, output);
+        call->is_into = call->is_flat = false;
+        tarry__team team = tarry__crew_team(call->engine);
+        error = tarry__call_run(call, &team);
     }
     if (!error)
         return result;
@@ -147,41 +149,36 @@ static tarry__buffer *make_result(tarry__call call, tarry__view *views, const ta
     return NULL;
 }
 
-static bool fills_chunk_with_integers(const tarry_array *output, const tarry__layout *result) {
+/* Only a map's destination can differ from its result in shape. */
+static bool fills_chunk_with_integers(const tarry__call *call, const tarry_array *output) {
     tarry__kind kind = tarry__dtype_kind(output->dtype);
     return (kind == TARRY__KIND_SIGNED || kind == TARRY__KIND_UNSIGNED) && output->size > 0 &&
            tarry__array_bytes(output) == output->chunk->variable.bytes &&
-           output->dtype == result->dtype && TARRY__SAME_SHAPE(output, result);
+           output->dtype == call->result_dtype &&
+           (!call->rules->step || TARRY__SAME_SHAPE(output, call->inputs));
 }
 
-bool tarry__host_copy_launch(const tarry__op_row *row, const tarry__call *call,
-                             tarry_array *const *arrays, tarry__view *views,
-                             const tarry__layout *result, unsigned how, tarry_error **error) {
-    size_t count = call->input_count;
-    if (!(row->rules->flags & TARRY__COPIES) || !fills_chunk_with_integers(arrays[count], result))
+bool tarry__host_copy_launch(tarry__call *call, tarry_error **error) {
+    const size_t count = call->input_count;
+    const tarry_array *output = call->arrays[count];
+    if (!fills_chunk_with_integers(call, output))
         return false;
-    source one;
-    tarry__dep two[2];
-    source *many = NULL;
-    if (count > 1 && !(many = malloc(count * sizeof *many + (count + 1) * sizeof(tarry__dep))))
+    source one, *sources = count > 1 ? malloc(count * sizeof *sources) : &one;
+    if (!sources)
         return false;
-    source *sources = many ? many : &one;
-    tarry__dep *deps = many ? (tarry__dep *)(many + count) : two;
 
-    size_t found = find_sources(count, arrays, views, sources);
-    host_copy copy = {.output = arrays[count]->chunk, .sources = sources, .source_count = count};
+    size_t found = find_sources(call, sources);
+    host_copy copy = {.output = output->chunk, .sources = sources, .source_count = count};
     if (found == count)
-        *error = tarry__room_await(
-            copy.output->variable.engine,
-            &(tarry__demand){NULL, 0, .extra_bytes = copy.output->variable.bytes});
+        *error = tarry__room_await(call->engine,
+                                   &(tarry__demand){.extra_bytes = copy.output->variable.bytes});
     if (found == count && !*error)
-        copy.result = make_result(*call, views, arrays[count]);
-    bool is_launched = copy.result && take_place(&copy, row->op.name, arrays, deps, how);
+        copy.result = make_result(call, output);
+    bool is_launched = copy.result && take_place(&copy, call);
     tarry__buffer_release(copy.result);
-    for (size_t i = 0; i < found; i++) {
-        views[i].data = NULL;
+    for (size_t i = 0; i < found; i++)
         tarry__buffer_release(sources[i].buffer);
-    }
-    free(many);
+    if (sources != &one)
+        free(sources);
     return is_launched || *error;
 }

@@ -7,13 +7,11 @@
 #ifndef TARRY_PLAN_HOST_COPY_H
 #define TARRY_PLAN_HOST_COPY_H
 
-#include "ndarray/plan/launch.h"
+#include "ndarray/core/call.h"
 
-/* Launches the op if it is such a copy, and tells whether it has, or has failed in its wait for
- * room and set `*error`, which starts as NULL. If not, nothing has changed. `arrays` and `views`
- * are the call's inputs, then its output. `how` has TARRY__LAUNCH_ flags. */
-bool tarry__host_copy_launch(const tarry__op_row *row, const tarry__call *call,
-                             tarry_array *const *arrays, tarry__view *views,
-                             const tarry__layout *result, unsigned how, tarry_error **error);
+/* For an op that copies. Launches the call if it is such a copy, and tells whether it has, or has
+ * failed in its wait for room and set `*error`, which starts as NULL. If not, nothing has changed.
+ */
+bool tarry__host_copy_launch(tarry__call *call, tarry_error **error);
 
 #endif

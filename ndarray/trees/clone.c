@@ -1,5 +1,5 @@
 /* Cloning a tree, with one new chunk for each old one, so that views stay aliased. */
-#include "ndarray/core/clone.h"
+#include "ndarray/ops/cloning.h"
 #include "ndarray/trees/map.h"
 #include "ndarray/trees/pointer_map.h"
 #include "ndarray/trees/tree.h"

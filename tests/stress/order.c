@@ -11,12 +11,11 @@
 #include "engine/group.h"
 #include "engine/hold.h"
 #include "engine/push.h"
-#include "ndarray/plan/quick.h"
 #include "tests/stress/program.h"
 
 _Thread_local step *current_step;
 program *current_program;
-atomic_uint fused_tasks, backlog_tasks, quick_ops, queued_host_copies, recoveries;
+atomic_uint fused_tasks, backlog_tasks, inline_calls, queued_host_copies, recoveries;
 
 /* The acquire keeps a tick ahead of what follows it. With no release, it orders no two threads. */
 uint64_t tick(void) {
@@ -35,7 +34,6 @@ uint64_t tick_between_pushes(void) {
 }
 
 __typeof__(tarry__backlog_add) __real_tarry__backlog_add, __wrap_tarry__backlog_add;
-__typeof__(tarry__run_quickly) __real_tarry__run_quickly, __wrap_tarry__run_quickly;
 __typeof__(tarry__push_if) __real_tarry__push_if, __wrap_tarry__push_if;
 __typeof__(tarry__admit) __real_tarry__admit, __wrap_tarry__admit;
 __typeof__(tarry__run_inline) __real_tarry__run_inline, __wrap_tarry__run_inline;
@@ -57,13 +55,6 @@ tarry_error *__wrap_tarry__admit(tarry__admission *admission, const tarry_task *
 tarry_task *__wrap_tarry__backlog_add(tarry__backlog *backlog, tarry_task *task) {
     atomic_fetch_add_explicit(&backlog_tasks, 1, memory_order_relaxed);
     return __real_tarry__backlog_add(backlog, task);
-}
-
-tarry_array *__wrap_tarry__run_quickly(tarry_engine *engine, const tarry__op_row *row,
-                                       tarry_array *const *inputs, size_t count) {
-    tarry_array *result = __real_tarry__run_quickly(engine, row, inputs, count);
-    atomic_fetch_add_explicit(&quick_ops, result != NULL, memory_order_relaxed);
-    return result;
 }
 
 bool __wrap_tarry__push_if(tarry_engine *engine, const tarry__task_spec *spec,
@@ -88,7 +79,9 @@ static bool place_and_run(void *data) {
 
 bool __wrap_tarry__run_inline(const tarry__dep *deps, size_t count, bool (*fn)(void *data),
                               void *data) {
-    return __real_tarry__run_inline(deps, count, place_and_run, &(inline_call){fn, data});
+    bool ran = __real_tarry__run_inline(deps, count, place_and_run, &(inline_call){fn, data});
+    atomic_fetch_add_explicit(&inline_calls, ran, memory_order_relaxed);
+    return ran;
 }
 
 static _Thread_local const tarry_task *first_of_group;

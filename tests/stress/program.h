@@ -186,7 +186,7 @@ uint64_t tick(void);
 extern _Thread_local step *current_step;
 extern program *current_program;
 extern atomic_uint fused_tasks; /* that ended in a group, behind its first */
-extern atomic_uint backlog_tasks, quick_ops, queued_host_copies, recoveries;
+extern atomic_uint backlog_tasks, inline_calls, queued_host_copies, recoveries;
 
 /* A tick for a call that has no place in a queue. */
 uint64_t tick_between_pushes(void);

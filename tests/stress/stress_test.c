@@ -134,11 +134,11 @@ TEST_LOOP(a_random_program_matches_its_serial_replay,
     check_program(&self);
 }
 
-TEST(programs_use_the_backlog_and_the_short_way_for_small_ops) {
-    backlog_tasks = quick_ops = 0;
-    for (uint64_t seed = 0; backlog_tasks < 2000 || quick_ops < 20; seed++) {
-        ASSERT_MSG(seed < 200, "only %u tasks took the backlog, and %u ops the short way",
-                   (unsigned)backlog_tasks, (unsigned)quick_ops);
+TEST(programs_use_the_backlog_and_run_small_ops_inside_the_call) {
+    backlog_tasks = inline_calls = 0;
+    for (uint64_t seed = 0; backlog_tasks < 2000 || inline_calls < 20; seed++) {
+        ASSERT_MSG(seed < 200, "only %u tasks took the backlog, and %u ops ran inside the call",
+                   (unsigned)backlog_tasks, (unsigned)inline_calls);
         program self;
         program_choose(&self, seed);
         if (self.bursts && !(self.options.flags & TARRY_ENGINE_NO_INLINE))

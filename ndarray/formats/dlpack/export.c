@@ -173,7 +173,7 @@ static tarry_error *create_export(tarry_array *array, uint32_t flags, int64_t ti
     tarry_array *copy = NULL;
     tarry_error *error = tarry__wait_begin(&wait, engine, timeout, function);
     if (!error && flags & TARRY_DLPACK_COPY)
-        error = tarry__invoke(engine, &tarry__op_copy, NULL, &array, 1, NULL, 0, &copy);
+        error = tarry__array_copy_new(array, &copy);
     if (!error)
         error = share(&wait, copy ? copy : array, flags, out);
     tarry_array_release(copy);

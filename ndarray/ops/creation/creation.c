@@ -4,6 +4,7 @@
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/ops/attrs.h"
 #include "ndarray/ops/compose.h"
+#include "ndarray/ops/rows.h"
 
 static tarry_dtype dtype_of_full(const tarry__call *call) {
     if (call->attrs[2].kind)
@@ -35,7 +36,7 @@ static tarry_error *run_full(tarry__call *call) {
     return error;
 }
 
-TARRY__OP(full, "shape: shape, fill_value: scalar, *, dtype: dtype = none",
+TARRY__OP(full, OTHER, "shape: shape, fill_value: scalar, *, dtype: dtype = none",
           "Repeats one value, by default as bool, int64 or float64.") = {
     .infer = infer_full,
     .run = run_full,
@@ -63,33 +64,33 @@ static tarry_error *compose_constant(const tarry__call *call, tarry_scope *scope
     }
     tarry_value attrs[] = {shape, constant == ONES ? tarry__int_value(1) : call->attrs[0],
                            tarry__int_value(dtype)};
-    tarry_invoke(scope, tarry_table_find("full"), NULL, 0, attrs, 3, result);
+    tarry_invoke(scope, &tarry__op_full.op, NULL, 0, attrs, 3, result);
     return NULL;
 }
 
-TARRY__OP(zeros, "shape: shape, *, dtype: dtype = none",
+TARRY__OP(zeros, OTHER, "shape: shape, *, dtype: dtype = none",
           "Gives zeros, by default of float64. They take no memory until they are written.") = {
     .compose = compose_constant, .variant = ZEROS};
 
-TARRY__OP(empty, "shape: shape, *, dtype: dtype = none",
+TARRY__OP(empty, OTHER, "shape: shape, *, dtype: dtype = none",
           "The same as zeros, which costs no more than leaving the elements undefined.") = {
     .compose = compose_constant, .variant = ZEROS};
 
-TARRY__OP(ones, "shape: shape, *, dtype: dtype = none",
+TARRY__OP(ones, OTHER, "shape: shape, *, dtype: dtype = none",
           "Gives ones, by default of float64.") = {.compose = compose_constant, .variant = ONES};
 
-TARRY__OP(zeros_like, "x, /, *, dtype: dtype = none",
+TARRY__OP(zeros_like, OTHER | CONSTANT, "x, /, *, dtype: dtype = none",
           "Gives zeros in the shape of x, and by default in its dtype.") = {
     .compose = compose_constant, .variant = ZEROS};
 
-TARRY__OP(empty_like, "x, /, *, dtype: dtype = none",
+TARRY__OP(empty_like, OTHER | CONSTANT, "x, /, *, dtype: dtype = none",
           "The same as zeros_like.") = {.compose = compose_constant, .variant = ZEROS};
 
-TARRY__OP(ones_like, "x, /, *, dtype: dtype = none",
+TARRY__OP(ones_like, OTHER | CONSTANT, "x, /, *, dtype: dtype = none",
           "Gives ones in the shape of x, and by default in its dtype.") = {
     .compose = compose_constant, .variant = ONES};
 
-TARRY__OP(full_like, "x, /, fill_value: scalar, *, dtype: dtype = none",
+TARRY__OP(full_like, OTHER | CONSTANT, "x, /, fill_value: scalar, *, dtype: dtype = none",
           "Repeats one value in the shape of x, and by default in its dtype.") = {
     .compose = compose_constant, .variant = FULL};
 
@@ -101,7 +102,7 @@ static tarry_error *compose_imag(const tarry__call *call, tarry_scope *scope,
     return NULL;
 }
 
-TARRY__OP(imag, "x, /",
+TARRY__OP(imag, OTHER | CONSTANT, "x, /",
           "Gives the imaginary part, which for real numbers is zero.") = {.compose = compose_imag};
 
 static tarry_error *compose_shape(const tarry__call *call, tarry_scope *scope,
@@ -111,5 +112,5 @@ static tarry_error *compose_shape(const tarry__call *call, tarry_scope *scope,
     return *result ? tarry__array_initialise(*result, inputs[0]->shape) : NULL;
 }
 
-TARRY__OP(shape_of, "x, /",
+TARRY__OP(shape_of, OTHER | CONSTANT, "x, /",
           "Gives the shape of x as a vector of int64.") = {.compose = compose_shape};

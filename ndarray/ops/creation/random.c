@@ -23,12 +23,9 @@ static tarry__random_stream stream_of(const tarry__call *call) {
     return (tarry__random_stream){.seed = (uint64_t)state[0], .count = (uint64_t)state[1]};
 }
 
-static tarry_error *infer_layout(const tarry__call *call, bool floats, tarry__layout *result) {
+static tarry_error *infer_layout(const tarry__call *call, tarry__layout *result) {
     const tarry_value *shape = &call->attrs[SHAPE];
     tarry_dtype dtype = (tarry_dtype)call->attrs[DTYPE].integer;
-    if (floats != (tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT))
-        return tarry__bad_dtype("dtype must be %s, not %s",
-                                floats ? "a float" : "an integer or bool", tarry_dtype_name(dtype));
     size_t bytes = 0;
     tarry_error *error = tarry__check_shape(dtype, shape->list, shape->count, &bytes);
     if (!error)
@@ -44,7 +41,7 @@ static double round_to(tarry_dtype dtype, double value) {
 }
 
 static tarry_error *infer_uniform(const tarry__call *call, tarry__layout *result) {
-    tarry_error *error = infer_layout(call, true, result);
+    tarry_error *error = infer_layout(call, result);
     if (error)
         return error;
     double low = round_to(result->dtype, call->attrs[LOW].real);
@@ -64,14 +61,14 @@ static tarry_error *run_uniform(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(uniform,
+TARRY__OP(uniform, OTHER,
           "generator: generator, shape: shape, *, low: float = 0, high: float = 1, "
-          "dtype: dtype = float32",
+          "dtype: dtype of floats = float32",
           "Draws evenly from [low, high), after rounding both to the dtype.") = {
     .infer = infer_uniform, .run = run_uniform};
 
 static tarry_error *infer_normal(const tarry__call *call, tarry__layout *result) {
-    tarry_error *error = infer_layout(call, true, result);
+    tarry_error *error = infer_layout(call, result);
     if (error)
         return error;
     double mean = call->attrs[MEAN].real, std = call->attrs[STD].real;
@@ -87,9 +84,9 @@ static tarry_error *run_normal(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(normal,
+TARRY__OP(normal, OTHER,
           "generator: generator, shape: shape, *, mean: float = 0, std: float = 1, "
-          "dtype: dtype = float32",
+          "dtype: dtype of floats = float32",
           "Draws from the normal distribution with this mean and standard deviation.") = {
     .infer = infer_normal, .run = run_normal};
 
@@ -101,7 +98,7 @@ static bool fits(tarry_dtype dtype, int64_t value) {
 }
 
 static tarry_error *infer_integers(const tarry__call *call, tarry__layout *result) {
-    tarry_error *error = infer_layout(call, false, result);
+    tarry_error *error = infer_layout(call, result);
     if (error)
         return error;
     int64_t low = call->attrs[LOW].integer, high = call->attrs[HIGH].integer;
@@ -120,10 +117,11 @@ static tarry_error *run_integers(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(integers,
-          "generator: generator, shape: shape, low: int, high: int, *, dtype: dtype = int64",
-          "Draws integers from [low, high), each as likely as any other.") = {
-    .infer = infer_integers, .run = run_integers};
+TARRY__OP(
+    integers, OTHER,
+    "generator: generator, shape: shape, low: int, high: int, *, dtype: dtype of bits = int64",
+    "Draws integers from [low, high), each as likely as any other.") = {.infer = infer_integers,
+                                                                        .run = run_integers};
 
 static tarry_error *infer_permutation(const tarry__call *call, tarry__layout *result) {
     int64_t n = call->attrs[1].integer;
@@ -138,6 +136,6 @@ static tarry_error *run_permutation(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(permutation, "generator: generator, n: int",
+TARRY__OP(permutation, OTHER, "generator: generator, n: int",
           "Gives the int64 numbers from 0 to n - 1 in a random order.") = {
     .infer = infer_permutation, .run = run_permutation};

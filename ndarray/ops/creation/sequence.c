@@ -146,7 +146,8 @@ static tarry_error *run_arange(tarry__call *call) {
     return error;
 }
 
-TARRY__OP(arange, "start: scalar, /, stop: scalar = none, step: scalar = 1, *, dtype: dtype = none",
+TARRY__OP(arange, OTHER,
+          "start: scalar, /, stop: scalar = none, step: scalar = 1, *, dtype: dtype = none",
           "Counts from start up to but not including stop, or with no stop from 0 to start.") = {
     .infer = infer_arange, .run = run_arange};
 
@@ -180,7 +181,7 @@ static tarry_error *run_linspace(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(linspace,
+TARRY__OP(linspace, OTHER,
           "start: float, stop: float, /, num: int, *, dtype: dtype = none, endpoint: bool = true",
           "Gives num evenly spaced numbers, by default of float64. Integers round down.") = {
     .infer = infer_linspace, .run = run_linspace};

@@ -1,10 +1,11 @@
 /* Ops that find the true elements of a mask. They count them, wait for the count, and then queue a
  * fill. Both steps must see the same data, so they work on copies that nobody else can write. */
+#include "ndarray/ops/index/mask.h"
+
 #include <tarry/ops.h>
 
 #include "ndarray/ops/index/selection.h"
-#include "ndarray/ops/invoke.h"
-#include "ndarray/ops/scope.h"
+#include "ndarray/ops/table.h"
 
 enum {
     PIECE_ELEMENTS = 65536
@@ -83,9 +84,9 @@ static tarry_error *compose_nonzero(const tarry__call *call, tarry_scope *scope,
 }
 
 TARRY__OP(
-    nonzero, "x, /",
+    nonzero, OTHER | WAITS | CONSTANT, "x, /",
     "The indices of the nonzero elements, with shape (ndim, count). It waits to count them.") = {
-    .compose = compose_nonzero, .flags = TARRY__WAITS};
+    .compose = compose_nonzero};
 
 static tarry_error *plan(tarry__selection *selection, const tarry__view *x,
                          const tarry__view *mask) {
@@ -120,6 +121,6 @@ static tarry_error *compose_masked_select(const tarry__call *call, tarry_scope *
     return count_and_fill(scope, &fill, (tarry_array *[]){mask, x}, result);
 }
 
-TARRY__OP(masked_select, "x, mask, /",
+TARRY__OP(masked_select, OTHER | WAITS, "x, mask: mask, /",
           "x[mask], for a mask over the leading axes. It waits to count the true elements.") = {
-    .compose = compose_masked_select, .flags = TARRY__WAITS};
+    .compose = compose_masked_select};

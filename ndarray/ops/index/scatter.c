@@ -85,39 +85,36 @@ static tarry_error *run(tarry__call *call) {
     return error || tarry__scatter(call->team, &job) ? error : tarry__no_memory();
 }
 
-static tarry__indexing indexing(const tarry__call *call) {
+static bool indexed_axis(const tarry__call *call, size_t *axis) {
     tarry__selection selection;
     tarry_error_release(plan(&selection, call, call->inputs));
-    return tarry__selection_indexing(&selection);
+    return tarry__selection_indexed_axis(&selection, axis);
 }
 
-TARRY__OP(scatter, "operands..., /",
+TARRY__OP(scatter, OTHER | UPDATES, "operands...: indices, /",
           "Given x, i, j, ... and values, x after x[i, j, ...] = values. The last repeat wins.") = {
     .infer = infer,
     .run = run,
-    .flags = TARRY__UPDATES | TARRY__CHECKS_DATA,
-    .indexing = indexing,
+    .flags = TARRY__CHECKS_DATA,
+    .indexed_axis = indexed_axis,
     .variant = TARRY__BY_INDICES};
 
-TARRY__OP(scatter_add, "operands..., /",
+TARRY__OP(scatter_add, OTHER | UPDATES, "operands...: indices, /",
           "Given x, i, j, ... and values, x with all the values added at [i, j, ...].") = {
     .infer = infer,
     .run = run,
-    .flags = TARRY__UPDATES | TARRY__CHECKS_DATA,
-    .indexing = indexing,
+    .flags = TARRY__CHECKS_DATA,
+    .indexed_axis = indexed_axis,
     .variant = TARRY__BY_INDICES | ADDS};
 
-TARRY__OP(put_along_axis, "x, indices, values, /, *, axis: axis = -1",
+TARRY__OP(put_along_axis, OTHER | UPDATES, "x, indices: indices, values, /, *, axis: axis = -1",
           "x with the values where take_along_axis would read. The last repeat wins.") = {
     .infer = infer,
     .run = run,
-    .flags = TARRY__UPDATES | TARRY__CHECKS_DATA,
-    .indexing = indexing,
+    .flags = TARRY__CHECKS_DATA,
+    .indexed_axis = indexed_axis,
     .variant = TARRY__ALONG_AXIS};
 
-TARRY__OP(masked_scatter, "x, mask, values, /",
+TARRY__OP(masked_scatter, OTHER | UPDATES, "x, mask: mask, values, /",
           "x after x[mask] = values: one value or row for all true elements, or one for each.") = {
-    .infer = infer,
-    .run = run,
-    .flags = TARRY__UPDATES | TARRY__CHECKS_DATA,
-    .variant = TARRY__BY_MASK};
+    .infer = infer, .run = run, .flags = TARRY__CHECKS_DATA, .variant = TARRY__BY_MASK};

@@ -1,29 +1,6 @@
 #include "ndarray/ops/index/selection.h"
 
-#include <inttypes.h>
 #include <string.h>
-
-#include "ndarray/kernels/index/take.h"
-#include "ndarray/kernels/map/copy.h"
-
-tarry_error *tarry__check_index_dtype(const tarry__view *indices) {
-    tarry__kind kind = tarry__dtype_kind(indices->dtype);
-    if (kind != TARRY__KIND_SIGNED && kind != TARRY__KIND_UNSIGNED)
-        return tarry__bad_dtype("indices must be integers, not %s",
-                                tarry_dtype_name(indices->dtype));
-    return NULL;
-}
-
-tarry_error *tarry__check_indices(const tarry__view *indices, size_t axis, int64_t size) {
-    int64_t bad = 0;
-    if (!tarry__find_bad_index(indices, size, &bad))
-        return NULL;
-    /* A uint64 index that looks negative as an int64 is really a huge one. */
-    bool negative = bad < 0 && indices->dtype != TARRY_U64;
-    return tarry__bad_index("index %s%" PRIu64 " is out of range for axis %zu of size %" PRId64,
-                            negative ? "-" : "", negative ? -(uint64_t)bad : (uint64_t)bad, axis,
-                            size);
-}
 
 tarry_error *tarry__read_indices(tarry__call *call, const tarry__view *given, size_t axis,
                                  int64_t size, tarry__view *indices) {
@@ -32,25 +9,12 @@ tarry_error *tarry__read_indices(tarry__call *call, const tarry__view *given, si
     return error ? error : tarry__check_indices(indices, axis, size);
 }
 
-tarry_error *tarry__call_broadcast(tarry__call *call, const tarry__view *input,
-                                   const tarry__view *like, tarry_dtype dtype, tarry__view *dense) {
-    if (tarry__view_size(input) == tarry__view_size(like))
-        return tarry__call_dense(call, input, dtype, dense);
-    tarry_error *error = tarry__call_temporary(call, like, dtype, dense);
-    if (!error)
-        tarry__copy(call->team, dense, input);
-    return error;
-}
-
 static tarry_error *plan_by_indices(tarry__selection *self) {
     if (self->key_count > self->x->ndim)
         return tarry__bad_index("%zu arrays of indices are too many for shape %s", self->key_count,
                                 TARRY__SHAPE(self->x));
     for (size_t i = 0; i < self->key_count; i++) {
         const tarry__view *indices = &self->keys[i];
-        tarry_error *error = tarry__check_index_dtype(indices);
-        if (error)
-            return error;
         tarry__shape_text before = tarry__format_shape(self->picked.shape, self->picked.ndim);
         if (!tarry__broadcast_with(&self->picked, indices->shape, indices->ndim))
             return tarry__bad_index("indices of shapes %s and %s do not broadcast", before.text,
@@ -62,9 +26,7 @@ static tarry_error *plan_by_indices(tarry__selection *self) {
 
 static tarry_error *plan_along_axis(tarry__selection *self, int64_t axis) {
     const tarry__view *x = self->x, *indices = self->keys;
-    tarry_error *error = tarry__check_index_dtype(indices);
-    if (!error)
-        error = tarry__resolve_axis(axis, x->ndim, &self->axis);
+    tarry_error *error = tarry__resolve_axis(axis, x->ndim, &self->axis);
     if (error)
         return error;
     tarry__layout_set(&self->picked, x->dtype, x->shape, x->ndim);
@@ -78,8 +40,6 @@ static tarry_error *plan_along_axis(tarry__selection *self, int64_t axis) {
 
 static tarry_error *plan_by_mask(tarry__selection *self) {
     const tarry__view *x = self->x, *mask = self->keys;
-    if (mask->dtype != TARRY_BOOL)
-        return tarry__bad_dtype("the mask must be bool, not %s", tarry_dtype_name(mask->dtype));
     if (mask->ndim > x->ndim || memcmp(mask->shape, x->shape, mask->ndim * sizeof *x->shape) != 0)
         return tarry__bad_index("a mask of shape %s does not match the leading axes of shape %s",
                                 TARRY__SHAPE(mask), TARRY__SHAPE(x));
@@ -108,11 +68,9 @@ tarry_error *tarry__selection_plan(tarry__selection *self, const tarry_value *ax
 }
 
 /* Indices that broadcast to nothing are never followed. */
-tarry__indexing tarry__selection_indexing(const tarry__selection *self) {
-    bool is_empty =
-        tarry__shape_size(self->picked.shape, self->picked.ndim - self->slice_ndim) == 0;
-    return (tarry__indexing){
-        .first = 1, .count = is_empty ? 0 : self->key_count, .axis = self->axis};
+bool tarry__selection_indexed_axis(const tarry__selection *self, size_t *axis) {
+    *axis = self->axis;
+    return tarry__shape_size(self->picked.shape, self->picked.ndim - self->slice_ndim) > 0;
 }
 
 /* `offsets` has the shape of the axes that count the slices, and is not empty. */

@@ -6,18 +6,9 @@
 #include "ndarray/kernels/index/slices.h"
 #include "ndarray/ops/op.h"
 
-tarry_error *tarry__check_index_dtype(const tarry__view *indices);
-
-/* Fails for an index that is out of range for an axis of that size. */
-tarry_error *tarry__check_indices(const tarry__view *indices, size_t axis, int64_t size);
-
 /* For `run`: the indices as dense 64-bit integers, each checked against an axis of that size. */
 tarry_error *tarry__read_indices(tarry__call *call, const tarry__view *given, size_t axis,
                                  int64_t size, tarry__view *indices);
-
-/* For `run`: as tarry__call_dense, with the input broadcast to the shape of `like`. */
-tarry_error *tarry__call_broadcast(tarry__call *call, const tarry__view *input,
-                                   const tarry__view *like, tarry_dtype dtype, tarry__view *dense);
 
 typedef enum {
     TARRY__BY_INDICES, /* an array of them for each leading axis */
@@ -41,8 +32,8 @@ typedef struct {
 /* Checks the fields above `picked`, and fills in the rest. `axis` is read for TARRY__ALONG_AXIS. */
 tarry_error *tarry__selection_plan(tarry__selection *self, const tarry_value *axis);
 
-/* For a planned selection by indices, whose keys are the inputs after the first. */
-tarry__indexing tarry__selection_indexing(const tarry__selection *self);
+/* The `indexed_axis` of a planned selection by indices. */
+bool tarry__selection_indexed_axis(const tarry__selection *self, size_t *axis);
 
 /* For `run`: finds the slices in x, or fails for an index out of range. */
 tarry_error *tarry__selection_locate(tarry__selection *self, tarry__call *call,
@@ -50,9 +41,5 @@ tarry_error *tarry__selection_locate(tarry__selection *self, tarry__call *call,
 
 /* For `run`: locates the slices, and copies them to the output. */
 tarry_error *tarry__selection_gather(tarry__selection *self, tarry__call *call);
-
-/* As `nonzero` of a mask of bools, with no wait, for a caller who knows its count of true elements.
- */
-tarry_array *tarry__true_coordinates(tarry_scope *scope, tarry_array *mask, int64_t count);
 
 #endif

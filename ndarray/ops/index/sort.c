@@ -28,11 +28,12 @@ static tarry_error *run_sort(tarry__call *call) {
     return tarry__sort(call->team, call->outputs[0].data, x, sorting) ? NULL : tarry__no_memory();
 }
 
-TARRY__OP(sort, "x, /, *, axis: axis = -1, descending: bool = false, stable: bool = true",
+TARRY__OP(sort, OTHER, "x, /, *, axis: axis = -1, descending: bool = false, stable: bool = true",
           "Sorts along the axis, always stably. NaN comes last in either direction.") = {
     .infer = infer_sort, .run = run_sort, .variant = ELEMENTS};
 
-TARRY__OP(argsort, "x, /, *, axis: axis = -1, descending: bool = false, stable: bool = true",
+TARRY__OP(argsort, OTHER | CONSTANT,
+          "x, /, *, axis: axis = -1, descending: bool = false, stable: bool = true",
           "The indices that put x in the order that sort gives.") = {
     .infer = infer_sort, .run = run_sort, .variant = INDICES};
 
@@ -46,7 +47,7 @@ static tarry_error *infer_searchsorted(const tarry__call *call, tarry__layout *r
     if (sorter->ndim != 1 || sorter->shape[0] != x1->shape[0])
         return tarry__invalid("sorter has shape %s, but x1 has shape %s", TARRY__SHAPE(sorter),
                               TARRY__SHAPE(x1));
-    return tarry__check_index_dtype(sorter);
+    return NULL;
 }
 
 static tarry_error *apply_sorter(tarry__call *call, const tarry__view *sorter, tarry__view *x1) {
@@ -94,14 +95,15 @@ static tarry_error *run_searchsorted(tarry__call *call) {
     return error;
 }
 
-static tarry__indexing indexing_of_sorter(const tarry__call *call) {
-    bool is_used = tarry__is_given(&call->inputs[2]) && tarry__view_size(&call->inputs[1]) > 0;
-    return (tarry__indexing){.first = 2, .count = is_used};
+static bool indexed_axis_of_sorter(const tarry__call *call, size_t *axis) {
+    *axis = 0;
+    return tarry__is_given(&call->inputs[2]) && tarry__view_size(&call->inputs[1]) > 0;
 }
 
-TARRY__OP(searchsorted, "x1, x2, /, *, sorter = none, side: left|right = left",
-          "Where each of x2 would go in the vector x1, which ascends, or does in sorter's order.") =
-    {.infer = infer_searchsorted, .run = run_searchsorted, .indexing = indexing_of_sorter};
+TARRY__OP(
+    searchsorted, OTHER | CONSTANT, "x1, x2, /, *, sorter: indices = none, side: left|right = left",
+    "Where each of x2 would go in the vector x1, which ascends, or does in sorter's order.") = {
+    .infer = infer_searchsorted, .run = run_searchsorted, .indexed_axis = indexed_axis_of_sorter};
 
 static tarry_error *infer_isin(const tarry__call *call, tarry__layout *result) {
     tarry__layout_set(result, TARRY_BOOL, call->inputs[0].shape, call->inputs[0].ndim);
@@ -141,6 +143,6 @@ static tarry_error *run_isin(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(isin, "x1, x2, /, *, invert: bool = false",
+TARRY__OP(isin, OTHER | CONSTANT, "x1, x2, /, *, invert: bool = false",
           "Tells whether each element of x1 equals some element of x2.") = {.infer = infer_isin,
                                                                             .run = run_isin};

@@ -6,9 +6,7 @@
 static tarry_error *infer(const tarry__call *call, tarry__layout *result) {
     const tarry__view *x = &call->inputs[0], *indices = &call->inputs[1];
     size_t axis = 0;
-    tarry_error *error = tarry__check_index_dtype(indices);
-    if (!error)
-        error = tarry__resolve_vector_axis(&call->attrs[0], x, &axis);
+    tarry_error *error = tarry__resolve_vector_axis(&call->attrs[0], x, &axis);
     if (error)
         return error;
     if (x->ndim - 1 + indices->ndim > TARRY_MAX_NDIM)
@@ -36,15 +34,14 @@ static tarry_error *run(tarry__call *call) {
     return error;
 }
 
-static tarry__indexing indexing(const tarry__call *call) {
-    tarry__indexing result = {.first = 1, .count = 1};
-    tarry_error_release(tarry__resolve_vector_axis(&call->attrs[0], call->inputs, &result.axis));
-    return result;
+static bool indexed_axis(const tarry__call *call, size_t *axis) {
+    tarry_error_release(tarry__resolve_vector_axis(&call->attrs[0], call->inputs, axis));
+    return true;
 }
 
-TARRY__OP(take, "x, indices, /, *, axis: axis = none",
+TARRY__OP(take, OTHER, "x, indices: indices, /, *, axis: axis = none",
           "Selects along an axis by indices. Negative ones count from the end.") = {
-    .infer = infer, .run = run, .indexing = indexing, .flags = TARRY__CHECKS_DATA};
+    .infer = infer, .run = run, .indexed_axis = indexed_axis, .flags = TARRY__CHECKS_DATA};
 
 static tarry_error *plan(tarry__selection *selection, const tarry__call *call) {
     *selection = (tarry__selection){.by = call->rules->variant,
@@ -69,24 +66,24 @@ static tarry_error *run_gather(tarry__call *call) {
     return error ? error : tarry__selection_gather(&selection, call);
 }
 
-static tarry__indexing indexing_of_gather(const tarry__call *call) {
+static bool indexed_axis_of_gather(const tarry__call *call, size_t *axis) {
     tarry__selection selection;
     tarry_error_release(plan(&selection, call));
-    return tarry__selection_indexing(&selection);
+    return tarry__selection_indexed_axis(&selection, axis);
 }
 
-TARRY__OP(take_along_axis, "x, indices, /, *, axis: axis = -1",
+TARRY__OP(take_along_axis, OTHER, "x, indices: indices, /, *, axis: axis = -1",
           "Selects from each row along the axis by its own indices. The other axes broadcast.") = {
     .infer = infer_gather,
     .run = run_gather,
-    .indexing = indexing_of_gather,
+    .indexed_axis = indexed_axis_of_gather,
     .flags = TARRY__CHECKS_DATA,
     .variant = TARRY__ALONG_AXIS};
 
-TARRY__OP(gather, "operands..., /",
+TARRY__OP(gather, OTHER, "operands...: indices, /",
           "Given x, i, j, ..., gives x[i, j, ...]. The arrays of indices broadcast together.") = {
     .infer = infer_gather,
     .run = run_gather,
-    .indexing = indexing_of_gather,
+    .indexed_axis = indexed_axis_of_gather,
     .flags = TARRY__CHECKS_DATA,
     .variant = TARRY__BY_INDICES};

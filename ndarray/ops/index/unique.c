@@ -72,19 +72,19 @@ static tarry_error *compose(const tarry__call *call, tarry_scope *scope, tarry_a
     return NULL;
 }
 
-TARRY__OP(unique_values, "x, /",
+TARRY__OP(unique_values, OTHER | WAITS, "x, /",
           "The distinct elements, ascending. Every NaN is distinct. It waits to count them.") = {
-    .compose = compose, .flags = TARRY__WAITS};
+    .compose = compose};
 
-TARRY__OP(unique_counts, "x, / -> values, counts",
+TARRY__OP(unique_counts, OTHER | WAITS, "x, / -> values, counts",
           "The distinct elements, and how often each occurs. It waits to count them.") = {
-    .compose = compose, .flags = TARRY__WAITS, .variant = COUNTS};
+    .compose = compose, .variant = COUNTS};
 
-TARRY__OP(unique_inverse, "x, / -> values, inverse_indices",
+TARRY__OP(unique_inverse, OTHER | WAITS, "x, / -> values, inverse_indices",
           "The distinct elements, and which one each of x is. It waits to count them.") = {
-    .compose = compose, .flags = TARRY__WAITS, .variant = INVERSE};
+    .compose = compose, .variant = INVERSE};
 
 TARRY__OP(
-    unique_all, "x, / -> values, indices, inverse_indices, counts",
+    unique_all, OTHER | WAITS, "x, / -> values, indices, inverse_indices, counts",
     "The distinct elements, with first indices, inverse and counts. It waits to count them.") = {
-    .compose = compose, .flags = TARRY__WAITS, .variant = INDICES | INVERSE | COUNTS};
+    .compose = compose, .variant = INDICES | INVERSE | COUNTS};

@@ -16,7 +16,6 @@ enum {
 
 /* Gives the dtype to compute in. */
 static tarry_error *check(const tarry__call *call, tarry_dtype *dtype) {
-    static const char *const names[] = {"x", "mean", "variance", "weight", "bias"};
     const tarry__view *x = &call->inputs[X];
     double epsilon = call->attrs[0].real;
     if (!tarry__batch_norm_takes(epsilon))
@@ -25,12 +24,9 @@ static tarry_error *check(const tarry__call *call, tarry_dtype *dtype) {
     *dtype = TARRY_F32;
     for (size_t i = X; i < INPUT_COUNT; i++) {
         const tarry__view *input = &call->inputs[i];
-        if (tarry__dtype_kind(input->dtype) != TARRY__KIND_FLOAT)
-            return tarry__bad_dtype("%s must be a float, not %s", names[i],
-                                    tarry_dtype_name(input->dtype));
         if (i != X && (input->ndim != 1 || input->shape[0] != channels))
             return tarry__invalid("%s %s needs one element for each of %" PRId64 " channels",
-                                  names[i], TARRY__SHAPE(input), channels);
+                                  call->op->inputs[i].name, TARRY__SHAPE(input), channels);
         *dtype = tarry_dtype_promote(*dtype, input->dtype);
     }
     return NULL;
@@ -70,7 +66,9 @@ static tarry_error *compose(const tarry__call *call, tarry_scope *scope, tarry_a
     return NULL;
 }
 
-TARRY__OP(batch_norm, "x, mean, variance, weight, bias, /, *, epsilon: float = 1e-5",
+TARRY__OP(batch_norm, OTHER,
+          "x: floats, mean: floats, variance: floats, weight: floats, bias: floats, /, *, epsilon: "
+          "float = 1e-5",
           "(x - mean) * (weight / sqrt(variance + epsilon)) + bias, in the dtype of x. The others "
           "have an element for each channel, which is axis 1 of x if it has one.") = {
     .compose = compose};

@@ -8,6 +8,7 @@
 #include "ndarray/kernels/reduce/layer_norm.h"
 #include "ndarray/ops/layers/channels_last.h"
 #include "ndarray/ops/layers/window.h"
+#include "ndarray/ops/param.h"
 
 enum {
     X,
@@ -20,20 +21,8 @@ enum {
     MOST_FLOAT32_TAPS = 256,   /* of an average, which adds them one after another */
 };
 
-/* Checks that the inputs are floats, and promotes their dtypes. */
-static tarry_error *common_float(const tarry__call *call, tarry_dtype *dtype) {
-    static const char *const names[] = {"x", "weight", "bias"};
-    *dtype = call->inputs[X].dtype;
-    for (size_t i = 0; i < call->input_count && i <= BIAS; i++) {
-        const tarry__view *input = &call->inputs[i];
-        if (!tarry__is_given(input))
-            continue;
-        if (tarry__dtype_kind(input->dtype) != TARRY__KIND_FLOAT)
-            return tarry__bad_dtype("%s must be a float, not %s", names[i],
-                                    tarry_dtype_name(input->dtype));
-        *dtype = tarry_dtype_promote(*dtype, input->dtype);
-    }
-    return NULL;
+static tarry_dtype common_dtype(const tarry__call *call) {
+    return tarry__promoted_values(call->op, call->inputs, call->input_count);
 }
 
 /* Where to compute the result in that dtype. */
@@ -79,19 +68,17 @@ static tarry_error *check_filters(const tarry__call *call, int64_t groups) {
     return NULL;
 }
 
-static tarry_error *plan_conv(const tarry__call *call, tarry__filtering *conv, tarry_dtype *dtype) {
+static tarry_error *plan_conv(const tarry__call *call, tarry__filtering *conv) {
     const tarry__view *x = &call->inputs[X], *weight = &call->inputs[WEIGHT];
     if (weight->ndim != x->ndim)
         return tarry__invalid("x %s and weight %s differ in their number of dimensions",
                               TARRY__SHAPE(x), TARRY__SHAPE(weight));
     tarry__window_attrs attrs = tarry__conv_attrs(weight, call->attrs);
     conv->groups = call->attrs[3].integer;
-    tarry_error *error = common_float(call, dtype);
-    if (!error)
-        error = tarry__window_resolve(x, &attrs, &conv->window);
+    tarry_error *error = tarry__window_resolve(x, &attrs, &conv->window);
     if (error)
         return error;
-    conv->dtype = tarry__compute_dtype(*dtype);
+    conv->dtype = tarry__compute_dtype(common_dtype(call));
     conv->batch = x->shape[0];
     conv->channels = x->shape[1];
     conv->filters = weight->shape[0];
@@ -103,11 +90,10 @@ static tarry_error *plan_conv(const tarry__call *call, tarry__filtering *conv, t
 
 static tarry_error *infer_conv(const tarry__call *call, tarry__layout *result) {
     tarry__filtering conv = {0};
-    tarry_dtype dtype = TARRY_NO_DTYPE;
-    tarry_error *error = plan_conv(call, &conv, &dtype);
+    tarry_error *error = plan_conv(call, &conv);
     if (error)
         return error;
-    tarry__window_result(result, dtype, &call->inputs[X], conv.filters, &conv.window);
+    tarry__window_result(result, common_dtype(call), &call->inputs[X], conv.filters, &conv.window);
     /* This must happen before the op is queued, because the caller may exit right after. */
     tarry__conv_prepare(&conv);
     return NULL;
@@ -168,9 +154,8 @@ static tarry_error *convolve(tarry__call *call, tarry__filtering *conv, tarry__v
 
 static tarry_error *run_conv(tarry__call *call) {
     tarry__filtering conv = {0};
-    tarry_dtype dtype = TARRY_NO_DTYPE;
     tarry__view work;
-    tarry_error *error = plan_conv(call, &conv, &dtype);
+    tarry_error *error = plan_conv(call, &conv);
     if (!error)
         error = convolve(call, &conv, &work);
     if (!error)
@@ -178,8 +163,9 @@ static tarry_error *run_conv(tarry__call *call) {
     return error;
 }
 
-TARRY__OP(conv,
-          "x, weight, /, bias = none, *, stride: ints = none, padding: ints = none, "
+TARRY__OP(conv, PRODUCT,
+          "x: floats, weight: floats, /, bias: floats = none, *, stride: ints = none, padding: "
+          "ints = none, "
           "dilation: ints = none, groups: int = 1",
           "Slides weight (filters, channels / groups, taps...), unflipped, over x (batch, "
           "channels, 1 to 3 spatial axes). A list has one number, or one for each spatial axis; "
@@ -221,14 +207,10 @@ static tarry_error *plan_pool(const tarry__call *call, tarry__filtering *pool) {
 
 static tarry_error *infer_pool(const tarry__call *call, tarry__layout *result) {
     tarry__filtering pool = {0};
-    tarry_dtype dtype = call->inputs[X].dtype;
     tarry_error *error = plan_pool(call, &pool);
-    if (!error && call->rules->variant != TARRY__SLIDE_MAX)
-        error = common_float(call, &dtype);
-    if (!error && dtype == TARRY_BOOL)
-        error = tarry__bad_dtype("x must be a number, not bool");
     if (!error)
-        tarry__window_result(result, dtype, &call->inputs[X], pool.channels, &pool.window);
+        tarry__window_result(result, common_dtype(call), &call->inputs[X], pool.channels,
+                             &pool.window);
     return error;
 }
 
@@ -245,16 +227,16 @@ static tarry_error *run_pool(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(max_pool,
-          "x, /, kernel_size: ints, *, stride: ints = none, padding: ints = none, "
+TARRY__OP(max_pool, OTHER,
+          "x: numbers, /, kernel_size: ints, *, stride: ints = none, padding: ints = none, "
           "dilation: ints = none, ceil_mode: bool = false",
           "The largest element of each window, or NaN if it has one. Axes and lists are as in "
           "conv, but the stride defaults to the kernel size. ceil_mode keeps a last window that "
           "overhangs.") = {
     .infer = infer_pool, .run = run_pool, .flags = TARRY__HEAVY, .variant = TARRY__SLIDE_MAX};
 
-TARRY__OP(avg_pool,
-          "x, /, kernel_size: ints, *, stride: ints = none, padding: ints = none, "
+TARRY__OP(avg_pool, OTHER,
+          "x: floats, /, kernel_size: ints, *, stride: ints = none, padding: ints = none, "
           "dilation: ints = none, ceil_mode: bool = false, count_include_pad: bool = true",
           "The mean of each window, placed as in max_pool. With count_include_pad the padding "
           "counts as zeros, but an overhang never does.") = {
@@ -275,10 +257,7 @@ static tarry_error *infer_layer_norm(const tarry__call *call, tarry__layout *res
     if (!isfinite(epsilon) || epsilon < 0)
         return tarry__invalid("epsilon %g must be finite and not negative", epsilon);
     tarry__view row = {0};
-    tarry_dtype dtype = TARRY_NO_DTYPE;
-    tarry_error *error = common_float(call, &dtype);
-    if (!error)
-        error = find_row(call, &row);
+    tarry_error *error = find_row(call, &row);
     if (error)
         return error;
     for (size_t i = WEIGHT; i <= BIAS; i++) {
@@ -289,7 +268,7 @@ static tarry_error *infer_layer_norm(const tarry__call *call, tarry__layout *res
                                   i == WEIGHT ? "weight" : "bias", TARRY__SHAPE(input),
                                   TARRY__SHAPE(&row));
     }
-    tarry__layout_set(result, dtype, call->inputs[X].shape, call->inputs[X].ndim);
+    tarry__layout_set(result, common_dtype(call), call->inputs[X].shape, call->inputs[X].ndim);
     return NULL;
 }
 
@@ -337,7 +316,9 @@ static tarry_error *run_layer_norm(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(layer_norm, "x, /, weight = none, bias = none, *, axis: axis = -1, epsilon: float = 1e-5",
+TARRY__OP(layer_norm, OTHER,
+          "x: floats, /, weight: floats = none, bias: floats = none, *, axis: axis = -1, epsilon: "
+          "float = 1e-5",
           "(x - mean) / sqrt(variance + epsilon) * weight + bias, with the mean and variance "
           "taken over all axes from axis on. weight and bias broadcast to those axes.") = {
     .infer = infer_layer_norm, .run = run_layer_norm};

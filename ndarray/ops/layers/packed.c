@@ -12,7 +12,7 @@
 #include "ndarray/ops/compose.h"
 #include "ndarray/ops/layers/channels_last.h"
 #include "ndarray/ops/layers/window.h"
-#include "ndarray/ops/table.h"
+#include "ndarray/ops/rows.h"
 
 enum {
     X,
@@ -276,11 +276,15 @@ static tarry_array *call_layer(tarry_scope *scope, const tarry__op_row *row, rec
 }
 
 /* Whether an op of the table takes the call, with a result that can exist. */
-static bool infers(const tarry__op_rules *rules, const tarry__view *views, size_t count,
+static bool infers(const tarry_op *op, const tarry__view *views, size_t count,
                    const tarry_value *attrs, tarry__layout *result) {
     size_t bytes = 0;
-    tarry__call call = {.rules = rules, .attrs = attrs, .inputs = views, .input_count = count};
-    tarry_error *error = rules->infer(&call, result);
+    tarry__call call = {.op = op,
+                        .rules = tarry__rules_of(op),
+                        .attrs = attrs,
+                        .inputs = views,
+                        .input_count = count};
+    tarry_error *error = tarry__call_infer(&call, result);
     if (!error)
         error = tarry__check_shape(result->dtype, result->shape, result->ndim, &bytes);
     tarry_error_release(error);
@@ -297,14 +301,13 @@ static bool resolves(const tarry__view *x, tarry__window_attrs given, recipe *se
 tarry_array *tarry__packed_conv(tarry_scope *scope, tarry_array *x, tarry_array *weight,
                                 tarry_array *packed, const tarry_value *attrs,
                                 const tarry__epilogue_arrays *epilogue) {
-    extern const tarry__op_rules tarry__rules_conv;
     recipe self;
     tarry__layout result;
     if (!has_floats(x) || !describe_filters(weight, attrs[3].integer, &self))
         return NULL;
     const tarry__view views[3] = {tarry__array_describe(x, NULL),
                                   tarry__array_describe(weight, NULL)};
-    if (!infers(&tarry__rules_conv, views, 3, attrs, &result) ||
+    if (!infers(&tarry__op_conv.op, views, 3, attrs, &result) ||
         !resolves(views, tarry__conv_attrs(&views[1], attrs), &self))
         return NULL;
     return call_layer(scope, &conv_row, &self, x, packed, epilogue, &result);
@@ -344,13 +347,13 @@ static bool has_few_taps(const tarry__window *window) {
 tarry_array *tarry__pool_channels_last(tarry_scope *scope, const tarry_op *op, tarry_array *x,
                                        const tarry_value *attrs,
                                        const tarry__epilogue_arrays *epilogue) {
-    const tarry__op_rules *rules = ((const tarry__op_row *)op)->rules;
+    const tarry__op_rules *rules = tarry__rules_of(op);
     if (!has_floats(x) || x->is_dense)
         return NULL;
     const tarry__view view = tarry__array_describe(x, NULL);
     recipe self = {.kind = TARRY__DIRECT_CHANNELWISE, .slide = tarry__pool_kind(rules, attrs)};
     tarry__layout result, room;
-    if (!infers(rules, &view, 1, attrs, &result) ||
+    if (!infers(op, &view, 1, attrs, &result) ||
         !resolves(&view, tarry__pool_attrs(attrs), &self) || !has_few_taps(&self.window))
         return NULL;
     const tarry__view memory = tarry__put_channels_last(&view, &room);

@@ -47,7 +47,7 @@ static tarry_error *view_diagonal(const tarry__call *call, tarry__layout *result
     return tarry__layout_append(result, diagonal.length, diagonal.stride);
 }
 
-TARRY__OP(diagonal, "x, /, offset: int = 0, axis1: axis = 0, axis2: axis = 1",
+TARRY__OP(diagonal, VIEW, "x, /, offset: int = 0, axis1: axis = 0, axis2: axis = 1",
           "Replaces two axes with a last one along their diagonal.") = {.view = view_diagonal};
 
 static tarry_error *infer_eye(const tarry__call *call, tarry__layout *result) {
@@ -67,7 +67,7 @@ static tarry_error *run_eye(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(eye, "n_rows: int, n_cols: int = none, /, *, k: int = 0, dtype: dtype = none",
+TARRY__OP(eye, OTHER, "n_rows: int, n_cols: int = none, /, *, k: int = 0, dtype: dtype = none",
           "Gives a matrix with ones on diagonal k and zeros elsewhere, by default of float64.") = {
     .infer = infer_eye, .run = run_eye};
 
@@ -108,8 +108,8 @@ static tarry_error *run_triangle(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(tril, "x, /, *, k: int = 0", "Copies matrices, with zeros above diagonal k.") = {
+TARRY__OP(tril, OTHER, "x, /, *, k: int = 0", "Copies matrices, with zeros above diagonal k.") = {
     .infer = infer_triangle, .run = run_triangle, .variant = LOWER};
 
-TARRY__OP(triu, "x, /, *, k: int = 0", "Copies matrices, with zeros below diagonal k.") = {
+TARRY__OP(triu, OTHER, "x, /, *, k: int = 0", "Copies matrices, with zeros below diagonal k.") = {
     .infer = infer_triangle, .run = run_triangle, .variant = UPPER};

@@ -78,7 +78,7 @@ static tarry_error *run_concat(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(concat, "arrays..., /, *, axis: axis or none = 0",
+TARRY__OP(concat, OTHER, "arrays..., /, *, axis: axis or none = 0",
           "Joins arrays along an axis. With none, it flattens them first.") = {
     .infer = infer_concat, .run = run_concat, .flags = TARRY__COPIES};
 
@@ -114,6 +114,6 @@ static tarry_error *run_stack(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(stack, "arrays..., /, *, axis: axis = 0",
+TARRY__OP(stack, OTHER, "arrays..., /, *, axis: axis = 0",
           "Joins arrays of one shape along a new axis.") = {
     .infer = infer_stack, .run = run_stack, .flags = TARRY__COPIES};

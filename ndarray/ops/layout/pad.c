@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "ndarray/kernels/map/copy.h"
+#include "ndarray/ops/attrs.h"
 #include "ndarray/ops/op.h"
 
 enum {
@@ -118,7 +119,7 @@ static tarry_error *run(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(pad,
+TARRY__OP(pad, OTHER,
           "x, /, pad_width: ints, mode: constant|edge|reflect|wrap = constant, *, "
           "constant_values: scalar = 0",
           "Adds margins: one width for all, one (before, after) pair, or a pair for each axis.") = {

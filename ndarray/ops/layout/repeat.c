@@ -53,7 +53,7 @@ static tarry_error *compose_tile(const tarry__call *call, tarry_scope *scope,
     return error;
 }
 
-TARRY__OP(tile, "x, repetitions: shape, /",
+TARRY__OP(tile, OTHER, "x, repetitions: shape, /",
           "Repeats the whole of x along each axis. The counts line up with the last axes.") = {
     .compose = compose_tile};
 
@@ -154,9 +154,6 @@ static tarry_error *check_repeat(const tarry__call *call, repetition *self) {
         self->flat ? NULL : tarry__resolve_axis(call->attrs[0].integer, x->ndim, &self->axis);
     if (error)
         return error;
-    if (tarry__dtype_kind(repeats->dtype) == TARRY__KIND_FLOAT)
-        return tarry__bad_dtype("repeats must be integers, not %s",
-                                tarry_dtype_name(repeats->dtype));
     int64_t length = self->target.shape[self->axis];
     if (repeats->ndim > 1 || (count != 1 && count != length))
         return tarry__invalid("repeats of shape %s do not broadcast to (%" PRId64 ",)",
@@ -183,9 +180,9 @@ static tarry_error *compose_repeat(const tarry__call *call, tarry_scope *scope,
     return error;
 }
 
-TARRY__OP(repeat, "x, repeats, /, *, axis: axis = none",
+TARRY__OP(repeat, OTHER | WAITS, "x, repeats: counts, /, *, axis: axis = none",
           "Repeats each element, by one count or by one each. With no axis, x is flattened.") = {
-    .compose = compose_repeat, .flags = TARRY__WAITS};
+    .compose = compose_repeat};
 
 enum {
     XY,
@@ -226,6 +223,6 @@ static tarry_error *compose_meshgrid(const tarry__call *call, tarry_scope *scope
     return NULL;
 }
 
-TARRY__OP(meshgrid, "*arrays, indexing: xy|ij = xy -> grids...",
+TARRY__OP(meshgrid, OTHER, "*arrays, indexing: xy|ij = xy -> grids...",
           "Gives one grid of coordinates for each vector. With xy, the first two axes swap.") = {
     .compose = compose_meshgrid, .count = count_meshgrid};

@@ -1,10 +1,16 @@
 /* Ops that copy an array. */
 #include "ndarray/kernels/map/copy.h"
+#include "ndarray/kernels/map/loop.h"
 #include "ndarray/ops/compose.h"
 
-static tarry_error *infer_copy(const tarry__call *call, tarry__layout *result) {
-    tarry__layout_set(result, call->inputs->dtype, call->inputs->shape, call->inputs->ndim);
-    return NULL;
+static void step_cast(const tarry__call *call, tarry__step *step) {
+    tarry_dtype from = call->inputs->dtype;
+    tarry_dtype to = call->op->attr_count > 0 ? (tarry_dtype)call->attrs[0].integer : from;
+    /* Bools go as bytes, so that a copy keeps their bits. */
+    tarry__loop_fn identity =
+        tarry__find_loop(TARRY__FN_IDENTITY, from == TARRY_BOOL ? TARRY_U8 : from);
+    *step = (tarry__step){
+        {identity, 1, {from}, from}, {{.view = call->inputs}}, to, call->outputs, false};
 }
 
 static tarry_error *run_copy(tarry__call *call) {
@@ -14,17 +20,11 @@ static tarry_error *run_copy(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(copy, "x, /", "Copies the elements into a dense array.") = {
-    .infer = infer_copy,
+TARRY__OP(copy, MAP, "x, /", "Copies the elements into a dense array.") = {
+    .step = step_cast,
     .run = run_copy,
-    .flags = TARRY__ELEMENTWISE | TARRY__CASTS | TARRY__COPIES,
+    .flags = TARRY__COPIES,
 };
-
-static tarry_error *infer_astype(const tarry__call *call, tarry__layout *result) {
-    tarry__layout_set(result, (tarry_dtype)call->attrs[0].integer, call->inputs->shape,
-                      call->inputs->ndim);
-    return NULL;
-}
 
 static tarry_error *run_astype(tarry__call *call) {
     tarry_dtype dtype = (tarry_dtype)call->attrs[0].integer;
@@ -37,11 +37,11 @@ static tarry_error *run_astype(tarry__call *call) {
     return error;
 }
 
-TARRY__OP(astype, "x, dtype: dtype, /",
+TARRY__OP(astype, MAP, "x, dtype: dtype, /",
           "Casts to a dtype. Floats become integers by truncation, saturating, with 0 for NaN.") = {
-    .infer = infer_astype,
+    .step = step_cast,
     .run = run_astype,
-    .flags = TARRY__ELEMENTWISE | TARRY__CASTS | TARRY__COPIES,
+    .flags = TARRY__COPIES,
 };
 
 static tarry_error *compose_clone(const tarry__call *call, tarry_scope *scope,
@@ -51,10 +51,12 @@ static tarry_error *compose_clone(const tarry__call *call, tarry_scope *scope,
     return NULL;
 }
 
-TARRY__OP(clone, "x, /", "Gives a copy that shares its memory with x until either is written.") = {
+TARRY__OP(clone, OTHER, "x, /",
+          "Gives a copy that shares its memory with x until either is written.") = {
     .compose = compose_clone,
 };
 
-TARRY__OP(stop_gradient, "x, /", "Gives a clone of x that a tape takes for a constant.") = {
+TARRY__OP(stop_gradient, OTHER | CONSTANT, "x, /",
+          "Gives a clone of x that a tape takes for a constant.") = {
     .compose = compose_clone,
 };

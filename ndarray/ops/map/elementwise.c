@@ -67,7 +67,6 @@ static tarry_dtype clip_dtype(tarry_dtype x, tarry_dtype common) {
     return x == TARRY_BOOL || is_float(x) != is_float(common) ? common : x;
 }
 
-/* Leaves the loop NULL if the op does not take these dtypes. */
 void tarry__elementwise_step(const tarry__call *call, tarry__step *step) {
     int variant = call->rules->variant;
     tarry__function function = variant & TARRY__FUNCTION_MASK;
@@ -96,56 +95,4 @@ void tarry__elementwise_step(const tarry__call *call, tarry__step *step) {
         step->dtype = loop->result = TARRY_BOOL;
     if (function >= TARRY__FN_EQUAL && common == TARRY_F64)
         compare_exactly(step, function);
-}
-
-void tarry__cast_step(const tarry__call *call, tarry_dtype dtype, tarry__step *step) {
-    tarry_dtype from = call->inputs->dtype;
-    /* Bools go as bytes, so that a copy keeps their bits. */
-    tarry__loop_fn identity =
-        tarry__find_loop(TARRY__FN_IDENTITY, from == TARRY_BOOL ? TARRY_U8 : from);
-    *step = (tarry__step){
-        {identity, 1, {from}, from}, {{.view = call->inputs}}, dtype, call->outputs, false};
-}
-
-static tarry_error *refuse_dtypes(const tarry__call *call) {
-    const char *first = tarry_dtype_name(call->inputs[0].dtype);
-    if (call->input_count == 1)
-        return tarry__bad_dtype("not defined for %s", first);
-    return tarry__bad_dtype("not defined for %s and %s", first,
-                            tarry_dtype_name(call->inputs[1].dtype));
-}
-
-static tarry_error *refuse_shapes(const tarry__call *call) {
-    const tarry__view *given[TARRY__MAX_OPERANDS] = {call->inputs, call->inputs, call->inputs};
-    size_t count = 0;
-    for (size_t i = 0; i < call->input_count; i++) {
-        if (tarry__is_given(&call->inputs[i]))
-            given[count++] = &call->inputs[i];
-    }
-    if (count == 2)
-        return tarry__invalid("shapes %s and %s do not broadcast", TARRY__SHAPE(given[0]),
-                              TARRY__SHAPE(given[1]));
-    return tarry__invalid("shapes %s, %s and %s do not broadcast", TARRY__SHAPE(given[0]),
-                          TARRY__SHAPE(given[1]), TARRY__SHAPE(given[2]));
-}
-
-tarry_error *tarry__elementwise_infer(const tarry__call *call, tarry__layout *results) {
-    tarry__step step;
-    tarry__elementwise_step(call, &step);
-    if (!step.loop.fn)
-        return refuse_dtypes(call);
-    tarry__layout_set(results, step.dtype, call->inputs->shape, call->inputs->ndim);
-    for (size_t i = 1; i < call->input_count; i++) {
-        const tarry__view *input = &call->inputs[i];
-        if (tarry__is_given(input) && !tarry__broadcast_with(results, input->shape, input->ndim))
-            return refuse_shapes(call);
-    }
-    return NULL;
-}
-
-tarry_error *tarry__elementwise_run(tarry__call *call) {
-    tarry__step step;
-    tarry__elementwise_step(call, &step);
-    tarry__program_run(call->team, &step, 1);
-    return NULL;
 }

@@ -1,10 +1,10 @@
 /* What the elementwise ops share. An op's variant is its function, plus any of the traits below.
- * Its inputs are promoted to one dtype, which it accepts if the function has a loop for it. */
+ * Its inputs are promoted to one dtype, and the function has a loop for each that the op declares.
+ */
 #ifndef TARRY_OPS_MAP_ELEMENTWISE_H
 #define TARRY_OPS_MAP_ELEMENTWISE_H
 
 #include "ndarray/kernels/map/loop.h"
-#include "ndarray/kernels/map/program.h"
 #include "ndarray/ops/op.h"
 
 enum {
@@ -22,14 +22,7 @@ enum {
     TARRY__SWAPPED = 1 << 13,
 };
 
-tarry_error *tarry__elementwise_infer(const tarry__call *call, tarry__layout *results);
-tarry_error *tarry__elementwise_run(tarry__call *call);
-
-/* Turns a call that `infer` has accepted into a step, if the op's `run` is the one above. Its
- * operands point at the call's inputs, and it stores to the call's output, if there is one yet. */
+/* The `step` of each. */
 void tarry__elementwise_step(const tarry__call *call, tarry__step *step);
-
-/* The same for a call that casts its one input to `dtype`. */
-void tarry__cast_step(const tarry__call *call, tarry_dtype dtype, tarry__step *step);
 
 #endif

@@ -92,7 +92,7 @@ static tarry_error *compose_tensordot(const tarry__call *call, tarry_scope *scop
 }
 
 TARRY__OP(
-    tensordot, "x1, x2, /, *, axes: ints = 2",
+    tensordot, PRODUCT, "x1, x2, /, *, axes: ints = 2",
     "Sums products over a count of inner axes, or over axes of x1 followed by as many of x2.") = {
     .compose = compose_tensordot};
 
@@ -122,6 +122,6 @@ static tarry_error *compose_vecdot(const tarry__call *call, tarry_scope *scope,
     return NULL;
 }
 
-TARRY__OP(vecdot, "x1, x2, /, *, axis: axis = -1",
+TARRY__OP(vecdot, PRODUCT, "x1, x2, /, *, axis: axis = -1",
           "Gives the dot products of the vectors along an axis. The other axes broadcast.") = {
     .compose = compose_vecdot};

@@ -97,6 +97,6 @@ static tarry_error *run(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(matmul, "x1, x2, /",
+TARRY__OP(matmul, PRODUCT, "x1, x2, /",
           "Multiplies matrices or vectors. Dimensions before the last two broadcast.") = {
     .infer = infer, .run = run, .flags = TARRY__HEAVY};

@@ -83,12 +83,12 @@ static tarry_error *run(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(cumulative_sum,
+TARRY__OP(cumulative_sum, OTHER,
           "x, /, *, axis: axis = none, dtype: dtype = none, include_initial: bool = false",
           "The running sum along the axis. Integers widen to 64 bits by default.") = {
     .infer = infer, .run = run, .flags = TARRY__WIDENS, .variant = SUM};
 
-TARRY__OP(cumulative_prod,
+TARRY__OP(cumulative_prod, OTHER,
           "x, /, *, axis: axis = none, dtype: dtype = none, include_initial: bool = false",
           "The running product along the axis. Integers widen to 64 bits by default.") = {
     .infer = infer, .run = run, .flags = TARRY__WIDENS, .variant = PROD};

@@ -137,50 +137,52 @@ static tarry_error *run_moment(tarry__call *call) {
     return reduce(call, result, &reduction);
 }
 
-TARRY__OP(sum, "x, /, *, axis: axes = none, dtype: dtype = none, keepdims: bool = false",
+TARRY__OP(sum, REDUCE, "x, /, *, axis: axes = none, dtype: dtype = none, keepdims: bool = false",
           "Adds up the elements along the axes. Integers widen to 64 bits by default.") = {
     .infer = infer, .run = run_fold, .flags = TARRY__WIDENS, .variant = SUM};
 
-TARRY__OP(prod, "x, /, *, axis: axes = none, dtype: dtype = none, keepdims: bool = false",
+TARRY__OP(prod, REDUCE, "x, /, *, axis: axes = none, dtype: dtype = none, keepdims: bool = false",
           "Multiplies the elements along the axes. Integers widen to 64 bits by default.") = {
     .infer = infer, .run = run_fold, .flags = TARRY__WIDENS, .variant = PROD};
 
-TARRY__OP(max, "x, /, *, axis: axes = none, keepdims: bool = false",
+TARRY__OP(max, REDUCE, "x, /, *, axis: axes = none, keepdims: bool = false",
           "The greatest element along the axes, or NaN if there is one.") = {
     .infer = infer, .run = run_fold, .variant = MAX};
 
-TARRY__OP(min, "x, /, *, axis: axes = none, keepdims: bool = false",
+TARRY__OP(min, REDUCE, "x, /, *, axis: axes = none, keepdims: bool = false",
           "The least element along the axes, or NaN if there is one.") = {
     .infer = infer, .run = run_fold, .variant = MIN};
 
-TARRY__OP(argmax, "x, /, *, axis: axis = none, keepdims: bool = false",
+TARRY__OP(argmax, REDUCE | CONSTANT, "x, /, *, axis: axis = none, keepdims: bool = false",
           "The index of the first maximum or NaN along the axis, or in the flattened array.") = {
     .infer = infer, .run = run_fold, .variant = ARGMAX};
 
-TARRY__OP(argmin, "x, /, *, axis: axis = none, keepdims: bool = false",
+TARRY__OP(argmin, REDUCE | CONSTANT, "x, /, *, axis: axis = none, keepdims: bool = false",
           "The index of the first minimum or NaN along the axis, or in the flattened array.") = {
     .infer = infer, .run = run_fold, .variant = ARGMIN};
 
-TARRY__OP(mean, "x, /, *, axis: axes = none, keepdims: bool = false",
+TARRY__OP(mean, REDUCE, "x, /, *, axis: axes = none, keepdims: bool = false",
           "The arithmetic mean along the axes. Integers give float64.") = {
     .infer = infer, .run = run_moment, .flags = TARRY__WIDENS, .variant = MEAN};
 
-TARRY__OP(var, "x, /, *, axis: axes = none, correction: float = 0.0, keepdims: bool = false",
+TARRY__OP(var, REDUCE,
+          "x, /, *, axis: axes = none, correction: float = 0.0, keepdims: bool = false",
           "The variance along the axes, with the count less the correction as divisor.") = {
     .infer = infer, .run = run_moment, .flags = TARRY__WIDENS, .variant = VAR};
 
-TARRY__OP(std, "x, /, *, axis: axes = none, correction: float = 0.0, keepdims: bool = false",
+TARRY__OP(std, REDUCE,
+          "x, /, *, axis: axes = none, correction: float = 0.0, keepdims: bool = false",
           "The standard deviation along the axes: the square root of var.") = {
     .infer = infer, .run = run_moment, .flags = TARRY__WIDENS, .variant = STD};
 
-TARRY__OP(all, "x, /, *, axis: axes = none, keepdims: bool = false",
+TARRY__OP(all, REDUCE | CONSTANT, "x, /, *, axis: axes = none, keepdims: bool = false",
           "Whether every element along the axes is nonzero.") = {
     .infer = infer, .run = run_fold, .variant = ALL};
 
-TARRY__OP(any, "x, /, *, axis: axes = none, keepdims: bool = false",
+TARRY__OP(any, REDUCE | CONSTANT, "x, /, *, axis: axes = none, keepdims: bool = false",
           "Whether some element along the axes is nonzero.") = {
     .infer = infer, .run = run_fold, .variant = ANY};
 
-TARRY__OP(count_nonzero, "x, /, *, axis: axes = none, keepdims: bool = false",
+TARRY__OP(count_nonzero, REDUCE | CONSTANT, "x, /, *, axis: axes = none, keepdims: bool = false",
           "The number of nonzero elements along the axes.") = {
     .infer = infer, .run = run_fold, .variant = COUNT_NONZERO};

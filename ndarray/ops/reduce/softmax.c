@@ -40,10 +40,10 @@ static tarry_error *run(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(softmax, "x, /, *, axis: axis = -1",
+TARRY__OP(softmax, OTHER, "x, /, *, axis: axis = -1",
           "exp(x) divided by its sum along the axis, without overflow. Integers give float64.") = {
     .infer = infer, .run = run, .variant = SOFTMAX};
 
-TARRY__OP(log_softmax, "x, /, *, axis: axis = -1",
+TARRY__OP(log_softmax, OTHER, "x, /, *, axis: axis = -1",
           "The logarithm of softmax, finite even where softmax rounds to 0.") = {
     .infer = infer, .run = run, .variant = LOG_SOFTMAX};

@@ -1,0 +1,174 @@
+/* The record of one call of an op, and the rules that an op gives for it.
+ *
+ * One record goes all the way. It is opened on the caller's stack, where the arguments are checked
+ * and recorders look on. It is then inferred, and gets its results. A small call runs there and
+ * then. Any other is kept: copied into one allocation that holds no array handle, only chunks that
+ * its task's claims keep alive. That is how the engine can tell when nothing but queued work needs
+ * a chunk. */
+#ifndef TARRY_CORE_CALL_H
+#define TARRY_CORE_CALL_H
+
+#include "ndarray/core/array.h"
+#include "ndarray/kernels/base/team.h"
+#include "ndarray/kernels/map/program.h"
+
+#define TARRY__MAX_ATTRS 12
+#define TARRY__MAX_OUTPUTS 4
+
+/* Where an operand's first element lies. */
+typedef struct {
+    tarry__chunk *chunk; /* NULL for an input that was left out */
+    size_t offset;       /* in bytes */
+} tarry__location;
+
+/* Its operands are its inputs, and then its outputs. No view has data before it runs.
+ *
+ * An input that was left out has the dtype TARRY_NO_DTYPE. Every attribute is present, with its
+ * default filled in, and is either none or of its type's own kind: a list for axes, shape and ints,
+ * `real` for a float, any kind of number for a scalar, else `integer`. A dtype or choice is valid;
+ * axes and shapes are for the op to check. In `run`, a generator is a list of two: the seed, and
+ * the count that this call took. */
+typedef struct {
+    const void *fuser; /* first, as the engine wants of a fusible task's data */
+
+    /* From the check on. */
+    const tarry_op *op;
+    const struct tarry__op_rules *rules;
+    const tarry_value *attrs;
+    size_t input_count;
+    tarry__view *views;                  /* of the operands */
+    const tarry__view *inputs, *outputs; /* those, or while it runs temporaries that stand in */
+
+    /* From inference on. */
+    tarry_dtype result_dtype; /* of the first output, before any destination takes it */
+    tarry__step step;         /* of a map */
+
+    /* From the launch on. */
+    tarry__location *locations; /* of the operands */
+    int32_t priority;
+    bool is_into;  /* the output is a destination, and so may overlap an input */
+    bool is_flat;  /* all operands are dense and of one size */
+    bool is_brief; /* waiting threads may help with it */
+
+    /* While it runs. */
+    const tarry__team *team;
+    struct tarry__scratch *scratch;
+
+    /* The caller's side, which a kept call does not have. */
+    tarry_engine *engine;
+    tarry_array **arrays;  /* the operands; NULL for an input that was left out */
+    tarry_array **results; /* where the outputs go: the end of `arrays`, unless they are a list */
+    tarry_array *to;       /* the destination, or NULL for new results */
+    tarry__dep *deps;      /* room for one for each operand */
+    size_t dep_count;
+    bool is_step; /* of a composed op, whose destinations have no value of their own */
+    /* The caller is about to read the result. So a tiny op that is ready runs in the call, even on
+     * an engine that queues everything else. */
+    bool is_awaited;
+} tarry__call;
+
+/* Flags of the rules. What users can see of an op is in its TARRY_OP_ flags instead. */
+enum {
+    /* Too slow to run inside the call, even on small arrays. */
+    TARRY__HEAVY = 1 << 0,
+    /* `run` checks the data of its inputs, so it is called even when the outputs are empty. */
+    TARRY__CHECKS_DATA = 1 << 1,
+    /* Its one result holds the elements of its inputs, at most cast. */
+    TARRY__COPIES = 1 << 2,
+    /* `run` takes a float output that is wider than the inferred one, and rounds only to that. */
+    TARRY__WIDENS = 1 << 3,
+};
+
+/* An op has `step`, or `infer` and `run`, or `view`, or `compose`. Each sees only the dtypes that
+ * the op declares. */
+typedef struct tarry__op_rules {
+    /* Makes a map a step of a program, which reads the call's inputs and stores to its output. The
+     * result's shape, the kernel and fusion all follow from that. */
+    void (*step)(const tarry__call *call, tarry__step *step);
+
+    /* Checks the call, and sets the dtype and shape of each result. The caller checks their size.
+     */
+    tarry_error *(*infer)(const tarry__call *call, tarry__layout *results);
+
+    /* Fills the outputs, which are dense, as inferred, and apart from the inputs. Inputs have any
+     * strides, and may be empty. It is not called when all outputs are empty.
+     *
+     * With TARRY_OP_UPDATES the output has any strides and already holds the first input, which it
+     * does not read. A map may have one too, for when it runs alone: its output has any dtype and
+     * strides, and may be the very same view as an input. */
+    tarry_error *(*run)(tarry__call *call);
+
+    /* For an op whose `run` checks indices, once `infer` has succeeded: gives the axis of the first
+     * input that the first of them are for, or false if they will never be followed. */
+    bool (*indexed_axis)(const tarry__call *call, size_t *axis);
+
+    /* Changes `result`, which starts as the input's layout with offset 0, into the view's. */
+    tarry_error *(*view)(const tarry__call *call, tarry__layout *result);
+
+    /* Makes the results out of other ops. The scope owns them, and nothing else that it made. It
+     * may return NULL and leave an error in the scope. */
+    tarry_error *(*compose)(const tarry__call *call, tarry_scope *scope, tarry_array *const *inputs,
+                            tarry_array **results);
+
+    /* For an op that composes a list: its length. `compose` is called only if this succeeds. */
+    tarry_error *(*count)(const tarry__call *call, size_t *count);
+
+    uint32_t flags;
+    int variant; /* tells apart ops that share their functions */
+} tarry__op_rules;
+
+static inline bool tarry__is_given(const tarry__view *input) {
+    return input->dtype != TARRY_NO_DTYPE;
+}
+
+static inline size_t tarry__call_operand_count(const tarry__call *call) {
+    return call->input_count + call->op->output_count;
+}
+
+/* What the call's task asks for to use that operand, which is given. */
+static inline tarry__dep tarry__call_dep(const tarry__call *call, size_t operand) {
+    bool is_output = operand >= call->input_count;
+    tarry__dep dep =
+        tarry__array_dep(call->arrays[operand], is_output ? TARRY_OVERWRITE : TARRY_READ);
+    dep.is_first = is_output && (!call->to || call->is_step);
+    return dep;
+}
+
+/* For a checked call that is neither a view nor composed: gives the layouts of its results. */
+tarry_error *tarry__call_infer(tarry__call *call, tarry__layout *results);
+
+/* Copies a launched call, and all that it points to, into one allocation. NULL when out of memory.
+ */
+tarry__call *tarry__call_keep(const tarry__call *call);
+
+/* Points an operand's view at its data, once its chunk is prepared. */
+static inline void tarry__call_locate(const tarry__call *call, size_t operand) {
+    const tarry__location *location = &call->locations[operand];
+    if (location->chunk)
+        call->views[operand].data = tarry__chunk_data(location->chunk) + location->offset;
+}
+
+/* Runs a call whose views have data, so that the result is that of reading all inputs first. The
+ * first output may have any strides, another dtype than was inferred, and overlap. */
+tarry_error *tarry__call_run(tarry__call *call, const tarry__team *team);
+
+/* For `run`: 64-byte aligned memory that is freed when it returns. NULL when out of memory. */
+void *tarry__call_scratch(tarry__call *call, size_t size);
+
+/* For `run`: a dense view of `input` in that dtype, copied to scratch memory only if need be. */
+tarry_error *tarry__call_dense(tarry__call *call, const tarry__view *input, tarry_dtype dtype,
+                               tarry__view *dense);
+
+/* The same, with the input broadcast to the shape of `like`. */
+tarry_error *tarry__call_broadcast(tarry__call *call, const tarry__view *input,
+                                   const tarry__view *like, tarry_dtype dtype, tarry__view *dense);
+
+/* For `run`: a dense view in scratch memory with the shape of `like`, not filled in. */
+tarry_error *tarry__call_temporary(tarry__call *call, const tarry__view *like, tarry_dtype dtype,
+                                   tarry__view *temporary);
+
+/* The shape that the given inputs broadcast to, with that dtype. */
+tarry_error *tarry__call_broadcast_shape(const tarry__call *call, tarry_dtype dtype,
+                                         tarry__layout *result);
+
+#endif

@@ -1,0 +1,198 @@
+/* The checks that every op shares. */
+#include "ndarray/ops/check.h"
+
+#include "ndarray/core/host_data.h"
+#include "ndarray/ops/attrs.h"
+#include "ndarray/ops/param.h"
+#include "ndarray/ops/table.h"
+
+static tarry_error *check_input_count(const tarry_op *op, tarry_array *const *inputs,
+                                      size_t given) {
+    if (given > 0 && !inputs)
+        return tarry__invalid("inputs is NULL");
+    if (!tarry__takes_list(op))
+        return given > op->input_count
+                   ? tarry__invalid("takes %zu inputs, but got %zu", op->input_count, given)
+                   : NULL;
+    if (given == 0 && !(op->inputs->flags & TARRY_PARAM_UNPACKED))
+        return tarry__invalid("needs at least one array");
+    if (given > TARRY__MAX_ARRAYS)
+        return tarry__errorf(TARRY_ERR_LIMIT, "%zu arrays are more than the limit of %d", given,
+                             TARRY__MAX_ARRAYS);
+    return NULL;
+}
+
+static tarry_error *make_room(tarry__call_frame *frame) {
+    tarry__call *call = &frame->call;
+    size_t count = tarry__call_operand_count(call);
+    call->locations = frame->locations;
+    call->deps = frame->deps;
+    call->arrays = frame->arrays;
+    if (count > TARRY__FEW_OPERANDS) {
+        call->views = malloc(count * (sizeof(tarry__view) + sizeof(tarry__location) +
+                                      sizeof(tarry__dep) + sizeof(tarry_array *)));
+        if (!call->views)
+            return tarry__no_memory();
+        call->locations = (tarry__location *)(call->views + count);
+        call->deps = (tarry__dep *)(call->locations + count);
+        call->arrays = (tarry_array **)(call->deps + count);
+    }
+    call->inputs = call->views;
+    call->outputs = call->views + call->input_count;
+    call->results = call->arrays + call->input_count;
+    return NULL;
+}
+
+static tarry_error *refuse_engine(const tarry_array *array, const char *name) {
+    return tarry__engine_mismatch(tarry__array_engine(array), name, "the array");
+}
+
+static tarry_error *check_absent(const tarry_op *op, size_t index, size_t given) {
+    const tarry_param *param = tarry__input_param(op, index);
+    if (tarry__takes_list(op))
+        return tarry__invalid("%s[%zu] is NULL", param->name, index);
+    if (param->flags & TARRY_PARAM_OPTIONAL)
+        return NULL;
+    return tarry__invalid("%s is %s", param->name, index < given ? "NULL" : "missing");
+}
+
+static tarry_error *read_inputs(tarry__call *call, tarry_array *const *inputs, size_t given) {
+    for (size_t i = 0, count = call->input_count; i < count; i++) {
+        tarry_array *array = call->arrays[i] = i < given ? inputs[i] : NULL;
+        if (!array) {
+            call->views[i] = (tarry__view){0};
+            tarry_error *error = check_absent(call->op, i, given);
+            if (error)
+                return error;
+        } else if (tarry__array_engine(array) == call->engine) {
+            call->views[i] = tarry__array_describe(array, NULL);
+        } else {
+            return refuse_engine(array, tarry__input_param(call->op, i)->name);
+        }
+    }
+    return NULL;
+}
+
+/* It names the first of the values, and the last that has another dtype. */
+static tarry_error *refuse_promoted(const tarry__call *call, const tarry_param *param,
+                                    tarry_dtype promoted) {
+    tarry_dtype first = TARRY_NO_DTYPE, last = TARRY_NO_DTYPE;
+    for (size_t i = 0; i < call->input_count; i++) {
+        tarry_dtype dtype = call->inputs[i].dtype;
+        if (dtype && dtype != first &&
+            tarry__input_role(call->op, i, call->input_count) == TARRY_ROLE_VALUES)
+            *(first ? &last : &first) = dtype;
+    }
+    tarry__dtypes_text wanted = tarry__format_dtypes(tarry__param_dtypes(param));
+    if (!last)
+        return tarry__bad_dtype("not defined for %s; it needs %s", tarry_dtype_name(promoted),
+                                wanted.text);
+    return tarry__bad_dtype("not defined for %s and %s, which promote to %s; it needs %s",
+                            tarry_dtype_name(first), tarry_dtype_name(last),
+                            tarry_dtype_name(promoted), wanted.text);
+}
+
+static tarry_error *check_dtypes(const tarry__call *call) {
+    const tarry_op *op = call->op;
+    bool is_map = op->flags & TARRY_OP_ELEMENTWISE;
+    tarry_dtype promoted =
+        is_map ? tarry__promoted_values(op, call->inputs, call->input_count) : TARRY_NO_DTYPE;
+    for (size_t i = 0; i < call->input_count; i++) {
+        const tarry_param *param = tarry__input_param(op, i);
+        bool is_value = tarry__input_role(op, i, call->input_count) == TARRY_ROLE_VALUES;
+        tarry_dtype dtype = is_map && is_value ? promoted : call->inputs[i].dtype;
+        if (!call->arrays[i] || tarry__input_dtypes(op, i, call->input_count) >> dtype & 1)
+            continue;
+        return is_map && is_value ? refuse_promoted(call, param, dtype)
+                                  : tarry__param_refuse_dtype(param, dtype);
+    }
+    return NULL;
+}
+
+static bool restricts_dtypes(const tarry_op *op) {
+    uint32_t flags = 0;
+    for (size_t i = 0; i < op->input_count; i++)
+        flags |= op->inputs[i].flags;
+    return flags & (TARRY_PARAM_INDICES | TARRY_PARAM_MASK | TARRY__PARAM_DTYPES);
+}
+
+tarry_error *tarry__call_open(tarry__call_frame *frame, tarry_engine *engine, const tarry_op *op,
+                              tarry_array *to, tarry_array *const *inputs, size_t input_count,
+                              const tarry_value *attrs, size_t attr_count) {
+    tarry__call *call = &frame->call;
+    call->op = op;
+    call->rules = tarry__rules_of(op);
+    call->attrs = frame->attrs;
+    call->input_count = tarry__takes_list(op) ? input_count : op->input_count;
+    call->views = frame->views;
+    call->engine = engine;
+    call->to = to;
+    call->is_step = call->is_awaited = false;
+    tarry_error *error = check_input_count(op, inputs, input_count);
+    if (!error)
+        error = make_room(frame);
+    if (!error)
+        error = read_inputs(call, inputs, input_count);
+    if (!error && op->attr_count + attr_count > 0)
+        error = tarry__attrs_resolve(frame->attrs, op, attrs, attr_count);
+    if (!error && to && tarry__array_engine(to) != engine)
+        error = refuse_engine(to, "to");
+    return error || !restricts_dtypes(op) ? error : check_dtypes(call);
+}
+
+static tarry_error *check_destination(const tarry__call *call, const tarry__layout *result) {
+    const tarry_array *to = call->to;
+    tarry_error *error = tarry__array_check_writable(to);
+    if (error)
+        return error;
+    bool fits = call->op->flags & TARRY_OP_ELEMENTWISE
+                    ? tarry__broadcasts_to(to->shape, to->ndim, result->shape, result->ndim)
+                    : TARRY__SAME_SHAPE(to, result);
+    if (!fits)
+        return tarry__invalid("a result of shape %s does not fit a destination of shape %s",
+                              TARRY__SHAPE(result), TARRY__SHAPE(to));
+    if (tarry__dtype_kind(to->dtype) < tarry__dtype_kind(result->dtype))
+        return tarry__bad_dtype("a result of dtype %s does not fit a destination of dtype %s",
+                                tarry_dtype_name(result->dtype), tarry_dtype_name(to->dtype));
+    size_t bytes = 0;
+    return tarry__check_shape(result->dtype, result->shape, result->ndim, &bytes);
+}
+
+static tarry_error *check_host_indices(const tarry__call *call) {
+    size_t axis = 0;
+    if (!call->rules->indexed_axis(call, &axis))
+        return NULL;
+    tarry_error *error = NULL;
+    for (size_t i = 0; !error && i < call->input_count; i++) {
+        if (tarry__input_role(call->op, i, call->input_count) != TARRY_ROLE_INDICES)
+            continue;
+        error = tarry__host_data_check_indices(call->arrays[i], axis, call->inputs->shape[axis]);
+        axis++;
+    }
+    return error;
+}
+
+void tarry__call_drop_results(tarry__call *call) {
+    for (size_t i = 0; !call->to && i < call->op->output_count; i++)
+        tarry_array_release(call->results[i]);
+}
+
+tarry_error *tarry__call_make_outputs(tarry__call *call) {
+    tarry__layout layouts[TARRY__MAX_OUTPUTS];
+    tarry_error *error = tarry__call_infer(call, layouts);
+    for (size_t i = 0, count = call->op->output_count; i < count; i++) {
+        tarry_array **output = &call->results[i];
+        *output = call->to;
+        if (!error)
+            error = call->to ? check_destination(call, layouts)
+                             : tarry__array_create(call->engine, layouts[i].dtype, layouts[i].shape,
+                                                   layouts[i].ndim, output);
+        if (!error)
+            call->views[call->input_count + i] = tarry__array_describe(*output, NULL);
+    }
+    if (!error && call->rules->indexed_axis)
+        error = check_host_indices(call);
+    if (error)
+        tarry__call_drop_results(call);
+    return error;
+}
