@@ -1,3 +1,4 @@
+/* Making buffers, and counting their references. */
 #include "ndarray/core/buffer.h"
 
 #include <stdlib.h>

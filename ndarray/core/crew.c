@@ -1,3 +1,4 @@
+/* Running the pieces of a loop on the caller and on threads of the pool. */
 #include "ndarray/core/crew.h"
 
 #include <stdlib.h>

@@ -1,3 +1,4 @@
+/* What ops need of a generator of random streams. */
 #ifndef TARRY_CORE_GENERATOR_H
 #define TARRY_CORE_GENERATOR_H
 

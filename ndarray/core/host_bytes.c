@@ -1,3 +1,4 @@
+/* Checking, gathering and scattering the host's bytes. */
 #include "ndarray/core/host_bytes.h"
 
 #include <string.h>

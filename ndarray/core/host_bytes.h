@@ -12,7 +12,4 @@ tarry_error *tarry__check_host_bytes(const tarry_array *array, const void *bytes
 void tarry__gather_bytes(void *bytes, const tarry__view *from);
 void tarry__scatter_bytes(const tarry__view *to, const void *bytes);
 
-/* Writes all of a new, dense array that nobody else has seen, without a task if there is memory. */
-tarry_error *tarry__array_initialise(tarry_array *array, const void *bytes);
-
 #endif

@@ -1,3 +1,4 @@
+/* Checking, broadcasting and printing shapes, axes and indices. */
 #include "ndarray/core/shape.h"
 
 #include <inttypes.h>

@@ -3,6 +3,8 @@
  * A chunk that is free is written on the spot. Otherwise the bytes are staged in a buffer, and a
  * task takes them from there. If they are the chunk's whole value, that buffer simply becomes the
  * chunk's. */
+#include "ndarray/core/write.h"
+
 #include <stdlib.h>
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Numbers as 0-d arrays. */
 #include "engine/base/floats.h"
-#include "ndarray/core/host_bytes.h"
+#include "ndarray/core/write.h"
 #include "ndarray/ops/attrs.h"
 #include "ndarray/ops/scope.h"
 

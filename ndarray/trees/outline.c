@@ -8,8 +8,8 @@
 
 #include "engine/base/floats.h"
 #include "engine/base/text.h"
-#include "ndarray/core/decimal.h"
 #include "ndarray/formats/base/json.h"
+#include "ndarray/print/decimal.h"
 #include "ndarray/trees/walk.h"
 
 static void write_value(FILE *stream, const tarry_value *value) {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "graph/core/names.h"
-#include "ndarray/core/host_bytes.h"
+#include "ndarray/core/write.h"
 
 tarry__graph_value *tarry__lowering_value(tarry__lowering *self) {
     const tarry__onnx_node *node = &self->node;

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "graph/onnx/ops/evaluate.h"
-#include "ndarray/core/host_bytes.h"
+#include "ndarray/core/write.h"
 #include "ndarray/kernels/base/window.h"
 
 enum {

@@ -5,8 +5,8 @@
 #include "engine/courier.h"
 #include "engine/memory/zero_pages.h"
 #include "ndarray/core/array.h"
-#include "ndarray/core/host_bytes.h"
 #include "ndarray/core/synchronous.h"
+#include "ndarray/core/write.h"
 #include "ndarray/formats/dlpack/export.h"
 #include "ndarray/formats/dlpack/tensor.h"
 

@@ -1,6 +1,6 @@
 /* Ops that make an array of one value, or of a shape. Those that take an array use only its shape
  * and dtype, so they do not depend on its pending work. */
-#include "ndarray/core/host_bytes.h"
+#include "ndarray/core/write.h"
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/ops/attrs.h"
 #include "ndarray/ops/compose.h"

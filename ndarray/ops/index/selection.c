@@ -1,3 +1,4 @@
+/* Planning a selection from shapes, and locating its slices. */
 #include "ndarray/ops/index/selection.h"
 
 #include <string.h>

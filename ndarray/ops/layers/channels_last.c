@@ -1,3 +1,4 @@
+/* Moving the channels of a view to its last axis. */
 #include "ndarray/ops/layers/channels_last.h"
 
 void tarry__move_channels_last(int64_t *to, const int64_t *from, size_t count) {

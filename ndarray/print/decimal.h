@@ -1,7 +1,7 @@
 /* Floats in decimal, with the fewest digits that read back the same, whatever the locale. Each
  * `value` is exact in its `dtype`. */
-#ifndef TARRY_CORE_DECIMAL_H
-#define TARRY_CORE_DECIMAL_H
+#ifndef TARRY_PRINT_DECIMAL_H
+#define TARRY_PRINT_DECIMAL_H
 
 #include <tarry/dtype.h>
 

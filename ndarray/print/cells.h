@@ -1,8 +1,8 @@
 /* Elements as words of one width, for the columns of a printed array. */
-#ifndef TARRY_CORE_CELLS_H
-#define TARRY_CORE_CELLS_H
+#ifndef TARRY_PRINT_CELLS_H
+#define TARRY_PRINT_CELLS_H
 
-#include "ndarray/core/decimal.h"
+#include "ndarray/print/decimal.h"
 
 typedef struct {
     union {

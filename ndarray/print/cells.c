@@ -1,4 +1,5 @@
-#include "ndarray/core/cells.h"
+/* Writing the elements of an array as text. */
+#include "ndarray/print/cells.h"
 
 #include <inttypes.h>
 #include <math.h>

@@ -8,7 +8,7 @@
 #include "engine/base/sized.h"
 #include "engine/base/text.h"
 #include "ndarray/core/array.h"
-#include "ndarray/core/cells.h"
+#include "ndarray/print/cells.h"
 
 enum {
     DEFAULT_THRESHOLD = 1000,

@@ -1,6 +1,6 @@
 /* The C library does the rounding, both ways. The locale changes only its decimal point, which is
  * skipped in what it writes and left out of what it reads. */
-#include "ndarray/core/decimal.h"
+#include "ndarray/print/decimal.h"
 
 #include <float.h>
 #include <inttypes.h>

@@ -3,8 +3,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "ndarray/core/decimal.h"
 #include "ndarray/kernels/base/half.h"
+#include "ndarray/print/decimal.h"
 #include "tests/support/arrays.h"
 
 static char *text_of(tarry_array *array, tarry_print_options options) {
