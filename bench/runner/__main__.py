@@ -11,7 +11,7 @@ from pathlib import Path
 from chart import as_svg
 from report import as_text, make_report
 from rounds import Rounds
-from rows import ROWS
+from rows import ROWS, SPEEDUPS
 from sides import find_sides
 
 
@@ -28,10 +28,12 @@ def main() -> int:
     options = parser.parse_args()
     try:
         rows = [row for row in ROWS if re.search(options.only, row.name)]
+        speedups = [each for each in SPEEDUPS if re.search(options.only, each.name)]
     except re.error as error:
         parser.error(f"--only {options.only!r}: {error}")
-    if not rows:
-        parser.error(f"{options.only!r} matches none of: {'; '.join(row.name for row in ROWS)}")
+    if not rows and not speedups:
+        names = [row.name for row in ROWS] + [each.name for each in SPEEDUPS]
+        parser.error(f"{options.only!r} matches none of: {'; '.join(names)}")
     if options.rounds < 1:
         parser.error(f"--rounds is {options.rounds}, but has to be at least 1")
     if options.chart and not options.chart.parent.is_dir():
@@ -40,9 +42,10 @@ def main() -> int:
     cores = len(os.sched_getaffinity(0))
     folders = options.build, options.peers, options.models or options.peers / "models"
     build, peers, models = map(Path.resolve, folders)
-    rounds = Rounds(rows, find_sides(build, peers, models, cores))
+    more = [job for each in speedups for job in each.jobs(cores).values()]
+    rounds = Rounds(rows, find_sides(build, peers, models, cores), more)
     rounds.run(options.rounds)
-    report = make_report(rounds, cores)
+    report = make_report(rounds, speedups, cores)
     print(json.dumps(dataclasses.asdict(report), indent=2) if options.json else as_text(report))
     if options.chart:
         options.chart.write_text(as_svg(report.verdicts), encoding="utf-8")

@@ -16,6 +16,7 @@ from rows import (
     TRAINING_ROW,
     Job,
     Row,
+    Speedup,
 )
 from sides import GRAPH_SIDES, MODELS, OURS
 
@@ -59,11 +60,21 @@ class Memory:
 
 
 @dataclass
+class Scaling:
+    """Both are by the number of workers. A speed-up is one worker's time over theirs."""
+
+    name: str
+    times: dict[int, Measurement]
+    speedups: dict[int, float]
+
+
+@dataclass
 class Report:
     cores: int
     missing: list[str]
     verdicts: list[Verdict]
     memory: list[Memory]
+    scaling: list[Scaling]
 
 
 def measurement(rounds: Rounds, job: Job) -> Measurement:
@@ -140,7 +151,16 @@ def loop_memory(rounds: Rounds) -> list[Memory]:
     return memory
 
 
-def make_report(rounds: Rounds, cores: int) -> Report:
+def scaling_of(rounds: Rounds, speedup: Speedup, cores: int) -> Scaling:
+    times = {count: measurement(rounds, job) for count, job in speedup.jobs(cores).items()}
+    medians = {
+        n: each.median_ns for n, each in times.items() if each.median_ns and not each.problem
+    }
+    ratios = {n: medians[1] / median for n, median in medians.items() if 1 in medians}
+    return Scaling(speedup.name, times, ratios)
+
+
+def make_report(rounds: Rounds, speedups: list[Speedup], cores: int) -> Report:
     verdicts = [judge(rounds, row) for row in rounds.rows]
     in_mean = [row.name for row in ROWS if row.in_mean]
     ratios = [each.ratio for each in verdicts if each.name in in_mean and each.ratio]
@@ -153,7 +173,8 @@ def make_report(rounds: Rounds, cores: int) -> Report:
     memory = [*five_calls_memory(rounds), *training_memory(rounds)]
     memory += [*activation_memory(rounds), *loop_memory(rounds)]
     missing = [name for name, side in rounds.sides.items() if not side.command]
-    return Report(cores, missing, verdicts, memory)
+    scaling = [scaling_of(rounds, each, cores) for each in speedups]
+    return Report(cores, missing, verdicts, memory, scaling)
 
 
 def duration(nanoseconds: float) -> str:
@@ -222,6 +243,20 @@ def memory_tables(memory: list[Memory]) -> list[str]:
     return [columns([["Memory", "Tarry", "At most", "", "Holds"], *lines])] if lines else []
 
 
+def scaling_tables(scaling: list[Scaling]) -> list[str]:
+    if not scaling:
+        return []
+    counts = list(scaling[0].times)[1:]
+    lines = [["Workers", "1", *map(str, counts)]]
+    for each in scaling:
+        gains = (
+            f"{each.speedups[n]:.2f}x" if n in each.speedups else cell(each.times[n])
+            for n in counts
+        )
+        lines.append([each.name, cell(each.times[1]), *gains])
+    return [columns(lines)]
+
+
 def as_text(report: Report) -> str:
     heading = ["Work", "Tarry", "Against", "", "Ratio", "Target", "Holds"]
     judged = [each.holds for each in report.verdicts if each.target]
@@ -232,7 +267,8 @@ def as_text(report: Report) -> str:
     )
     if report.missing:
         notes.append(f"Missing: {', '.join(report.missing)}. See scripts/install-peers.")
-    table = columns([heading, *map(verdict_line, report.verdicts)])
-    return "\n\n".join(
-        [*peer_tables(report.verdicts), table, *memory_tables(report.memory), "\n".join(notes)]
-    )
+    tables = peer_tables(report.verdicts)
+    if report.verdicts:
+        tables.append(columns([heading, *map(verdict_line, report.verdicts)]))
+    tables += [*scaling_tables(report.scaling), *memory_tables(report.memory)]
+    return "\n\n".join([*tables, "\n".join(notes)])

@@ -90,8 +90,10 @@ def execute(side: Side, setting: Setting, works: list[str]) -> tuple[str, str | 
 
 
 class Rounds:
-    def __init__(self, rows: list[Row], sides: dict[str, Side]) -> None:
+    def __init__(self, rows: list[Row], sides: dict[str, Side], more: list[Job]) -> None:
+        """`more` are jobs that no row compares."""
         self.rows, self.sides = rows, sides
+        self.jobs = [*(job for row in rows for job in (row.subject, *row.rivals)), *more]
         self.outcomes: dict[Job, Outcome] = defaultdict(Outcome)
 
     def fastest_rival(self, row: Row) -> tuple[Job, Series] | None:
@@ -115,7 +117,7 @@ class Rounds:
         Training and graphs measure the memory of their process, so they are alone.
         """
         turns: dict[tuple[str, str], list[Job]] = defaultdict(list)
-        for job in dict.fromkeys(job for row in self.rows for job in (row.subject, *row.rivals)):
+        for job in dict.fromkeys(self.jobs):
             is_alone = " " in job.work or job.work == TRAINING or job.side in GRAPH_SIDES
             if self.sides[job.side].command:
                 turns[job.side, job.work if is_alone else ""].append(job)

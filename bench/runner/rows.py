@@ -138,3 +138,33 @@ ROWS = [
     graph_row("run again, 10x nodes", "later-run", 1_000_000, 100_000),
     LOOP_ROW,
 ]
+
+
+@dataclass(frozen=True)
+class Speedup:
+    """One piece of work with more and more workers. It has no target."""
+
+    name: str
+    work: str
+
+    def jobs(self, cores: int) -> dict[int, Job]:
+        """By the number of workers: the powers of two below the cores, and the cores."""
+        counts = [1 << power for power in range((cores - 1).bit_length())] + [cores]
+        return {count: Job(TARRY_C, f"workers={count} {self.work}") for count in counts}
+
+
+SPEEDUPS = [
+    Speedup(f"speed-up, {name}", work)
+    for name, work in {
+        "tanh 1M": "tanh:1024",
+        "tanh 16M": "tanh:4096",
+        "five calls 16M": FIVE_CALLS,
+        "transposed copy 4096": "transpose:4096",
+        "sum 16M": "sum:4096",
+        "softmax 16M": "softmax:4096",
+        "sort 4M": "sort:2048",
+        "matmul 256": "matmul:256",
+        "matmul 1024": "matmul:1024",
+        "matmul 2048": "matmul:2048",
+    }.items()
+]

@@ -120,6 +120,26 @@ static double transpose_expected(int64_t side, int64_t index) {
     return work_input(0, index % side * side + index / side);
 }
 
+static tarry_array *sort(tarry_scope *scope, tarry_array **x) {
+    return tarry_op_sort(scope, x[0], -1, false, true);
+}
+
+/* The input repeats with the period, so it is enough to rank the elements of one. */
+static double sort_expected(int64_t side, int64_t index) {
+    const int64_t size = side * side;
+    float low = -INFINITY, high = INFINITY;
+    for (int64_t candidate = 0; candidate < PERIOD && candidate < size; candidate++) {
+        const float value = work_input(0, candidate);
+        if (value <= low || value >= high)
+            continue;
+        int64_t not_greater = 0;
+        for (int64_t i = 0; i < PERIOD; i++)
+            not_greater += work_input(0, i) <= value ? size / PERIOD + (i < size % PERIOD) : 0;
+        *(not_greater > index ? &high : &low) = value;
+    }
+    return high;
+}
+
 static tarry_array *matmul(tarry_scope *scope, tarry_array **x) {
     return tarry_op_matmul(scope, x[0], x[1]);
 }
@@ -172,6 +192,7 @@ static const work kinds[] = {
     {"softmax", 1, 1, 2, 1, softmax, softmax_into, softmax_expected},
     {"five-calls", 4, 1, 1, 1, five_calls, NULL, five_calls_expected},
     {"transpose", 1, 1, 2, 1, transpose, transpose_into, transpose_expected},
+    {"sort", 1, 1, 1, 1, sort, NULL, sort_expected},
     {"matmul", 2, 1, 2, 1, matmul, matmul_into, matmul_expected},
     {"chains", 2, CHAINS, 2, CHAIN_SCALE, chain, NULL, chain_expected},
 };
