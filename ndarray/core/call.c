@@ -91,6 +91,7 @@ tarry__call *tarry__call_keep(const tarry__call *call) {
                           .locations = locations,
                           .priority = call->priority,
                           .is_into = call->is_into,
+                          .replaces_value = call->replaces_value,
                           .is_flat = call->is_flat,
                           .is_brief = call->is_brief};
     if (kept->rules->step)
@@ -225,10 +226,16 @@ static bool run_as_one_loop(const tarry__call *call) {
     return fits;
 }
 
+static inline bool may_write_output(const tarry__call *call) {
+    return !call->replaces_value || tarry__team_commit(call->team);
+}
+
 static tarry_error *run_map(tarry__call *call) {
     tarry_error *error = call->is_into ? set_inputs_apart(call, call->input_count) : NULL;
-    if (error || call->rules->run)
-        return error ? error : call->rules->run(call);
+    if (error || !may_write_output(call))
+        return error;
+    if (call->rules->run)
+        return call->rules->run(call);
     if (call->inputs != call->views)
         call->rules->step(call, &call->step);
     if (call->team || !call->is_flat || !run_as_one_loop(call))
@@ -258,14 +265,14 @@ static tarry_error *run_general(tarry__call *call) {
     for (size_t i = 0; direct && !updates && i < call->input_count; i++)
         direct = !overlaps(&call->inputs[i], written);
     if (direct)
-        return run(call);
+        return may_write_output(call) ? run(call) : NULL;
 
     tarry__view result = *to;
     tarry_error *error = tarry__call_temporary(call, to, result_dtype, &result);
     call->outputs = &result;
     if (!error)
         error = run(call);
-    if (!error)
+    if (!error && may_write_output(call))
         tarry__copy(call->team, to, &result);
     call->outputs = to;
     return error;

@@ -46,9 +46,10 @@ typedef struct {
     /* From the launch on. */
     tarry__location *locations; /* of the operands */
     int32_t priority;
-    bool is_into;  /* the output is a destination, and so may overlap an input */
-    bool is_flat;  /* all operands are dense and of one size */
-    bool is_brief; /* waiting threads may help with it */
+    bool is_into;        /* the output is a destination, and so may overlap an input */
+    bool replaces_value; /* the destination has one, so a write to it is never left half done */
+    bool is_flat;        /* all operands are dense and of one size */
+    bool is_brief;       /* waiting threads may help with it */
 
     /* While it runs. */
     const tarry__team *team;
@@ -149,7 +150,10 @@ static inline void tarry__call_locate(const tarry__call *call, size_t operand) {
 }
 
 /* Runs a call whose views have data, so that the result is that of reading all inputs first. The
- * first output may have any strides, another dtype than was inferred, and overlap. */
+ * first output may have any strides, another dtype than was inferred, and overlap.
+ *
+ * If the team stops, what this gives means nothing, and neither do the outputs. But a destination
+ * whose value it replaces is then untouched. */
 tarry_error *tarry__call_run(tarry__call *call, const tarry__team *team);
 
 /* For `run`: 64-byte aligned memory that is freed when it returns. NULL when out of memory. */

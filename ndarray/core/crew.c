@@ -118,5 +118,5 @@ static void split(void *engine, tarry__range_fn fn, void *data, int64_t count, i
 }
 
 tarry__team tarry__crew_team(tarry_engine *engine) {
-    return (tarry__team){split, engine, engine->scheduler.workers.count};
+    return (tarry__team){split, engine, .workers = engine->scheduler.workers.count};
 }

@@ -36,12 +36,14 @@ endif
 
 noinst_LTLIBRARIES += $(vector_libraries)
 
+library_sources += ndarray/kernels/base/aligned.h
 library_sources += ndarray/kernels/base/combine.h
 library_sources += ndarray/kernels/base/counts.h
 library_sources += ndarray/kernels/base/dtype.c
 library_sources += ndarray/kernels/base/dtype.h
 library_sources += ndarray/kernels/base/half.h
 library_sources += ndarray/kernels/base/overflow.h
+library_sources += ndarray/kernels/base/team.c
 library_sources += ndarray/kernels/base/team.h
 library_sources += ndarray/kernels/base/total.h
 library_sources += ndarray/kernels/base/view.h

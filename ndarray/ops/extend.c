@@ -101,6 +101,8 @@ static tarry_error *run(tarry__call *call) {
     }
     for (size_t i = 0; i < op->output_count; i++)
         operands[call->input_count + i] = operand_of(&call->outputs[i]);
+    if (!tarry__team_commit(call->team)) /* a user's kernel must see whole inputs */
+        return NULL;
     return self->definition.kernel(&(tarry_call){call, operands, NULL}, self->definition.data);
 }
 

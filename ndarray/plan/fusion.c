@@ -230,8 +230,8 @@ static bool run(tarry__group *group) {
     size_t count = finish_steps(&self);
     if (count == 0)
         return true;
-    tarry__team team =
-        tarry__task_team(group->members[0], ((tarry__call *)group->members[0]->data)->is_brief);
+    tarry__team team = tarry__task_team(group->members[0],
+                                        ((tarry__call *)group->members[0]->data)->is_brief, NULL);
     const tarry__step *last = &self.steps[count - 1];
     if (count == 1 && (self.calls[0]->rules->flags & TARRY__COPIES) &&
         last->store->data != last->operands->view->data)

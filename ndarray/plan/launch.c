@@ -97,7 +97,7 @@ static bool updates_in_place(const tarry__call *call) {
 
 static tarry_error *run_as_task(tarry_task *task, void *data) {
     tarry__call *call = data;
-    tarry__team team = tarry__task_team(task, call->is_brief);
+    tarry__team team = tarry__task_team(task, call->is_brief, NULL);
     tarry_error *error = run(call, &team);
     if (error)
         task->is_harmless = updates_in_place(call);

@@ -17,5 +17,4 @@ tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/recover_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/task_data_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/view_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/support/arrays.h
-tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/extend_test.c
-tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/dlpack_test.c
+tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/workers_test.c

@@ -1,3 +1,4 @@
+/* The public facts about dtypes: sizes, names and promotion. */
 #include "ndarray/kernels/base/dtype.h"
 
 size_t tarry_dtype_size(tarry_dtype dtype) {

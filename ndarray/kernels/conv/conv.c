@@ -1,8 +1,10 @@
 /* Convolution as matrix products: a group's weights times what its windows see.
  *
- * The output is cut into tiles of filters and positions, by shape alone. One thread unfolds the
- * input for a tile into a small buffer, and multiplies while that is in its cache. A window of one
- * tap that visits every element needs no unfolding, and depthwise filters need no product.
+ * The output is cut into tiles of filters and positions: by shape alone for a library, and
+ * also by the number of workers for the panel kernel, whose bits do not depend on it. One thread
+ * unfolds the input for a tile into a small buffer, and multiplies while that is in its cache. A
+ * window of one tap that visits every element needs no unfolding, and depthwise filters need no
+ * product.
  *
  * Most float32 convolutions take the direct way of direct.h instead. */
 #include "ndarray/kernels/conv/conv.h"
@@ -11,8 +13,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ndarray/kernels/base/aligned.h"
 #include "ndarray/kernels/base/counts.h"
-#include "ndarray/kernels/base/overflow.h"
 #include "ndarray/kernels/micro/kernels.h"
 #include "ndarray/kernels/product/deep_product.h"
 #include "ndarray/kernels/product/gemm.h"
@@ -24,11 +26,11 @@ enum {
     LEAST_COLUMNS = 2 * COLUMN_MULTIPLE,
     LEAST_ROWS = 64, /* fewer filters would not repay unfolding the same input again */
     ENOUGH_TILES = 8,
+    TILES_PER_WORKER = 4,
     PIECE_WORK = 1 << 21, /* multiply-adds that are worth another thread */
     MOST_DEPTHWISE_FILTERS = 2,
     LEAST_DIRECT_FILTERS = 12, /* of a group; fewer would leave much of each vector idle */
     DEEPEST_DIRECT = 1 << 16,  /* the direct way adds up its slices of terms one after another */
-    LINE_BYTES = 64,
 };
 
 /* Each item and group is a product of `rows` filters by `columns` positions. */
@@ -36,6 +38,7 @@ typedef struct {
     const tarry__filtering *conv;
     const tarry__window_loops *loops;
     tarry__product_fn multiply;
+    tarry__team alone; /* for each tile */
     int64_t rows, columns, depth;
     int64_t tile_rows, tile_columns;
     int64_t pitch; /* of the unfolded rows, or 0 if the input serves as it is */
@@ -64,13 +67,13 @@ static double tile_work(const conv_job *job) {
     return (double)job->tile_rows * (double)job->tile_columns * (double)job->depth;
 }
 
-static void choose_tiles(conv_job *job) {
+static void choose_tiles(conv_job *job, int64_t enough) {
     int64_t widest = TILE_ELEMENTS / job->depth;
     if (widest < LEAST_COLUMNS)
         widest = tarry__smaller(LEAST_COLUMNS, tarry__divide_up(MOST_ELEMENTS, job->depth));
     job->tile_rows = job->rows;
     job->tile_columns = tarry__divide_up(job->columns, tarry__divide_up(job->columns, widest));
-    while (count_tiles(job) < ENOUGH_TILES && tile_work(job) >= 2 * PIECE_WORK) {
+    while (count_tiles(job) < enough && tile_work(job) >= 2 * PIECE_WORK) {
         if (job->tile_columns >= 2 * LEAST_COLUMNS && job->tile_columns >= job->tile_rows)
             job->tile_columns = tarry__divide_up(job->tile_columns, 2);
         else if (job->tile_rows >= 2 * LEAST_ROWS)
@@ -112,12 +115,8 @@ static bool compute_tile(const conv_job *job, int64_t index, void *buffer, bool 
     else if (!unfolded || row == 0)
         job->loops->unfold(buffer, job->pitch, &conv->window, from, channels,
                            (tarry__range){column, column + tile.columns});
-    tarry__take_overflow();
-    if (!(job->multiply == tarry__gemm ? tarry__multiply_in_slices(tarry__gemm, &tile)
-                                       : job->multiply(&tile)))
+    if (!tarry__multiply(&job->alone, job->multiply, &tile))
         return false;
-    if (tarry__take_overflow())
-        tarry__multiply_again(&tile);
     if (conv->bias)
         job->loops->add_bias(tile.out.data, job->columns, element(job, conv->bias, filter),
                              tile.rows, tile.columns);
@@ -127,14 +126,15 @@ static bool compute_tile(const conv_job *job, int64_t index, void *buffer, bool 
 static void compute_tiles(void *data, int64_t begin, int64_t end) {
     conv_job *job = data;
     size_t row_bytes = (size_t)job->pitch * tarry__dtype_size(job->conv->dtype);
-    void *buffer = NULL;
-    bool done =
-        !row_bytes || posix_memalign(&buffer, LINE_BYTES, (size_t)job->depth * row_bytes) == 0;
+    void *allocation = NULL;
+    void *buffer =
+        row_bytes ? tarry__malloc_lines((size_t)job->depth * row_bytes, &allocation) : NULL;
+    bool done = !row_bytes || buffer;
     for (int64_t index = begin; index < end && done; index++)
         done = compute_tile(job, index, buffer, index > begin);
     if (!done)
         atomic_store(&job->failed, true);
-    free(buffer);
+    free(allocation);
 }
 
 /* With no channels, every sum is empty. */
@@ -184,6 +184,7 @@ bool tarry__conv(const tarry__team *team, const tarry__filtering *conv) {
         return true;
     }
     conv_job job = {.conv = conv,
+                    .alone = tarry__team_alone(team),
                     .loops = &tarry__kernels->windows[conv->dtype],
                     .multiply = uses_panels(conv) ? tarry__kernels->multiply_panels : tarry__gemm,
                     .rows = conv->filters / conv->groups,
@@ -193,7 +194,10 @@ bool tarry__conv(const tarry__team *team, const tarry__filtering *conv) {
         fill_with_bias(&job);
         return true;
     }
-    choose_tiles(&job);
+    choose_tiles(&job,
+                 uses_panels(conv)
+                     ? tarry__larger(ENOUGH_TILES, TILES_PER_WORKER * tarry__team_workers(team))
+                     : ENOUGH_TILES);
     /* An odd number of cache lines keeps the rows from competing for the same sets. */
     if (!tarry__window_is_pointwise(&conv->window))
         job.pitch = ((tarry__divide_up(job.tile_columns, TARRY__UNFOLD_SLACK) + 1) | 1) *

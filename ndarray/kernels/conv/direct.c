@@ -1,4 +1,4 @@
-/* Cuts the output into tiles, by shape alone, and each tile into blocks.
+/* Cuts the output into tiles, and each tile into blocks. No bit depends on either cut.
  *
  * A tile is some rows of one panel's columns. Its sums are made a slice of terms at a time, so that
  * the slice's weights stay in the cache for all of its blocks, which meanwhile fetch the next. */
@@ -8,6 +8,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "ndarray/kernels/base/aligned.h"
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/base/overflow.h"
 #include "ndarray/kernels/base/wide_sum.h"
@@ -26,6 +27,7 @@ enum {
 };
 
 typedef struct {
+    const tarry__team *team;
     const tarry__direct *direct;
     tarry__packing packing;
     tarry__field field;
@@ -152,7 +154,7 @@ static void fill_tile(const direct_job *job, const tile *part, bool has_epilogue
                                                                                   has_epilogue);
 }
 
-/* One sum of a tile's first row, with the bits that tarry__multiply_again or tarry__slide gives. */
+/* One sum of a tile's first row, with the bits that tarry__multiply or tarry__slide gives. */
 static double wide_sum_at(const direct_job *job, const tile *part, int64_t column) {
     const tarry__filtering *filtering = &job->direct->filtering;
     const bool slides = job->direct->kind == TARRY__DIRECT_CHANNELWISE;
@@ -198,7 +200,7 @@ __attribute__((noinline, cold)) static void mend_tile(const direct_job *job, con
     tile line = *part;
     line.out = sums;
     line.rows = 1;
-    for (int64_t row = 0; row < part->rows; row++, line.row++) {
+    for (int64_t row = 0; row < part->rows && !tarry__team_stops(job->team); row++, line.row++) {
         fill_tile(job, &line, false);
         for (int64_t column = 0; column < part->columns; column++) {
             if (isfinite(sums[column]))
@@ -268,26 +270,20 @@ static void compute_tile(const direct_job *job, tile part, const float *panel) {
         scatter(filtering, &part);
 }
 
-/* Helpers take pieces from the back. The second half is reversed, so that they too go forwards
- * through memory, as prefetching expects. */
 static void compute_pieces(void *data, int64_t begin, int64_t end) {
     const direct_job *job = data;
-    const int64_t half = job->pieces / 2;
-    for (int64_t taken = begin; taken < end; taken++) {
-        const int64_t piece = taken < half ? taken : job->pieces - 1 - (taken - half);
-        const int64_t limit = share_start(job->tiles, job->pieces, piece + 1);
-        for (int64_t index = share_start(job->tiles, job->pieces, piece); index < limit; index++) {
-            tile part = locate_tile(job, index);
-            compute_tile(job, part, find_panel(job, &part));
-        }
+    const int64_t limit = share_start(job->tiles, job->pieces, end);
+    for (int64_t index = share_start(job->tiles, job->pieces, begin); index < limit; index++) {
+        tile part = locate_tile(job, index);
+        compute_tile(job, part, find_panel(job, &part));
     }
 }
 
 static void pack_and_compute_panels(void *data, int64_t begin, int64_t end) {
     direct_job *job = data;
-    void *block = NULL;
+    void *allocation = NULL;
     size_t size = (size_t)(job->packing.width * job->packing.depth) * sizeof(float);
-    float *panel = posix_memalign(&block, LINE_FLOATS * sizeof(float), size) == 0 ? block : NULL;
+    float *panel = tarry__malloc_lines(size, &allocation);
     if (!panel)
         atomic_store(&job->failed, true);
     for (int64_t index = begin * job->down; panel && index < end * job->down; index++) {
@@ -297,7 +293,7 @@ static void pack_and_compute_panels(void *data, int64_t begin, int64_t end) {
                                      (tarry__range){part.filter, part.filter + part.columns});
         compute_tile(job, part, panel);
     }
-    free(panel);
+    free(allocation);
 }
 
 static int64_t even_share(int64_t count, int64_t most, int64_t multiple) {
@@ -321,6 +317,10 @@ static void choose_tiles(direct_job *job) {
     job->down = tarry__divide_up(tarry__divide_up(job->rows, TARRY__BLOCK_ROWS),
                                  tarry__divide_up(most_rows, TARRY__BLOCK_ROWS));
     const int64_t panels = packing->groups * job->across;
+    const int64_t workers = tarry__team_workers(job->team);
+    if (workers > 2)
+        job->down = tarry__larger(job->down, tarry__smaller(tarry__divide_up(2 * workers, panels),
+                                                            job->rows / LEAST_TILE_ROWS));
     if (panels * job->down < FEW_TILES && panels * job->down % 2 == 1 &&
         job->rows >= (job->down + 1) * LEAST_TILE_ROWS)
         job->down++;
@@ -361,7 +361,7 @@ static void describe_job(direct_job *job) {
 
 void tarry__direct_run(const tarry__team *team, const tarry__direct *direct) {
     _Alignas(64) float lowest[LONGEST_SEGMENT];
-    direct_job job = {.direct = direct};
+    direct_job job = {.team = team, .direct = direct};
     describe_job(&job);
     if (direct->kind == TARRY__DIRECT_CHANNELWISE && direct->slide == TARRY__SLIDE_MAX) {
         for (int i = 0; i < LONGEST_SEGMENT; i++)
@@ -379,7 +379,7 @@ bool tarry__direct_streams_weights(const tarry__direct *direct) {
 }
 
 bool tarry__direct_run_unpacked(const tarry__team *team, const tarry__direct *direct) {
-    direct_job job = {.direct = direct};
+    direct_job job = {.team = team, .direct = direct};
     describe_job(&job);
     job.shares_weights = true;
     tarry__team_for(team, pack_and_compute_panels, &job, job.tiles / job.down,

@@ -16,6 +16,7 @@ enum {
 };
 
 typedef struct {
+    const tarry__team *team;
     const tarry__filtering *filtering;
     tarry__slide_kind kind;
     atomic_bool has_overflowed;
@@ -90,7 +91,8 @@ static double wide_sum_at(const tarry__filtering *filtering, const tarry__plane 
 
 /* Computes the weighted sums of these planes that are not finite again. */
 static void mend_planes(void *data, int64_t begin, int64_t end) {
-    const tarry__filtering *filtering = ((const slide_job *)data)->filtering;
+    const slide_job *job = data;
+    const tarry__filtering *filtering = job->filtering;
     const tarry_dtype dtype = filtering->dtype;
     for (int64_t index = begin; index < end; index++) {
         const tarry__plane plane = locate_plane(filtering, index);
@@ -98,6 +100,8 @@ static void mend_planes(void *data, int64_t begin, int64_t end) {
             void *to = (char *)plane.to + at * (int64_t)tarry__dtype_size(dtype);
             if (isfinite(tarry__load_float(to, dtype)))
                 continue;
+            if (tarry__team_stops(job->team))
+                return;
             const double sum = wide_sum_at(filtering, &plane, at);
             if (!isnan(sum))
                 tarry__store_float(to, dtype, sum);
@@ -111,7 +115,7 @@ void tarry__slide(const tarry__team *team, const tarry__filtering *filtering,
     int64_t grain = PIECE_TAPS;
     for (int axis = 0; axis < TARRY__WINDOW_AXES; axis++)
         grain /= filtering->window.axes[axis].taps;
-    slide_job job = {.filtering = filtering, .kind = kind};
+    slide_job job = {.team = team, .filtering = filtering, .kind = kind};
     tarry__team_for(team, slide_range, &job, bundles * tarry__window_outputs(&filtering->window),
                     grain > LEAST_POSITIONS ? grain : LEAST_POSITIONS);
     if (kind == TARRY__SLIDE_WEIGH && atomic_load(&job.has_overflowed))

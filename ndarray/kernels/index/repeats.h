@@ -2,8 +2,7 @@
 #ifndef TARRY_KERNELS_INDEX_REPEATS_H
 #define TARRY_KERNELS_INDEX_REPEATS_H
 
-#include <stdbool.h>
-#include <stdint.h>
+#include "ndarray/kernels/base/team.h"
 
 #define TARRY__NOT_REPEATED (-1)
 
@@ -14,8 +13,9 @@ typedef struct {
     int64_t count;    /* of the numbers */
 } tarry__repeats;
 
-/* The list is not empty, and lies in [least, least + span). Gives false when out of memory. */
-bool tarry__find_repeats(tarry__repeats *repeats, const int64_t *offsets, int64_t count,
-                         int64_t least, int64_t span);
+/* The list is not empty, and lies in [least, least + span). One thread does it all, and stops with
+ * the team. Gives false when out of memory. */
+bool tarry__find_repeats(const tarry__team *team, tarry__repeats *repeats, const int64_t *offsets,
+                         int64_t count, int64_t least, int64_t span);
 
 #endif

@@ -18,6 +18,7 @@ enum {
 };
 
 typedef struct {
+    const tarry__team *team;
     tarry__scattering scattering;
     int64_t columns;
     int64_t least, span; /* of the offsets of all the elements, if slices are dense */
@@ -47,12 +48,14 @@ TARRY__TOTAL_INLINE void add_in_range(float_job job, int64_t columns, tarry_dtyp
     const int64_t *offsets = scattering->to.offsets, count = scattering->to.count;
     for (int64_t i = 0; i < job.span; i++)
         tarry__sum_start(job.totals + i * width, dtype, -0.0);
-    for (int64_t i = 0; i < count; i++) {
-        if (i + AHEAD < count)
-            __builtin_prefetch(job.totals + (offsets[i + AHEAD] - job.least) * width, 1);
-        add_to_totals(job.totals + (offsets[i] - job.least) * width,
-                      (const char *)scattering->values + i * pitch, columns, dtype);
-    }
+    for (int64_t i = 0, limit;
+         (limit = tarry__team_leg(job.team, i, count, TARRY__LEG_LENGTH)) > i;)
+        for (; i < limit; i++) {
+            if (i + AHEAD < count)
+                __builtin_prefetch(job.totals + (offsets[i + AHEAD] - job.least) * width, 1);
+            add_to_totals(job.totals + (offsets[i] - job.least) * width,
+                          (const char *)scattering->values + i * pitch, columns, dtype);
+        }
     union {
         uint16_t u16;
         float f32;
@@ -102,24 +105,26 @@ TARRY__TOTAL_INLINE void add_slices(float_job job, int64_t begin, int64_t end, t
     const int64_t size = (int64_t)tarry__dtype_size(dtype), width = tarry__sum_doubles(dtype);
     const int64_t pitch = scattering->shared ? 0 : job.columns * size;
     move_totals(&job, begin, end, dtype, true);
-    for (int64_t i = 0; i < scattering->to.count; i++) {
-        const char *from = (const char *)scattering->values + i * pitch;
-        const int64_t number = job.repeats.numbers[i], offset = scattering->to.offsets[i];
-        int64_t column = begin;
-        if (number != TARRY__NOT_REPEATED) {
-            double *totals = job.totals + number * job.columns * width;
-            for (; end - column >= BLOCK; column += BLOCK)
-                add_to_totals(totals + column * width, from + column * size, BLOCK, dtype);
-            add_to_totals(totals + column * width, from + column * size, end - column, dtype);
-            continue;
+    const int64_t count = scattering->to.count, leg = 1 + TARRY__LEG_LENGTH / (end - begin);
+    for (int64_t i = 0, limit; (limit = tarry__team_leg(job.team, i, count, leg)) > i;)
+        for (; i < limit; i++) {
+            const char *from = (const char *)scattering->values + i * pitch;
+            const int64_t number = job.repeats.numbers[i], offset = scattering->to.offsets[i];
+            int64_t column = begin;
+            if (number != TARRY__NOT_REPEATED) {
+                double *totals = job.totals + number * job.columns * width;
+                for (; end - column >= BLOCK; column += BLOCK)
+                    add_to_totals(totals + column * width, from + column * size, BLOCK, dtype);
+                add_to_totals(totals + column * width, from + column * size, end - column, dtype);
+                continue;
+            }
+            for (; !scattering->within && end - column >= BLOCK; column += BLOCK)
+                add_in_place((char *)scattering->to.slice.data + (offset + column) * size,
+                             from + column * size, BLOCK, dtype);
+            for (; column < end; column++)
+                add_in_place(element_at(scattering, offset, column, dtype), from + column * size, 1,
+                             dtype);
         }
-        for (; !scattering->within && end - column >= BLOCK; column += BLOCK)
-            add_in_place((char *)scattering->to.slice.data + (offset + column) * size,
-                         from + column * size, BLOCK, dtype);
-        for (; column < end; column++)
-            add_in_place(element_at(scattering, offset, column, dtype), from + column * size, 1,
-                         dtype);
-    }
     move_totals(&job, begin, end, dtype, false);
 }
 
@@ -148,6 +153,8 @@ static void add_columns(void *data, int64_t begin, int64_t end) {
 
 bool tarry__scatter_floats(const tarry__team *team, const tarry__scattering *job, int64_t grain) {
     const tarry__slices *to = &job->to;
+    if (tarry__team_stops(team))
+        return true;
     int64_t least = to->offsets[0], greatest = least;
     for (int64_t i = 1; i < to->count; i++) {
         least = tarry__smaller(least, to->offsets[i]);
@@ -155,11 +162,11 @@ bool tarry__scatter_floats(const tarry__team *team, const tarry__scattering *job
     }
     const int64_t columns = tarry__view_size(&to->slice);
     const int64_t width = tarry__sum_doubles(to->slice.dtype);
-    float_job floats = {*job, columns, least, .span = greatest - least + columns};
+    float_job floats = {team, *job, columns, least, .span = greatest - least + columns};
     int64_t totals = floats.span;
     if (job->within || columns >= BLOCK ||
         totals * width > DOUBLES_PER_TERM * to->count * columns) {
-        if (!tarry__find_repeats(&floats.repeats, to->offsets, to->count, least, floats.span))
+        if (!tarry__find_repeats(team, &floats.repeats, to->offsets, to->count, least, floats.span))
             return false;
         totals = floats.repeats.count * columns;
     }

@@ -1,7 +1,7 @@
 /* Checks indices, and copies the slices that they select.
  *
  * The output is a row of slices: one for each position before the axis and each index. The team
- * shares out those slices. */
+ * shares out those slices or, when they are few and large, the parts of each. */
 #include "ndarray/kernels/index/take.h"
 
 #include <string.h>
@@ -11,10 +11,13 @@
 
 enum {
     PIECE_BYTES = 256 * 1024,
+    LARGE_SLICE_BYTES = 16 * PIECE_BYTES,
+    PIECE_INDICES = 1 << 16,
     SLICE_COST = 16, /* finding a slice takes as long as copying this many bytes */
 };
 
 typedef struct {
+    const tarry__team *slice_team; /* for slices that are cut further, or NULL */
     char *out;
     const tarry__view *from;
     size_t axis;
@@ -95,6 +98,28 @@ bool tarry__find_bad_index(const tarry__view *indices, int64_t size, int64_t *ba
     return find_bad_as(indices, size, bad, indices->dtype);
 }
 
+typedef struct {
+    const tarry__view *indices;
+    int64_t size;
+    atomic_bool has_bad;
+} check_job;
+
+static void check_piece(void *data, int64_t begin, int64_t end) {
+    check_job *job = data;
+    const int64_t count = end - begin, stride = 1;
+    const tarry__view part = {tarry__view_at(job->indices, begin), &count, &stride, 1,
+                              job->indices->dtype};
+    int64_t bad = 0;
+    if (tarry__find_bad_index(&part, job->size, &bad))
+        atomic_store(&job->has_bad, true);
+}
+
+bool tarry__has_bad_index(const tarry__team *team, const tarry__view *indices, int64_t size) {
+    check_job job = {.indices = indices, .size = size};
+    tarry__team_for(team, check_piece, &job, tarry__view_size(indices), PIECE_INDICES);
+    return atomic_load(&job.has_bad);
+}
+
 /* The slices along the axis at one position before it. The stride counts bytes. */
 typedef struct {
     char *first;
@@ -144,13 +169,13 @@ static void gather_strided(const take_job *job, char *to, shelf from, const int6
     for (int64_t i = 0; i < count; i++, to += job->slice_bytes) {
         source.data = slice_at(from, indices[i]);
         target.data = to;
-        tarry__copy(NULL, &target, &source);
+        tarry__copy(job->slice_team, &target, &source);
     }
 }
 
 static void take_slices(void *data, int64_t begin, int64_t end) {
     const take_job *job = data;
-    bool dense = tarry__view_is_dense(&job->slice);
+    bool dense = !job->slice_team && tarry__view_is_dense(&job->slice);
     while (begin < end) {
         int64_t first = begin % job->count;
         int64_t count = job->count - first < end - begin ? job->count - first : end - begin;
@@ -169,7 +194,14 @@ void tarry__take(const tarry__team *team, void *out, const tarry__view *from, si
     tarry__view slice = {NULL, from->shape + axis + 1, from->strides + axis + 1,
                          from->ndim - axis - 1, from->dtype};
     size_t slice_bytes = (size_t)tarry__view_size(&slice) * tarry__dtype_size(from->dtype);
-    take_job job = {out, from, axis, indices, count, slice, slice_bytes};
-    tarry__team_for(team, take_slices, &job, tarry__shape_size(from->shape, axis) * count,
+    take_job job = {NULL, out, from, axis, indices, count, slice, slice_bytes};
+    const int64_t slices = tarry__shape_size(from->shape, axis) * count;
+    const tarry__team alone = tarry__team_alone(team);
+    if (slice_bytes > LARGE_SLICE_BYTES) {
+        const bool are_few = slices < 2 * tarry__team_workers(team);
+        job.slice_team = are_few ? team : &alone;
+        team = are_few ? &alone : team;
+    }
+    tarry__team_for(team, take_slices, &job, slices,
                     1 + (int64_t)(PIECE_BYTES / (slice_bytes + SLICE_COST)));
 }

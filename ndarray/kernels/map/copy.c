@@ -153,7 +153,7 @@ static void copy_tiles(void *tiling, int64_t begin, int64_t end) {
 
 void tarry__copy(const tarry__team *team, const tarry__view *to, const tarry__view *from) {
     int64_t size = tarry__view_size(to), from_size = tarry__view_size(from);
-    if (size == 0)
+    if (size == 0 || tarry__team_stops(team))
         return;
     if (size <= TILE_CAPACITY && tarry__view_is_dense(to) &&
         (from_size == 1 || (from_size == size && tarry__view_is_dense(from)))) {
@@ -163,7 +163,7 @@ void tarry__copy(const tarry__team *team, const tarry__view *to, const tarry__vi
     const tarry__view *views[] = {to, from};
     tarry__tiling tiling;
     tarry__tiling_init(&tiling, views, 2, TILE_CAPACITY);
-    tarry__team_for(team, copy_tiles, &tiling, tiling.count, tiling.grain);
+    tarry__tiling_share(&tiling, team, copy_tiles, &tiling);
 }
 
 void tarry__saturate_run(void *to, tarry_dtype to_dtype, const void *from, tarry_dtype from_dtype,

@@ -221,7 +221,7 @@ __attribute__((noinline)) static void run_tiled(const tarry__team *team, const t
     program.count = count;
     size_t view_count = place_steps(&program);
     tarry__tiling_init(&program.tiling, program.views, view_count, program.capacity);
-    tarry__team_for(team, run_tiles, &program, program.tiling.count, program.tiling.grain);
+    tarry__tiling_share(&program.tiling, team, run_tiles, &program);
 }
 
 /* The size of a view that is dense and of that dtype, or else -1. */
@@ -277,7 +277,7 @@ void tarry__program_run(const tarry__team *team, const tarry__step *steps, size_
     if (size > 0 && size <= SMALLEST_TILE && run_short(steps, size))
         return;
     if (size > 0 && has_dense_operands(steps, size))
-        tarry__team_for(team, run_direct, (void *)steps, size, tarry__piece_size(size));
+        tarry__team_for(team, run_direct, (void *)steps, size, tarry__map_grain(team, size));
     else if (tarry__view_size(steps[count - 1].store) > 0)
         run_tiled(team, steps, count);
 }

@@ -110,8 +110,15 @@ void tarry__tiling_init(tarry__tiling *tiling, const tarry__view *const *views, 
         axis->tiles = axis->step == axis->length ? 1 : (axis->length - 1) / axis->step + 1;
         tiling->count *= axis->tiles;
     }
-    int64_t piece = tarry__piece_size(tarry__view_size(views[0]));
-    tiling->grain = tiling->count == 1 ? 1 : (piece - 1) / (rows->step * columns->step) + 1;
+}
+
+void tarry__tiling_share(const tarry__tiling *tiling, const tarry__team *team, tarry__range_fn fn,
+                         void *data) {
+    int64_t grain = 1;
+    if (tiling->count > 1)
+        grain = tarry__divide_up(tarry__map_grain(team, tarry__view_size(tiling->views[0])),
+                                 tiling->axes[ROWS].step * tiling->axes[COLUMNS].step);
+    tarry__team_for(team, fn, data, tiling->count, grain);
 }
 
 void tarry__tiling_locate(const tarry__tiling *tiling, int64_t index, tarry__tile *tile) {

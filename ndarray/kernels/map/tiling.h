@@ -3,20 +3,14 @@
 #ifndef TARRY_KERNELS_MAP_TILING_H
 #define TARRY_KERNELS_MAP_TILING_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 
 #define TARRY__TILING_MAX_VIEWS 64
 
-/* In elements: the least that pays for another thread, and the most that one takes at a time. */
-#define TARRY__SMALLEST_PIECE 16384
-#define TARRY__LARGEST_PIECE 262144
-
-/* How many of `size` elements a thread takes at a time. */
-static inline int64_t tarry__piece_size(int64_t size) {
-    int64_t piece = size / 16 / TARRY__SMALLEST_PIECE * TARRY__SMALLEST_PIECE;
-    if (piece > TARRY__LARGEST_PIECE)
-        return TARRY__LARGEST_PIECE;
-    return piece > 0 ? piece : TARRY__SMALLEST_PIECE;
+/* How many of the `size` elements of a map a thread takes at a time. */
+static inline int64_t tarry__map_grain(const tarry__team *team, int64_t size) {
+    return tarry__team_grain(team, size, 1 << 14, 1 << 18);
 }
 
 /* One view's part of a tile. Strides count elements. */
@@ -39,7 +33,6 @@ typedef struct {
     size_t view_count;
     size_t ndim;   /* at least two */
     int64_t count; /* of tiles */
-    int64_t grain; /* how many tiles are worth a thread's while */
     /* The columns, then the rows, then the axes along which a tile has one element. */
     tarry__tiling_axis axes[TARRY_MAX_NDIM];
 } tarry__tiling;
@@ -50,10 +43,14 @@ typedef struct {
     tarry__patch patches[TARRY__TILING_MAX_VIEWS];
 } tarry__tile;
 
-/* Plans tiles of at most `capacity` elements, which is 64 or more. The first view gives the shape,
- * which is not empty, and the order. The tiling borrows `views`. */
+/* Chooses tiles of at most `capacity` elements, which is 64 or more. The first view gives the
+ * shape, which is not empty, and the order. The tiling borrows `views`. */
 void tarry__tiling_init(tarry__tiling *tiling, const tarry__view *const *views, size_t view_count,
                         int64_t capacity);
+
+/* Has the team call `fn` for ranges of the tiles' indices. */
+void tarry__tiling_share(const tarry__tiling *tiling, const tarry__team *team, tarry__range_fn fn,
+                         void *data);
 
 void tarry__tiling_locate(const tarry__tiling *tiling, int64_t index, tarry__tile *tile);
 

@@ -1,22 +1,22 @@
 /* Asks the processor which instruction sets it has. */
 #include "ndarray/kernels/micro/kernels.h"
 
-const tarry__kernel_table *tarry__kernels = &tarry__kernels_baseline;
+const tarry__kernel_table *tarry__kernels = &tarry__table_for_baseline;
 
 static const tarry__kernel_table *best_up_to(tarry__isa cap) {
 #ifdef __x86_64__
     __builtin_cpu_init();
     /* Every processor with AVX2 and FMA also has F16C. */
     if (cap < TARRY__ISA_AVX2 || !__builtin_cpu_supports("avx2") || !__builtin_cpu_supports("fma"))
-        return &tarry__kernels_baseline;
+        return &tarry__table_for_baseline;
     if (cap >= TARRY__ISA_AVX512 && __builtin_cpu_supports("avx512f") &&
         __builtin_cpu_supports("avx512dq") && __builtin_cpu_supports("avx512bw") &&
         __builtin_cpu_supports("avx512vl"))
-        return &tarry__kernels_avx512;
-    return &tarry__kernels_avx2;
+        return &tarry__table_for_avx512;
+    return &tarry__table_for_avx2;
 #else
     (void)cap;
-    return &tarry__kernels_baseline;
+    return &tarry__table_for_baseline;
 #endif
 }
 

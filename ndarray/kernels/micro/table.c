@@ -11,7 +11,7 @@
 #define QUOTED(name) #name
 #define NAME_OF(isa) QUOTED(isa)
 
-const tarry__kernel_table TARRY__ISA_NAME(tarry__kernels) = {
+const tarry__kernel_table TARRY__ISA_NAME(tarry__table_for) = {
     .name = NAME_OF(TARRY_ISA),
     .has_fma = TARRY__HAS_FMA,
     .pass_columns = PASS_COLUMNS,

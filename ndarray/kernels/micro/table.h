@@ -36,7 +36,7 @@ typedef struct {
 } tarry__kernel_table;
 
 /* The last two exist only on x86-64. */
-extern const tarry__kernel_table tarry__kernels_baseline, tarry__kernels_avx2,
-    tarry__kernels_avx512;
+extern const tarry__kernel_table tarry__table_for_baseline, tarry__table_for_avx2,
+    tarry__table_for_avx512;
 
 #endif

@@ -10,10 +10,9 @@
 #include "ndarray/kernels/product/gemm.h"
 
 #include <blis.h>
-#include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
+#include <uv.h>
 
 #ifdef HAVE_ONEDNN
 #include <oneapi/dnnl/dnnl.h>
@@ -23,12 +22,16 @@
  * sequentially consistent, so at least one sees the other. The closer holds the mutex throughout.
  */
 static struct {
-    pthread_mutex_t mutex;
+    uv_mutex_t mutex;
     atomic_bool closed;
     atomic_size_t inside;
-} gate = {.mutex = PTHREAD_MUTEX_INITIALIZER};
+} gate;
 
 void (*tarry__gemm_at_exit)(void);
+
+__attribute__((constructor)) static void build_gate(void) {
+    uv_mutex_init(&gate.mutex);
+}
 
 static void leave_gate(void) {
     atomic_fetch_sub(&gate.inside, 1);
@@ -39,32 +42,27 @@ static void enter_gate(void) {
     if (!atomic_load(&gate.closed))
         return;
     leave_gate();
-    pthread_mutex_lock(&gate.mutex);
+    uv_mutex_lock(&gate.mutex);
     atomic_fetch_add(&gate.inside, 1);
-    pthread_mutex_unlock(&gate.mutex);
+    uv_mutex_unlock(&gate.mutex);
 }
 
-static void close_gate(void) {
-    pthread_mutex_lock(&gate.mutex);
+void tarry__gemm_pause(void) {
+    uv_mutex_lock(&gate.mutex);
     atomic_store(&gate.closed, true);
     while (atomic_load(&gate.inside) > 0)
-        nanosleep(&(struct timespec){.tv_nsec = 50000}, NULL);
+        uv_sleep(1);
 }
 
-static void open_gate(void) {
+void tarry__gemm_resume(void) {
     atomic_store(&gate.closed, false);
-    pthread_mutex_unlock(&gate.mutex);
+    uv_mutex_unlock(&gate.mutex);
 }
 
 /* The fork may have caught a thread that was about to turn back. */
-static void open_gate_in_child(void) {
+void tarry__gemm_resume_in_child(void) {
     atomic_store(&gate.inside, 0);
-    open_gate();
-}
-
-/* At load time, because a fork that has begun ignores new handlers. */
-__attribute__((constructor)) static void watch_forks(void) {
-    pthread_atfork(close_gate, open_gate, open_gate_in_child);
+    tarry__gemm_resume();
 }
 
 /* A matrix as BLAS describes it. `leading` is the stride that is not 1. */
@@ -88,7 +86,7 @@ bool tarry__gemm_takes(const tarry__matrix *matrix, int64_t rows, int64_t column
     return layout.leading >= (layout.transposed ? rows : columns);
 }
 
-static void multiply_with_blis(const tarry__product *product) {
+static void multiply_with_blis(const tarry__product *product, bool packs) {
     dim_t rows = product->rows, columns = product->columns, depth = product->depth;
     blas_layout a = describe(&product->a, rows, depth), b = describe(&product->b, depth, columns);
     trans_t a_order = a.transposed ? BLIS_TRANSPOSE : BLIS_NO_TRANSPOSE;
@@ -97,6 +95,8 @@ static void multiply_with_blis(const tarry__product *product) {
     /* A threaded build of BLIS would otherwise follow the environment. */
     rntm_t one_thread = BLIS_RNTM_INITIALIZER;
     bli_rntm_set_num_threads(1, &one_thread);
+    if (packs)
+        bli_rntm_disable_l3_sup(&one_thread);
     if (product->dtype == TARRY_F32)
         bli_sgemm_ex(a_order, b_order, rows, columns, depth, &(float){1}, product->a.data,
                      a.leading, 1, product->b.data, b.leading, 1, &(float){0}, product->out.data,
@@ -132,9 +132,9 @@ static bool multiply_with_onednn(const tarry__product *product) {
 static void retire_onednn(void) {
     if (tarry__gemm_at_exit)
         tarry__gemm_at_exit();
-    close_gate();
+    tarry__gemm_pause();
     atomic_store(&onednn_is_usable, false);
-    open_gate();
+    tarry__gemm_resume();
 }
 
 /* oneDNN builds a whole family of kernels at a time. Tiny products of each kind (vector or matrix,
@@ -156,8 +156,8 @@ static void start_onednn(void) {
 
 /* The caller is inside the gate. */
 static bool have_onednn(void) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, start_onednn);
+    static uv_once_t once = UV_ONCE_INIT;
+    uv_once(&once, start_onednn);
     return atomic_load(&onednn_is_usable);
 }
 
@@ -187,7 +187,14 @@ bool tarry__gemm(const tarry__product *product) {
     if (product->dtype == TARRY_F32 && have_onednn())
         done = multiply_with_onednn(product);
     else
-        multiply_with_blis(product);
+        multiply_with_blis(product, false);
     leave_gate();
     return done;
+}
+
+bool tarry__gemm_packed(const tarry__product *product) {
+    enter_gate();
+    multiply_with_blis(product, true);
+    leave_gate();
+    return true;
 }

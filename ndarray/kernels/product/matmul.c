@@ -1,26 +1,40 @@
-/* Cuts a stack of products into tiles of the output, and has the team compute them. The tiles
- * depend on the shapes alone and each is summed by one thread, so the team never changes a bit. */
+/* Cuts a stack of products into tiles of the output, and has the team compute them.
+ *
+ * Our own kernels give the same bits for any tiles, and so does BLIS when it packs, so their tiles
+ * follow the number of workers. Otherwise the libraries choose their order of sums by a tile's
+ * sizes, which therefore depend on the shapes alone. */
 #include "ndarray/kernels/product/matmul.h"
 
 #include <stdatomic.h>
-#include <string.h>
 
 #include "ndarray/kernels/base/counts.h"
-#include "ndarray/kernels/base/overflow.h"
+#include "ndarray/kernels/map/copy.h"
 #include "ndarray/kernels/micro/kernels.h"
 #include "ndarray/kernels/product/deep_product.h"
 #include "ndarray/kernels/product/gemm.h"
 
 /* Work is counted in multiply-adds at a library's speed. */
 enum {
-    TINY_WORK = 512,      /* up to here, plain loops beat the cost of a library call */
-    PIECE_WORK = 1 << 17, /* the least that is worth another thread: about 3 microseconds */
-    LOAD_WORK = 8,        /* of bringing in one element */
-    CALL_WORK = 1024,     /* of starting one product */
+    TINY_WORK = 512,  /* up to here, plain loops beat the cost of a library call */
+    LOAD_WORK = 8,    /* of bringing in one element */
+    CALL_WORK = 1024, /* of starting one product */
     LOOP_SLOWDOWN = 8,
     SIDE_PER_TILE = 32,
     TILE_MULTIPLE = 16, /* whole vectors and cache lines */
 };
+
+/* For the finer cuts of choose_tiles. */
+enum {
+    TILES_PER_WORKER = 4,
+    LEAST_SIDE = 32,
+    LIBRARY_TILES = 128,
+    LEAST_LIBRARY_SIDE = 128,
+    PACKED_BLIS_SIDE = 256,       /* from here on BLIS packs of its own accord */
+    PACKED_ONEDNN_AREA = 1 << 18, /* above this oneDNN packs, and a cut would cost that gain */
+};
+
+/* The longest that a stop should have to wait, as work: some tenths of a second. */
+#define MOST_SLICE_WORK 5e9
 
 /* The products that the panel kernel takes. It does not block for the outer caches as the
  * libraries do, and they have special kernels for vectors and for a few rows. */
@@ -33,6 +47,7 @@ typedef struct {
     const tarry__view *out, *a, *b;
     tarry__product whole; /* the first product of the batch */
     tarry__product_fn multiply;
+    const tarry__team *slice_team; /* for the slices of one tile */
     double slowdown;
     size_t batch_ndim;
     int64_t batch, tile_rows, tile_columns;
@@ -126,17 +141,57 @@ static bool cuts_columns(const matmul_job *job) {
     return job->tile_columns > job->tile_rows;
 }
 
+static int64_t count_tiles(const matmul_job *job) {
+    return job->batch * tarry__divide_up(job->whole.rows, job->tile_rows) *
+           tarry__divide_up(job->whole.columns, job->tile_columns);
+}
+
+static int64_t *side_to_cut(matmul_job *job) {
+    return cuts_columns(job) ? &job->tile_columns : &job->tile_rows;
+}
+
+static void halve(int64_t *side) {
+    *side = tarry__divide_up(*side, 2 * TILE_MULTIPLE) * TILE_MULTIPLE;
+}
+
+static bool is_worth_two_threads(const matmul_job *job) {
+    return tile_work(job) >= 2 * TARRY__PRODUCT_PIECE_WORK;
+}
+
 /* Small tiles suit many cores, but each packs its operands again. As a balance, the number of tiles
  * grows with their side: a square of 256 gets 4 tiles, one of 1024 gets 16, one of 4096 gets 32. */
-static void choose_tiles(matmul_job *job) {
+static void cut_coarsely(matmul_job *job) {
+    const double slice_share =
+        (double)tarry__smaller(job->whole.depth, TARRY__LONGEST_SUM) / (double)job->whole.depth;
+    for (int64_t tiles = job->batch; is_worth_two_threads(job); tiles *= 2) {
+        int64_t *side = side_to_cut(job);
+        if (*side / SIDE_PER_TILE <= tiles &&
+            (tile_work(job) * slice_share <= MOST_SLICE_WORK || *side < 2 * LEAST_SIDE))
+            return;
+        halve(side);
+    }
+}
+
+static void cut_until(matmul_job *job, int64_t tiles, int64_t least_side) {
+    while (count_tiles(job) < tiles && is_worth_two_threads(job) &&
+           *side_to_cut(job) > 2 * (least_side - TILE_MULTIPLE))
+        halve(side_to_cut(job));
+}
+
+static void choose_tiles(matmul_job *job, int64_t workers) {
     job->tile_rows = job->whole.rows;
     job->tile_columns = job->whole.columns;
-    for (int64_t tiles = job->batch; tile_work(job) >= 2 * PIECE_WORK; tiles *= 2) {
-        int64_t *side = cuts_columns(job) ? &job->tile_columns : &job->tile_rows;
-        if (*side / SIDE_PER_TILE <= tiles)
-            return;
-        *side = tarry__divide_up(*side, 2 * TILE_MULTIPLE) * TILE_MULTIPLE;
-    }
+    cut_coarsely(job);
+    const int64_t shorter = tarry__smaller(job->tile_rows, job->tile_columns);
+    if (job->multiply == tarry__gemm && job->whole.dtype == TARRY_F64 &&
+        tarry__smaller(shorter, job->whole.depth) >= PACKED_BLIS_SIDE)
+        job->multiply = tarry__gemm_packed;
+    if (job->multiply != tarry__gemm)
+        cut_until(job, workers > 2 ? TILES_PER_WORKER * workers : 1,
+                  job->multiply == tarry__gemm_packed ? 2 * LEAST_SIDE : LEAST_SIDE);
+    else if (shorter >= LEAST_LIBRARY_SIDE &&
+             job->tile_rows * job->tile_columns <= PACKED_ONEDNN_AREA)
+        cut_until(job, LIBRARY_TILES, LEAST_LIBRARY_SIDE);
 }
 
 static void advance(tarry__matrix *matrix, int64_t elements, tarry_dtype dtype) {
@@ -164,17 +219,12 @@ static tarry__product locate_tile(const matmul_job *job, int64_t index) {
     return tile;
 }
 
-/* The panel kernel sums in slices of its own, and takes no product that has many of them. */
 static void multiply_tiles(void *data, int64_t begin, int64_t end) {
     matmul_job *job = data;
-    const bool has_panels = job->multiply == tarry__kernels->multiply_panels;
     for (int64_t index = begin; index < end; index++) {
         tarry__product tile = locate_tile(job, index);
-        tarry__take_overflow();
-        if (!(has_panels ? job->multiply(&tile) : tarry__multiply_in_slices(job->multiply, &tile)))
+        if (!tarry__multiply(job->slice_team, job->multiply, &tile))
             atomic_store(&job->failed, true);
-        else if (tarry__take_overflow())
-            tarry__multiply_again(&tile);
     }
 }
 
@@ -183,7 +233,7 @@ bool tarry__matmul(const tarry__team *team, const tarry__view *out, const tarry_
     int64_t rows = out->shape[out->ndim - 2], columns = out->shape[out->ndim - 1];
     int64_t depth = a->shape[a->ndim - 1];
     if (depth == 0) {
-        memset(out->data, 0, (size_t)tarry__view_size(out) * tarry__dtype_size(out->dtype));
+        tarry__copy(team, out, &(tarry__view){.data = &(uint8_t){0}, .dtype = TARRY_U8});
         return true;
     }
 
@@ -199,10 +249,16 @@ bool tarry__matmul(const tarry__team *team, const tarry__view *out, const tarry_
     };
     merge_batch_into_rows(&job);
     job.batch = tarry__shape_size(out->shape, job.batch_ndim);
-    choose_tiles(&job);
+    choose_tiles(&job, tarry__team_workers(team));
 
-    int64_t tiles = job.batch * tarry__divide_up(job.whole.rows, job.tile_rows) *
-                    tarry__divide_up(columns, job.tile_columns);
-    tarry__team_for(team, multiply_tiles, &job, tiles, 1 + (int64_t)(PIECE_WORK / tile_work(&job)));
+    /* The team shares out the slices of each tile instead, if that keeps more workers busy. */
+    const tarry__team alone = tarry__team_alone(team);
+    const int64_t tiles = count_tiles(&job);
+    const bool shares_slices = tiles < tarry__team_workers(team) &&
+                               job.multiply != tarry__kernels->multiply_panels &&
+                               depth / TARRY__LONGEST_SUM >= 2 * tiles;
+    job.slice_team = shares_slices ? team : &alone;
+    tarry__team_for(shares_slices ? &alone : team, multiply_tiles, &job, tiles,
+                    1 + (int64_t)(TARRY__PRODUCT_PIECE_WORK / tile_work(&job)));
     return !atomic_load(&job.failed);
 }

@@ -122,9 +122,12 @@ void tarry__random_permutation(const tarry__team *team, const tarry__view *out,
                                tarry__random_stream stream) {
     fill(team, (random_job){out, stream, to_partners, .dtype = TARRY_I64});
     int64_t *order = out->data;
-    for (int64_t index = 0, size = tarry__view_size(out); index < size; index++) {
-        int64_t partner = order[index];
-        order[index] = order[partner];
-        order[partner] = index;
-    }
+    const int64_t size = tarry__team_stops(team) ? 0 : tarry__view_size(out);
+    for (int64_t index = 0, end;
+         (end = tarry__team_leg(team, index, size, TARRY__LEG_LENGTH)) > index;)
+        for (; index < end; index++) {
+            int64_t partner = order[index];
+            order[index] = order[partner];
+            order[partner] = index;
+        }
 }

@@ -1,7 +1,8 @@
 /* Runs a reduction; reduce_order.h explains tiles, leaves and pieces.
  *
- * Leaves are merged pairwise within a piece, and pieces pairwise within a tile. The tree is fixed
- * by the plan, so the bits do not depend on which thread took which piece. */
+ * Leaves are merged pairwise within a piece, and pieces pairwise within a tile. Together that is
+ * one tree over a tile's leaves, so the bits depend neither on the cut nor on who took which piece.
+ */
 #include "ndarray/kernels/reduce/reduce.h"
 
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include "ndarray/kernels/reduce/reduce_again.h"
 
 typedef struct {
+    const tarry__team *team;
     const tarry__reduction *reduction;
     const tarry__reduce_kernel *kernel;
     const tarry__view *input;
@@ -121,8 +123,8 @@ static void write_results(const reduce_job *job, const tarry__reduce_run *tile, 
     const tarry__reduction *reduction = job->reduction;
     if (reduction->ending != TARRY__ENDING_NONE)
         order->accumulator->ending(partials, tile->length, reduction->ending, reduction->divisor);
-    tarry__reduce_again(&(tarry__reduce_results){partials, centers, *tile}, job->input, reduction,
-                        order);
+    tarry__reduce_again(job->team, &(tarry__reduce_results){partials, centers, *tile}, job->input,
+                        reduction, order);
     tarry__cast_run(job->results + bytes_of(tile->result_offset, job->result_dtype),
                     job->result_dtype, order->kept.axes[0].result_stride, partials,
                     order->ranked ? TARRY_I64 : order->accumulator_dtype,
@@ -170,15 +172,15 @@ static void merge_pieces(void *data, int64_t begin, int64_t end) {
 }
 
 /* Of the comparisons, only those of bools get here. */
-static void reduce_nothing(void *results, tarry_dtype dtype, const tarry__view *input,
-                           const tarry__reduction *reduction) {
+static void reduce_nothing(const tarry__team *team, void *results, tarry_dtype dtype,
+                           const tarry__view *input, const tarry__reduction *reduction) {
     double value = reduction->kind == TARRY__REDUCE_PRODUCT || reduction->kind == TARRY__REDUCE_MIN;
     if (reduction->ending != TARRY__ENDING_NONE)
         tarry__kernels->accumulators[TARRY_F64]->ending(&value, 1, reduction->ending,
                                                         reduction->divisor);
     int64_t count = tarry__reduced_count(input, ~reduction->axes);
-    if (count > 0)
-        tarry__cast_run(results, dtype, 1, &value, TARRY_F64, 0, count);
+    tarry__copy(team, &(tarry__view){results, &count, &(int64_t){1}, 1, dtype},
+                &(tarry__view){.data = &value, .dtype = TARRY_F64});
 }
 
 int64_t tarry__reduced_count(const tarry__view *input, uint32_t axes) {
@@ -192,12 +194,13 @@ int64_t tarry__reduced_count(const tarry__view *input, uint32_t axes) {
 bool tarry__reduce(const tarry__team *team, void *results, tarry_dtype dtype,
                    const tarry__view *input, const tarry__reduction *reduction) {
     if (tarry__view_size(input) == 0) {
-        reduce_nothing(results, dtype, input, reduction);
+        reduce_nothing(team, results, dtype, input, reduction);
         return true;
     }
     reduce_job job; /* not cleared: the order is large, and a small reduction uses little of it */
     const tarry__reduce_order *order = &job.order;
-    tarry__reduce_order_init(&job.order, input, reduction);
+    tarry__reduce_order_init(&job.order, input, reduction, tarry__team_workers(team));
+    job.team = team;
     job.reduction = reduction;
     job.kernel = &order->accumulator->by_kind[reduction->kind];
     job.input = input;

@@ -17,6 +17,7 @@ enum {
 
 /* Goes through the elements of one result. */
 typedef struct {
+    const tarry__team *team; /* to ask whether it stops */
     const tarry__view *input;
     const tarry__reduction *reduction;
     const tarry__reduce_order *order;
@@ -29,7 +30,7 @@ typedef struct {
 static int64_t read_batch(reader *self, double *values) {
     const tarry__reduce_axes *reduced = &self->order->reduced;
     if (self->rest.length == 0) {
-        if (self->next_leaf == reduced->runs)
+        if (self->next_leaf == reduced->runs || tarry__team_stops(self->team))
             return 0;
         self->rest = tarry__find_run(reduced, self->next_leaf++);
     }
@@ -150,9 +151,10 @@ TARRY__TOTAL_INLINE void mend(const tarry__reduce_results *tile, reader line,
     }
 }
 
-void tarry__reduce_again(const tarry__reduce_results *tile, const tarry__view *input,
-                         const tarry__reduction *reduction, const tarry__reduce_order *order) {
-    const reader line = {.input = input, .reduction = reduction, .order = order};
+void tarry__reduce_again(const tarry__team *team, const tarry__reduce_results *tile,
+                         const tarry__view *input, const tarry__reduction *reduction,
+                         const tarry__reduce_order *order) {
+    const reader line = {.team = team, .input = input, .reduction = reduction, .order = order};
     const tarry_dtype dtype = order->accumulator_dtype;
     if (tarry__dtype_kind(dtype) != TARRY__KIND_FLOAT || isnan(reduction->divisor) ||
         reduction->ending > TARRY__ENDING_DIVIDE_AND_ROOT)

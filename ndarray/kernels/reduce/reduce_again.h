@@ -3,6 +3,7 @@
 #ifndef TARRY_KERNELS_REDUCE_REDUCE_AGAIN_H
 #define TARRY_KERNELS_REDUCE_REDUCE_AGAIN_H
 
+#include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/reduce/reduce_order.h"
 
 /* Finished results of a tile, and their centers if the kind has any, in the accumulator's dtype. */
@@ -12,7 +13,8 @@ typedef struct {
     tarry__reduce_run place;
 } tarry__reduce_results;
 
-void tarry__reduce_again(const tarry__reduce_results *tile, const tarry__view *input,
-                         const tarry__reduction *reduction, const tarry__reduce_order *order);
+void tarry__reduce_again(const tarry__team *team, const tarry__reduce_results *tile,
+                         const tarry__view *input, const tarry__reduction *reduction,
+                         const tarry__reduce_order *order);
 
 #endif

@@ -8,7 +8,8 @@
 enum {
     GRAIN_ELEMENTS = 1 << 17, /* less than this is not worth another thread */
     ENOUGH_PIECES = 128,      /* more would only add partials to merge */
-    SHORT_AXIS = 16,          /* below this, a call per run costs more than the run */
+    PIECES_PER_WORKER = 8,
+    SHORT_AXIS = 16, /* below this, a call per run costs more than the run */
     GATHERED_COLUMNS = 256,
 };
 
@@ -133,12 +134,11 @@ static void size_leaves(tarry__reduce_order *order) {
     }
 }
 
-static void size_pieces(tarry__reduce_order *order, int64_t grain_elements) {
+static void size_pieces(tarry__reduce_order *order, int64_t grain_elements, int64_t pieces) {
     int64_t leaf_size = order->kept.run_length * order->reduced.run_length;
     int64_t grain_leaves = divide_up(grain_elements, leaf_size);
-    int64_t wanted =
-        tarry__larger(grain_leaves, order->kept.runs * order->reduced.runs / ENOUGH_PIECES);
-    /* With a power of two, the pieces are branches of one balanced tree over all the leaves. */
+    int64_t wanted = tarry__larger(grain_leaves, order->kept.runs * order->reduced.runs / pieces);
+    /* With any power of two, the pieces are branches of one and the same tree over the leaves. */
     int64_t leaves = 1;
     while (leaves < wanted && leaves < 1 << (TARRY__PIECE_LEVELS - 1))
         leaves *= 2;
@@ -148,7 +148,7 @@ static void size_pieces(tarry__reduce_order *order, int64_t grain_elements) {
 }
 
 void tarry__reduce_order_init(tarry__reduce_order *order, const tarry__view *input,
-                              const tarry__reduction *reduction) {
+                              const tarry__reduction *reduction, int64_t workers) {
     tarry_dtype dtype = accumulator_dtype(reduction);
     order->accumulator_dtype = dtype;
     order->accumulator = tarry__kernels->accumulators[dtype];
@@ -160,5 +160,6 @@ void tarry__reduce_order_init(tarry__reduce_order *order, const tarry__view *inp
     choose_direction(order, needs_cast(input->dtype, reduction->element, dtype));
     size_leaves(order);
     bool slow = order->gathers || order->ranked || reduction->kind == TARRY__REDUCE_EXPONENTIALS;
-    size_pieces(order, slow ? GRAIN_ELEMENTS / 4 : GRAIN_ELEMENTS);
+    size_pieces(order, slow ? GRAIN_ELEMENTS / 4 : GRAIN_ELEMENTS,
+                tarry__larger(ENOUGH_PIECES, PIECES_PER_WORKER * workers));
 }

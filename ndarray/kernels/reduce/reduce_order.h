@@ -1,4 +1,5 @@
-/* How a reduction is cut up. The plan depends on shape, strides and dtypes, never on the team.
+/* The order of a reduction, which depends on shape, strides and dtypes, and its cut into pieces,
+ * which also follows the number of workers.
  *
  * A tile is a run of results along one kept axis. A leaf is a run of elements along one reduced
  * axis, for every result of a tile: one kernel call. A piece is a run of one tile's leaves, which
@@ -71,6 +72,6 @@ static inline tarry__reduce_run tarry__find_run(const tarry__reduce_axes *group,
 
 /* The input is not empty. */
 void tarry__reduce_order_init(tarry__reduce_order *order, const tarry__view *input,
-                              const tarry__reduction *reduction);
+                              const tarry__reduction *reduction, int64_t workers);
 
 #endif

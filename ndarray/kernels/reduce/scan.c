@@ -4,6 +4,8 @@
  * columns, and neighbouring ones advance together, row by row. */
 #include "ndarray/kernels/reduce/scan.h"
 
+#include <string.h>
+
 #include "ndarray/kernels/base/combine.h"
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/base/total.h"
@@ -15,14 +17,21 @@ enum {
 };
 
 typedef struct {
+    const tarry__team *team;
     char *data;
     int64_t rows, columns;
     tarry_dtype dtype;
     bool multiply;
 } scan_job;
 
+/* Where the next leg ends, of the rows after the first, in `count` neighbouring columns. */
+static inline int64_t next_leg(const scan_job *job, int64_t done, int64_t count) {
+    return tarry__team_leg(job->team, done, job->rows - 1,
+                           count == 1 ? TARRY__LEG_LENGTH : TARRY__LEG_LENGTH / FEWEST_NEIGHBOURS);
+}
+
 /* The total stays in a register. */
-__attribute__((always_inline)) static inline void scan_vector(char *at, int64_t length,
+__attribute__((always_inline)) static inline void scan_vector(const scan_job *job, char *at,
                                                               tarry_dtype dtype, bool multiply) {
     size_t size = tarry__dtype_size(dtype);
     union {
@@ -31,11 +40,12 @@ __attribute__((always_inline)) static inline void scan_vector(char *at, int64_t 
         uint64_t u64;
     } total;
     memcpy(&total, at, size);
-    for (int64_t i = 1; i < length; i++) {
-        at += size;
-        tarry__combine(&total, at, dtype, multiply);
-        memcpy(at, &total, size);
-    }
+    for (int64_t row = 0, end; (end = next_leg(job, row, 1)) > row;)
+        for (; row < end; row++) {
+            at += size;
+            tarry__combine(&total, at, dtype, multiply);
+            memcpy(at, &total, size);
+        }
 }
 
 /* Keeps a total for each of `count` neighbouring columns. */
@@ -49,17 +59,18 @@ TARRY__TOTAL_INLINE void scan_floats(const scan_job *job, char *at, double *tota
         else
             tarry__sum_start(totals + i * width, dtype, tarry__load_float(at + i * size, dtype));
     }
-    for (int64_t left = job->rows - 1; left > 0; left--) {
-        at += pitch;
-        for (int64_t i = 0; i < count; i++) {
-            double *total = totals + i * width, term = tarry__load_float(at + i * size, dtype);
-            if (multiply)
-                tarry__product_multiply(total, term);
-            tarry__store_float(at + i * size, dtype,
-                               multiply ? tarry__product_value(total)
-                                        : tarry__sum_add(total, dtype, term));
+    for (int64_t row = 0, end; (end = next_leg(job, row, count)) > row;)
+        for (; row < end; row++) {
+            at += pitch;
+            for (int64_t i = 0; i < count; i++) {
+                double *total = totals + i * width, term = tarry__load_float(at + i * size, dtype);
+                if (multiply)
+                    tarry__product_multiply(total, term);
+                tarry__store_float(at + i * size, dtype,
+                                   multiply ? tarry__product_value(total)
+                                            : tarry__sum_add(total, dtype, term));
+            }
         }
-    }
 }
 
 /* A lone total stays in registers. */
@@ -78,20 +89,21 @@ TARRY__TOTAL_INLINE void scan_float_columns(const scan_job *job, char *at, int64
 
 __attribute__((always_inline)) static inline void
 scan_columns(const scan_job *job, int64_t first, int64_t count, tarry_dtype dtype, bool multiply) {
-    int64_t size = (int64_t)tarry__dtype_size(dtype), rows = job->rows, pitch = job->columns * size;
+    int64_t size = (int64_t)tarry__dtype_size(dtype), pitch = job->columns * size;
     char *at = job->data + first * size;
     if (tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT) {
         scan_float_columns(job, at, count, dtype, multiply);
         return;
     }
     if (job->columns == 1) {
-        scan_vector(at, rows, dtype, multiply);
+        scan_vector(job, at, dtype, multiply);
         return;
     }
-    for (int64_t row = 1; row < rows; row++, at += pitch) {
-        for (int64_t i = 0; i < count; i++)
-            tarry__combine(at + pitch + i * size, at + i * size, dtype, multiply);
-    }
+    for (int64_t row = 0, end; (end = next_leg(job, row, count)) > row;)
+        for (; row < end; row++, at += pitch) {
+            for (int64_t i = 0; i < count; i++)
+                tarry__combine(at + pitch + i * size, at + i * size, dtype, multiply);
+        }
 }
 
 __attribute__((always_inline)) static inline void scan_as(const scan_job *job, int64_t begin,
@@ -126,9 +138,12 @@ static void scan_piece(void *data, int64_t begin, int64_t end) {
 }
 
 void tarry__scan(const tarry__team *team, const tarry__view *view, size_t axis, bool multiply) {
-    scan_job job = {view->data, view->shape[axis],
+    scan_job job = {team,
+                    view->data,
+                    view->shape[axis],
                     tarry__shape_size(view->shape + axis + 1, view->ndim - axis - 1),
-                    tarry__wrapping_dtype(view->dtype), multiply};
+                    tarry__wrapping_dtype(view->dtype),
+                    multiply};
     int64_t neighbours = job.columns < FEWEST_NEIGHBOURS ? job.columns : FEWEST_NEIGHBOURS;
     tarry__team_for(team, scan_piece, &job, tarry__view_size(view) / job.rows,
                     neighbours * (1 + PIECE_ELEMENTS / job.rows / neighbours));

@@ -137,9 +137,13 @@ bool tarry__softmax(const tarry__team *team, void *to, const tarry__view *from, 
     job.batches_across = (job.inner - 1) / job.batch_inner + 1;
     int64_t batches = ((job.outer - 1) / job.batch_outer + 1) * job.batches_across;
 
-    bool splits_passes = batches < ENOUGH_BATCHES && slab > 8 * GRAIN_ELEMENTS;
-    job.pass_team = splits_passes ? team : NULL;
-    tarry__team_for(splits_passes ? NULL : team, run_batches, &job, batches,
+    const tarry__team alone = tarry__team_alone(team);
+    const bool is_large = slab > 8 * GRAIN_ELEMENTS;
+    const bool are_few = batches < ENOUGH_BATCHES || (batches < 2 * tarry__team_workers(team) &&
+                                                      batches < slab / (4 * GRAIN_ELEMENTS));
+    const bool splits_passes = is_large && are_few;
+    job.pass_team = splits_passes ? team : is_large ? &alone : NULL;
+    tarry__team_for(splits_passes ? &alone : team, run_batches, &job, batches,
                     clamp(GRAIN_ELEMENTS / (slab * job.batch_outer), batches));
     return !atomic_load(&job.failed);
 }

@@ -7,10 +7,6 @@
 #include "ndarray/ops/index/selection.h"
 #include "ndarray/ops/table.h"
 
-enum {
-    PIECE_ELEMENTS = 65536
-};
-
 /* A fill is an op that is not in the table. It takes the mask, maybe x, and the count. */
 static const tarry_param fill_inputs[] = {{.name = "mask", .type = TARRY_PARAM_ARRAY},
                                           {.name = "x", .type = TARRY_PARAM_ARRAY}};
@@ -43,23 +39,18 @@ static tarry_error *infer_coordinates(const tarry__call *call, tarry__layout *re
 }
 
 /* An element's index on an axis is its offset when only that axis has a stride, of 1. */
-static void list_coordinates(void *data, int64_t begin, int64_t end) {
-    const tarry__call *call = data;
-    int64_t count = call->attrs[0].integer;
-    for (int64_t axis = begin; axis < end; axis++) {
-        int64_t strides[TARRY_MAX_NDIM] = {0};
-        tarry__view mask = call->inputs[0];
-        strides[axis] = 1;
-        mask.strides = strides;
-        tarry__list_offsets((int64_t *)call->outputs[0].data + axis * count, count, &mask,
-                            mask.data);
-    }
-}
-
 static tarry_error *run_coordinates(tarry__call *call) {
-    const tarry__view *mask = &call->inputs[0];
-    tarry__team_for(call->team, list_coordinates, call, (int64_t)mask->ndim,
-                    1 + PIECE_ELEMENTS / tarry__view_size(mask));
+    const int64_t count = call->attrs[0].integer;
+    tarry__view view = call->inputs[0];
+    tarry__mask mask;
+    tarry__mask_init(call->team, &mask, view.data, tarry__view_size(&view));
+    int64_t *coordinates = call->outputs[0].data;
+    for (size_t axis = 0; axis < view.ndim; axis++, coordinates += count) {
+        int64_t strides[TARRY_MAX_NDIM] = {0};
+        strides[axis] = 1;
+        view.strides = strides;
+        tarry__list_offsets(call->team, coordinates, count, &view, &mask);
+    }
     return NULL;
 }
 
@@ -91,7 +82,7 @@ TARRY__OP(
 static tarry_error *plan(tarry__selection *selection, const tarry__view *x,
                          const tarry__view *mask) {
     *selection = (tarry__selection){.by = TARRY__BY_MASK, .x = x, .keys = mask, .key_count = 1};
-    return tarry__selection_plan(selection, NULL);
+    return tarry__selection_init(selection, NULL);
 }
 
 static tarry_error *infer_selected(const tarry__call *call, tarry__layout *result) {

@@ -16,7 +16,7 @@ static tarry_error *plan(tarry__selection *selection, const tarry__call *call,
                                     .x = x,
                                     .keys = call->inputs + 1,
                                     .key_count = call->input_count - 2};
-    return tarry__selection_plan(selection, call->attrs);
+    return tarry__selection_init(selection, call->attrs);
 }
 
 /* Without their leading axes of size 1, which never matter. */
@@ -58,7 +58,7 @@ static tarry_error *list_elements(tarry__call *call, const tarry__view *slice,
     tarry__view list = {0};
     tarry_error *error = tarry__call_temporary(call, slice, TARRY_I64, &list);
     if (!error)
-        tarry__list_offsets(list.data, tarry__view_size(slice), slice, NULL);
+        tarry__list_offsets(call->team, list.data, tarry__view_size(slice), slice, NULL);
     *offsets = list.data;
     return error;
 }

@@ -3,11 +3,15 @@
 
 #include <string.h>
 
+#include "ndarray/kernels/index/take.h"
+
 tarry_error *tarry__read_indices(tarry__call *call, const tarry__view *given, size_t axis,
                                  int64_t size, tarry__view *indices) {
     bool is_signed = tarry__dtype_kind(given->dtype) == TARRY__KIND_SIGNED;
     tarry_error *error = tarry__call_dense(call, given, is_signed ? TARRY_I64 : TARRY_U64, indices);
-    return error ? error : tarry__check_indices(indices, axis, size);
+    if (error || !tarry__has_bad_index(call->team, indices, size))
+        return error;
+    return tarry__check_indices(indices, axis, size);
 }
 
 static tarry_error *plan_by_indices(tarry__selection *self) {
@@ -49,7 +53,7 @@ static tarry_error *plan_by_mask(tarry__selection *self) {
     return NULL;
 }
 
-tarry_error *tarry__selection_plan(tarry__selection *self, const tarry_value *axis) {
+tarry_error *tarry__selection_init(tarry__selection *self, const tarry_value *axis) {
     const tarry__view *x = self->x;
     tarry__layout *picked = &self->picked;
     tarry__layout_set(picked, x->dtype, x->shape, 0);
@@ -82,7 +86,7 @@ static tarry_error *follow_indices(const tarry__selection *self, tarry__call *ca
     for (size_t axis = 0; self->by == TARRY__ALONG_AXIS && axis < x->ndim; axis++)
         strides[axis] = axis == self->axis || x->shape[axis] == 1 ? 0 : x->strides[axis];
     tarry__view start = {.shape = offsets->shape, .strides = strides, .ndim = offsets->ndim};
-    tarry__list_offsets(offsets->data, count, &start, NULL);
+    tarry__list_offsets(call->team, offsets->data, count, &start, NULL);
 
     for (size_t i = 0, axis = self->axis; i < self->key_count; i++, axis++) {
         tarry__view checked = {0}, indices = {0};
@@ -92,18 +96,10 @@ static tarry_error *follow_indices(const tarry__selection *self, tarry__call *ca
             error = tarry__call_broadcast(call, &checked, offsets, checked.dtype, &indices);
         if (error)
             return error;
-        tarry__advance_offsets(offsets->data, indices.data, count, x->shape[axis],
+        tarry__advance_offsets(call->team, offsets->data, indices.data, count, x->shape[axis],
                                x->strides[axis]);
     }
     return NULL;
-}
-
-static int64_t count_true(const tarry__view *mask) {
-    const uint8_t *flags = mask->data;
-    int64_t count = 0, size = tarry__view_size(mask);
-    for (int64_t i = 0; i < size; i++)
-        count += flags[i] != 0;
-    return count;
 }
 
 tarry_error *tarry__selection_locate(tarry__selection *self, tarry__call *call,
@@ -111,11 +107,13 @@ tarry_error *tarry__selection_locate(tarry__selection *self, tarry__call *call,
     const tarry__view *x = self->x;
     size_t leading = x->ndim - self->slice_ndim;
     tarry__view mask = {0}, offsets = {0};
+    tarry__mask counted;
     if (self->by == TARRY__BY_MASK) {
         tarry_error *error = tarry__call_dense(call, self->keys, TARRY_BOOL, &mask);
         if (error)
             return error;
-        self->picked.shape[0] = count_true(&mask);
+        tarry__mask_init(call->team, &counted, mask.data, tarry__view_size(&mask));
+        self->picked.shape[0] = counted.count;
     }
     tarry__view like = {.shape = self->picked.shape, .ndim = self->picked.ndim - self->slice_ndim};
     tarry_error *error = tarry__call_temporary(call, &like, TARRY_I64, &offsets);
@@ -128,7 +126,7 @@ tarry_error *tarry__selection_locate(tarry__selection *self, tarry__call *call,
     if (self->by != TARRY__BY_MASK)
         return follow_indices(self, call, &offsets);
     mask.strides = x->strides;
-    tarry__list_offsets(offsets.data, slices->count, &mask, mask.data);
+    tarry__list_offsets(call->team, offsets.data, slices->count, &mask, &counted);
     return NULL;
 }
 

@@ -30,7 +30,7 @@ typedef struct {
 } tarry__selection;
 
 /* Checks the fields above `picked`, and fills in the rest. `axis` is read for TARRY__ALONG_AXIS. */
-tarry_error *tarry__selection_plan(tarry__selection *self, const tarry_value *axis);
+tarry_error *tarry__selection_init(tarry__selection *self, const tarry_value *axis);
 
 /* The `indexed_axis` of a planned selection by indices. */
 bool tarry__selection_indexed_axis(const tarry__selection *self, size_t *axis);

@@ -48,7 +48,7 @@ static tarry_error *plan(tarry__selection *selection, const tarry__call *call) {
                                     .x = call->inputs,
                                     .keys = call->inputs + 1,
                                     .key_count = call->input_count - 1};
-    return tarry__selection_plan(selection, call->attrs);
+    return tarry__selection_init(selection, call->attrs);
 }
 
 static tarry_error *infer_gather(const tarry__call *call, tarry__layout *result) {

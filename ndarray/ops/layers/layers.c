@@ -99,17 +99,20 @@ static tarry_error *infer_conv(const tarry__call *call, tarry__layout *result) {
     return NULL;
 }
 
-/* The input changes its layout a few items at a time, so that the copy stays in the cache. */
+/* The input changes its layout a few items at a time, so that the copy stays in the workers'
+ * caches. */
 static tarry_error *convolve_items(tarry__call *call, tarry__direct layer) {
     const tarry__filtering whole = layer.filtering;
     const tarry__view *x = &call->inputs[X];
     const int64_t results = whole.filters * tarry__window_outputs(&whole.window);
-    const int64_t most = 1 + COPIED_ELEMENTS / (1 + tarry__view_size(x) / whole.batch);
+    const int64_t copied = COPIED_ELEMENTS * tarry__divide_up(tarry__team_workers(call->team), 2);
+    const int64_t most = 1 + copied / (1 + tarry__view_size(x) / whole.batch);
     tarry__layout room;
     tarry__view items = tarry__put_channels_last(x, &room), copy;
     room.shape[0] = tarry__smaller(most, whole.batch);
     tarry_error *error = tarry__call_temporary(call, &items, TARRY_F32, &copy);
-    for (int64_t item = 0; !error && item < whole.batch; item += most) {
+    for (int64_t item = 0; !error && item < whole.batch && !tarry__team_stops(call->team);
+         item += most) {
         layer.filtering.batch = room.shape[0] = tarry__smaller(most, whole.batch - item);
         layer.filtering.from = copy.data;
         layer.filtering.to = (float *)whole.to + item * results;

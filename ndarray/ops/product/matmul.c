@@ -1,8 +1,14 @@
 /* The matrix product. */
 #include "ndarray/kernels/product/matmul.h"
 
+#include "engine/system/fork.h"
 #include "ndarray/kernels/map/copy.h"
+#include "ndarray/kernels/product/gemm.h"
 #include "ndarray/ops/op.h"
+
+__attribute__((constructor)) static void keep_forks_out_of_the_libraries(void) {
+    tarry__fork_hook(tarry__gemm_pause, tarry__gemm_resume, tarry__gemm_resume_in_child);
+}
 
 static size_t batch_ndim(const tarry__view *operand) {
     return operand->ndim > 2 ? operand->ndim - 2 : 0;

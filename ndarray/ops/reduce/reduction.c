@@ -89,7 +89,7 @@ static tarry_error *reduce(const tarry__call *call, const tarry__view *to,
     return done ? NULL : tarry__no_memory();
 }
 
-static tarry_error *run_fold(tarry__call *call) {
+static tarry_error *run_reduction(tarry__call *call) {
     static const tarry__reduce_kind by_kind[] = {
         [SUM] = TARRY__REDUCE_SUM,           [PROD] = TARRY__REDUCE_PRODUCT,
         [MAX] = TARRY__REDUCE_MAX,           [MIN] = TARRY__REDUCE_MIN,
@@ -139,27 +139,27 @@ static tarry_error *run_moment(tarry__call *call) {
 
 TARRY__OP(sum, REDUCE, "x, /, *, axis: axes = none, dtype: dtype = none, keepdims: bool = false",
           "Adds up the elements along the axes. Integers widen to 64 bits by default.") = {
-    .infer = infer, .run = run_fold, .flags = TARRY__WIDENS, .variant = SUM};
+    .infer = infer, .run = run_reduction, .flags = TARRY__WIDENS, .variant = SUM};
 
 TARRY__OP(prod, REDUCE, "x, /, *, axis: axes = none, dtype: dtype = none, keepdims: bool = false",
           "Multiplies the elements along the axes. Integers widen to 64 bits by default.") = {
-    .infer = infer, .run = run_fold, .flags = TARRY__WIDENS, .variant = PROD};
+    .infer = infer, .run = run_reduction, .flags = TARRY__WIDENS, .variant = PROD};
 
 TARRY__OP(max, REDUCE, "x, /, *, axis: axes = none, keepdims: bool = false",
           "The greatest element along the axes, or NaN if there is one.") = {
-    .infer = infer, .run = run_fold, .variant = MAX};
+    .infer = infer, .run = run_reduction, .variant = MAX};
 
 TARRY__OP(min, REDUCE, "x, /, *, axis: axes = none, keepdims: bool = false",
           "The least element along the axes, or NaN if there is one.") = {
-    .infer = infer, .run = run_fold, .variant = MIN};
+    .infer = infer, .run = run_reduction, .variant = MIN};
 
 TARRY__OP(argmax, REDUCE | CONSTANT, "x, /, *, axis: axis = none, keepdims: bool = false",
           "The index of the first maximum or NaN along the axis, or in the flattened array.") = {
-    .infer = infer, .run = run_fold, .variant = ARGMAX};
+    .infer = infer, .run = run_reduction, .variant = ARGMAX};
 
 TARRY__OP(argmin, REDUCE | CONSTANT, "x, /, *, axis: axis = none, keepdims: bool = false",
           "The index of the first minimum or NaN along the axis, or in the flattened array.") = {
-    .infer = infer, .run = run_fold, .variant = ARGMIN};
+    .infer = infer, .run = run_reduction, .variant = ARGMIN};
 
 TARRY__OP(mean, REDUCE, "x, /, *, axis: axes = none, keepdims: bool = false",
           "The arithmetic mean along the axes. Integers give float64.") = {
@@ -177,12 +177,12 @@ TARRY__OP(std, REDUCE,
 
 TARRY__OP(all, REDUCE | CONSTANT, "x, /, *, axis: axes = none, keepdims: bool = false",
           "Whether every element along the axes is nonzero.") = {
-    .infer = infer, .run = run_fold, .variant = ALL};
+    .infer = infer, .run = run_reduction, .variant = ALL};
 
 TARRY__OP(any, REDUCE | CONSTANT, "x, /, *, axis: axes = none, keepdims: bool = false",
           "Whether some element along the axes is nonzero.") = {
-    .infer = infer, .run = run_fold, .variant = ANY};
+    .infer = infer, .run = run_reduction, .variant = ANY};
 
 TARRY__OP(count_nonzero, REDUCE | CONSTANT, "x, /, *, axis: axes = none, keepdims: bool = false",
           "The number of nonzero elements along the axes.") = {
-    .infer = infer, .run = run_fold, .variant = COUNT_NONZERO};
+    .infer = infer, .run = run_reduction, .variant = COUNT_NONZERO};

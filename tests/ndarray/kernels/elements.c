@@ -1,3 +1,4 @@
+/* Reads, writes, draws and compares single elements. */
 #include "tests/ndarray/kernels/elements.h"
 
 #include <math.h>

@@ -1,3 +1,4 @@
+/* Draws the shapes and strides of views, and their memory. */
 #include "tests/ndarray/kernels/random_views.h"
 
 #include "tests/ndarray/kernels/elements.h"

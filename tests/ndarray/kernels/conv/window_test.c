@@ -15,7 +15,7 @@ enum {
 };
 
 static int splits;
-static const tarry__team reversed = {split_in_reverse, &splits, 2};
+static const tarry__team reversed = {split_in_reverse, &splits, .workers = 2};
 static uint64_t seed = 1;
 
 static int64_t between(int64_t least, int64_t most) {

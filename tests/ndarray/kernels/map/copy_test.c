@@ -58,7 +58,7 @@ static void check_copy(random_view *to, const tarry__view *from) {
     char *before = malloc(to->bytes);
     ASSERT(before);
     memcpy(before, to->memory, to->bytes);
-    tarry__copy(&(tarry__team){split_in_reverse, &(int){0}, 2}, &to->view, from);
+    tarry__copy(&(tarry__team){split_in_reverse, &(int){0}, .workers = 2}, &to->view, from);
     int64_t size = (int64_t)tarry__dtype_size(to->view.dtype);
     for (int64_t i = 0; i < tarry__view_size(&to->view); i++) {
         int64_t offset = view_offset(&to->view, &to->view, i);

@@ -105,7 +105,8 @@ TEST_LOOP(a_program_gives_the_bits_of_its_steps, 3) {
         tarry__dense_strides(test.strides, test.shape, test.ndim);
         for (size_t i = 0; i < count; i++)
             add_step(&test, i, i == count - 1);
-        tarry__program_run(&(tarry__team){split_in_reverse, &(int){0}, 2}, test.steps, count);
+        tarry__program_run(&(tarry__team){split_in_reverse, &(int){0}, .workers = 2}, test.steps,
+                           count);
         for (size_t i = 0; i < count; i++) {
             if (test.steps[i].store)
                 check_store(&test, i);

@@ -8,6 +8,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <tarry/op.h>
 #include <unistd.h>
 
 #include "ndarray/kernels/base/dtype.h"
@@ -260,6 +261,7 @@ TEST_LOOP(matmul_survives_exit_on_another_thread, 2) {
 /* The first fork comes while the libraries are still setting themselves up. The child must not wait
  * for its parent's threads, either in a product or when it exits. */
 TEST(matmul_works_in_a_child_forked_during_one) {
+    ASSERT(tarry_table_find("matmul")); /* links the op, which hooks forks */
     start_threads();
     for (int i = 0; i < 20; i++) {
         await_rounds(1);

@@ -20,7 +20,7 @@ enum {
 };
 
 static int splits;
-static const tarry__team reversed = {split_in_reverse, &splits, 2};
+static const tarry__team reversed = {split_in_reverse, &splits, .workers = 2};
 
 static int64_t random_below(int64_t limit) {
     static uint64_t state = 1;

@@ -17,7 +17,7 @@ enum {
 };
 
 static int splits;
-static const tarry__team reversed = {split_in_reverse, &splits, 2};
+static const tarry__team reversed = {split_in_reverse, &splits, .workers = 2};
 
 /* Sixteenths, whose differences are exact, about a center that would overflow a plain exp. */
 static double logit(int64_t index) {
