@@ -13,9 +13,12 @@
 static const char *const type_names[] = {"unknown", "array",  "arrays", "bool",     "int",
                                          "float",   "scalar", "axis",   "axes",     "shape",
                                          "ints",    "dtype",  "choice", "generator"};
-static const char *const param_flag_names[] = {"optional", "positional_only", "keyword_only",
-                                               "unpacked", "nullable"};
-static const char *const op_flag_names[] = {"elementwise", "view", "into", "waits", "list"};
+static const char *const param_flag_names[] = {
+    "optional", "positional_only", "keyword_only", "unpacked", "nullable", "indices", "mask"};
+static const char *const op_flag_names[] = {"elementwise", "view",   "into",    "waits",
+                                            "list",        "reduce", "product", "updates",
+                                            "constant",    "picks",  "by_value"};
+static const char *const kind_names[] = {"other", "map", "reduce", "product", "view"};
 
 /* Consumes both. */
 static json_t *append(json_t *list, json_t *item) {
@@ -73,15 +76,40 @@ static json_t *describe_default(const tarry_param *param) {
     return list;
 }
 
-static json_t *describe_params(const tarry_param *params, size_t count) {
+/* The set of dtypes of an input or a dtype attribute, else 0. For a list it is that of a middle
+ * array. */
+static uint32_t dtypes_of(const tarry_op *op, size_t index) {
+    const uint32_t all = TARRY_PARAM_BOOLS | TARRY_PARAM_INTEGERS | TARRY_PARAM_FLOATS;
+    if (index < op->input_count)
+        return tarry_table_dtypes(op, op->inputs->type == TARRY_PARAM_ARRAYS ? 1 : index, 3);
+    const tarry_param *attr = &op->attrs[index - op->input_count];
+    if (attr->type != TARRY_PARAM_DTYPE)
+        return 0;
+    return (attr->flags & all ? attr->flags & all : all) / TARRY_PARAM_TAKES(0);
+}
+
+static json_t *describe_dtypes(uint32_t set) {
     json_t *list = json_array();
-    for (size_t i = 0; i < count; i++) {
-        const tarry_param *param = &params[i];
+    for (; set; set &= set - 1)
+        list = append(list, json_string(tarry_dtype_name((tarry_dtype)__builtin_ctz(set))));
+    return list;
+}
+
+/* Parameters are numbered with the inputs first. */
+static const tarry_param *param_at(const tarry_op *op, size_t index) {
+    return index < op->input_count ? &op->inputs[index] : &op->attrs[index - op->input_count];
+}
+
+static json_t *describe_params(const tarry_op *op, size_t first, size_t count) {
+    json_t *list = json_array();
+    for (size_t i = first; i < first + count; i++) {
+        const tarry_param *param = param_at(op, i);
         const char *type = type_names[param->type < COUNT(type_names) ? param->type : 0];
         json_t *flags = describe_flags(param->flags, param_flag_names, COUNT(param_flag_names));
-        list = append(list, json_pack("{ss ss so so so}", "name", param->name, "type", type,
+        list = append(list, json_pack("{ss ss so so so so}", "name", param->name, "type", type,
                                       "flags", flags, "default", describe_default(param), "choices",
-                                      describe_choices(param->choices)));
+                                      describe_choices(param->choices), "dtypes",
+                                      describe_dtypes(dtypes_of(op, i))));
     }
     return list;
 }
@@ -90,10 +118,11 @@ static json_t *describe_op(const tarry_op *op) {
     json_t *outputs = json_array();
     for (size_t i = 0; i < op->output_count; i++)
         outputs = append(outputs, json_string(op->outputs[i]));
-    return json_pack("{ss ss so so so so}", "name", op->name, "doc", op->doc, "inputs",
-                     describe_params(op->inputs, op->input_count), "attrs",
-                     describe_params(op->attrs, op->attr_count), "outputs", outputs, "flags",
-                     describe_flags(op->flags, op_flag_names, COUNT(op_flag_names)));
+    return json_pack("{ss ss ss sb so so so so}", "name", op->name, "doc", op->doc, "kind",
+                     kind_names[tarry_table_kind(op)], "has_gradient", tarry_table_has_gradient(op),
+                     "inputs", describe_params(op, 0, op->input_count), "attrs",
+                     describe_params(op, op->input_count, op->attr_count), "outputs", outputs,
+                     "flags", describe_flags(op->flags, op_flag_names, COUNT(op_flag_names)));
 }
 
 static tarry_error *print_json(void) {
@@ -106,15 +135,40 @@ static tarry_error *print_json(void) {
     return printed || ferror(stdout) ? NULL : out_of_memory();
 }
 
+/* Prints nothing for values of any dtype. */
+static void print_limits(const tarry_param *param) {
+    static const struct {
+        uint32_t flags;
+        const char *name;
+    } words[] = {{TARRY_PARAM_INDICES, "indices"},
+                 {TARRY_PARAM_MASK, "mask"},
+                 {TARRY_PARAM_BOOLS, "bools"},
+                 {TARRY_PARAM_INTEGERS, "integers"},
+                 {TARRY_PARAM_FLOATS, "floats"}};
+    bool is_first = true;
+    for (size_t i = 0; i < COUNT(words); i++) {
+        if (!(param->flags & words[i].flags))
+            continue;
+        if (is_first)
+            printf("; %s:", param->name);
+        printf("%s %s", is_first ? "" : ",", words[i].name);
+        is_first = false;
+    }
+}
+
 static void print_op(const tarry_op *op) {
+    const size_t count = op->input_count + op->attr_count;
     printf("%s(", op->name);
-    for (size_t i = 0; i < op->input_count + op->attr_count; i++) {
-        const tarry_param *param =
-            i < op->input_count ? &op->inputs[i] : &op->attrs[i - op->input_count];
+    for (size_t i = 0; i < count; i++) {
+        const tarry_param *param = param_at(op, i);
         fputs(i > 0 ? ", " : "", stdout);
         printf(param->flags & TARRY_PARAM_OPTIONAL ? "[%s]" : "%s", param->name);
     }
-    printf(")\n    %s\n", op->doc);
+    printf(")\n    %s\n    kind: %s; gradient: %s", op->doc, kind_names[tarry_table_kind(op)],
+           tarry_table_has_gradient(op) ? "yes" : "no");
+    for (size_t i = 0; i < count; i++)
+        print_limits(param_at(op, i));
+    putchar('\n');
 }
 
 tarry_error *run_ops(const arguments *given) {

@@ -18,7 +18,9 @@ Each op is a C function in `<tarry/ops.h>`. Its scope owns the results and keeps
 [Ops](ops.md) has the rules that they share, and [Accuracy](accuracy.md) their error bounds.
 
 An op's table lists its inputs and then its attributes, in the order of `tarry_invoke`. An op that
-takes only required arrays has no table. A parameter with no default is required.
+takes only required arrays of any dtype has no table. A parameter with no default is required. An op's
+[kind](ops.md#what-an-op-declares) follows its description, and it has a gradient unless it says
+otherwise.
 
 | Type | In C | For the default, pass |
 |---|---|---|
@@ -38,20 +40,36 @@ given covers them all. An `_into` form takes a destination after the scope, and
 """
 
 NOTES = {
-    "elementwise": "Elementwise.",
+    "elementwise": "A map.",
+    "reduce": "A reduction.",
+    "product": "A product.",
     "view": "Makes a [view](ops.md#views) where it can.",
+    "constant": "No gradient.",
     "waits": "The call [waits](ops.md#ops-that-wait).",
     "list": "The last argument needs room for all the results; `tarry_invoke_count` counts them.",
     "into": "Also `tarry_op_{name}_into`.",
 }
+
+FAMILIES = {"bools": "bool", "integers": "int64", "floats": "float32"}
 
 
 def paragraph(text):
     return textwrap.fill(text, 104, break_long_words=False, break_on_hyphens=False)
 
 
+def limits(parameter):
+    """What it holds and which dtypes it takes, or nothing for values of any dtype."""
+    dtypes = parameter["dtypes"]
+    families = [name for name, member in FAMILIES.items() if member in dtypes]
+    taken = "" if len(families) in (0, len(FAMILIES)) else " of " + " or ".join(families)
+    role = next((flag for flag in ("indices", "mask") if flag in parameter["flags"]), None)
+    if role and parameter["type"] == "arrays":
+        return f", whose {role} are{taken}"
+    return taken + (f", as {'a mask' if role == 'mask' else role}" if role else "")
+
+
 def row(parameter):
-    kind, default = parameter["type"], parameter["default"]
+    kind, default = parameter["type"] + limits(parameter), parameter["default"]
     if parameter["choices"]:
         kind += ": " + ", ".join(f"{i} `{name}`" for i, name in enumerate(parameter["choices"]))
     if "nullable" in parameter["flags"]:
@@ -69,7 +87,7 @@ def section(op, prototypes):
     name, parameters = op["name"], op["inputs"] + op["attrs"]
     notes = [note.format(name=name) for flag, note in NOTES.items() if flag in op["flags"]]
     parts = [f"## {name}", f"`{prototypes[name]}`", paragraph(" ".join([op["doc"], *notes]))]
-    if any(p["type"] != "array" or "optional" in p["flags"] for p in parameters):
+    if any(p["type"] != "array" or "optional" in p["flags"] or limits(p) for p in parameters):
         parts.append(
             "\n".join(["| Parameter | Type | Default |\n|---|---|---|", *map(row, parameters)])
         )

@@ -143,8 +143,7 @@ static tarry_error *run_pass(tarry_tape *tape, tarry_array *const *outputs,
     if (!scope)
         return tarry__no_memory();
     tarry__tape_begin_pass(tape);
-    if (tape->has_priority)
-        tarry_scope_set_priority(scope, tape->priority);
+    tarry__tape_pass_priority(tape, scope);
     TARRY__WITH_PRIORITY_OF(scope);
     if (tape->is_spent)
         error =

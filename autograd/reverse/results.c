@@ -26,12 +26,13 @@ static tarry_error *gradient_of(void *tape, tarry_array *array, tarry_array **ou
     tarry_array *result = NULL;
     tarry__tape_lock(tape);
     tarry_error *error = find_result(tape, array, &result);
+    tarry_scope *scope = result ? tarry_scope_open(engine) : NULL;
+    tarry__tape_pass_priority(tape, scope);
     tarry__tape_unlock(tape);
     if (!result)
         return error ? error
                      : tarry__array_create(engine, array->dtype, array->shape, array->ndim, out);
 
-    tarry_scope *scope = tarry_scope_open(engine);
     tarry__tape_operand operand = tarry__tape_operand_of(array, NULL);
     if (scope)
         *out = tarry__mirror_hand_out(scope, tarry__mirror_part(scope, result, &operand));

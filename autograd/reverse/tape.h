@@ -26,6 +26,12 @@ struct tarry_tape {
     _Atomic(thrd_t) holder; /* the thread that has the tape, or 0 */
 };
 
+/* For whoever has the tape: gives the priority of what it recorded to a scope for its own work. */
+static inline void tarry__tape_pass_priority(const tarry_tape *tape, tarry_scope *scope) {
+    if (tape->has_priority)
+        tarry_scope_set_priority(scope, tape->priority);
+}
+
 /* These make and free all of a tape but its recorder and its own memory. */
 void tarry__tape_init(tarry_tape *tape, bool is_started);
 void tarry__tape_destroy(tarry_tape *tape);

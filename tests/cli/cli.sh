@@ -60,11 +60,16 @@ info_tells_what_is_in_use() {
 
 ops_lists_the_table_in_both_forms() {
     tarry ops | sed -n 's/^\([a-z0-9_]*\)(.*/\1/p' >names
+    tarry ops | grep -x '    kind: other; gradient: yes; indices: indices' >/dev/null
     tarry ops --json | python3 -c '
 import json, sys
 ops = {op["name"]: op for op in json.load(sys.stdin)}
 assert list(ops) == open("names").read().split()
 assert "elementwise" in ops["add"]["flags"] and len(ops["add"]["inputs"]) == 2
+assert (ops["sum"]["kind"], ops["sum"]["has_gradient"], ops["floor"]["has_gradient"]) == ("reduce", True, False)
+assert ops["conv"]["inputs"][0]["dtypes"] == ["float16", "bfloat16", "float32", "float64"]
+mask = ops["masked_select"]["inputs"][1]
+assert "mask" in mask["flags"] and mask["dtypes"] == ["bool"]
 keepdims = next(attr for attr in ops["sum"]["attrs"] if attr["type"] == "bool")
 assert keepdims["default"] is False and "optional" in keepdims["flags"]
 assert all(p["type"] != "unknown" for op in ops.values() for p in op["inputs"] + op["attrs"])'

@@ -2,6 +2,7 @@
 #include "array_type.h"
 #include "base/array.h"
 #include "base/engine.h"
+#include "base/priority.h"
 #include "base/python_half.h"
 #include "base/values.h"
 #include "bytes.h"
@@ -23,10 +24,10 @@
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tarry._core", .m_size = -1};
 
 static PyMethodDef *const parts[] = {
-    python_half_functions, engine_functions, value_functions, exit_functions,
-    invoke_functions,      table_functions,  bytes_functions, task_functions,
-    push_functions,        dlpack_functions, tree_functions,  file_functions,
-    tape_functions,        custom_functions, guard_functions, graph_functions,
+    python_half_functions, engine_functions,   value_functions, exit_functions,   invoke_functions,
+    table_functions,       bytes_functions,    task_functions,  push_functions,   dlpack_functions,
+    tree_functions,        file_functions,     tape_functions,  custom_functions, guard_functions,
+    graph_functions,       priority_functions,
 };
 
 static void in_forked_child(void) {

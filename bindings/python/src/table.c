@@ -11,13 +11,26 @@ static PyObject *describe_params(const tarry_param *params, size_t count) {
     return list;
 }
 
+/* The role and the set of dtypes of each input. A list shows those of a first, a middle and a last
+ * array. */
+static PyObject *describe_operands(const tarry_op *op) {
+    bool is_list = op->input_count == 1 && op->inputs->type == TARRY_PARAM_ARRAYS;
+    size_t count = is_list ? 3 : op->input_count;
+    PyObject *list = PyList_New(0);
+    for (size_t i = 0; list && i < count; i++)
+        list = append_new(list, Py_BuildValue("II", tarry_table_role(op, i, count),
+                                              tarry_table_dtypes(op, i, count)));
+    return list;
+}
+
 static PyObject *describe_op(const tarry_op *op) {
     PyObject *outputs = PyList_New(0);
     for (size_t i = 0; outputs && i < op->output_count; i++)
         outputs = append_new(outputs, PyUnicode_FromString(op->outputs[i]));
-    return Py_BuildValue("ssNNNK", op->name, op->doc, describe_params(op->inputs, op->input_count),
-                         describe_params(op->attrs, op->attr_count), outputs,
-                         (unsigned long long)op->flags);
+    return Py_BuildValue(
+        "ssNNNKINN", op->name, op->doc, describe_params(op->inputs, op->input_count),
+        describe_params(op->attrs, op->attr_count), outputs, (unsigned long long)op->flags,
+        tarry_table_kind(op), describe_operands(op), PyBool_FromLong(tarry_table_has_gradient(op)));
 }
 
 static PyObject *table(PyObject *module, PyObject *unused) {

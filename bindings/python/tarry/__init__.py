@@ -30,6 +30,7 @@ from tarry._engine import (
     configure,
     dump,
     info,
+    priority,
     push,
     reset_peak,
     stats,

@@ -73,6 +73,9 @@ class Row(NamedTuple):
     attrs: Sequence[Any]
     outputs: Sequence[str]
     flags: int
+    kind: int  # a tarry_kind
+    operands: Sequence[tuple[int, int]]  # each input's tarry_role, and its dtypes as bits
+    has_gradient: bool
 
 
 def identifier(name: str) -> str:

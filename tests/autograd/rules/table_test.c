@@ -28,7 +28,7 @@ TABLE_TEST(a_gradient_passes_through_the_ops_that_say_so_and_no_others) {
         tarry_array *floats = tarry_op_astype(scope, self->results[i], TARRY_F64);
         loss = tarry_op_add(
             scope, loss,
-            tarry_op_sum(scope, tarry_op_exp(scope, floats), NO_DIMS, TARRY_F64, false));
+            tarry_op_sum(scope, tarry_op_sin(scope, floats), NO_DIMS, TARRY_F64, false));
     }
     ASSERT_OK(tarry_tape_backward(tape, loss, NULL, 0));
     bool passes = false;

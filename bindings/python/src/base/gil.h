@@ -5,18 +5,23 @@
 #ifndef TARRY_PYTHON_BASE_GIL_H
 #define TARRY_PYTHON_BASE_GIL_H
 
-#include "stable_abi.h"
+#include "priority.h"
 
 /* Where this thread's call into the library keeps its state while it is without the GIL. */
 extern _Thread_local PyThreadState **lent_state;
 
+/* A call into the library. What it queues has the context's priority. */
 #define LENDING_GIL(state, statement)                                                              \
     do {                                                                                           \
+        bool has_priority = priority_getter;                                                       \
+        int32_t former_priority = has_priority ? enter_priority() : 0;                             \
         PyThreadState *saved_state = state;                                                        \
         PyThreadState **outer_state = lent_state;                                                  \
         lent_state = &saved_state;                                                                 \
         statement;                                                                                 \
         lent_state = outer_state;                                                                  \
+        if (has_priority)                                                                          \
+            tarry_set_default_priority(former_priority);                                           \
         if (saved_state)                                                                           \
             PyEval_RestoreThread(saved_state);                                                     \
     } while (0)

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import contextlib
+import contextvars
 import functools
 import inspect
+import operator
 import os
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
@@ -18,6 +20,8 @@ from tarry._recorded import check_constant
 NO_INLINE, BIND, NO_FUSION = 1, 2, 16
 
 RUNS_LATER = inspect.iscoroutinefunction, inspect.isgeneratorfunction, inspect.isasyncgenfunction
+
+current_priority = contextvars.ContextVar("tarry.priority", default=0)
 
 
 def configure(
@@ -96,6 +100,23 @@ def takes_arguments(function: Callable[..., object]) -> bool:
     return any(each.default is each.empty and each.kind not in by_name for each in parameters)
 
 
+@contextlib.contextmanager
+def priority(n: int, /) -> Iterator[None]:
+    """Gives this priority to all that the block queues. Among ready work, higher goes first.
+
+    It holds in this thread or asyncio task alone. Outside any block the priority is 0.
+    """
+    n = operator.index(n)
+    if not -(2**31) <= n < 2**31:
+        raise OverflowError(f"priority: {n} does not fit in 32 bits")
+    _core.set_priority_getter(current_priority.get)
+    token = current_priority.set(n)
+    try:
+        yield
+    finally:
+        current_priority.reset(token)
+
+
 def push(
     fn: Callable[..., object],
     /,
@@ -103,13 +124,14 @@ def push(
     writes: Iterable[Array] = (),
     *,
     name: str | None = None,
-    priority: int = 0,
+    priority: int | None = None,
 ) -> None:
     """Queues a function, which runs on a worker in its turn among the ops on these arrays.
 
     If it takes arguments, it gets a NumPy copy of each array: the reads, then the writes. What it
     leaves in the latter is written back. An exception marks the writes, and comes back at a wait.
-    If an array is shared through DLPack, this call waits for the function.
+    If an array is shared through DLPack, this call waits for the function. With no priority
+    of its own, it has that of the enclosing `tarry.priority`.
     """
     if isinstance(reads, Array) or isinstance(writes, Array):
         raise TypeError("push: reads and writes are lists of arrays")
@@ -132,6 +154,7 @@ def push(
         raise RuntimeError(
             "push: a task may not wait, as work on memory shared through DLPack does"
         )
+    priority = current_priority.get() if priority is None else priority
     _core.push(fn, reads + writes, len(reads), label, priority)
     for x in filter(_core.is_synchronous, writes + reads):
         x.wait_to_write()
