@@ -117,16 +117,13 @@ static void count_again(void *data, int64_t begin, int64_t end) {
         counts[keys[i] >> shift & (DIGITS - 1)]++;
 }
 
-static void turn_counts_into_places(sorter *self) {
-    const size_t byte = self->byte;
-    const tally *end = self->tallies + self->job->parts;
+static inline void turn_counts_into_places(tally *tallies, int64_t parts, size_t byte) {
     for (int64_t digit = 0, start = 0; digit < DIGITS; digit++) {
-        tally *part = self->tallies;
-        do {
-            int64_t count = part->counts[byte][digit];
-            part->counts[byte][digit] = start;
+        for (int64_t part = 0; part < parts; part++) {
+            int64_t count = tallies[part].counts[byte][digit];
+            tallies[part].counts[byte][digit] = start;
             start += count;
-        } while (++part < end);
+        }
     }
 }
 
@@ -174,7 +171,10 @@ static void radix_sort(sorter *self) {
             continue;
         if (has_moved && self->job->parts > 1)
             run_pass(self, count_again);
-        turn_counts_into_places(self);
+        if (self->job->parts == 1) /* a loop of its own, since it is much of a short row's time */
+            turn_counts_into_places(self->tallies, 1, self->byte);
+        else
+            turn_counts_into_places(self->tallies, self->job->parts, self->byte);
         run_pass(self, distribute);
         self->now = self->spare;
         self->spare = from;

@@ -178,6 +178,7 @@ static void cut_until(matmul_job *job, int64_t tiles, int64_t least_side) {
         halve(side_to_cut(job));
 }
 
+/* oneDNN loses nothing by a finer cut, but BLIS's way for small matrices does. */
 static void choose_tiles(matmul_job *job, int64_t workers) {
     job->tile_rows = job->whole.rows;
     job->tile_columns = job->whole.columns;
@@ -189,7 +190,7 @@ static void choose_tiles(matmul_job *job, int64_t workers) {
     if (job->multiply != tarry__gemm)
         cut_until(job, workers > 2 ? TILES_PER_WORKER * workers : 1,
                   job->multiply == tarry__gemm_packed ? 2 * LEAST_SIDE : LEAST_SIDE);
-    else if (shorter >= LEAST_LIBRARY_SIDE &&
+    else if (job->whole.dtype == TARRY_F32 && shorter >= LEAST_LIBRARY_SIDE &&
              job->tile_rows * job->tile_columns <= PACKED_ONEDNN_AREA)
         cut_until(job, LIBRARY_TILES, LEAST_LIBRARY_SIDE);
 }
