@@ -85,6 +85,7 @@ library_sources += ndarray/kernels/map/tiling.c
 library_sources += ndarray/kernels/map/tiling.h
 library_sources += ndarray/kernels/micro/conv/channelwise.h
 library_sources += ndarray/kernels/micro/conv/window_loops.h
+library_sources += ndarray/kernels/micro/conv/window_strip.h
 library_sources += ndarray/kernels/micro/conv/window_template.h
 library_sources += ndarray/kernels/micro/kernels.c
 library_sources += ndarray/kernels/micro/kernels.h

@@ -14,6 +14,7 @@ enum {
     PIECE_ELEMENTS = 32768,
     FEWEST_NEIGHBOURS = 256,
     MOST_TOTALS = 1024,
+    ROWS_BETWEEN_LOOKS = 4096, /* at whether the team stops */
 };
 
 typedef struct {
@@ -24,10 +25,8 @@ typedef struct {
     bool multiply;
 } scan_job;
 
-/* Where the next leg ends, of the rows after the first, in `count` neighbouring columns. */
-static inline int64_t next_leg(const scan_job *job, int64_t done, int64_t count) {
-    return tarry__team_leg(job->team, done, job->rows - 1,
-                           count == 1 ? TARRY__LEG_LENGTH : TARRY__LEG_LENGTH / FEWEST_NEIGHBOURS);
+static inline bool stops_before(const scan_job *job, int64_t row) {
+    return __builtin_expect(row % ROWS_BETWEEN_LOOKS == 0, 0) && tarry__team_stops(job->team);
 }
 
 /* The total stays in a register. */
@@ -40,12 +39,11 @@ __attribute__((always_inline)) static inline void scan_vector(const scan_job *jo
         uint64_t u64;
     } total;
     memcpy(&total, at, size);
-    for (int64_t row = 0, end; (end = next_leg(job, row, 1)) > row;)
-        for (; row < end; row++) {
-            at += size;
-            tarry__combine(&total, at, dtype, multiply);
-            memcpy(at, &total, size);
-        }
+    for (int64_t row = 1, rows = job->rows; row < rows && !stops_before(job, row); row++) {
+        at += size;
+        tarry__combine(&total, at, dtype, multiply);
+        memcpy(at, &total, size);
+    }
 }
 
 /* Keeps a total for each of `count` neighbouring columns. */
@@ -59,18 +57,17 @@ TARRY__TOTAL_INLINE void scan_floats(const scan_job *job, char *at, double *tota
         else
             tarry__sum_start(totals + i * width, dtype, tarry__load_float(at + i * size, dtype));
     }
-    for (int64_t row = 0, end; (end = next_leg(job, row, count)) > row;)
-        for (; row < end; row++) {
-            at += pitch;
-            for (int64_t i = 0; i < count; i++) {
-                double *total = totals + i * width, term = tarry__load_float(at + i * size, dtype);
-                if (multiply)
-                    tarry__product_multiply(total, term);
-                tarry__store_float(at + i * size, dtype,
-                                   multiply ? tarry__product_value(total)
-                                            : tarry__sum_add(total, dtype, term));
-            }
+    for (int64_t row = 1, rows = job->rows; row < rows && !stops_before(job, row); row++) {
+        at += pitch;
+        for (int64_t i = 0; i < count; i++) {
+            double *total = totals + i * width, term = tarry__load_float(at + i * size, dtype);
+            if (multiply)
+                tarry__product_multiply(total, term);
+            tarry__store_float(at + i * size, dtype,
+                               multiply ? tarry__product_value(total)
+                                        : tarry__sum_add(total, dtype, term));
         }
+    }
 }
 
 /* A lone total stays in registers. */
@@ -99,11 +96,11 @@ scan_columns(const scan_job *job, int64_t first, int64_t count, tarry_dtype dtyp
         scan_vector(job, at, dtype, multiply);
         return;
     }
-    for (int64_t row = 0, end; (end = next_leg(job, row, count)) > row;)
-        for (; row < end; row++, at += pitch) {
-            for (int64_t i = 0; i < count; i++)
-                tarry__combine(at + pitch + i * size, at + i * size, dtype, multiply);
-        }
+    for (int64_t row = 1, rows = job->rows; row < rows && !stops_before(job, row);
+         row++, at += pitch) {
+        for (int64_t i = 0; i < count; i++)
+            tarry__combine(at + pitch + i * size, at + i * size, dtype, multiply);
+    }
 }
 
 __attribute__((always_inline)) static inline void scan_as(const scan_job *job, int64_t begin,

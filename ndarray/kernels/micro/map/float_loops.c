@@ -7,13 +7,6 @@
 #include "ndarray/kernels/simd/exponential.h"
 #include "ndarray/kernels/simd/vector.h"
 
-TARRY__INLINE bool any_lane(tarry__vi64 mask) {
-    int64_t any = 0;
-    for (int i = 0; i < TARRY__F64_LANES; i++)
-        any |= mask[i];
-    return any != 0;
-}
-
 #define REAL float
 #define VECTOR tarry__vf32
 #define NAME(name) name##_f32

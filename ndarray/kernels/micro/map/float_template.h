@@ -5,6 +5,13 @@
 #define SPLAT NAME(tarry__splat)
 #define SELECT NAME(tarry__select)
 
+TARRY__INLINE bool NAME(any_lane)(tarry__vi64 mask) {
+    int64_t any = 0;
+    for (int i = 0; i < TARRY__F64_LANES; i++)
+        any |= mask[i];
+    return any != 0;
+}
+
 /* A loop from an expression in the vectors `a` and `b`. */
 #define VECTORS(name, b_at, expression)                                                            \
     static void NAME(name)(void *result, const void *const *operands, int64_t count) {             \
@@ -32,7 +39,7 @@ TARRY__INLINE REAL NAME(smaller)(REAL a, REAL b) {
  * the last word on an infinity. */
 TARRY__INLINE bool NAME(is_in_doubt)(VECTOR result) {
     return sizeof(REAL) == 8 &&
-           any_lane((tarry__vi64)((result == INFINITY) | (result == -INFINITY)));
+           NAME(any_lane)((tarry__vi64)((result == INFINITY) | (result == -INFINITY)));
 }
 
 TARRY__INLINE VECTOR NAME(exponential)(VECTOR a) {
@@ -46,7 +53,7 @@ TARRY__INLINE VECTOR NAME(exponential)(VECTOR a) {
 
 /* Squares are common, and a product is both exactly rounded and many times faster. */
 TARRY__INLINE VECTOR NAME(power)(VECTOR a, VECTOR b) {
-    if (!any_lane((tarry__vi64)(b != 2)))
+    if (!NAME(any_lane)((tarry__vi64)(b != 2)))
         return a * a;
     VECTOR result = SLEEF(pow, u10)(a, b);
     if (NAME(is_in_doubt)(result)) {
@@ -59,7 +66,7 @@ TARRY__INLINE VECTOR NAME(power)(VECTOR a, VECTOR b) {
 /* SLEEF's log1p overflows near the top of the range, where adding 1 changes nothing. */
 TARRY__INLINE VECTOR NAME(log_one_plus)(VECTOR a) {
     VECTOR result = SLEEF(log1p, u10)(a);
-    if (any_lane((tarry__vi64)(a > 0x1p100F)))
+    if (NAME(any_lane)((tarry__vi64)(a > 0x1p100F)))
         return SELECT(a > 0x1p100F, SLEEF(log, u10)(a), result);
     return result;
 }
