@@ -41,7 +41,7 @@ void tarry__catch_up(tarry_engine *engine, const tarry__variable *variable) {
 
 bool tarry__engine_is_active(tarry_engine *engine) {
     tarry__activity activity = tarry__scheduler_activity(&engine->scheduler);
-    return activity.busy > 0 || activity.has_ready;
+    return activity.busy > 0 || activity.elsewhere > 0 || activity.has_ready;
 }
 
 /* Also takes an engine that is only partly made. */

@@ -93,7 +93,8 @@ tarry_error *tarry__engine_check_readable(const tarry_engine *engine, const char
  * so far is then in its queues; see queue/backlog.h. */
 void tarry__catch_up(tarry_engine *engine, const tarry__variable *variable);
 
-/* Whether some task is running, ready or held back, and so will end without outside help. */
+/* Whether some task is running or counts as that, or is ready or held back. It will then end
+ * without a pusher's help. */
 bool tarry__engine_is_active(tarry_engine *engine);
 
 /* Does what the queues have asked for. The caller holds no lock, and keeps the engine alive. */

@@ -3,6 +3,7 @@
 
 #include <tarry/host.h>
 
+#include "engine/brief.h"
 #include "engine/close.h"
 #include "engine/courier.h"
 #include "engine/parallel.h"
@@ -134,6 +135,7 @@ static void finish_saves(tarry_engine *engine, bool last) {
 static void halt(tarry_engine *engine, bool last) {
     (void)last;
     tarry__scheduler_halt(&engine->scheduler);
+    tarry__brief_await(engine);
 }
 
 static void write_trace(tarry_engine *engine, bool last) {

@@ -38,9 +38,13 @@ static bool visit(tarry_engine *engine) {
     return true;
 }
 
+bool tarry__has_stack_for_work(void) {
+    return tarry__thread_has_stack(GUEST_STACK_BYTES);
+}
+
 void tarry__spin_as_guest(tarry_engine *engine, const tarry__flag *flag) {
     tarry__scheduler *scheduler = &engine->scheduler;
-    if (!tarry__thread_has_stack(GUEST_STACK_BYTES))
+    if (!tarry__has_stack_for_work())
         return;
     atomic_fetch_add_explicit(&scheduler->loops.guests, 1, memory_order_relaxed);
     tarry__scheduler_release_held(scheduler);

@@ -15,6 +15,9 @@ void tarry__parallel_for(tarry_task *task, tarry_range_fn fn, void *data, int64_
 void tarry__parallel_help(tarry_engine *engine, tarry__parallel_loop *loop, uint32_t home,
                           tarry__loop_stops stops);
 
+/* Whether a host thread has enough of its stack left to do a worker's job. */
+bool tarry__has_stack_for_work(void);
+
 /* Spins until the flag is raised, for a short while, and meanwhile helps as a guest. */
 void tarry__spin_as_guest(tarry_engine *engine, const tarry__flag *flag);
 

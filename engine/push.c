@@ -5,6 +5,7 @@
 
 #include "engine/absence.h"
 #include "engine/base/sized.h"
+#include "engine/brief.h"
 #include "engine/room.h"
 
 #define MAX_DEPS (UINT32_C(1) << 30)
@@ -33,7 +34,8 @@ static bool push_directly(tarry_engine *engine, const tarry__task_spec *spec,
     *error = tarry__enqueue(engine, spec, deps, count, condition, &pushed);
     if (!pushed.task)
         return false;
-    hand_over(&engine->scheduler, spec, pushed.is_granted ? pushed.task : NULL);
+    if (!(pushed.is_granted && (spec->flags & TARRY_PUSH_BRIEF) && tarry__brief_run(pushed.task)))
+        hand_over(&engine->scheduler, spec, pushed.is_granted ? pushed.task : NULL);
     tarry__own_pushes++;
     return true;
 }
@@ -44,8 +46,16 @@ tarry_error *tarry__push(tarry_engine *engine, const tarry__task_spec *spec, con
     if (!(spec->flags & TARRY__TASK_NO_PRESSURE))
         error =
             tarry__room_await(engine, &(tarry__demand){deps, count, .priority = spec->priority});
-    if (!error && !tarry__enqueue_later(engine, spec, deps, count, &error))
+    if (error)
+        return error;
+    if (spec->flags & TARRY_PUSH_BRIEF) {
+        /* It goes first among ready tasks, but has had no more room than its own priority gives. */
+        tarry__task_spec first = *spec;
+        first.priority = INT32_MAX;
+        push_directly(engine, &first, deps, count, NULL, &error);
+    } else if (!tarry__enqueue_later(engine, spec, deps, count, &error)) {
         push_directly(engine, spec, deps, count, NULL, &error);
+    }
     return error;
 }
 
@@ -85,7 +95,7 @@ static tarry_error *read_options(tarry__task_spec *spec, const tarry_push_option
     tarry_error *error = tarry__sized_read(&options, sizeof options, given, "tarry_push_options");
     if (error)
         return error;
-    if (options.flags & ~(uint32_t)TARRY_PUSH_ALWAYS)
+    if (options.flags & ~(uint32_t)(TARRY_PUSH_ALWAYS | TARRY_PUSH_BRIEF | TARRY_PUSH_NONBLOCKING))
         return tarry__invalid("tarry_push: unknown flags %#x", options.flags);
     spec->destroy = options.destroy;
     spec->priority = options.priority;

@@ -1,7 +1,8 @@
 /* Back-pressure, from the pusher's side: waiting until there is room for more work.
  *
  * A push waits only while some task is running or ready. Work that a mapping or a deferred task
- * holds up may be waiting for the pusher itself, so it never blocks one. */
+ * holds up may be waiting for the pusher itself, so it blocks one only if that task has said that
+ * it counts as running. */
 #ifndef TARRY_ENGINE_ROOM_H
 #define TARRY_ENGINE_ROOM_H
 

@@ -154,6 +154,23 @@ void tarry_task_defer(tarry_task *task) {
         tarry_engine_release(engine);
 }
 
+static void stop_counting(tarry_engine *engine, tarry__list ready) {
+    if (tarry__scheduler_remove_elsewhere(&engine->scheduler, ready))
+        tarry__pressure_lift(&engine->pressure);
+}
+
+void tarry_task_count_as_running(tarry_task *task, bool counts) {
+    if (!task || tarry__engine_is_forked(task->engine))
+        return;
+    tarry_task_defer(task);
+    if (atomic_exchange(&task->counts_as_running, counts) == counts)
+        return;
+    if (counts)
+        tarry__scheduler_add_elsewhere(&task->engine->scheduler);
+    else
+        stop_counting(task->engine, (tarry__list){0});
+}
+
 void tarry_task_complete(tarry_task *task, tarry_error *error) {
     if (!task || tarry__engine_is_forked(task->engine)) {
         tarry_error_release(error);
@@ -163,11 +180,15 @@ void tarry_task_complete(tarry_task *task, tarry_error *error) {
     tarry_task_defer(task);
     tarry_engine *engine = task->engine;
     tarry_task *outer = tarry__current_task;
+    const bool has_counted = atomic_exchange(&task->counts_as_running, false);
     task->completion = error;
     tarry__current_task = task;
     tarry__list ready = end_deferred(task);
     tarry__current_task = outer;
-    tarry__schedule(&engine->scheduler, ready);
+    if (has_counted)
+        stop_counting(engine, ready);
+    else
+        tarry__schedule(&engine->scheduler, ready);
     tarry_engine_release(engine);
 }
 

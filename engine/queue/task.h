@@ -14,12 +14,12 @@
 
 /* Flags of a task, beside the public TARRY_PUSH_ ones. */
 enum {
-    TARRY__TASK_HOLD = 1 << 8,         /* `data` is the flag that its thread waits on */
-    TARRY__TASK_STATIC_NAME = 1 << 9,  /* the name outlives the engine */
-    TARRY__TASK_NAMED = 1 << 10,       /* the record has a name; the push sets this */
-    TARRY__TASK_NO_PRESSURE = 1 << 11, /* its push never blocks */
-    TARRY__TASK_FUSIBLE = 1 << 12,     /* it can run in a group; see engine/group.h */
-    TARRY__TASK_LONG = 1 << 13,        /* too long for a thread that libuv has lent */
+    TARRY__TASK_HOLD = 1 << 8,        /* `data` is the flag that its thread waits on */
+    TARRY__TASK_STATIC_NAME = 1 << 9, /* the name outlives the engine */
+    TARRY__TASK_NAMED = 1 << 10,      /* the record has a name; the push sets this */
+    TARRY__TASK_NO_PRESSURE = TARRY_PUSH_NONBLOCKING, /* its push never blocks */
+    TARRY__TASK_FUSIBLE = 1 << 12, /* it can run in a group; see engine/group.h */
+    TARRY__TASK_LONG = 1 << 13,    /* too long for a thread that libuv has lent */
 };
 
 typedef enum {
@@ -87,6 +87,7 @@ struct tarry_task {
     atomic_uchar endings; /* of a deferred task: returns plus completions; 0 between uses */
     bool unprepared;      /* it runs although `incoming` says that preparing it failed */
     bool is_harmless;     /* its function has failed without writing; false between uses */
+    atomic_bool counts_as_running; /* although it is deferred; false between uses */
     char inline_name[TARRY__INLINE_NAME];
 };
 

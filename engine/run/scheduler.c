@@ -86,12 +86,13 @@ void tarry__schedule_starved(tarry__scheduler *scheduler, tarry_task *task) {
     tarry__lock_release(&scheduler->lock);
 }
 
-/* Under the lock, on a busy worker. The oldest starved task tries again whenever some task has
- * ended, and for the last time once nothing else is running or ready. */
-static void retry_starved(tarry__scheduler *scheduler) {
+/* Under the lock, where `others` are busy. The oldest starved task tries again whenever some task
+ * has ended, and for the last time once nothing else is running or ready. */
+static void retry_starved(tarry__scheduler *scheduler, uint32_t others) {
     uint64_t ended = atomic_load_explicit(scheduler->ended, memory_order_relaxed);
     release_held(scheduler);
-    bool quiet = scheduler->busy == 1 && tarry__ready_is_empty(&scheduler->ready);
+    bool quiet =
+        others == 0 && scheduler->elsewhere == 0 && tarry__ready_is_empty(&scheduler->ready);
     if (!quiet && ended == scheduler->ended_at_retry)
         return;
     scheduler->ended_at_retry = ended;
@@ -101,6 +102,13 @@ static void retry_starved(tarry__scheduler *scheduler) {
     tarry__ready_add(&scheduler->ready, task);
     atomic_store_explicit(&scheduler->has_starved, !tarry__ready_is_empty(&scheduler->starved),
                           memory_order_relaxed);
+}
+
+/* Under the lock, after some work has stopped. */
+static void hand_in(tarry__scheduler *scheduler, tarry__list ready, uint32_t others) {
+    add_all(scheduler, ready);
+    if (peek(&scheduler->has_starved))
+        retry_starved(scheduler, others);
 }
 
 /* Under the lock. */
@@ -123,9 +131,7 @@ tarry_task *tarry__scheduler_exchange(tarry__scheduler *scheduler, tarry__list r
     if (ready.first && ready.first == ready.last && has_no_rival(scheduler))
         return tarry__task_at(ready.first);
     tarry__lock_acquire(&scheduler->lock);
-    add_all(scheduler, ready);
-    if (peek(&scheduler->has_starved))
-        retry_starved(scheduler);
+    hand_in(scheduler, ready, scheduler->busy - 1);
     tarry_task *next = take(scheduler);
     if (!next) {
         *is_last = --scheduler->busy == 0;
@@ -209,10 +215,43 @@ tarry__work tarry__scheduler_search(tarry__scheduler *scheduler, tarry__worker *
     return found;
 }
 
+bool tarry__scheduler_admit_pusher(tarry__scheduler *scheduler) {
+    tarry__lock_acquire(&scheduler->lock);
+    const bool admits = !peek(&scheduler->is_halted);
+    scheduler->busy += admits;
+    scheduler->pushers += admits;
+    tarry__lock_release(&scheduler->lock);
+    return admits;
+}
+
+bool tarry__scheduler_dismiss_pusher(tarry__scheduler *scheduler, tarry__list ready) {
+    tarry__lock_acquire(&scheduler->lock);
+    scheduler->pushers--;
+    const bool is_last = --scheduler->busy == 0;
+    hand_in(scheduler, ready, scheduler->busy);
+    unlock(scheduler);
+    return is_last;
+}
+
+void tarry__scheduler_add_elsewhere(tarry__scheduler *scheduler) {
+    tarry__lock_acquire(&scheduler->lock);
+    scheduler->elsewhere++;
+    tarry__lock_release(&scheduler->lock);
+}
+
+bool tarry__scheduler_remove_elsewhere(tarry__scheduler *scheduler, tarry__list ready) {
+    tarry__lock_acquire(&scheduler->lock);
+    const bool is_last = --scheduler->elsewhere == 0;
+    hand_in(scheduler, ready, scheduler->busy);
+    unlock(scheduler);
+    return is_last;
+}
+
 tarry__activity tarry__scheduler_activity(tarry__scheduler *scheduler) {
     tarry__lock_acquire(&scheduler->lock);
-    tarry__activity activity = {scheduler->busy, !tarry__ready_is_empty(&scheduler->ready) ||
-                                                     tarry__scheduler_has_held(scheduler)};
+    tarry__activity activity = {scheduler->busy, scheduler->pushers, scheduler->elsewhere,
+                                !tarry__ready_is_empty(&scheduler->ready) ||
+                                    tarry__scheduler_has_held(scheduler)};
     tarry__lock_release(&scheduler->lock);
     return activity;
 }

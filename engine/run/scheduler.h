@@ -14,6 +14,8 @@
 typedef struct {
     alignas(TARRY__CACHE_LINE) tarry__lock lock;
     uint32_t busy;
+    uint32_t pushers;   /* among the busy: host threads that run a brief task of their own */
+    uint32_t elsewhere; /* deferred tasks that count as running */
     tarry__ready ready;
 
     /* These change under the lock, and are read without it. */
@@ -65,8 +67,18 @@ tarry_task *tarry__scheduler_exchange(tarry__scheduler *scheduler, tarry__list r
 /* A worker leaves a loop, and is searching again. */
 void tarry__scheduler_leave_loop(tarry__scheduler *scheduler, const tarry__parallel_loop *loop);
 
+/* A pusher is busy from the first, which fails after a halt, until the second. That takes the tasks
+ * that it made ready, and tells whether nobody is busy any more. */
+bool tarry__scheduler_admit_pusher(tarry__scheduler *scheduler);
+bool tarry__scheduler_dismiss_pusher(tarry__scheduler *scheduler, tarry__list ready);
+
+/* A deferred task counts as running from the first until the second, which takes any tasks that its
+ * end made ready, and tells whether it was the last to count. */
+void tarry__scheduler_add_elsewhere(tarry__scheduler *scheduler);
+bool tarry__scheduler_remove_elsewhere(tarry__scheduler *scheduler, tarry__list ready);
+
 typedef struct {
-    uint32_t busy;
+    uint32_t busy, pushers, elsewhere;
     bool has_ready; /* or held back */
 } tarry__activity;
 

@@ -28,6 +28,11 @@ typedef struct {
 enum {
     /* Run in spite of marks and cancellation; see tarry_task_incoming_error. */
     TARRY_PUSH_ALWAYS = 1 << 0,
+    /* The function takes only microseconds. The task goes ahead of other ready ones, and if it is
+     * ready at once, it may run inside the push. */
+    TARRY_PUSH_BRIEF = 1 << 1,
+    /* The push does not wait for room, as under TARRY_ENGINE_NONBLOCKING. */
+    TARRY_PUSH_NONBLOCKING = 1 << 2,
 };
 
 typedef struct {
@@ -48,9 +53,9 @@ TARRY_API tarry_error *tarry_var_create(tarry_engine *engine, tarry_var **out);
 TARRY_API tarry_var *tarry_var_retain(tarry_var *var);
 TARRY_API void tarry_var_release(tarry_var *var);
 
-/* Queues a task, which takes its place in all its queues at once and never runs inside the push.
- * A variable named twice is merged. `destroy` runs before the task lets go of its variables; when
- * the push fails, it does not run.
+/* Queues a task, which takes its place in all its queues at once. Only a brief one ever runs inside
+ * the push. A variable named twice is merged. `destroy` runs before the task lets go of its
+ * variables; when the push fails, it does not run.
  *
  * The call blocks while too many tasks or bytes are pending and some task is running or ready,
  * unless it comes from a task or the engine has TARRY_ENGINE_NONBLOCKING. */
@@ -73,6 +78,12 @@ TARRY_API tarry_error *tarry_var_cancel(tarry_var *var);
  * any thread, and may come before the return. `destroy` runs after both. */
 TARRY_API void tarry_task_defer(tarry_task *task);
 TARRY_API void tarry_task_complete(tarry_task *task, tarry_error *error);
+
+/* Defers the task, and says whether it will end without this process's help. If so it counts as
+ * running: pushes wait for the room, and tasks for the memory, that its end will make. The exit
+ * still does not wait for it. It may be said and taken back, by one thread at a time, until
+ * tarry_task_complete. */
+TARRY_API void tarry_task_count_as_running(tarry_task *task, bool counts);
 
 /* Whether the task was cancelled, or the process is exiting and no save waits for it. A long task
  * may ask, and stop. */

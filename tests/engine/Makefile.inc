@@ -9,6 +9,7 @@ tests_engine_engine_tests_SOURCES += tests/engine/queue/queue_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/run/priority_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/defer_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/barrier_test.c
+tests_engine_engine_tests_SOURCES += tests/engine/brief_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/mark_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/cancel_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/run/parallel_for_test.c

@@ -170,6 +170,45 @@ TEST(work_behind_a_deferred_task_never_blocks_a_push) {
     test_engine_finish(engine);
 }
 
+TEST(a_nonblocking_push_passes_the_limit_and_a_brief_one_does_not) {
+    test_gate gate;
+    tarry_engine *engine = full_engine(&gate, 0);
+    bool armed = true;
+    ASSERT_OK(tarry_engine_set_interrupt(engine, refuse_to_block, &armed));
+    ASSERT_ERROR(TRY_PUSH(engine, .flags = TARRY_PUSH_BRIEF), TARRY_ERR_TASK, "it blocked");
+    PUSH(engine, .flags = TARRY_PUSH_NONBLOCKING);
+    ASSERT_EQ(test_stats(engine).tasks_pending, LIMIT + 1);
+    armed = false;
+    test_gate_open(&gate);
+    test_engine_finish(engine);
+}
+
+static tarry_error *stop_counting(void *gate) {
+    tarry_task_count_as_running(((test_gate *)gate)->task, false);
+    return NULL;
+}
+
+TEST_LOOP(a_deferred_task_that_counts_as_running_blocks_a_push_until_it_ends_or_stops_counting, 2) {
+    tarry_engine *engine = ENGINE(.workers = 1, .max_pending_tasks = LIMIT);
+    tarry_var *var = test_var(engine);
+    test_gate gate;
+    PUSH_DEFERRED_GATE(&gate, engine, .deps = {WRITES(var)});
+    test_gate_await(&gate);
+    for (int i = 1; i < LIMIT; i++)
+        PUSH(engine, .deps = {WRITES(var)});
+    ASSERT_OK(tarry_wait_for_room(engine, TARRY_FOREVER));
+    for (int i = 0; i < 2; i++)
+        tarry_task_count_as_running(gate.task, true);
+    ASSERT_ERROR(tarry_wait_for_room(engine, TEST_BRIEFLY), TARRY_ERR_TIMEOUT, "task 'gate'");
+    ASSERT_OK(tarry_engine_set_interrupt(engine, _i ? stop_counting : open_gate, &gate));
+    PUSH(engine, .deps = {WRITES(var)});
+    ASSERT_EQ(test_stats(engine).tasks_done == 0, _i);
+    if (_i)
+        test_gate_open(&gate);
+    tarry_var_release(var);
+    test_engine_finish(engine);
+}
+
 static tarry_error *push_past_the_limit(tarry_task *task, void *engine) {
     (void)task;
     for (int i = 0; i < 100; i++)

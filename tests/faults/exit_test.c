@@ -1,4 +1,5 @@
 /* Process exit with work under way (MXNet 8997). Each case is a child with a status to check. */
+#include <pthread.h>
 #include <sched.h>
 #include <stdlib.h>
 #include <string.h>
@@ -79,17 +80,45 @@ TEST(an_exit_handler_newer_than_the_engine_can_finish_its_work) {
     assert_exits_with(start_child(leave_closing_to_a_handler, NULL), 0);
 }
 
-static void leave_work_held_up(void *data) {
-    (void)data;
+static void leave_work_held_up(void *counts_as_running) {
     static test_gate gate;
     start(2);
     PUSH_DEFERRED_GATE(&gate, engine, .deps = {WRITES(tarry_array_var(array))});
     queue_counters();
     test_gate_await(&gate);
+    tarry_task_count_as_running(gate.task, *(bool *)counts_as_running);
 }
 
-TEST(exit_does_not_wait_for_a_deferred_task) {
-    assert_exits_with(start_child(leave_work_held_up, NULL), 0);
+TEST_LOOP(exit_does_not_wait_for_a_deferred_task, 2) {
+    assert_exits_with(start_child(leave_work_held_up, &(bool){_i}), 0);
+}
+
+static tarry_error *exit_at_once(tarry_task *task, void *data) {
+    (void)task, (void)data;
+    exit(CHOSEN_STATUS);
+}
+
+static void *push_a_brief_task_that_lasts(void *data) {
+    PUSH(engine, .fn = run_until_exit, .flags = TARRY_PUSH_BRIEF);
+    return data;
+}
+
+static void assert_finished(void) {
+    ASSERT(finished);
+}
+
+static void exit_beside_a_brief_task(void *data) {
+    ASSERT_EQ(atexit(assert_finished), 0);
+    start(1);
+    pthread_t thread;
+    ASSERT_EQ(pthread_create(&thread, NULL, push_a_brief_task_that_lasts, data), 0);
+    pthread_detach(thread);
+    test_semaphore_wait(&started);
+    PUSH(engine, .fn = exit_at_once, .flags = TARRY_PUSH_BRIEF);
+}
+
+TEST(exit_waits_for_a_task_inside_the_push_of_another_thread_but_not_of_its_own) {
+    assert_exits_with(start_child(exit_beside_a_brief_task, NULL), CHOSEN_STATUS);
 }
 
 static void queue_save(const char *path, tarry_array *saved) {

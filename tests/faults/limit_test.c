@@ -30,14 +30,16 @@ static bool is_dumped(tarry_engine *engine, const char *part) {
     return found;
 }
 
-TEST_LOOP(a_task_short_of_memory_is_put_back_until_running_work_has_finished, 2) {
-    bool freed = _i;
+TEST_LOOP(a_task_short_of_memory_is_put_back_until_running_work_has_finished, 4) {
+    bool freed = _i % 2, is_deferred = _i / 2;
     tarry_engine *engine =
         ENGINE(.workers = 2, .memory_limit = 3 * MIB, .flags = TARRY_ENGINE_NONBLOCKING);
     tarry_array *hog = lazy_vector(engine, 2 * MIB);
     test_gate gate;
-    PUSH_GATE(&gate, engine, .deps = {WRITES(tarry_array_var(hog))});
+    test_gate_push(&gate, engine, is_deferred, (test_task){.deps = {WRITES(tarry_array_var(hog))}});
     test_gate_await(&gate);
+    if (is_deferred)
+        tarry_task_count_as_running(gate.task, true);
     tarry_array *x = full_vector(engine, 2 * MIB, 5);
     while (!is_dumped(engine, "memory"))
         sched_yield();
