@@ -8,11 +8,14 @@
 
 enum {
     WARM_UP = 10,
-    TURNS = 101,
-    TARGET_BYTES = 16 << 20
+    TURNS = 101
 };
 
-#define TARGET 1.15
+/* Each size, and how many times as long as MPI it may take, or 0. */
+static const struct {
+    int64_t bytes;
+    double target;
+} rows[] = {{4 << 10, 3}, {64 << 10, 0}, {1 << 20, 0}, {16 << 20, 1.15}};
 
 static double slowest(double start) {
     double time = bench_nanoseconds() - start;
@@ -58,7 +61,7 @@ static void check_and_clear(tarry_array *sum, int ranks) {
     tarry_mapping_release(mapping);
 }
 
-static void compare(tarry_engine *engine, tarry_comm *comm, int64_t bytes) {
+static void compare(tarry_engine *engine, tarry_comm *comm, int64_t bytes, double target) {
     const int64_t size = bytes / (int64_t)sizeof(float);
     tarry_scope *scope = tarry_scope_open(engine);
     tarry_array *from = tarry_op_full(scope, &size, 1, tarry_comm_rank(comm) + 1, TARRY_F32);
@@ -72,12 +75,13 @@ static void compare(tarry_engine *engine, tarry_comm *comm, int64_t bytes) {
 
     const double plain = bench_median(times[0] + WARM_UP, TURNS);
     const double ours = bench_median(times[1] + WARM_UP, TURNS);
-    if (tarry_comm_rank(comm) == 0)
-        printf("| %ld KiB | %.1f µs | %.1f µs | %.2f | %s |\n", (long)(bytes >> 10), ours / 1e3,
-               plain / 1e3, ours / plain,
-               bytes != TARGET_BYTES    ? ""
-               : ours <= TARGET * plain ? "met"
-                                        : "missed");
+    if (tarry_comm_rank(comm) != 0)
+        return;
+    printf("| %ld KiB | %.1f µs | %.1f µs | %.2f | ", (long)(bytes >> 10), ours / 1e3, plain / 1e3,
+           ours / plain);
+    if (target > 0)
+        printf("%g, %s ", target, ours <= target * plain ? "met" : "missed");
+    puts("|");
 }
 
 int main(int argc, char **argv) {
@@ -88,11 +92,9 @@ int main(int argc, char **argv) {
     check(tarry_engine_create(NULL, &engine));
     check(tarry_comm_create(engine, MPI_COMM_WORLD, &comm));
     if (tarry_comm_rank(comm) == 0)
-        printf("| Size | Tarry | MPI_Allreduce | Times as long | Target %.2f "
-               "|\n|---|---|---|---|---|\n",
-               TARGET);
-    for (int64_t bytes = 4 << 10; bytes <= TARGET_BYTES; bytes *= 16)
-        compare(engine, comm, bytes);
+        puts("| Size | Tarry | MPI_Allreduce | Times as long | Target |\n|---|---|---|---|---|");
+    for (size_t i = 0; i < sizeof rows / sizeof *rows; i++)
+        compare(engine, comm, rows[i].bytes, rows[i].target);
     tarry_comm_release(comm);
     tarry_engine_release(engine);
     MPI_Finalize();

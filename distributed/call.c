@@ -4,35 +4,23 @@
 #include <string.h>
 #include <tarry/ops.h>
 
-#include "distributed/wire.h"
+#include "distributed/submit.h"
 
 tarry_error *tarry__call_check(const tarry__comm_call *call, tarry_dtype dtype) {
-    if (call->rank < 0 || call->rank >= call->comm->size)
-        return tarry__comm_error(TARRY_ERR_INVALID, "there is no rank %d among %d", call->rank,
-                                 call->comm->size);
-    if (call->kind != TARRY__ALLREDUCE)
+    if (call->operation.rank < 0 || call->operation.rank >= tarry_comm_size(call->comm))
+        return tarry__comm_error(TARRY_ERR_INVALID, "there is no rank %d among %d",
+                                 call->operation.rank, tarry_comm_size(call->comm));
+    if (call->operation.kind != TARRY__ALLREDUCE)
         return NULL;
-    if (call->reduction < TARRY_REDUCE_SUM || call->reduction > TARRY_REDUCE_MAX)
-        return tarry__comm_error(TARRY_ERR_INVALID, "%d is not a reduction", (int)call->reduction);
-    if (call->reduction == TARRY_REDUCE_MEAN && dtype != TARRY_NO_DTYPE && dtype < TARRY_F16)
+    if (call->operation.reduction < TARRY_REDUCE_SUM ||
+        call->operation.reduction > TARRY_REDUCE_MAX)
+        return tarry__comm_error(TARRY_ERR_INVALID, "%d is not a reduction",
+                                 (int)call->operation.reduction);
+    if (call->operation.reduction == TARRY_REDUCE_MEAN && dtype != TARRY_NO_DTYPE &&
+        dtype < TARRY_F16)
         return tarry__comm_error(TARRY_ERR_INVALID, "a mean needs floats, but got %s",
                                  tarry_dtype_name(dtype));
     return NULL;
-}
-
-tarry__card tarry__call_card(const tarry__comm_call *call) {
-    static const char *const reductions[] = {"", "sum", "mean", "product", "minimum", "maximum"};
-    tarry__card card = {0};
-    if (call->kind == TARRY__ALLREDUCE)
-        tarry__card_say(&card, "an allreduce for the %s of ", reductions[call->reduction]);
-    else if (call->kind == TARRY__BROADCAST)
-        tarry__card_say(&card, "a broadcast from rank %d of ", call->rank);
-    else if (call->kind == TARRY__ALLGATHER)
-        tarry__card_say(&card, "an allgather of ");
-    tarry__card_mix(&card, card.text, strlen(card.text));
-    if (call->kind == TARRY__SEND || call->kind == TARRY__RECEIVE)
-        tarry__card_say(&card, "a %s of ", call->kind == TARRY__SEND ? "send" : "receive");
-    return card;
 }
 
 static bool suits_mpi(const tarry_array *array, tarry_dtype dtype) {
@@ -50,43 +38,51 @@ static tarry_array *dense_zeros(tarry_scope *scope, const tarry_array *like, tar
     return tarry_op_zeros(scope, tarry_array_shape(like), tarry_array_ndim(like), dtype);
 }
 
-static void stage(tarry_scope *scope, tarry__exchange *exchange) {
+/* MPI may write to a root's buffer too, but what a task only reads may be shared or read-only. */
+static bool needs_scratch(const tarry__exchange *exchange) {
+    return exchange->operation.kind == TARRY__BROADCAST && !exchange->to &&
+           !tarry__fits_ballot(exchange);
+}
+
+static bool is_direct(const tarry__exchange *exchange, tarry_dtype dtype) {
+    return exchange->operation.kind != TARRY__SEND && !needs_scratch(exchange) &&
+           (!exchange->from || suits_mpi(exchange->from, dtype)) &&
+           (!exchange->to || suits_mpi(exchange->to, dtype));
+}
+
+static tarry_error *submit_staged(const tarry__comm_call *call, tarry__exchange *exchange,
+                                  tarry_dtype dtype) {
+    tarry__server *server = &call->comm->server;
     tarry_array *to = exchange->to, *from = exchange->from;
-    tarry_dtype dtype = tarry_array_dtype(from ? from : to);
-    if (exchange->kind == TARRY__ALLREDUCE)
-        dtype = tarry__reduction_dtype(dtype);
+    tarry_scope *scope = tarry_scope_open(server->engine);
+    if (needs_scratch(exchange))
+        exchange->to = dense_zeros(scope, from, dtype);
     if (from && !suits_mpi(from, dtype))
         exchange->from = tarry_op_astype(scope, from, dtype);
-    else if (exchange->kind == TARRY__SEND)
+    else if (exchange->operation.kind == TARRY__SEND)
         exchange->from = tarry_op_clone(scope, from);
     if (to && !suits_mpi(to, dtype))
         exchange->to = dense_zeros(scope, to, dtype);
-    /* MPI may write to a root's buffer too, but what a task only reads may be shared or read-only.
-     */
-    if (!to && exchange->kind == TARRY__BROADCAST)
-        exchange->to = dense_zeros(scope, from, dtype);
+    tarry_error *error =
+        tarry__exchange_submit(server, exchange, tarry__scope_refusal(scope), call->function);
+    if (!error && to && exchange->to != to)
+        tarry_op_astype_into(scope, to, exchange->to, tarry_array_dtype(to));
+    return tarry__first_error(error, tarry__comm_wrap(tarry_scope_close(scope), call->function));
 }
 
 tarry_error *tarry__call_exchange(const tarry__comm_call *call, tarry_array *to, tarry_array *from,
                                   tarry_error *refusal) {
-    tarry__exchange exchange = {.kind = call->kind,
-                                .reduction = call->reduction,
-                                .rank = call->rank,
-                                .to = to,
-                                .from = from,
-                                .agreement = call->agreement};
-    tarry_scope *scope = tarry_scope_open(call->comm->engine);
+    tarry__exchange exchange = {call->operation, to, from, .agreement = call->agreement};
     if (!refusal) {
-        exchange.card = tarry__call_card(call);
-        tarry__card_describe(&exchange.card, from ? from : to);
-        stage(scope, &exchange);
-        refusal = tarry__scope_refusal(scope);
+        tarry_dtype dtype = exchange.given_dtype = tarry_array_dtype(from ? from : to);
+        tarry__operation_mix(&call->operation, &exchange.card);
+        tarry__card_mix_type(&exchange.card, from ? from : to);
+        if (call->operation.kind == TARRY__ALLREDUCE)
+            dtype = tarry__reduction_dtype(dtype);
+        if (!is_direct(&exchange, dtype))
+            return submit_staged(call, &exchange, dtype);
     }
-    tarry_error *error = tarry__exchange_push(call->comm, &exchange, refusal, call->function);
-    tarry_array *result = exchange.to;
-    if (!error && to && result != to)
-        tarry_op_astype_into(scope, to, result, tarry_array_dtype(to));
-    return tarry__first_error(error, tarry__comm_wrap(tarry_scope_close(scope), call->function));
+    return tarry__exchange_submit(&call->comm->server, &exchange, refusal, call->function);
 }
 
 static bool has_shape(const tarry_array *array, size_t first, const int64_t *shape, size_t ndim) {
@@ -107,57 +103,65 @@ static tarry_error *check_pair(const tarry__comm_call *call, const tarry_array *
                                const tarry_array *from) {
     if (!to || !from)
         return tarry__comm_error(TARRY_ERR_INVALID, "%s is NULL", to ? "from" : "to");
-    const bool gathers = call->kind == TARRY__ALLGATHER;
+    const bool gathers = call->operation.kind == TARRY__ALLGATHER;
     if (tarry_array_dtype(to) == tarry_array_dtype(from) &&
-        (gathers ? holds_all(to, from, call->comm->size)
+        (gathers ? holds_all(to, from, tarry_comm_size(call->comm))
                  : has_shape(to, 0, tarry_array_shape(from), tarry_array_ndim(from))))
         return tarry__call_check(call, tarry_array_dtype(to));
     tarry__card both = {0};
     tarry__card_say(&both, "a destination of ");
-    tarry__card_describe(&both, to);
+    tarry__card_say_type(&both, tarry_array_dtype(to), to);
     tarry__card_say(&both, " does not fit ");
     if (gathers)
-        tarry__card_say(&both, "%d times ", call->comm->size);
-    tarry__card_describe(&both, from);
+        tarry__card_say(&both, "%d times ", tarry_comm_size(call->comm));
+    tarry__card_say_type(&both, tarry_array_dtype(from), from);
     return tarry_error_create(TARRY_ERR_INVALID, both.text);
 }
 
 tarry_error *tarry_comm_allreduce(tarry_comm *comm, tarry_array *to, tarry_array *from,
                                   tarry_reduction reduction) {
-    const tarry__comm_call call = {comm, __func__, TARRY__ALLREDUCE, .reduction = reduction};
+    const tarry__comm_call call = {comm, __func__,
+                                   .operation = {.kind = TARRY__ALLREDUCE, .reduction = reduction}};
     tarry_error *error = tarry__comm_check(comm, __func__);
     return error ? error : tarry__call_exchange(&call, to, from, check_pair(&call, to, from));
 }
 
 tarry_error *tarry_comm_allgather(tarry_comm *comm, tarry_array *to, tarry_array *from) {
-    const tarry__comm_call call = {comm, __func__, .kind = TARRY__ALLGATHER};
+    const tarry__comm_call call = {comm, __func__, .operation = {.kind = TARRY__ALLGATHER}};
     tarry_error *error = tarry__comm_check(comm, __func__);
     return error ? error : tarry__call_exchange(&call, to, from, check_pair(&call, to, from));
 }
 
-/* A send or receive with a rank that does not exist has no lane to take its turn in. */
+/* A send or receive with a rank that does not exist has no channel to take its turn in. */
 static tarry_error *move(const tarry__comm_call *call, tarry_array *array) {
     tarry_error *error = tarry__comm_check(call->comm, call->function);
     if (error)
         return error;
     error = tarry__call_check(call, TARRY_NO_DTYPE);
-    if (error && call->kind != TARRY__BROADCAST)
+    if (error && call->operation.kind != TARRY__BROADCAST)
         return tarry__comm_wrap(error, call->function);
     if (!error && !array)
         error = tarry_error_create(TARRY_ERR_INVALID, "the array is NULL");
-    const bool gives =
-        call->kind == TARRY__BROADCAST ? call->rank == call->comm->rank : call->kind == TARRY__SEND;
+    const bool gives = call->operation.kind == TARRY__BROADCAST
+                           ? call->operation.rank == tarry_comm_rank(call->comm)
+                           : call->operation.kind == TARRY__SEND;
     return tarry__call_exchange(call, gives ? NULL : array, gives ? array : NULL, error);
 }
 
 tarry_error *tarry_comm_broadcast(tarry_comm *comm, tarry_array *array, int root) {
-    return move(&(tarry__comm_call){comm, __func__, TARRY__BROADCAST, .rank = root}, array);
+    return move(
+        &(tarry__comm_call){comm, __func__, .operation = {.kind = TARRY__BROADCAST, .rank = root}},
+        array);
 }
 
 tarry_error *tarry_comm_send(tarry_comm *comm, tarry_array *from, int rank) {
-    return move(&(tarry__comm_call){comm, __func__, TARRY__SEND, .rank = rank}, from);
+    return move(
+        &(tarry__comm_call){comm, __func__, .operation = {.kind = TARRY__SEND, .rank = rank}},
+        from);
 }
 
 tarry_error *tarry_comm_receive(tarry_comm *comm, tarry_array *to, int rank) {
-    return move(&(tarry__comm_call){comm, __func__, TARRY__RECEIVE, .rank = rank}, to);
+    return move(
+        &(tarry__comm_call){comm, __func__, .operation = {.kind = TARRY__RECEIVE, .rank = rank}},
+        to);
 }

@@ -7,17 +7,12 @@
 typedef struct {
     tarry_comm *comm;
     const char *function;
-    tarry__exchange_kind kind;
-    tarry_reduction reduction;
-    int rank; /* the root, or the other end */
+    tarry__operation operation;
     tarry__agreement *agreement;
 } tarry__comm_call;
 
 /* Checks the call's reduction and rank. `dtype` is that of an array to reduce, if there is one. */
 tarry_error *tarry__call_check(const tarry__comm_call *call, tarry_dtype dtype);
-
-/* Begins a card for a call that has been checked. What it is a call of comes next. */
-tarry__card tarry__call_card(const tarry__comm_call *call);
 
 /* Pushes one exchange, on arrays that have been checked unless there is a refusal, which it takes.
  * Ops before and after it stand in for an array that MPI cannot use as it is. */

@@ -1,3 +1,4 @@
+/* Filling in cards, and judging them. */
 #include "distributed/card.h"
 
 #include <inttypes.h>
@@ -29,10 +30,9 @@ void tarry__card_say(tarry__card *card, const char *format, ...) {
     va_end(arguments);
 }
 
-void tarry__card_describe(tarry__card *card, const tarry_array *array) {
+void tarry__card_say_type(tarry__card *card, tarry_dtype dtype, const tarry_array *array) {
     const size_t ndim = tarry_array_ndim(array);
-    tarry__card_mix_type(card, array);
-    tarry__card_say(card, "%s (", tarry_dtype_name(tarry_array_dtype(array)));
+    tarry__card_say(card, "%s (", tarry_dtype_name(dtype));
     for (size_t axis = 0; axis < ndim; axis++)
         tarry__card_say(card, "%s%" PRId64, axis > 0 ? ", " : "", tarry_array_shape(array)[axis]);
     tarry__card_say(card, "%s)", ndim == 1 ? "," : "");

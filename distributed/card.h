@@ -1,5 +1,5 @@
-/* Cards: what each rank shows the others before any data moves. All see the same cards, and so come
- * to the same verdict. */
+/* Cards: what each rank tells the others of its call before any result is stored. All see the same
+ * cards, and so come to the same verdict. */
 #ifndef TARRY_DISTRIBUTED_CARD_H
 #define TARRY_DISTRIBUTED_CARD_H
 
@@ -23,8 +23,8 @@ void tarry__card_mix_type(tarry__card *card, const tarry_array *array);
 __attribute__((format(printf, 2, 3))) void tarry__card_say(tarry__card *card, const char *format,
                                                            ...);
 
-/* Adds the array's dtype and shape to both. */
-void tarry__card_describe(tarry__card *card, const tarry_array *array);
+/* Adds the dtype, and the array's shape, to the text. */
+void tarry__card_say_type(tarry__card *card, tarry_dtype dtype, const tarry_array *array);
 
 void tarry__card_fail(tarry__card *card, const tarry_error *error);
 

@@ -1,5 +1,7 @@
+/* The errors of libtarry-mpi. */
 #include "distributed/errors.h"
 
+#include <mpi.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -10,6 +12,15 @@ tarry_error *tarry__comm_error(tarry_code code, const char *format, ...) {
     (void)vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     return tarry_error_create(code, message);
+}
+
+tarry_error *tarry__mpi_error(int status) {
+    if (status == MPI_SUCCESS)
+        return NULL;
+    char text[MPI_MAX_ERROR_STRING] = "";
+    int length = 0;
+    MPI_Error_string(status, text, &length);
+    return tarry__comm_error(TARRY_ERR_IO, "MPI failed: %s", text);
 }
 
 tarry_error *tarry__comm_wrap(tarry_error *error, const char *function) {

@@ -7,6 +7,9 @@
 __attribute__((format(printf, 2, 3), returns_nonnull)) tarry_error *
 tarry__comm_error(tarry_code code, const char *format, ...);
 
+/* NULL for MPI_SUCCESS. */
+tarry_error *tarry__mpi_error(int status);
+
 /* Takes an error, which may be NULL, and puts the function's name in front. */
 tarry_error *tarry__comm_wrap(tarry_error *error, const char *function);
 

@@ -1,21 +1,33 @@
-/* The arithmetic of an allreduce that is not left to MPI. */
+/* The arithmetic of an allreduce: which type and operation of MPI's serve a dtype, the operations
+ * that replace MPI's own, and the scaling that keeps a total from overflowing. */
 #ifndef TARRY_DISTRIBUTED_REDUCE_H
 #define TARRY_DISTRIBUTED_REDUCE_H
 
-#include "distributed/comm.h"
+#include <tarry/mpi.h>
 
-/* For floats and unsigned integers. MPI's own may lose a NaN, and on some ranks only, and those of
- * MPICH 4.0 compare unsigned integers as signed. */
-MPI_User_function tarry__minimum, tarry__maximum;
+/* This library's operations, by reduction. A mean has none, since it is a sum. */
+typedef struct {
+    MPI_Op of[TARRY_REDUCE_MAX + 1];
+} tarry__mpi_ops;
 
-/* Whether this rank's floats are so large that a total could overflow on the way to a result that
- * fits. All ranks then divide theirs by tarry__headroom first. */
-bool tarry__needs_headroom(const tarry__exchange *exchange);
+/* After a failure there is nothing to free. */
+tarry_error *tarry__mpi_ops_create(tarry__mpi_ops *ops);
+void tarry__mpi_ops_free(tarry__mpi_ops *ops);
+
+/* The dtype in which arrays of this one are reduced. All below take only such a dtype. */
+tarry_dtype tarry__reduction_dtype(tarry_dtype dtype);
+
+MPI_Datatype tarry__mpi_type(tarry_dtype dtype);
+MPI_Op tarry__mpi_op(const tarry__mpi_ops *ops, tarry_reduction reduction, tarry_dtype dtype);
 
 /* The least power of two that is not below the number of ranks. */
-double tarry__headroom(const tarry_comm *comm);
+double tarry__headroom(int ranks);
 
-/* Divides the floats of the exchange's destination. */
-void tarry__divide_destination(const tarry__exchange *exchange, double divisor);
+/* Whether these numbers are so large that the ranks' total could overflow on the way to a result
+ * that fits. All ranks then divide theirs by tarry__headroom first. */
+bool tarry__needs_headroom(const void *data, int64_t count, tarry_dtype dtype,
+                           tarry_reduction reduction, int ranks);
+
+void tarry__divide_floats(void *data, int64_t count, tarry_dtype dtype, double divisor);
 
 #endif

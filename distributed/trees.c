@@ -8,6 +8,7 @@
 #include <tarry/ops.h>
 
 #include "distributed/call.h"
+#include "distributed/submit.h"
 
 /* Past the first, copying an array costs more than a message of its own. */
 enum {
@@ -108,11 +109,13 @@ static void make_parcels(shipment *self) {
 }
 
 static bool gives(const tarry__comm_call *call) {
-    return call->kind == TARRY__ALLREDUCE || call->rank == call->comm->rank;
+    return call->operation.kind == TARRY__ALLREDUCE ||
+           call->operation.rank == tarry_comm_rank(call->comm);
 }
 
 static bool takes(const tarry__comm_call *call) {
-    return call->kind == TARRY__ALLREDUCE || call->rank != call->comm->rank;
+    return call->operation.kind == TARRY__ALLREDUCE ||
+           call->operation.rank != tarry_comm_rank(call->comm);
 }
 
 /* All is read before anything is written, so leaves that share memory are reduced only once. */
@@ -143,7 +146,7 @@ static void unpack(tarry_scope *scope, tarry_array *const *arrays, size_t count,
 static tarry_error *ship(shipment *self, const parcel *each) {
     tarry_array **arrays = self->sorted + each->first;
     tarry_array *to = takes(&self->call) ? arrays[0] : NULL;
-    tarry_scope *scope = tarry_scope_open(self->call.comm->engine);
+    tarry_scope *scope = tarry_scope_open(self->call.comm->server.engine);
     if (to && each->count > 1)
         to = each->from ? each->from
                         : tarry_op_zeros(scope, &each->size, 1, tarry_array_dtype(arrays[0]));
@@ -173,26 +176,33 @@ static tarry_error *prepare(shipment *self) {
     if (!self->queue || !self->places || !self->members || !self->sorted || !self->parcels ||
         !agreement)
         return tarry_error_create(TARRY_ERR_NO_MEMORY, "out of memory");
-    self->card = tarry__call_card(&self->call);
-    if ((error = tarry_var_create(self->call.comm->engine, &agreement->var)) ||
+    tarry__operation_mix(&self->call.operation, &self->card);
+    tarry__operation_say(&self->call.operation, &self->card);
+    if ((error = tarry_var_create(self->call.comm->server.engine, &agreement->var)) ||
         (error = find_arrays(self)))
         return error;
     make_parcels(self);
     return pack(self);
 }
 
-/* Once the first exchange is queued, the other ranks count on all the rest, whatever fails here. */
+/* Once the first exchange is queued, the other ranks count on all the rest. So after a failure,
+ * which may be an interrupt, those are refused, and that does not wait for room. */
 static tarry_error *ship_tree(tarry__comm_call call, tarry_tree *tree) {
     tarry_error *error = tarry__comm_check(call.comm, call.function);
     if (error)
         return error;
-    shipment self = {call, tree, .scope = tarry_scope_open(call.comm->engine)};
+    shipment self = {call, tree, .scope = tarry_scope_open(call.comm->server.engine)};
     error = prepare(&self);
     tarry__exchange first = {
-        .kind = TARRY__AGREE, .agreement = error ? NULL : self.call.agreement, .card = self.card};
-    error = tarry__exchange_push(call.comm, &first, error, call.function);
-    for (size_t i = 0, count = error ? 0 : self.parcel_count; i < count; i++)
-        error = tarry__first_error(error, ship(&self, &self.parcels[i]));
+        {.kind = TARRY__AGREE}, .agreement = error ? NULL : self.call.agreement, .card = self.card};
+    error = tarry__exchange_submit(&call.comm->server, &first, error, call.function);
+    for (size_t i = 0, count = error ? 0 : self.parcel_count; i < count; i++) {
+        if (error)
+            tarry_error_release(
+                tarry__call_exchange(&self.call, NULL, NULL, tarry_error_retain(error)));
+        else
+            error = ship(&self, &self.parcels[i]);
+    }
 
     tarry__agreement_release(self.call.agreement);
     free(self.queue);
@@ -205,10 +215,14 @@ static tarry_error *ship_tree(tarry__comm_call call, tarry_tree *tree) {
 
 tarry_error *tarry_comm_allreduce_tree(tarry_comm *comm, tarry_tree *tree,
                                        tarry_reduction reduction) {
-    return ship_tree((tarry__comm_call){comm, __func__, TARRY__ALLREDUCE, .reduction = reduction},
-                     tree);
+    return ship_tree(
+        (tarry__comm_call){comm, __func__,
+                           .operation = {.kind = TARRY__ALLREDUCE, .reduction = reduction}},
+        tree);
 }
 
 tarry_error *tarry_comm_broadcast_tree(tarry_comm *comm, tarry_tree *tree, int root) {
-    return ship_tree((tarry__comm_call){comm, __func__, TARRY__BROADCAST, .rank = root}, tree);
+    return ship_tree(
+        (tarry__comm_call){comm, __func__, .operation = {.kind = TARRY__BROADCAST, .rank = root}},
+        tree);
 }

@@ -43,8 +43,7 @@ static double train_epoch(tarry_engine *engine, tarry_comm *comm, tarry_generato
     tarry_array *order = tarry_op_permutation(scope, random, train->count);
     tarry_array *loss = tarry_op_zeros(scope, NULL, 0, TARRY_F32);
 
-    /* Work that waits for other ranks causes no back-pressure. So we wait for a batch to come free,
-     * which keeps us only a few steps ahead. */
+    /* We wait for a batch to come free, which keeps us only a few steps ahead. */
     batch shares[BATCHES_AHEAD];
     for (int i = 0; i < BATCHES_AHEAD; i++)
         shares[i] = new_batch(scope, end - first);

@@ -1,9 +1,12 @@
 /* Arrays across processes. This is libtarry-mpi, a library of its own, so tarry.h leaves it out.
  *
- * Each call queues a task and returns, and may block for back-pressure as tarry_push does. All
- * ranks make the same collective calls in the same order. Before any data moves, the ranks compare
- * what they were asked for. If they disagree, or one has an array that failed or a call that was
- * refused, the task fails on all of them, and later calls still work. */
+ * Each call queues a task and returns, and may block for back-pressure as tarry_push does. A task
+ * that waits for another rank counts as running, unless that rank waits for this one in turn. A
+ * small collective may start in the call, and poll for a few microseconds.
+ *
+ * All ranks make the same collective calls in the same order. Before any result is stored, the
+ * ranks compare what they were asked for. If they disagree, or one has an array that failed or a
+ * call that was refused, the task fails on all of them, and later calls still work. */
 #ifndef TARRY_MPI_H
 #define TARRY_MPI_H
 

@@ -21,8 +21,10 @@ tests_distributed_mpi_tests_SOURCES = $(rank_test_support)
 tests_distributed_mpi_tests_SOURCES += tests/distributed/array_test.c
 tests_distributed_mpi_tests_SOURCES += tests/distributed/failure_test.c
 tests_distributed_mpi_tests_SOURCES += tests/distributed/order_test.c
+tests_distributed_mpi_tests_SOURCES += tests/distributed/pressure_test.c
 tests_distributed_mpi_tests_SOURCES += tests/distributed/random_test.c
 tests_distributed_mpi_tests_SOURCES += tests/distributed/tree_test.c
+tests_distributed_mpi_tests_SOURCES += tests/distributed/vote_test.c
 
 ## Apart from the others, since the failing heap's lock would hide their races.
 tests_distributed_mpi_allocation_tests_CFLAGS = $(AM_CFLAGS)

@@ -28,6 +28,18 @@ RANK_TEST(allreduce_takes_every_dtype_and_reduction) {
 RANK_TEST(allreduce_treats_extreme_values_as_the_ops_do) {
     assert_all(reduced(filled(TARRY_U8, 200, 200), TARRY_REDUCE_SUM), 200 * ranks % 256);
     assert_all(reduced(filled(TARRY_I16, 200, 30000), TARRY_REDUCE_SUM), (int16_t)(30000 * ranks));
+    assert_all(reduced(filled(TARRY_I8, 200, -100), TARRY_REDUCE_PROD),
+               (int8_t)(int64_t)pow(-100, ranks));
+    for (tarry_dtype dtype = TARRY_I8; dtype <= TARRY_I16; dtype++) {
+        const int top = dtype == TARRY_I8 ? 0x80 : 0x8000;
+        const tarry_dtype unsigned_dtype = dtype == TARRY_I8 ? TARRY_U8 : TARRY_U16;
+        assert_all(reduced(filled(dtype, 200, is_last ? -top : 1), TARRY_REDUCE_MIN), -top);
+        assert_all(reduced(filled(dtype, 200, is_last ? -top : 1), TARRY_REDUCE_MAX), 1);
+        assert_all(reduced(filled(unsigned_dtype, 200, is_last ? top : 1), TARRY_REDUCE_MIN), 1);
+        assert_all(reduced(filled(unsigned_dtype, 200, is_last ? top : 1), TARRY_REDUCE_MAX), top);
+    }
+    assert_all(reduced(filled(TARRY_I16, 100000, 30000), TARRY_REDUCE_SUM),
+               (int16_t)(30000 * ranks));
     assert_all(reduced(filled(TARRY_F16, 3, 60000), TARRY_REDUCE_MEAN), 60000);
     assert_all(reduced(filled(TARRY_U64, 70, is_last ? 0x1p63 : 1), TARRY_REDUCE_MAX), 0x1p63);
     assert_all(reduced(filled(TARRY_U32, 70, is_last ? 0x1p31 : 1), TARRY_REDUCE_MIN), 1);

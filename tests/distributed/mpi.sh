@@ -50,6 +50,8 @@ ranks_learn_the_weights_of_one_process() {
 
 run_test on 2 tests/distributed/mpi-tests
 run_test on 3 tests/distributed/mpi-tests
+# Only with more ranks does a vote have several doublings, and several pairs before them.
+run_test on 6 env CK_RUN_CASE=each_element_arrives_in_its_place_at_any_size tests/distributed/mpi-tests
 run_test on 2 tests/distributed/mpi-allocation-tests
 run_test prints_on_both early 'MPI is not initialised'
 run_test prints_on_both funneled 'thread level MPI_THREAD_FUNNELED'

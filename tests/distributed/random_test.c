@@ -171,8 +171,8 @@ RANK_TEST(random_calls_match_a_serial_model) {
         gates_pushed = gates_opened = 0;
         memset(model, 0, sizeof model);
         for (int slot = 0; slot < SLOTS; slot++)
-            arrays[slot] =
-                ZEROS(slot / 2 == 1 ? TARRY_U16 : TARRY_U32, slot / 2 == LARGE_PAIR ? 70000 : 3);
+            arrays[slot] = slot / 2 == 1 ? EVERY(ZEROS(TARRY_U16, 3), -1)
+                                         : ZEROS(TARRY_U32, slot / 2 == LARGE_PAIR ? 70000 : 3);
         for (int step = 1; step <= BURSTS * STEPS; step++) {
             take_a_step();
             if (step % STEPS == 0)
