@@ -83,6 +83,7 @@ PUBLIC = "include/tarry"
 SYSTEM = "engine/system"
 KERNELS = "ndarray/kernels/"  # they know nothing of the engine
 KERNEL_HEADERS = {f"{PUBLIC}/base", f"{PUBLIC}/dtype"}
+BORROWED = {"distributed": "engine/base/list"}  # a header alone, with nothing to link
 PACKAGE = "bindings/python/tarry"
 GENERATOR, GENERATED = f"{PACKAGE}/_generate.py", f"{PACKAGE}/_ops.py"
 MODULE_LIMIT = 25
@@ -245,7 +246,7 @@ def layer_of(module: str) -> int | None:
 
 def may_use(path: str, module: str) -> bool:
     is_public = top_of(module) == "include"
-    if top_of(path) == "tests":
+    if top_of(path) == "tests" or BORROWED.get(top_of(path)) == module:
         return True
     if top_of(path) == "include" and not is_public:
         return False
