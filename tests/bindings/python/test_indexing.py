@@ -178,3 +178,20 @@ def test_a_large_copy_of_host_indices_is_whole_and_checked_at_the_call():
     np.testing.assert_array_equal(indices, given[::-1])
     with pytest.raises(IndexError, match="3000000"):
         tarry.take(tarry.zeros(3_000_000, dtype=tarry.int8), indices)
+
+
+@pytest.mark.parametrize("share", [0, 1e-5, 0.5, 1])
+def test_a_mask_of_many_pieces_selects_as_numpy_does(share):
+    rng = np.random.default_rng(5)
+    x = rng.standard_normal((3001, 11, 7)).T
+    mask = rng.random(x.shape) < share
+    ours, our_mask = tarry.asarray(x.T).T, tarry.asarray(mask)
+    assert np.array_equal(np.asarray(ours[our_mask]), x[mask])
+    assert np.array_equal([np.asarray(axis) for axis in tarry.nonzero(our_mask)], mask.nonzero())
+
+
+def test_the_first_bad_index_of_many_pieces_is_named():
+    indices = tarry.zeros(300_000, dtype=tarry.int64)
+    indices[100_000], indices[250_000] = 7, 9
+    with pytest.raises(IndexError, match="index 7 "):
+        tarry.take(tarry.ones(3), indices + 0).wait_to_read()

@@ -500,3 +500,18 @@ def test_out_may_overlap_the_input(name, x):
     out.theirs[...] = wanted
     assert call(tarry, x.ours, out=out.ours) is out.ours
     x.check()
+
+
+def test_a_long_sort_keeps_zeros_and_nans_in_their_order():
+    x = np.random.default_rng(6).standard_normal(300_001).round().astype(np.float32)
+    x[::1001] = np.copysign(np.nan, x[::1001])
+    order = np.argsort(x, kind="stable")
+    assert np.array_equal(np.asarray(tarry.argsort(tarry.asarray(x))), order)
+    assert np.asarray(tarry.sort(tarry.asarray(x))).tobytes() == x[order].tobytes()
+
+
+@pytest.mark.parametrize("dtype", ["bool", "int8", "int64", "float32"])
+def test_a_product_of_many_slices_matches_numpy(dtype):
+    rng = np.random.default_rng(7)
+    a, b = ((rng.random(shape) < 0.004).astype(dtype) for shape in [(5, 70_001), (70_001, 9)])
+    assert np.array_equal(np.asarray(tarry.asarray(a) @ tarry.asarray(b)), a @ b)
