@@ -38,6 +38,7 @@ typedef struct {
     size_t input_count;
     tarry__view *views;                  /* of the operands */
     const tarry__view *inputs, *outputs; /* those, or while it runs temporaries that stand in */
+    bool is_flat; /* the inputs and any destination are dense, and of one shape */
 
     /* From inference on. */
     tarry_dtype result_dtype; /* of the first output, before any destination takes it */
@@ -48,7 +49,6 @@ typedef struct {
     int32_t priority;
     bool is_into;        /* the output is a destination, and so may overlap an input */
     bool replaces_value; /* the destination has one, so a write to it is never left half done */
-    bool is_flat;        /* all operands are dense and of one size */
     bool is_brief;       /* waiting threads may help with it */
 
     /* While it runs. */
@@ -62,7 +62,8 @@ typedef struct {
     tarry_array *to;       /* the destination, or NULL for new results */
     tarry__dep *deps;      /* room for one for each operand */
     size_t dep_count;
-    bool is_step; /* of a composed op, whose destinations have no value of their own */
+    bool may_be_followed; /* some operand had attachments at the check */
+    bool is_step;         /* of a composed op, whose destinations have no value of their own */
     /* The caller is about to read the result. So a tiny op that is ready runs in the call, even on
      * an engine that queues everything else. */
     bool is_awaited;

@@ -6,6 +6,11 @@
 #include "ndarray/ops/param.h"
 #include "ndarray/ops/table.h"
 
+/* The flags with which a parameter may refuse a dtype. */
+enum {
+    LIMITS = TARRY_PARAM_INDICES | TARRY_PARAM_MASK | TARRY__PARAM_DTYPES
+};
+
 static tarry_error *check_input_count(const tarry_op *op, tarry_array *const *inputs,
                                       size_t given) {
     if (given > 0 && !inputs)
@@ -56,30 +61,51 @@ static tarry_error *check_absent(const tarry_op *op, size_t index, size_t given)
     return tarry__invalid("%s is %s", param->name, index < given ? "NULL" : "missing");
 }
 
-static tarry_error *read_inputs(tarry__call *call, tarry_array *const *inputs, size_t given) {
-    for (size_t i = 0, count = call->input_count; i < count; i++) {
-        tarry_array *array = call->arrays[i] = i < given ? inputs[i] : NULL;
+/* What the later stages ask of the operands is noted as each is first met, so that none of them has
+ * to go over all again. */
+static inline void note_operand(tarry__call *call, tarry__view *view, const tarry_array *array) {
+    *view = tarry__array_describe(array, NULL);
+    if (!array->is_dense || (view != call->views && !TARRY__SAME_SHAPE(array, call->views)))
+        call->is_flat = false;
+    if (atomic_load_explicit(&array->chunk->has_attachments, memory_order_relaxed))
+        call->may_be_followed = true;
+}
+
+/* It also tells whether the dtypes need a closer look, which they do not if they are all one that
+ * every parameter takes. */
+static inline tarry_error *read_inputs(tarry__call *call, tarry_array *const *inputs, size_t given,
+                                       bool *is_doubtful) {
+    const size_t count = call->input_count;
+    const tarry_param *param = call->op->inputs;
+    const bool is_list = count > 0 && param->type == TARRY_PARAM_ARRAYS;
+    tarry_array **arrays = call->arrays;
+    tarry__view *views = call->views;
+    for (size_t i = 0; i < count; i++, param += !is_list) {
+        tarry_array *array = arrays[i] = i < given ? inputs[i] : NULL;
         if (!array) {
-            call->views[i] = (tarry__view){0};
+            views[i] = (tarry__view){0};
             tarry_error *error = check_absent(call->op, i, given);
             if (error)
                 return error;
-        } else if (tarry__array_engine(array) == call->engine) {
-            call->views[i] = tarry__array_describe(array, NULL);
-        } else {
-            return refuse_engine(array, tarry__input_param(call->op, i)->name);
+            continue;
         }
+        if (tarry__array_engine(array) != call->engine)
+            return refuse_engine(array, param->name);
+        note_operand(call, &views[i], array);
+        if (array->dtype != views->dtype ||
+            (param->flags & LIMITS && !(param->flags & TARRY_PARAM_TAKES(array->dtype))))
+            *is_doubtful = true;
     }
     return NULL;
 }
 
-/* It names the first of the values, and the last that has another dtype. */
+/* It names the first of the values, and a later one, of another dtype if there is any. */
 static tarry_error *refuse_promoted(const tarry__call *call, const tarry_param *param,
                                     tarry_dtype promoted) {
     tarry_dtype first = TARRY_NO_DTYPE, last = TARRY_NO_DTYPE;
     for (size_t i = 0; i < call->input_count; i++) {
         tarry_dtype dtype = call->inputs[i].dtype;
-        if (dtype && dtype != first &&
+        if (dtype && (dtype != first || !last) &&
             tarry__input_role(call->op, i, call->input_count) == TARRY_ROLE_VALUES)
             *(first ? &last : &first) = dtype;
     }
@@ -87,13 +113,21 @@ static tarry_error *refuse_promoted(const tarry__call *call, const tarry_param *
     if (!last)
         return tarry__bad_dtype("not defined for %s; it needs %s", tarry_dtype_name(promoted),
                                 wanted.text);
+    if (first == last)
+        return tarry__bad_dtype("not defined for %s and %s; it needs %s", tarry_dtype_name(first),
+                                tarry_dtype_name(last), wanted.text);
     return tarry__bad_dtype("not defined for %s and %s, which promote to %s; it needs %s",
                             tarry_dtype_name(first), tarry_dtype_name(last),
                             tarry_dtype_name(promoted), wanted.text);
 }
 
-static tarry_error *check_dtypes(const tarry__call *call) {
+__attribute__((noinline)) static tarry_error *check_dtypes(const tarry__call *call) {
     const tarry_op *op = call->op;
+    uint32_t flags = 0;
+    for (size_t i = 0; i < op->input_count; i++)
+        flags |= op->inputs[i].flags;
+    if (!(flags & LIMITS))
+        return NULL;
     bool is_map = op->flags & TARRY_OP_ELEMENTWISE;
     tarry_dtype promoted =
         is_map ? tarry__promoted_values(op, call->inputs, call->input_count) : TARRY_NO_DTYPE;
@@ -109,11 +143,12 @@ static tarry_error *check_dtypes(const tarry__call *call) {
     return NULL;
 }
 
-static bool restricts_dtypes(const tarry_op *op) {
-    uint32_t flags = 0;
-    for (size_t i = 0; i < op->input_count; i++)
-        flags |= op->inputs[i].flags;
-    return flags & (TARRY_PARAM_INDICES | TARRY_PARAM_MASK | TARRY__PARAM_DTYPES);
+static tarry_error *read_destination(tarry__call *call) {
+    if (tarry__array_engine(call->to) != call->engine)
+        return refuse_engine(call->to, "to");
+    *call->results = call->to;
+    note_operand(call, &call->views[call->input_count], call->to);
+    return NULL;
 }
 
 tarry_error *tarry__call_open(tarry__call_frame *frame, tarry_engine *engine, const tarry_op *op,
@@ -127,17 +162,20 @@ tarry_error *tarry__call_open(tarry__call_frame *frame, tarry_engine *engine, co
     call->views = frame->views;
     call->engine = engine;
     call->to = to;
-    call->is_step = call->is_awaited = false;
+    call->is_flat = true;
+    call->replaces_value = false;
+    call->may_be_followed = call->is_step = call->is_awaited = false;
+    bool is_doubtful = false;
     tarry_error *error = check_input_count(op, inputs, input_count);
     if (!error)
         error = make_room(frame);
     if (!error)
-        error = read_inputs(call, inputs, input_count);
+        error = read_inputs(call, inputs, input_count, &is_doubtful);
     if (!error && op->attr_count + attr_count > 0)
         error = tarry__attrs_resolve(frame->attrs, op, attrs, attr_count);
-    if (!error && to && tarry__array_engine(to) != engine)
-        error = refuse_engine(to, "to");
-    return error || !restricts_dtypes(op) ? error : check_dtypes(call);
+    if (!error && to)
+        error = read_destination(call);
+    return error || !is_doubtful ? error : check_dtypes(call);
 }
 
 static tarry_error *check_destination(const tarry__call *call, const tarry__layout *result) {
@@ -177,22 +215,27 @@ void tarry__call_drop_results(tarry__call *call) {
         tarry_array_release(call->results[i]);
 }
 
+static tarry_error *make_results(tarry__call *call, const tarry__layout *layouts) {
+    for (size_t i = 0, count = call->op->output_count; i < count; i++) {
+        tarry_error *error = tarry__array_create(call->engine, layouts[i].dtype, layouts[i].shape,
+                                                 layouts[i].ndim, &call->results[i]);
+        if (error) {
+            while (i-- > 0)
+                tarry_array_release(call->results[i]);
+            return error;
+        }
+        call->views[call->input_count + i] = tarry__array_describe(call->results[i], NULL);
+    }
+    return NULL;
+}
+
 tarry_error *tarry__call_make_outputs(tarry__call *call) {
     tarry__layout layouts[TARRY__MAX_OUTPUTS];
     tarry_error *error = tarry__call_infer(call, layouts);
-    for (size_t i = 0, count = call->op->output_count; i < count; i++) {
-        tarry_array **output = &call->results[i];
-        *output = call->to;
-        if (!error)
-            error = call->to ? check_destination(call, layouts)
-                             : tarry__array_create(call->engine, layouts[i].dtype, layouts[i].shape,
-                                                   layouts[i].ndim, output);
-        if (!error)
-            call->views[call->input_count + i] = tarry__array_describe(*output, NULL);
-    }
-    if (!error && call->rules->indexed_axis)
-        error = check_host_indices(call);
     if (error)
+        return error;
+    error = call->to ? check_destination(call, layouts) : make_results(call, layouts);
+    if (!error && call->rules->indexed_axis && (error = check_host_indices(call)))
         tarry__call_drop_results(call);
     return error;
 }

@@ -9,6 +9,7 @@
 #include "ndarray/ops/check.h"
 #include "ndarray/ops/rows.h"
 #include "ndarray/plan/launch.h"
+#include "ndarray/plan/small_map.h"
 
 /* The destination comes first, so that its failure is the one that is given. */
 static inline tarry_error *for_each_shared(const tarry__call *call,
@@ -19,7 +20,7 @@ static inline tarry_error *for_each_shared(const tarry__call *call,
     return error;
 }
 
-static tarry_error *compute(tarry__call *call) {
+__attribute__((noinline)) static tarry_error *compute(tarry__call *call) {
     tarry_error *error = tarry__call_make_outputs(call);
     if (error)
         return error;
@@ -33,14 +34,15 @@ static tarry_error *compute(tarry__call *call) {
     return error;
 }
 
-static tarry_error *make_view(tarry__call *call) {
+__attribute__((noinline)) static tarry_error *make_view(tarry__call *call) {
     tarry__layout layout;
     tarry__array_layout(call->arrays[0], &layout);
     tarry_error *error = call->rules->view(call, &layout);
     return error ? error : tarry__array_view(call->arrays[0], &layout, call->results);
 }
 
-static tarry_error *compose(tarry_scope *scope, tarry__call *call, size_t result_count) {
+__attribute__((noinline)) static tarry_error *compose(tarry_scope *scope, tarry__call *call,
+                                                      size_t result_count) {
     size_t owned_before = scope->count;
     bool was_composing = scope->is_composing;
     for (size_t i = 0; i < result_count; i++)
@@ -57,9 +59,14 @@ static tarry_error *compose(tarry_scope *scope, tarry__call *call, size_t result
     return error;
 }
 
+__attribute__((noinline)) static bool fail(tarry_scope *scope, const tarry__call *call,
+                                           tarry_error *error) {
+    return tarry__scope_fail(scope, tarry__call_blame(call, error));
+}
+
 /* Takes an error, which may be NULL, and tells whether there was none. */
 static inline bool check(tarry_scope *scope, const tarry__call *call, tarry_error *error) {
-    return !error || tarry__scope_check(scope, tarry__call_blame(call, error));
+    return !error || fail(scope, call, error);
 }
 
 bool tarry__perform(tarry_scope *scope, tarry__call *call) {
@@ -69,7 +76,7 @@ bool tarry__perform(tarry_scope *scope, tarry__call *call) {
     call->is_step = scope->is_composing;
     call->is_awaited = scope->is_awaited;
     tarry_error *error = tarry__scope_reserve(scope, count);
-    if (!error)
+    if (!error && !(tarry__may_be_small_map(call) && tarry__small_map_run(call)))
         error = call->rules->view ? make_view(call) : compute(call);
     for (size_t i = 0; !error && i < count; i++)
         tarry__scope_own(scope, call->results[i]);
@@ -116,9 +123,7 @@ static bool offer(tarry_scope *scope, tarry__call *call) {
 
 /* Recorders follow chunks, so a view is nothing to them. */
 bool tarry__dispatch(tarry_scope *scope, tarry__call *call) {
-    bool may_be_seen = scope->recorder || (call->to && tarry__may_be_followed(call->to->chunk));
-    for (size_t i = 0; i < call->input_count; i++)
-        may_be_seen |= call->arrays[i] && tarry__may_be_followed(call->arrays[i]->chunk);
+    bool may_be_seen = scope->recorder || call->may_be_followed;
     return may_be_seen && !call->rules->view ? offer(scope, call) : tarry__perform(scope, call);
 }
 
@@ -171,39 +176,30 @@ static tarry_error *compose_list(tarry_scope *scope, tarry__call *call, tarry_ar
     return error;
 }
 
-/* With a destination there are no outputs. They are set last, since they may share their room with
- * the inputs. */
-static inline bool invoke(tarry_scope *scope, const tarry_op *op, tarry_array *to,
-                          tarry_array *const *inputs, size_t input_count, const tarry_value *attrs,
-                          size_t attr_count, tarry_array **outputs) {
-    TARRY__DEFAULT_FLOATS;
-    TARRY__WITH_PRIORITY_OF(scope);
-    tarry__call_frame frame;
-    tarry__call *call = &frame.call;
-    bool done = check(
-        scope, call,
-        tarry__call_open(&frame, scope->engine, op, to, inputs, input_count, attrs, attr_count));
-    if (done && op->flags & TARRY_OP_LIST) {
-        done = check(scope, call, compose_list(scope, call, outputs));
-    } else if (done && !to && !outputs) {
-        done = check(scope, call, tarry__invalid("outputs is NULL"));
-    } else if (done && (done = tarry__dispatch(scope, call))) {
-        for (size_t i = 0; outputs && i < op->output_count; i++)
-            outputs[i] = call->results[i];
-    }
-    tarry__call_close(&frame);
-    return done;
-}
-
 bool tarry_invoke(tarry_scope *scope, const tarry_op *op, tarry_array *const *inputs,
                   size_t input_count, const tarry_value *attrs, size_t attr_count,
                   tarry_array **outputs) {
-    if (may_invoke(scope, op) &&
-        invoke(scope, op, NULL, inputs, input_count, attrs, attr_count, outputs))
-        return true;
-    for (size_t i = 0; op && outputs && !(op->flags & TARRY_OP_LIST) && i < op->output_count; i++)
+    TARRY__DEFAULT_FLOATS;
+    TARRY__WITH_PRIORITY_OF(scope);
+    const bool is_list = op && op->flags & TARRY_OP_LIST;
+    bool done = may_invoke(scope, op);
+    if (done) {
+        tarry__call_frame frame;
+        tarry__call *call = &frame.call;
+        tarry_error *error = tarry__call_open(&frame, scope->engine, op, NULL, inputs, input_count,
+                                              attrs, attr_count);
+        if (!error && (is_list || !outputs))
+            error =
+                is_list ? compose_list(scope, call, outputs) : tarry__invalid("outputs is NULL");
+        done = check(scope, call, error) && (is_list || tarry__dispatch(scope, call));
+        /* The outputs are set last, since they may share their room with the inputs. */
+        for (size_t i = 0; done && outputs && !is_list && i < op->output_count; i++)
+            outputs[i] = call->results[i];
+        tarry__call_close(&frame);
+    }
+    for (size_t i = 0; !done && op && outputs && !is_list && i < op->output_count; i++)
         outputs[i] = NULL;
-    return false;
+    return done;
 }
 
 bool tarry_invoke_into(tarry_scope *scope, const tarry_op *op, tarry_array *to,
@@ -216,7 +212,14 @@ bool tarry_invoke_into(tarry_scope *scope, const tarry_op *op, tarry_array *to,
     if (!(op->flags & TARRY_OP_INTO))
         return tarry__scope_check(scope,
                                   tarry__invalid("%s: this op takes no destination", op->name));
-    return invoke(scope, op, to, inputs, input_count, attrs, attr_count, NULL);
+    TARRY__DEFAULT_FLOATS;
+    TARRY__WITH_PRIORITY_OF(scope);
+    tarry__call_frame frame;
+    tarry_error *error =
+        tarry__call_open(&frame, scope->engine, op, to, inputs, input_count, attrs, attr_count);
+    bool done = check(scope, &frame.call, error) && tarry__dispatch(scope, &frame.call);
+    tarry__call_close(&frame);
+    return done;
 }
 
 /* Into `to`, or if that is NULL into a new array. */

@@ -1,5 +1,6 @@
 /* The one way in for every op. A call is checked (check.h), offered to recorders, and performed: as
- * a view, as other ops, or by launching it (plan/launch.h). */
+ * a view, as other ops, or by launching it (plan/launch.h, or for the commonest plan/small_map.h).
+ */
 #ifndef TARRY_OPS_INVOKE_H
 #define TARRY_OPS_INVOKE_H
 

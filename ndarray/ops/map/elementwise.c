@@ -67,32 +67,50 @@ static tarry_dtype clip_dtype(tarry_dtype x, tarry_dtype common) {
     return x == TARRY_BOOL || is_float(x) != is_float(common) ? common : x;
 }
 
-void tarry__elementwise_step(const tarry__call *call, tarry__step *step) {
-    int variant = call->rules->variant;
-    tarry__function function = variant & TARRY__FUNCTION_MASK;
+static inline void set_loop(tarry__step *step, int variant, tarry__function function,
+                            tarry_dtype dtype) {
     tarry__loop *loop = &step->loop;
-    size_t swap = (variant & TARRY__SWAPPED) != 0;
-    step->store = call->outputs;
-    loop->operand_count = call->input_count;
-    step->operands[0].view = &call->inputs[swap];
-    step->operands[1].view = &call->inputs[call->input_count > 1 && !swap];
-    step->operands[2].view = &call->inputs[call->input_count - 1];
-    if (variant == TARRY__FN_CLIP)
-        function = clip_function(call, step);
-
-    step->saturates = variant == TARRY__FN_CLIP && clips_integers(call);
-    tarry_dtype common = step->saturates ? call->inputs->dtype : common_dtype(step, variant);
-    tarry_dtype compute = common;
-    loop->fn = tarry__find_loop(function, compute);
-    if (!loop->fn) {
-        compute = tarry__compute_dtype(common);
+    tarry_dtype compute = dtype;
+    if (!(loop->fn = tarry__find_loop(function, compute))) {
+        compute = tarry__compute_dtype(dtype);
         loop->fn = tarry__find_loop(function, compute);
     }
-    loop->operands[0] = function == TARRY__FN_WHERE ? TARRY_BOOL : compute;
-    loop->operands[1] = loop->operands[2] = loop->result = compute;
-    step->dtype = variant == TARRY__FN_CLIP ? clip_dtype(call->inputs->dtype, common) : common;
-    if (variant & TARRY__GIVES_BOOL)
-        step->dtype = loop->result = TARRY_BOOL;
+    loop->operands[0] = loop->operands[1] = loop->operands[2] = compute;
+    loop->result = variant & TARRY__GIVES_BOOL ? TARRY_BOOL : compute;
+    step->dtype = variant & TARRY__GIVES_BOOL ? TARRY_BOOL : dtype;
+}
+
+__attribute__((noinline)) static void promote_and_set_loop(const tarry__call *call,
+                                                           tarry__step *step) {
+    int variant = call->rules->variant;
+    tarry__function function = variant == TARRY__FN_CLIP
+                                   ? clip_function(call, step)
+                                   : (tarry__function)(variant & TARRY__FUNCTION_MASK);
+    step->saturates = variant == TARRY__FN_CLIP && clips_integers(call);
+    tarry_dtype common = step->saturates ? call->inputs->dtype : common_dtype(step, variant);
+    set_loop(step, variant, function, common);
+    if (function == TARRY__FN_WHERE)
+        step->loop.operands[0] = TARRY_BOOL;
+    if (variant == TARRY__FN_CLIP)
+        step->dtype = clip_dtype(call->inputs->dtype, common);
     if (function >= TARRY__FN_EQUAL && common == TARRY_F64)
         compare_exactly(step, function);
+}
+
+/* One or two floats of one dtype need no promotion. */
+void tarry__elementwise_step(const tarry__call *call, tarry__step *step) {
+    const int variant = call->rules->variant;
+    const size_t count = call->input_count, swap = (variant & TARRY__SWAPPED) != 0;
+    const tarry__view *first = call->inputs, *last = first + count - 1;
+    step->store = call->outputs;
+    step->saturates = false;
+    step->loop.operand_count = count;
+    step->operands[0].view = first + swap;
+    step->operands[1].view = first + (count > 1 && !swap);
+    step->operands[2].view = last;
+    if (count <= 2 && first->dtype == last->dtype && is_float(first->dtype) &&
+        !(variant & TARRY__AS_BOOL))
+        set_loop(step, variant, variant & TARRY__FUNCTION_MASK, first->dtype);
+    else
+        promote_and_set_loop(call, step);
 }
