@@ -18,9 +18,9 @@ Each op is a C function in `<tarry/ops.h>`. Its scope owns the results and keeps
 [Ops](ops.md) has the rules that they share, and [Accuracy](accuracy.md) their error bounds.
 
 An op's table lists its inputs and then its attributes, in the order of `tarry_invoke`. An op that
-takes only required arrays of any dtype has no table. A parameter with no default is required. An op's
-[kind](ops.md#what-an-op-declares) follows its description, and it has a gradient unless it says
-otherwise.
+takes only required arrays of any dtype has no table. A parameter with no default is required.
+An op's [kind](ops.md#what-an-op-declares) follows its description, and it has a gradient unless it
+says otherwise.
 
 | Type | In C | For the default, pass |
 |---|---|---|

@@ -117,7 +117,9 @@ tarry__following *tarry__following_add(tarry__recorder *recorder, tarry__chunk *
     tarry__following *added = malloc(sizeof *added);
     if (!added)
         return NULL;
-    tarry__list stale = lock(chunk);
+    if (tarry__may_be_followed(chunk))
+        unlock(chunk, lock(chunk)); /* which drops those that have left */
+    tarry__lock_acquire(&chunk->variable.lock);
     tarry__following *found = search(recorder, chunk);
     if (!found) {
         *added = (tarry__following){{.destroy = destroy_following},
@@ -126,7 +128,7 @@ tarry__following *tarry__following_add(tarry__recorder *recorder, tarry__chunk *
                                     tarry__variable_version(&chunk->variable)};
         tarry__list_append(&chunk->attachments, &added->attachment.link);
     }
-    unlock(chunk, stale);
+    unlock(chunk, (tarry__list){0});
     if (found)
         free(added);
     return found ? found : added;
