@@ -12,7 +12,7 @@ static tarry_error *await_grant(tarry__wait *wait, tarry_task *hold, tarry__flag
     wait->place.hold = NULL;
     if (granted || wait->place.is_revoked)
         return wait->stop;
-    tarry__variable *variable = hold->claims->variable;
+    tarry__variable *variable = tarry__hold_claim(hold)->variable;
     tarry__wakeups wakeups = {0};
     tarry__mutex_lock(&wait->engine->inspection);
     bool gave_up = tarry__hold_withdraw(hold, &wakeups);
@@ -29,7 +29,7 @@ static tarry_error *await_grant(tarry__wait *wait, tarry_task *hold, tarry__flag
 }
 
 static tarry_error *prepare(void *hold) {
-    return tarry__claim_prepare(((tarry_task *)hold)->claims);
+    return tarry__claim_prepare(tarry__hold_claim(hold));
 }
 
 /* Gives a hold that is granted, but neither prepared nor checked for a mark. */
@@ -59,8 +59,8 @@ static tarry_error *try_to_acquire(tarry__wait *wait, tarry__dep dep, const char
     tarry_error *error = tarry__room_await_memory(wait, dep);
     if (error || (error = await_turn(wait, dep, name, &hold)))
         return error;
-    if (variable->mark && dep.access != TARRY_OVERWRITE) {
-        error = tarry_error_retain(variable->mark);
+    error = tarry_error_retain(tarry__task_find_mark(hold));
+    if (error) {
         tarry__failures_forget(&wait->engine->failures, error);
     } else {
         wait->place.hold = hold;
@@ -96,12 +96,18 @@ tarry_error *tarry__hold_recover(tarry__wait *wait, tarry__variable *variable) {
     tarry__dep dep = {variable, TARRY_OVERWRITE, .unprepared = true};
     if ((error = await_turn(wait, dep, "a recovery", &hold)))
         return error;
-    if (variable->mark)
-        tarry__failures_forget(&wait->engine->failures, variable->mark);
-    if (variable->mark && variable->is_spoilt)
-        error = tarry__error_wrap(tarry_error_retain(tarry__error_unadvised(variable->mark)),
-                                  "%s: the array has no good value to give back", wait->function);
-    hold->claims->keeps_mark = variable->is_spoilt;
-    tarry__hold_release(hold);
+    /* The overwrite of a tile meets only a mark from outside its partition. */
+    tarry_error *outer = tarry__task_find_mark(hold), *mark = outer ? outer : variable->mark;
+    if (mark)
+        tarry__failures_forget(&wait->engine->failures, mark);
+    if (!mark || (!outer && !variable->is_spoilt)) {
+        tarry__hold_release(hold);
+        return NULL;
+    }
+    error = tarry__error_wrap(
+        tarry_error_retain(tarry__error_unadvised(mark)), "%s: %s", wait->function,
+        outer ? "the failure is not this tile's alone; recover the whole array"
+              : "the array has no good value to give back");
+    tarry__hold_release_unused(hold);
     return error;
 }

@@ -1,52 +1,90 @@
 /* Watching a variable or the epochs until the work that came before has ended. */
 #include "engine/barrier.h"
 
-/* On success the watcher has the mark. */
-static tarry_error *watch(tarry__wait *wait, tarry__variable *variable, tarry__watcher *watcher) {
-    tarry__catch_up(wait->engine, variable);
+#include "engine/queue/tiles.h"
+
+/* A barrier on a tile watches its whole too. */
+typedef struct {
+    tarry__variable *variable;
+    tarry__watcher watcher;
+    bool is_listed;
+} lookout;
+
+static void post(lookout *self, tarry__variable *variable, tarry_access access,
+                 const tarry__partition *partition) {
+    *self = (lookout){.variable = variable, .watcher = {.access = access, .partition = partition}};
+    tarry__watcher *watcher = &self->watcher;
     tarry__lock_acquire(&variable->lock);
-    bool clear = tarry__variable_admits(variable, watcher->reads_too ? TARRY_WRITE : TARRY_READ);
-    if (clear) {
-        watcher->mark = tarry_error_retain(variable->mark);
-    } else {
+    watcher->left = tarry__variable_count_conflicts(variable, access, partition);
+    self->is_listed = watcher->left > 0;
+    if (self->is_listed) {
         watcher->horizon = tarry__claim_at(variable->claims.last)->task->sequence;
-        watcher->writes = variable->writes;
         tarry__list_append(&variable->watchers, &watcher->link);
+    } else if (!variable->partition) {
+        watcher->mark = tarry_error_retain(tarry__variable_mark_for(variable, partition));
     }
     tarry__lock_release(&variable->lock);
-    if (clear || tarry__wait_for_flag(wait, &watcher->done))
-        return NULL;
+}
 
-    tarry__lock_acquire(&variable->lock);
-    bool gave_up = tarry__list_discard(&variable->watchers, &watcher->link);
-    tarry__lock_release(&variable->lock);
-    return gave_up ? tarry__wait_failure(wait, variable)
-                   : tarry__wait_overtaken(wait, &watcher->done);
+/* Tells whether it was still waiting. Either way, nobody touches it afterwards. */
+static bool call_off(lookout *self) {
+    if (!self->is_listed)
+        return false;
+    tarry__lock_acquire(&self->variable->lock);
+    bool was_waiting = tarry__list_discard(&self->variable->watchers, &self->watcher.link);
+    tarry__lock_release(&self->variable->lock);
+    if (!was_waiting)
+        tarry__flag_wait(&self->watcher.done, TARRY__NEVER);
+    return was_waiting;
+}
+
+/* `*mark` is the caller's to release, also after a failure. */
+static tarry_error *watch(tarry__wait *wait, tarry__variable *variable, tarry_access access,
+                          tarry_error **mark) {
+    const tarry__partition *partition = variable->partition;
+    const size_t count = partition ? 2 : 1;
+    lookout lookouts[2];
+    tarry__catch_up(wait->engine, variable);
+    post(&lookouts[0], partition ? partition->whole : variable, access, partition);
+    if (partition)
+        post(&lookouts[1], variable, access, NULL);
+
+    size_t done = 0;
+    while (done < count &&
+           (!lookouts[done].is_listed || tarry__wait_for_flag(wait, &lookouts[done].watcher.done)))
+        done++;
+    bool gave_up = false;
+    for (size_t i = done; i < count; i++)
+        gave_up |= call_off(&lookouts[i]);
+    *mark = lookouts[0].watcher.mark;
+    if (partition && !*mark)
+        *mark = tarry__variable_get_mark(variable);
+    return gave_up ? tarry__wait_failure(wait, variable) : done < count ? wait->stop : NULL;
 }
 
 tarry_error *tarry__variable_wait(tarry__variable *variable, bool reads_too, int64_t timeout,
                                   const char *function) {
     tarry__wait wait;
-    tarry__watcher watcher = {.reads_too = reads_too};
+    tarry_error *mark = NULL;
     tarry_error *error = tarry__wait_begin(&wait, variable->engine, timeout, function);
     if (!error)
-        error = watch(&wait, variable, &watcher);
+        error = watch(&wait, variable, reads_too ? TARRY_WRITE : TARRY_READ, &mark);
     tarry__wait_end(&wait);
     if (error) {
-        tarry_error_release(watcher.mark);
+        tarry_error_release(mark);
         return error;
     }
-    if (watcher.mark)
-        tarry__failures_forget(&variable->engine->failures, watcher.mark);
-    return watcher.mark;
+    if (mark)
+        tarry__failures_forget(&variable->engine->failures, mark);
+    return mark;
 }
 
 tarry_error *tarry__variable_await_outcome(tarry__wait *wait, tarry__variable *variable,
                                            bool *is_marked) {
-    tarry__watcher watcher = {0};
-    tarry_error *error = watch(wait, variable, &watcher);
-    *is_marked = watcher.mark;
-    tarry_error_release(watcher.mark);
+    tarry_error *mark = NULL;
+    tarry_error *error = watch(wait, variable, TARRY_READ, &mark);
+    *is_marked = mark;
+    tarry_error_release(mark);
     return error;
 }
 

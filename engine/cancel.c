@@ -1,6 +1,7 @@
 /* Cancellation. A cancelled task keeps its write claims, so that its mark lands in the right order,
  * and is skipped when it has them all. It gives up the reads that it still waits for. */
 #include "engine/engine.h"
+#include "engine/queue/tiles.h"
 
 typedef struct {
     tarry_error *cause;
@@ -21,11 +22,15 @@ static void cancel(tarry_task *task, void *data) {
         tarry__list_append(&call->pinned, &task->link);
 }
 
+/* Those of tiles go first, and even if they are granted, since their intent may be about to. */
 static void withdraw_reads(tarry_task *task, tarry__wakeups *wakeups) {
     unsigned withdrawn = 0;
-    for (uint32_t i = 0; i < task->claim_count; i++) {
-        if (task->claims[i].access == TARRY_READ)
-            withdrawn += tarry__claim_withdraw(&task->claims[i], wakeups);
+    for (int on_tiles = 1; on_tiles >= 0; on_tiles--) {
+        for (tarry__claim *claim = task->claims; claim < task->claims + task->claim_count;
+             claim++) {
+            if (claim->access == TARRY_READ && (claim->kind == TARRY__ON_TILE) == on_tiles)
+                withdrawn += tarry__claim_withdraw(claim, on_tiles, wakeups);
+        }
     }
     tarry__task_unblock(task, withdrawn + 1, &wakeups->ready);
 }
@@ -59,6 +64,7 @@ static tarry_error *cancel_tasks(tarry_engine *engine, tarry__variable *variable
         withdraw_reads(task, &wakeups);
     tarry__mutex_unlock(&engine->inspection);
     tarry__engine_wake(engine, &wakeups);
+    tarry__partitions_free(&wakeups.ended);
     tarry_error_release(call.cause);
     return NULL;
 }

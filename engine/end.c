@@ -1,7 +1,29 @@
 /* Giving up the claims and the record of a task that is over. */
 #include "engine/end.h"
 
+#include "engine/queue/tiles.h"
 #include "engine/var.h"
+
+/* Ends the claims that write or the others, and of those the intents or the others. Tells whether
+ * it has passed over an intent. */
+static inline bool end_some(tarry_task *task, bool writes, bool intents, tarry_error *failure,
+                            tarry__wakeups *wakeups) {
+    bool has_intents = false;
+    for (uint32_t i = 0; i < task->claim_count; i++) {
+        tarry__claim *claim = &task->claims[i];
+        if ((claim->access != TARRY_READ) != writes || tarry__claim_is_gone(claim))
+            continue;
+        if (!intents && claim->kind == TARRY__INTENT) {
+            has_intents = true;
+            continue;
+        }
+        if (writes && (claim->kind != TARRY__ORDINARY || claim->variable->mark))
+            tarry__tiles_update_marks(claim, failure);
+        if (tarry__claim_end(claim, failure, wakeups))
+            tarry__variable_destroy(claim->variable);
+    }
+    return has_intents;
+}
 
 tarry__list tarry__task_retire(tarry_task *task, tarry_error *failure) {
     tarry_engine *engine = task->engine;
@@ -11,17 +33,15 @@ tarry__list tarry__task_retire(tarry_task *task, tarry_error *failure) {
     /* Counts first and writes last: whoever sees the result also sees its inputs freed. */
     tarry__admission_count_end(&engine->admission, task);
     for (int writes = 0; writes <= 1; writes++) {
-        for (uint32_t i = 0; i < task->claim_count; i++) {
-            tarry__claim *claim = &task->claims[i];
-            if ((claim->access != TARRY_READ) == writes && !tarry__claim_is_gone(claim) &&
-                tarry__claim_end(claim, failure, &wakeups))
-                tarry__variable_destroy(claim->variable);
-        }
+        if (end_some(task, writes, false, failure, &wakeups))
+            end_some(task, writes, true, failure, &wakeups);
     }
     /* A payload's destructor may push, as a child of this task, so the record must still be here.
      */
     if (failure)
         tarry_error_release(failure);
+    if (wakeups.ended.first)
+        tarry__partitions_free(&wakeups.ended);
     tarry__admission_free(&engine->admission, task);
 
     tarry__list ready = tarry__wakeups_deliver(&wakeups);
@@ -34,8 +54,8 @@ tarry__list tarry__task_retire(tarry_task *task, tarry_error *failure) {
 static bool leaves_a_good_value(const tarry_task *task) {
     for (uint32_t i = 0; i < task->claim_count; i++) {
         const tarry__claim *claim = &task->claims[i];
-        if (claim->access != TARRY_READ && claim->variable->hooks && !claim->spoils &&
-            !claim->variable->is_spoilt)
+        if (claim->access != TARRY_READ && claim->kind != TARRY__INTENT && claim->variable->hooks &&
+            !claim->spoils && !claim->variable->is_spoilt)
             return true;
     }
     return false;

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/queue/tiles.h"
+
 static void describe(tarry_task *task, const tarry__task_spec *spec, size_t name_size,
                      tarry__claim *spill, size_t count) {
     task->flags = (uint16_t)(spec->flags | (spec->name[0] ? TARRY__TASK_NAMED : 0));
@@ -27,8 +29,13 @@ static void make_claims(tarry_task *task, const tarry__dep *deps, size_t count) 
         claim->variable = deps[i].variable;
         claim->access = (uint8_t)deps[i].access;
         claim->unprepared = deps[i].unprepared;
-        claim->keeps_mark = false;
+        claim->keeps_mark = deps[i].keeps_value;
         claim->spoils = deps[i].is_first;
+        claim->kind = deps[i].variable->partition ? TARRY__ON_TILE : TARRY__ORDINARY;
+        if (deps[i].partition) {
+            claim->kind = TARRY__INTENT;
+            claim->partition = deps[i].partition;
+        }
         atomic_store_explicit(&claim->state, TARRY__CLAIM_WAITING, memory_order_relaxed);
     }
     atomic_store_explicit(&task->waiting, 0, memory_order_relaxed); /* so that nobody pins it yet */
@@ -93,12 +100,11 @@ bool tarry__enqueue_later(tarry_engine *engine, const tarry__task_spec *spec,
 }
 
 /* So that neither overtakes the other, the backlog is empty and barred meanwhile. */
-tarry_error *tarry__enqueue(tarry_engine *engine, const tarry__task_spec *spec,
+static tarry_error *enqueue(tarry_engine *engine, const tarry__task_spec *spec,
                             const tarry__dep *deps, size_t count,
                             const tarry__push_condition *condition, tarry__enqueued *out) {
     const bool bars = count_plain(deps, count) > 0;
     tarry_error *error = NULL;
-    *out = (tarry__enqueued){0};
     if (bars) {
         tarry__backlog_bar(&engine->backlog, &engine->admission, 1);
         tarry__catch_up(engine, NULL);
@@ -114,5 +120,19 @@ tarry_error *tarry__enqueue(tarry_engine *engine, const tarry__task_spec *spec,
     tarry__deps_unlock(deps, count);
     if (bars)
         tarry__backlog_bar(&engine->backlog, &engine->admission, -1);
+    return error;
+}
+
+tarry_error *tarry__enqueue(tarry_engine *engine, const tarry__task_spec *spec,
+                            const tarry__dep *deps, size_t count,
+                            const tarry__push_condition *condition, tarry__enqueued *out) {
+    *out = (tarry__enqueued){0};
+    if (!tarry__deps_have_tiles(deps, count))
+        return enqueue(engine, spec, deps, count, condition, out);
+    tarry__tiled_deps all;
+    if (!tarry__tiled_deps_init(&all, deps, count))
+        return tarry__no_memory();
+    tarry_error *error = enqueue(engine, spec, all.items, all.count, condition, out);
+    tarry__tiled_deps_destroy(&all);
     return error;
 }

@@ -30,7 +30,7 @@ static int index_of(const tarry__group *group, const tarry_task *task) {
 }
 
 static bool conflict(const tarry__claim *a, const tarry__claim *b) {
-    return a->access != TARRY_READ || b->access != TARRY_READ;
+    return tarry__claim_conflicts(a, b->access, tarry__claim_partition(b));
 }
 
 static bool fits(const gathering *self, const tarry_task *task) {
@@ -43,11 +43,12 @@ static bool fits(const gathering *self, const tarry_task *task) {
     return fit;
 }
 
-/* Whether only members hold up the claim, and it meets no mark. Notes which members those are. */
+/* Whether only members hold up the claim, and it meets no mark. Notes which members those are. For
+ * a tile, any mark on its whole counts. */
 static bool is_clear(const tarry__group *group, const tarry__claim *claim, uint32_t *waits_for) {
     tarry__variable *variable = claim->variable;
     tarry__lock_acquire(&variable->lock);
-    bool clear = !variable->mark || claim->access == TARRY_OVERWRITE;
+    bool clear = variable->partition || !variable->mark || claim->access == TARRY_OVERWRITE;
     bool granted = tarry__claim_get_state(claim) == TARRY__CLAIM_GRANTED;
     int steps = 0;
     for (const tarry__claim *ahead = granted ? NULL : tarry__claim_at(claim->link.previous);
@@ -58,7 +59,7 @@ static bool is_clear(const tarry__group *group, const tarry__claim *claim, uint3
             *waits_for |= UINT32_C(1) << member;
     }
     tarry__lock_release(&variable->lock);
-    return clear;
+    return clear && !(variable->partition && tarry__variable_is_marked(variable->partition->whole));
 }
 
 static bool try_to_add(gathering *self, tarry_task *task) {

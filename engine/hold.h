@@ -11,6 +11,11 @@ static inline tarry__task_spec tarry__hold_spec(const char *name, void *data) {
         .data = data, .name = name, .flags = TARRY__TASK_HOLD | TARRY__TASK_STATIC_NAME};
 }
 
+/* Its claim on the variable that it was asked for. On a tile it has an intent too. */
+static inline tarry__claim *tarry__hold_claim(const tarry_task *hold) {
+    return hold->claims + (hold->claims->kind == TARRY__INTENT);
+}
+
 /* Gives a prepared hold if that needs no waiting and nothing fails, else NULL. It reports no mark.
  */
 tarry_task *tarry__hold_try(tarry__dep dep, const char *name);

@@ -38,14 +38,31 @@ static void sight(sighting *seen, tarry_task *task) {
     seen->pinned = tarry__task_pin(task) ? task : NULL;
 }
 
-static bool sight_front(sighting *seen, tarry__variable *variable, const tarry_task *other_than) {
+/* Under the lock: the first claim that is no intent of that partition. An intent to read is the
+ * last resort, since it is mostly in nobody's way. */
+static const tarry__claim *find_front(const tarry__variable *variable,
+                                      const tarry__partition *partition, const tarry_task *behind) {
+    const tarry__claim *reader = NULL;
+    TARRY__EACH (const tarry__claim, claim, &variable->claims, link) {
+        if (claim->task == behind)
+            break;
+        if (!tarry__claim_conflicts(claim, TARRY_WRITE, partition))
+            continue;
+        if (claim->kind != TARRY__INTENT || claim->access != TARRY_READ)
+            return claim;
+        reader = reader ? reader : claim;
+    }
+    return reader;
+}
+
+static bool sight_front(sighting *seen, tarry__variable *variable,
+                        const tarry__partition *partition, const tarry_task *behind) {
     tarry__lock_acquire(&variable->lock);
-    const tarry__claim *front = tarry__claim_at(variable->claims.first);
-    bool found = front && front->task != other_than;
-    if (found)
+    const tarry__claim *front = find_front(variable, partition, behind);
+    if (front)
         sight(seen, front->task);
     tarry__lock_release(&variable->lock);
-    return found;
+    return front;
 }
 
 /* Moves `seen` on to what its pinned task waits for, if that is still there, and unpins the task.
@@ -57,7 +74,7 @@ static bool hop(sighting *seen, bool look, tarry__wakeups *wakeups) {
     for (uint32_t i = 0; look && !moved && i < task->claim_count; i++) {
         const tarry__claim *claim = &task->claims[i];
         if (tarry__claim_get_state(claim) == TARRY__CLAIM_WAITING)
-            moved = sight_front(seen, claim->variable, task);
+            moved = sight_front(seen, claim->variable, tarry__claim_partition(claim), task);
     }
     tarry__task_unblock(task, 1, &wakeups->ready);
     return moved;
@@ -82,7 +99,8 @@ static tarry__blocker follow(tarry_engine *engine, const sighting *first) {
 tarry__blocker tarry__variable_blocker(tarry__variable *variable) {
     sighting first = {.label = "work that has ended since"};
     tarry__mutex_lock(&variable->engine->inspection);
-    sight_front(&first, variable, NULL);
+    if (!sight_front(&first, variable, NULL, NULL) && variable->partition)
+        sight_front(&first, variable->partition->whole, variable->partition, NULL);
     return follow(variable->engine, &first);
 }
 

@@ -4,6 +4,7 @@
 
 #include "engine/courier.h"
 #include "engine/push.h"
+#include "engine/queue/tiles.h"
 
 typedef struct {
     tarry__callback callback;
@@ -28,9 +29,16 @@ static void post(tarry_engine *engine, notice *self) {
 
 static tarry_error *post_from_task(tarry_task *task, void *data) {
     notice *self = data;
-    self->mark = tarry_error_retain(self->variable->mark);
+    self->mark = tarry__variable_get_mark(self->variable);
     post(task->engine, self);
     return NULL;
+}
+
+static bool is_free(tarry__dep dep) {
+    tarry__lock_acquire(&dep.variable->lock);
+    bool is_free = tarry__dep_is_free(&dep);
+    tarry__lock_release(&dep.variable->lock);
+    return is_free;
 }
 
 tarry_error *tarry_var_notify(tarry_var *var, tarry_notify_fn fn, void *data) {
@@ -47,12 +55,9 @@ tarry_error *tarry_var_notify(tarry_var *var, tarry_notify_fn fn, void *data) {
 
     /* With nothing to wait for, do not wait for a free worker either. */
     tarry__catch_up(variable->engine, variable);
-    tarry__lock_acquire(&variable->lock);
-    bool clear = tarry__variable_admits(variable, TARRY_READ);
-    if (clear)
-        self->mark = tarry_error_retain(variable->mark);
-    tarry__lock_release(&variable->lock);
-    if (clear) {
+    const tarry__dep read = {variable, TARRY_READ, .unprepared = true};
+    if (is_free(read) && (!variable->partition || is_free(tarry__intent_for(&read)))) {
+        self->mark = tarry__variable_get_mark(variable);
         tarry_engine *engine =
             tarry_engine_retain(variable->engine); /* the callback may release all */
         post(engine, self);
@@ -62,8 +67,7 @@ tarry_error *tarry_var_notify(tarry_var *var, tarry_notify_fn fn, void *data) {
     tarry__task_spec spec = {post_from_task, self, .name = "notify", .priority = INT32_MAX,
                              .flags = TARRY_PUSH_ALWAYS | TARRY__TASK_STATIC_NAME |
                                       TARRY__TASK_NO_PRESSURE};
-    error = tarry__push(variable->engine, &spec,
-                        &(tarry__dep){variable, TARRY_READ, .unprepared = true}, 1);
+    error = tarry__push(variable->engine, &spec, &read, 1);
     if (error)
         free(self);
     return error;

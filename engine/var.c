@@ -1,20 +1,26 @@
-/* Making variables, and freeing them. */
+/* Making variables and partitions, and freeing them. */
 #include "engine/var.h"
 
 #include <stdlib.h>
 
+#include "engine/queue/tiles.h"
 #include "engine/system/heap.h"
 
-void tarry__variable_init(tarry__variable *variable, tarry_engine *engine,
-                          const tarry__variable_hooks *hooks, size_t bytes) {
+static void init(tarry__variable *variable, tarry_engine *engine,
+                 const tarry__variable_hooks *hooks, size_t bytes) {
     *variable = (tarry__variable){
         .handles = {{TARRY__WRITES_WHOLE}, {TARRY__WRITES_PART}, {TARRY__WRITES_NOTHING}},
         .hooks = hooks,
-        .engine = tarry_engine_retain(engine),
+        .engine = engine,
         .pressure = &engine->pressure,
         .references = 1,
         .bytes = bytes,
     };
+}
+
+void tarry__variable_init(tarry__variable *variable, tarry_engine *engine,
+                          const tarry__variable_hooks *hooks, size_t bytes) {
+    init(variable, tarry_engine_retain(engine), hooks, bytes);
 }
 
 void tarry__variable_destroy(tarry__variable *variable) {
@@ -36,6 +42,33 @@ void tarry__variable_release(tarry__variable *variable) {
         tarry__variable_destroy(variable);
 }
 
+tarry__partition *tarry__partition_create(tarry__variable *whole, size_t count,
+                                          const tarry__variable_hooks *hooks, size_t tile_bytes) {
+    tarry__partition *partition = tarry__malloc_aligned(
+        TARRY__CACHE_LINE, sizeof *partition + count * sizeof *partition->tiles);
+    if (!partition)
+        return NULL;
+    *partition = (tarry__partition){.whole = whole, .references = 1, .keepers = 1};
+    for (size_t i = 0; i < count; i++) {
+        init(&partition->tiles[i].variable, whole->engine, hooks, tile_bytes);
+        partition->tiles[i].variable.partition = partition;
+    }
+    tarry__variable_retain(whole);
+    tarry__lock_acquire(&whole->lock);
+    whole->was_partitioned = true;
+    atomic_fetch_add_explicit(&whole->partition_count, 1, memory_order_relaxed);
+    tarry__lock_release(&whole->lock);
+    return partition;
+}
+
+void tarry__partition_release(tarry__partition *partition) {
+    tarry__variable *whole = partition->whole;
+    if (tarry__engine_is_forked(whole->engine) || !tarry__drop_reference(&partition->references))
+        return;
+    tarry__partition_let_go(partition);
+    tarry__variable_release(whole);
+}
+
 tarry_error *tarry_var_create(tarry_engine *engine, tarry_var **out) {
     if (!out)
         return tarry__null_argument("out");
@@ -53,12 +86,18 @@ tarry_error *tarry_var_create(tarry_engine *engine, tarry_var **out) {
 }
 
 tarry_var *tarry_var_retain(tarry_var *var) {
-    if (var)
-        tarry__variable_retain(tarry__variable_of(var));
+    tarry__variable *variable = var ? tarry__variable_of(var) : NULL;
+    if (variable && variable->partition)
+        tarry__partition_retain(variable->partition);
+    else if (variable)
+        tarry__variable_retain(variable);
     return var;
 }
 
 void tarry_var_release(tarry_var *var) {
-    if (var)
-        tarry__variable_release(tarry__variable_of(var));
+    tarry__variable *variable = var ? tarry__variable_of(var) : NULL;
+    if (variable && variable->partition)
+        tarry__partition_release(variable->partition);
+    else if (variable)
+        tarry__variable_release(variable);
 }

@@ -44,8 +44,10 @@ static void note_task(tarry_task *task, void *data) {
         tarry__use *use = tarry__growable_extend(&seen->uses, sizeof *use, 1);
         seen->incomplete |= !use;
         if (use)
-            *use = (tarry__use){(uintptr_t)claim->variable, task->sequence,
-                                (uint32_t)seen->entries.count - 1, claim->access != TARRY_READ};
+            *use =
+                (tarry__use){(uintptr_t)claim->variable, (uintptr_t)tarry__claim_partition(claim),
+                             task->sequence, (uint32_t)seen->entries.count - 1,
+                             .writes = claim->access != TARRY_READ};
     }
 }
 

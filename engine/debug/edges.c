@@ -11,25 +11,53 @@ static int compare_uses(const void *a, const void *b) {
     return (left->sequence > right->sequence) - (left->sequence < right->sequence);
 }
 
+/* The nearest of the uses that a sweep has passed, and the nearest outside that one's partition. */
+typedef struct {
+    const tarry__use *nearest, *outsider;
+} trail;
+
+typedef struct {
+    trail uses, writes;
+} sweep;
+
+static bool share_a_partition(const tarry__use *a, const tarry__use *b) {
+    return a && a->partition && a->partition == b->partition;
+}
+
+static void extend(trail *self, const tarry__use *use) {
+    if (!share_a_partition(self->nearest, use))
+        self->outsider = self->nearest;
+    self->nearest = use;
+}
+
+/* Passes a use, and gives the nearest one so far that it conflicts with, or NULL. */
+static const tarry__use *pass(sweep *self, const tarry__use *use) {
+    if (self->uses.nearest && self->uses.nearest->variable != use->variable)
+        *self = (sweep){0};
+    const trail *rivals = use->writes ? &self->uses : &self->writes;
+    const tarry__use *rival =
+        share_a_partition(rivals->nearest, use) ? rivals->outsider : rivals->nearest;
+    extend(&self->uses, use);
+    if (use->writes)
+        extend(&self->writes, use);
+    return rival;
+}
+
 void tarry__find_edges(tarry__use *uses, size_t count,
                        void (*edge)(void *data, uint32_t from, uint32_t to), void *data) {
     if (count == 0)
         return;
     qsort(uses, count, sizeof *uses, compare_uses);
-    const tarry__use *writer = NULL;
-    const tarry__use *first_reader = uses;
+    sweep backwards = {0}, forwards = {0};
+    for (size_t i = count; i-- > 0;) {
+        const tarry__use *follower = pass(&backwards, &uses[i]);
+        uses[i].follower = follower ? follower->task : uses[i].task;
+    }
     for (const tarry__use *use = uses; use < uses + count; use++) {
-        if (use > uses && use[-1].variable != use->variable) {
-            writer = NULL;
-            first_reader = use;
-        }
-        if (writer && (!use->writes || first_reader == use))
-            edge(data, writer->task, use->task);
-        if (!use->writes)
-            continue;
-        for (; first_reader < use; first_reader++)
-            edge(data, first_reader->task, use->task);
-        writer = use;
-        first_reader = use + 1;
+        const tarry__use *leader = pass(&forwards, use);
+        if (leader && leader->follower != use->task)
+            edge(data, leader->task, use->task);
+        if (use->follower != use->task)
+            edge(data, use->task, use->follower);
     }
 }

@@ -23,6 +23,13 @@ static size_t bytes_used(const tarry__recording *recording) {
            recording->uses.count * sizeof(tarry__use) + recording->names.count;
 }
 
+/* Under the mutex. An address would not do, since it may be used again. */
+static uint64_t number_of(tarry__trace *trace, tarry__variable *variable) {
+    if (!variable->trace_number)
+        variable->trace_number = ++trace->variables_numbered;
+    return variable->trace_number;
+}
+
 /* Under the mutex. Tells whether there was room. */
 static bool add_span(tarry__trace *trace, tarry__span span, const char *name,
                      const tarry_task *task) {
@@ -49,13 +56,14 @@ static bool add_span(tarry__trace *trace, tarry__span span, const char *name,
         const tarry__claim *claim = &task->claims[i];
         if (tarry__claim_is_gone(claim))
             continue;
-        if (!claim->variable->trace_number)
-            claim->variable->trace_number = ++trace->variables_numbered;
         tarry__use *use = tarry__growable_extend(&recording->uses, sizeof *use, 1);
         if (!use)
             return false;
-        *use = (tarry__use){claim->variable->trace_number, task->sequence,
-                            (uint32_t)recording->spans.count - 1, claim->access != TARRY_READ};
+        tarry__partition *partition = tarry__claim_partition(claim);
+        *use = (tarry__use){number_of(trace, claim->variable),
+                            partition ? number_of(trace, &partition->tiles->variable) : 0,
+                            task->sequence, (uint32_t)recording->spans.count - 1,
+                            .writes = claim->access != TARRY_READ};
     }
     return true;
 }

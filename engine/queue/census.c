@@ -5,6 +5,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* Claims, in two search trees by variable. The first has an intent for each variable that has one,
+ * and the second a claim for each variable that has anything but intents of that partition. */
+typedef struct {
+    void *intents, *others;
+} claim_set;
+
 /* One look at the pending tasks, under the admission lock. Variables are only compared, since the
  * tasks go on ending meanwhile. */
 typedef struct {
@@ -13,8 +19,8 @@ typedef struct {
     tarry__census found;
     tarry_task **tasks;
     size_t count;
-    void *used, *written; /* search trees of the variables of the needed tasks so far */
-    bool lacks_memory;    /* and so takes every task for needed */
+    claim_set used, written; /* by the needed tasks so far */
+    bool lacks_memory;       /* and so takes every task for needed */
 } survey;
 
 static bool is_wanted(const survey *self, const tarry_task *task) {
@@ -39,19 +45,43 @@ static int newest_first(const void *a, const void *b) {
     return (left < right) - (left > right);
 }
 
-static int by_address(const void *a, const void *b) {
-    return ((uintptr_t)a > (uintptr_t)b) - ((uintptr_t)a < (uintptr_t)b);
+static int by_variable(const void *a, const void *b) {
+    uintptr_t left = (uintptr_t)((const tarry__claim *)a)->variable;
+    uintptr_t right = (uintptr_t)((const tarry__claim *)b)->variable;
+    return (left > right) - (left < right);
+}
+
+/* Tells whether there was memory enough. */
+static bool add_claim(claim_set *set, const tarry__claim *claim) {
+    if (claim->kind == TARRY__INTENT) {
+        const tarry__claim *const *found = tsearch(claim, &set->intents, by_variable);
+        if (!found || (*found)->partition == claim->partition)
+            return found;
+    }
+    return tsearch(claim, &set->others, by_variable);
+}
+
+/* Whether the set has a claim on the same variable, other than an intent of the same partition. */
+static bool has_rival(const claim_set *set, const tarry__claim *claim) {
+    const tarry__claim *const *intent = tfind(claim, &set->intents, by_variable);
+    return (intent && (*intent)->partition != tarry__claim_partition(claim)) ||
+           tfind(claim, &set->others, by_variable);
 }
 
 static void keep_key(void *key) {
     (void)key;
 }
 
+static void destroy_set(claim_set *set) {
+    tdestroy(set->intents, keep_key);
+    tdestroy(set->others, keep_key);
+}
+
 static bool holds_up_a_later_one(const survey *self, const tarry_task *task) {
     for (uint32_t i = 0; i < task->claim_count; i++) {
         const tarry__claim *claim = &task->claims[i];
-        void *const *conflicts = claim->access == TARRY_READ ? &self->written : &self->used;
-        if (!tarry__claim_is_gone(claim) && tfind(claim->variable, conflicts, by_address))
+        const claim_set *conflicts = claim->access == TARRY_READ ? &self->written : &self->used;
+        if (!tarry__claim_is_gone(claim) && has_rival(conflicts, claim))
             return true;
     }
     return self->lacks_memory;
@@ -66,9 +96,8 @@ static void mark_needed(survey *self, tarry_task *task) {
         const tarry__claim *claim = &task->claims[i];
         if (tarry__claim_is_gone(claim))
             continue;
-        self->lacks_memory |=
-            !tsearch(claim->variable, &self->used, by_address) ||
-            (claim->access != TARRY_READ && !tsearch(claim->variable, &self->written, by_address));
+        self->lacks_memory |= !add_claim(&self->used, claim) ||
+                              (claim->access != TARRY_READ && !add_claim(&self->written, claim));
     }
 }
 
@@ -87,8 +116,8 @@ tarry__census tarry__census_take(tarry__admission *admission, tarry_task_fn save
         }
     }
     tarry__lock_release(&admission->lock);
-    tdestroy(self.used, keep_key);
-    tdestroy(self.written, keep_key);
+    destroy_set(&self.used);
+    destroy_set(&self.written);
     free(self.tasks);
     return self.found;
 }

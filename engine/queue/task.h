@@ -37,15 +37,27 @@ typedef enum {
     TARRY__CLAIM_GONE
 } tarry__claim_state;
 
+/* See tiles.h for the last two. */
+typedef enum {
+    TARRY__ORDINARY,
+    TARRY__ON_TILE,
+    TARRY__INTENT
+} tarry__claim_kind;
+
 typedef struct {
     tarry__link link; /* in the variable's queue */
     tarry_task *task;
     struct tarry__variable *variable;
     uint8_t access;     /* a tarry_access */
     bool unprepared;    /* the task does without the prepare hook */
-    bool keeps_mark;    /* an overwrite that did not take place */
+    bool keeps_mark;    /* a write that leaves the value as it is */
     bool spoils;        /* should its task fail, the bytes are no value that the variable has had */
     atomic_uchar state; /* a tarry__claim_state; changes under the variable's lock */
+    uint8_t kind;       /* a tarry__claim_kind */
+
+    /* Only an intent has these. */
+    bool meets_mark; /* from its grant on: the whole has a mark from outside the partition */
+    struct tarry__partition *partition;
 } tarry__claim;
 
 enum {
@@ -136,6 +148,18 @@ static inline bool tarry__claim_is_gone(const tarry__claim *claim) {
     return tarry__claim_get_state(claim) == TARRY__CLAIM_GONE;
 }
 
+/* NULL unless it is an intent. */
+static inline struct tarry__partition *tarry__claim_partition(const tarry__claim *claim) {
+    return claim->kind == TARRY__INTENT ? claim->partition : NULL;
+}
+
+/* Whether it has to take turns with another claim on its variable. `partition` may be NULL. */
+static inline bool tarry__claim_conflicts(const tarry__claim *claim, tarry_access access,
+                                          const struct tarry__partition *partition) {
+    return (claim->access != TARRY_READ || access != TARRY_READ) &&
+           !(partition && tarry__claim_partition(claim) == partition);
+}
+
 /* The name for messages and traces. */
 static inline const char *tarry__task_name(const tarry_task *task) {
     return task->flags & TARRY__TASK_NAMED ? task->name : "unnamed";
@@ -166,7 +190,7 @@ static inline void tarry__task_prefetch_later(const tarry_task *task, size_t cla
         DISTANCE = 16
     };
     uintptr_t later = (uintptr_t)task + DISTANCE * sizeof *task;
-    size_t used = offsetof(tarry_task, inline_claims) +
+    size_t used = offsetof(tarry_task, inline_claims) - sizeof(void *) /* the last partition */ +
                   (claim_count < TARRY__INLINE_CLAIMS ? claim_count : TARRY__INLINE_CLAIMS) *
                       sizeof(tarry__claim);
     for (size_t offset = 0; offset < used; offset += TARRY__CACHE_LINE)

@@ -14,7 +14,7 @@ static void recount(tarry__variable *variable) {
     if (variable->bytes == 0)
         return;
     tarry__pressure *pressure = variable->pressure;
-    bool promised = variable->writes > 0 && variable->hooks->lacks_memory(variable);
+    bool promised = variable->queued.writes > 0 && variable->hooks->lacks_memory(variable);
     bool pending = promised || (variable->abandoned && variable->claims.first);
     set_counted(&variable->is_promised, promised, &pressure->promised_bytes, variable->bytes);
     set_counted(&variable->is_pending, pending, &pressure->pending_bytes, variable->bytes);
@@ -61,14 +61,10 @@ size_t tarry__deps_merge(tarry__dep *deps, size_t count) {
     sort_deps(deps, count);
     size_t last = 0;
     for (size_t i = 1; i < count; i++) {
-        if (deps[i].variable != deps[last].variable) {
+        if (deps[i].variable != deps[last].variable)
             deps[++last] = deps[i];
-            continue;
-        }
-        if (deps[i].access != deps[last].access)
-            deps[last].access = TARRY_WRITE;
-        deps[last].unprepared &= deps[i].unprepared;
-        deps[last].is_first |= deps[i].is_first;
+        else
+            tarry__dep_absorb(&deps[last], &deps[i]);
     }
     return last + 1;
 }
@@ -77,19 +73,46 @@ static void set_state(tarry__claim *claim, tarry__claim_state state) {
     atomic_store_explicit(&claim->state, state, memory_order_relaxed);
 }
 
+static void count(tarry__tally *tally, const tarry__claim *claim, int change) {
+    tally->claims += (uint32_t)change;
+    tally->writes += claim->access == TARRY_READ ? 0 : (uint32_t)change;
+}
+
+static inline void count_queued(const tarry__claim *claim, int change) {
+    count(&claim->variable->queued, claim, change);
+    if (claim->kind == TARRY__INTENT)
+        count(&claim->partition->queued, claim, change);
+}
+
+static inline void count_granted(const tarry__claim *claim, int change) {
+    count(&claim->variable->granted, claim, change);
+    if (claim->kind == TARRY__INTENT)
+        count(&claim->partition->granted, claim, change);
+}
+
+static inline void grant(tarry__claim *claim) {
+    count_granted(claim, 1);
+    if (claim->kind == TARRY__INTENT)
+        claim->meets_mark = tarry__variable_mark_for(claim->variable, claim->partition);
+    set_state(claim, TARRY__CLAIM_GRANTED);
+}
+
 /* Puts a waiting claim at the end of its queue, and tells whether it was granted. */
 static bool enqueue(tarry__claim *claim) {
     tarry__variable *variable = claim->variable;
-    bool granted = tarry__variable_admits(variable, claim->access);
+    bool granted = tarry__variable_count_conflicts(variable, claim->access,
+                                                   tarry__claim_partition(claim)) == 0;
     atomic_store_explicit(&variable->was_claimed, true, memory_order_relaxed);
-    tarry__variable_count_use(variable, claim->access);
+    if (!claim->keeps_mark)
+        tarry__variable_count_use(variable, claim->access);
     tarry__list_append(&variable->claims, &claim->link);
+    count_queued(claim, 1);
     if (granted)
-        set_state(claim, TARRY__CLAIM_GRANTED);
+        grant(claim);
     else if (!variable->first_waiting)
         variable->first_waiting = claim;
     if (claim->access != TARRY_READ &&
-        (variable->writes++ == 0 || variable->pressure->memory_limit))
+        (variable->queued.writes == 1 || variable->pressure->memory_limit))
         recount(variable);
     return granted;
 }
@@ -102,10 +125,17 @@ bool tarry__task_join_queues(tarry_task *task) {
     return waiting == 0;
 }
 
-static void grant_waiting(tarry__variable *variable, tarry__wakeups *wakeups) {
+/* For the first claim that waits. Granted claims behind it do not conflict with it. */
+static bool is_held_up(const tarry__claim *claim) {
+    const tarry__partition *partition = tarry__claim_partition(claim);
+    return tarry__tally_conflicts(claim->variable->granted, claim->access) >
+           (partition ? tarry__tally_conflicts(partition->granted, claim->access) : 0);
+}
+
+static void grant_front(tarry__variable *variable, tarry__wakeups *wakeups) {
     for (tarry__claim *claim; (claim = variable->first_waiting);) {
-        const tarry__claim *granted = tarry__claim_at(claim->link.previous);
-        if (granted && (granted->access != TARRY_READ || claim->access != TARRY_READ))
+        bool waits = tarry__claim_get_state(claim) == TARRY__CLAIM_WAITING;
+        if (waits && is_held_up(claim))
             return;
         const tarry__claim *next = variable->first_waiting = tarry__claim_at(claim->link.next);
         /* In a deep queue the next record has long left the cache. Its head lies just before its
@@ -115,24 +145,58 @@ static void grant_waiting(tarry__variable *variable, tarry__wakeups *wakeups) {
             tarry__prefetch_to_write(
                 (const void *)((uintptr_t)next - offsetof(tarry_task, inline_claims)));
         }
-        set_state(claim, TARRY__CLAIM_GRANTED);
-        tarry__task_unblock(claim->task, 1, &wakeups->ready);
+        if (waits) {
+            grant(claim);
+            tarry__task_unblock(claim->task, 1, &wakeups->ready);
+        }
+    }
+}
+
+/* One kind of claim can be free behind one that waits: an intent to read, while all writes ahead of
+ * it are its own partition's. Only the end of some other write brings that about, so a stretch of
+ * the queue is searched once. */
+static void grant_tile_reads(tarry__variable *variable, const tarry__claim *gone,
+                             tarry__wakeups *wakeups) {
+    tarry__claim *claim = variable->first_waiting;
+    const tarry__partition *writer = tarry__claim_partition(
+        variable->granted.writes > 0 ? tarry__claim_at(variable->claims.first) : claim);
+    if (!writer || writer == tarry__claim_partition(gone))
+        return;
+    for (; claim; claim = tarry__claim_at(claim->link.next)) {
+        bool is_own = tarry__claim_partition(claim) == writer;
+        if (claim->access != TARRY_READ && !is_own)
+            return;
+        if (claim->access == TARRY_READ && is_own &&
+            tarry__claim_get_state(claim) == TARRY__CLAIM_WAITING) {
+            grant(claim);
+            tarry__task_unblock(claim->task, 1, &wakeups->ready);
+        }
     }
 }
 
 static void update_watchers(tarry__variable *variable, const tarry__claim *gone,
                             tarry__wakeups *wakeups) {
     TARRY__EACH (tarry__watcher, watcher, &variable->watchers, link) {
-        if (gone->access != TARRY_READ && gone->task->sequence <= watcher->horizon)
-            watcher->writes--;
-        const tarry__claim *oldest = tarry__claim_at(variable->claims.first);
-        bool older_left = oldest && oldest->task->sequence <= watcher->horizon;
-        if (watcher->reads_too ? older_left : watcher->writes > 0)
+        if (gone->task->sequence > watcher->horizon ||
+            !tarry__claim_conflicts(gone, watcher->access, watcher->partition) ||
+            --watcher->left > 0)
             continue;
-        watcher->mark = tarry_error_retain(variable->mark);
+        if (!watcher->mark && !variable->partition)
+            watcher->mark =
+                tarry_error_retain(tarry__variable_mark_for(variable, watcher->partition));
         tarry__list_remove(&variable->watchers, &watcher->link);
         tarry__list_append(&wakeups->done, &watcher->link);
     }
+}
+
+/* The mark of its tiles, if they have one, is from here on the whole's own. */
+void tarry__partition_review(tarry__partition *partition, tarry__list *ended) {
+    if (partition->keepers > 0 || partition->queued.claims > 0)
+        return;
+    if (partition->whole->marked_by == partition)
+        partition->whole->marked_by = NULL;
+    atomic_fetch_sub_explicit(&partition->whole->partition_count, 1, memory_order_relaxed);
+    tarry__list_append(ended, &partition->link);
 }
 
 /* Under the lock: takes a claim out, and lets the queue move on. */
@@ -142,27 +206,39 @@ static inline __attribute__((always_inline)) void leave(tarry__claim *claim,
     if (variable->first_waiting == claim)
         variable->first_waiting = tarry__claim_at(claim->link.next);
     tarry__list_remove(&variable->claims, &claim->link);
-    if (claim->access != TARRY_READ)
-        variable->writes--;
+    count_queued(claim, -1);
+    if (tarry__claim_get_state(claim) == TARRY__CLAIM_GRANTED)
+        count_granted(claim, -1);
     set_state(claim, TARRY__CLAIM_GONE);
 
-    grant_waiting(variable, wakeups);
+    grant_front(variable, wakeups);
+    if (variable->was_partitioned && variable->first_waiting && claim->access != TARRY_READ)
+        grant_tile_reads(variable, claim, wakeups);
     update_watchers(variable, claim, wakeups);
     if (variable->is_pending)
         recount(variable);
+    if (claim->kind == TARRY__INTENT)
+        tarry__partition_review(claim->partition, &wakeups->ended);
+}
+
+tarry_error *tarry__claim_update_mark(const tarry__claim *claim, tarry_error *failure) {
+    tarry__variable *variable = claim->variable;
+    tarry_error *former = NULL;
+    if (failure || (claim->access == TARRY_OVERWRITE && !claim->keeps_mark)) {
+        former = variable->mark;
+        variable->mark = tarry_error_retain(failure);
+    }
+    variable->is_spoilt = variable->mark && (variable->is_spoilt || claim->spoils);
+    return former;
 }
 
 bool tarry__claim_end(tarry__claim *claim, tarry_error *failure, tarry__wakeups *wakeups) {
     tarry__variable *variable = claim->variable;
     tarry_error *former_mark = NULL;
     tarry__lock_acquire(&variable->lock);
-    if (failure ? claim->access != TARRY_READ
-                : claim->access == TARRY_OVERWRITE && !claim->keeps_mark && variable->mark) {
-        former_mark = variable->mark;
-        variable->mark = tarry_error_retain(failure);
-    }
-    if (claim->access != TARRY_READ && (former_mark || variable->mark))
-        variable->is_spoilt = variable->mark && (variable->is_spoilt || claim->spoils);
+    if (claim->access != TARRY_READ && claim->kind == TARRY__ORDINARY &&
+        (failure || variable->mark))
+        former_mark = tarry__claim_update_mark(claim, failure);
     leave(claim, wakeups);
     bool unused = variable->abandoned && tarry__list_is_empty(&variable->claims);
     tarry__lock_release(&variable->lock);
@@ -172,11 +248,11 @@ bool tarry__claim_end(tarry__claim *claim, tarry_error *failure, tarry__wakeups 
 }
 
 /* Some claim is ahead of one that waits, so the variable stays in use. */
-bool tarry__claim_withdraw(tarry__claim *claim, tarry__wakeups *wakeups) {
+bool tarry__claim_withdraw(tarry__claim *claim, bool in_any_case, tarry__wakeups *wakeups) {
     tarry__variable *variable = claim->variable;
     tarry__lock_acquire(&variable->lock);
     bool waits = tarry__claim_get_state(claim) == TARRY__CLAIM_WAITING;
-    if (waits)
+    if (waits || in_any_case)
         leave(claim, wakeups);
     tarry__lock_release(&variable->lock);
     return waits;

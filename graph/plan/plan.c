@@ -95,7 +95,7 @@ tarry_error *tarry__graph_plan_rely_on(tarry__graph_plan *plan, tarry__graph_con
 /* A cancelled task leaves its mark only when it would have run. */
 static bool is_spoiled(const tarry__graph_plan *plan, tarry__variable *variable) {
     tarry__lock_acquire(&variable->lock);
-    const bool is_marked = variable->mark, is_pending = variable->writes > 0;
+    const bool is_marked = variable->mark, is_pending = variable->queued.writes > 0;
     tarry__lock_release(&variable->lock);
     return is_marked ||
            (is_pending && atomic_load(&variable->engine->cancellations) != plan->cancellations);

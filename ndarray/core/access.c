@@ -19,13 +19,13 @@ struct tarry_mapping {
 tarry_error *tarry_array_wait_to_read(tarry_array *array, int64_t timeout) {
     if (!array)
         return tarry__null_argument("array");
-    return tarry__variable_wait(&array->chunk->variable, false, timeout, __func__);
+    return tarry__variable_wait(array->variable, false, timeout, __func__);
 }
 
 tarry_error *tarry_array_wait_to_write(tarry_array *array, int64_t timeout) {
     if (!array)
         return tarry__null_argument("array");
-    return tarry__variable_wait(&array->chunk->variable, true, timeout, __func__);
+    return tarry__variable_wait(array->variable, true, timeout, __func__);
 }
 
 tarry_error *tarry_array_recover(tarry_array *array, int64_t timeout) {
@@ -33,7 +33,7 @@ tarry_error *tarry_array_recover(tarry_array *array, int64_t timeout) {
         return tarry__null_argument("array");
     tarry__wait wait;
     tarry_error *error = tarry__wait_begin(&wait, tarry__array_engine(array), timeout, __func__);
-    return error ? error : tarry__hold_recover(&wait, &array->chunk->variable);
+    return error ? error : tarry__hold_recover(&wait, array->variable);
 }
 
 tarry_error *tarry_array_map(tarry_array *array, tarry_access access, int64_t timeout,
@@ -102,11 +102,19 @@ tarry_error *tarry_array_read(tarry_array *array, void *bytes, size_t size, int6
     return NULL;
 }
 
+/* A claim on the whole covers its tiles, unless it is only an intent. */
+static const tarry__claim *find_claim(const tarry_task *task, const tarry_array *array) {
+    const tarry__claim *claim = tarry__task_find_claim(task, array->variable);
+    if (!claim && tarry__array_is_on_tile(array))
+        claim = tarry__task_find_claim(task, &array->chunk->variable);
+    return claim && claim->kind != TARRY__INTENT ? claim : NULL;
+}
+
 static tarry_error *check_claim(const tarry_task *task, const tarry_array *array, bool writes,
                                 const char *function) {
     if (!task || !array)
         return tarry__invalid("%s: %s is NULL", function, task ? "array" : "task");
-    const tarry__claim *claim = tarry__task_find_claim(task, &array->chunk->variable);
+    const tarry__claim *claim = find_claim(task, array);
     if (!claim ||
         (writes && (claim->access == TARRY_READ || array->writability == TARRY__WRITES_NOTHING)))
         return tarry__invalid("%s: task '%s' did not name the array of shape %s%s in its push",

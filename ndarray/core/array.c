@@ -19,6 +19,7 @@ static bool is_first(const tarry_array *array) {
 static inline void init(tarry_array *array, tarry__chunk *chunk, tarry_dtype dtype,
                         const int64_t *shape, size_t ndim) {
     array->chunk = chunk;
+    array->variable = &chunk->variable;
     atomic_init(&array->references, 1);
     atomic_init(&array->scope_slot, 0);
     array->offset = 0;
@@ -68,19 +69,20 @@ tarry_error *tarry__array_create_twin(const tarry_array *like, tarry_array **out
     return NULL;
 }
 
-tarry_error *tarry__array_on_chunk(tarry__chunk *chunk, const tarry__layout *layout,
-                                   tarry__writability writability, tarry_array **out) {
+tarry_error *tarry__array_on_variable(tarry__variable *variable, const tarry__layout *layout,
+                                      tarry__writability writability, tarry_array **out) {
     tarry_array *view = malloc(record_size(layout->ndim));
     if (!view)
         return tarry__no_memory();
-    init(view, chunk, layout->dtype, layout->shape, layout->ndim);
+    init(view, tarry__chunk_of(variable), layout->dtype, layout->shape, layout->ndim);
+    view->variable = variable;
     view->offset = view->size > 0 ? layout->offset : 0;
     view->writability = writability;
     for (size_t axis = 0; axis < layout->ndim; axis++)
         view->shape[layout->ndim + axis] = layout->strides[axis];
     tarry__view described = tarry__array_describe(view, NULL);
     view->is_dense = tarry__view_is_dense(&described);
-    tarry__variable_retain(&chunk->variable);
+    tarry_var_retain(variable->handles);
     *out = view;
     return NULL;
 }
@@ -124,7 +126,8 @@ tarry_error *tarry__array_view(tarry_array *base, const tarry__layout *layout, t
     size_t bytes = 0;
     tarry_error *error = tarry__check_shape(layout->dtype, layout->shape, layout->ndim, &bytes);
     if (!error)
-        error = tarry__array_on_chunk(base->chunk, layout, writability_of_view(layout, base), out);
+        error = tarry__array_on_variable(base->variable, layout, writability_of_view(layout, base),
+                                         out);
     if (!error && bytes > 0)
         (*out)->offset += base->offset;
     return error;
@@ -199,14 +202,14 @@ tarry_array *tarry_array_retain(tarry_array *array) {
 void tarry_array_release(tarry_array *array) {
     if (!array)
         return;
-    tarry__variable *variable = &array->chunk->variable;
-    if (!is_first(array)) {
-        if (tarry__engine_is_forked(variable->engine) ||
-            atomic_fetch_sub_explicit(&array->references, 1, memory_order_acq_rel) != 1)
-            return;
+    tarry__variable *variable = array->variable;
+    if (is_first(array)) {
+        tarry__variable_release(variable);
+    } else if (!tarry__engine_is_forked(variable->engine) &&
+               atomic_fetch_sub_explicit(&array->references, 1, memory_order_acq_rel) == 1) {
         free(array);
+        tarry_var_release(variable->handles);
     }
-    tarry__variable_release(variable);
 }
 
 tarry_engine *tarry_array_engine(const tarry_array *array) {
@@ -302,5 +305,5 @@ uint64_t tarry_array_version(const tarry_array *array) {
 }
 
 tarry_var *tarry_array_var(tarry_array *array) {
-    return array ? &array->chunk->variable.handles[array->writability] : NULL;
+    return array ? &array->variable->handles[array->writability] : NULL;
 }

@@ -1,7 +1,8 @@
 /* Arrays: immutable descriptions of part of a chunk.
  *
  * A chunk's first array lies in the chunk's own allocation and shares its reference count. Any
- * other view has a count of its own, and holds one reference to the chunk. */
+ * other view has a count of its own, and holds one reference to the chunk, or if it is on a tile,
+ * to that tile's partition. */
 #ifndef TARRY_CORE_ARRAY_H
 #define TARRY_CORE_ARRAY_H
 
@@ -13,13 +14,14 @@
 
 struct tarry_array {
     tarry__chunk *chunk;
-    atomic_size_t references; /* unused in a chunk's first array */
-    atomic_size_t scope_slot; /* its index in the scope that owns it */
-    int64_t offset;           /* in elements */
+    tarry__variable *variable; /* that orders its uses: the chunk's, or a tile's */
+    atomic_size_t references;  /* unused in a chunk's first array */
+    atomic_size_t scope_slot;  /* its index in the scope that owns it */
+    int64_t offset;            /* in elements */
     int64_t size;
     tarry_dtype dtype;
     uint8_t ndim;
-    uint8_t writability; /* a tarry__writability: how it may be written */
+    uint8_t writability; /* a tarry__writability: how it writes that variable */
     bool is_dense;       /* its elements lie in row-major order with no gaps */
     int64_t shape[];     /* followed by the strides */
 };
@@ -36,9 +38,20 @@ tarry_error *tarry__array_create_twin(const tarry_array *like, tarry_array **out
  * the elements of `base`. Its size is checked. */
 tarry_error *tarry__array_view(tarry_array *base, const tarry__layout *layout, tarry_array **out);
 
-/* Makes a view of a chunk. The layout is valid, and its offset counts from the chunk's start. */
-tarry_error *tarry__array_on_chunk(tarry__chunk *chunk, const tarry__layout *layout,
-                                   tarry__writability writability, tarry_array **out);
+/* Makes a view on the variable of a chunk or a tile. The layout is valid, and its offset counts
+ * from the chunk's start. */
+tarry_error *tarry__array_on_variable(tarry__variable *variable, const tarry__layout *layout,
+                                      tarry__writability writability, tarry_array **out);
+
+static inline tarry_error *tarry__array_on_chunk(tarry__chunk *chunk, const tarry__layout *layout,
+                                                 tarry__writability writability,
+                                                 tarry_array **out) {
+    return tarry__array_on_variable(&chunk->variable, layout, writability, out);
+}
+
+static inline bool tarry__array_is_on_tile(const tarry_array *array) {
+    return array->variable != &array->chunk->variable;
+}
 
 /* The writability of a view of a writable chunk, judged by its layout alone. */
 tarry__writability tarry__writability_on(const tarry__chunk *chunk, const tarry__layout *layout);
@@ -74,11 +87,12 @@ static inline tarry__view tarry__array_describe(const tarry_array *array, void *
     return (tarry__view){data, array->shape, array->shape + array->ndim, array->ndim, array->dtype};
 }
 
-/* What a task asks for to use the array. Overwriting part of a chunk counts as a write. */
+/* What a task asks for to use the array. Overwriting part of a chunk or a tile counts as a write.
+ */
 static inline tarry__dep tarry__array_dep(const tarry_array *array, tarry_access access) {
     if (access == TARRY_OVERWRITE && array->writability != TARRY__WRITES_WHOLE)
         access = TARRY_WRITE;
-    return (tarry__dep){.variable = &array->chunk->variable, .access = access};
+    return (tarry__dep){.variable = array->variable, .access = access};
 }
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "engine/memory/allocator.h"
 #include "engine/system/heap.h"
+#include "ndarray/core/overlap.h"
 #include "ndarray/kernels/map/copy.h"
 
 /* It names the given inputs up to the one that does not fit, or the last three of them. */
@@ -162,28 +163,8 @@ tarry_error *tarry__call_broadcast(tarry__call *call, const tarry__view *input,
     return error;
 }
 
-/* The addresses that a view spans: from `low` up to, but not including, `high`. */
-typedef struct {
-    uintptr_t low, high;
-} span;
-
-static span span_of(const tarry__view *view) {
-    if (!tarry__is_given(view))
-        return (span){0};
-    int64_t width = (int64_t)tarry__dtype_size(view->dtype);
-    span result = {(uintptr_t)view->data, (uintptr_t)view->data + (uintptr_t)width};
-    for (size_t axis = 0; axis < view->ndim; axis++) {
-        if (view->shape[axis] == 0)
-            return (span){0};
-        int64_t reach = (view->shape[axis] - 1) * view->strides[axis] * width;
-        *(reach < 0 ? &result.low : &result.high) += (uintptr_t)reach;
-    }
-    return result;
-}
-
-static bool overlaps(const tarry__view *view, span other) {
-    span own = span_of(view);
-    return own.low < other.high && other.low < own.high;
+static bool overlaps(const tarry__view *input, const tarry__view *output) {
+    return tarry__is_given(input) && tarry__views_may_overlap(input, output);
 }
 
 static bool is_same_view(const tarry__view *a, const tarry__view *b) {
@@ -193,11 +174,10 @@ static bool is_same_view(const tarry__view *a, const tarry__view *b) {
 /* Copies the inputs that the output would run over. The first `sharing` may be its very view. */
 static tarry_error *set_inputs_apart(tarry__call *call, size_t sharing) {
     const tarry__view *inputs = call->inputs;
-    span written = span_of(call->outputs);
     tarry__view *apart = NULL;
     for (size_t i = 0; i < call->input_count; i++) {
-        if (!overlaps(&inputs[i], written) ||
-            (i < sharing && is_same_view(&inputs[i], call->outputs)))
+        if ((i < sharing && is_same_view(&inputs[i], call->outputs)) ||
+            !overlaps(&inputs[i], call->outputs))
             continue;
         if (!apart) {
             apart = tarry__call_scratch(call, call->input_count * sizeof *apart);
@@ -256,14 +236,13 @@ static tarry_error *run_update(tarry__call *call) {
 static tarry_error *run_general(tarry__call *call) {
     tarry_dtype result_dtype = call->result_dtype;
     const tarry__view *to = call->outputs;
-    span written = span_of(to);
     bool updates = call->op->flags & TARRY_OP_UPDATES;
     tarry_error *(*run)(tarry__call *) = updates ? run_update : call->rules->run;
     if (call->rules->flags & TARRY__WIDENS && tarry__dtype_kind(result_dtype) == TARRY__KIND_FLOAT)
         result_dtype = tarry_dtype_promote(result_dtype, to->dtype);
     bool direct = to->dtype == result_dtype && (updates || tarry__view_is_dense(to));
     for (size_t i = 0; direct && !updates && i < call->input_count; i++)
-        direct = !overlaps(&call->inputs[i], written);
+        direct = !overlaps(&call->inputs[i], to);
     if (direct)
         return may_write_output(call) ? run(call) : NULL;
 

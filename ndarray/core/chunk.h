@@ -47,6 +47,11 @@ typedef struct {
 /* Makes an unallocated chunk with one reference, followed by `extra` bytes that live as long. */
 tarry__chunk *tarry__chunk_create(tarry_engine *engine, size_t bytes, size_t extra);
 
+/* The chunk that a variable stands for, or for a tile of. */
+static inline tarry__chunk *tarry__chunk_of(tarry__variable *variable) {
+    return (tarry__chunk *)(variable->partition ? variable->partition->whole : variable);
+}
+
 /* The prepare hook. A write allocates, or detaches from a shared buffer. */
 tarry_error *tarry__chunk_prepare(tarry__chunk *chunk, tarry_access access);
 
@@ -85,6 +90,11 @@ void tarry__chunk_pin(tarry__chunk *chunk);
  */
 static inline bool tarry__chunk_is_pinned(const tarry__chunk *chunk) {
     return atomic_load_explicit(&chunk->pins, memory_order_acquire) > 0;
+}
+
+/* It rises before a partition's first task is pushed, and falls after the last one has ended. */
+static inline bool tarry__chunk_is_partitioned(const tarry__chunk *chunk) {
+    return atomic_load_explicit(&chunk->variable.partition_count, memory_order_relaxed) > 0;
 }
 
 static inline bool tarry__chunk_is_allocated(const tarry__chunk *chunk) {

@@ -16,13 +16,20 @@ typedef struct {
     tarry__buffer *host; /* retained, while the clone's host data is not yet its own buffer */
 } sharing;
 
+/* Writes of tiles cannot detach. A buffer that we retain can still be shared, since partitioning
+ * has yet to leave it behind. */
+static bool has_tiles(const sharing *pair) {
+    return pair->source->buffer != pair->host && tarry__chunk_is_partitioned(pair->source);
+}
+
 /* Tells whether the source could be shared. */
 static bool share(void *data) {
     const sharing *pair = data;
-    if (tarry__chunk_is_pinned(pair->source))
+    if (tarry__chunk_is_pinned(pair->source) || has_tiles(pair))
         return false;
-    if (pair->source->buffer)
-        tarry__chunk_adopt(pair->clone, tarry__buffer_retain(pair->source->buffer));
+    if (!pair->source->buffer)
+        return !pair->clone->buffer; /* one that was prepared for a copy lacks the zeros */
+    tarry__chunk_adopt(pair->clone, tarry__buffer_retain(pair->source->buffer));
     return true;
 }
 
@@ -31,14 +38,15 @@ static bool share_host_data(void *data) {
     const sharing *pair = data;
     if (!share(data))
         return false;
-    if (pair->source->host.version == tarry__variable_version(&pair->source->variable)) {
+    if (tarry__host_data_is_current(pair->source)) {
         pair->clone->host = pair->source->host;
         pair->clone->host.version = 1;
     }
     return true;
 }
 
-/* Foreign code may write a pinned buffer behind the gate's back, so that has to be copied now. */
+/* Foreign code and tiles may write a buffer behind the gate's back, so that has to be copied now.
+ */
 static tarry_error *run(tarry_task *task, void *data) {
     const sharing *pair = data;
     if (share(data))
@@ -65,9 +73,10 @@ static void destroy(void *data) {
 
 /* Nobody else has seen the clone. Its first write is the sharing. */
 static tarry_error *queue_sharing(tarry_engine *engine, sharing pair) {
+    const bool may_share = !tarry__chunk_is_partitioned(pair.source);
     tarry__dep deps[] = {
-        {&pair.clone->variable, TARRY_OVERWRITE, .unprepared = true, .is_first = true},
-        {&pair.source->variable, TARRY_READ, .unprepared = true}};
+        {&pair.clone->variable, TARRY_OVERWRITE, .unprepared = may_share, .is_first = true},
+        {&pair.source->variable, TARRY_READ, .unprepared = may_share}};
     size_t count = tarry__deps_merge(deps, 2);
     if (engine->pressure.memory_limit) {
         atomic_store_explicit(&pair.clone->may_detach, true, memory_order_relaxed);

@@ -21,7 +21,7 @@ void tarry__host_data_forget(tarry__chunk *chunk, const tarry__buffer *buffer) {
 tarry__host_data tarry__host_data_get(tarry__chunk *chunk) {
     tarry__host_data host = {0};
     tarry__lock_acquire(&chunk->variable.lock);
-    if (chunk->host.version == tarry__variable_version(&chunk->variable))
+    if (tarry__host_data_is_current(chunk))
         host = chunk->host;
     tarry__buffer_retain(host.buffer);
     tarry__lock_release(&chunk->variable.lock);

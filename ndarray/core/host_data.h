@@ -21,6 +21,13 @@ static inline void tarry__host_data_note_new(tarry__chunk *chunk) {
 /* For a queued write that ends without having handed that buffer to the chunk. */
 void tarry__host_data_forget(tarry__chunk *chunk, const tarry__buffer *buffer);
 
+/* Under the lock: whether `host` still holds. Retaining a buffer would not keep a tile from writing
+ * it, and the end of a partition depends on timing, so a partition rules host data out for good. */
+static inline bool tarry__host_data_is_current(const tarry__chunk *chunk) {
+    return chunk->host.version == tarry__variable_version(&chunk->variable) &&
+           !chunk->variable.was_partitioned;
+}
+
 /* The chunk's host data, whose buffer is NULL if there is none. The caller releases the buffer, and
  * until then a write to the chunk leaves it as it is. */
 tarry__host_data tarry__host_data_get(tarry__chunk *chunk);

@@ -9,8 +9,10 @@
 tarry_error *tarry__array_clone(tarry_array *array, tarry_array **out) {
     tarry_engine *engine = tarry__array_engine(array);
     size_t bytes = tarry__array_bytes(array);
-    /* Sharing would keep the whole chunk alive for a small view, and copy all of it at a write. */
-    if (array->writability == TARRY__WRITES_NOTHING || bytes < array->chunk->variable.bytes / 2) {
+    /* Sharing would keep the whole chunk alive for a small view, and copy all of it at a write. For
+     * a tile it would also wait for the others. */
+    if (array->writability == TARRY__WRITES_NOTHING || tarry__array_is_on_tile(array) ||
+        bytes < array->chunk->variable.bytes / 2) {
         tarry_error *error = tarry__array_copy_new(array, out);
         if (!error)
             atomic_fetch_add_explicit(&engine->cow_copied_bytes, bytes, memory_order_relaxed);

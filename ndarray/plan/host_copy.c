@@ -30,8 +30,7 @@ static bool is_current(void *data) {
     for (size_t i = 0; i < copy->source_count; i++) {
         const tarry__chunk *chunk = copy->sources[i].chunk;
         const tarry__buffer *buffer = copy->sources[i].buffer;
-        if (buffer && (chunk->host.buffer != buffer ||
-                       chunk->host.version != tarry__variable_version(&chunk->variable)))
+        if (buffer && (chunk->host.buffer != buffer || !tarry__host_data_is_current(chunk)))
             return false;
     }
     return !tarry__chunk_is_pinned(copy->output);

@@ -30,11 +30,11 @@ static tarry_error *run(tarry__call *call, const tarry__team *team) {
  */
 static inline bool prepare_in_the_call(const tarry__call *call, bool writes) {
     for (size_t i = 0; i < call->dep_count; i++) {
-        tarry__chunk *chunk = (tarry__chunk *)call->deps[i].variable;
+        tarry__chunk *chunk = tarry__chunk_of(call->deps[i].variable);
         tarry_access access = call->deps[i].access;
         if ((access != TARRY_READ) != writes || tarry__chunk_is_ready(chunk, access))
             continue;
-        if (chunk->variable.bytes > INLINE_PREPARED_BYTES)
+        if (chunk->variable.bytes > INLINE_PREPARED_BYTES || call->deps[i].variable->partition)
             return false;
         tarry_error *error = tarry__chunk_prepare(chunk, access);
         if (error) {

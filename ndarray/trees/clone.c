@@ -19,10 +19,12 @@ static tarry_error *clone_view(void *chunks, tarry_array *array, tarry_array **o
     tarry__layout layout;
     tarry__array_layout(array, &layout);
     layout.offset = array->offset;
-    /* The clone of read-only memory is not read-only, though that of a broadcast view is. */
-    tarry__writability writability = array->writability == TARRY__WRITES_NOTHING
-                                         ? tarry__writability_on(*chunk, &layout)
-                                         : array->writability;
+    /* The clone of read-only memory is not read-only, though that of a broadcast view is. That of a
+     * tile is a plain view. */
+    tarry__writability writability =
+        array->writability == TARRY__WRITES_NOTHING || tarry__array_is_on_tile(array)
+            ? tarry__writability_on(*chunk, &layout)
+            : array->writability;
     tarry_error *error = tarry__array_on_chunk(*chunk, &layout, writability, out);
     tarry_array_release(twin);
     return error;

@@ -13,6 +13,7 @@ tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/host_data_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/initialise_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/mapping_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/print/print_test.c
+tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/overlap_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/recover_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/task_data_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/view_test.c

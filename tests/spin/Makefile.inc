@@ -9,4 +9,5 @@ EXTRA_DIST += tests/spin/model.sh
 EXTRA_DIST += tests/spin/loops.pml
 EXTRA_DIST += tests/spin/promise.pml
 EXTRA_DIST += tests/spin/queues.pml
+EXTRA_DIST += tests/spin/tiles.pml
 EXTRA_DIST += tests/spin/workers.pml

@@ -51,6 +51,13 @@ run_test breaks prompt_grants queues HOLD WITHDRAWAL_GRANTS_NOTHING
 run_test breaks barrier_waits queues HOLD BARRIER TASKS=2 WATCHER_COUNTS_LATER_WRITES
 run_test breaks runs_once queues CANCEL CANCEL_WITHOUT_PIN
 
+run_test holds tiles WITHDRAW
+run_test holds tiles BARRIER TASKS=3
+run_test breaks exclusion tiles PARTITIONS_SHARE TASKS=2
+run_test breaks fifo_order tiles TILE_READS_PASS_ANY_WRITE
+run_test breaks prompt_grants tiles TILE_READS_WAIT_IN_LINE
+run_test breaks barrier_waits tiles BARRIER TASKS=2 WATCHER_COUNTS_OWN_TILES
+
 run_test holds allocation
 run_test breaks single_allocation allocation UNORDERED_ALLOCATION
 run_test breaks callers_values_win allocation UNORDERED_STORE

@@ -46,7 +46,7 @@ hidden byte each, mine, other;
 /* A tarry__wakeups is a mask: one bit for each task, and this one for the watcher. */
 #define WATCHER_BIT (1 << RECORDS)
 
-/* tarry__variable_admits */
+/* tarry__variable_count_conflicts, which has to be 0 */
 #ifdef READS_OVERTAKE
 #define ADMITS(variable, write) (!head[variable] || (!(write) && !WRITES(head[variable])))
 #else
@@ -90,8 +90,8 @@ inline unblock(task, count) {
 #define SHARES(claim) (!WRITES(claim) && !WRITES(previous[claim]))
 #endif
 
-/* grant_waiting */
-inline grant_waiting(variable) {
+/* grant_front */
+inline grant_front(variable) {
     do
     :: other = first_waiting[variable];
        if
@@ -143,7 +143,7 @@ inline leave(variable) {
 #ifdef WITHDRAWAL_GRANTS_NOTHING
     :: state[mine] == WAITING
 #endif
-    :: else -> grant_waiting(variable)
+    :: else -> grant_front(variable)
     fi;
     other = first_waiting[variable];
     require(prompt_grants, !other || IS_HELD_UP(other, variable));
