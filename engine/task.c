@@ -75,6 +75,11 @@ static tarry_error *prepare_some(tarry_task *task, bool overwrites, bool *may_wa
 
 /* Preparing to overwrite may discard a value, and therefore comes last. */
 static tarry_error *prepare(tarry_task *task, bool *may_wait) {
+    uint32_t plain = 0;
+    while (plain < task->claim_count && !task->claims[plain].variable->hooks)
+        plain++;
+    if (plain == task->claim_count)
+        return NULL;
     tarry_error *error = prepare_some(task, false, may_wait);
     return error ? error : prepare_some(task, true, may_wait);
 }

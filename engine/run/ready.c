@@ -65,3 +65,13 @@ tarry_task *tarry__ready_take(tarry__ready *ready) {
     ready->heap = meld_all(ready, root->child);
     return root;
 }
+
+static uint64_t threshold_of(const tarry_task *task) {
+    return !task || task->priority < 0 ? UINT64_MAX : task->priority == 0 ? task->sequence : 0;
+}
+
+uint64_t tarry__ready_threshold(const tarry__ready *ready) {
+    uint64_t listed = threshold_of(tarry__task_at(ready->in_order.first));
+    uint64_t heaped = threshold_of(ready->heap);
+    return ready->shuffle ? 0 : listed < heaped ? listed : heaped;
+}

@@ -19,6 +19,9 @@ void tarry__ready_add(tarry__ready *ready, tarry_task *task);
 /* Gives NULL when the queue is empty. */
 tarry_task *tarry__ready_take(tarry__ready *ready);
 
+/* A task of priority 0 or more goes before all in the queue if its sequence is below this. */
+uint64_t tarry__ready_threshold(const tarry__ready *ready);
+
 static inline bool tarry__ready_is_empty(const tarry__ready *ready) {
     return tarry__list_is_empty(&ready->in_order) && !ready->heap;
 }

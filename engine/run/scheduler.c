@@ -38,6 +38,7 @@ static void unlock(tarry__scheduler *scheduler) {
         else
             atomic_store_explicit(&scheduler->has_tasks, false, memory_order_relaxed);
     }
+    atomic_store_explicit(&scheduler->threshold, tarry__ready_threshold(&scheduler->ready), memory_order_relaxed);
     tarry__lock_release(&scheduler->lock);
     if (has_tasks || lacks_timekeeper(scheduler))
         tarry__workers_recruit(&scheduler->workers, 1);
@@ -121,14 +122,15 @@ static tarry_task *take(tarry__scheduler *scheduler) {
 }
 
 /* Whether the one task that a worker has made ready is what the lock would give it anyway. */
-static bool has_no_rival(const tarry__scheduler *scheduler) {
-    return !peek(&scheduler->has_tasks) && !peek(&scheduler->has_starved) &&
+static bool has_no_rival(const tarry__scheduler *scheduler, const tarry_task *task) {
+    bool is_first = !peek(&scheduler->has_tasks) || (task->priority >= 0 && task->sequence < atomic_load_explicit(&scheduler->threshold, memory_order_relaxed));
+    return is_first && !peek(&scheduler->has_starved) &&
            !peek(&scheduler->is_halted) && !tarry__scheduler_has_held(scheduler);
 }
 
 tarry_task *tarry__scheduler_exchange(tarry__scheduler *scheduler, tarry__list ready,
                                       bool *is_last) {
-    if (ready.first && ready.first == ready.last && has_no_rival(scheduler))
+    if (ready.first && ready.first == ready.last && has_no_rival(scheduler, tarry__task_at(ready.first)))
         return tarry__task_at(ready.first);
     tarry__lock_acquire(&scheduler->lock);
     hand_in(scheduler, ready, scheduler->busy - 1);

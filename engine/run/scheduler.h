@@ -17,6 +17,7 @@ typedef struct {
     uint32_t pushers;   /* among the busy: host threads that run a brief task of their own */
     uint32_t elsewhere; /* deferred tasks that count as running */
     tarry__ready ready;
+    atomic_uint_fast64_t threshold; /* that of `ready`, to be read without the lock */
 
     /* These change under the lock, and are read without it. */
     alignas(TARRY__CACHE_LINE) atomic_bool has_tasks;
