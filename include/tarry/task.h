@@ -58,7 +58,8 @@ TARRY_API void tarry_var_release(tarry_var *var);
  * variables; when the push fails, it does not run.
  *
  * The call blocks while too many tasks or bytes are pending and some task is running or ready,
- * unless it comes from a task or the engine has TARRY_ENGINE_NONBLOCKING. */
+ * unless it comes from a task or the engine has TARRY_ENGINE_NONBLOCKING. A task on little memory
+ * passes the limit on bytes, and one with a priority above 0 has twice both limits. */
 TARRY_API tarry_error *tarry_push(tarry_engine *engine, tarry_task_fn fn, void *data,
                                   const tarry_dep *deps, size_t dep_count,
                                   const tarry_push_options *options);

@@ -4,6 +4,9 @@
 
 #include "engine/engine.h"
 
+/* Filling this much inside a call costs about as much as handing the job to a worker. */
+#define TARRY__INLINE_BYTES ((size_t)16 << 10)
+
 typedef struct tarry__buffer {
     atomic_size_t references;
     tarry_engine *engine; /* borrowed: a chunk or a pending task keeps it alive */

@@ -119,6 +119,12 @@ static tarry_error *stage(tarry_array *array, const void *bytes, size_t size,
     return error ? error : tarry__synchronous_wait(array->chunk);
 }
 
+/* Also gives the version from before the hold. */
+static tarry_task *try_hold(tarry__dep dep, uint64_t *version) {
+    *version = tarry__variable_version(dep.variable);
+    return tarry__hold_try(dep, "a write");
+}
+
 tarry_error *tarry_array_write(tarry_array *array, const void *bytes, size_t size) {
     tarry_error *error = tarry__array_check(array, __func__);
     if (!error)
@@ -129,22 +135,23 @@ tarry_error *tarry_array_write(tarry_array *array, const void *bytes, size_t siz
     if (error)
         return error;
 
-    /* Back-pressure comes first, since either way takes memory before it returns. */
+    /* Back-pressure comes first unless it is small, since either way takes memory in the call. */
     tarry__dep dep = tarry__array_dep(array, TARRY_OVERWRITE);
     tarry_engine *engine = tarry__array_engine(array);
-    error = tarry__room_await(engine, &(tarry__demand){&dep, 1, .extra_bytes = 0});
+    tarry__demand demand = {&dep, 1, .priority = tarry__queuing_priority};
+    uint64_t version = 0;
+    tarry_task *hold = NULL;
+    if (dep.variable->bytes <= TARRY__INLINE_BYTES && tarry__has_spare_memory(engine))
+        hold = try_hold(dep, &version);
+    if (!hold && !(error = tarry__room_await(engine, &demand)))
+        hold = try_hold(dep, &version);
+    /* Staging needs room of its own. While we wait for that, the chunk may come free. */
+    demand.extra_bytes = size;
+    if (!hold && !error && engine->pressure.memory_limit &&
+        !(error = tarry__room_await(engine, &demand)))
+        hold = try_hold(dep, &version);
     if (error)
         return error;
-    uint64_t version = tarry__variable_version(dep.variable);
-    tarry_task *hold = tarry__hold_try(dep, "a write");
-    if (!hold && engine->pressure.memory_limit) {
-        /* Staging needs room of its own. While we wait for that, the chunk may come free. */
-        error = tarry__room_await(engine, &(tarry__demand){&dep, 1, .extra_bytes = size});
-        if (error)
-            return error;
-        version = tarry__variable_version(dep.variable);
-        hold = tarry__hold_try(dep, "a write");
-    }
     if (!hold)
         return stage(array, bytes, size, __func__);
     tarry__view to = tarry__array_describe(array, tarry__array_data(array));
