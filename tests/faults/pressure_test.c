@@ -84,3 +84,28 @@ TEST(an_interrupted_push_queues_nothing) {
         ASSERT_ERROR(error, TARRY_ERR_TASK, "blocked");
     tarry_engine_release(engine);
 }
+
+static tarry_error *refuse_while_armed(void *is_armed) {
+    return *(bool *)is_armed ? tarry_error_create(TARRY_ERR_TASK, "it blocked") : NULL;
+}
+
+/* Both limits are reached, by work that has nothing to do with the small array. */
+TEST(small_work_inside_the_call_does_not_wait_for_room) {
+    tarry_engine *engine = ENGINE(.workers = 1, .max_pending_bytes = MIB, .max_pending_tasks = 2);
+    tarry_array *large = ready_vector(engine), *small = lazy_vector(engine, 32);
+    test_gate gate;
+    bool is_armed = true;
+    PUSH_GATE(&gate, engine, .deps = {WRITES(tarry_array_var(large))});
+    queue_sums(large, 1);
+    ASSERT_OK(tarry_engine_set_interrupt(engine, refuse_while_armed, &is_armed));
+    ASSERT_ERROR(write_all(large, 1), TARRY_ERR_TASK, "it blocked");
+    ASSERT_OK(write_all(small, 2));
+    tarry_array *sum = sum_of(small, small);
+    assert_all(sum, 4);
+    is_armed = false;
+    test_gate_open(&gate);
+    tarry_array_release(sum);
+    tarry_array_release(small);
+    tarry_array_release(large);
+    test_engine_finish(engine);
+}
