@@ -45,17 +45,25 @@ static bool judge(tarry__channel *channel, size_t count) {
     return !verdict;
 }
 
+tarry__message_tag tarry__channel_awaited_tag(const tarry__channel *channel) {
+    if (channel->vote)
+        return TARRY__TAG_BALLOT;
+    return channel->kind == TARRY__SEND ? TARRY__TAG_RECEIVERS_CARD : TARRY__TAG_SENDERS_CARD;
+}
+
 static tarry_error *swap_cards(tarry__channel *channel) {
-    const bool sends = channel->kind == TARRY__SEND;
     const tarry__ranks *ranks = channel->ranks;
+    const int others = (int)tarry__channel_awaited_tag(channel);
+    const int own =
+        channel->kind == TARRY__SEND ? TARRY__TAG_SENDERS_CARD : TARRY__TAG_RECEIVERS_CARD;
     channel->cards[0] = tarry__exchange_card(channel->exchange, ranks->rank);
     channel->moved = 0;
-    int status = MPI_Irecv(&channel->cards[1], sizeof(tarry__card), MPI_BYTE, channel->rank,
-                           sends ? TARRY__TAG_RECEIVERS_CARD : TARRY__TAG_SENDERS_CARD,
+    ranks->counts[channel->rank].sent[own]++;
+    ranks->counts[channel->rank].asked[others]++;
+    int status = MPI_Irecv(&channel->cards[1], sizeof(tarry__card), MPI_BYTE, channel->rank, others,
                            ranks->communicator, &channel->requests[0]);
     if (status == MPI_SUCCESS)
-        status = MPI_Isend(&channel->cards[0], sizeof(tarry__card), MPI_BYTE, channel->rank,
-                           sends ? TARRY__TAG_SENDERS_CARD : TARRY__TAG_RECEIVERS_CARD,
+        status = MPI_Isend(&channel->cards[0], sizeof(tarry__card), MPI_BYTE, channel->rank, own,
                            ranks->communicator, &channel->requests[1]);
     return tarry__mpi_error(status);
 }

@@ -49,6 +49,7 @@ bool tarry__channel_advance(tarry__channel *channel);
 
 /* The rank that it waits for, and which may not even have made its call. -1 if there is none. */
 int tarry__channel_awaited(const tarry__channel *channel);
+tarry__message_tag tarry__channel_awaited_tag(const tarry__channel *channel);
 
 /* Makes a decided channel idle, and gives what the task of its exchange ends with. */
 tarry_error *tarry__channel_finish(tarry__channel *channel);

@@ -29,7 +29,7 @@ typedef struct {
     tarry__server *server;
     tarry__list busy;
     uint64_t last_progress, next_review;
-    bool is_silent; /* it has told no rank that it waits for it */
+    bool has_reported_all; /* none of its reports is on its way */
 } rounds;
 
 static size_t channel_count(const tarry__server *server) {
@@ -42,7 +42,9 @@ tarry_error *tarry__server_init(tarry__server *server, tarry_engine *engine, tar
     uv_mutex_init(&server->mutex);
     uv_cond_init(&server->news);
     server->channels = calloc(1 + 2 * (size_t)ranks.size, sizeof *server->channels);
-    bool has_memory = server->channels && tarry__waiters_init(&server->waiters, &server->ranks);
+    server->ranks.counts = calloc((size_t)ranks.size, sizeof *ranks.counts);
+    bool has_memory = server->channels && server->ranks.counts &&
+                      tarry__waiters_init(&server->waiters, &server->ranks);
     for (size_t i = 0; has_memory && i < channel_count(server); i++) {
         tarry__served_channel *served = &server->channels[i];
         tarry_error *error = tarry_var_create(engine, &served->order);
@@ -61,6 +63,7 @@ void tarry__server_destroy(tarry__server *server) {
         tarry__channel_destroy(&server->channels[i].channel);
     }
     free(server->channels);
+    free(server->ranks.counts);
     tarry__waiters_destroy(&server->waiters);
     uv_cond_destroy(&server->news);
     uv_mutex_destroy(&server->mutex);
@@ -177,9 +180,9 @@ static bool poll_channels(rounds *self) {
     TARRY__EACH (tarry__served_channel, served, &self->busy, link) {
         tarry__channel *channel = &served->channel;
         if (tarry__channel_advance(channel)) {
-            /* A report that is out of date must not stand. */
-            if (self->next_review > served->waiting_since + PATIENCE)
-                self->next_review = 0;
+            /* It may have stopped counting as running. */
+            if (channel->exchange)
+                tarry_task_count_as_running(channel->exchange->task, true);
             served->waiting_since = self->last_progress = uv_hrtime();
             if (channel->stage == TARRY__CHANNEL_VOTED)
                 tarry__channel_advance(channel);
@@ -207,7 +210,7 @@ static void review_waits(rounds *self) {
     if (now < self->next_review)
         return;
     self->next_review = now + LONGEST_PAUSE;
-    bool is_needed = !self->is_silent;
+    bool is_needed = !self->has_reported_all;
     TARRY__EACH (tarry__served_channel, served, &self->busy, link)
         is_needed |= overdue_rank(served, now) >= 0;
     if (!is_needed)
@@ -218,12 +221,13 @@ static void review_waits(rounds *self) {
     TARRY__EACH (tarry__served_channel, served, &self->busy, link) {
         const int rank = overdue_rank(served, now);
         if (rank >= 0)
-            waiters->correspondents[rank].is_awaited = true;
+            waiters->correspondents[rank].is_awaited[tarry__channel_awaited_tag(&served->channel)] =
+                true;
         if (served->channel.exchange)
             tarry_task_count_as_running(served->channel.exchange->task,
                                         rank < 0 || !tarry__waiters_include(waiters, &set, rank));
     }
-    self->is_silent = tarry__waiters_tell(waiters, &set);
+    self->has_reported_all = tarry__waiters_tell(waiters, &set);
 }
 
 /* Under the mutex, which it lets go of meanwhile. */
@@ -246,7 +250,7 @@ static void serve(rounds *self) {
         tarry__list work = {0};
         uv_mutex_lock(&server->mutex);
         const bool is_over = find_work(server, &work);
-        const bool is_idle = tarry__list_is_empty(&self->busy) && self->is_silent;
+        const bool is_idle = tarry__list_is_empty(&self->busy) && self->has_reported_all;
         if (tarry__list_is_empty(&work) && !is_idle)
             pause_between_polls(self, is_moving);
         else if (tarry__list_is_empty(&work) && !is_over)
@@ -273,7 +277,7 @@ bool tarry__server_run(tarry__server *server) {
     uv_mutex_unlock(&server->mutex);
     if (!is_open)
         return false;
-    rounds self = {server, .is_silent = true};
+    rounds self = {server, .has_reported_all = true};
     serve(&self);
     while (!tarry__waiters_close(&server->waiters)) {
         uv_mutex_lock(&server->mutex);

@@ -41,6 +41,8 @@ static int start_round(tarry__vote *vote, const tarry__ranks *ranks) {
     vote->awaited = with.receives ? with.partner : -1;
     if (with.partner < 0)
         return MPI_SUCCESS;
+    ranks->counts[with.partner].sent[TARRY__TAG_BALLOT] += with.sends;
+    ranks->counts[with.partner].asked[TARRY__TAG_BALLOT] += with.receives;
     const int length = length_of(vote->own), head = length < HEAD_BYTES ? length : HEAD_BYTES;
     int status = MPI_SUCCESS;
     vote->requests[0] = vote->requests[1] = vote->requests[2] = MPI_REQUEST_NULL;

@@ -62,7 +62,7 @@ static bool receive_reports(tarry__waiters *waiters) {
             MPI_Iprobe(MPI_ANY_SOURCE, TARRY__TAG_WAITERS, communicator, &has_come, &found);
         if (status == MPI_SUCCESS && has_come)
             status = MPI_Recv(&waiters->correspondents[found.MPI_SOURCE].heard,
-                              sizeof(tarry__process_set), MPI_BYTE, found.MPI_SOURCE,
+                              sizeof(tarry__wait_report), MPI_BYTE, found.MPI_SOURCE,
                               TARRY__TAG_WAITERS, communicator, MPI_STATUS_IGNORE);
         if (status != MPI_SUCCESS || !has_come)
             return status == MPI_SUCCESS;
@@ -78,6 +78,15 @@ static uint64_t bit_of(const tarry__waiters *waiters, int rank) {
     return UINT64_C(1) << waiters->world_ranks[rank] % 64;
 }
 
+/* Under the lock. */
+static bool still_waits(const tarry__waiters *waiters, int rank) {
+    bool waits = false;
+    for (int tag = 0; tag < TARRY__OPENING_TAGS; tag++)
+        waits |= waiters->correspondents[rank].heard.awaited[tag] >
+                 waiters->ranks->counts[rank].sent[tag];
+    return waits;
+}
+
 tarry__process_set tarry__waiters_listen(const tarry__waiters *waiters) {
     tarry__process_set set = {0};
     set.words[word_of(waiters, waiters->ranks->rank)] = bit_of(waiters, waiters->ranks->rank);
@@ -85,8 +94,10 @@ tarry__process_set tarry__waiters_listen(const tarry__waiters *waiters) {
     TARRY__EACH (tarry__waiters, each, &process.open, link) {
         receive_reports(each);
         for (int rank = 0; each->received > 0 && rank < each->ranks->size; rank++) {
+            if (!still_waits(each, rank))
+                continue;
             for (size_t i = 0; i < SET_WORDS; i++)
-                set.words[i] |= each->correspondents[rank].heard.words[i];
+                set.words[i] |= each->correspondents[rank].heard.waiting.words[i];
         }
     }
     uv_mutex_unlock(&process.lock);
@@ -107,25 +118,38 @@ static bool has_ended(MPI_Request *request) {
     return *request == MPI_REQUEST_NULL;
 }
 
+static tarry__wait_report take_report(tarry__waiters *waiters, int rank,
+                                      const tarry__process_set *set) {
+    bool *is_awaited = waiters->correspondents[rank].is_awaited;
+    tarry__wait_report report = {0};
+    for (int tag = 0; tag < TARRY__OPENING_TAGS; tag++) {
+        if (is_awaited[tag]) {
+            report.awaited[tag] = waiters->ranks->counts[rank].asked[tag];
+            report.waiting = *set;
+        }
+        is_awaited[tag] = false;
+    }
+    return report;
+}
+
 bool tarry__waiters_tell(tarry__waiters *waiters, const tarry__process_set *set) {
-    static const tarry__process_set nobody;
-    bool is_silent = true;
+    static const tarry__wait_report none;
+    bool is_done = true;
     for (int rank = 0; rank < waiters->ranks->size; rank++) {
         tarry__correspondent *other = &waiters->correspondents[rank];
-        const tarry__process_set *report = other->is_awaited ? set : &nobody;
-        if (has_ended(&other->request) && memcmp(&other->told, report, sizeof *report) != 0) {
-            other->told = *report;
-            if (MPI_Isend(&other->told, sizeof *report, MPI_BYTE, rank, TARRY__TAG_WAITERS,
+        const tarry__wait_report report = take_report(waiters, rank, set);
+        if (has_ended(&other->request) && memcmp(&report, &none, sizeof report) != 0 &&
+            memcmp(&report, &other->told, sizeof report) != 0) {
+            other->told = report;
+            if (MPI_Isend(&other->told, sizeof report, MPI_BYTE, rank, TARRY__TAG_WAITERS,
                           waiters->ranks->communicator, &other->request) == MPI_SUCCESS)
                 waiters->sent[rank]++;
             else
                 other->request = MPI_REQUEST_NULL;
         }
-        is_silent &=
-            has_ended(&other->request) && memcmp(&other->told, &nobody, sizeof nobody) == 0;
-        other->is_awaited = false;
+        is_done &= has_ended(&other->request);
     }
-    return is_silent;
+    return is_done;
 }
 
 /* A report that was left behind could turn up in a later communicator. */

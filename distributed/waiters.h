@@ -19,12 +19,19 @@ typedef struct {
     uint64_t words[16];
 } tarry__process_set;
 
+/* It names the messages that its sender waits for, by their counts. So it lapses as soon as those
+ * have been sent, however long its sender takes to notice. It is sent as bytes. */
+typedef struct {
+    uint64_t awaited[TARRY__OPENING_TAGS]; /* 0 for none */
+    tarry__process_set waiting;
+} tarry__wait_report;
+
 /* What a communicator knows of one rank. */
 typedef struct {
-    tarry__process_set heard; /* its last report; under the process's lock */
-    tarry__process_set told;  /* the last report to it */
-    MPI_Request request;      /* which sends that */
-    bool is_awaited;          /* the caller sets this for each tarry__waiters_tell */
+    tarry__wait_report heard;             /* its last report; under the process's lock */
+    tarry__wait_report told;              /* the last report to it */
+    MPI_Request request;                  /* which sends that */
+    bool is_awaited[TARRY__OPENING_TAGS]; /* the caller sets these for each tarry__waiters_tell */
 } tarry__correspondent;
 
 /* One communicator's part. Unless it says otherwise, a function is for that one's thread alone. */
@@ -52,8 +59,8 @@ tarry__process_set tarry__waiters_listen(const tarry__waiters *waiters);
 
 bool tarry__waiters_include(const tarry__waiters *waiters, const tarry__process_set *set, int rank);
 
-/* Reports the set to the ranks that are awaited, and takes back what it has told the others. Gives
- * true if no report is left standing or on its way. */
+/* Reports the set to the ranks that are awaited, if it is news. Gives true unless a report is still
+ * on its way. */
 bool tarry__waiters_tell(tarry__waiters *waiters, const tarry__process_set *set);
 
 /* Poll this after the last report, until it gives true. All the ranks' reports have then come in.

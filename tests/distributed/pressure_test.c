@@ -167,7 +167,7 @@ TEST_LOOP(back_pressure_gives_way_to_ranks_that_wait_in_a_circle,
     with_limits((tarry_engine_options){.max_pending_tasks = LIMIT}, circles[_i]);
 }
 
-/* The reports of the circle have been taken back. */
+/* The reports of the circle have lapsed. */
 static void run_ahead_after_a_circle(void) {
     send_round_a_ring();
     ASSERT_OK(tarry_wait_all(engine, TARRY_FOREVER));
