@@ -9,6 +9,10 @@ EXTRA_PROGRAMS += bench/scheduler/tarry
 bench_scheduler_tarry_SOURCES = bench/scheduler/tarry.c bench/scheduler/patterns.c bench/scheduler/runtime.h \
     bench/scheduler/work.c bench/scheduler/work.h
 
+EXTRA_PROGRAMS += bench/cholesky/tarry
+bench_cholesky_tarry_SOURCES = bench/cholesky/tarry.c bench/cholesky/measure.c bench/cholesky/runtime.h
+bench_cholesky_tarry_SOURCES += examples/tile_kernels.c
+
 EXTRA_PROGRAMS += bench/tensor/tarry
 bench_tensor_tarry_SOURCES = bench/tensor/measure.c bench/tensor/work.c bench/tensor/work.h
 bench_tensor_tarry_SOURCES += bench/tensor/training.c bench/tensor/training.h
@@ -24,6 +28,8 @@ EXTRA_PROGRAMS += bench/allreduce
 bench_allreduce_LDADD = $(mpi_program_libs)
 bench_allreduce_SOURCES = bench/allreduce.c bench/bench.h bench/check.h
 
+EXTRA_DIST += bench/cholesky/peers/openmp.c
+EXTRA_DIST += bench/cholesky/peers/starpu.c
 EXTRA_DIST += bench/runner/__main__.py
 EXTRA_DIST += bench/runner/chart.py
 EXTRA_DIST += bench/runner/report.py
@@ -43,7 +49,9 @@ EXTRA_DIST += bench/tensor/training.py
 PEERS = $(abs_top_srcdir)/build/peers
 MODELS = $(PEERS)/models
 peer_driver = bench/scheduler/patterns.$(OBJEXT) bench/scheduler/work.$(OBJEXT)
-peer_flags = -O2 -pthread -D_GNU_SOURCE -I$(top_srcdir) -o $@ $(peer_driver) $(JEMALLOC_PROGRAM_LIBS)
+any_peer_flags = -O2 -pthread -D_GNU_SOURCE -I$(top_srcdir) -o $@ $(JEMALLOC_PROGRAM_LIBS)
+peer_flags = $(peer_driver) $(any_peer_flags)
+starpu_flags = `$(PKG_CONFIG) --silence-errors --cflags --libs starpu-1.4 || $(PKG_CONFIG) --cflags --libs starpu-1.3`
 peer_sources = $(top_srcdir)/bench/scheduler/peers
 
 bench/scheduler/libgomp: $(peer_sources)/openmp.c $(peer_driver)
@@ -51,13 +59,24 @@ bench/scheduler/libgomp: $(peer_sources)/openmp.c $(peer_driver)
 bench/scheduler/libomp: $(peer_sources)/openmp.c $(peer_driver)
 	clang -fopenmp=libomp $(peer_sources)/openmp.c $(peer_flags)
 bench/scheduler/starpu: $(peer_sources)/starpu.c $(peer_driver)
-	$(CC) $(peer_sources)/starpu.c $(peer_flags) \
-	    `$(PKG_CONFIG) --silence-errors --cflags --libs starpu-1.4 || $(PKG_CONFIG) --cflags --libs starpu-1.3`
+	$(CC) $(peer_sources)/starpu.c $(peer_flags) $(starpu_flags)
 bench/scheduler/taskflow: $(peer_sources)/taskflow.cpp $(peer_driver)
 	c++ -std=c++20 -DNDEBUG -idirafter $(PEERS)/conda/include $(peer_sources)/taskflow.cpp $(peer_flags)
 bench/scheduler/mxnet: $(peer_sources)/mxnet.c $(peer_driver)
 	$(CC) -isystem $(PEERS)/mxnet/mxnet/include $(peer_sources)/mxnet.c $(peer_flags) \
 	    -L$(PEERS)/mxnet/mxnet -Wl,-rpath,$(PEERS)/mxnet/mxnet -lmxnet
+
+## All sides of the Cholesky benchmark link the same object for the tile kernels.
+cholesky_driver = bench/cholesky/measure.$(OBJEXT) examples/tile_kernels.$(OBJEXT)
+cholesky_flags = $(cholesky_driver) $(any_peer_flags) -lm
+cholesky_sources = $(top_srcdir)/bench/cholesky/peers
+
+bench/cholesky/libgomp: $(cholesky_sources)/openmp.c $(cholesky_driver)
+	gcc -fopenmp $(cholesky_sources)/openmp.c $(cholesky_flags)
+bench/cholesky/libomp: $(cholesky_sources)/openmp.c $(cholesky_driver)
+	clang -fopenmp=libomp $(cholesky_sources)/openmp.c $(cholesky_flags)
+bench/cholesky/starpu: $(cholesky_sources)/starpu.c $(cholesky_driver)
+	$(CC) $(cholesky_sources)/starpu.c $(cholesky_flags) $(starpu_flags)
 
 ## The package is built apart from any other, which may hold another build folder's library.
 python_binding = $(top_srcdir)/bindings/python
@@ -72,6 +91,7 @@ bench/python-package: libtarry.la $(python_binding)/src/* $(python_binding)/src/
 
 optional_sides = bench/scheduler/libgomp bench/scheduler/libomp bench/scheduler/starpu \
     bench/scheduler/taskflow bench/scheduler/mxnet bench/python-package
+optional_sides += bench/cholesky/libgomp bench/cholesky/libomp bench/cholesky/starpu
 CLEANFILES += $(optional_sides) bench/*.log
 
 ## Only the report goes to standard output, so that `make -s bench` can give clean JSON.
@@ -79,9 +99,9 @@ CLEANFILES += $(optional_sides) bench/*.log
 bench-programs:
 	@$(MAKE) $(AM_MAKEFLAGS) built-sources >&2
 	@$(MAKE) $(AM_MAKEFLAGS) bench/allocation bench/gradients bench/scheduler/tarry \
-	    bench/tensor/tarry bench/graph/models bench/graph/scaling >&2
+	    bench/cholesky/tarry bench/tensor/tarry bench/graph/models bench/graph/scaling >&2
 	@for side in $(optional_sides); do \
-	    log=bench/$${side##*/}.log; \
+	    log=bench/$$(echo $${side#bench/} | tr / -).log; \
 	    $(MAKE) $(AM_MAKEFLAGS) $$side >$$log 2>&1 || \
 	        { rm -f $$side; echo "Going on without $$side; $$log says why" >&2; }; \
 	done

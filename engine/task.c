@@ -41,15 +41,7 @@ static tarry_error *settle_begun(tarry_task *task, tarry_error *error) {
 
 /* Why the task should not run: the oldest mark on what it reads, or else its cancellation. */
 static tarry_error *find_incoming(const tarry_task *task) {
-    tarry_error *oldest = NULL;
-    for (uint32_t i = 0; i < task->claim_count; i++) {
-        const tarry__claim *claim = &task->claims[i];
-        if (claim->access == TARRY_OVERWRITE || tarry__claim_is_gone(claim))
-            continue;
-        tarry_error *mark = claim->variable->mark;
-        if (mark && (!oldest || mark->sequence < oldest->sequence))
-            oldest = mark;
-    }
+    tarry_error *oldest = tarry__task_find_mark(task);
     if (!oldest && atomic_load_explicit(&task->cancelled, memory_order_acquire))
         return task->cancellation;
     return oldest;

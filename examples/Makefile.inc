@@ -5,6 +5,10 @@ tested_examples =
 noinst_PROGRAMS += $(tested_examples)
 TESTS += $(tested_examples)
 
+tested_examples += examples/cholesky
+examples_cholesky_SOURCES = examples/cholesky.c examples/check.h
+examples_cholesky_SOURCES += examples/tile_kernels.c examples/tile_kernels.h
+
 tested_examples += examples/copy_then_initialise
 examples_copy_then_initialise_SOURCES = examples/copy_then_initialise.c examples/check.h
 

@@ -20,6 +20,7 @@ library_sources += ndarray/core/host_data.c
 library_sources += ndarray/core/host_data.h
 library_sources += ndarray/core/overlap.c
 library_sources += ndarray/core/overlap.h
+library_sources += ndarray/core/partition.c
 library_sources += ndarray/core/priority.c
 library_sources += ndarray/core/priority.h
 library_sources += ndarray/core/shape.c

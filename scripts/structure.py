@@ -46,7 +46,7 @@ LAYERS = {
     "ndarray/kernels/conv": "",
     "ndarray/kernels/index": "",
     "ndarray/kernels/random": "",
-    "ndarray/core": "array random scope op extend",
+    "ndarray/core": "array partition random scope op extend",
     "ndarray/print": "print",
     "ndarray/plan": "",
     "ndarray/ops": "ops",
@@ -255,7 +255,8 @@ def may_use(path: str, module: str) -> bool:
     user, used = layer_of(module_of(path)), layer_of(module)
     if user is not None:
         return used <= user if used is not None else in_library(module)
-    return is_public or in_library(path) or top_of(module) == top_of(path)
+    times_an_example = (top_of(path), top_of(module)) == ("bench", "examples")
+    return is_public or in_library(path) or top_of(module) == top_of(path) or times_an_example
 
 
 def check_order(sources: Sources, uses: list[Use]) -> Iterator[Fault]:

@@ -18,7 +18,7 @@ from rows import (
     Row,
     Speedup,
 )
-from sides import GRAPH_SIDES, MODELS, OURS
+from sides import GRAPH_SIDES, MODELS, OURS, TARRY_C, TARRY_PYTHON
 
 ANSWERS = {True: "yes", False: "NO", None: "unknown"}
 
@@ -205,12 +205,12 @@ def columns(lines: list[list[str]]) -> str:
 
 
 def peer_tables(verdicts: list[Verdict]) -> list[str]:
-    """One table of the schedulers' times, and one of the tensor libraries'."""
-    tables: dict[bool, dict[str, Verdict]] = {}
+    """Tables of the schedulers' times, of their times on tiles, and of the tensor libraries'."""
+    tables: dict[str, dict[str, Verdict]] = {}
     for each in verdicts:
         if each.tarry and not each.is_scaling and each.tarry.side not in GRAPH_SIDES:
-            is_tensor = ":" in each.tarry.work
-            tables.setdefault(is_tensor, {}).setdefault(each.name.partition(",")[0], each)
+            side = TARRY_C if each.tarry.side == TARRY_PYTHON else each.tarry.side
+            tables.setdefault(side, {}).setdefault(each.name.partition(",")[0], each)
     texts = []
     for table in tables.values():
         sides = list(dict.fromkeys(rival.side for each in table.values() for rival in each.rivals))

@@ -13,6 +13,8 @@ from sides import (
     TARRY_GRAPH,
     TARRY_ONNX,
     TARRY_PYTHON,
+    TARRY_TILES,
+    TILE_PEERS,
 )
 
 PATTERNS = ("chain", "independent", "fan", "random")
@@ -65,6 +67,14 @@ def scheduler_rows() -> list[Row]:
         *(against(name, TARRY, f"tasks=200000 {name}", SCHEDULERS, 2) for name in PATTERNS),
         against("round trip", TARRY, "tasks=50000 round-trip", ("Taskflow", "StarPU"), 3),
         against("grain", TARRY, "tasks=10000 rounds=3 grain", SCHEDULERS, 2),
+    ]
+
+
+def cholesky_rows() -> list[Row]:
+    """With large tiles all sides spend their time in the same kernels, and can only draw level."""
+    return [
+        against(f"cholesky {n} by {tile}", TARRY_TILES, f"cholesky:{n}:{tile}", TILE_PEERS, 0.95)
+        for n, tile in ((240, 4), (480, 8), (960, 16), (960, 32), (960, 96))
     ]
 
 
@@ -129,6 +139,7 @@ TRAINING_ROW = against("training step, C", TARRY_C, TRAINING, ("PyTorch",), 1.5)
 
 ROWS = [
     *scheduler_rows(),
+    *cholesky_rows(),
     *tensor_rows(TARRY_C),
     TRAINING_ROW,
     *tensor_rows(TARRY_PYTHON),

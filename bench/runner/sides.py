@@ -12,11 +12,13 @@ MEASURE = BENCH / "tensor/measure.py"
 
 TARRY, TARRY_C, TARRY_PYTHON = "Tarry", "Tarry C", "Tarry Python"
 TARRY_GRAPH, TARRY_ONNX, TARRY_FAST_MATH = "Tarry graph", "Tarry ONNX", "Tarry fast math"
+TARRY_TILES = "Tarry tiles"
 ONNX_RUNTIME = "ONNX Runtime"
-OURS = (TARRY, TARRY_C, TARRY_PYTHON, TARRY_GRAPH, TARRY_ONNX, TARRY_FAST_MATH)
+OURS = (TARRY, TARRY_TILES, TARRY_C, TARRY_PYTHON, TARRY_GRAPH, TARRY_ONNX, TARRY_FAST_MATH)
 GRAPH_SIDES = (TARRY_GRAPH, TARRY_ONNX, TARRY_FAST_MATH, ONNX_RUNTIME)
 MODELS = {"ResNet-18": "resnet18", "MobileNetV2": "mobilenetv2", "MiniLM": "minilm"}
 SCHEDULERS = ("libgomp", "libomp", "StarPU", "Taskflow", "MXNet")
+TILE_PEERS = ("libgomp tiles", "libomp tiles", "StarPU tiles")
 
 
 @dataclass
@@ -57,6 +59,9 @@ def scheduler_sides(build: Path, cores: int) -> dict[str, Side]:
     def side(name: str, settings: list[Setting], share: float = 1) -> Side:
         return Side(program(build / "bench/scheduler" / name), settings, True, share)
 
+    def cholesky(name: str, settings: list[Setting]) -> Side:
+        return Side(program(build / "bench/cholesky" / name), settings)
+
     def with_or_without_a_core_to_push(environment: dict[str, str]) -> list[Setting]:
         """Grain is an efficiency on all the cores, so it is not tried with fewer."""
         fewer = Setting(cores - 1, environment, lambda work: not work.endswith("grain"))
@@ -71,6 +76,10 @@ def scheduler_sides(build: Path, cores: int) -> dict[str, Side]:
         "StarPU": side("starpu", with_or_without_a_core_to_push(starpu), share=0.1),
         "Taskflow": side("taskflow", with_or_without_a_core_to_push({})),
         "MXNet": side("mxnet", with_or_without_a_core_to_push({}), share=0.1),
+        TARRY_TILES: cholesky("tarry", [Setting(cores)]),
+        "libgomp tiles": cholesky("libgomp", openmp),
+        "libomp tiles": cholesky("libomp", openmp),
+        "StarPU tiles": cholesky("starpu", with_or_without_a_core_to_push(starpu)),
     }
 
 

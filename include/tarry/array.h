@@ -1,6 +1,6 @@
 /* Arrays. An array is a view (dtype, shape, strides, offset) of a chunk, and a chunk has one
- * variable that orders all access to it. A chunk gets memory when something first writes it, and
- * reads as zeros until then. Shapes and strides count elements.
+ * variable that orders all access to it, except among tiles (partition.h). A chunk gets memory when
+ * something first writes it, and reads as zeros until then. Shapes and strides count elements.
  *
  * Calls that queue work may block for back-pressure, as tarry_push does. */
 #ifndef TARRY_ARRAY_H
@@ -44,7 +44,7 @@ TARRY_API int64_t tarry_array_offset(const tarry_array *array);
 
 /* Makes any view of the array's chunk, with its dtype. Fails if an element would lie outside the
  * chunk. Elements that no other array has reached may hold anything. The view cannot be written if
- * the array cannot, or if its elements may repeat. */
+ * the array cannot, or if its elements may repeat. It is on no tile, even if the array is. */
 TARRY_API tarry_error *tarry_array_view(tarry_array *array, int64_t offset, const int64_t *shape,
                                         const int64_t *strides, size_t ndim, tarry_array **out);
 

@@ -17,6 +17,7 @@
 #include <tarry/onnx.h>
 #include <tarry/op.h>
 #include <tarry/ops.h>
+#include <tarry/partition.h>
 #include <tarry/print.h>
 #include <tarry/random.h>
 #include <tarry/scope.h>

@@ -267,6 +267,44 @@ TEST(each_failed_allocation_of_selections_and_dlpack_gives_an_error_or_the_right
     ASSERT(plan.successes > VARS);
 }
 
+/* x holds 7 and shares its memory. One op names all tiles, which is more than fit on the stack. */
+static bool use_tiles(workload *run, tarry_array **tiles) {
+    tarry_scope *scope = run->scope;
+    if (!succeeds(run, tarry_array_clone(run->x, &run->clone)) ||
+        !succeeds(run, tarry_array_partition(run->x, (int64_t[]){2, 2}, 2, tiles, CELLS / 4)) ||
+        !map(run))
+        return false;
+    for (int i = 0; i < CELLS / 4; i++) {
+        if (!fill(run, tiles[i], 1))
+            return false;
+    }
+    tarry_array *between = tarry_op_clone(scope, run->x);
+    tarry_op_add_into(scope, tiles[0], tiles[0], tiles[1]);
+    tarry_array *others = tarry_op_stack(scope, tiles + 1, CELLS / 4 - 1, 0);
+    unmap(run);
+    return holds(run, others, 1) && holds(run, tiles[0], 2) && holds(run, between, 1) &&
+           holds(run, run->clone, 7);
+}
+
+TEST_LOOP(each_failed_allocation_of_a_partition_gives_an_error_or_the_right_result, 3) {
+    heap_plan plan = plans[_i];
+    for (bool more = true; more; plan.successes++) {
+        workload run = {0};
+        tarry_array *tiles[CELLS / 4] = {0};
+        heap_follow((heap_plan){0});
+        ASSERT(set_up(&run) && fill(&run, run.x, 7));
+        heap_follow(plan);
+        ASSERT(use_tiles(&run, tiles) || run.failed);
+        more = heap_has_failed();
+        for (int i = 0; i < CELLS / 4; i++)
+            tarry_array_release(tiles[i]);
+        tear_down(&run);
+        assert_no_leak(1, plan.successes); /* the pool stays */
+    }
+    heap_follow((heap_plan){0});
+    ASSERT(plan.successes > CELLS / 4);
+}
+
 static bool add_to_root(workload *run, tarry_tree *tree, const char *name, tarry_node node) {
     tarry_node_id id = 0;
     node.size = sizeof node;

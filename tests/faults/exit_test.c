@@ -184,6 +184,30 @@ TEST(exit_finishes_a_save_and_what_it_waits_for_and_nothing_else) {
     assert_saved("sum.npy", 4);
 }
 
+static void leave_a_save_of_a_tile_queued(void *data) {
+    (void)data;
+    ASSERT_EQ(atexit(assert_only_needed_tasks_ran), 0);
+    start(1);
+    PUSH(engine, .fn = run_until_exit);
+    test_semaphore_wait(&started);
+    static tarry_array *tiles[2];
+    ASSERT_OK(tarry_array_partition(array, &(int64_t){tarry_array_size(array) / 2}, 1, tiles, 2));
+    tarry_var *saved = tarry_array_var(tiles[0]), *other = tarry_array_var(tiles[1]);
+    PUSH(engine, .fn = count_unless_cancelled, .data = &needed_runs, .deps = {WRITES(other)});
+    PUSH(engine, .fn = count_unless_cancelled, .data = &needed_runs, .deps = {WRITES(saved)});
+    ASSERT_OK(write_all(array, 2));
+    PUSH(engine, .fn = test_count, .data = &runs, .deps = {READS(tarry_array_var(array))});
+    PUSH(engine, .fn = test_count, .data = &runs, .deps = {WRITES(other)});
+    queue_save("first.npy", tiles[0]);
+    PUSH(engine, .fn = test_count, .data = &runs, .deps = {WRITES(saved)});
+}
+
+TEST(exit_finishes_a_save_of_a_tile_without_the_work_on_other_tiles) {
+    test_enter_scratch_folder();
+    assert_exits_with(start_child(leave_a_save_of_a_tile_queued, NULL), 0);
+    assert_saved("first.npy", 2);
+}
+
 static tarry_error *save_at_the_exit(tarry_task *task, void *data) {
     run_until_exit(task, data);
     ASSERT_OK(write_all(array, 3));

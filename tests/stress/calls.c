@@ -86,7 +86,8 @@ static void map(step *self) {
 static void recover(step *self) {
     self->place = tick_between_pushes();
     tarry_error *error = tarry_array_recover(self->operands->array, self->timeout);
-    self->was_refused = error && strstr(tarry_error_message(error), "no good value");
+    self->was_refused = error && (strstr(tarry_error_message(error), "no good value") ||
+                                  strstr(tarry_error_message(error), "recover the whole"));
     if (self->was_refused)
         tarry_error_release(error);
     else

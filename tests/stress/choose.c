@@ -44,6 +44,7 @@ void program_choose(program *self, uint64_t seed) {
     self->bursts = self->length <= 64 ? PICK(&random, 0, 3, 10) : 0;
     steps *= self->bursts ? 2 : 1;
     self->steps_each = steps / self->pusher_count;
+    self->tiled = PICK(&random, 0, 0, 500, 950);
     for (size_t i = 0; i <= self->pusher_count; i++)
         self->pushers[i] = (pusher){.program = self, .random = mix(random, i)};
 }
@@ -54,7 +55,51 @@ static operand new_cell(pusher *self, int64_t length) {
     made->length = length;
     made->older = self->cells;
     self->cells = made;
-    return (operand){.cell = made, .stride = 1, .count = length, .access = TARRY_OVERWRITE};
+    return (operand){made, WHOLE, .stride = 1, .count = length, .access = TARRY_OVERWRITE};
+}
+
+static void release_cut(cut *old) {
+    for (int i = 0; i < QUARTERS; i++)
+        operand_release(&old->tiles[i]);
+}
+
+/* Replaces one of the slot's partitions. */
+static void cut_slot(pusher *self, size_t slot) {
+    const operand *whole = &self->slots[slot];
+    cut *made = &self->cuts[slot][below(&self->random, CUTS)];
+    int width = PICK(&self->random, 1, 1, 2, 3, QUARTERS);
+    uint64_t partition = 1 + below(&self->random, UINT64_MAX);
+    int64_t length = quarter_start(whole->cell, width);
+    size_t count = (size_t)((whole->count + length - 1) / length);
+    tarry_array *tiles[QUARTERS];
+    release_cut(made);
+    ASSERT_OK(tarry_array_partition(whole->array, &length, 1, tiles, count));
+    for (int i = 0; i < (int)count; i++) {
+        region place = {partition, i * width, i + 1 < (int)count ? (i + 1) * width : QUARTERS};
+        made->tiles[i] = (operand){whole->cell,
+                                   place,
+                                   .start = i * length,
+                                   .stride = 1,
+                                   .count = tarry_array_size(tiles[i]),
+                                   .array = tiles[i]};
+    }
+}
+
+void pusher_empty_slot(pusher *self, size_t slot) {
+    operand_release(&self->slots[slot]);
+    for (int i = 0; i < CUTS; i++)
+        release_cut(&self->cuts[slot][i]);
+}
+
+void pusher_share_slot(pusher *self, const pusher *owner, size_t slot) {
+    self->slots[slot] = owner->slots[slot];
+    tarry_array_retain(self->slots[slot].array);
+    tarry_var_retain(self->slots[slot].var);
+    for (int i = 0; i < CUTS; i++) {
+        self->cuts[slot][i] = owner->cuts[slot][i];
+        for (int j = 0; j < QUARTERS; j++)
+            tarry_array_retain(self->cuts[slot][i].tiles[j].array);
+    }
 }
 
 void pusher_fill_slot(pusher *self, size_t slot) {
@@ -69,8 +114,10 @@ void pusher_fill_slot(pusher *self, size_t slot) {
         ASSERT_OK(
             tarry_array_create(whole->engine, TARRY_U64, &whole->length, 1, mode, &made.array));
     }
-    operand_release(&self->slots[slot]);
+    pusher_empty_slot(self, slot);
     self->slots[slot] = made;
+    for (int i = 0; made.array && whole->tiled && i < CUTS; i++)
+        cut_slot(self, slot);
 }
 
 static size_t private_slot(pusher *self) {
@@ -78,15 +125,17 @@ static size_t private_slot(pusher *self) {
 }
 
 void pusher_keep_result(pusher *self, const operand *result) {
-    operand *slot = &self->slots[private_slot(self)];
-    operand_release(slot);
+    size_t index = private_slot(self);
+    operand *slot = &self->slots[index];
+    pusher_empty_slot(self, index);
     *slot = *result;
     self->latest = slot;
     slot->cell->partial = result->array->writability != TARRY__WRITES_WHOLE;
 }
 
+/* The part's start counts from that of `base`. */
 static tarry_array *make_view(pusher *self, tarry_array *base, const operand *part) {
-    if (part->count == part->cell->length && part->stride == 1)
+    if (part->count == tarry_array_size(base) && part->stride == 1)
         return tarry_array_retain(base);
     int64_t stop = part->start + (part->stride ? part->stride * part->count : 1);
     tarry_array *view =
@@ -99,6 +148,18 @@ static tarry_array *make_view(pusher *self, tarry_array *base, const operand *pa
     return view;
 }
 
+/* The slot's whole array, or one of its tiles. Most are of the first partition, and can overlap in
+ * time. */
+static const operand *choose_region(pusher *self, const operand *slot) {
+    if (!pusher_chance(self, self->program->tiled))
+        return slot;
+    const operand *tiles = self->cuts[slot - self->slots][pusher_chance(self, 100)].tiles;
+    size_t index = below(&self->random, QUARTERS);
+    while (index > 0 && !tiles[index].array)
+        index--;
+    return tiles[index].array ? &tiles[index] : slot;
+}
+
 /* Any view of `count` elements, or with 0 of any number. One that is too long is a broadcast. */
 static operand choose_operand(pusher *self, bool may_be_plain, tarry_access access, int64_t count) {
     size_t first = may_be_plain ? 0 : PLAIN_SLOTS;
@@ -106,8 +167,9 @@ static operand choose_operand(pusher *self, bool may_be_plain, tarry_access acce
     const operand *slot = &self->slots[first + below(&self->random, slots - first)];
     if (self->run_left > 0 && self->latest && pusher_chance(self, 500))
         slot = self->latest;
-    int64_t length = slot->cell->length;
-    operand part = {.cell = slot->cell, .stride = 1, .count = length, .access = access};
+    slot = choose_region(self, slot);
+    int64_t length = slot->count;
+    operand part = {slot->cell, slot->region, slot->start, 1, length, .access = access};
     if (slot->var) {
         part.var = tarry_var_retain(slot->var);
         return part;
@@ -128,6 +190,7 @@ static operand choose_operand(pusher *self, bool may_be_plain, tarry_access acce
         part.stride = -part.stride;
     }
     part.array = make_view(self, slot->array, &part);
+    part.start += slot->start;
     return part;
 }
 
@@ -241,6 +304,9 @@ step *pusher_choose_step(pusher *self) {
         return choose_tiny_task(self);
     if (pusher_chance(self, 40))
         pusher_fill_slot(self, private_slot(self));
+    size_t arrays = self->program->shared_slots + PRIVATE_SLOTS - PLAIN_SLOTS;
+    if (self->program->tiled && pusher_chance(self, 10))
+        cut_slot(self, PLAIN_SLOTS + below(&self->random, arrays));
     step *first = choose_details(self, choose_kind(self));
     for (step *last = first;
          last->kind == STEP_TASK && self->step_count < self->program->steps_each &&

@@ -16,6 +16,7 @@
 _Thread_local step *current_step;
 program *current_program;
 atomic_uint fused_tasks, backlog_tasks, inline_calls, queued_host_copies, recoveries;
+atomic_uint tile_writes, cleared_tiles;
 
 /* The acquire keeps a tick ahead of what follows it. With no release, it orders no two threads. */
 uint64_t tick(void) {

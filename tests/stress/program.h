@@ -21,32 +21,61 @@ enum {
     /* A pusher's slots hold plain variables, then shared arrays, then arrays of its own. */
     PLAIN_SLOTS = 2,
     MAX_SLOTS = 16,
-    PRIVATE_SLOTS = 3
+    PRIVATE_SLOTS = 3,
+    /* Tiles begin and end at the quarters of an array. A pusher keeps two partitions of a slot. */
+    QUARTERS = 4,
+    CUTS = 2
 };
 
-/* The test's side of one engine variable. */
-typedef struct cell {
-    int64_t length;
-    bool partial;       /* its array is only part of a chunk, so nothing overwrites it whole */
-    uint64_t *memory;   /* what a plain variable guards; NULL for an array */
-    atomic_uint users;  /* the tasks and mappings that are in it now */
-    struct cell *older; /* in its maker's list */
-
-    /* The replay's state. A mark is the sequence number of the task that first failed, or 0. */
-    uint64_t *values;
+/* A mark is the sequence number of the task that first failed, or 0. */
+typedef struct {
     uint64_t mark;
     bool is_spoilt; /* it has no good value beneath its mark */
-    uint64_t writes_ended_at, all_ended_at;
+} damage;
+
+/* The test's side of one engine variable, and of its tiles. */
+typedef struct cell {
+    int64_t length;
+    bool partial;     /* its array is only part of a chunk, so nothing overwrites it whole */
+    uint64_t *memory; /* what a plain variable guards; NULL for an array */
+    atomic_uint users[QUARTERS]; /* the tasks and mappings that are in it now */
+    struct cell *older;          /* in its maker's list */
+
+    /* The replay's state. Either the whole has damage, or tiles of one partition do. */
+    uint64_t *values;
+    damage whole, tiles[QUARTERS];
+    uint64_t damaged_partition;
+    uint64_t writes_ended_at[QUARTERS], all_ended_at[QUARTERS];
 } cell;
+
+/* The quarters from `first` up to `end`: a tile of that partition, or with 0 the whole. */
+typedef struct {
+    uint64_t partition;
+    int first, end;
+} region;
+
+#define WHOLE ((region){.end = QUARTERS})
 
 /* `count` elements of a cell, and a reference to the array or plain variable that names them. */
 typedef struct {
     cell *cell;
+    region region;
     int64_t start, stride, count;
     tarry_access access;
     tarry_array *array;
     tarry_var *var;
 } operand;
+
+/* The tiles of one partition, up to the first with no array. */
+typedef struct {
+    operand tiles[QUARTERS];
+} cut;
+
+/* Where a quarter of the cell begins. */
+static inline int64_t quarter_start(const cell *of, int quarter) {
+    int64_t start = quarter * ((of->length + QUARTERS - 1) / QUARTERS);
+    return start < of->length ? start : of->length;
+}
 
 /* Where a step has a destination, that is its first operand. */
 typedef enum {
@@ -102,6 +131,7 @@ typedef struct {
     struct program *program;
     uint64_t random;
     operand slots[MAX_SLOTS];
+    cut cuts[MAX_SLOTS][CUTS];
     step *steps;
     size_t step_count;
     cell *cells;
@@ -126,6 +156,7 @@ typedef struct program {
     size_t pusher_count, steps_each, shared_slots;
     int64_t length;
     unsigned failures, cancels, waits, bursts; /* how many in 1,000 steps */
+    unsigned tiled; /* how many in 1,000 operands are on a tile, where their array has some */
 
     tarry_engine *engine;
     pusher pushers[MAX_PUSHERS + 1]; /* the last in use is the main thread */
@@ -149,6 +180,8 @@ static inline uint64_t mix(uint64_t a, uint64_t b) {
 void program_choose(program *self, uint64_t seed);
 bool pusher_chance(pusher *self, unsigned per_thousand);
 void pusher_fill_slot(pusher *self, size_t slot);
+void pusher_share_slot(pusher *self, const pusher *owner, size_t slot);
+void pusher_empty_slot(pusher *self, size_t slot);
 step *pusher_choose_step(pusher *self);
 step *pusher_choose_read(pusher *self, size_t slot);
 void pusher_keep_result(pusher *self, const operand *result);
@@ -162,7 +195,10 @@ typedef struct {
 const char *step_name(const step *self);
 void operand_release(operand *self);
 
-/* The step's merged access to the cell of an operand, or 0 if an earlier operand has that cell. */
+/* What the step claims for an operand: its tile, unless another operand makes it use the whole. */
+region step_region(const step *self, size_t index);
+
+/* The step's merged access to that region, or 0 if an earlier operand has it. */
 tarry_access step_claim(const step *self, size_t index);
 
 /* For tasks, mappings, reads and writes: gives a digest of what the step reads, and writes values
@@ -187,6 +223,7 @@ extern _Thread_local step *current_step;
 extern program *current_program;
 extern atomic_uint fused_tasks; /* that ended in a group, behind its first */
 extern atomic_uint backlog_tasks, inline_calls, queued_host_copies, recoveries;
+extern atomic_uint tile_writes, cleared_tiles;
 
 /* A tick for a call that has no place in a queue. */
 uint64_t tick_between_pushes(void);

@@ -48,21 +48,42 @@ static void run(replay *self, const step *now) {
         EXPECT(now, step_compute(now, data) == now->digest, "read other values than the replay");
 }
 
-/* The oldest mark on what the step reads, or with `wanted`, that mark if it is among them. */
-static uint64_t find_mark(const step *now, uint64_t wanted) {
-    uint64_t oldest = 0;
-    for (size_t i = 0; i < now->operand_count; i++) {
-        tarry_access access = step_claim(now, i);
-        uint64_t mark = access && access != TARRY_OVERWRITE ? now->operands[i].cell->mark : 0;
-        if (mark && (wanted ? mark == wanted : !oldest || mark < oldest))
+/* The oldest mark that a use of the region meets, or with `wanted`, that mark if it is among them.
+ */
+static uint64_t mark_met(const cell *target, region used, tarry_access access, uint64_t wanted) {
+    if (access == TARRY_OVERWRITE && !used.partition)
+        return 0;
+    uint64_t oldest = !wanted || target->whole.mark == wanted ? target->whole.mark : 0;
+    for (int i = 0; i < QUARTERS; i++) {
+        uint64_t mark = target->tiles[i].mark;
+        bool is_met = used.partition != target->damaged_partition ||
+                      (i == used.first && access != TARRY_OVERWRITE);
+        if (mark && is_met && (wanted ? mark == wanted : !oldest || mark < oldest))
             oldest = mark;
     }
     return oldest;
 }
 
-static bool names(const step *now, const cell *wanted) {
+/* The same for all that the step uses. */
+static uint64_t find_mark(const step *now, uint64_t wanted) {
+    uint64_t oldest = 0;
     for (size_t i = 0; i < now->operand_count; i++) {
-        if (now->operands[i].cell == wanted)
+        tarry_access access = step_claim(now, i);
+        uint64_t mark =
+            access ? mark_met(now->operands[i].cell, step_region(now, i), access, wanted) : 0;
+        if (mark && (!oldest || mark < oldest))
+            oldest = mark;
+    }
+    return oldest;
+}
+
+/* Whether the step is in the queue of the variable that the operand names. */
+static bool names(const step *now, const operand *wanted) {
+    for (size_t i = 0; i < now->operand_count; i++) {
+        region claimed = step_region(now, i);
+        bool is_its_tile =
+            claimed.partition == wanted->region.partition && claimed.first == wanted->region.first;
+        if (now->operands[i].cell == wanted->cell && (!wanted->region.partition || is_its_tile))
             return true;
     }
     return false;
@@ -73,7 +94,7 @@ static bool check_cancels(const replay *self, const step *task) {
     bool possible = false;
     for (const step *cancel = self->cancels; cancel; cancel = cancel->next) {
         if (cancel->ended_at < task->place ||
-            (cancel->operand_count > 0 && !names(task, cancel->operands->cell)))
+            (cancel->operand_count > 0 && !names(task, cancel->operands)))
             continue;
         possible = true;
         if (task->place < cancel->place && cancel->ended_at < task->started_at)
@@ -120,15 +141,43 @@ static uint64_t replay_hold(replay *self, const step *hold) {
     return 0;
 }
 
+/* The damage of the whole, counting that of its tiles. */
+static damage total_damage(const cell *target) {
+    damage total = {mark_met(target, WHOLE, TARRY_READ, 0), target->whole.is_spoilt};
+    for (int i = 0; i < QUARTERS; i++)
+        total.is_spoilt |= target->tiles[i].is_spoilt;
+    return total;
+}
+
+/* Whether a use of the region sees the damage of the whole, rather than that of one tile. */
+static bool sees_the_whole(const cell *target, region used) {
+    return !used.partition || mark_met(target, used, TARRY_OVERWRITE, 0);
+}
+
+/* The damage that a write of the region changes. That of the whole first takes over its tiles'. */
+static damage *damage_under(cell *target, region written) {
+    if (!sees_the_whole(target, written)) {
+        target->damaged_partition = written.partition;
+        return &target->tiles[written.first];
+    }
+    target->whole = total_damage(target);
+    for (int i = 0; i < QUARTERS; i++)
+        target->tiles[i] = (damage){0};
+    return &target->whole;
+}
+
 /* A recovery takes the failure off the list of those that wait_all has yet to give. */
 static void replay_recovery(const step *now) {
     cell *target = now->operands->cell;
-    EXPECT(now, now->was_refused == target->is_spoilt, "%s",
+    region used = now->operands->region;
+    bool is_outside = sees_the_whole(target, used);
+    damage found = is_outside ? total_damage(target) : target->tiles[used.first];
+    EXPECT(now, now->was_refused == (found.is_spoilt || (is_outside && used.partition)), "%s",
            now->was_refused ? "refused a good value" : "gave a spoilt value back");
-    if (target->mark)
-        now->program->by_sequence[target->mark]->reported++;
-    if (target->mark && !target->is_spoilt) {
-        target->mark = 0;
+    if (found.mark)
+        now->program->by_sequence[found.mark]->reported++;
+    if (found.mark && !now->was_refused) {
+        *damage_under(target, used) = (damage){0};
         recoveries++;
     }
 }
@@ -139,6 +188,24 @@ static bool spoils(const step *now) {
            (now->started_at && (now->fails || now->has_incoming));
 }
 
+static void leave_mark(const step *now, size_t index, uint64_t left) {
+    cell *target = now->operands[index].cell;
+    region written = step_region(now, index);
+    bool meets_outer_mark = written.partition && sees_the_whole(target, written);
+    damage *found = damage_under(target, written);
+    uint64_t before = found->mark;
+    if (!meets_outer_mark && (left || step_claim(now, index) == TARRY_OVERWRITE))
+        found->mark = left;
+    found->is_spoilt = found->mark && (found->is_spoilt || spoils(now));
+    tile_writes += written.partition != 0;
+    cleared_tiles += written.partition && before && !found->mark;
+}
+
+static void note_end(uint64_t *ended_at, region used, uint64_t time) {
+    for (int quarter = used.first; quarter < used.end; quarter++)
+        ended_at[quarter] = later(ended_at[quarter], time);
+}
+
 static void replay_access(replay *self, const step *now) {
     bool is_hold = now->kind == STEP_READ || now->kind == STEP_MAP;
     uint64_t left = is_hold ? replay_hold(self, now) : replay_task(self, now);
@@ -147,14 +214,13 @@ static void replay_access(replay *self, const step *now) {
         cell *target = now->operands[i].cell;
         /* A task that was cancelled may have left the queues of its reads early. */
         if (now->started_at || is_hold || access > TARRY_READ)
-            target->all_ended_at = later(target->all_ended_at, now->ended_at);
+            note_end(target->all_ended_at, step_region(now, i), now->ended_at);
         if (access <= TARRY_READ)
             continue;
         EXPECT(now, now->left == left, "left the mark %" PRIu64 ", not %" PRIu64, now->left, left);
-        target->writes_ended_at = later(target->writes_ended_at, now->ended_at);
-        if (left || access == TARRY_OVERWRITE)
-            target->mark = left;
-        target->is_spoilt = target->mark && (target->is_spoilt || spoils(now));
+        note_end(target->writes_ended_at, step_region(now, i), now->ended_at);
+        if (!is_hold || !now->mark)
+            leave_mark(now, i, left);
     }
     for (const step *task = now; task && task->kind == STEP_TASK; task = task->child)
         self->tasks_ended_at = later(self->tasks_ended_at, task->ended_at);
@@ -163,9 +229,12 @@ static void replay_access(replay *self, const step *now) {
 static void replay_barrier(replay *self, step *wait) {
     uint64_t awaited = self->tasks_ended_at;
     if (wait->kind == STEP_WAIT) {
-        const cell *target = wait->operands->cell;
-        awaited =
-            wait->operands->access == TARRY_READ ? target->writes_ended_at : target->all_ended_at;
+        const operand *target = wait->operands;
+        const uint64_t *ended_at = target->access == TARRY_READ ? target->cell->writes_ended_at
+                                                                : target->cell->all_ended_at;
+        awaited = 0;
+        for (int quarter = target->region.first; quarter < target->region.end; quarter++)
+            awaited = later(awaited, ended_at[quarter]);
         wait->next = self->open_waits;
         self->open_waits = wait;
     }
@@ -175,12 +244,13 @@ static void replay_barrier(replay *self, step *wait) {
 /* A barrier has no place in the queue, so its mark is that of some moment during its call. */
 static void close_waits(replay *self, uint64_t next_place) {
     for (step **link = &self->open_waits, *wait; (wait = *link);) {
-        if (wait->operands->cell->mark == wait->mark) {
+        const operand *target = wait->operands;
+        if (mark_met(target->cell, target->region, TARRY_READ, wait->mark) == wait->mark) {
             *link = wait->next;
             continue;
         }
         EXPECT(wait, next_place < wait->ended_at, "gave failure %" PRIu64 ", not %" PRIu64,
-               wait->mark, wait->operands->cell->mark);
+               wait->mark, mark_met(target->cell, target->region, TARRY_READ, 0));
         link = &wait->next;
     }
 }

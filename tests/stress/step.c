@@ -15,19 +15,34 @@ void operand_release(operand *self) {
     self->var = NULL;
 }
 
-static tarry_access effective_access(const operand *self) {
-    bool covers = self->count == self->cell->length && !self->cell->partial;
+region step_region(const step *self, size_t index) {
+    const operand *own = &self->operands[index];
+    for (const operand *each = self->operands; each < self->operands + self->operand_count;
+         each++) {
+        if (each->cell == own->cell && each->region.partition != own->region.partition)
+            return WHOLE;
+    }
+    return own->region;
+}
+
+static tarry_access effective_access(const operand *self, region claimed) {
+    int64_t length =
+        quarter_start(self->cell, claimed.end) - quarter_start(self->cell, claimed.first);
+    bool covers = self->count == length && self->region.partition == claimed.partition &&
+                  (claimed.partition || !self->cell->partial);
     return self->access == TARRY_OVERWRITE && !covers ? TARRY_WRITE : self->access;
 }
 
 tarry_access step_claim(const step *self, size_t index) {
-    tarry_access access = effective_access(&self->operands[index]);
+    region claimed = step_region(self, index);
+    tarry_access access = effective_access(&self->operands[index], claimed);
     for (size_t i = 0; i < self->operand_count; i++) {
-        if (self->operands[i].cell != self->operands[index].cell)
+        if (self->operands[i].cell != self->operands[index].cell ||
+            step_region(self, i).first != claimed.first)
             continue;
         if (i < index)
             return 0;
-        if (effective_access(&self->operands[i]) != access)
+        if (effective_access(&self->operands[i], claimed) != access)
             access = TARRY_WRITE;
     }
     return access;

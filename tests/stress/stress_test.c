@@ -24,7 +24,7 @@ static void pusher_close(pusher *self, size_t first_to_read, size_t slot_count) 
     for (size_t slot = 0; slot < slot_count; slot++) {
         if (reads && slot >= first_to_read)
             step_perform(pusher_choose_read(self, slot));
-        operand_release(&self->slots[slot]);
+        pusher_empty_slot(self, slot);
     }
     ASSERT_OK(tarry_scope_close(self->scope));
 }
@@ -66,11 +66,8 @@ static void run_pushers(program *self) {
     pusher_open(host);
     for (size_t slot = 0; slot < self->shared_slots; slot++) {
         pusher_fill_slot(host, slot);
-        for (size_t i = 0; i < self->pusher_count; i++) {
-            self->pushers[i].slots[slot] = host->slots[slot];
-            tarry_array_retain(host->slots[slot].array);
-            tarry_var_retain(host->slots[slot].var);
-        }
+        for (size_t i = 0; i < self->pusher_count; i++)
+            pusher_share_slot(&self->pushers[i], host, slot);
     }
     pthread_t threads[MAX_PUSHERS];
     ASSERT_EQ(pthread_barrier_init(&starting_line, NULL, (unsigned)self->pusher_count), 0);
@@ -84,8 +81,8 @@ static void run_pushers(program *self) {
 
 /* Gives the number of tasks that the engine ended. */
 static uint64_t run_program(program *self) {
-    /* Besides a step's own number, the array made before it may take one. */
-    self->sequence_limit = 2 * (self->pusher_count + 1) * (self->steps_each + MAX_SLOTS);
+    /* Besides a step's own number, the array and the partitions made before it may take some. */
+    self->sequence_limit = (3 + CUTS) * (self->pusher_count + 1) * (self->steps_each + MAX_SLOTS);
     self->by_sequence = calloc(self->sequence_limit, sizeof *self->by_sequence);
     ASSERT(self->by_sequence);
     current_program = self;
@@ -154,6 +151,18 @@ TEST(programs_queue_copies_of_host_data_and_recover_values) {
         program self;
         program_choose(&self, seed);
         if (self.length <= 64 && self.failures && self.waits >= 60)
+            check_program(&self);
+    }
+}
+
+TEST(programs_write_tiles_and_clear_their_marks) {
+    tile_writes = cleared_tiles = 0;
+    for (uint64_t seed = 0; tile_writes < 2000 || cleared_tiles < 10; seed++) {
+        ASSERT_MSG(seed < 500, "only %u tiles were written, and %u cleared", (unsigned)tile_writes,
+                   (unsigned)cleared_tiles);
+        program self;
+        program_choose(&self, seed);
+        if (self.length <= 64 && self.failures && self.tiled)
             check_program(&self);
     }
 }

@@ -18,13 +18,15 @@ static unsigned weight(tarry_access access) {
 void step_enter(step *self) {
     for (size_t i = 0; i < self->operand_count; i++) {
         tarry_access access = step_claim(self, i);
-        if (!access)
-            continue;
-        unsigned others = atomic_fetch_add_explicit(&self->operands[i].cell->users, weight(access),
-                                                    memory_order_relaxed);
-        EXPECT(self, access == TARRY_READ ? others < ONE_WRITER : others == 0,
-               "%s while %u others write and %u read", access == TARRY_READ ? "reads" : "writes",
-               others / ONE_WRITER, others % ONE_WRITER);
+        region claimed = step_region(self, i);
+        for (int quarter = claimed.first; access && quarter < claimed.end; quarter++) {
+            unsigned others = atomic_fetch_add_explicit(&self->operands[i].cell->users[quarter],
+                                                        weight(access), memory_order_relaxed);
+            EXPECT(self, access == TARRY_READ ? others < ONE_WRITER : others == 0,
+                   "%s while %u others write and %u read",
+                   access == TARRY_READ ? "reads" : "writes", others / ONE_WRITER,
+                   others % ONE_WRITER);
+        }
     }
 }
 
@@ -47,8 +49,9 @@ static tarry_error *work(step *self) {
     self->digest = step_compute(self, data);
     for (size_t i = 0; i < self->operand_count; i++) {
         tarry_access access = step_claim(self, i);
-        if (access)
-            atomic_fetch_sub_explicit(&self->operands[i].cell->users, weight(access),
+        region claimed = step_region(self, i);
+        for (int quarter = claimed.first; access && quarter < claimed.end; quarter++)
+            atomic_fetch_sub_explicit(&self->operands[i].cell->users[quarter], weight(access),
                                       memory_order_relaxed);
     }
     if (self->fails)

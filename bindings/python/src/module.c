@@ -13,6 +13,7 @@
 #include "graph.h"
 #include "guards.h"
 #include "invoke.h"
+#include "partition.h"
 #include "push.h"
 #include "table.h"
 #include "tape.h"
@@ -24,10 +25,11 @@
 static PyModuleDef definition = {PyModuleDef_HEAD_INIT, .m_name = "tarry._core", .m_size = -1};
 
 static PyMethodDef *const parts[] = {
-    python_half_functions, engine_functions,   value_functions, exit_functions,   invoke_functions,
-    table_functions,       bytes_functions,    task_functions,  push_functions,   dlpack_functions,
-    tree_functions,        file_functions,     tape_functions,  custom_functions, guard_functions,
-    graph_functions,       priority_functions,
+    python_half_functions, engine_functions,   value_functions, exit_functions,
+    invoke_functions,      table_functions,    bytes_functions, task_functions,
+    push_functions,        dlpack_functions,   tree_functions,  file_functions,
+    tape_functions,        custom_functions,   guard_functions, graph_functions,
+    partition_functions,   priority_functions,
 };
 
 static void in_forked_child(void) {

@@ -43,6 +43,7 @@ from tarry._grad import grad, hessian, jvp, value_and_grad, vjp
 from tarry._grad.custom import checkpoint, custom_vjp
 from tarry._graph import Graph, ValueType, load_onnx
 from tarry._ops import *
+from tarry._partition import Tiles, partition
 from tarry._random import Generator
 from tarry._standard import (
     __array_namespace_info__,
@@ -71,7 +72,7 @@ _core.connect(
 )
 
 # Tracebacks and pickles name a class by its module, which must not be a private one.
-for _class in AxisError, CancelledError, DType, Generator, Graph, ValueType, custom_vjp:
+for _class in AxisError, CancelledError, DType, Generator, Graph, Tiles, ValueType, custom_vjp:
     _class.__module__ = __name__
 
 if not TYPE_CHECKING:

@@ -1,0 +1,208 @@
+/* Failures and cancellation on tiles: whom a mark reaches, and what lifts it. */
+#include "tests/ndarray/core/tiles.h"
+
+/* Waits, reads and ops all meet the mark. */
+static void assert_fails(tarry_array *array, tarry_code code, const char *text) {
+    tarry_mapping *mapping = NULL;
+    ASSERT_ERROR(tarry_array_wait_to_read(array, TARRY_FOREVER), code, text);
+    ASSERT_ERROR(tarry_array_map(array, TARRY_READ, TARRY_FOREVER, &mapping), code, text);
+    ASSERT_ERROR(tarry_array_wait_to_read(OP(negative, array), TARRY_FOREVER), code, text);
+}
+
+static void assert_broken(tarry_array *array) {
+    assert_fails(array, TARRY_ERR_TASK, "broken");
+}
+
+/* Leaves a mark with the array's value beneath it. */
+static void skip_a_write(tarry_array *array) {
+    tarry_array *bad = ZEROS(TARRY_F32, 1);
+    mark_as_broken(bad);
+    OP(add_into, array, array, bad);
+}
+
+ARRAY_TEST(a_failed_tile_fails_itself_and_the_whole_but_no_other_tile) {
+    tarry_array *x = COUNTING(TARRY_F32, 4);
+    tiles t = TILES(x, 2), others = TILES(x, 1);
+    mark_as_broken(t.at[0]);
+    add_to(t.at[1], 10);
+    ASSERT_OK(tarry_array_wait_to_write(t.at[1], TARRY_FOREVER));
+    ASSERT_ARRAY(t.at[1], "(2,)", 12, 13);
+    assert_broken(t.at[0]);
+    assert_broken(x);
+    assert_broken(others.at[0]);
+}
+
+ARRAY_TEST(overwriting_each_failed_tile_clears_the_whole) {
+    tarry_array *x = COUNTING(TARRY_F32, 6);
+    tiles t = TILES(x, 2);
+    mark_as_broken(t.at[0]);
+    OP(add_into, t.at[1], t.at[1], t.at[0]);
+    fill_with(PART(t.at[0], 0, 1), 7);
+    assert_broken(t.at[0]);
+    fill_with(EVERY(t.at[0], -1), 7);
+    ASSERT_ARRAY(t.at[0], "(2,)", 7, 7);
+    assert_broken(x);
+    tarry_mapping *mapping = map(t.at[1], TARRY_OVERWRITE);
+    memcpy(tarry_mapping_data(mapping), (float[]){8, 9}, 2 * sizeof(float));
+    tarry_mapping_release(mapping);
+    ASSERT_ARRAY(x, "(6,)", 7, 7, 8, 9, 4, 5);
+}
+
+ARRAY_TEST(overwriting_the_whole_clears_its_tiles) {
+    tarry_array *x = COUNTING(TARRY_F32, 4);
+    tiles t = TILES(x, 2);
+    mark_as_broken(t.at[0]);
+    mark_as_broken(t.at[1]);
+    fill_with(x, 1);
+    add_to(t.at[0], 1);
+    ASSERT_OK(tarry_array_wait_to_read(t.at[1], TARRY_FOREVER));
+    ASSERT_ARRAY(x, "(4,)", 2, 2, 1, 1);
+}
+
+ARRAY_TEST(the_whole_gives_the_oldest_failure_of_its_tiles) {
+    tarry_array *x = COUNTING(TARRY_F32, 4);
+    tiles t = TILES(x, 2);
+    test_gate older;
+    PUSH_DEFERRED_GATE(&older, engine, .deps = {WRITES(VAR(t.at[0]))});
+    PUSH(engine, .fn = test_fail_with, .data = "newer", .deps = {WRITES(VAR(t.at[1]))});
+    assert_fails(t.at[1], TARRY_ERR_TASK, "newer");
+    older.error = tarry_error_create(TARRY_ERR_TASK, "older");
+    test_gate_open(&older);
+    assert_fails(x, TARRY_ERR_TASK, "older");
+    fill_with(t.at[0], 0);
+    assert_fails(x, TARRY_ERR_TASK, "newer");
+}
+
+ARRAY_TEST(a_failed_whole_fails_all_tiles_until_it_is_overwritten) {
+    tarry_array *x = ZEROS(TARRY_F32, 4);
+    skip_a_write(x);
+    tiles t = TILES(x, 2);
+    fill_with(t.at[0], 1);
+    assert_broken(t.at[0]);
+    assert_broken(t.at[1]);
+    ASSERT_ERROR(tarry_array_recover(t.at[0], TARRY_FOREVER), TARRY_ERR_TASK, "recover the whole");
+    ASSERT_OK(tarry_array_recover(x, TARRY_FOREVER));
+    add_to(t.at[1], 1);
+    ASSERT_ARRAY(x, "(4,)", 0, 0, 1, 1);
+}
+
+ARRAY_TEST(a_write_that_a_tiles_mark_skips_passes_it_to_the_whole) {
+    for (int by_other_partition = 0; by_other_partition < 2; by_other_partition++) {
+        tarry_array *x = COUNTING(TARRY_F32, 4);
+        tiles t = TILES(x, 2);
+        skip_a_write(t.at[0]);
+        add_to(by_other_partition ? TILES(x, 1).at[3] : x, 1);
+        assert_broken(t.at[1]);
+        fill_with(t.at[0], 9);
+        assert_broken(t.at[0]);
+        ASSERT_OK(tarry_array_recover(x, TARRY_FOREVER));
+        ASSERT_ARRAY(t.at[0], "(2,)", 0, 1);
+        ASSERT_ARRAY(x, "(4,)", 0, 1, 2, 3);
+    }
+}
+
+ARRAY_TEST(recovery_lifts_the_marks_of_tiles_that_have_a_value) {
+    tarry_array *x = COUNTING(TARRY_F32, 3);
+    tiles t = TILES(x, 1);
+    skip_a_write(t.at[0]);
+    skip_a_write(t.at[1]);
+    mark_as_broken(t.at[2]);
+    ASSERT_OK(tarry_array_recover(t.at[0], TARRY_FOREVER));
+    ASSERT_ARRAY(t.at[0], "(1,)", 0);
+    ASSERT_ERROR(tarry_array_recover(t.at[2], TARRY_FOREVER), TARRY_ERR_TASK, "no good value");
+    ASSERT_ERROR(tarry_array_recover(x, TARRY_FOREVER), TARRY_ERR_TASK, "no good value");
+    assert_broken(t.at[1]);
+    fill_with(t.at[2], 7);
+    ASSERT_OK(tarry_array_recover(x, TARRY_FOREVER));
+    ASSERT_ARRAY(t.at[1], "(1,)", 1);
+    ASSERT_ARRAY(x, "(3,)", 0, 1, 7);
+}
+
+ARRAY_TEST(a_tiles_mark_outlasts_its_partition) {
+    tarry_array *x = COUNTING(TARRY_F32, 4);
+    tiles t = TILES(x, 2);
+    mark_as_broken(t.at[0]);
+    tarry_scope_drop(scope, t.at[0]);
+    ASSERT_ARRAY(t.at[1], "(2,)", 2, 3);
+    tarry_scope_drop(scope, t.at[1]);
+    assert_broken(x);
+    assert_broken(TILES(x, 2).at[1]);
+    ASSERT_ERROR(tarry_array_recover(x, TARRY_FOREVER), TARRY_ERR_TASK, "no good value");
+    fill_with(x, 1);
+    ASSERT_ARRAY(x, "(4,)", 1, 1, 1, 1);
+}
+
+ARRAY_TEST(cancelling_a_tile_spares_the_others) {
+    tarry_array *x = COUNTING(TARRY_F32, 4);
+    tiles t = TILES(x, 2);
+    tarry_mapping *mapping = map(x, TARRY_WRITE);
+    tarry_array *reader = OP(negative, t.at[0]);
+    add_to(t.at[0], 10);
+    add_to(t.at[1], 10);
+    ASSERT_OK(tarry_var_cancel(VAR(t.at[0])));
+    assert_fails(reader, TARRY_ERR_CANCELLED, "cancelled");
+    tarry_mapping_release(mapping);
+    ASSERT_ARRAY(t.at[1], "(2,)", 12, 13);
+    assert_fails(x, TARRY_ERR_CANCELLED, "cancelled");
+    ASSERT_OK(tarry_array_recover(t.at[0], TARRY_FOREVER));
+    ASSERT_ARRAY(x, "(4,)", 0, 1, 12, 13);
+}
+
+ARRAY_TEST(cancelling_the_whole_reaches_its_tiles_but_not_the_partition) {
+    tarry_array *x = COUNTING(TARRY_F32, 4), *before = OP(clone, x);
+    tarry_mapping *mapping = map(x, TARRY_READ);
+    tiles t = TILES(x, 2);
+    add_to(t.at[0], 10);
+    ASSERT_OK(tarry_array_wait_to_read(before, TARRY_FOREVER));
+    ASSERT_OK(tarry_var_cancel(VAR(x)));
+    add_to(t.at[1], 10);
+    tarry_mapping_release(mapping);
+    assert_fails(t.at[0], TARRY_ERR_CANCELLED, "cancelled");
+    ASSERT_OK(tarry_array_recover(x, TARRY_FOREVER));
+    ASSERT_ARRAY(x, "(4,)", 0, 1, 12, 13);
+    ASSERT_ARRAY(before, "(4,)", 0, 1, 2, 3);
+}
+
+typedef struct {
+    sem_t came;
+    tarry_error *mark;
+} notice;
+
+static void take_notice(void *data, tarry_error *mark) {
+    notice *self = data;
+    self->mark = mark;
+    sem_post(&self->came);
+}
+
+static void ask(notice *self, tarry_array *array) {
+    ASSERT_EQ(sem_init(&self->came, 0, 0), 0);
+    ASSERT_OK(tarry_var_notify(VAR(array), take_notice, self));
+}
+
+static tarry_error *await(notice *self) {
+    test_semaphore_wait(&self->came);
+    return self->mark;
+}
+
+ARRAY_TEST(a_notice_comes_after_the_writes_that_concern_it_and_has_their_mark) {
+    tarry_array *x = COUNTING(TARRY_F32, 4);
+    tiles t = TILES(x, 2);
+    notice of_whole, of_first, of_second;
+    test_gate gate;
+    PUSH_DEFERRED_GATE(&gate, engine, .deps = {WRITES(VAR(t.at[0]))});
+    ask(&of_whole, x);
+    ask(&of_first, t.at[0]);
+    ask(&of_second, t.at[1]);
+    ASSERT_OK(await(&of_second));
+    gate.error = tarry_error_create(TARRY_ERR_TASK, "broken");
+    test_gate_open(&gate);
+    ASSERT_ERROR(await(&of_whole), TARRY_ERR_TASK, "broken");
+    ASSERT_ERROR(await(&of_first), TARRY_ERR_TASK, "broken");
+
+    add_to(x, 1);
+    ask(&of_second, t.at[1]);
+    ASSERT_ERROR(await(&of_second), TARRY_ERR_TASK, "broken");
+    settled_stats();
+    ask(&of_second, t.at[1]);
+    ASSERT_ERROR(await(&of_second), TARRY_ERR_TASK, "broken");
+}
