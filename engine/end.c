@@ -68,3 +68,17 @@ tarry__list tarry__task_end(tarry_task *task, tarry_error *failure) {
         task->destroy(task->data);
     return tarry__task_retire(task, failure);
 }
+
+tarry_error *tarry__task_fail(tarry_task *task, tarry_error *cause, const char *verb) {
+    tarry_error *failure = tarry__error_wrap(cause, "task '%s' %s", tarry__task_name(task), verb);
+    if (failure != cause)
+        failure->sequence = task->sequence;
+    tarry__failures_add(&task->engine->failures, failure, task->sequence);
+    return failure;
+}
+
+tarry_error *tarry__task_why_stopped(const tarry_task *task) {
+    if (atomic_load_explicit(&task->cancelled, memory_order_acquire))
+        return tarry_error_retain(task->cancellation);
+    return tarry__errorf(TARRY_ERR_CANCELLED, "it was cancelled by the exit");
+}

@@ -42,6 +42,7 @@ typedef struct {
     const tarry__interrupt *interrupt;
     tarry__exit_stage stage;
     uint64_t horizon;
+    bool is_final;   /* no exit handler of the host's comes after it */
     bool until_idle; /* a task that is running may yet push a save */
     size_t left;     /* the wanted tasks that have not ended */
 } vigil;
@@ -60,6 +61,7 @@ static tarry__census steer(vigil *self) {
     tarry__census found = take_census(self->engine, self->horizon);
     atomic_store(&self->engine->exit.serves_all_threads, found.runs_a_kept_task);
     set_stage(self->engine, self->stage);
+    atomic_store(&self->engine->exit.stops_ops, self->is_final && !found.may_grow);
     self->left = found.wanted;
     return found;
 }
@@ -98,7 +100,7 @@ static vigil begin_vigil(tarry_engine *engine, const tarry__interrupt *interrupt
 static tarry_error *keep_last_vigil(vigil *self) {
     tarry__admission_count_closer(&self->engine->admission, 1);
     self->horizon = UINT64_MAX;
-    self->until_idle = true;
+    self->is_final = self->until_idle = true;
     tarry_error *error = keep_vigil(self);
     if (error)
         tarry__admission_count_closer(&self->engine->admission, -1);
@@ -200,7 +202,8 @@ tarry_error *tarry_engine_finish(tarry_engine *engine, tarry_task_fn fn, uint32_
 
     atomic_store(&engine->exit.kept, fn);
     vigil self = begin_vigil(engine, tarry__engine_interrupt(engine));
-    if (flags & TARRY_FINISH_KEEP_OPEN)
+    self.is_final = !(flags & TARRY_FINISH_KEEP_OPEN);
+    if (!self.is_final)
         self.stage = TARRY__START_ANY;
     /* Once the binding lets its other threads run, no dropped task may start. */
     steer(&self);
@@ -210,6 +213,7 @@ tarry_error *tarry_engine_finish(tarry_engine *engine, tarry_task_fn fn, uint32_
         error = close_for_good(&self, &wait);
     /* At the real exit there is no binding left to run them. */
     atomic_store(&engine->exit.kept, NULL);
+    atomic_store(&engine->exit.stops_ops, false);
     tarry__is_exiting_thread = false;
     return error;
 }

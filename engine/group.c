@@ -167,7 +167,7 @@ static void trace(const tarry__group *group, uint64_t start) {
     bool alone = group->count == 1;
     char name[512] = "";
     for (size_t i = 0; i < group->count; i++) {
-        const char *outcome = alone ? "done" : "fused";
+        const char *outcome = group->stopped >> i & 1 ? "failed" : alone ? "done" : "fused";
         tarry__trace_task(to, group->members[i], alone ? start : tarry__now(),
                           group->dropped >> i & 1 ? "dropped" : outcome);
         size_t length = strlen(name);
@@ -181,8 +181,11 @@ static void trace(const tarry__group *group, uint64_t start) {
 static tarry__list end_all(const tarry__group *group) {
     tarry__list ready = {0};
     for (size_t i = 0; i < group->count; i++) {
-        tarry__current_task = group->members[i];
-        tarry__list_join(&ready, tarry__task_end(group->members[i], NULL));
+        tarry_task *member = tarry__current_task = group->members[i];
+        tarry_error *failure = NULL;
+        if (group->stopped >> i & 1)
+            failure = tarry__task_fail(member, tarry__task_why_stopped(member), "failed");
+        tarry__list_join(&ready, tarry__task_end(member, failure));
     }
     return ready;
 }

@@ -15,6 +15,7 @@ typedef struct {
     tarry_task *members[TARRY__MAX_GROUP];
     size_t count;
     uint32_t dropped; /* for the trace: a bit for each member whose work nobody could see */
+    uint32_t stopped; /* a bit for each member that fails, because it should stop and did */
 } tarry__group;
 
 /* A fusible task's data starts with a pointer to this. Fusible tasks cannot fail on their data. */

@@ -33,6 +33,11 @@ static void list_task(tarry_task *task, void *data) {
     self->found.wanted += is_wanted(self, task);
     self->found.runs_a_kept_task |= is_wanted(self, task) && task->fn == self->kept &&
                                     tarry__task_get_state(task) == TARRY__TASK_RUNNING;
+    self->found.may_grow |=
+        task->fn && !(task->flags & TARRY__TASK_OP) &&
+        (task->fn == self->kept
+             ? is_wanted(self, task)
+             : task->fn != self->save && tarry__task_get_state(task) == TARRY__TASK_RUNNING);
     if (self->tasks)
         self->tasks[self->count++] = task;
     else

@@ -20,6 +20,7 @@ enum {
     TARRY__TASK_NO_PRESSURE = TARRY_PUSH_NONBLOCKING, /* its push never blocks */
     TARRY__TASK_FUSIBLE = 1 << 12, /* it can run in a group; see engine/group.h */
     TARRY__TASK_LONG = 1 << 13,    /* too long for a thread that libuv has lent */
+    TARRY__TASK_OP = 1 << 14,      /* it pushes nothing, and stops when it should */
 };
 
 typedef enum {

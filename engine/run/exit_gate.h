@@ -19,7 +19,8 @@ typedef struct {
     _Atomic(tarry_task_fn) save;    /* the function of saves, from the first one on */
     _Atomic(tarry_task_fn) kept;    /* the binding's */
     atomic_bool serves_all_threads; /* see tarry__exit_give_way */
-    tarry__lock lock;               /* a leaf */
+    atomic_bool stops_ops; /* those that run and are dropped, since nobody can come to need them */
+    tarry__lock lock;      /* a leaf */
     tarry__list passed_over;
 } tarry__exit_gate;
 

@@ -75,7 +75,8 @@ TARRY_API tarry_error *tarry_wait_all(tarry_engine *engine, int64_t timeout);
 /* Waits until back-pressure would let a push through. For engines with TARRY_ENGINE_NONBLOCKING. */
 TARRY_API tarry_error *tarry_wait_for_room(tarry_engine *engine, int64_t timeout);
 
-/* Cancels every task pushed so far that has not started, and tells the running ones. */
+/* Cancels every task pushed so far that has not started, and tells the running ones. A running
+ * op stops, unless it has begun to overwrite an array. */
 TARRY_API tarry_error *tarry_engine_cancel(tarry_engine *engine);
 
 /* Has every blocked call run `check` on its own thread about every 20 ms. An error from `check`

@@ -12,7 +12,7 @@ typedef enum {
     TARRY_ERR_NO_MEMORY,   /* the system's memory or the engine's limit ran out */
     TARRY_ERR_TIMEOUT,     /* a wait ended first; the work goes on */
     TARRY_ERR_DEADLOCK,    /* a task tried to wait */
-    TARRY_ERR_CANCELLED,   /* the task was cancelled before it started */
+    TARRY_ERR_CANCELLED,   /* the task was cancelled before it ended */
     TARRY_ERR_TASK,        /* for failures of your own tasks */
     TARRY_ERR_IO,          /* the system refused a file or another resource */
     TARRY_ERR_FORMAT,      /* a file is truncated or inconsistent */

@@ -71,7 +71,8 @@ TARRY_API tarry_error *tarry_var_wait_to_read(tarry_var *var, int64_t timeout);
 TARRY_API tarry_error *tarry_var_wait_to_write(tarry_var *var, int64_t timeout);
 
 /* Cancels the tasks pushed so far that read or write the variable and have not started, and tells
- * the running ones. A cancelled task no longer waits for what it would only have read. */
+ * the running ones. A running op stops, unless it has begun to overwrite an array. A cancelled task
+ * no longer waits for what it would only have read. */
 TARRY_API tarry_error *tarry_var_cancel(tarry_var *var);
 
 /* A task that waits for something outside the engine calls defer and returns NULL. It keeps its

@@ -7,6 +7,7 @@
  * that of an input which nobody else can see. */
 #include "ndarray/plan/fusion.h"
 
+#include "engine/end.h"
 #include "engine/group.h"
 #include "ndarray/core/task_team.h"
 #include "ndarray/kernels/map/copy.h"
@@ -210,6 +211,33 @@ static size_t finish_steps(plan *self) {
     return count;
 }
 
+/* The members whose results a group stores. Nobody can see the work of the others. */
+typedef struct {
+    const tarry__group *group;
+    uint32_t members; /* a bit for each */
+    bool replaces_value;
+} writers;
+
+static writers find_writers(const plan *self, const tarry__group *group) {
+    writers found = {.group = group};
+    for (size_t index = 0; index < self->count; index++) {
+        if (self->steps[index].store) {
+            found.members |= UINT32_C(1) << index;
+            found.replaces_value |= self->calls[index]->replaces_value;
+        }
+    }
+    return found;
+}
+
+static bool should_all_stop(const void *data) {
+    const writers *self = data;
+    for (uint32_t left = self->members; left; left &= left - 1) {
+        if (!tarry__task_should_stop(self->group->members[__builtin_ctz(left)]))
+            return false;
+    }
+    return true;
+}
+
 static bool run(tarry__group *group) {
     plan self;
     self.count = self.used_count = self.live = 0;
@@ -227,17 +255,20 @@ static bool run(tarry__group *group) {
         return false;
     group->dropped = ~self.live;
 
+    const writers stored = find_writers(&self, group);
     size_t count = finish_steps(&self);
     if (count == 0)
         return true;
+    tarry__stop stop = {should_all_stop, &stored, .is_too_late = stored.replaces_value};
     tarry__team team = tarry__task_team(group->members[0],
-                                        ((tarry__call *)group->members[0]->data)->is_brief, NULL);
+                                        ((tarry__call *)group->members[0]->data)->is_brief, &stop);
     const tarry__step *last = &self.steps[count - 1];
     if (count == 1 && (self.calls[0]->rules->flags & TARRY__COPIES) &&
         last->store->data != last->operands->view->data)
         tarry__copy(&team, last->store, last->operands->view); /* which knows how to transpose */
     else
         tarry__program_run(&team, self.steps, count);
+    group->stopped = tarry__has_stopped(&stop) ? stored.members : 0;
     return true;
 }
 

@@ -3,6 +3,7 @@
 
 #include <stdlib.h>
 
+#include "engine/end.h"
 #include "engine/hold.h"
 #include "engine/push.h"
 #include "ndarray/core/generator.h"
@@ -95,10 +96,29 @@ static bool updates_in_place(const tarry__call *call) {
            first->offset == output->offset && tarry__same_layout(call->inputs, call->outputs);
 }
 
+static bool should_stop(const void *task) {
+    return tarry__task_should_stop(task);
+}
+
+/* Preparing a destination to be overwritten whole is where its value is given up. */
+static bool has_given_up_a_value(const tarry_task *task, const tarry__call *call) {
+    for (uint32_t i = 0; call->replaces_value && i < task->claim_count; i++) {
+        if (task->claims[i].spoils)
+            return true;
+    }
+    return false;
+}
+
 static tarry_error *run_as_task(tarry_task *task, void *data) {
     tarry__call *call = data;
-    tarry__team team = tarry__task_team(task, call->is_brief, NULL);
+    tarry__stop stop = {should_stop, task, .is_too_late = has_given_up_a_value(task, call)};
+    tarry__team team = tarry__task_team(task, call->is_brief, &stop);
     tarry_error *error = run(call, &team);
+    if (tarry__has_stopped(&stop)) {
+        tarry_error_release(error);
+        task->is_harmless = call->replaces_value;
+        return tarry__task_why_stopped(task);
+    }
     if (error)
         task->is_harmless = updates_in_place(call);
     return error;
@@ -112,8 +132,9 @@ static tarry_error *push(tarry__call *call, int64_t largest) {
     tarry__call *kept = tarry__call_keep(call);
     if (!kept)
         return tarry__no_memory();
-    tarry__task_spec spec = {run_as_task,    kept,           free,
-                             call->op->name, call->priority, .flags = TARRY__TASK_STATIC_NAME};
+    tarry__task_spec spec = {run_as_task,    kept,
+                             free,           call->op->name,
+                             call->priority, .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_OP};
     if (!(call->engine->flags & TARRY_ENGINE_NO_FUSION))
         tarry__fusion_offer(kept, &spec);
     size_t count = tarry__deps_merge(call->deps, call->dep_count);
@@ -142,6 +163,7 @@ static int64_t list_operands(tarry__call *call) {
     }
     call->dep_count = dep_count;
     call->is_into = call->to;
+    call->replaces_value = call->to && !call->is_step;
     call->is_flat = is_flat;
     return largest;
 }

@@ -19,3 +19,4 @@ tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/task_data_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/view_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/support/arrays.h
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/workers_test.c
+tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/stop_test.c

@@ -13,7 +13,7 @@ class AxisError(ValueError, IndexError):
 
 
 class CancelledError(RuntimeError):
-    """The work was cancelled before it started."""
+    """The work was cancelled before it ended."""
 
 
 # The constants of <tarry/error.h>.

@@ -48,7 +48,7 @@ def wait_all(timeout: float | None = None) -> None:
 
 
 def cancel_all() -> None:
-    """Cancels all work that has not started."""
+    """Cancels all work that has not started, and stops running ops that overwrite nothing."""
     _core.cancel_all()
 
 

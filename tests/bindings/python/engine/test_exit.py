@@ -199,3 +199,21 @@ def test_a_child_of_multiprocessing_ends_as_a_program_does(method, tmp_path):
     result = run(f"import os, sys; os.execl(sys.executable, sys.executable, 'main.py', {method!r})")
     assert result.stdout.split() == ["1", "pushed", "0", "1.0"]
     assert tarry.load("thread.npy").tolist() == [2]
+
+
+@pytest.mark.parametrize("workers", ["1", "2"])
+@pytest.mark.parametrize(("ending", "status"), [("pass", 0), ("raise KeyboardInterrupt", -2)])
+def test_the_exit_stops_a_long_op_and_finishes_a_save(workers, ending, status):
+    program = f"""
+        os.environ["TARRY_WORKERS"] = "{workers}"
+        x = tarry.ones(3)
+        total = tarry.broadcast_to(tarry.ones(1000), (10**9, 1000)).sum()
+        while not total.is_allocated:
+            pass
+        threading.Thread(target=tarry.save, args=("x.npy", x), daemon=True).start()
+        while '"save"' not in tarry.dump() and not os.path.exists("x.npy"):
+            pass
+        {ending}
+    """
+    assert "Cancelled" not in end(program, status).stderr
+    assert tarry.load("x.npy").tolist() == [1, 1, 1]
