@@ -5,15 +5,6 @@
 #include "engine/group.h"
 #include "engine/room.h"
 
-/* Turns an error into the failure of this task, and lists it for wait_all. */
-static tarry_error *fail(tarry_task *task, tarry_error *cause, const char *verb) {
-    tarry_error *failure = tarry__error_wrap(cause, "task '%s' %s", tarry__task_name(task), verb);
-    if (failure != cause)
-        failure->sequence = task->sequence;
-    tarry__failures_add(&task->engine->failures, failure, task->sequence);
-    return failure;
-}
-
 /* Consumes `error`. Only an error that is not just passed on makes a new failure. */
 static tarry_error *settle(tarry_task *task, tarry_error *error) {
     tarry_error *incoming = task->incoming;
@@ -23,9 +14,9 @@ static tarry_error *settle(tarry_task *task, tarry_error *error) {
     task->incoming = NULL;
     task->unprepared = false;
     if (error && passed_on && tarry__is_cancellation(error))
-        error = fail(task, error, "did not run");
+        error = tarry__task_fail(task, error, "did not run");
     else if (error && !passed_on)
-        error = fail(task, error, "failed");
+        error = tarry__task_fail(task, error, "failed");
     tarry_error_release(incoming);
     return error;
 }
@@ -132,7 +123,7 @@ tarry__list tarry__task_run(tarry_task *task) {
     }
     if (error && !always) {
         trace(task, start, "failed");
-        return tarry__task_end(task, fail(task, error, "failed"));
+        return tarry__task_end(task, tarry__task_fail(task, error, "failed"));
     }
     if (error || incoming) {
         task->incoming = error ? error : tarry_error_retain(incoming);
