@@ -11,7 +11,8 @@ bench_scheduler_tarry_SOURCES = bench/scheduler/tarry.c bench/scheduler/patterns
 
 EXTRA_PROGRAMS += bench/cholesky/tarry
 bench_cholesky_tarry_SOURCES = bench/cholesky/tarry.c bench/cholesky/measure.c bench/cholesky/runtime.h
-bench_cholesky_tarry_SOURCES += examples/tile_kernels.c
+bench_cholesky_tarry_LDADD = $(cholesky_kernels) $(LDADD)
+EXTRA_bench_cholesky_tarry_DEPENDENCIES = $(cholesky_kernels)
 
 EXTRA_PROGRAMS += bench/tensor/tarry
 bench_tensor_tarry_SOURCES = bench/tensor/measure.c bench/tensor/work.c bench/tensor/work.h
@@ -66,8 +67,15 @@ bench/scheduler/mxnet: $(peer_sources)/mxnet.c $(peer_driver)
 	$(CC) -isystem $(PEERS)/mxnet/mxnet/include $(peer_sources)/mxnet.c $(peer_flags) \
 	    -L$(PEERS)/mxnet/mxnet -Wl,-rpath,$(PEERS)/mxnet/mxnet -lmxnet
 
-## All sides of the Cholesky benchmark link the same object for the tile kernels.
-cholesky_driver = bench/cholesky/measure.$(OBJEXT) examples/tile_kernels.$(OBJEXT)
+## All sides of the Cholesky benchmark link one object for the tile kernels. It is aligned, since
+## where the linker happens to put their inner loop changes its speed by a quarter.
+cholesky_kernels = bench/cholesky/kernels.$(OBJEXT)
+CLEANFILES += $(cholesky_kernels)
+$(cholesky_kernels): $(top_srcdir)/examples/tile_kernels.c $(top_srcdir)/examples/tile_kernels.h
+	$(MKDIR_P) bench/cholesky
+	$(CC) -O2 -falign-functions=64 -falign-loops=32 -c -o $@ $(top_srcdir)/examples/tile_kernels.c
+
+cholesky_driver = bench/cholesky/measure.$(OBJEXT) $(cholesky_kernels)
 cholesky_flags = $(cholesky_driver) $(any_peer_flags) -lm
 cholesky_sources = $(top_srcdir)/bench/cholesky/peers
 
