@@ -45,8 +45,11 @@ tarry__list tarry__task_retire(tarry_task *task, tarry_error *failure) {
     tarry__admission_free(&engine->admission, task);
 
     tarry__list ready = tarry__wakeups_deliver(&wakeups);
-    if (epoch)
-        tarry__epoch_leave(&engine->admission.epochs, epoch);
+    tarry__worker *worker = tarry__current_worker;
+    if (epoch && worker && worker->epoch == epoch)
+        worker->ended_in_epoch++;
+    else if (epoch)
+        tarry__epoch_leave(&engine->admission.epochs, epoch, 1);
     tarry__pressure_ease(&engine->pressure, &engine->admission);
     return ready;
 }

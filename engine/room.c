@@ -35,7 +35,7 @@ static uint64_t limit_for(const tarry__demand *demand, uint64_t limit) {
 }
 
 /* Most of what held tasks are promised they will never take, and they are few. */
-static bool is_within_limits(tarry_engine *engine, const tarry__demand *demand) {
+static inline bool is_within_limits(tarry_engine *engine, const tarry__demand *demand) {
     tarry__pressure *pressure = &engine->pressure;
     return has_task_room(&engine->admission, limit_for(demand, pressure->max_tasks)) &&
            (atomic_load(&pressure->pending_bytes) < limit_for(demand, pressure->max_bytes) ||
@@ -93,8 +93,9 @@ static tarry_error *wait_for_room(tarry__wait *wait, const tarry__demand *demand
     return room ? NULL : tarry__wait_failure(wait, NULL);
 }
 
-static bool has_room(tarry_engine *engine, const tarry__demand *demand) {
-    return is_within_limits(engine, demand) && fits_in_memory(engine, demand);
+static inline bool has_room(tarry_engine *engine, const tarry__demand *demand) {
+    return is_within_limits(engine, demand) &&
+           (!engine->pressure.memory_limit || fits_in_memory(engine, demand));
 }
 
 int64_t tarry__room_timeout(const tarry_engine *engine) {

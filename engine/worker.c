@@ -49,20 +49,32 @@ static bool moves(tarry__worker *worker, tarry_task *task, const atomic_bool *re
     return false;
 }
 
+static void turn_to(tarry_engine *engine, tarry__worker *worker, const tarry_task *next) {
+    tarry__epoch *epoch = next ? next->epoch : NULL;
+    if (epoch != worker->epoch && worker->ended_in_epoch > 0) {
+        tarry__epoch_leave(&engine->admission.epochs, worker->epoch, worker->ended_in_epoch);
+        worker->ended_in_epoch = 0;
+    }
+    worker->epoch = epoch;
+}
+
 static void work(tarry_engine *engine, tarry__worker *worker) {
     const atomic_bool *recall = tarry__pool_recall();
     tarry__work next = {.task = worker->carried};
     worker->carried = NULL;
-    while (!moves(worker, next.task, recall)) {
+    for (bool is_last = true;;) {
+        turn_to(engine, worker, next.task);
+        if (moves(worker, next.task, recall))
+            return;
         if (next.task) {
-            bool is_last = false;
-            next.task = tarry__scheduler_exchange(&engine->scheduler, run_task(engine, next.task),
-                                                  &is_last);
-            if (is_last)
+            tarry__list ready = run_task(engine, next.task);
+            next.task = tarry__scheduler_exchange(&engine->scheduler, ready, &is_last);
+            if (!next.task && is_last)
                 tarry__pressure_lift(&engine->pressure);
             continue;
         }
-        next = tarry__scheduler_search(&engine->scheduler, worker);
+        next = tarry__scheduler_search(&engine->scheduler, worker, !is_last);
+        is_last = true;
         if (next.loop)
             help(engine, worker, next.loop, recall);
         else if (!next.task)

@@ -6,33 +6,44 @@
 
 #include "engine/base/error.h"
 #include "engine/system/heap.h"
+#include "engine/system/pages.h"
 
 /* Under a sanitizer each record is its own allocation, and few are kept. */
 #ifdef TARRY_SANITIZE
 enum {
     SLAB_RECORDS = 1,
-    KEPT_RECORDS = 1
+    KEPT_RECORDS = 1,
+    LARGE_SLAB_RECORDS = 1
 };
 #else
 enum {
     SLAB_RECORDS = 512,
-    KEPT_RECORDS = 4096
+    KEPT_RECORDS = 4096,
+    LARGE_SLAB_RECORDS = TARRY__HUGE_PAGE / sizeof(tarry_task) - 1
 };
 #endif
 
 typedef struct tarry__slab {
-    tarry_task records[SLAB_RECORDS];
     tarry__link link;
+    size_t count;
+    tarry_task records[];
 } slab;
 
-/* Adds a slab to the ring behind `place`, or gives NULL. */
+/* Adds a slab to the ring behind `place`, or gives NULL. A large ring grows by huge pages, since
+ * each pass over it would otherwise miss the TLB every few records. */
 static slab *add_slab(tarry__admission *admission, slab *place) {
-    slab *added = tarry__malloc_aligned(alignof(slab), sizeof(slab));
-    if (added) {
-        memset(added, 0, sizeof *added);
-        tarry__list_insert(&admission->slabs, place ? &place->link : NULL, &added->link);
-        admission->capacity += SLAB_RECORDS;
-    }
+    const size_t count = admission->capacity < KEPT_RECORDS ? SLAB_RECORDS : LARGE_SLAB_RECORDS;
+    const bool is_huge = count > SLAB_RECORDS;
+    const size_t size = is_huge ? TARRY__HUGE_PAGE : sizeof(slab) + count * sizeof(tarry_task);
+    slab *added = tarry__malloc_aligned(is_huge ? size : alignof(slab), size);
+    if (!added)
+        return NULL;
+    if (is_huge)
+        tarry__pages_prefer_huge(added, size);
+    memset(added, 0, size);
+    added->count = count;
+    tarry__list_insert(&admission->slabs, place ? &place->link : NULL, &added->link);
+    admission->capacity += count;
     return added;
 }
 
@@ -42,13 +53,13 @@ static slab *next_slab(const tarry__admission *admission) {
 }
 
 static void destroy_slab(slab *old) {
-    for (size_t i = 0; i < SLAB_RECORDS; i++)
+    for (size_t i = 0; i < old->count; i++)
         tarry_error_release(old->records[i].cancellation);
     free(old);
 }
 
 static bool is_unused(const slab *candidate) {
-    for (size_t i = 0; i < SLAB_RECORDS; i++) {
+    for (size_t i = 0; i < candidate->count; i++) {
         if (tarry__task_get_state(&candidate->records[i]) != TARRY__TASK_FREE)
             return false;
     }
@@ -82,10 +93,10 @@ static bool advance(tarry__admission *admission, bool all_taken) {
     if (all_taken || used * 2 > admission->capacity) {
         if (!add_slab(admission, admission->slab) && all_taken)
             return false;
-    } else if (admission->capacity > used * 8 + KEPT_RECORDS && is_unused(next)) {
+    } else if (admission->capacity - next->count >= used * 8 + KEPT_RECORDS && is_unused(next)) {
         tarry__list_remove(&admission->slabs, &next->link);
+        admission->capacity -= next->count;
         destroy_slab(next);
-        admission->capacity -= SLAB_RECORDS;
     }
     admission->slab = next_slab(admission);
     admission->cursor = 0;
@@ -94,7 +105,8 @@ static bool advance(tarry__admission *admission, bool all_taken) {
 
 static tarry_task *take_record(tarry__admission *admission) {
     for (size_t tried = 0;; tried++) {
-        if (admission->cursor == SLAB_RECORDS && !advance(admission, tried >= admission->capacity))
+        if (admission->cursor == admission->slab->count &&
+            !advance(admission, tried >= admission->capacity))
             return NULL;
         tarry_task *task = &admission->slab->records[admission->cursor++];
         if (tarry__task_get_state(task) == TARRY__TASK_FREE)
@@ -147,7 +159,7 @@ void tarry__admission_free(tarry__admission *admission, tarry_task *task) {
 void tarry__admission_visit(tarry__admission *admission,
                             void (*visit)(tarry_task *task, void *data), void *data) {
     TARRY__EACH (slab, each, &admission->slabs, link) {
-        for (size_t i = 0; i < SLAB_RECORDS; i++) {
+        for (size_t i = 0; i < each->count; i++) {
             if (tarry__task_get_state(&each->records[i]) != TARRY__TASK_FREE)
                 visit(&each->records[i], data);
         }

@@ -13,19 +13,30 @@ tarry_task *tarry__backlog_add(tarry__backlog *backlog, tarry_task *task) {
     return &backlog->stand_in;
 }
 
-/* Tells whether the task holds all its claims. If not, it is somebody else's as soon as it is
- * unlocked, but cannot end before its last variable is. */
-static bool queue(tarry_task *task) {
-    tarry__variable *variables[TARRY__INLINE_CLAIMS];
-    size_t count = task->claim_count;
-    for (size_t i = 0; i < count; i++) {
-        variables[i] = task->claims[i].variable;
-        tarry__lock_acquire(&variables[i]->lock);
+/* The variables that a batch has locked. They stay so until its end, which saves most of the
+ * locking and keeps their lines in one cache. Their order does not matter: anybody else who locks
+ * several plain variables has emptied the backlog and barred it. */
+typedef struct {
+    tarry__variable *variables[TARRY__BATCH * TARRY__INLINE_CLAIMS];
+    size_t count;
+} locked_set;
+
+static void lock_for(locked_set *set, const tarry_task *task) {
+    for (uint32_t i = 0; i < task->claim_count; i++) {
+        tarry__variable *variable = task->claims[i].variable;
+        if (!variable->is_in_batch) {
+            tarry__lock_acquire(&variable->lock);
+            variable->is_in_batch = true;
+            set->variables[set->count++] = variable;
+        }
     }
-    bool granted = tarry__task_join_queues(task);
-    for (size_t i = 0; i < count; i++)
-        tarry__lock_release(&variables[i]->lock);
-    return granted;
+}
+
+static void unlock_all(const locked_set *set) {
+    for (size_t i = 0; i < set->count; i++) {
+        set->variables[i]->is_in_batch = false;
+        tarry__lock_release(&set->variables[i]->lock);
+    }
 }
 
 /* Under the backlog's lock: adds the batch's ready tasks to `ready`, and gives the sequence of the
@@ -38,13 +49,17 @@ static uint64_t queue_batch(tarry__backlog *backlog, tarry__admission *admission
         tarry__lock_release(&admission->lock);
     }
     uint64_t last = atomic_load_explicit(&backlog->queued, memory_order_relaxed);
+    locked_set locked;
+    locked.count = 0;
     for (size_t count = 0; count < TARRY__BATCH && backlog->taken.first; count++) {
         tarry_task *task = tarry__task_at(tarry__list_take(&backlog->taken));
         tarry__task_prefetch_later(task, task->claim_count);
         last = task->sequence;
-        if (queue(task))
+        lock_for(&locked, task);
+        if (tarry__task_join_queues(task))
             tarry__list_append(ready, &task->link);
     }
+    unlock_all(&locked);
     return last;
 }
 

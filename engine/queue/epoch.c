@@ -42,8 +42,8 @@ tarry__epoch *tarry__epoch_join(tarry__epochs *epochs, tarry__epoch *parent) {
     return epochs->open;
 }
 
-void tarry__epoch_leave(tarry__epochs *epochs, tarry__epoch *epoch) {
-    if (atomic_fetch_sub_explicit(&epoch->remaining, 1, memory_order_acq_rel) != 1)
+void tarry__epoch_leave(tarry__epochs *epochs, tarry__epoch *epoch, uint64_t count) {
+    if (atomic_fetch_sub_explicit(&epoch->remaining, count, memory_order_acq_rel) != count)
         return;
     tarry__list done = {0};
     tarry__lock_acquire(epochs->lock);

@@ -36,7 +36,8 @@ void tarry__epochs_destroy(tarry__epochs *epochs);
 /* Under the lock, unlike the rest. `parent` is the epoch of the pushing task, or NULL. */
 tarry__epoch *tarry__epoch_join(tarry__epochs *epochs, tarry__epoch *parent);
 
-void tarry__epoch_leave(tarry__epochs *epochs, tarry__epoch *epoch);
+/* For that many of its tasks, which have ended. */
+void tarry__epoch_leave(tarry__epochs *epochs, tarry__epoch *epoch, uint64_t count);
 
 /* Has the watcher's flag raised once all tasks pushed so far, and those that they push, have ended.
  */

@@ -66,6 +66,7 @@ struct tarry__variable {
     bool abandoned;               /* no references are left */
     bool is_pending, is_promised; /* which of the engine's totals hold `bytes` */
     bool was_partitioned;
+    bool is_in_batch; /* under the lock of the backlog, which has this one too */
     tarry__tally queued, granted;
     tarry__list claims;
     tarry__claim *first_waiting;

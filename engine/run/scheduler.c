@@ -6,6 +6,10 @@
 /* How long a parked worker keeps its thread from the pool. */
 #define PARK_TIME (20 * TARRY__MILLISECOND)
 
+enum {
+    BACK_OFF_POLLS = 30
+};
+
 static bool peek(const atomic_bool *flag) {
     return atomic_load_explicit(flag, memory_order_relaxed);
 }
@@ -38,7 +42,8 @@ static void unlock(tarry__scheduler *scheduler) {
         else
             atomic_store_explicit(&scheduler->has_tasks, false, memory_order_relaxed);
     }
-    atomic_store_explicit(&scheduler->threshold, tarry__ready_threshold(&scheduler->ready), memory_order_relaxed);
+    atomic_store_explicit(&scheduler->threshold, tarry__ready_threshold(&scheduler->ready),
+                          memory_order_relaxed);
     tarry__lock_release(&scheduler->lock);
     if (has_tasks || lacks_timekeeper(scheduler))
         tarry__workers_recruit(&scheduler->workers, 1);
@@ -123,14 +128,18 @@ static tarry_task *take(tarry__scheduler *scheduler) {
 
 /* Whether the one task that a worker has made ready is what the lock would give it anyway. */
 static bool has_no_rival(const tarry__scheduler *scheduler, const tarry_task *task) {
-    bool is_first = !peek(&scheduler->has_tasks) || (task->priority >= 0 && task->sequence < atomic_load_explicit(&scheduler->threshold, memory_order_relaxed));
-    return is_first && !peek(&scheduler->has_starved) &&
-           !peek(&scheduler->is_halted) && !tarry__scheduler_has_held(scheduler);
+    bool is_first =
+        !peek(&scheduler->has_tasks) ||
+        (task->priority >= 0 &&
+         task->sequence < atomic_load_explicit(&scheduler->threshold, memory_order_relaxed));
+    return is_first && !peek(&scheduler->has_starved) && !peek(&scheduler->is_halted) &&
+           !tarry__scheduler_has_held(scheduler);
 }
 
 tarry_task *tarry__scheduler_exchange(tarry__scheduler *scheduler, tarry__list ready,
                                       bool *is_last) {
-    if (ready.first && ready.first == ready.last && has_no_rival(scheduler, tarry__task_at(ready.first)))
+    if (ready.first && ready.first == ready.last &&
+        has_no_rival(scheduler, tarry__task_at(ready.first)))
         return tarry__task_at(ready.first);
     tarry__lock_acquire(&scheduler->lock);
     hand_in(scheduler, ready, scheduler->busy - 1);
@@ -168,11 +177,11 @@ static tarry_task *try_to_take(tarry__scheduler *scheduler) {
 }
 
 /* Looks for work for a while. Whole tasks come first, since they need no coordination. */
-static tarry__work watch(tarry__scheduler *scheduler) {
+static tarry__work watch(tarry__scheduler *scheduler, unsigned first_look) {
     tarry__work found = {0};
     uint32_t place = 0;
     for (tarry__spinner spinner = {0};;) {
-        if (peek(&scheduler->has_tasks))
+        if (spinner.polls >= first_look && peek(&scheduler->has_tasks))
             found.task = try_to_take(scheduler);
         else
             found.loop = tarry__loop_join(&scheduler->loops, false, &place);
@@ -210,10 +219,11 @@ static bool park(tarry__scheduler *scheduler, tarry__worker *worker) {
     return true;
 }
 
-tarry__work tarry__scheduler_search(tarry__scheduler *scheduler, tarry__worker *worker) {
-    tarry__work found = watch(scheduler);
+tarry__work tarry__scheduler_search(tarry__scheduler *scheduler, tarry__worker *worker,
+                                    bool backs_off) {
+    tarry__work found = watch(scheduler, backs_off ? BACK_OFF_POLLS : 0);
     while (!found.task && !found.loop && park(scheduler, worker))
-        found = watch(scheduler);
+        found = watch(scheduler, 0);
     return found;
 }
 

@@ -57,8 +57,12 @@ static inline bool tarry__scheduler_has_held(const tarry__scheduler *scheduler) 
 /* Lets go of any held tasks. */
 void tarry__scheduler_release_held(tarry__scheduler *scheduler);
 
-/* For a searching worker. Gives its next work, or none once it has stopped. */
-tarry__work tarry__scheduler_search(tarry__scheduler *scheduler, tarry__worker *worker);
+/* For a searching worker. Gives its next work, or none once it has stopped. One that has just run
+ * out of tasks while others are busy `backs_off`: it spins for a few microseconds before it looks
+ * for the next, since a task that a busy worker takes by then was not worth moving to another core.
+ */
+tarry__work tarry__scheduler_search(tarry__scheduler *scheduler, tarry__worker *worker,
+                                    bool backs_off);
 
 /* A busy worker hands in the tasks that it made ready, and gets its next one. With NULL it is
  * searching, and `*is_last` tells whether no worker is busy any more. */

@@ -16,7 +16,7 @@ enum {
     FAN_OUT = 2
 };
 
-_Thread_local const tarry__worker *tarry__current_worker;
+_Thread_local tarry__worker *tarry__current_worker;
 
 static atomic_uint_fast64_t *word_of(tarry__workers *workers, const tarry__worker *worker) {
     return &workers->idle[worker->number / WORD_BITS];

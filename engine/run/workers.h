@@ -23,6 +23,11 @@ typedef struct {
     void *owner;
     tarry__pool_client client;
     tarry_task *carried; /* from one of its threads to the next */
+
+    /* The epoch of its task cannot end before that task does. So the ends of others in it are only
+     * counted here, away from a line that all workers write, until the worker turns to another. */
+    struct tarry__epoch *epoch;
+    uint64_t ended_in_epoch;
 } tarry__worker;
 
 typedef struct {
@@ -37,7 +42,7 @@ typedef struct {
 } tarry__workers;
 
 /* The worker whose part this thread plays, or NULL. */
-extern _Thread_local const tarry__worker *tarry__current_worker;
+extern _Thread_local tarry__worker *tarry__current_worker;
 
 /* All start as stopped. Each that is recruited has `run` called with it, on a thread from the pool.
  * It brings one of the owner's `references`, for `run` to drop. */
