@@ -62,13 +62,25 @@ static tarry_error *watch(tarry__wait *wait, tarry__variable *variable, tarry_ac
     return gave_up ? tarry__wait_failure(wait, variable) : done < count ? wait->stop : NULL;
 }
 
+/* Most waits are for an array that has nothing queued, and no mark. */
+static bool is_settled(const tarry__dep *dep) {
+    tarry__variable *variable = dep->variable;
+    if (!variable->hooks || variable->partition)
+        return false;
+    tarry__lock_acquire(&variable->lock);
+    bool settled = tarry__dep_is_free(dep) && !variable->mark;
+    tarry__lock_release(&variable->lock);
+    return settled;
+}
+
 tarry_error *tarry__variable_wait(tarry__variable *variable, bool reads_too, int64_t timeout,
                                   const char *function) {
     tarry__wait wait;
     tarry_error *mark = NULL;
     tarry_error *error = tarry__wait_begin(&wait, variable->engine, timeout, function);
-    if (!error)
-        error = watch(&wait, variable, reads_too ? TARRY_WRITE : TARRY_READ, &mark);
+    const tarry__dep dep = {variable, .access = reads_too ? TARRY_WRITE : TARRY_READ};
+    if (!error && !is_settled(&dep))
+        error = watch(&wait, variable, dep.access, &mark);
     tarry__wait_end(&wait);
     if (error) {
         tarry_error_release(mark);

@@ -2,20 +2,22 @@
 #include "engine/var.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "engine/queue/tiles.h"
 #include "engine/system/heap.h"
 
 static void init(tarry__variable *variable, tarry_engine *engine,
                  const tarry__variable_hooks *hooks, size_t bytes) {
-    *variable = (tarry__variable){
+    /* Copying this is quicker than the string instruction that an initialiser compiles to. */
+    static const tarry__variable blank = {
         .handles = {{TARRY__WRITES_WHOLE}, {TARRY__WRITES_PART}, {TARRY__WRITES_NOTHING}},
-        .hooks = hooks,
-        .engine = engine,
-        .pressure = &engine->pressure,
-        .references = 1,
-        .bytes = bytes,
-    };
+        .references = 1};
+    memcpy(variable, &blank, sizeof blank);
+    variable->hooks = hooks;
+    variable->engine = engine;
+    variable->pressure = &engine->pressure;
+    variable->bytes = bytes;
 }
 
 void tarry__variable_init(tarry__variable *variable, tarry_engine *engine,

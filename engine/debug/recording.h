@@ -6,6 +6,7 @@
 
 #include "engine/base/growable.h"
 #include "engine/debug/edges.h"
+#include "engine/system/files/report.h"
 
 /* Workers have the tracks from 1 up to this, and a host thread this plus its id. */
 #define TARRY__HOST_TRACKS 10000
@@ -21,7 +22,7 @@ typedef struct {
 } tarry__span;
 
 typedef struct tarry__recording {
-    int file;
+    tarry__report file;
     bool automatic; /* started by TARRY_TRACE */
     uint64_t began;
     tarry__growable spans, uses, names;

@@ -1,17 +1,15 @@
 /* Starting a trace, adding spans to it, and ending it. */
 #include "engine/debug/trace.h"
 
-#include <errno.h>
-#include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
+#include <uv.h>
 
 #include "engine/base/error.h"
 #include "engine/debug/recording.h"
 #include "engine/queue/variable.h"
 #include "engine/run/workers.h"
-#include "engine/system/descriptors.h"
+#include "engine/system/thread.h"
 
 enum {
     BUFFER_BYTES = 32 << 20,
@@ -71,7 +69,7 @@ static bool add_span(tarry__trace *trace, tarry__span span, const char *name,
 static void record(tarry__trace *trace, tarry__span span, const char *name,
                    const tarry_task *task) {
     span.track = tarry__current_worker ? tarry__current_worker->number + 1
-                                       : TARRY__HOST_TRACKS + (uint32_t)gettid();
+                                       : TARRY__HOST_TRACKS + tarry__thread_number();
     tarry__mutex_lock(&trace->mutex);
     if (trace->recording && !add_span(trace, span, name, task))
         trace->recording->dropped++;
@@ -94,8 +92,7 @@ static tarry_error *write_failure(const char *path, int code) {
     return tarry__error_wrap(tarry__system_error("write the trace", code), "%s", path);
 }
 
-/* Under the mutex. The file is opened now, so that a bad path fails early, but emptied only at the
- * end. */
+/* Under the mutex. */
 static tarry_error *open_recording(tarry__trace *trace, const char *path, bool automatic) {
     if (trace->recording)
         return tarry__invalid("the engine is already tracing to '%s'", trace->recording->path);
@@ -103,11 +100,11 @@ static tarry_error *open_recording(tarry__trace *trace, const char *path, bool a
     tarry__recording *recording = malloc(sizeof *recording + path_size);
     if (!recording)
         return tarry__no_memory();
-    int file = tarry__open(path, O_WRONLY | O_CREAT, 0666);
-    if (file < 0) {
-        tarry_error *error = write_failure(path, errno);
+    tarry__report file;
+    int code = tarry__report_open(&file, path);
+    if (code) {
         free(recording);
-        return error;
+        return write_failure(path, code);
     }
     *recording = (tarry__recording){.file = file, .automatic = automatic, .began = tarry__now()};
     memcpy(recording->path, path, path_size);
@@ -146,28 +143,21 @@ tarry_error *tarry__trace_start_from_environment(tarry__trace *trace) {
     if (!suffix || strchr(suffix, '/'))
         suffix = path + strlen(path);
     char *numbered = NULL;
-    if (asprintf(&numbered, "%.*s.%d-%u%s", (int)(suffix - path), path, (int)getpid(), earlier + 1,
-                 suffix) < 0)
+    if (asprintf(&numbered, "%.*s.%d-%u%s", (int)(suffix - path), path, (int)uv_os_getpid(),
+                 earlier + 1, suffix) < 0)
         return tarry__no_memory();
     tarry_error *error = start(trace, numbered, true, "TARRY_TRACE");
     free(numbered);
     return error;
 }
 
+static void print(void *recording, FILE *stream) {
+    tarry__recording_write(recording, stream);
+}
+
 /* Consumes the recording. */
 static tarry_error *write_file(tarry__recording *recording) {
-    /* A pipe or a terminal cannot be emptied, and need not be. */
-    bool emptied = ftruncate(recording->file, 0) == 0 || errno == EINVAL;
-    FILE *file = emptied ? fdopen(recording->file, "w") : NULL;
-    int code = errno;
-    if (file) {
-        tarry__recording_write(recording, file);
-        code = ferror(file) ? errno : 0;
-        if (fclose(file) != 0)
-            code = errno;
-    } else {
-        close(recording->file);
-    }
+    int code = tarry__report_finish(recording->file, print, recording);
     tarry_error *error = code ? write_failure(recording->path, code) : NULL;
     free(recording->spans.items);
     free(recording->uses.items);

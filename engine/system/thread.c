@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdint.h>
+#include <unistd.h>
 
 #include "engine/system/descriptors.h"
 
@@ -62,4 +63,8 @@ bool tarry__thread_has_stack(size_t bytes) {
     }
     uintptr_t free_bytes = (uintptr_t)__builtin_frame_address(0) - (uintptr_t)stack.low;
     return free_bytes >= bytes && free_bytes <= stack.size;
+}
+
+uint32_t tarry__thread_number(void) {
+    return (uint32_t)gettid();
 }

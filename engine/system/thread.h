@@ -7,6 +7,7 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdbool.h>
+#include <stdint.h>
 
 typedef struct {
     sigset_t signals;
@@ -23,5 +24,8 @@ void tarry__thread_restore(const tarry__thread_state *former);
 /* Whether that many bytes of the calling thread's stack are free. Never so on a coroutine's stack,
  * whose size only the host knows. */
 bool tarry__thread_has_stack(size_t bytes);
+
+/* The number by which the system and its tools know the calling thread. */
+uint32_t tarry__thread_number(void);
 
 #endif

@@ -56,6 +56,15 @@ tarry_error *tarry__array_create(tarry_engine *engine, tarry_dtype dtype, const 
     return NULL;
 }
 
+tarry_array *tarry__array_create_like(const tarry_array *like, tarry_dtype dtype) {
+    size_t bytes = (size_t)like->size * tarry__dtype_size(dtype);
+    tarry_array *array =
+        create_first(tarry__array_engine(like), bytes, dtype, like->shape, like->ndim);
+    if (array)
+        tarry__dense_strides(array->shape + like->ndim, like->shape, like->ndim);
+    return array;
+}
+
 tarry_error *tarry__array_create_twin(const tarry_array *like, tarry_array **out) {
     tarry_array *array = create_first(tarry__array_engine(like), like->chunk->variable.bytes,
                                       like->dtype, like->shape, like->ndim);

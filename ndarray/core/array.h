@@ -30,6 +30,9 @@ struct tarry_array {
 tarry_error *tarry__array_create(tarry_engine *engine, tarry_dtype dtype, const int64_t *shape,
                                  size_t ndim, tarry_array **out);
 
+/* The same with the shape of a small array, which needs no check. NULL when out of memory. */
+tarry_array *tarry__array_create_like(const tarry_array *like, tarry_dtype dtype);
+
 /* Makes an array with the layout of `like`, on a new, unallocated chunk as large as its chunk.
  * No view can reach the rest of that chunk, so the array counts as the whole of it. */
 tarry_error *tarry__array_create_twin(const tarry_array *like, tarry_array **out);

@@ -5,6 +5,7 @@
 
 #include "engine/base/floats.h"
 #include "engine/room.h"
+#include "ndarray/core/priority.h"
 #include "ndarray/core/synchronous.h"
 #include "ndarray/ops/check.h"
 #include "ndarray/ops/rows.h"
@@ -92,7 +93,9 @@ static _Thread_local bool is_updating;
  * newer recorder. */
 static bool update(tarry_scope *scope, tarry__call *call, tarry__recorder *next, uint64_t version) {
     tarry__chunk *chunk = call->to->chunk;
-    if (!check(scope, call, tarry__room_await(scope->engine, NULL)))
+    const tarry__demand demand = {.extra_bytes = chunk->variable.bytes,
+                                  .priority = tarry__queuing_priority};
+    if (!check(scope, call, tarry__room_await(scope->engine, &demand)))
         return false;
     if (!tarry__lock_try(&chunk->update_lock)) {
         tarry__engine_will_block(scope->engine);

@@ -170,7 +170,8 @@ bool tarry__host_copy_launch(tarry__call *call, tarry_error **error) {
     host_copy copy = {.output = output->chunk, .sources = sources, .source_count = count};
     if (found == count)
         *error = tarry__room_await(call->engine,
-                                   &(tarry__demand){.extra_bytes = copy.output->variable.bytes});
+                                   &(tarry__demand){.extra_bytes = copy.output->variable.bytes,
+                                                    .priority = tarry__queuing_priority});
     if (found == count && !*error)
         copy.result = make_result(call, output);
     bool is_launched = copy.result && take_place(&copy, call);

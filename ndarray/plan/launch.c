@@ -15,10 +15,12 @@
 enum {
     FEW_INPUTS = 8,
     AWAITED_ELEMENTS = 2 * TARRY_MAX_NDIM,
-    INLINE_PREPARED_BYTES = TARRY__INLINE_ELEMENTS * sizeof(double),
     /* Ops on operands up to here take well under a millisecond. */
     BRIEF_ELEMENTS = 1 << 18,
     BRIEF_HEAVY_ELEMENTS = 1 << 16,
+    /* And those from here on may take many. */
+    LONG_ELEMENTS = 1 << 22,
+    LONG_HEAVY_ELEMENTS = 1 << 19,
 };
 
 static tarry_error *run(tarry__call *call, const tarry__team *team) {
@@ -35,7 +37,7 @@ static inline bool prepare_in_the_call(const tarry__call *call, bool writes) {
         tarry_access access = call->deps[i].access;
         if ((access != TARRY_READ) != writes || tarry__chunk_is_ready(chunk, access))
             continue;
-        if (chunk->variable.bytes > INLINE_PREPARED_BYTES || call->deps[i].variable->partition)
+        if (chunk->variable.bytes > TARRY__INLINE_BYTES || call->deps[i].variable->partition)
             return false;
         tarry_error *error = tarry__chunk_prepare(chunk, access);
         if (error) {
@@ -135,6 +137,8 @@ static tarry_error *push(tarry__call *call, int64_t largest) {
     tarry__task_spec spec = {run_as_task,    kept,
                              free,           call->op->name,
                              call->priority, .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_OP};
+    if (largest >= (is_heavy ? LONG_HEAVY_ELEMENTS : LONG_ELEMENTS))
+        spec.flags |= TARRY__TASK_LONG;
     if (!(call->engine->flags & TARRY_ENGINE_NO_FUSION))
         tarry__fusion_offer(kept, &spec);
     size_t count = tarry__deps_merge(call->deps, call->dep_count);

@@ -7,12 +7,12 @@
 
 /* Being the only one to know the result is as good as holding it. NULL when out of memory. */
 static tarry_array *create_result(const tarry__call *call) {
-    tarry_array *result = NULL;
+    tarry_array *result = tarry__array_create_like(call->arrays[0], call->step.dtype);
+    if (!result)
+        return NULL;
     tarry__buffer *buffer = NULL;
-    tarry_error *error = tarry__array_create(call->engine, call->step.dtype, call->inputs->shape,
-                                             call->inputs->ndim, &result);
-    if (!error)
-        error = tarry__buffer_create(call->engine, result->chunk->variable.bytes, false, &buffer);
+    tarry_error *error =
+        tarry__buffer_create(call->engine, result->chunk->variable.bytes, false, &buffer);
     if (error) {
         tarry_error_release(error);
         tarry_array_release(result);
