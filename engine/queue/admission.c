@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "engine/base/bounds.h"
 #include "engine/base/error.h"
 #include "engine/system/heap.h"
 #include "engine/system/pages.h"
@@ -85,15 +86,16 @@ uint64_t tarry__admission_pending(tarry__admission *admission) {
 }
 
 /* Moves on to the next slab. The ring stays at least half free, so that a search is short on
- * average, and it shrinks again after a burst. */
+ * average, and it shrinks again once a burst is well past. */
 static bool advance(tarry__admission *admission, bool all_taken) {
     size_t used = tarry__admission_pending(admission) +
                   atomic_load_explicit(&admission->holds, memory_order_relaxed);
     slab *next = next_slab(admission);
+    admission->peak = TARRY__MAX(used, admission->peak - admission->peak / 8);
     if (all_taken || used * 2 > admission->capacity) {
         if (!add_slab(admission, admission->slab) && all_taken)
             return false;
-    } else if (admission->capacity - next->count >= used * 8 + KEPT_RECORDS && is_unused(next)) {
+    } else if (admission->capacity - next->count >= admission->peak * 8 + KEPT_RECORDS && is_unused(next)) {
         tarry__list_remove(&admission->slabs, &next->link);
         admission->capacity -= next->count;
         destroy_slab(next);

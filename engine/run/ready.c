@@ -47,14 +47,18 @@ static tarry_task *meld_all(const tarry__ready *ready, tarry_task *siblings) {
     return heap;
 }
 
+/* The list's last task may be far younger than those that come, as the backlog's stand-in is. So a
+ * task may also go just before it. */
 void tarry__ready_add(tarry__ready *ready, tarry_task *task) {
-    const tarry_task *last = tarry__task_at(ready->in_order.last);
-    if (last && precedes(ready, task, last)) {
-        task->child = NULL;
-        ready->heap = meld(ready, ready->heap, task);
-    } else {
-        tarry__list_append(&ready->in_order, &task->link);
+    tarry__link *place = ready->in_order.last;
+    for (int tries = 0; tries < 2; tries++, place = place->previous) {
+        if (!place || !precedes(ready, task, tarry__task_at(place))) {
+            tarry__list_insert(&ready->in_order, place, &task->link);
+            return;
+        }
     }
+    task->child = NULL;
+    ready->heap = meld(ready, ready->heap, task);
 }
 
 tarry_task *tarry__ready_take(tarry__ready *ready) {
