@@ -66,7 +66,7 @@ tarry_error *tarry_var_notify(tarry_var *var, tarry_notify_fn fn, void *data) {
     }
     tarry__task_spec spec = {post_from_task, self, .name = "notify", .priority = INT32_MAX,
                              .flags = TARRY_PUSH_ALWAYS | TARRY__TASK_STATIC_NAME |
-                                      TARRY__TASK_NO_PRESSURE};
+                                      TARRY_PUSH_NONBLOCKING};
     error = tarry__push(variable->engine, &spec, &read, 1);
     if (error)
         free(self);

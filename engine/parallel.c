@@ -60,7 +60,7 @@ void tarry__spin_as_guest(tarry_engine *engine, const tarry__flag *flag) {
 }
 
 void tarry__parallel_for(tarry_task *task, tarry_range_fn fn, void *data, int64_t count,
-                         int64_t grain, bool is_brief) {
+                         int64_t grain, bool takes_guests) {
     tarry__scheduler *scheduler = &task->engine->scheduler;
     tarry__parallel_loop loop; /* an initialiser would clear all its ranges */
     loop.task = task;
@@ -68,7 +68,7 @@ void tarry__parallel_for(tarry_task *task, tarry_range_fn fn, void *data, int64_
     loop.data = data;
     loop.count = count;
     loop.grain = grain;
-    loop.is_brief = is_brief;
+    loop.takes_guests = takes_guests;
     tarry__loop_share(&scheduler->loops, &scheduler->workers, &loop,
                       tarry__current_worker ? tarry__current_worker->number : 0);
 }

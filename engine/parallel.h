@@ -7,9 +7,9 @@
 /* Whether this thread is running a piece of another's loop, so that the other waits for it. */
 extern _Thread_local bool tarry__is_helping;
 
-/* A loop with valid arguments. Guests help with a brief one, which must run no user code. */
+/* A loop with valid arguments. Guests help with a short one, which must run no user code. */
 void tarry__parallel_for(tarry_task *task, tarry_range_fn fn, void *data, int64_t count,
-                         int64_t grain, bool is_brief);
+                         int64_t grain, bool takes_guests);
 
 /* For whoever has joined the loop, and leaves it afterwards. */
 void tarry__parallel_help(tarry_engine *engine, tarry__parallel_loop *loop, uint32_t home,

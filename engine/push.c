@@ -43,7 +43,7 @@ static bool push_directly(tarry_engine *engine, const tarry__task_spec *spec,
 tarry_error *tarry__push(tarry_engine *engine, const tarry__task_spec *spec, const tarry__dep *deps,
                          size_t count) {
     tarry_error *error = NULL;
-    if (!(spec->flags & TARRY__TASK_NO_PRESSURE))
+    if (!(spec->flags & TARRY_PUSH_NONBLOCKING))
         error =
             tarry__room_await(engine, &(tarry__demand){deps, count, .priority = spec->priority});
     if (error)

@@ -25,12 +25,12 @@ static tarry__list run_task(tarry_engine *engine, tarry_task *task) {
 /* A helper gives way to a whole task, which could otherwise wait for all of a long loop. */
 static void help(tarry_engine *engine, const tarry__worker *worker, tarry__parallel_loop *loop,
                  const atomic_bool *recall) {
-    bool gives_way = !loop->is_brief && loop->task->priority <= 0;
+    bool gives_way = !loop->takes_guests && loop->task->priority <= 0;
     tarry__floats_reset();
     tarry__current_task = loop->task;
     tarry__parallel_help(engine, loop, worker->number,
                          (tarry__loop_stops){gives_way ? &engine->scheduler.has_tasks : NULL,
-                                             loop->is_brief ? NULL : recall});
+                                             loop->takes_guests ? NULL : recall});
     tarry__current_task = NULL;
     tarry__scheduler_leave_loop(&engine->scheduler, loop);
 }

@@ -17,10 +17,9 @@ enum {
     TARRY__TASK_HOLD = 1 << 8,        /* `data` is the flag that its thread waits on */
     TARRY__TASK_STATIC_NAME = 1 << 9, /* the name outlives the engine */
     TARRY__TASK_NAMED = 1 << 10,      /* the record has a name; the push sets this */
-    TARRY__TASK_NO_PRESSURE = TARRY_PUSH_NONBLOCKING, /* its push never blocks */
-    TARRY__TASK_FUSIBLE = 1 << 12, /* it can run in a group; see engine/group.h */
-    TARRY__TASK_LONG = 1 << 13,    /* too long for a thread that libuv has lent */
-    TARRY__TASK_OP = 1 << 14,      /* it pushes nothing, and stops when it should */
+    TARRY__TASK_FUSIBLE = 1 << 12,    /* it can run in a group; see engine/group.h */
+    TARRY__TASK_LONG = 1 << 13,       /* too long for a thread that libuv has lent */
+    TARRY__TASK_OP = 1 << 14,         /* it pushes nothing, and stops when it should */
 };
 
 typedef enum {

@@ -55,13 +55,13 @@ void tarry__loop_leave(tarry__loops *loops, const tarry__parallel_loop *loop) {
     leave(&loops->slots[loop->slot]);
 }
 
-/* For a visitor. Only a brief loop turns helpers away, as nobody leaves one before its end. */
+/* For a visitor. Only a short loop turns helpers away, as nobody leaves one before its end. */
 static bool take_seat(tarry__loops *loops, tarry__parallel_loop *loop, bool as_guest,
                       uint32_t *place) {
-    if (as_guest && !loop->is_brief)
+    if (as_guest && !loop->takes_guests)
         return false; /* the slot has had another loop since the guest looked */
     *place = atomic_fetch_add_explicit(&loop->arrivals, 1, memory_order_relaxed);
-    if (!loop->is_brief)
+    if (!loop->takes_guests)
         return true;
     if (*place + 1 >= loop->worker_seats)
         stop_asking(&loops->wants_workers, loop);
@@ -103,12 +103,12 @@ static void deal(tarry__parallel_loop *loop, uint64_t pieces, uint32_t threads) 
 
 static void publish(tarry__loops *loops, tarry__workers *workers, tarry__parallel_loop *loop) {
     const uint32_t guests =
-        loop->is_brief ? atomic_load_explicit(&loops->guests, memory_order_relaxed) : 0;
+        loop->takes_guests ? atomic_load_explicit(&loops->guests, memory_order_relaxed) : 0;
     const uint32_t others = workers->count - 1;
     loop->worker_seats = (uint32_t)least(loop->seats, others - least(guests, others));
     loops->slots[loop->slot].loop = loop;
     atomic_fetch_or(&loops->slots[loop->slot].visitors, OPEN);
-    if (loop->is_brief)
+    if (loop->takes_guests)
         atomic_fetch_or(&loops->wants_guests, UINT64_C(1) << loop->slot);
     if (loop->worker_seats > 0) {
         atomic_fetch_or(&loops->wants_workers, UINT64_C(1) << loop->slot);

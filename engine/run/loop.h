@@ -6,7 +6,7 @@
  * searching workers find it.
  *
  * So may guests: host threads that are spinning in a wait. A guest has a core and warm caches, and
- * for a brief loop that beats waking a worker that would have to share the core with it. It stands
+ * for a short loop that beats waking a worker that would have to share the core with it. It stands
  * in for a worker, so a loop never has more threads than the engine has workers. */
 #ifndef TARRY_ENGINE_RUN_LOOP_H
 #define TARRY_ENGINE_RUN_LOOP_H
@@ -24,7 +24,7 @@ typedef struct {
     tarry_range_fn fn;
     void *data;
     int64_t count, grain;
-    bool is_brief; /* and runs no user code, so that guests may help */
+    bool takes_guests; /* it is short, and runs no user code */
 
     uint32_t slot, range_count;
     uint32_t home;                /* the owner's range */

@@ -94,7 +94,7 @@ tarry__call *tarry__call_keep(const tarry__call *call) {
                           .is_into = call->is_into,
                           .replaces_value = call->replaces_value,
                           .is_flat = call->is_flat,
-                          .is_brief = call->is_brief};
+                          .takes_guests = call->takes_guests};
     if (kept->rules->step)
         kept->rules->step(kept, &kept->step);
     return kept;

@@ -49,7 +49,7 @@ typedef struct {
     int32_t priority;
     bool is_into;        /* the output is a destination, and so may overlap an input */
     bool replaces_value; /* the destination has one, so a write to it is never left half done */
-    bool is_brief;       /* waiting threads may help with it */
+    bool takes_guests;   /* waiting threads may help with it */
 
     /* While it runs. */
     const tarry__team *team;

@@ -12,7 +12,7 @@ static void split_with_guests(void *task, tarry__range_fn fn, void *data, int64_
     tarry__parallel_for(task, fn, data, count, grain, true);
 }
 
-tarry__team tarry__task_team(tarry_task *task, bool is_brief, tarry__stop *stop) {
-    return (tarry__team){is_brief ? split_with_guests : split, task,
+tarry__team tarry__task_team(tarry_task *task, bool takes_guests, tarry__stop *stop) {
+    return (tarry__team){takes_guests ? split_with_guests : split, task,
                          task->engine->scheduler.workers.count, stop};
 }

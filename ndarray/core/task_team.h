@@ -5,7 +5,7 @@
 #include "engine/queue/task.h"
 #include "ndarray/kernels/base/team.h"
 
-/* Waiting threads may help with an op that is brief. With no `stop`, it runs to its end. */
-tarry__team tarry__task_team(tarry_task *task, bool is_brief, tarry__stop *stop);
+/* Waiting threads may help with an op that is short. With no `stop`, it runs to its end. */
+tarry__team tarry__task_team(tarry_task *task, bool takes_guests, tarry__stop *stop);
 
 #endif

@@ -83,7 +83,7 @@ static tarry_error *push(tarry_array *array, staged_write *write, const void *by
                              destroy,
                              "write",
                              tarry__queuing_priority,
-                             .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_NO_PRESSURE};
+                             .flags = TARRY__TASK_STATIC_NAME | TARRY_PUSH_NONBLOCKING};
     uint64_t version = tarry__variable_version(dep.variable);
     atomic_store_explicit(&write->owners, 2, memory_order_relaxed);
     tarry_error *error = tarry__push(write->engine, &spec, &dep, 1);

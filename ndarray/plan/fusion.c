@@ -260,8 +260,8 @@ static bool run(tarry__group *group) {
     if (count == 0)
         return true;
     tarry__stop stop = {should_all_stop, &stored, .is_too_late = stored.replaces_value};
-    tarry__team team = tarry__task_team(group->members[0],
-                                        ((tarry__call *)group->members[0]->data)->is_brief, &stop);
+    tarry__team team = tarry__task_team(
+        group->members[0], ((tarry__call *)group->members[0]->data)->takes_guests, &stop);
     const tarry__step *last = &self.steps[count - 1];
     if (count == 1 && (self.calls[0]->rules->flags & TARRY__COPIES) &&
         last->store->data != last->operands->view->data)

@@ -16,8 +16,8 @@ enum {
     FEW_INPUTS = 8,
     AWAITED_ELEMENTS = 2 * TARRY_MAX_NDIM,
     /* Ops on operands up to here take well under a millisecond. */
-    BRIEF_ELEMENTS = 1 << 18,
-    BRIEF_HEAVY_ELEMENTS = 1 << 16,
+    GUEST_ELEMENTS = 1 << 18,
+    GUEST_HEAVY_ELEMENTS = 1 << 16,
     /* And those from here on may take many. */
     LONG_ELEMENTS = 1 << 22,
     LONG_HEAVY_ELEMENTS = 1 << 19,
@@ -114,7 +114,7 @@ static bool has_given_up_a_value(const tarry_task *task, const tarry__call *call
 static tarry_error *run_as_task(tarry_task *task, void *data) {
     tarry__call *call = data;
     tarry__stop stop = {should_stop, task, .is_too_late = has_given_up_a_value(task, call)};
-    tarry__team team = tarry__task_team(task, call->is_brief, &stop);
+    tarry__team team = tarry__task_team(task, call->takes_guests, &stop);
     tarry_error *error = run(call, &team);
     if (tarry__has_stopped(&stop)) {
         tarry_error_release(error);
@@ -128,8 +128,8 @@ static tarry_error *run_as_task(tarry_task *task, void *data) {
 
 static tarry_error *push(tarry__call *call, int64_t largest) {
     bool is_heavy = call->rules->flags & TARRY__HEAVY;
-    call->is_brief = call->input_count < FEW_INPUTS &&
-                     largest <= (is_heavy ? BRIEF_HEAVY_ELEMENTS : BRIEF_ELEMENTS);
+    call->takes_guests = call->input_count < FEW_INPUTS &&
+                         largest <= (is_heavy ? GUEST_HEAVY_ELEMENTS : GUEST_ELEMENTS);
     call->priority = tarry__queuing_priority;
     tarry__call *kept = tarry__call_keep(call);
     if (!kept)
