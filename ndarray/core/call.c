@@ -100,21 +100,15 @@ tarry__call *tarry__call_keep(const tarry__call *call) {
     return kept;
 }
 
-/* The head of one scratch allocation. */
-struct tarry__scratch {
-    struct tarry__scratch *next;
-};
-
+/* Each allocation starts with its link. */
 void *tarry__call_scratch(tarry__call *call, size_t size) {
     if (size > PTRDIFF_MAX - 2 * TARRY__ALIGNMENT)
         return NULL;
     size_t blocks = 1 + (size + TARRY__ALIGNMENT - 1) / TARRY__ALIGNMENT;
-    struct tarry__scratch *scratch =
-        tarry__malloc_aligned(TARRY__ALIGNMENT, blocks * TARRY__ALIGNMENT);
+    tarry__link *scratch = tarry__malloc_aligned(TARRY__ALIGNMENT, blocks * TARRY__ALIGNMENT);
     if (!scratch)
         return NULL;
-    scratch->next = call->scratch;
-    call->scratch = scratch;
+    tarry__list_append(&call->scratch, scratch);
     return (char *)scratch + TARRY__ALIGNMENT;
 }
 
@@ -265,12 +259,10 @@ tarry_error *tarry__call_run(tarry__call *call, const tarry__team *team) {
         return NULL;
 
     call->team = team;
-    call->scratch = NULL;
+    call->scratch = (tarry__list){0};
     tarry_error *error = call->rules->step ? run_map(call) : run_general(call);
     call->inputs = call->views;
-    for (struct tarry__scratch *next; call->scratch; call->scratch = next) {
-        next = call->scratch->next;
-        free(call->scratch);
-    }
+    while (!tarry__list_is_empty(&call->scratch))
+        free(tarry__list_take(&call->scratch));
     return error;
 }

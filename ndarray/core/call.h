@@ -53,7 +53,7 @@ typedef struct {
 
     /* While it runs. */
     const tarry__team *team;
-    struct tarry__scratch *scratch;
+    tarry__list scratch;
 
     /* The caller's side, which a kept call does not have. */
     tarry_engine *engine;
