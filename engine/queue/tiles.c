@@ -127,17 +127,22 @@ static void clear_tiles(tarry__partition *partition) {
     partition->spoilt = 0;
 }
 
-/* For a write that has met the mark of the whole. Releasing a mark can run a user's code, so that
- * happens outside the lock, while the claim still keeps the tiles' own tasks away. */
-static void take_over(const tarry__claim *claim) {
+/* For a write that has met the mark of the whole. An overwrite clears that in the same step, or a
+ * barrier on a good tile could meet it. Releasing a mark can run a user's code, so that happens
+ * outside the lock, while the claim still keeps the tiles' own tasks away. */
+static void take_over(const tarry__claim *claim, tarry_error *failure) {
     tarry__variable *whole = claim->variable;
+    tarry_error *former = NULL;
     tarry__lock_acquire(&whole->lock);
     tarry__partition *partition = whole->marked_by;
     whole->marked_by = NULL;
     whole->is_spoilt |= claim->spoils;
     if (partition)
         partition->keepers++;
+    if (partition && claim->kind == TARRY__ORDINARY)
+        former = tarry__claim_update_mark(claim, failure);
     tarry__lock_release(&whole->lock);
+    tarry_error_release(former);
     if (partition) {
         clear_tiles(partition);
         tarry__partition_let_go(partition);
@@ -150,7 +155,7 @@ void tarry__tiles_update_marks(const tarry__claim *claim, tarry_error *failure) 
     if (claim->kind == TARRY__ON_TILE && (failure || claim->variable->mark))
         update_tile(claim, failure);
     else if (claim->kind == TARRY__INTENT ? claim->meets_mark : claim->variable->mark != NULL)
-        take_over(claim);
+        take_over(claim, failure);
 }
 
 tarry_error *tarry__variable_get_mark(tarry__variable *variable) {

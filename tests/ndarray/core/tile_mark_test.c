@@ -59,6 +59,51 @@ ARRAY_TEST(overwriting_the_whole_clears_its_tiles) {
     ASSERT_ARRAY(x, "(4,)", 2, 2, 1, 1);
 }
 
+typedef struct {
+    tarry_array *whole;
+    test_gate gate;
+    sem_t is_clearing, may_go_on;
+} overwrite;
+
+static void pause_the_clearing(void *data) {
+    overwrite *self = data;
+    sem_post(&self->is_clearing);
+    test_semaphore_wait(&self->may_go_on);
+}
+
+static tarry_error *fail_with_a_pause(tarry_task *task, void *data) {
+    (void)task;
+    return tarry_error_create_with_payload(TARRY_ERR_TASK, "newer", data, pause_the_clearing);
+}
+
+static tarry_error *overwrite_during_the_wait(void *data) {
+    overwrite *self = data;
+    if (self->whole) {
+        fill_with(self->whole, 1);
+        self->whole = NULL;
+        test_gate_open(&self->gate);
+        test_semaphore_wait(&self->is_clearing);
+    }
+    return NULL;
+}
+
+/* The tile is good both before the overwrite and after it. */
+ARRAY_TEST(a_wait_for_a_good_tile_meets_no_mark_that_the_whole_is_clearing) {
+    static overwrite late;
+    late.whole = COUNTING(TARRY_F32, 3);
+    ASSERT_EQ(sem_init(&late.is_clearing, 0, 0), 0);
+    ASSERT_EQ(sem_init(&late.may_go_on, 0, 0), 0);
+    tiles t = TILES(late.whole, 1);
+    mark_as_broken(t.at[0]);
+    PUSH(engine, .fn = fail_with_a_pause, .data = &late, .deps = {WRITES(VAR(t.at[1]))});
+    ASSERT_ERROR(tarry_wait_all(engine, TARRY_FOREVER), TARRY_ERR_TASK, "newer");
+    PUSH_DEFERRED_GATE(&late.gate, engine, .deps = {WRITES(VAR(t.at[2]))});
+    ASSERT_OK(tarry_engine_set_interrupt(engine, overwrite_during_the_wait, &late));
+    tarry_error *error = tarry_array_wait_to_read(t.at[2], TARRY_FOREVER);
+    sem_post(&late.may_go_on);
+    ASSERT_OK(error);
+}
+
 ARRAY_TEST(the_whole_gives_the_oldest_failure_of_its_tiles) {
     tarry_array *x = COUNTING(TARRY_F32, 4);
     tiles t = TILES(x, 2);
