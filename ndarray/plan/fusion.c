@@ -28,6 +28,7 @@ typedef struct {
     bool has_one_view;
     bool is_private;  /* nobody outside the group can see it again */
     bool is_replaced; /* the first member to use it overwrites all of it */
+    bool is_tiled;    /* a member writes it through a tile, and so cannot give it memory */
     int last_write;   /* a step, or NO_STEP */
     int last_load;    /* the last live step that reads it from memory, or NO_STEP */
 
@@ -99,9 +100,10 @@ static void add_step(plan *self, const tarry_task *member) {
     size_t used_before = self->used_count;
     used_chunk *output = self->outputs[index] = use(self, call, call->input_count);
     output->last_write = (int)index;
+    const tarry__claim *claim = tarry__task_find_claim(member, &output->chunk->variable);
+    output->is_tiled |= claim->kind == TARRY__INTENT;
     if (self->used_count > used_before)
-        output->is_replaced =
-            tarry__task_find_claim(member, &output->chunk->variable)->access == TARRY_OVERWRITE;
+        output->is_replaced = claim->access == TARRY_OVERWRITE;
 }
 
 /* Decides which steps store, and from the last one back, which are needed. */
@@ -247,6 +249,8 @@ static bool run(tarry__group *group) {
         /* Foreign code sees pinned memory, and another chunk may even lie on it. */
         bool pinned = tarry__chunk_is_pinned(used->chunk);
         if (pinned && used->last_write != NO_STEP)
+            return false;
+        if (used->is_tiled && !tarry__chunk_is_ready(used->chunk, TARRY_WRITE))
             return false;
         used->is_private = !pinned && tarry__group_owns(group, &used->chunk->variable);
     }

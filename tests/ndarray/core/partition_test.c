@@ -426,7 +426,6 @@ static void cut_what_does_not_fit(void) {
     add_to(PART(t.at[0], 0, 1), 1);
     ASSERT_ERROR(tarry_array_wait_to_read(t.at[0], TARRY_FOREVER), TARRY_ERR_NO_MEMORY,
                  "when it was partitioned");
-    tarry_scope_drop(scope, other);
     fill_with(x, 1);
     add_to(t.at[0], 1);
     ASSERT_ARRAY(PART(x, LONG / 2 - 1, LONG / 2 + 1), "(2,)", 2, 1);
@@ -455,6 +454,7 @@ TEST(many_tiles_can_alternate_with_the_whole) {
         deps[i] = (tarry_dep)WRITES(VAR(all[i]));
         PUSH(engine, .fn = test_count, .data = &runs, .deps = {deps[i]});
         PUSH(engine, .fn = test_count, .data = &runs, .deps = {READS(VAR(x))});
+    tarry_scope_drop(scope, other); /* there is room, but tiles that took it would race */
     }
     ASSERT_OK(tarry_push(engine, test_fail_with, "all at once", deps, COUNT, NULL));
     tarry_mapping_release(mapping);
