@@ -66,7 +66,8 @@ TARRY_API tarry_error *tarry_tree_find(tarry_tree *tree, tarry_node_id from, con
 
 /* Makes a tree with the same ids, links, settings and pointers, and queues copy-on-write clones of
  * the arrays, which may block for back-pressure. Arrays that share a chunk share one in the clone
- * too. No data is copied, unless DLPack lets someone else write it. */
+ * too, unless they are only distinct tiles of one partition. No data is copied, unless it is
+ * partitioned or DLPack lets someone else write it. */
 TARRY_API tarry_error *tarry_tree_clone(tarry_tree *tree, tarry_tree **out);
 
 /* As tarry_file_save, for all that the root leads to. Each array is written under each of its

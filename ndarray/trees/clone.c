@@ -1,12 +1,19 @@
-/* Cloning a tree, with one new chunk for each old one, so that views stay aliased. */
+/* Cloning a tree, with one new chunk for each old one, so that views stay aliased. The clone of a
+ * partitioned chunk is a copy of all of it, so tiles that alias nothing are copied on their own. */
 #include "ndarray/ops/cloning.h"
 #include "ndarray/trees/map.h"
 #include "ndarray/trees/pointer_map.h"
 #include "ndarray/trees/tree.h"
 
-/* `chunks` maps each original to its clone. The two trees keep both alive. */
-static tarry_error *clone_view(void *chunks, tarry_array *array, tarry_array **out) {
-    void **chunk = tarry__pointer_map_place(chunks, array->chunk);
+/* The trees keep alive what the maps point to. */
+typedef struct {
+    tarry__pointer_map chunks; /* from each original to its clone */
+    tarry__pointer_map tiled;  /* from a chunk to its partition, and from a tile to its array */
+    bool has_put_off;
+} cloning;
+
+static tarry_error *clone_view(cloning *self, tarry_array *array, tarry_array **out) {
+    void **chunk = tarry__pointer_map_place(&self->chunks, array->chunk);
     if (!chunk)
         return tarry__no_memory();
     tarry_array *twin = NULL;
@@ -30,6 +37,36 @@ static tarry_error *clone_view(void *chunks, tarry_array *array, tarry_array **o
     return error;
 }
 
+/* The first pass leaves a tile in its place, unless an earlier one may overlap it. */
+static tarry_error *clone_or_put_off(void *data, tarry_array *array, tarry_array **out) {
+    cloning *self = data;
+    if (!tarry__array_is_on_tile(array) || array->writability == TARRY__WRITES_NOTHING)
+        return clone_view(self, array, out);
+    void **partition = tarry__pointer_map_place(&self->tiled, array->chunk);
+    void **user = tarry__pointer_map_place(&self->tiled, array->variable);
+    if (!partition || !user)
+        return tarry__no_memory();
+    if (*user || (*partition && *partition != array->variable->partition))
+        return clone_view(self, array, out);
+    *partition = array->variable->partition;
+    *user = *out = tarry_array_retain(array);
+    self->has_put_off = true;
+    return NULL;
+}
+
+/* The second pass, on the result of the first. No clone is a tile. */
+static tarry_error *clone_if_put_off(void *data, tarry_array *array, tarry_array **out) {
+    cloning *self = data;
+    if (!tarry__array_is_on_tile(array)) {
+        *out = tarry_array_retain(array);
+        return NULL;
+    }
+    void **chunk = tarry__pointer_map_place(&self->chunks, array->chunk);
+    if (!chunk)
+        return tarry__no_memory();
+    return *chunk ? clone_view(self, array, out) : tarry_array_clone(array, out);
+}
+
 tarry_error *tarry_tree_clone(tarry_tree *tree, tarry_tree **out) {
     if (!out)
         return tarry__null_argument("out");
@@ -39,8 +76,15 @@ tarry_error *tarry_tree_clone(tarry_tree *tree, tarry_tree **out) {
     tarry_error *error = tarry__engine_check(tree->engine, __func__);
     if (error)
         return error;
-    tarry__pointer_map chunks = {0};
-    error = tarry__tree_map(tree, clone_view, &chunks, out);
-    tarry__pointer_map_free(&chunks);
+    cloning self = {0};
+    tarry_tree *partial = NULL;
+    error = tarry__tree_map(tree, clone_or_put_off, &self, &partial);
+    if (!error && self.has_put_off)
+        error = tarry__tree_map(partial, clone_if_put_off, &self, out);
+    else
+        *out = tarry_tree_retain(partial);
+    tarry_tree_release(partial);
+    tarry__pointer_map_free(&self.chunks);
+    tarry__pointer_map_free(&self.tiled);
     return error ? tarry__error_wrap(error, "%s", __func__) : NULL;
 }

@@ -63,7 +63,7 @@ def test_an_exception_marks_its_tile_and_the_whole():
     tiles = tarry.partition(x, 2)
     tarry.push(fail, writes=[tiles[0]])
     tiles[1] += 1
-    assert tiles[1].tolist() == [2, 2]
+    assert tiles[1].tolist() == tarry.clone(tiles[1]).tolist() == [2, 2]
     with pytest.raises(KeyError, match="lost"):
         x.tolist()
     tiles[0] = 3

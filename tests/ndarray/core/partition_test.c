@@ -236,20 +236,52 @@ ARRAY_TEST(a_tile_is_cloned_while_another_is_mapped) {
     tarry_mapping_release(mapping);
 }
 
-ARRAY_TEST(a_tile_in_a_cloned_tree_is_a_plain_view_of_part_of_the_clone) {
-    tarry_array *x = COUNTING(TARRY_F32, 4);
+/* Puts their clones in the place of two arrays. */
+static void clone_as_a_tree(tarry_array **pair) {
     tarry_tree *tree = NULL, *clone = NULL;
-    tarry_node node = {sizeof node, TARRY_NODE_ARRAY, .array = TILES(x, 2).at[1]};
-    tarry_node_id id = 0;
+    tarry_node node = {.size = sizeof node, .kind = TARRY_NODE_ARRAY};
+    tarry_node_id ids[2];
     ASSERT_OK(tarry_tree_create(engine, &tree));
-    ASSERT_OK(tarry_tree_add(tree, &node, &id));
+    for (int i = 0; i < 2; i++) {
+        node.array = pair[i];
+        ASSERT_OK(tarry_tree_add(tree, &node, &ids[i]));
+    }
     ASSERT_OK(tarry_tree_clone(tree, &clone));
-    fill_with(node.array, 9);
-    ASSERT_OK(tarry_tree_describe(clone, id, &node));
-    ASSERT_ARRAY(node.array, "(2,)", 2, 3);
-    ASSERT_EQ(node.array->writability, TARRY__WRITES_PART);
+    ASSERT_OK(tarry__scope_reserve(scope, 2));
+    for (int i = 0; i < 2; i++) {
+        ASSERT_OK(tarry_tree_describe(clone, ids[i], &node));
+        pair[i] = tarry_array_retain(node.array);
+        tarry__scope_own(scope, pair[i]);
+    }
     tarry_tree_release(clone);
     tarry_tree_release(tree);
+}
+
+ARRAY_TEST(a_cloned_tree_copies_only_its_tiles_and_waits_for_no_others) {
+    tiles t = TILES(COUNTING(TARRY_F32, 6), 2);
+    tarry_array *pair[] = {t.at[2], t.at[0]};
+    tarry_mapping *mapping = map(t.at[1], TARRY_WRITE);
+    clone_as_a_tree(pair);
+    fill_with(t.at[0], 9);
+    ASSERT_ARRAY(pair[0], "(2,)", 4, 5);
+    ASSERT_ARRAY(pair[1], "(2,)", 0, 1);
+    tarry_mapping_release(mapping);
+    ASSERT_EQ(settled_stats().cow_copied_bytes, 4 * sizeof(float));
+}
+
+ARRAY_TEST(a_tile_in_a_cloned_tree_stays_aliased_with_other_views) {
+    tarry_array *x = COUNTING(TARRY_F32, 4), *tile = TILES(x, 2).at[1];
+    tarry_array *others[] = {PART(x, 3, 4), PART(tile, 1, 2), TILES(x, 1).at[3]};
+    for (int i = 0; i < 6; i++) {
+        const int place = i % 2;
+        tarry_array *pair[] = {others[i / 2], others[i / 2]};
+        pair[place] = tile;
+        clone_as_a_tree(pair);
+        fill_with(pair[!place], 9);
+        ASSERT_ARRAY(pair[place], "(2,)", 2, 9);
+        ASSERT_EQ(pair[place]->writability, TARRY__WRITES_PART);
+    }
+    ASSERT_ARRAY(x, "(4,)", 0, 1, 2, 3);
 }
 
 ARRAY_TEST(queued_writes_of_the_whole_are_ordered_against_tiles) {
@@ -423,6 +455,7 @@ static void cut_what_does_not_fit(void) {
     ASSERT_ERROR(tarry_array_wait_to_read(t.at[0], TARRY_FOREVER), TARRY_ERR_NO_MEMORY,
                  "'partition'");
     ASSERT_OK(tarry_array_recover(x, TARRY_FOREVER));
+    tarry_scope_drop(scope, other); /* there is room, but tiles that took it would race */
     add_to(PART(t.at[0], 0, 1), 1);
     ASSERT_ERROR(tarry_array_wait_to_read(t.at[0], TARRY_FOREVER), TARRY_ERR_NO_MEMORY,
                  "when it was partitioned");
@@ -454,7 +487,6 @@ TEST(many_tiles_can_alternate_with_the_whole) {
         deps[i] = (tarry_dep)WRITES(VAR(all[i]));
         PUSH(engine, .fn = test_count, .data = &runs, .deps = {deps[i]});
         PUSH(engine, .fn = test_count, .data = &runs, .deps = {READS(VAR(x))});
-    tarry_scope_drop(scope, other); /* there is room, but tiles that took it would race */
     }
     ASSERT_OK(tarry_push(engine, test_fail_with, "all at once", deps, COUNT, NULL));
     tarry_mapping_release(mapping);

@@ -371,7 +371,8 @@ def rehearse(group: list[Write]) -> bool:
 
     It gives false if they would stay marked, because none of them is the whole chunk.
     """
-    clones = clone_arrays([each.target for each in group])
+    anchor = _core.view(group[0].target, 0, [(0, 1)])  # keeps even tiles on one chunk
+    *clones, _ = clone_arrays([*(each.target for each in group), anchor])
     write(group, clones)
     if is_marked(clones[0]):
         return False
