@@ -9,7 +9,7 @@ static uint64_t mix(uint64_t bits) {
 }
 
 static bool precedes(const tarry__ready *ready, const tarry_task *a, const tarry_task *b) {
-    if (a->priority != b->priority)
+    if (a->priority != b->priority && !ready->ignores_priority)
         return a->priority > b->priority;
     if (!ready->shuffle)
         return a->sequence < b->sequence;

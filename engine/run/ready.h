@@ -12,6 +12,7 @@ typedef struct {
     tarry__list in_order;
     tarry_task *heap;
     uint64_t shuffle; /* if not 0, the seed of an order that replaces age */
+    bool ignores_priority;
 } tarry__ready;
 
 void tarry__ready_add(tarry__ready *ready, tarry_task *task);

@@ -10,7 +10,7 @@
 #include "engine/run/loop.h"
 #include "engine/run/ready.h"
 
-/* It starts as zero, apart from `workers`, `ready.shuffle` and `ended`. */
+/* It starts as zero, apart from `workers`, `ended`, and the orders of `ready` and `starved`. */
 typedef struct {
     alignas(TARRY__CACHE_LINE) tarry__lock lock;
     uint32_t busy;
@@ -26,8 +26,9 @@ typedef struct {
     tarry__holdback holdback;
     atomic_bool has_timekeeper; /* a parked worker will wake at the hold-back's deadline */
 
-    alignas(TARRY__CACHE_LINE)
-        tarry__ready starved;          /* tasks that wait for running work to free memory */
+    /* Tasks that wait for running work to free memory. They go by age alone, since a later one
+     * could take the memory that an earlier one needs. */
+    alignas(TARRY__CACHE_LINE) tarry__ready starved;
     const atomic_uint_fast64_t *ended; /* a count of the tasks that have ended */
     uint64_t ended_at_retry;
 

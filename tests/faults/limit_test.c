@@ -81,6 +81,23 @@ TEST_LOOP(what_fits_in_order_fits_when_pushes_cannot_wait, 3) {
     test_engine_finish(engine);
 }
 
+TEST_LOOP(what_fits_in_order_fits_when_a_later_task_has_priority, 2) {
+    tarry_engine *engine =
+        ENGINE(.workers = 1, .memory_limit = 3 * MIB, .flags = TARRY_ENGINE_NONBLOCKING);
+    test_gate gate;
+    PUSH_GATE(&gate, engine, .name = "busy");
+    test_gate_await(&gate);
+    tarry_array *first = lazy_vector(engine, 2 * MIB), *second = lazy_vector(engine, 2 * MIB);
+    PUSH(engine, .deps = {WRITES(tarry_array_var(first))});
+    tarry_array_release(first);
+    PUSH(engine, .deps = {WRITES(tarry_array_var(second))}, .priority = _i,
+         .flags = _i ? 0 : TARRY_PUSH_BRIEF);
+    test_gate_open(&gate);
+    ASSERT_OK(tarry_wait_all(engine, TARRY_FOREVER));
+    tarry_array_release(second);
+    test_engine_finish(engine);
+}
+
 /* MXNet 17126 and 18760 */
 TEST(a_chain_that_runs_out_of_memory_leaves_nothing_behind) {
     tarry_engine *engine = ENGINE(.workers = 2, .memory_limit = 4 * MIB);
