@@ -39,8 +39,12 @@ static tarry_error *queue(tarry__chunk *chunk, const tarry__file_entry *entry) {
 
     tarry__dep dep = {&chunk->variable, TARRY_OVERWRITE,
                       .unprepared = tarry__file_entry_can_map(entry), .is_first = true};
-    tarry__task_spec spec = {
-        run, job, destroy, "load", tarry__queuing_priority, .flags = TARRY__TASK_STATIC_NAME};
+    tarry__task_spec spec = {run,
+                             job,
+                             destroy,
+                             "load",
+                             tarry__queuing_priority,
+                             .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_LONG};
     tarry_error *error = tarry__push(chunk->variable.engine, &spec, &dep, 1);
     if (error)
         destroy(job);

@@ -253,8 +253,12 @@ static tarry_error *push(save *job, tarry_engine *engine, tarry_var *done) {
     deps[count++] = tarry__path_order_dependency(job->order);
     deps[count++] = (tarry__dep){.variable = tarry__variable_of(done), .access = TARRY_OVERWRITE};
     tarry__exit_expect(&engine->exit, run);
-    tarry__task_spec spec = {
-        run, job, destroy, "save", tarry__queuing_priority, .flags = TARRY__TASK_STATIC_NAME};
+    tarry__task_spec spec = {run,
+                             job,
+                             destroy,
+                             "save",
+                             tarry__queuing_priority,
+                             .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_LONG};
     tarry_error *error = tarry__push(engine, &spec, deps, tarry__deps_merge(deps, count));
     free(deps);
     return error;

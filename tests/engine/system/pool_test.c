@@ -4,11 +4,13 @@
 #include <sched.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <tarry/tarry.h>
 #include <unistd.h>
 #include <uv.h>
 
 #include "engine/push.h"
 #include "tests/support/engine.h"
+#include "tests/support/scratch.h"
 
 enum {
     POOL_THREADS = 4,
@@ -309,5 +311,29 @@ TEST(a_long_task_never_runs_on_a_borrowed_thread) {
         ASSERT_OK(tarry__push(engine, &spec, NULL, 0));
         test_engine_finish(engine);
         ASSERT(!is_pool_thread(&state, found.thread) && sigismember(&found.blocked, SIGTERM));
+    }
+}
+
+/* The one worker goes straight on from the save to the task that looks. */
+TEST(a_save_leaves_a_borrowed_thread) {
+    host state;
+    survey_pool(&state);
+    test_enter_scratch_folder();
+    for (int i = 0; i < 6; i++) {
+        tarry_engine *engine = ENGINE(.workers = 1);
+        test_gate gate;
+        tarry_array *array = NULL;
+        tarry_var *done = NULL;
+        place found = {0};
+        PUSH_GATE(&gate, engine, .name = "busy");
+        test_gate_await(&gate);
+        ASSERT_OK(tarry_array_create(engine, TARRY_U8, &(int64_t){8}, 1, 0, &array));
+        ASSERT_OK(tarry_file_save(engine, "x.npy", NULL, &array, 1, NULL, &done));
+        PUSH(engine, .fn = note_place, .data = &found, .deps = {WRITES(tarry_array_var(array))});
+        test_gate_open(&gate);
+        tarry_var_release(done);
+        tarry_array_release(array);
+        test_engine_finish(engine);
+        ASSERT(!is_pool_thread(&state, found.thread));
     }
 }
