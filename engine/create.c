@@ -14,7 +14,8 @@ static void forget_the_task(void) {
 }
 
 static tarry_error *assemble(tarry_engine *engine, const tarry__settings *settings) {
-    static const tarry__process_hooks hooks = {tarry__exit_stop_engines, forget_the_task};
+    static const tarry__process_hooks hooks = {tarry__exit_foresee, tarry__exit_stop_engines,
+                                               forget_the_task};
     const tarry_engine_options *options = &settings->options;
     *engine = (tarry_engine){
         .member.references = 1,

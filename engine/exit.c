@@ -125,6 +125,13 @@ static void begin_exit(tarry_engine *engine, bool last) {
         set_stage(engine, TARRY__START_NEEDED);
 }
 
+static void foresee_exit(tarry_engine *engine, bool last) {
+    if (atomic_load(&engine->exit.stage) != TARRY__START_ANY)
+        return;
+    begin_exit(engine, last);
+    atomic_store(&engine->exit.serves_all_threads, true);
+}
+
 /* Waits until the needed tasks have ended or cannot. */
 static void finish_saves(tarry_engine *engine, bool last) {
     if (!has_saved(engine) || atomic_load(&engine->exit.stage) != TARRY__START_NEEDED)
@@ -152,6 +159,10 @@ static void visit_engines(void (*visit)(tarry_engine *engine, bool last), bool l
         member = tarry__process_next(member);
         tarry_engine_release(engine);
     }
+}
+
+void tarry__exit_foresee(void) {
+    visit_engines(foresee_exit, true);
 }
 
 void tarry__exit_finish_saves(void) {

@@ -4,6 +4,11 @@
 #ifndef TARRY_ENGINE_EXIT_H
 #define TARRY_ENGINE_EXIT_H
 
+/* For libuv's shutdown, which may come before the exit handlers and waits for the tasks on its
+ * threads. Only needed tasks start from here on, and the others see that they are cancelled. It
+ * does not block, and any wait lets all tasks start again. */
+void tarry__exit_foresee(void);
+
 /* The exit handler. */
 void tarry__exit_stop_engines(void);
 

@@ -34,7 +34,7 @@ struct tarry__pool {
     size_t running;
     bool stopping;
     bool probe_waits; /* in libuv's queue */
-    bool libuv_has_ended;
+    bool has_lookout, libuv_has_ended;
 
     /* The loop thread's own. */
     uv_loop_t loop;
@@ -46,7 +46,8 @@ struct tarry__pool {
     size_t spare; /* how many more of libuv's threads we may take */
 
     uv_thread_t thread;
-    pthread_key_t libuv_thread; /* set on those of libuv's threads that we have met */
+    pthread_key_t lookout; /* set on that thread alone */
+    void (*at_libuv_shutdown)(void);
     pid_t process;
     tarry__pool *inherited; /* kept only so that leak checkers see it */
 };
@@ -82,7 +83,8 @@ static void run_loan(loan *self) {
     tarry__thread_state former;
     tarry__thread_adopt(&former, has_cpus ? &cpus : NULL);
     current_loan = self;
-    self->client->run(self->client->data);
+    if (!pthread_getspecific(pool->lookout) || !tarry__pool_move())
+        self->client->run(self->client->data);
     current_loan = NULL;
     tarry__thread_restore(&former);
 
@@ -124,19 +126,23 @@ bool tarry__pool_move(void) {
 
 /* libuv's threads end only when it shuts down, as Node has it do before the exit handlers run. It
  * then joins them and destroys its mutex, after which uv_queue_work would abort. */
-static void on_libuv_thread_end(void *data) {
+static void on_lookout_end(void *data) {
     tarry__pool *pool = data;
     if (pool->process != getpid())
         return;
     uv_mutex_lock(&pool->mutex);
     pool->libuv_has_ended = true;
+    const bool is_news = !pool->stopping;
     uv_mutex_unlock(&pool->mutex);
+    if (is_news)
+        pool->at_libuv_shutdown();
 }
 
 static void on_probe_started(uv_work_t *work) {
     tarry__pool *pool = work->data;
-    pthread_setspecific(pool->libuv_thread, pool);
     uv_mutex_lock(&pool->mutex);
+    if (!pool->has_lookout)
+        pool->has_lookout = pthread_setspecific(pool->lookout, pool) == 0;
     pool->probe_waits = false;
     uv_mutex_unlock(&pool->mutex);
 }
@@ -292,13 +298,14 @@ static int start_loop(tarry__pool *pool) {
 }
 
 tarry_error *tarry__pool_create(tarry__pool *inherited, const tarry__topology *topology,
-                                tarry__pool **out) {
+                                void (*at_libuv_shutdown)(void), tarry__pool **out) {
     tarry__pool *pool = malloc(sizeof *pool);
     if (!pool)
         return tarry__no_memory();
     *pool = (tarry__pool){.mutex = PTHREAD_MUTEX_INITIALIZER,
                           .call_ended = PTHREAD_COND_INITIALIZER,
                           .spare = libuv_thread_count() / 2,
+                          .at_libuv_shutdown = at_libuv_shutdown,
                           .process = getpid(),
                           .inherited = inherited};
     /* The threads that start here, libuv's among them, inherit what this one has meanwhile. */
@@ -306,9 +313,9 @@ tarry_error *tarry__pool_create(tarry__pool *inherited, const tarry__topology *t
     cpu_set_t cpus;
     tarry__thread_adopt(&former, tarry__topology_cpus(topology, &cpus) ? &cpus : NULL);
     tarry__stdio_reserve();
-    int status = -pthread_key_create(&pool->libuv_thread, on_libuv_thread_end);
+    int status = -pthread_key_create(&pool->lookout, on_lookout_end);
     if (status == 0 && (status = start_loop(pool)) != 0)
-        pthread_key_delete(pool->libuv_thread);
+        pthread_key_delete(pool->lookout);
     tarry__stdio_release();
     tarry__thread_restore(&former);
     if (status != 0) {

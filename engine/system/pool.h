@@ -7,6 +7,9 @@
  * items, or libuv is shutting down. The pool then counts as crowded: no more is borrowed, and the
  * calls on borrowed threads are asked to move.
  *
+ * libuv's shutdown shows only in that its threads end. So the first of them that we meet is our
+ * lookout: no call stays on it, and its end tells us.
+ *
  * For the time of a call its thread is as thread.h has it, on the pool's CPUs. */
 #ifndef TARRY_ENGINE_SYSTEM_POOL_H
 #define TARRY_ENGINE_SYSTEM_POOL_H
@@ -27,9 +30,10 @@ typedef struct {
     tarry__link link;
 } tarry__pool_client;
 
-/* `inherited` is the pool of the process that forked this one, or NULL. It is never touched. */
+/* `inherited` is the pool of the process that forked this one, or NULL. It is never touched.
+ * If libuv shuts down before the pool is stopped, `at_libuv_shutdown` is called meanwhile. */
 tarry_error *tarry__pool_create(tarry__pool *inherited, const tarry__topology *topology,
-                                tarry__pool **out);
+                                void (*at_libuv_shutdown)(void), tarry__pool **out);
 
 /* Gives the topology's CPUs to the calls that begin from now on. */
 void tarry__pool_set_cpus(tarry__pool *pool, const tarry__topology *topology);

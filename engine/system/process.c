@@ -110,7 +110,8 @@ static tarry_error *start_pool(const tarry__topology *topology, const tarry__pro
         process.hooks = hooks;
     }
     if (!process.pool)
-        return tarry__pool_create(process.inherited_pool, topology, &process.pool);
+        return tarry__pool_create(process.inherited_pool, topology, hooks->at_libuv_shutdown,
+                                  &process.pool);
     tarry__pool_set_cpus(process.pool, topology);
     return NULL;
 }

@@ -26,6 +26,7 @@ typedef struct {
 } tarry__member;
 
 typedef struct {
+    void (*at_libuv_shutdown)(void);
     void (*at_exit)(void);
     void (*in_forked_child)(void);
 } tarry__process_hooks;

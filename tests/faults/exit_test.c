@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
+#include <uv.h>
 
 #include "ndarray/kernels/product/matmul.h"
 #include "tests/faults/fixtures.h"
@@ -181,6 +182,19 @@ static void leave_a_save_queued(void *data) {
 TEST(exit_finishes_a_save_and_what_it_waits_for_and_nothing_else) {
     test_enter_scratch_folder();
     assert_exits_with(start_child(leave_a_save_queued, NULL), 0);
+    assert_saved("sum.npy", 4);
+}
+
+/* As Node's process.exit() does. That call joins the thread on which a task waits for the exit. */
+static void shut_libuv_down_first(void *data) {
+    leave_a_save_queued(data);
+    uv_library_shutdown();
+}
+
+TEST_LOOP(an_exit_that_shuts_libuv_down_first_is_like_any_other, 4) {
+    test_enter_scratch_folder();
+    ASSERT_EQ(setenv("UV_THREADPOOL_SIZE", _i % 2 ? "2" : "4", 1), 0);
+    assert_exits_with(start_child(shut_libuv_down_first, NULL), 0);
     assert_saved("sum.npy", 4);
 }
 
