@@ -38,7 +38,8 @@ static tarry_error *normalise(tarry__eval *eval) {
 /* Gives the step if it is a mean over one fixed axis, which it keeps. */
 static const tarry__graph_step *as_mean(tarry__rewriter *self, const tarry__graph_step *step,
                                         int64_t *axis) {
-    if (!tarry__rewriter_match(self, step, "mean") || !step->node->attrs[KEEPDIMS_ATTR].integer)
+    if (!tarry__rewriter_match(self, step, &tarry__op_mean) ||
+        !step->node->attrs[KEEPDIMS_ATTR].integer)
         return NULL;
     const tarry_value *axes = &step->node->attrs[AXIS_ATTR];
     if (axes->count != 1)
@@ -64,10 +65,10 @@ static bool is_square_of(tarry__rewriter *self, const tarry__graph_step *step, u
     float exponent = 0;
     if (tarry__rewriter_input(self, step, 0) != slot)
         return false;
-    if (tarry__rewriter_match(self, step, "pow"))
+    if (tarry__rewriter_match(self, step, &tarry__op_pow))
         return read_constant(self, second, &exponent, how) && exponent == 2;
-    return tarry__rewriter_match(self, step, "square") ||
-           (tarry__rewriter_match(self, step, "multiply") && second == slot);
+    return tarry__rewriter_match(self, step, &tarry__op_square) ||
+           (tarry__rewriter_match(self, step, &tarry__op_multiply) && second == slot);
 }
 
 static const tarry__graph_step *maker_of(const tarry__rewriter *self, const tarry__graph_step *step,
@@ -77,7 +78,8 @@ static const tarry__graph_step *maker_of(const tarry__rewriter *self, const tarr
 
 /* If all that `*last` is for is that op with a constant vector, moves on to it and gives the
  * vector's slot. */
-static uint32_t follow(tarry__rewriter *self, const tarry__graph_step **last, const char *op) {
+static uint32_t follow(tarry__rewriter *self, const tarry__graph_step **last,
+                       const tarry__op_row *op) {
     const tarry__graph_step *next =
         tarry__rewriter_match(self, tarry__rewriter_sole_user(self, *last), op);
     const uint32_t slot = tarry__rewriter_other(self, next, tarry__rewriter_output(self, *last));
@@ -89,14 +91,16 @@ static uint32_t follow(tarry__rewriter *self, const tarry__graph_step **last, co
 }
 
 void tarry__rewrite_layer_norm(tarry__rewriter *self, const tarry__graph_step *step) {
-    if (!self->plan->key.is_fast_math || !tarry__rewriter_match(self, step, "divide"))
+    if (!self->plan->key.is_fast_math || !tarry__rewriter_match(self, step, &tarry__op_divide))
         return;
     normalisation how = {.least_ndim = 1};
     int64_t second_axis = 0;
     const tarry__graph_step *centred =
-        tarry__rewriter_match(self, maker_of(self, step, 0), "subtract");
-    const tarry__graph_step *root = tarry__rewriter_match(self, maker_of(self, step, 1), "sqrt");
-    const tarry__graph_step *raised = tarry__rewriter_match(self, maker_of(self, root, 0), "add");
+        tarry__rewriter_match(self, maker_of(self, step, 0), &tarry__op_subtract);
+    const tarry__graph_step *root =
+        tarry__rewriter_match(self, maker_of(self, step, 1), &tarry__op_sqrt);
+    const tarry__graph_step *raised =
+        tarry__rewriter_match(self, maker_of(self, root, 0), &tarry__op_add);
     const tarry__graph_step *mean = as_mean(self, maker_of(self, centred, 1), &how.axis);
     const tarry__graph_step *variance = as_mean(self, maker_of(self, raised, 0), &second_axis);
     const tarry__graph_step *square = maker_of(self, variance, 0);
@@ -108,9 +112,9 @@ void tarry__rewrite_layer_norm(tarry__rewriter *self, const tarry__graph_step *s
         return;
 
     const tarry__graph_step *scaled = step;
-    const uint32_t weight = follow(self, &scaled, "multiply");
+    const uint32_t weight = follow(self, &scaled, &tarry__op_multiply);
     const tarry__graph_step *shifted = scaled;
-    const uint32_t bias = follow(self, &shifted, "add");
+    const uint32_t bias = follow(self, &shifted, &tarry__op_add);
     tarry__rewriter_add_shortcut(
         self, &(tarry__shortcut){
                   .kind = "layer_norm",

@@ -90,7 +90,7 @@ static tarry_error *pool(tarry__eval *eval) {
 
 /* The step, if it calls this op with attributes that are the same in every run. */
 static const tarry__graph_step *step_if(const tarry__rewriter *self, const tarry__graph_step *step,
-                                        const char *op) {
+                                        const tarry__op_row *op) {
     step = tarry__rewriter_match(self, step, op);
     for (size_t i = 0; step && i < step->node->attr_count; i++) {
         if (tarry__rewriter_source(self, step, i) != TARRY__NO_SLOT)
@@ -116,14 +116,14 @@ static uint32_t result_of(const chain *self) {
     return tarry__rewriter_output(self->rewriter, self->shortcut.steps[self->length - 1]);
 }
 
-static const tarry__graph_step *next_if(const chain *self, const char *op) {
+static const tarry__graph_step *next_if(const chain *self, const tarry__op_row *op) {
     return step_if(
         self->rewriter,
         tarry__rewriter_sole_user(self->rewriter, self->shortcut.steps[self->length - 1]), op);
 }
 
 /* The same, where the chain's result has to be the op's first input. */
-static const tarry__graph_step *next_on_result(const chain *self, const char *op) {
+static const tarry__graph_step *next_on_result(const chain *self, const tarry__op_row *op) {
     const tarry__graph_step *step = next_if(self, op);
     return tarry__rewriter_input(self->rewriter, step, 0) == result_of(self) ? step : NULL;
 }
@@ -134,7 +134,7 @@ static bool has_one_float_each(const tarry_array *array, int64_t filters) {
 
 static void take_batch_norm(chain *self, int64_t filters) {
     tarry__rewriter *rewriter = self->rewriter;
-    const tarry__graph_step *step = next_on_result(self, "batch_norm");
+    const tarry__graph_step *step = next_on_result(self, &tarry__op_batch_norm);
     const uint32_t variance_slot = tarry__rewriter_input(rewriter, step, 2);
     const uint32_t weight_slot = tarry__rewriter_input(rewriter, step, 3);
     const uint32_t center = tarry__rewriter_input(rewriter, step, 1);
@@ -158,7 +158,7 @@ static void take_batch_norm(chain *self, int64_t filters) {
 
 /* A constant is hardly ever a residual, and the whole shortcut would be lost over it. */
 static void take_add(chain *self, size_t role) {
-    const tarry__graph_step *step = next_if(self, "add");
+    const tarry__graph_step *step = next_if(self, &tarry__op_add);
     const uint32_t addend = tarry__rewriter_other(self->rewriter, step, result_of(self));
     if (addend == TARRY__NO_SLOT ||
         (role == RESIDUAL && tarry__rewriter_peek(self->rewriter, addend)))
@@ -168,8 +168,8 @@ static void take_add(chain *self, size_t role) {
 }
 
 static void take_clamp(chain *self) {
-    const tarry__graph_step *relu = next_on_result(self, "relu");
-    const tarry__graph_step *clip = next_on_result(self, "clip");
+    const tarry__graph_step *relu = next_on_result(self, &tarry__op_relu);
+    const tarry__graph_step *clip = next_on_result(self, &tarry__op_clip);
     self->data.is_rectified = relu;
     self->shortcut.inputs[LOW] = tarry__rewriter_input(self->rewriter, clip, 1);
     self->shortcut.inputs[HIGH] = tarry__rewriter_input(self->rewriter, clip, 2);
@@ -191,7 +191,7 @@ static bool take_weights(chain *self, uint32_t slot, tarry_array *packed) {
 }
 
 void tarry__rewrite_conv(tarry__rewriter *self, const tarry__graph_step *step) {
-    const uint32_t slot = tarry__rewriter_input(self, step_if(self, step, "conv"), 1);
+    const uint32_t slot = tarry__rewriter_input(self, step_if(self, step, &tarry__op_conv), 1);
     const tarry_array *seen = tarry__rewriter_peek(self, slot);
     if (!seen || seen->dtype != TARRY_F32)
         return;
@@ -208,7 +208,7 @@ void tarry__rewrite_conv(tarry__rewriter *self, const tarry__graph_step *step) {
 }
 
 void tarry__rewrite_matmul(tarry__rewriter *self, const tarry__graph_step *step) {
-    const uint32_t slot = tarry__rewriter_input(self, step_if(self, step, "matmul"), 1);
+    const uint32_t slot = tarry__rewriter_input(self, step_if(self, step, &tarry__op_matmul), 1);
     const tarry_array *seen = tarry__rewriter_peek(self, slot);
     if (!seen || seen->dtype != TARRY_F32 ||
         !(self->plan->key.is_fast_math || tarry__packed_matmul_can_be_exact(seen)))
@@ -224,7 +224,7 @@ void tarry__rewrite_matmul(tarry__rewriter *self, const tarry__graph_step *step)
 }
 
 void tarry__rewrite_pool(tarry__rewriter *self, const tarry__graph_step *step) {
-    if (!step_if(self, step, "max_pool") && !step_if(self, step, "avg_pool"))
+    if (!step_if(self, step, &tarry__op_max_pool) && !step_if(self, step, &tarry__op_avg_pool))
         return;
     chain made = begin(self, step, pool);
     end(&made);

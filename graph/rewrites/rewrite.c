@@ -17,9 +17,10 @@ static tarry__rewrite *const rewrites[] = {
 
 /* These ops have shortcuts that read such memory, and give the same bits for any strides. */
 static bool likes_channels_last(const tarry__rewriter *self, const tarry__graph_step *step) {
-    return tarry__rewriter_match(self, step, "conv") || tarry__rewriter_match(self, step, "add") ||
-           tarry__rewriter_match(self, step, "max_pool") ||
-           tarry__rewriter_match(self, step, "avg_pool");
+    return tarry__rewriter_match(self, step, &tarry__op_conv) ||
+           tarry__rewriter_match(self, step, &tarry__op_add) ||
+           tarry__rewriter_match(self, step, &tarry__op_max_pool) ||
+           tarry__rewriter_match(self, step, &tarry__op_avg_pool);
 }
 
 static void gather_facts(tarry__rewriter *self) {

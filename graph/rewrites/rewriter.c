@@ -19,11 +19,10 @@ static tarry__slot_facts facts_of(const tarry__rewriter *self, uint32_t slot) {
 }
 
 const tarry__graph_step *tarry__rewriter_match(const tarry__rewriter *self,
-                                               const tarry__graph_step *step, const char *op) {
-    return step && step->node->op && !self->replaced_by[index_of(self, step)] &&
-                   strcmp(step->node->op->name, op) == 0
-               ? step
-               : NULL;
+                                               const tarry__graph_step *step,
+                                               const tarry__op_row *op) {
+    return step && step->node->op == &op->op && !self->replaced_by[index_of(self, step)] ? step
+                                                                                         : NULL;
 }
 
 uint32_t tarry__rewriter_input(const tarry__rewriter *self, const tarry__graph_step *step,

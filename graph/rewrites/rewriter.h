@@ -13,6 +13,7 @@
 #define TARRY_GRAPH_REWRITES_REWRITER_H
 
 #include "graph/plan/plan.h"
+#include "ndarray/ops/rows.h"
 
 typedef struct {
     uint32_t producer, last_user, constant; /* each is an index plus 1, or 0 for none */
@@ -35,7 +36,8 @@ typedef void tarry__rewrite(tarry__rewriter *self, const tarry__graph_step *step
 
 /* Gives the step if it calls this op, or on float32 does just that, and is not replaced yet. */
 const tarry__graph_step *tarry__rewriter_match(const tarry__rewriter *self,
-                                               const tarry__graph_step *step, const char *op);
+                                               const tarry__graph_step *step,
+                                               const tarry__op_row *op);
 
 /* The slots of one of the op's inputs, of the source of one of its attributes, and of its first
  * output. */
