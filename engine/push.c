@@ -120,6 +120,7 @@ tarry_error *tarry_push(tarry_engine *engine, tarry_task_fn fn, void *data, cons
     tarry__task_spec spec = {.fn = fn, .data = data, .name = "", .flags = TARRY__TASK_STATIC_NAME};
     if (options && (error = read_options(&spec, options)))
         return error;
+    spec.flags |= TARRY__TASK_OF_HOST;
 
     enum {
         FEW = 16

@@ -51,7 +51,7 @@ static tarry_error *prepare_some(tarry_task *task, bool overwrites, bool *may_wa
                 tarry__pressure_may_cure(&task->engine->pressure, error, claim->variable->bytes);
             return error;
         }
-        claim->spoils |= overwrites && !claim->unprepared;
+        claim->spoils |= overwrites && !claim->unprepared && !claim->may_back_out;
     }
     return NULL;
 }

@@ -33,11 +33,8 @@ static void list_task(tarry_task *task, void *data) {
     self->found.wanted += is_wanted(self, task);
     self->found.runs_a_kept_task |= is_wanted(self, task) && task->fn == self->kept &&
                                     tarry__task_get_state(task) == TARRY__TASK_RUNNING;
-    self->found.may_grow |=
-        task->fn && !(task->flags & TARRY__TASK_OP) &&
-        (task->fn == self->kept
-             ? is_wanted(self, task)
-             : task->fn != self->save && tarry__task_get_state(task) == TARRY__TASK_RUNNING);
+    self->found.may_grow |= task->flags & TARRY__TASK_OF_HOST &&
+                            (!self->tasks || tarry__task_get_state(task) == TARRY__TASK_RUNNING);
     if (self->tasks)
         self->tasks[self->count++] = task;
     else
@@ -94,6 +91,7 @@ static bool holds_up_a_later_one(const survey *self, const tarry_task *task) {
 
 static void mark_needed(survey *self, tarry_task *task) {
     atomic_store(&task->needed_as, task->sequence);
+    self->found.may_grow |= (task->flags & TARRY__TASK_OF_HOST) != 0;
     self->found.waits_for_a_read |= (task->flags & TARRY__TASK_HOLD) &&
                                     !atomic_load(&task->waiting) &&
                                     strcmp(tarry__task_name(task), TARRY__MAPPING_NAME) != 0;

@@ -9,7 +9,7 @@
 
 typedef struct {
     size_t wanted; /* the pending tasks of the two functions */
-    bool may_grow; /* a task of the host's runs or is wanted, and may push a save */
+    bool may_grow; /* a task of the host's runs or is needed, and may push a save */
     bool waits_for_a_read, runs_a_kept_task;
 } tarry__census;
 

@@ -19,7 +19,7 @@ enum {
     TARRY__TASK_NAMED = 1 << 10,      /* the record has a name; the push sets this */
     TARRY__TASK_FUSIBLE = 1 << 12,    /* it can run in a group; see engine/group.h */
     TARRY__TASK_LONG = 1 << 13,       /* too long for a thread that libuv has lent */
-    TARRY__TASK_OP = 1 << 14,         /* it pushes nothing, and stops when it should */
+    TARRY__TASK_OF_HOST = 1 << 14,    /* it came from tarry_push, and so may push others */
 };
 
 typedef enum {
@@ -51,6 +51,7 @@ typedef struct {
     uint8_t access;     /* a tarry_access */
     bool unprepared;    /* the task does without the prepare hook */
     bool keeps_mark;    /* a write that leaves the value as it is */
+    bool may_back_out;  /* see tarry__dep */
     bool spoils;        /* should its task fail, the bytes are no value that the variable has had */
     atomic_uchar state; /* a tarry__claim_state; changes under the variable's lock */
     uint8_t kind;       /* a tarry__claim_kind */

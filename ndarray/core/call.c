@@ -93,6 +93,7 @@ tarry__call *tarry__call_keep(const tarry__call *call) {
                           .priority = call->priority,
                           .is_into = call->is_into,
                           .replaces_value = call->replaces_value,
+                          .computes_aside = call->computes_aside,
                           .is_flat = call->is_flat,
                           .takes_guests = call->takes_guests};
     if (kept->rules->step)
@@ -234,7 +235,8 @@ static tarry_error *run_general(tarry__call *call) {
     tarry_error *(*run)(tarry__call *) = updates ? run_update : call->rules->run;
     if (call->rules->flags & TARRY__WIDENS && tarry__dtype_kind(result_dtype) == TARRY__KIND_FLOAT)
         result_dtype = tarry_dtype_promote(result_dtype, to->dtype);
-    bool direct = to->dtype == result_dtype && (updates || tarry__view_is_dense(to));
+    bool direct =
+        !call->computes_aside && to->dtype == result_dtype && (updates || tarry__view_is_dense(to));
     for (size_t i = 0; direct && !updates && i < call->input_count; i++)
         direct = !overlaps(&call->inputs[i], to);
     if (direct)

@@ -43,6 +43,7 @@ typedef struct {
     /* From inference on. */
     tarry_dtype result_dtype; /* of the first output, before any destination takes it */
     tarry__step step;         /* of a map */
+    bool computes_aside;      /* it writes its destination last, and so can stop until then */
 
     /* From the launch on. */
     tarry__location *locations; /* of the operands */
@@ -133,6 +134,7 @@ static inline tarry__dep tarry__call_dep(const tarry__call *call, size_t operand
     tarry__dep dep =
         tarry__array_dep(call->arrays[operand], is_output ? TARRY_OVERWRITE : TARRY_READ);
     dep.is_first = is_output && (!call->to || call->is_step);
+    dep.may_back_out = is_output && call->computes_aside;
     return dep;
 }
 

@@ -196,6 +196,23 @@ static tarry_error *check_destination(const tarry__call *call, const tarry__layo
     return tarry__check_shape(result->dtype, result->shape, result->ndim, &bytes);
 }
 
+/* Written directly, the destination would keep such an op from stopping for all its length. One
+ * more copy of its few results costs little. */
+static bool should_compute_aside(const tarry__call *call) {
+    enum {
+        LEAST_ELEMENTS = 1 << 18,
+        LEAST_PER_RESULT = 16
+    };
+    if (!(call->op->flags & (TARRY_OP_REDUCE | TARRY_OP_PRODUCT)) || call->is_step)
+        return false;
+    for (size_t i = 0; i < call->input_count; i++) {
+        const int64_t size = call->arrays[i] ? call->arrays[i]->size : 0;
+        if (size > LEAST_ELEMENTS && size / LEAST_PER_RESULT >= call->to->size)
+            return true;
+    }
+    return false;
+}
+
 static tarry_error *check_host_indices(const tarry__call *call) {
     size_t axis = 0;
     if (!call->rules->indexed_axis(call, &axis))
@@ -234,6 +251,7 @@ tarry_error *tarry__call_make_outputs(tarry__call *call) {
     tarry_error *error = tarry__call_infer(call, layouts);
     if (error)
         return error;
+    call->computes_aside = call->to && should_compute_aside(call);
     error = call->to ? check_destination(call, layouts) : make_results(call, layouts);
     if (!error && call->rules->indexed_axis && (error = check_host_indices(call)))
         tarry__call_drop_results(call);

@@ -134,9 +134,8 @@ static tarry_error *push(tarry__call *call, int64_t largest) {
     tarry__call *kept = tarry__call_keep(call);
     if (!kept)
         return tarry__no_memory();
-    tarry__task_spec spec = {run_as_task,    kept,
-                             free,           call->op->name,
-                             call->priority, .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_OP};
+    tarry__task_spec spec = {run_as_task,    kept,           free,
+                             call->op->name, call->priority, .flags = TARRY__TASK_STATIC_NAME};
     if (largest >= (is_heavy ? LONG_HEAVY_ELEMENTS : LONG_ELEMENTS))
         spec.flags |= TARRY__TASK_LONG;
     if (!(call->engine->flags & TARRY_ENGINE_NO_FUSION))

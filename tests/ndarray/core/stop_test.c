@@ -7,9 +7,9 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "tests/support/arrays.h"
+#include "tests/ndarray/core/tiles.h"
+#include "tests/support/scratch.h"
 
-#define OP(name, ...) tarry_op_##name(scope, __VA_ARGS__)
 #define FULL(value, ...) OP(full, DIMS(__VA_ARGS__), value, TARRY_F32)
 
 /* Runs with one worker and with two, each with fusion and without. */
@@ -33,13 +33,17 @@ static struct {
     atomic_bool is_reached, is_open;
 } gate;
 
+static void await(const atomic_bool *flag) {
+    while (!atomic_load(flag))
+        sched_yield();
+}
+
 static void wait_at_the_gate(int number, siginfo_t *fault, void *context) {
     (void)number, (void)context;
     if ((uintptr_t)fault->si_addr - (uintptr_t)gate.start >= gate.bytes)
         abort();
     atomic_store(&gate.is_reached, true);
-    while (!atomic_load(&gate.is_open))
-        sched_yield();
+    await(&gate.is_open);
 }
 
 /* Makes all of the array unreadable from a quarter on, so that no worker can get past. */
@@ -64,14 +68,17 @@ static tarry_array *gated(tarry_array *x) {
     return x;
 }
 
+static void open_the_gate(void) {
+    ASSERT_EQ(mprotect(gate.start, gate.bytes, PROT_READ | PROT_WRITE), 0);
+    atomic_store(&gate.is_open, true);
+}
+
 /* Cancels the users of that array, or with NULL everything, while an op is at the gate. */
 static void cancel_midway(tarry_array *array) {
     ASSERT(!tarry_scope_error(scope));
-    while (!atomic_load(&gate.is_reached))
-        sched_yield();
+    await(&gate.is_reached);
     ASSERT_OK(array ? tarry_var_cancel(tarry_array_var(array)) : tarry_engine_cancel(engine));
-    ASSERT_EQ(mprotect(gate.start, gate.bytes, PROT_READ | PROT_WRITE), 0);
-    atomic_store(&gate.is_open, true);
+    open_the_gate();
 }
 
 static void assert_stopped(tarry_array *result) {
@@ -160,6 +167,26 @@ STOP_TEST(an_op_that_stops_before_it_overwrites_leaves_a_good_value) {
     assert_recovers(wide, 7);
 }
 
+STOP_TEST(a_reduction_or_deep_product_stops_and_leaves_any_destination_its_value) {
+    tarry_array *x = FULL(1, 4 * SIDE, SIDE), *shared = FULL(7, SIDE);
+    tarry_array *snapshot = OP(clone, shared), *ones = FULL(1, 4 * SIDE);
+    tarry_array *destinations[] = {ZEROS(TARRY_F32, SIDE), FULL(7, SIDE), shared,
+                                   PART(FULL(7, 2 * SIDE), 0, SIDE),
+                                   TILES(FULL(7, 2 * SIDE), SIDE).at[1]};
+    for (size_t i = 0; i < sizeof destinations / sizeof(tarry_array *); i++) {
+        tarry_array *to = destinations[i];
+        OP(sum_into, to, gated(x), DIMS(0), TARRY_NO_DTYPE, false);
+        cancel_midway(NULL);
+        assert_recovers(to, i == 0 ? 0 : 7);
+        OP(matmul_into, to, ones, gated(x));
+        cancel_midway(NULL);
+        assert_recovers(to, i == 0 ? 0 : 7);
+        OP(sum_into, to, x, DIMS(0), TARRY_NO_DTYPE, false);
+        assert_all(to, 4 * SIDE);
+    }
+    assert_all(snapshot, 7);
+}
+
 /* Its old value stays with the clone alone, so it could not be recovered. */
 STOP_TEST(an_op_whose_destination_has_left_its_buffer_runs_to_its_end) {
     tarry_array *x = FULL(1, SIZE), *narrow = OP(full, DIMS(SIZE), 7, TARRY_F16);
@@ -211,4 +238,67 @@ GROUP_TEST(a_group_that_updates_a_weight_runs_to_its_end) {
     cancel_midway(NULL);
     assert_all(weights, 3);
     assert_all(step, 2);
+}
+
+static tarry_array *saved_late;
+
+static void queue_save(const char *path, tarry_array *array) {
+    tarry_var *done = NULL;
+    ASSERT_OK(tarry_file_save(engine, path, NULL, &array, 1, NULL, &done));
+    tarry_var_release(done);
+}
+
+/* No save names the op's result for as long as the op runs. */
+static tarry_error *save_after_the_op(tarry_task *task, void *has_started) {
+    (void)task;
+    atomic_store((atomic_bool *)has_started, true);
+    await(&gate.is_open);
+    for (tarry_code code = TARRY_ERR_TIMEOUT; code == TARRY_ERR_TIMEOUT; sched_yield()) {
+        tarry_error *error = tarry_array_wait_to_read(saved_late, 0);
+        code = tarry_error_code(error);
+        tarry_error_release(error);
+    }
+    queue_save("late.npy", saved_late);
+    return NULL;
+}
+
+/* The exit has decided about the op before it first looks for an interrupt. */
+static tarry_error *open_at_the_exit(void *is_exiting) {
+    if (atomic_load((atomic_bool *)is_exiting))
+        open_the_gate();
+    return NULL;
+}
+
+static void check_the_late_save(void) {
+    tarry_array *loaded = NULL;
+    ASSERT_OK(tarry_array_load(engine, "late.npy", 0, &loaded));
+    assert_all(loaded, -1);
+    tarry_array_release(loaded);
+}
+
+/* The task is running beside the op, or is still queued and another save waits for it. */
+TEST_LOOP(the_exit_spares_an_op_whose_result_a_task_may_yet_save, 2) {
+    static atomic_bool has_started, is_exiting;
+    const bool runs_beside = _i;
+    has_started = is_exiting = false;
+    test_enter_scratch_folder();
+    engine = ENGINE(.workers = 1 + runs_beside);
+    scope = tarry_scope_open(engine);
+    ASSERT_OK(tarry_engine_set_interrupt(engine, open_at_the_exit, &is_exiting));
+    tarry_array *other = FULL(0, 1), *x = gated(FULL(1, SIZE));
+    if (runs_beside) {
+        PUSH(engine, .fn = save_after_the_op, .data = &has_started);
+        await(&has_started);
+    }
+    saved_late = OP(negative, x);
+    await(&gate.is_reached);
+    if (!runs_beside) {
+        PUSH(engine, .fn = save_after_the_op, .data = &has_started, .deps = {WRITES(VAR(other))});
+        queue_save("early.npy", other);
+    }
+    is_exiting = true;
+    ASSERT_OK(tarry_engine_finish(engine, NULL, 0));
+    ASSERT_OK(tarry_scope_close(scope));
+    tarry_engine_release(engine);
+    with_engine((tarry_engine_options){.workers = 1}, check_the_late_save);
 }
