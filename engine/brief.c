@@ -41,7 +41,14 @@ bool tarry__brief_run(tarry_task *task) {
     return runs;
 }
 
+/* Whether a pusher may be waiting for this thread, which runs a piece of its task's loop. */
+static bool helps_a_brief_task(const tarry_engine *engine) {
+    const tarry_task *task = tarry__is_helping ? tarry__current_task : NULL;
+    return task && task->engine == engine && (task->flags & TARRY_PUSH_BRIEF);
+}
+
 void tarry__brief_await(tarry_engine *engine) {
-    while (tarry__scheduler_activity(&engine->scheduler).pushers > (running_for == engine))
+    const uint32_t stuck = running_for == engine || helps_a_brief_task(engine);
+    while (tarry__scheduler_activity(&engine->scheduler).pushers > stuck)
         tarry__flag_sleep(&(tarry__flag){0}, tarry__now() + TARRY__MILLISECOND);
 }

@@ -405,12 +405,14 @@ static void exit_from_a_task(void *data) {
     PUSH(engine, .fn = run_until_exit, .deps = {WRITES(tarry_array_var(array))});
     queue_counters();
     test_semaphore_wait(&started);
-    PUSH(engine, .fn = variant < 3 ? call_exit : call_exit_in_a_piece);
+    PUSH(engine, .fn = variant < 3 ? call_exit : call_exit_in_a_piece,
+         .flags = variant < 6 ? 0 : TARRY_PUSH_BRIEF);
     for (;;)
         pause();
 }
 
-/* The caller of exit is on a thread of the engine's own, or on one of libuv's. */
-TEST_LOOP(a_task_or_a_piece_of_its_loop_may_call_exit, 6) {
+/* The caller of exit is on a thread of the engine's own, or on one of libuv's. In the last case,
+ * the task that it helps is running inside its push. */
+TEST_LOOP(a_task_or_a_piece_of_its_loop_may_call_exit, 7) {
     assert_exits_with(start_child(exit_from_a_task, &_i), CHOSEN_STATUS);
 }
