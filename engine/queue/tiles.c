@@ -58,24 +58,49 @@ void tarry__tiled_deps_destroy(tarry__tiled_deps *self) {
         free(self->items);
 }
 
-static tarry__variable *tile_at(const tarry__link *link) {
-    return link ? &TARRY__ITEM(link, tarry__tile_variable, link)->variable : NULL;
+static tarry__tile_variable *marked_at(const tarry__partition *partition, size_t place) {
+    return partition->tiles[place].marked;
 }
 
-static tarry__link *link_of(tarry__variable *tile) {
-    return &((tarry__tile_variable *)tile)->link;
+static void put_marked(tarry__partition *partition, size_t place, tarry__tile_variable *tile) {
+    partition->tiles[place].marked = tile;
+    tile->place = place;
 }
 
-/* A new mark is mostly the newest, or else the oldest passed on, so both ends are found at once. */
-static void list_as_marked(tarry__variable *tile) {
-    tarry__list *marked = &tile->partition->marked;
-    const uint64_t age = tile->mark->sequence;
-    tarry__link *place =
-        marked->first && tile_at(marked->first)->mark->sequence < age ? marked->last : NULL;
-    while (place && tile_at(place)->mark->sequence > age)
-        place = place->previous;
-    tarry__list_insert(marked, place, link_of(tile));
-    tile->partition->spoilt += tile->is_spoilt;
+/* The address decides a tie, so that the order in which the writes ended does not. */
+static bool has_older_mark(const tarry__tile_variable *a, const tarry__tile_variable *b) {
+    const uint64_t left = a->variable.mark->sequence, right = b->variable.mark->sequence;
+    return left < right || (left == right && a < b);
+}
+
+/* Fills a gap in the heap, and restores its order. */
+static void sift(tarry__partition *partition, size_t gap, tarry__tile_variable *tile) {
+    while (gap > 0 && has_older_mark(tile, marked_at(partition, (gap - 1) / 2))) {
+        put_marked(partition, gap, marked_at(partition, (gap - 1) / 2));
+        gap = (gap - 1) / 2;
+    }
+    for (size_t child; (child = 2 * gap + 1) < partition->marked_count; gap = child) {
+        child += child + 1 < partition->marked_count &&
+                 has_older_mark(marked_at(partition, child + 1), marked_at(partition, child));
+        if (has_older_mark(tile, marked_at(partition, child)))
+            break;
+        put_marked(partition, gap, marked_at(partition, child));
+    }
+    put_marked(partition, gap, tile);
+}
+
+static void add_marked(tarry__variable *tile) {
+    tarry__partition *partition = tile->partition;
+    sift(partition, partition->marked_count++, (tarry__tile_variable *)tile);
+    partition->spoilt += tile->is_spoilt;
+}
+
+static void remove_marked(tarry__variable *tile) {
+    tarry__partition *partition = tile->partition;
+    const size_t gap = ((tarry__tile_variable *)tile)->place, last = --partition->marked_count;
+    if (gap < last)
+        sift(partition, gap, marked_at(partition, last));
+    partition->spoilt -= tile->is_spoilt;
 }
 
 /* A write may end before an earlier one on another tile, and so clear a mark that a barrier between
@@ -96,17 +121,16 @@ static void update_tile(const tarry__claim *claim, tarry_error *failure) {
     tarry_error *former = NULL, *former_of_whole = NULL;
     tarry__lock_acquire(&whole->lock);
     if (!tarry__variable_mark_for(whole, partition)) {
-        if (tile->mark) {
-            tarry__list_remove(&partition->marked, link_of(tile));
-            partition->spoilt -= tile->is_spoilt;
-        }
+        if (tile->mark)
+            remove_marked(tile);
         former = tarry__claim_update_mark(claim, failure);
         if (tile->mark)
-            list_as_marked(tile);
+            add_marked(tile);
         else
             tell_earlier_watchers(claim, former);
 
-        const tarry__variable *oldest = tile_at(partition->marked.first);
+        const tarry__variable *oldest =
+            partition->marked_count > 0 ? &marked_at(partition, 0)->variable : NULL;
         former_of_whole = whole->mark;
         whole->mark = oldest ? tarry_error_retain(oldest->mark) : NULL;
         whole->marked_by = oldest ? partition : NULL;
@@ -119,7 +143,8 @@ static void update_tile(const tarry__claim *claim, tarry_error *failure) {
 
 /* No tile is in use, and nobody looks at their marks. */
 static void clear_tiles(tarry__partition *partition) {
-    for (tarry__variable *tile; (tile = tile_at(tarry__list_take(&partition->marked)));) {
+    while (partition->marked_count > 0) {
+        tarry__variable *tile = &marked_at(partition, --partition->marked_count)->variable;
         tarry_error_release(tile->mark);
         tile->mark = NULL;
         tile->is_spoilt = false;

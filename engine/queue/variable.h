@@ -89,9 +89,12 @@ struct tarry__variable {
     uint64_t trace_number;       /* 0 until a trace meets it */
 };
 
-typedef struct {
+/* A partition's marked tiles form a binary heap, with the oldest mark on top. Tile k has room for
+ * its element k, so that a failure needs no memory. */
+typedef struct tarry__tile_variable {
     alignas(TARRY__CACHE_LINE) tarry__variable variable;
-    tarry__link link; /* among its partition's marked tiles */
+    struct tarry__tile_variable *marked; /* that element */
+    size_t place;                        /* in the heap, while this tile is marked */
 } tarry__tile_variable;
 
 /* The lock of the whole guards all but the references. */
@@ -101,10 +104,10 @@ struct tarry__partition {
 
     alignas(TARRY__CACHE_LINE) tarry__tally queued; /* its intents in the queue of the whole */
     tarry__tally granted;
-    size_t keepers;     /* the references count as one; it ends with neither these nor intents */
-    tarry__list marked; /* tiles, with the oldest mark first */
-    size_t spoilt;      /* how many of those are */
-    tarry__link link;   /* among the wakeups */
+    size_t keepers;      /* the references count as one; it ends with neither these nor intents */
+    size_t marked_count; /* of its tiles */
+    size_t spoilt;       /* how many of those are */
+    tarry__link link;    /* among the wakeups */
     tarry__tile_variable tiles[];
 };
 

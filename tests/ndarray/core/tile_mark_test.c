@@ -118,6 +118,34 @@ ARRAY_TEST(the_whole_gives_the_oldest_failure_of_its_tiles) {
     assert_fails(x, TARRY_ERR_TASK, "newer");
 }
 
+ARRAY_TEST(the_oldest_failure_is_found_in_any_order_of_marking_and_clearing) {
+    enum {
+        COUNT = 11 /* a prime, so that each step goes over all tiles */
+    };
+    static char *const names[COUNT] = {"<a>", "<b>", "<c>", "<d>", "<e>", "<f>",
+                                       "<g>", "<h>", "<i>", "<j>", "<k>"};
+    tarry_array *x = ZEROS(TARRY_F32, COUNT), *bad[COUNT];
+    tiles t = TILES(x, 1);
+    for (int i = 0; i < COUNT; i++) {
+        bad[i] = ZEROS(TARRY_F32, 1);
+        PUSH(engine, .fn = test_fail_with, .data = names[i], .deps = {WRITES(VAR(bad[i]))});
+        ASSERT_ERROR(tarry_wait_all(engine, TARRY_FOREVER), TARRY_ERR_TASK, names[i]);
+    }
+    for (int step = 1; step < COUNT; step++) {
+        for (int i = 1; i <= COUNT; i++) {
+            OP(copy_into, t.at[i * step % COUNT], bad[i * step % COUNT]);
+            settled_stats();
+        }
+        unsigned marked = (1U << COUNT) - 1;
+        for (int i = step; marked; i = (i + step * step) % COUNT) {
+            assert_fails(x, TARRY_ERR_TASK, names[__builtin_ctz(marked)]);
+            fill_with(t.at[i], 0);
+            marked &= ~(1U << i);
+        }
+        ASSERT_OK(tarry_array_wait_to_read(x, TARRY_FOREVER));
+    }
+}
+
 ARRAY_TEST(a_failed_whole_fails_all_tiles_until_it_is_overwritten) {
     tarry_array *x = ZEROS(TARRY_F32, 4);
     skip_a_write(x);
