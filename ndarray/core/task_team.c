@@ -14,5 +14,5 @@ static void split_with_guests(void *task, tarry__range_fn fn, void *data, int64_
 
 tarry__team tarry__task_team(tarry_task *task, bool takes_guests, tarry__stop *stop) {
     return (tarry__team){takes_guests ? split_with_guests : split, task,
-                         task->engine->scheduler.workers.count, stop};
+                         task->engine->scheduler.workers.count, .stop = stop};
 }

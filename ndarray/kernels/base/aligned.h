@@ -5,7 +5,7 @@
 #include <stdint.h>
 #include <stdlib.h>
 
-#define TARRY__LINE_BYTES 64
+#include "ndarray/kernels/base/scratch.h"
 
 /* Gives the memory, or NULL. Either way, free `*allocation` afterwards. */
 static inline void *tarry__malloc_lines(size_t size, void **allocation) {

@@ -16,6 +16,8 @@ typedef struct {
     int64_t first;
 } loop_round;
 
+_Thread_local unsigned tarry__piece_depth;
+
 /* One worker keeps the pieces of two, which suit the caches. */
 int64_t tarry__team_grain(const tarry__team *team, int64_t count, int64_t least, int64_t most) {
     if (count < 2 * least)
@@ -24,10 +26,16 @@ int64_t tarry__team_grain(const tarry__team *team, int64_t count, int64_t least,
     return tarry__smaller(most, tarry__larger(1, count / pieces / least) * least);
 }
 
+static void run_range(tarry__range_fn fn, void *data, int64_t begin, int64_t end) {
+    tarry__piece_depth++;
+    fn(data, begin, end);
+    tarry__piece_depth--;
+}
+
 static void run_piece(void *data, int64_t begin, int64_t end) {
     const loop_round *round = data;
     if (!tarry__team_stops(round->team))
-        round->fn(round->data, round->first + begin, round->first + end);
+        run_range(round->fn, round->data, round->first + begin, round->first + end);
 }
 
 void tarry__team_for(const tarry__team *team, tarry__range_fn fn, void *data, int64_t count,
@@ -42,6 +50,6 @@ void tarry__team_for(const tarry__team *team, tarry__range_fn fn, void *data, in
             team->split(team->context, run_piece, &(loop_round){team, fn, data, first}, length,
                         grain);
         else
-            fn(data, first, first + length);
+            run_range(fn, data, first, first + length);
     }
 }

@@ -1,4 +1,5 @@
-/* A team: the threads that a kernel splits its loops over, and the way that it is told to stop.
+/* A team: the threads that a kernel splits its loops over, the way that it is told to stop, and the
+ * source of its scratch memory (scratch.h).
  *
  * The order of a kernel's sums depends on shapes alone. Its cut into pieces may follow the number
  * of workers wherever that changes no bit.
@@ -29,15 +30,20 @@ typedef struct {
     void *context;
     int64_t workers;   /* the most threads that may take pieces of one loop; 1 needs no `split` */
     tarry__stop *stop; /* or NULL */
+    struct tarry__lender *lender; /* or NULL, for scratch that is not counted */
 } tarry__team;
+
+/* How many pieces this thread is inside. */
+extern _Thread_local unsigned tarry__piece_depth;
 
 static inline int64_t tarry__team_workers(const tarry__team *team) {
     return team ? team->workers : 1;
 }
 
-/* For work inside a piece: one thread, which stops with the team. */
+/* For work inside a piece: one thread, which stops and borrows with the team. */
 static inline tarry__team tarry__team_alone(const tarry__team *team) {
-    return (tarry__team){.workers = 1, .stop = team ? team->stop : NULL};
+    return (tarry__team){
+        .workers = 1, .stop = team ? team->stop : NULL, .lender = team ? team->lender : NULL};
 }
 
 static inline bool tarry__has_stopped(const tarry__stop *stop) {

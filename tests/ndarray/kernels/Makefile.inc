@@ -17,4 +17,5 @@ tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/random_views
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/map/copy_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/map/loops_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/map/program_test.c
+tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/scratch_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/team_test.c

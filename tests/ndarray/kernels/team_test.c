@@ -153,8 +153,8 @@ static bool has_counted(const void *most) {
 static int64_t pieces_of(void (*kernel)(const tarry__team *), int64_t its_side, int64_t workers) {
     int64_t most = 0;
     side = its_side;
-    kernel(
-        &(tarry__team){count_pieces, &most, workers, &(tarry__stop){has_counted, .data = &most}});
+    kernel(&(tarry__team){count_pieces, &most, workers,
+                          .stop = &(tarry__stop){has_counted, .data = &most}});
     return most;
 }
 
@@ -228,7 +228,7 @@ TEST_LOOP(a_kernel_can_stop_at_any_look, 2) {
             tarry__stop stop = {.is_asked_for = has_no_looks_left};
             looks_left = looks;
             memset(out, 0x55, (size_t)(side * side) * sizeof(double));
-            kernels[i](&(tarry__team){split_in_order, NULL, 1 + _i, &stop});
+            kernels[i](&(tarry__team){split_in_order, NULL, 1 + _i, .stop = &stop});
             ASSERT_EQ(tarry__has_stopped(&stop), looks_left < 0);
             if (looks_left >= 0)
                 break;
@@ -246,8 +246,8 @@ static void count_calls(void *calls, int64_t begin, int64_t end) {
 
 TEST_LOOP(a_vast_loop_stops_without_visiting_every_piece, 2) {
     int64_t calls = 0;
-    tarry__team_for(
-        &(tarry__team){split_in_order, NULL, 1 + _i, &(tarry__stop){has_counted, .data = &calls}},
-        count_calls, &calls, INT64_MAX, 1);
+    tarry__team_for(&(tarry__team){split_in_order, NULL, 1 + _i,
+                                   .stop = &(tarry__stop){has_counted, .data = &calls}},
+                    count_calls, &calls, INT64_MAX, 1);
     ASSERT_EQ(calls, 1);
 }
