@@ -1,5 +1,5 @@
-/* Running a task with TARRY_PUSH_BRIEF on the thread that pushes it, which saves two hand-overs. To
- * the scheduler, that thread is busy meanwhile, as a worker would be. */
+/* Running a task with TARRY_PUSH_BRIEF or TARRY__TASK_AT_ONCE on the thread that pushes it, which
+ * saves two hand-overs. To the scheduler, that thread is busy meanwhile, as a worker would be. */
 #ifndef TARRY_ENGINE_BRIEF_H
 #define TARRY_ENGINE_BRIEF_H
 

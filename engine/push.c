@@ -34,7 +34,8 @@ static bool push_directly(tarry_engine *engine, const tarry__task_spec *spec,
     *error = tarry__enqueue(engine, spec, deps, count, condition, &pushed);
     if (!pushed.task)
         return false;
-    if (!(pushed.is_granted && (spec->flags & TARRY_PUSH_BRIEF) && tarry__brief_run(pushed.task)))
+    const bool is_brief = spec->flags & (TARRY_PUSH_BRIEF | TARRY__TASK_AT_ONCE);
+    if (!(pushed.is_granted && is_brief && tarry__brief_run(pushed.task)))
         hand_over(&engine->scheduler, spec, pushed.is_granted ? pushed.task : NULL);
     tarry__own_pushes++;
     return true;

@@ -95,7 +95,8 @@ static bool advance(tarry__admission *admission, bool all_taken) {
     if (all_taken || used * 2 > admission->capacity) {
         if (!add_slab(admission, admission->slab) && all_taken)
             return false;
-    } else if (admission->capacity - next->count >= admission->peak * 8 + KEPT_RECORDS && is_unused(next)) {
+    } else if (admission->capacity - next->count >= admission->peak * 8 + KEPT_RECORDS &&
+               is_unused(next)) {
         tarry__list_remove(&admission->slabs, &next->link);
         admission->capacity -= next->count;
         destroy_slab(next);

@@ -23,7 +23,7 @@ typedef struct {
     tarry__epochs epochs;
     tarry__list slabs;
     size_t capacity;
-    size_t peak; /* of the records in use; it fades with each slab that is passed */
+    size_t peak;         /* of the records in use; it fades with each slab that is passed */
     uint64_t last_child; /* the sequence of the last task that a task has pushed */
 
     alignas(TARRY__CACHE_LINE) atomic_uint_fast64_t ended;

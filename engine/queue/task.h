@@ -17,6 +17,7 @@ enum {
     TARRY__TASK_HOLD = 1 << 8,        /* `data` is the flag that its thread waits on */
     TARRY__TASK_STATIC_NAME = 1 << 9, /* the name outlives the engine */
     TARRY__TASK_NAMED = 1 << 10,      /* the record has a name; the push sets this */
+    TARRY__TASK_AT_ONCE = 1 << 11,    /* as TARRY_PUSH_BRIEF, but at its own priority */
     TARRY__TASK_FUSIBLE = 1 << 12,    /* it can run in a group; see engine/group.h */
     TARRY__TASK_LONG = 1 << 13,       /* too long for a thread that libuv has lent */
     TARRY__TASK_OF_HOST = 1 << 14,    /* it came from tarry_push, and so may push others */

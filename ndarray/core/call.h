@@ -51,6 +51,8 @@ typedef struct {
     bool is_into;        /* the output is a destination, and so may overlap an input */
     bool replaces_value; /* the destination has one, so a write to it is never left half done */
     bool takes_guests;   /* waiting threads may help with it */
+    uint64_t weight;     /* what it adds to `large_work` while it is pending, if it is large */
+    atomic_uint_fast64_t *large_work;
 
     /* While it runs. */
     const tarry__team *team;
@@ -72,7 +74,7 @@ typedef struct {
 
 /* Flags of the rules. What users can see of an op is in its TARRY_OP_ flags instead. */
 enum {
-    /* Too slow to run inside the call, even on small arrays. */
+    /* Its work grows faster than its operands. Only a tiny product runs inside the call. */
     TARRY__HEAVY = 1 << 0,
     /* `run` checks the data of its inputs, so it is called even when the outputs are empty. */
     TARRY__CHECKS_DATA = 1 << 1,
@@ -80,6 +82,8 @@ enum {
     TARRY__COPIES = 1 << 2,
     /* `run` takes a float output that is wider than the inferred one, and rounds only to that. */
     TARRY__WIDENS = 1 << 3,
+    /* `run` is a user's code, which only workers run. */
+    TARRY__OF_USER = 1 << 4,
 };
 
 /* An op has `step`, or `infer` and `run`, or `view`, or `compose`. Each sees only the dtypes that

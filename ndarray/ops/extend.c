@@ -115,7 +115,8 @@ static tarry_error *add(user_op *self, const tarry_op_definition *given) {
     if (!definition->op || !definition->infer || !definition->kernel)
         return tarry__invalid("a definition needs its op, infer and kernel");
     /* A user's code never runs under a variable's lock, which counting it as heavy sees to. */
-    self->rules = (tarry__op_rules){.infer = infer, .run = run, .flags = TARRY__HEAVY};
+    self->rules =
+        (tarry__op_rules){.infer = infer, .run = run, .flags = TARRY__HEAVY | TARRY__OF_USER};
     self->row = (tarry__op_row){.rules = &self->rules, .gradient_rule = &self->gradient_rule};
     atomic_init(&self->gradient_rule, NULL);
     error = tarry__row_copy(&self->row.op, definition->op);

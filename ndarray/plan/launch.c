@@ -5,6 +5,7 @@
 
 #include "engine/end.h"
 #include "engine/hold.h"
+#include "engine/parallel.h"
 #include "engine/push.h"
 #include "ndarray/core/generator.h"
 #include "ndarray/core/priority.h"
@@ -15,12 +16,15 @@
 enum {
     FEW_INPUTS = 8,
     AWAITED_ELEMENTS = 2 * TARRY_MAX_NDIM,
+    INLINE_PRODUCT_ELEMENTS = 1 << 10,
     /* Ops on operands up to here take well under a millisecond. */
     GUEST_ELEMENTS = 1 << 18,
     GUEST_HEAVY_ELEMENTS = 1 << 16,
     /* And those from here on may take many. */
     LONG_ELEMENTS = 1 << 22,
     LONG_HEAVY_ELEMENTS = 1 << 19,
+    /* A short op does not queue behind large ones that have this many times its elements. */
+    DWARFING_FACTOR = 64,
 };
 
 static tarry_error *run(tarry__call *call, const tarry__team *team) {
@@ -66,8 +70,14 @@ static bool fails_unseen(const tarry__call *call) {
     return !call->to || (call->rules->step && call->to->dtype == call->result_dtype);
 }
 
+static bool is_tiny_product(const tarry__call *call, int64_t largest) {
+    return call->op->flags & TARRY_OP_PRODUCT && !(call->rules->flags & TARRY__OF_USER) &&
+           largest <= INLINE_PRODUCT_ELEMENTS && tarry__has_stack_for_work();
+}
+
 static bool may_run_in_the_call(const tarry__call *call, int64_t largest) {
-    if (call->rules->flags & TARRY__HEAVY || !fails_unseen(call))
+    if ((call->rules->flags & TARRY__HEAVY && !is_tiny_product(call, largest)) ||
+        !fails_unseen(call))
         return false;
     if (call->is_awaited && largest <= AWAITED_ELEMENTS && call->input_count <= AWAITED_ELEMENTS)
         return tarry__has_spare_memory(call->engine);
@@ -126,6 +136,29 @@ static tarry_error *run_as_task(tarry_task *task, void *data) {
     return error;
 }
 
+static void free_large(void *data) {
+    tarry__call *call = data;
+    atomic_fetch_sub_explicit(call->large_work, call->weight, memory_order_relaxed);
+    free(call);
+}
+
+/* Large ops are counted until they end. A short one that they dwarf runs on this thread if it is
+ * ready, since it would otherwise wait for all of them that are. */
+static void weigh(tarry_engine *engine, tarry__call *kept, int64_t largest,
+                  tarry__task_spec *spec) {
+    const uint64_t most = UINT64_C(1) << 32; /* so that the sum cannot wrap */
+    kept->large_work = &engine->pressure.large_work;
+    kept->weight = (uint64_t)largest < most ? (uint64_t)largest : most;
+    if (!kept->takes_guests) {
+        atomic_fetch_add_explicit(kept->large_work, kept->weight, memory_order_relaxed);
+        spec->destroy = free_large;
+    } else if (!(kept->rules->flags & TARRY__OF_USER) && kept->priority >= 0 &&
+               kept->weight * DWARFING_FACTOR <
+                   atomic_load_explicit(kept->large_work, memory_order_relaxed)) {
+        spec->flags |= TARRY__TASK_AT_ONCE;
+    }
+}
+
 static tarry_error *push(tarry__call *call, int64_t largest) {
     bool is_heavy = call->rules->flags & TARRY__HEAVY;
     call->takes_guests = call->input_count < FEW_INPUTS &&
@@ -138,12 +171,13 @@ static tarry_error *push(tarry__call *call, int64_t largest) {
                              call->op->name, call->priority, .flags = TARRY__TASK_STATIC_NAME};
     if (largest >= (is_heavy ? LONG_HEAVY_ELEMENTS : LONG_ELEMENTS))
         spec.flags |= TARRY__TASK_LONG;
+    weigh(call->engine, kept, largest, &spec);
     if (!(call->engine->flags & TARRY_ENGINE_NO_FUSION))
         tarry__fusion_offer(kept, &spec);
     size_t count = tarry__deps_merge(call->deps, call->dep_count);
     tarry_error *error = tarry__push(call->engine, &spec, call->deps, count);
     if (error)
-        free(kept);
+        spec.destroy(kept);
     return error;
 }
 

@@ -14,7 +14,8 @@ int tarry__report_open(tarry__report *report, const char *path) {
     return report->descriptor < 0 ? errno : 0;
 }
 
-int tarry__report_finish(tarry__report report, void (*print)(void *data, FILE *stream), void *data) {
+int tarry__report_finish(tarry__report report, void (*print)(void *data, FILE *stream),
+                         void *data) {
     /* A pipe or a terminal cannot be emptied, and need not be. */
     bool emptied = ftruncate(report.descriptor, 0) == 0 || errno == EINVAL;
     FILE *stream = emptied ? fdopen(report.descriptor, "w") : NULL;

@@ -1,0 +1,67 @@
+/* Which calls run on the calling thread. A gate keeps the one worker busy, so whatever has a result
+ * has got it in the call. */
+#include "tests/support/arrays.h"
+
+enum {
+    SHORT = 20000,
+    LARGE = 1 << 21
+};
+
+static test_gate gate;
+
+static tarry_array *ready_ones(const int64_t *shape, size_t ndim) {
+    tarry_array *x = tarry_op_ones(scope, shape, ndim, TARRY_F32);
+    ASSERT_OK(tarry_array_wait_to_read(x, TARRY_FOREVER));
+    return x;
+}
+
+static void occupy_the_worker(void) {
+    PUSH_GATE(&gate, engine, .name = "busy");
+    test_gate_await(&gate);
+}
+
+#define LAUNCH_TEST(name)                                                                          \
+    static void name(void);                                                                        \
+    TEST(name) {                                                                                   \
+        with_engine((tarry_engine_options){.workers = 1}, name);                                   \
+    }                                                                                              \
+    static void name(void)
+
+LAUNCH_TEST(a_tiny_product_runs_in_the_call) {
+    tarry_array *tiny = ready_ones(DIMS(2, 2)), *medium = ready_ones(DIMS(64, 64));
+    occupy_the_worker();
+    ASSERT_ARRAY(tarry_op_matmul(scope, tiny, tiny), "(2, 2)", 2, 2, 2, 2);
+    ASSERT(!tarry_array_is_allocated(tarry_op_matmul(scope, medium, medium)));
+    test_gate_open(&gate);
+}
+
+LAUNCH_TEST(short_ops_do_not_queue_behind_much_larger_ones) {
+    tarry_array *x = ready_ones(DIMS(SHORT)), *matrix = ready_ones(DIMS(64, 64));
+    tarry_array *large = ready_ones(DIMS(LARGE));
+    occupy_the_worker();
+    tarry_array *pending = tarry_op_exp(scope, large);
+    tarry_array *sum = tarry_op_add(scope, x, x), *product = tarry_op_matmul(scope, matrix, matrix);
+    ASSERT_ARRAY(tarry_op_sum(scope, sum, NO_DIMS, TARRY_F32, false), "()", 2 * SHORT);
+    ASSERT_ARRAY(tarry_op_sum(scope, product, NO_DIMS, TARRY_F32, false), "()", 64 * 64 * 64);
+    ASSERT(!tarry_array_is_allocated(pending));
+    test_gate_open(&gate);
+}
+
+LAUNCH_TEST(a_short_op_is_queued_once_the_large_ones_have_ended) {
+    tarry_array *x = ready_ones(DIMS(SHORT));
+    ASSERT(tarry_op_exp(scope, ready_ones(DIMS(LARGE))));
+    ASSERT_OK(tarry_wait_all(engine, TARRY_FOREVER));
+    occupy_the_worker();
+    ASSERT(!tarry_array_is_allocated(tarry_op_add(scope, x, x)));
+    test_gate_open(&gate);
+}
+
+LAUNCH_TEST(a_short_op_still_waits_for_its_input) {
+    tarry_array *large = ready_ones(DIMS(LARGE));
+    occupy_the_worker();
+    tarry_array *part = PART(tarry_op_add(scope, large, large), 0, SHORT);
+    tarry_array *total = tarry_op_sum(scope, part, NO_DIMS, TARRY_F32, false);
+    ASSERT(!tarry_array_is_allocated(total));
+    test_gate_open(&gate);
+    ASSERT_ARRAY(total, "()", 2 * SHORT);
+}
