@@ -45,7 +45,16 @@ typedef struct {
     bool is_final;   /* no exit handler of the host's comes after it */
     bool until_idle; /* a task that is running may yet push a save */
     size_t left;     /* the wanted tasks that have not ended */
+    uint32_t starts; /* the scheduler's count, at the last look */
 } vigil;
+
+/* A task may start and end between two looks, above all while this thread has no core. */
+static bool has_worked(vigil *self) {
+    const bool works = is_working(self->engine);
+    const uint32_t before = self->starts;
+    self->starts = tarry__scheduler_activity(&self->engine->scheduler).starts;
+    return works || self->starts != before;
+}
 
 /* What the check pushes is wanted too: it may be the host's last checkpoint. */
 static tarry_error *look_up(vigil *self) {
@@ -69,7 +78,7 @@ static tarry__census steer(vigil *self) {
 static tarry_error *keep_vigil(vigil *self) {
     tarry_engine *engine = self->engine;
     for (uint64_t next_look = 0, last_work = tarry__now();;) {
-        const bool working = is_working(engine);
+        const bool working = has_worked(self);
         const uint64_t now = tarry__now();
         last_work = working ? now : last_work;
         if (!working || now >= next_look) {
@@ -79,8 +88,9 @@ static tarry_error *keep_vigil(vigil *self) {
             tarry__census found = steer(self);
             if (self->left == 0 && !(self->until_idle && is_working(engine)))
                 return NULL;
-            if (now - last_work > (found.waits_for_a_read ? PATIENCE_WITH_A_READ : PATIENCE) &&
-                !is_working(engine))
+            if (has_worked(self))
+                last_work = now;
+            else if (now - last_work > (found.waits_for_a_read ? PATIENCE_WITH_A_READ : PATIENCE))
                 return NULL;
             /* A census of a full queue is slow, and keeps tasks from pushing. */
             if (now >= next_look)

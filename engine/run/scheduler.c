@@ -172,6 +172,7 @@ static tarry_task *try_to_take(tarry__scheduler *scheduler) {
         return NULL;
     tarry_task *task = take(scheduler);
     scheduler->busy += task != NULL;
+    scheduler->starts += task != NULL;
     unlock(scheduler);
     return task;
 }
@@ -261,9 +262,9 @@ bool tarry__scheduler_remove_elsewhere(tarry__scheduler *scheduler, tarry__list 
 
 tarry__activity tarry__scheduler_activity(tarry__scheduler *scheduler) {
     tarry__lock_acquire(&scheduler->lock);
-    tarry__activity activity = {scheduler->busy, scheduler->pushers, scheduler->elsewhere,
-                                !tarry__ready_is_empty(&scheduler->ready) ||
-                                    tarry__scheduler_has_held(scheduler)};
+    tarry__activity activity = {
+        scheduler->busy, scheduler->pushers, scheduler->elsewhere, scheduler->starts,
+        !tarry__ready_is_empty(&scheduler->ready) || tarry__scheduler_has_held(scheduler)};
     tarry__lock_release(&scheduler->lock);
     return activity;
 }

@@ -16,6 +16,7 @@ typedef struct {
     uint32_t busy;
     uint32_t pushers;   /* among the busy: host threads that run a brief task of their own */
     uint32_t elsewhere; /* deferred tasks that count as running */
+    uint32_t starts;    /* how often a worker has become busy; it wraps */
     tarry__ready ready;
     atomic_uint_fast64_t threshold; /* that of `ready`, to be read without the lock */
 
@@ -84,7 +85,7 @@ void tarry__scheduler_add_elsewhere(tarry__scheduler *scheduler);
 bool tarry__scheduler_remove_elsewhere(tarry__scheduler *scheduler, tarry__list ready);
 
 typedef struct {
-    uint32_t busy, pushers, elsewhere;
+    uint32_t busy, pushers, elsewhere, starts;
     bool has_ready; /* or held back */
 } tarry__activity;
 

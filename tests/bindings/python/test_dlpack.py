@@ -173,6 +173,7 @@ def test_ctrl_c_ends_the_wait_of_an_op():
         import os, signal, numpy, tarry
         from gates import Gate, once_blocked
 
+        signal.signal(signal.SIGINT, signal.default_int_handler)
         x, held = tarry.from_dlpack(numpy.ones(2)), tarry.ones(2)
         with Gate(writes=[held]), once_blocked(lambda: os.kill(os.getpid(), signal.SIGINT)):
             try:
