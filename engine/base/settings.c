@@ -61,6 +61,16 @@ static tarry_error *read_workers(tarry_engine_options *options) {
     return NULL;
 }
 
+/* The kernels have read it when the library was loaded. */
+static tarry_error *check_instruction_set(void) {
+    const char *text = getenv("TARRY_MAX_ISA");
+    if (!text || !*skip_spaces(text) || !strcasecmp(text, "baseline") ||
+        !strcasecmp(text, "avx2") || !strcasecmp(text, "avx512"))
+        return NULL;
+    return tarry__invalid("TARRY_MAX_ISA is '%s', but must be 'baseline', 'avx2' or 'avx512'",
+                          text);
+}
+
 static tarry_error *read_schedule(tarry__settings *settings) {
     const char *text = read_variable("TARRY_SCHEDULE");
     if (!text)
@@ -104,6 +114,9 @@ tarry_error *tarry__settings_read(tarry__settings *settings, const tarry_engine_
         options->max_pending_tasks = DEFAULT_PENDING_TASKS;
     if (!options->max_pending_bytes)
         options->max_pending_bytes = DEFAULT_PENDING_BYTES;
+    error = check_instruction_set();
+    if (error)
+        return error;
     error = read_workers(options);
     if (!error)
         error = read_poison(settings);

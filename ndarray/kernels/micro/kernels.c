@@ -1,6 +1,9 @@
 /* Asks the processor which instruction sets it has. */
 #include "ndarray/kernels/micro/kernels.h"
 
+#include <stdlib.h>
+#include <strings.h>
+
 const tarry__kernel_table *tarry__kernels = &tarry__table_for_baseline;
 
 static const tarry__kernel_table *best_up_to(tarry__isa cap) {
@@ -20,8 +23,12 @@ static const tarry__kernel_table *best_up_to(tarry__isa cap) {
 #endif
 }
 
+/* Any other value makes the creation of an engine fail. */
 __attribute__((constructor)) static void choose_best(void) {
-    tarry__kernels = best_up_to(TARRY__ISA_AVX512);
+    const char *cap = getenv("TARRY_MAX_ISA");
+    tarry__kernels = best_up_to(cap && !strcasecmp(cap, "baseline") ? TARRY__ISA_BASELINE
+                                : cap && !strcasecmp(cap, "avx2")   ? TARRY__ISA_AVX2
+                                                                    : TARRY__ISA_AVX512);
 }
 
 void tarry__isa_cap(tarry__isa cap) {
