@@ -10,10 +10,12 @@ static tarry_array *reduced(tarry_array *from, tarry_reduction reduction) {
 }
 
 RANK_TEST(allreduce_takes_every_dtype_and_reduction) {
+    const int factors = ranks < 5 ? ranks : 5; /* 6! does not fit in 8 bits */
     for (tarry_dtype dtype = TARRY_I8; dtype <= TARRY_F64; dtype++) {
         tarry_array *x = filled(dtype, 70, rank + 1);
         assert_all(reduced(x, TARRY_REDUCE_SUM), rank_total());
-        assert_all(reduced(x, TARRY_REDUCE_PROD), round(tgamma(ranks + 1)));
+        assert_all(reduced(filled(dtype, 70, rank < factors ? rank + 1 : 1), TARRY_REDUCE_PROD),
+                   round(tgamma(factors + 1)));
         assert_all(reduced(x, TARRY_REDUCE_MIN), 1);
         assert_all(reduced(x, TARRY_REDUCE_MAX), ranks);
         if (dtype >= TARRY_F16)
@@ -59,9 +61,10 @@ RANK_TEST(a_total_does_not_overflow_on_the_way_to_a_result_that_fits) {
         tarry_array *x = ARRAY(dtype, DIMS(3), is_last ? top : 0, 3, is_last ? INFINITY : 1);
         ASSERT_OK(tarry_comm_allreduce(comm, x, x, TARRY_REDUCE_SUM));
         ASSERT_ARRAY(x, "(3,)", top, 3 * ranks, INFINITY);
-        for (int odd = 0; odd < ranks; odd++)
-            assert_all(reduced(filled(dtype, 70, rank == odd ? -top : top), TARRY_REDUCE_SUM),
-                       (ranks - 2) * top);
+        for (int shift = 0; shift < ranks; shift++) {
+            const double own = (rank + shift) % ranks < ranks / 2 ? -top : top;
+            assert_all(reduced(filled(dtype, 70, own), TARRY_REDUCE_SUM), ranks % 2 * top);
+        }
     }
     assert_all(reduced(filled(TARRY_F32, 70, 0x1p-149), TARRY_REDUCE_MEAN), 0x1p-149);
 }
