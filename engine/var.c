@@ -67,6 +67,7 @@ void tarry__partition_release(tarry__partition *partition) {
     tarry__variable *whole = partition->whole;
     if (tarry__engine_is_forked(whole->engine) || !tarry__drop_reference(&partition->references))
         return;
+    atomic_fetch_sub_explicit(&whole->partition_count, 1, memory_order_relaxed);
     tarry__partition_let_go(partition);
     tarry__variable_release(whole);
 }

@@ -195,7 +195,6 @@ void tarry__partition_review(tarry__partition *partition, tarry__list *ended) {
         return;
     if (partition->whole->marked_by == partition)
         partition->whole->marked_by = NULL;
-    atomic_fetch_sub_explicit(&partition->whole->partition_count, 1, memory_order_relaxed);
     tarry__list_append(ended, &partition->link);
 }
 

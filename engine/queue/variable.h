@@ -82,7 +82,7 @@ struct tarry__variable {
     tarry__partition *partition; /* that it is a tile of, or NULL */
     tarry_var handles[TARRY__WRITABILITIES];
     bool is_spoilt; /* it has a mark, and no good value beneath it; changes with the mark */
-    atomic_uint partition_count; /* those of it that have not ended */
+    atomic_uint partition_count; /* those of it that have references */
 
     atomic_size_t references;    /* a tile counts on its partition's instead */
     tarry__partition *marked_by; /* if the mark only stands for those on this partition's tiles */

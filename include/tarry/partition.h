@@ -27,7 +27,7 @@ TARRY_API tarry_error *tarry_array_count_tiles(const tarry_array *array, const i
  * or a view of one.
  *
  * The call takes its place in the chunk's queue like a write, and there gives the chunk memory of
- * its own. While the partition lasts, a clone of the chunk is a copy. */
+ * its own. Until the tiles are released, a clone of the chunk is a copy. */
 TARRY_API tarry_error *tarry_array_partition(tarry_array *array, const int64_t *tile_shape,
                                              size_t ndim, tarry_array **tiles, size_t count);
 

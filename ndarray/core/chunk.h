@@ -92,7 +92,7 @@ static inline bool tarry__chunk_is_pinned(const tarry__chunk *chunk) {
     return atomic_load_explicit(&chunk->pins, memory_order_acquire) > 0;
 }
 
-/* It rises before a partition's first task is pushed, and falls after the last one has ended. */
+/* It rises before a partition's first task is pushed, and falls after the last one has been. */
 static inline bool tarry__chunk_is_partitioned(const tarry__chunk *chunk) {
     return atomic_load_explicit(&chunk->variable.partition_count, memory_order_relaxed) > 0;
 }

@@ -7,6 +7,7 @@
 
 #include "engine/hold.h"
 #include "engine/push.h"
+#include "engine/room.h"
 #include "ndarray/core/host_data.h"
 #include "ndarray/core/priority.h"
 #include "ndarray/core/synchronous.h"
@@ -14,18 +15,13 @@
 typedef struct {
     tarry__chunk *clone, *source;
     tarry__buffer *host; /* retained, while the clone's host data is not yet its own buffer */
+    bool has_tiles; /* when the clone took its place, so writes that cannot detach may follow */
 } sharing;
-
-/* Writes of tiles cannot detach. A buffer that we retain can still be shared, since partitioning
- * has yet to leave it behind. */
-static bool has_tiles(const sharing *pair) {
-    return pair->source->buffer != pair->host && tarry__chunk_is_partitioned(pair->source);
-}
 
 /* Tells whether the source could be shared. */
 static bool share(void *data) {
     const sharing *pair = data;
-    if (tarry__chunk_is_pinned(pair->source) || has_tiles(pair))
+    if (tarry__chunk_is_pinned(pair->source) || pair->has_tiles)
         return false;
     if (!pair->source->buffer)
         return !pair->clone->buffer; /* one that was prepared for a copy lacks the zeros */
@@ -34,9 +30,15 @@ static bool share(void *data) {
 }
 
 /* With both variables locked. */
+static bool is_uncut(void *data) {
+    const sharing *pair = data;
+    return !tarry__chunk_is_partitioned(pair->source);
+}
+
+/* With both variables locked. */
 static bool share_host_data(void *data) {
     const sharing *pair = data;
-    if (!share(data))
+    if (!is_uncut(data) || !share(data))
         return false;
     if (tarry__host_data_is_current(pair->source)) {
         pair->clone->host = pair->source->host;
@@ -71,6 +73,25 @@ static void destroy(void *data) {
     free(pair);
 }
 
+/* Only tiles that exist now make it a copy. A later partition detaches the source, and the work of
+ * an earlier one is ahead in the queue. */
+static tarry_error *push(tarry_engine *engine, sharing *pair, const tarry__dep *deps,
+                         size_t count) {
+    static const tarry__push_condition condition = {.holds = is_uncut};
+    const tarry__task_spec spec = {run,
+                                   pair,
+                                   destroy,
+                                   "clone",
+                                   tarry__queuing_priority,
+                                   .flags = TARRY__TASK_STATIC_NAME | TARRY_PUSH_NONBLOCKING};
+    tarry_error *error =
+        tarry__room_await(engine, &(tarry__demand){deps, count, .priority = spec.priority});
+    if (error || tarry__push_if(engine, &spec, deps, count, &condition))
+        return error;
+    pair->has_tiles = true;
+    return tarry__push(engine, &spec, deps, count);
+}
+
 /* Nobody else has seen the clone. Its first write is the sharing. */
 static tarry_error *queue_sharing(tarry_engine *engine, sharing pair) {
     const bool may_share = !tarry__chunk_is_partitioned(pair.source);
@@ -92,9 +113,7 @@ static tarry_error *queue_sharing(tarry_engine *engine, sharing pair) {
     pair.clone->host = host;
     pair.clone->host.version = 1;
     *kept = pair;
-    tarry__task_spec spec = {
-        run, kept, destroy, "clone", tarry__queuing_priority, .flags = TARRY__TASK_STATIC_NAME};
-    tarry_error *error = tarry__push(engine, &spec, deps, count);
+    tarry_error *error = push(engine, kept, deps, count);
     if (error)
         destroy(kept);
     else if (tarry__variable_version(&pair.source->variable) != host.version)

@@ -22,7 +22,7 @@ static inline void tarry__host_data_note_new(tarry__chunk *chunk) {
 void tarry__host_data_forget(tarry__chunk *chunk, const tarry__buffer *buffer);
 
 /* Under the lock: whether `host` still holds. Retaining a buffer would not keep a tile from writing
- * it, and the end of a partition depends on timing, so a partition rules host data out for good. */
+ * it, and a task may hold its tiles for any time, so a partition rules host data out for good. */
 static inline bool tarry__host_data_is_current(const tarry__chunk *chunk) {
     return chunk->host.version == tarry__variable_version(&chunk->variable) &&
            !chunk->variable.was_partitioned;

@@ -2,8 +2,8 @@
  * partition in place of the chunk's.
  *
  * Tasks on different tiles run at once, so none of them can allocate or detach. A task with the
- * whole chunk to itself does that before them, and until the partition ends no clone shares the
- * buffer again. */
+ * whole chunk to itself does that before them, and until the tiles are released no new clone
+ * shares the buffer. */
 #include <inttypes.h>
 #include <tarry/partition.h>
 

@@ -229,6 +229,36 @@ ARRAY_TEST(clones_between_tile_writes_keep_the_value_of_their_moment) {
     ASSERT_EQ(settled_stats().cow_copied_bytes, copied); /* the partition has ended */
 }
 
+/* A copy here could pass a memory limit that the calls, run one at a time, stay within. */
+ARRAY_TEST(a_queued_clone_is_no_copy_for_a_partition_that_comes_after_it) {
+    tarry_array *x = COUNTING(TARRY_F32, 4);
+    const uint64_t copied = settled_stats().cow_copied_bytes;
+    tarry_mapping *mapping = map(x, TARRY_WRITE);
+    tarry_scope_drop(scope, OP(clone, x));
+    tiles t = TILES(x, 2);
+    add_to(t.at[0], 10);
+    tarry_mapping_release(mapping);
+    ASSERT_ARRAY(x, "(4,)", 10, 11, 2, 3);
+    ASSERT_EQ(settled_stats().cow_copied_bytes, copied);
+}
+
+static void clone_behind_released_tiles(void) {
+    tarry_array *x = OP(ones, DIMS(LONG), TARRY_F32);
+    tiles t = TILES(x, LONG / 2);
+    tarry_mapping *mapping = map(x, TARRY_WRITE);
+    add_to(t.at[0], 1);
+    for (int i = 0; i < 2; i++)
+        tarry_scope_drop(scope, t.at[i]);
+    tarry_array *clone = OP(clone, x);
+    tarry_mapping_release(mapping);
+    ASSERT_ARRAY(PART(clone, LONG / 2 - 1, LONG / 2 + 1), "(2,)", 2, 1);
+}
+
+TEST(a_clone_needs_no_memory_once_the_tiles_are_released_though_their_work_is_queued) {
+    with_engine((tarry_engine_options){.workers = 2, .memory_limit = sizeof(float) * LONG * 3 / 2},
+                clone_behind_released_tiles);
+}
+
 ARRAY_TEST(a_tile_is_cloned_while_another_is_mapped) {
     tiles t = TILES(COUNTING(TARRY_F32, 4), 3);
     tarry_mapping *mapping = map(t.at[1], TARRY_WRITE);
