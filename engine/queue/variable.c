@@ -9,12 +9,13 @@ static void set_counted(bool *is_counted, bool counted, atomic_uint_fast64_t *to
     *is_counted = counted;
 }
 
-/* Under the lock. */
+/* Under the lock. The write of a tile never takes memory. */
 static void recount(tarry__variable *variable) {
     if (variable->bytes == 0)
         return;
     tarry__pressure *pressure = variable->pressure;
-    bool promised = variable->queued.writes > 0 && variable->hooks->lacks_memory(variable);
+    const uint32_t of_tiles = variable->was_partitioned ? variable->intents.writes : 0;
+    bool promised = variable->queued.writes > of_tiles && variable->hooks->lacks_memory(variable);
     bool pending = promised || (variable->abandoned && variable->claims.first);
     set_counted(&variable->is_promised, promised, &pressure->promised_bytes, variable->bytes);
     set_counted(&variable->is_pending, pending, &pressure->pending_bytes, variable->bytes);
@@ -80,8 +81,10 @@ static void count(tarry__tally *tally, const tarry__claim *claim, int change) {
 
 static inline void count_queued(const tarry__claim *claim, int change) {
     count(&claim->variable->queued, claim, change);
-    if (claim->kind == TARRY__INTENT)
+    if (claim->kind == TARRY__INTENT) {
+        count(&claim->variable->intents, claim, change);
         count(&claim->partition->queued, claim, change);
+    }
 }
 
 static inline void count_granted(const tarry__claim *claim, int change) {

@@ -86,6 +86,7 @@ struct tarry__variable {
 
     atomic_size_t references;    /* a tile counts on its partition's instead */
     tarry__partition *marked_by; /* if the mark only stands for those on this partition's tiles */
+    tarry__tally intents;        /* among those queued, of any partition */
     uint64_t trace_number;       /* 0 until a trace meets it */
 };
 

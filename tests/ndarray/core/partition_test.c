@@ -478,6 +478,22 @@ TEST(tiles_need_no_memory_beyond_their_chunks) {
                 write_tiles_of_a_clone_at_the_limit);
 }
 
+static void write_a_tile_of_what_was_once_cloned(void) {
+    tarry_array *x = OP(ones, DIMS(LONG), TARRY_F32);
+    tarry_scope_drop(scope, OP(clone, x));
+    tiles t = TILES(x, LONG / 2);
+    settled_stats();
+    tarry_mapping *mapping = map(t.at[0], TARRY_WRITE);
+    ASSERT_EQ(test_stats(engine).promised_bytes, 0);
+    tarry_mapping_release(mapping);
+}
+
+/* A promise that passes the limit would make the tiles take turns. */
+TEST(the_write_of_a_tile_is_promised_no_memory) {
+    with_engine((tarry_engine_options){.workers = 2, .memory_limit = sizeof(float) * LONG * 3 / 2},
+                write_a_tile_of_what_was_once_cloned);
+}
+
 static void cut_what_does_not_fit(void) {
     tarry_array *other = OP(ones, DIMS(LONG), TARRY_F32), *x = ZEROS(TARRY_F32, LONG);
     ASSERT_OK(tarry_array_wait_to_read(other, TARRY_FOREVER));
