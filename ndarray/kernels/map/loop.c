@@ -7,10 +7,10 @@
 #include "ndarray/kernels/micro/kernels.h"
 
 tarry__loop_fn tarry__find_loop(tarry__function function, tarry_dtype dtype) {
-    tarry__loop_fn fn = (*tarry__kernels->float_loops)[function][dtype];
-    if (!fn)
-        fn = (*tarry__kernels->integer_loops)[function][dtype];
-    return fn ? fn : (*tarry__kernels->scalar_loops)[function][dtype];
+    tarry__loop_fn fn = NULL;
+    for (size_t i = 0; !fn && i < sizeof tarry__kernels->loops / sizeof(void *); i++)
+        fn = (*tarry__kernels->loops[i])[function][dtype];
+    return fn;
 }
 
 static void run_padded(const tarry__loop *loop, char *result, const void *const *operands,

@@ -1,9 +1,11 @@
 /* A vector source: the kernel table of the instruction set being compiled. */
 #include "ndarray/kernels/micro/table.h"
 
+#include "ndarray/kernels/micro/map/division_loops.h"
 #include "ndarray/kernels/micro/map/float_loops.h"
+#include "ndarray/kernels/micro/map/function_loops.h"
+#include "ndarray/kernels/micro/map/half_loops.h"
 #include "ndarray/kernels/micro/map/integer_loops.h"
-#include "ndarray/kernels/micro/map/scalar_loops.h"
 #include "ndarray/kernels/micro/product/block_sums.h"
 #include "ndarray/kernels/micro/product/panel.h"
 #include "ndarray/kernels/micro/product/product_loops.h"
@@ -15,9 +17,9 @@ const tarry__kernel_table TARRY__ISA_NAME(tarry__table_for) = {
     .name = NAME_OF(TARRY_ISA),
     .has_fma = TARRY__HAS_FMA,
     .pass_columns = PASS_COLUMNS,
-    .float_loops = &TARRY__ISA_NAME(tarry__float_loops),
-    .integer_loops = &TARRY__ISA_NAME(tarry__integer_loops),
-    .scalar_loops = &tarry__scalar_loops,
+    .loops = {&TARRY__ISA_NAME(tarry__float_loops), &TARRY__ISA_NAME(tarry__integer_loops),
+              &TARRY__ISA_NAME(tarry__function_loops), &TARRY__ISA_NAME(tarry__half_loops),
+              &TARRY__ISA_NAME(tarry__division_loops)},
     .casts = &TARRY__ISA_NAME(tarry__casts),
     .movers = TARRY__ISA_NAME(tarry__movers),
     .accumulators = TARRY__ISA_NAME(tarry__accumulators),

@@ -5,7 +5,7 @@
 
 #include "ndarray/kernels/base/half.h"
 #include "ndarray/kernels/micro/map/loop_define.h"
-#include "ndarray/kernels/simd/vector.h"
+#include "ndarray/kernels/simd/halves.h"
 
 /* Rounds to odd: an inexact result gets its last bit set. That keeps it off the ties of a narrower
  * type, so that rounding again gives what rounding once would have. */
@@ -27,16 +27,14 @@ TARRY__INLINE float odd_from_i64(int64_t value) {
 #ifdef __F16C__
 static void f16_to_f32(void *result, const void *const *operands, int64_t count) {
     const uint16_t *from = operands[0];
-    for (int64_t i = 0; i < count; i += 8)
-        _mm256_storeu_ps((float *)result + i,
-                         _mm256_cvtph_ps(_mm_loadu_si128((const void *)(from + i))));
+    for (int64_t i = 0; i < count; i += TARRY__F32_LANES)
+        tarry__store_f32((float *)result + i, tarry__load_f16(from + i));
 }
 
 static void f32_to_f16(void *result, const void *const *operands, int64_t count) {
     const float *from = operands[0];
-    for (int64_t i = 0; i < count; i += 8)
-        _mm_storeu_si128((void *)((uint16_t *)result + i),
-                         _mm256_cvtps_ph(_mm256_loadu_ps(from + i), _MM_FROUND_TO_NEAREST_INT));
+    for (int64_t i = 0; i < count; i += TARRY__F32_LANES)
+        tarry__store_f16((uint16_t *)result + i, tarry__load_f32(from + i));
 }
 #else
 TARRY__UNARY(f16_to_f32, float, uint16_t, tarry__f16_to_f32(a))

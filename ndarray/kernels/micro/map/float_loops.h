@@ -1,4 +1,4 @@
-/* The vector loops of float32 and float64. */
+/* The vector loops of float32 and float64 that take a few instructions. */
 #ifndef TARRY_KERNELS_MICRO_MAP_FLOAT_LOOPS_H
 #define TARRY_KERNELS_MICRO_MAP_FLOAT_LOOPS_H
 

@@ -34,6 +34,14 @@ TARRY__BINARY(less_equal_bool, uint8_t, uint8_t, (a == 0) | (b != 0))
 TARRY__TERNARY(where_bool, uint8_t, uint8_t, (a ? b : c) != 0)
 TARRY__TERNARY(clip_bool, uint8_t, uint8_t, ((a | b) != 0) & (c != 0))
 
+/* Both are read as int64, so a uint64 that looks negative is above all of the other's values. */
+TARRY__BINARY(mixed_equal, uint8_t, int64_t, (a >= 0) & (a == b))
+TARRY__BINARY(mixed_not_equal, uint8_t, int64_t, (a < 0) | (a != b))
+TARRY__BINARY(less_i64_u64, uint8_t, int64_t, ((a | b) < 0) | (a < b))
+TARRY__BINARY(less_u64_i64, uint8_t, int64_t, (a >= 0) & (a < b))
+TARRY__BINARY(less_equal_i64_u64, uint8_t, int64_t, ((a | b) < 0) | (a <= b))
+TARRY__BINARY(less_equal_u64_i64, uint8_t, int64_t, (a >= 0) & (a <= b))
+
 #define FLOATS_AS_BITS(function, name)                                                             \
     [function][TARRY_F16] = name##_16, [function][TARRY_BF16] = name##_16,                         \
     [function][TARRY_F32] = name##_32, [function][TARRY_F64] = name##_64
@@ -90,4 +98,9 @@ const tarry__loop_table TARRY__ISA_NAME(tarry__integer_loops) = {
     [TARRY__FN_NOT_EQUAL][TARRY_BOOL] = xor_bool,
     [TARRY__FN_LESS][TARRY_BOOL] = less_bool,
     [TARRY__FN_LESS_EQUAL][TARRY_BOOL] = less_equal_bool,
+    [TARRY__FN_MIXED_EQUAL] = {[TARRY_I64] = mixed_equal, [TARRY_U64] = mixed_equal},
+    [TARRY__FN_MIXED_NOT_EQUAL] = {[TARRY_I64] = mixed_not_equal, [TARRY_U64] = mixed_not_equal},
+    [TARRY__FN_MIXED_LESS] = {[TARRY_I64] = less_i64_u64, [TARRY_U64] = less_u64_i64},
+    [TARRY__FN_MIXED_LESS_EQUAL] =
+        {[TARRY_I64] = less_equal_i64_u64, [TARRY_U64] = less_equal_u64_i64},
 };

@@ -42,6 +42,17 @@ static inline int64_t tarry__whole_strips(int64_t count, size_t result_size, siz
 #define TARRY__TERNARY(name, a_type, type, expression)                                             \
     TARRY__LOOP(name, type, a_type, type, 1, 2, expression)
 
+/* For a template of each_real.h: a loop from an expression in the vectors `a` and `b`. */
+#define TARRY__VECTORS(name, b_at, expression)                                                     \
+    static void NAME(name)(void *result, const void *const *operands, int64_t count) {             \
+        const REAL *as = operands[0], *bs = operands[b_at];                                        \
+        for (int64_t i = 0; i < count; i += sizeof(VECTOR) / sizeof(REAL)) {                       \
+            __attribute__((unused)) VECTOR a = NAME(tarry__load)(as + i),                          \
+                                           b = NAME(tarry__load)(bs + i);                          \
+            NAME(tarry__store)((REAL *)result + i, expression);                                    \
+        }                                                                                          \
+    }
+
 /* A table's entries for loops that are named name_f32, name_8, name_signed_8 and so on. */
 #define TARRY__FLOATS(function, name)                                                              \
     [function][TARRY_F32] = name##_f32, [function][TARRY_F64] = name##_f64

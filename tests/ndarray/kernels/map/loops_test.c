@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ndarray/kernels/map/copy.h"
 #include "ndarray/kernels/map/loop.h"
 #include "ndarray/kernels/micro/kernels.h"
 #include "tests/ndarray/kernels/elements.h"
@@ -266,4 +267,38 @@ TEST_LOOP(loops_match_the_reference_at_any_position, 3 * 13) {
             free((void *)operands[k]);
     }
     ASSERT(checked > 0);
+}
+
+/* All but the last 300 are equal, so that a loop both starts with a short cut and leaves it. */
+static void *sample_repeated(tarry_dtype dtype, int round) {
+    static const double common[] = {2, 3, 0.5, -0.5, -1, 1, 7, -10};
+    const size_t size = tarry__dtype_size(dtype);
+    char *data = elements_sample(dtype, COUNT, (uint64_t)round);
+    if (round < 8)
+        tarry__cast_run(data, dtype, 1, &common[round], TARRY_F64, 1, 1);
+    for (size_t i = 0; i < COUNT; i++)
+        memmove(data + i * size, data + (i < COUNT - 300 ? 0 : i) * size, size);
+    return data;
+}
+
+TEST_LOOP(a_repeated_divisor_or_exponent_gives_what_a_lone_one_does, 3) {
+    tarry__isa_cap(_i);
+    static const tarry__function functions[] = {TARRY__FN_POW, TARRY__FN_FLOOR_DIVIDE,
+                                                TARRY__FN_REMAINDER, TARRY__FN_FMOD};
+    static uint64_t results[COUNT];
+    for (tarry_dtype dtype = TARRY_I8; dtype <= TARRY_F64; dtype++) {
+        for (int round = 0; round < 12 && tarry__compute_dtype(dtype) == dtype; round++) {
+            void *first = elements_sample(dtype, COUNT, 99),
+                 *second = sample_repeated(dtype, round);
+            const void *operands[] = {first, second, second};
+            for (size_t k = 0; k < (dtype >= TARRY_F16 ? 1 : 4); k++) {
+                tarry__loop loop = describe(functions[k], dtype);
+                tarry__loop_run(&loop, results, operands, COUNT);
+                check_values(functions[k], &loop, operands, results);
+                check_alone(functions[k], &loop, operands, (const char *)results);
+            }
+            free(second);
+            free(first);
+        }
+    }
 }
