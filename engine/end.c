@@ -32,6 +32,8 @@ tarry__list tarry__task_retire(tarry_task *task, tarry_error *failure) {
 
     /* Counts first and writes last: whoever sees the result also sees its inputs freed. */
     tarry__admission_count_end(&engine->admission, task);
+    if (tarry__task_scratch_bytes(task))
+        atomic_fetch_sub(&engine->pressure.foreseen_bytes, task->scratch_bytes);
     for (int writes = 0; writes <= 1; writes++) {
         if (end_some(task, writes, false, failure, &wakeups))
             end_some(task, writes, true, failure, &wakeups);

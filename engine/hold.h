@@ -37,7 +37,9 @@ bool tarry__hold_withdraw(tarry_task *hold, tarry__wakeups *wakeups);
 
 /* Under a memory limit, an op in the call must not take what queued tasks are promised. */
 static inline bool tarry__has_spare_memory(const tarry_engine *engine) {
-    return !engine->pressure.memory_limit || atomic_load(&engine->pressure.promised_bytes) == 0;
+    const tarry__pressure *pressure = &engine->pressure;
+    return !pressure->memory_limit || (atomic_load(&pressure->promised_bytes) == 0 &&
+                                       atomic_load(&pressure->foreseen_bytes) == 0);
 }
 
 /* A trace shows tasks, so while one is running every op is a task. */

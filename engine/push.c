@@ -44,11 +44,18 @@ static bool push_directly(tarry_engine *engine, const tarry__task_spec *spec,
 tarry_error *tarry__push(tarry_engine *engine, const tarry__task_spec *spec, const tarry__dep *deps,
                          size_t count) {
     tarry_error *error = NULL;
+    const tarry__demand demand = {deps, count, .priority = spec->priority};
     if (!(spec->flags & TARRY_PUSH_NONBLOCKING))
-        error =
-            tarry__room_await(engine, &(tarry__demand){deps, count, .priority = spec->priority});
+        error = tarry__room_await(engine, &demand);
     if (error)
         return error;
+    tarry__task_spec crowding;
+    if (engine->pressure.memory_limit &&
+        tarry__room_is_crowded(engine, &demand, spec->scratch_bytes)) {
+        crowding = *spec;
+        crowding.flags |= TARRY__TASK_CROWDS;
+        spec = &crowding;
+    }
     if (spec->flags & TARRY_PUSH_BRIEF) {
         /* It goes first among ready tasks, but has had no more room than its own priority gives. */
         tarry__task_spec first = *spec;

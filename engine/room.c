@@ -42,6 +42,25 @@ static inline bool is_within_limits(tarry_engine *engine, const tarry__demand *d
             tarry__scheduler_has_held(&engine->scheduler) || (demand && is_small(engine, demand)));
 }
 
+static uint64_t bytes_to_take(const tarry__demand *demand) {
+    uint64_t bytes = demand->extra_bytes;
+    for (size_t i = 0; i < demand->count; i++) {
+        const tarry__dep *dep = &demand->deps[i];
+        bytes += tarry__variable_bytes_to_take(dep->variable, dep->access, dep->unprepared);
+    }
+    return bytes;
+}
+
+/* What pending tasks have yet to take. */
+static uint64_t spoken_for(const tarry__pressure *pressure) {
+    return atomic_load(&pressure->promised_bytes) + atomic_load(&pressure->foreseen_bytes);
+}
+
+static bool fits_beside_live(tarry_engine *engine, uint64_t bytes) {
+    return bytes + tarry__storage_measure(engine->storage).live_bytes <=
+           engine->pressure.memory_limit;
+}
+
 /* Under a memory limit, a task joins others only if they all fit at once. A late one could
  * otherwise take the memory that an earlier one needs, and fail a program that fits when run in
  * order. For any push, one more byte has to fit. */
@@ -49,15 +68,16 @@ static bool fits_in_memory(tarry_engine *engine, const tarry__demand *demand) {
     const uint64_t limit = engine->pressure.memory_limit;
     if (!limit)
         return true;
-    uint64_t bytes = demand ? demand->extra_bytes : 1;
-    for (size_t i = 0; demand && i < demand->count; i++) {
-        const tarry__dep *dep = &demand->deps[i];
-        bytes += tarry__variable_bytes_to_take(dep->variable, dep->access, dep->unprepared);
-    }
-    if (bytes == 0 || bytes > limit)
-        return true;
-    bytes += atomic_load(&engine->pressure.promised_bytes);
-    return bytes + tarry__storage_measure(engine->storage).live_bytes <= limit;
+    const uint64_t bytes = demand ? bytes_to_take(demand) : 1;
+    return bytes == 0 || bytes > limit ||
+           fits_beside_live(engine, bytes + spoken_for(&engine->pressure));
+}
+
+bool tarry__room_is_crowded(tarry_engine *engine, const tarry__demand *demand,
+                            uint64_t scratch_bytes) {
+    const uint64_t others = spoken_for(&engine->pressure);
+    const uint64_t own = bytes_to_take(demand) + scratch_bytes;
+    return others > 0 && own > 0 && !fits_beside_live(engine, others + own);
 }
 
 bool tarry__room_is_rationed(const tarry_task *task) {
@@ -67,12 +87,16 @@ bool tarry__room_is_rationed(const tarry_task *task) {
         const tarry__claim *claim = &task->claims[i];
         bytes += tarry__variable_bytes_to_take(claim->variable, claim->access, claim->unprepared);
     }
-    /* A fusible task may bring others that need memory. */
-    if (bytes > limit || (bytes == 0 && !(task->flags & TARRY__TASK_FUSIBLE)))
+    if (bytes > limit)
         return false;
-    return atomic_load(&engine->pressure.promised_bytes) +
-               tarry__storage_measure(engine->storage).live_bytes >
-           limit;
+    if (task->flags & TARRY__TASK_CROWDS) {
+        const uint64_t all = spoken_for(&engine->pressure);
+        if (all > bytes + tarry__task_scratch_bytes(task) && !fits_beside_live(engine, all))
+            return true;
+    }
+    /* A fusible task may bring others that need memory. */
+    return (bytes > 0 || task->flags & TARRY__TASK_FUSIBLE) &&
+           !fits_beside_live(engine, atomic_load(&engine->pressure.promised_bytes));
 }
 
 /* An opening lets every sleeper through. A busy pusher could otherwise fill the room each time

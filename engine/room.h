@@ -26,6 +26,12 @@ tarry_error *tarry__room_await(tarry_engine *engine, const tarry__demand *demand
 /* For a hold: waits while preparing it would take memory that queued tasks are promised. */
 tarry_error *tarry__room_await_memory(tarry__wait *wait, tarry__dep dep);
 
+/* Under a memory limit, for a push that goes ahead: whether its results or its scratch could take
+ * memory that an earlier task needs. A push does not wait for room for its own scratch, since that
+ * is only a guess. */
+bool tarry__room_is_crowded(tarry_engine *engine, const tarry__demand *demand,
+                            uint64_t scratch_bytes);
+
 /* Under a memory limit, for a task that is starting. Pushes that could not wait may have been
  * promised more than fits at once. Tasks that need memory then get it one at a time, oldest first,
  * and this tells whether the task is one of them. */

@@ -43,7 +43,8 @@ static tarry_error *find_incoming(const tarry_task *task) {
 static tarry_error *prepare_some(tarry_task *task, bool overwrites, bool *may_wait) {
     for (uint32_t i = 0; i < task->claim_count; i++) {
         tarry__claim *claim = &task->claims[i];
-        if (!claim->variable->hooks || (claim->access == TARRY_OVERWRITE) != overwrites)
+        if (!claim->variable->hooks || (claim->access == TARRY_OVERWRITE) != overwrites ||
+            tarry__claim_is_left_to_function(claim))
             continue;
         tarry_error *error = tarry__claim_prepare(claim);
         if (error) {
@@ -51,7 +52,7 @@ static tarry_error *prepare_some(tarry_task *task, bool overwrites, bool *may_wa
                 tarry__pressure_may_cure(&task->engine->pressure, error, claim->variable->bytes);
             return error;
         }
-        claim->spoils |= overwrites && !claim->unprepared && !claim->may_back_out;
+        claim->spoils |= overwrites && !claim->unprepared;
     }
     return NULL;
 }
@@ -84,9 +85,25 @@ static void trace(const tarry_task *task, uint64_t start, const char *outcome) {
         tarry__trace_task(&task->engine->trace, task, start, outcome);
 }
 
+static tarry__list starve(tarry_task *task, tarry_error *error) {
+    tarry_error_release(error);
+    tarry__schedule_starved(&task->engine->scheduler, task);
+    return (tarry__list){0};
+}
+
+bool tarry__task_put_back(tarry_task *task, const tarry_error *error, size_t bytes) {
+    if (task->is_last_chance || !tarry__pressure_may_cure(&task->engine->pressure, error, bytes))
+        return false;
+    tarry__task_set_state(task, TARRY__TASK_STARVED);
+    return true;
+}
+
 static inline tarry__list call(tarry_task *task, bool has_incoming, uint64_t start) {
     tarry_error *error = task->fn(task, task->data);
-    bool deferred = tarry__task_get_state(task) == TARRY__TASK_DEFERRED;
+    const tarry__task_state state = tarry__task_get_state(task);
+    if (state == TARRY__TASK_STARVED)
+        return starve(task, error);
+    bool deferred = state == TARRY__TASK_DEFERRED;
     trace(task, start, error ? "failed" : deferred ? "deferred" : "done");
     if (deferred) {
         task->returned = error;
@@ -116,11 +133,8 @@ tarry__list tarry__task_run(tarry_task *task) {
 
     bool may_wait = is_rationed && !last_chance;
     tarry_error *error = may_wait ? NULL : prepare(task, &may_wait);
-    if (may_wait && !last_chance) {
-        tarry_error_release(error);
-        tarry__schedule_starved(&task->engine->scheduler, task);
-        return ready;
-    }
+    if (may_wait && !last_chance)
+        return starve(task, error);
     if (error && !always) {
         trace(task, start, "failed");
         return tarry__task_end(task, tarry__task_fail(task, error, "failed"));
@@ -129,6 +143,8 @@ tarry__list tarry__task_run(tarry_task *task) {
         task->incoming = error ? error : tarry_error_retain(incoming);
         task->unprepared = error != NULL;
     }
+    if (task->flags & TARRY__TASK_BORROWS)
+        task->is_last_chance = last_chance;
     return call(task, error || incoming, start);
 }
 

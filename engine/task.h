@@ -9,4 +9,9 @@
  * tasks that became ready. */
 tarry__list tarry__task_run(tarry_task *task);
 
+/* For the function of a task with TARRY__TASK_BORROWS, which has met `error` in allocating that
+ * many bytes. Tells whether other work may yet free them. If so, the function returns at once, and
+ * is called again later. */
+bool tarry__task_put_back(tarry_task *task, const tarry_error *error, size_t bytes);
+
 #endif

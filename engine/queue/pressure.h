@@ -17,7 +17,8 @@ typedef struct {
      * take, which is also promised, and memory that only queued tasks keep alive. */
     alignas(TARRY__CACHE_LINE) atomic_uint_fast64_t pending_bytes;
     atomic_uint_fast64_t promised_bytes;
-    atomic_uint_fast64_t large_work; /* the elements of pending ops that are not short */
+    atomic_uint_fast64_t large_work;     /* the elements of pending ops that are not short */
+    atomic_uint_fast64_t foreseen_bytes; /* under a memory limit: the scratch of pending tasks */
 } tarry__pressure;
 
 /* The first follows the end of each task, and the second the moment when no worker is busy. */

@@ -14,6 +14,7 @@
 
 /* Flags of a task, beside the public TARRY_PUSH_ ones. */
 enum {
+    TARRY__TASK_CROWDS = 1 << 7,      /* at its push, it did not fit beside the pending tasks */
     TARRY__TASK_HOLD = 1 << 8,        /* `data` is the flag that its thread waits on */
     TARRY__TASK_STATIC_NAME = 1 << 9, /* the name outlives the engine */
     TARRY__TASK_NAMED = 1 << 10,      /* the record has a name; the push sets this */
@@ -21,6 +22,7 @@ enum {
     TARRY__TASK_FUSIBLE = 1 << 12,    /* it can run in a group; see engine/group.h */
     TARRY__TASK_LONG = 1 << 13,       /* too long for a thread that libuv has lent */
     TARRY__TASK_OF_HOST = 1 << 14,    /* it came from tarry_push, and so may push others */
+    TARRY__TASK_BORROWS = 1 << 15,    /* its function takes scratch; see tarry__task_put_back */
 };
 
 typedef enum {
@@ -92,6 +94,7 @@ struct tarry_task {
     tarry__claim inline_claims[TARRY__INLINE_CLAIMS];
 
     const char *name;
+    uint64_t scratch_bytes;         /* with TARRY__TASK_BORROWS: as in its spec */
     tarry__list companions;         /* held back with it, and ready too; empty between uses */
     tarry_error *cancellation;      /* owned until the record is reused */
     tarry_error *incoming;          /* owned: why it would be skipped; NULL between uses */
@@ -101,6 +104,7 @@ struct tarry_task {
     atomic_uchar endings; /* of a deferred task: returns plus completions; 0 between uses */
     bool unprepared;      /* it runs although `incoming` says that preparing it failed */
     bool is_harmless;     /* its function has failed without writing; false between uses */
+    bool is_last_chance;  /* with TARRY__TASK_BORROWS, while it runs */
     atomic_bool counts_as_running; /* although it is deferred; false between uses */
     char inline_name[TARRY__INLINE_NAME];
 };
@@ -114,6 +118,7 @@ typedef struct {
     int32_t priority;
     uint32_t flags;
     uint64_t patience; /* for a fusible task: how many nanoseconds to hold it back, if at all */
+    uint64_t scratch_bytes; /* with TARRY__TASK_BORROWS: what later tasks must leave room for */
 } tarry__task_spec;
 
 /* The task that this thread is running, helping or ending, or NULL. */
@@ -142,12 +147,20 @@ static inline void tarry__task_set_state(tarry_task *task, tarry__task_state sta
     atomic_store_explicit(&task->state, state, memory_order_release);
 }
 
+static inline uint64_t tarry__task_scratch_bytes(const tarry_task *task) {
+    return task->flags & TARRY__TASK_BORROWS ? task->scratch_bytes : 0;
+}
+
 static inline tarry__claim_state tarry__claim_get_state(const tarry__claim *claim) {
     return atomic_load_explicit(&claim->state, memory_order_relaxed);
 }
 
 static inline bool tarry__claim_is_gone(const tarry__claim *claim) {
     return tarry__claim_get_state(claim) == TARRY__CLAIM_GONE;
+}
+
+static inline bool tarry__claim_is_left_to_function(const tarry__claim *claim) {
+    return claim->may_back_out && claim->access == TARRY_OVERWRITE;
 }
 
 /* NULL unless it is an intent. */

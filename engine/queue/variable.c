@@ -277,8 +277,7 @@ tarry_error *tarry__claim_prepare(const tarry__claim *claim) {
     if (!variable->hooks || claim->unprepared)
         return NULL;
     bool promised = claim->access != TARRY_READ && variable->hooks->lacks_memory(variable);
-    tarry_error *error =
-        variable->hooks->prepare(variable, claim->may_back_out ? TARRY_WRITE : claim->access);
+    tarry_error *error = variable->hooks->prepare(variable, claim->access);
     if (promised) {
         tarry__lock_acquire(&variable->lock);
         recount(variable);

@@ -117,9 +117,10 @@ typedef struct {
     tarry__variable *variable;
     tarry_access access;
     bool unprepared;
-    bool is_first;     /* the write makes the variable's first value, or a part of it */
-    bool keeps_value;  /* the write only changes where the value lies, and is no new version */
-    bool may_back_out; /* an overwrite that is prepared as a write, so that the value survives */
+    bool is_first;    /* the write makes the variable's first value, or a part of it */
+    bool keeps_value; /* the write only changes where the value lies, and is no new version */
+    bool
+        may_back_out; /* an overwrite that the task's function prepares, so that it can undo that */
     tarry__partition *partition; /* for an intent; only tiles.c makes those */
 } tarry__dep;
 

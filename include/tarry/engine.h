@@ -28,13 +28,13 @@ typedef struct {
     size_t size;
     uint32_t workers;      /* default: TARRY_WORKERS, or else the cores that the process may use */
     uint32_t flags;        /* TARRY_ENGINE_ flags */
-    uint64_t memory_limit; /* bytes of array data, live and cached; default: no limit */
+    uint64_t memory_limit; /* bytes of arrays and scratch, live and cached; default: no limit */
     uint64_t cache_limit;  /* bytes of freed memory kept for reuse; default: 192 MiB */
     uint64_t max_pending_tasks; /* back-pressure starts here; default: 131,072 */
     uint64_t max_pending_bytes; /* and here; default: 256 MiB */
 } tarry_engine_options;
 
-/* Byte counts cover array data only. */
+/* Byte counts cover array data, and the scratch memory of running ops. */
 typedef struct {
     size_t size;
     uint64_t live_bytes, peak_bytes, cached_bytes;

@@ -4,9 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "engine/memory/allocator.h"
-#include "engine/system/heap.h"
 #include "ndarray/core/overlap.h"
+#include "ndarray/kernels/base/scratch.h"
 #include "ndarray/kernels/map/copy.h"
 
 /* It names the given inputs up to the one that does not fit, or the last three of them. */
@@ -101,16 +100,14 @@ tarry__call *tarry__call_keep(const tarry__call *call) {
     return kept;
 }
 
-/* Each allocation starts with its link. */
+/* Each block starts with its link. */
 void *tarry__call_scratch(tarry__call *call, size_t size) {
-    if (size > PTRDIFF_MAX - 2 * TARRY__ALIGNMENT)
-        return NULL;
-    size_t blocks = 1 + (size + TARRY__ALIGNMENT - 1) / TARRY__ALIGNMENT;
-    tarry__link *scratch = tarry__malloc_aligned(TARRY__ALIGNMENT, blocks * TARRY__ALIGNMENT);
+    tarry__link *scratch =
+        tarry__scratch_borrow(call->team, size < PTRDIFF_MAX ? TARRY__LINE_BYTES + size : size);
     if (!scratch)
         return NULL;
     tarry__list_append(&call->scratch, scratch);
-    return (char *)scratch + TARRY__ALIGNMENT;
+    return (char *)scratch + TARRY__LINE_BYTES;
 }
 
 tarry_error *tarry__call_temporary(tarry__call *call, const tarry__view *like, tarry_dtype dtype,
@@ -201,8 +198,9 @@ static bool run_as_one_loop(const tarry__call *call) {
     return fits;
 }
 
-static inline bool may_write_output(const tarry__call *call) {
-    return !call->replaces_value || tarry__team_commit(call->team);
+static inline bool may_write_output(tarry__call *call) {
+    call->has_begun_output = !call->replaces_value || tarry__team_commit(call->team);
+    return call->has_begun_output;
 }
 
 static tarry_error *run_map(tarry__call *call) {
@@ -237,6 +235,9 @@ static tarry_error *run_general(tarry__call *call) {
         result_dtype = tarry_dtype_promote(result_dtype, to->dtype);
     bool direct =
         !call->computes_aside && to->dtype == result_dtype && (updates || tarry__view_is_dense(to));
+    /* The copy of the first input would come before the op has its scratch. */
+    if (updates && call->replaces_value && !is_same_view(call->inputs, to))
+        direct = false;
     for (size_t i = 0; direct && !updates && i < call->input_count; i++)
         direct = !overlaps(&call->inputs[i], to);
     if (direct)
@@ -262,9 +263,10 @@ tarry_error *tarry__call_run(tarry__call *call, const tarry__team *team) {
 
     call->team = team;
     call->scratch = (tarry__list){0};
+    call->has_begun_output = false;
     tarry_error *error = call->rules->step ? run_map(call) : run_general(call);
     call->inputs = call->views;
     while (!tarry__list_is_empty(&call->scratch))
-        free(tarry__list_take(&call->scratch));
+        tarry__scratch_return(tarry__list_take(&call->scratch));
     return error;
 }

@@ -57,6 +57,7 @@ typedef struct {
     /* While it runs. */
     const tarry__team *team;
     tarry__list scratch;
+    bool has_begun_output; /* as opposed to a temporary that stands in */
 
     /* The caller's side, which a kept call does not have. */
     tarry_engine *engine;
@@ -138,7 +139,6 @@ static inline tarry__dep tarry__call_dep(const tarry__call *call, size_t operand
     tarry__dep dep =
         tarry__array_dep(call->arrays[operand], is_output ? TARRY_OVERWRITE : TARRY_READ);
     dep.is_first = is_output && (!call->to || call->is_step);
-    dep.may_back_out = is_output && call->computes_aside;
     return dep;
 }
 
@@ -163,7 +163,8 @@ static inline void tarry__call_locate(const tarry__call *call, size_t operand) {
  * whose value it replaces is then untouched. */
 tarry_error *tarry__call_run(tarry__call *call, const tarry__team *team);
 
-/* For `run`: 64-byte aligned memory that is freed when it returns. NULL when out of memory. */
+/* For `run`: scratch that goes back when it returns, or NULL. This and the next three may be
+ * refused, so they come before the first write to an output; see kernels/base/scratch.h. */
 void *tarry__call_scratch(tarry__call *call, size_t size);
 
 /* For `run`: a dense view of `input` in that dtype, copied to scratch memory only if need be. */

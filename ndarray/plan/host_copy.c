@@ -9,6 +9,7 @@
 #include "engine/room.h"
 #include "ndarray/core/crew.h"
 #include "ndarray/core/host_data.h"
+#include "ndarray/core/lender.h"
 #include "ndarray/core/priority.h"
 
 /* An input, and the host data that the result was made from. */
@@ -138,8 +139,11 @@ static tarry__buffer *make_result(tarry__call *call, const tarry_array *output) 
     if (!error) {
         call->views[call->input_count] = tarry__host_data_view(result, output);
         call->is_into = call->is_flat = false;
+        tarry__storage_lender scratch;
+        tarry__lender_open(&scratch, call->engine->storage);
         tarry__team team = tarry__crew_team(call->engine);
-        error = tarry__call_run(call, &team);
+        team.lender = &scratch.lender;
+        error = tarry__lender_close(&scratch, tarry__call_run(call, &team));
     }
     if (!error)
         return result;

@@ -3,13 +3,13 @@
 
 #include <stdlib.h>
 
-#include "engine/end.h"
 #include "engine/hold.h"
 #include "engine/parallel.h"
 #include "engine/push.h"
 #include "ndarray/core/generator.h"
+#include "ndarray/core/lender.h"
 #include "ndarray/core/priority.h"
-#include "ndarray/core/task_team.h"
+#include "ndarray/plan/call_task.h"
 #include "ndarray/plan/fusion.h"
 #include "ndarray/plan/host_copy.h"
 
@@ -27,10 +27,16 @@ enum {
     DWARFING_FACTOR = 64,
 };
 
-static tarry_error *run(tarry__call *call, const tarry__team *team) {
+/* A map of this size takes too little scratch to count. */
+static tarry_error *run(tarry__call *call) {
     for (size_t i = 0, count = tarry__call_operand_count(call); i < count; i++)
         tarry__call_locate(call, i);
-    return tarry__call_run(call, team);
+    if (call->rules->step)
+        return tarry__call_run(call, NULL);
+    tarry__storage_lender scratch;
+    tarry__lender_open(&scratch, call->engine->storage);
+    const tarry__team team = {.workers = 1, .lender = &scratch.lender};
+    return tarry__lender_close(&scratch, tarry__call_run(call, &team));
 }
 
 /* Tells whether all the dependencies that read, or all those that write, could be prepared quickly.
@@ -58,7 +64,7 @@ static inline bool prepare_in_the_call(const tarry__call *call, bool writes) {
 static bool run_in_the_call(void *call) {
     if (!prepare_in_the_call(call, false) || !prepare_in_the_call(call, true))
         return false;
-    tarry_error *error = run(call, NULL);
+    tarry_error *error = run(call);
     if (error)
         tarry_error_release(error);
     return !error;
@@ -101,41 +107,6 @@ static bool try_in_the_call(tarry__call *call) {
     return true;
 }
 
-/* Such an op checks all its indices before it writes. */
-static bool updates_in_place(const tarry__call *call) {
-    const tarry__location *first = call->locations, *output = first + call->input_count;
-    return call->op->flags & TARRY_OP_UPDATES && first->chunk == output->chunk &&
-           first->offset == output->offset && tarry__same_layout(call->inputs, call->outputs);
-}
-
-static bool should_stop(const void *task) {
-    return tarry__task_should_stop(task);
-}
-
-/* Preparing a destination to be overwritten whole is where its value is given up. */
-static bool has_given_up_a_value(const tarry_task *task, const tarry__call *call) {
-    for (uint32_t i = 0; call->replaces_value && i < task->claim_count; i++) {
-        if (task->claims[i].spoils)
-            return true;
-    }
-    return false;
-}
-
-static tarry_error *run_as_task(tarry_task *task, void *data) {
-    tarry__call *call = data;
-    tarry__stop stop = {should_stop, task, .is_too_late = has_given_up_a_value(task, call)};
-    tarry__team team = tarry__task_team(task, call->takes_guests, &stop);
-    tarry_error *error = run(call, &team);
-    if (tarry__has_stopped(&stop)) {
-        tarry_error_release(error);
-        task->is_harmless = call->replaces_value;
-        return tarry__task_why_stopped(task);
-    }
-    if (error)
-        task->is_harmless = updates_in_place(call);
-    return error;
-}
-
 static void free_large(void *data) {
     tarry__call *call = data;
     atomic_fetch_sub_explicit(call->large_work, call->weight, memory_order_relaxed);
@@ -167,8 +138,13 @@ static tarry_error *push(tarry__call *call, int64_t largest) {
     tarry__call *kept = tarry__call_keep(call);
     if (!kept)
         return tarry__no_memory();
-    tarry__task_spec spec = {run_as_task,    kept,           free,
-                             call->op->name, call->priority, .flags = TARRY__TASK_STATIC_NAME};
+    tarry__task_spec spec = {tarry__call_task_run,
+                             kept,
+                             free,
+                             call->op->name,
+                             call->priority,
+                             .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_BORROWS};
+    spec.scratch_bytes = tarry__call_task_foresee(call, call->engine->pressure.memory_limit);
     if (largest >= (is_heavy ? LONG_HEAVY_ELEMENTS : LONG_ELEMENTS))
         spec.flags |= TARRY__TASK_LONG;
     weigh(call->engine, kept, largest, &spec);
@@ -194,7 +170,9 @@ static int64_t list_operands(tarry__call *call) {
             continue;
         }
         call->locations[i] = (tarry__location){array->chunk, tarry__array_byte_offset(array)};
-        call->deps[dep_count++] = tarry__call_dep(call, i);
+        call->deps[dep_count] = tarry__call_dep(call, i);
+        call->deps[dep_count].may_back_out = !call->deps[dep_count].is_first;
+        dep_count++;
         is_flat &= array->is_dense & (array->size == size);
         largest = array->size > largest ? array->size : largest;
     }

@@ -20,7 +20,8 @@ test_programs += tests/faults/allocation-tests
 tests_faults_allocation_tests_LDADD = $(test_libs)
 tests_faults_allocation_tests_LDFLAGS = $(AM_LDFLAGS) \
     -Wl,--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=posix_memalign,--wrap=free \
-    -Wl,--wrap=open_memstream,--wrap=tarry__allocator_allocate,--wrap=tarry__allocator_free
+    -Wl,--wrap=open_memstream,--wrap=tarry__allocator_allocate,--wrap=tarry__allocator_free \
+    -Wl,--wrap=tss_set
 tests_faults_allocation_tests_SOURCES = $(test_support)
 tests_faults_allocation_tests_SOURCES += tests/faults/allocation_test.c
 tests_faults_allocation_tests_SOURCES += tests/faults/failing_heap.c

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <threads.h>
 
 #include "engine/memory/allocator.h"
 
@@ -83,6 +84,7 @@ WRAPPED(realloc);
 WRAPPED(posix_memalign);
 WRAPPED(free);
 WRAPPED(open_memstream);
+WRAPPED(tss_set);
 WRAPPED(tarry__allocator_allocate);
 WRAPPED(tarry__allocator_free);
 
@@ -119,6 +121,12 @@ void __wrap_free(void *block) {
 
 FILE *__wrap_open_memstream(char **text, size_t *size) {
     return must_fail(false) ? NULL : __real_open_memstream(text, size);
+}
+
+/* What a thread keeps until it ends is no leak. */
+int __wrap_tss_set(tss_t key, void *block) {
+    forget(block);
+    return __real_tss_set(key, block);
 }
 
 void *__wrap_tarry__allocator_allocate(const tarry__allocator *allocator, uint32_t node,

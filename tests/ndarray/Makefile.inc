@@ -5,6 +5,7 @@ tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/allocation_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/bad_input_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/clone_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/copy_test.c
+tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/plan/call_task_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/plan/fusion_random_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/plan/fusion_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/plan/fusion_trace.h

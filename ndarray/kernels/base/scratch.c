@@ -9,8 +9,6 @@
 enum {
     /* A piece's blocks have their headers and their padding on top of its allowance. */
     RESERVE_BYTES = TARRY__PIECE_SCRATCH + (4 << 10),
-    /* Up to here a block is bookkeeping, like a task's record, and is not counted. */
-    SMALL_BYTES = 16 << 10,
 };
 
 /* It lies in the cache line before its block. */
@@ -92,7 +90,7 @@ static char *take(tarry__lender *lender, size_t size, header *made) {
     *made = (header){.loan.size = TARRY__LINE_BYTES + size};
     if (tarry__piece_depth > 0 && made->loan.size <= RESERVE_BYTES - reserve.top)
         return take_from_reserve(made);
-    if (!lender || size <= SMALL_BYTES)
+    if (!lender || size <= TARRY__SMALL_SCRATCH)
         return take_from_heap(made);
     made->lender = lender;
     return lender->lend(lender, &made->loan) ? made->loan.start : NULL;

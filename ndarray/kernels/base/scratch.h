@@ -17,6 +17,8 @@
 
 #define TARRY__LINE_BYTES 64
 #define TARRY__PIECE_SCRATCH ((size_t)1 << 20)
+/* Up to here a block is bookkeeping, like a task's record, and is not counted. */
+#define TARRY__SMALL_SCRATCH (16 << 10)
 
 /* Gives memory that starts on a cache line and is not filled in, or NULL. The size may be 0. */
 void *tarry__scratch_borrow(const tarry__team *team, size_t size);

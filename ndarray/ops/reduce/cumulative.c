@@ -66,15 +66,17 @@ static tarry_error *run(tarry__call *call) {
     const tarry_value *dtype = &call->attrs[DTYPE];
     if (!error && dtype->kind && (tarry_dtype)dtype->integer != result->dtype)
         error = tarry__call_dense(call, &x, (tarry_dtype)dtype->integer, &x);
+    const tarry_dtype compute_dtype = tarry__compute_dtype(result->dtype);
+    if (!error && compute_dtype != result->dtype)
+        error = tarry__call_temporary(call, result, compute_dtype, &wide);
     if (error)
         return error;
     if (has_initial)
         set_initial(call, result, axis, multiply ? 1.0F : -0.0F);
     tarry__view rest = part_of(result, x.shape, axis, has_initial);
     tarry__copy(call->team, &rest, &x);
-    error = tarry__call_dense(call, result, tarry__compute_dtype(result->dtype), &wide);
-    if (error)
-        return error;
+    if (wide.data != result->data)
+        tarry__copy(call->team, &wide, result);
     tarry__scan(call->team, &wide, axis, multiply);
     if (wide.data != result->data)
         tarry__copy(call->team, result, &wide);
