@@ -4,8 +4,8 @@ ACLOCAL_AMFLAGS = -I m4
 ## Every file sees config.h, so a forgotten #include cannot turn a feature off.
 AM_CPPFLAGS = -D_GNU_SOURCE -include $(top_builddir)/config.h \
     -I$(top_srcdir) -I$(top_builddir)/include -I$(top_srcdir)/include \
-    $(UV_CFLAGS) $(HWLOC_CFLAGS) $(JEMALLOC_CFLAGS) $(SLEEF_CFLAGS) $(BLIS_CFLAGS) \
-    $(ONEDNN_CFLAGS) $(JANSSON_CFLAGS) $(ZIP_CFLAGS) $(ZLIB_CFLAGS) $(PROTOBUF_C_CFLAGS) \
+    $(UV_CFLAGS) $(HWLOC_CFLAGS) $(JEMALLOC_CFLAGS) $(SLEEF_CFLAGS) \
+    $(JANSSON_CFLAGS) $(ZIP_CFLAGS) $(ZLIB_CFLAGS) $(PROTOBUF_C_CFLAGS) \
     $(MPI_CFLAGS) $(CHECK_CFLAGS)
 
 if SANITIZE
@@ -32,7 +32,7 @@ noinst_LTLIBRARIES = libinternal.la
 libinternal_la_SOURCES = $(library_sources)
 libinternal_la_LDFLAGS =
 libinternal_la_LIBADD = $(vector_libraries)
-dependency_libs = $(UV_LIBS) $(HWLOC_LIBS) $(SLEEF_LIBS) $(BLIS_LIBS) $(ONEDNN_LIBS) \
+dependency_libs = $(UV_LIBS) $(HWLOC_LIBS) $(SLEEF_LIBS) \
     $(JANSSON_LIBS) $(ZIP_LIBS) $(ZLIB_LIBS) $(PROTOBUF_C_LIBS) -ldl -lm
 
 ## Threads and exit handlers outlive a dlclose, so the library is never unloaded.

@@ -27,9 +27,6 @@ AC_ARG_ENABLE([sanitizer],
     [AS_HELP_STRING([--enable-sanitizer=thread|address],
         [build with a sanitizer; address also checks for undefined behaviour])],
     [], [enable_sanitizer=no])
-AC_ARG_WITH([onednn],
-    [AS_HELP_STRING([--without-onednn], [use BLIS for every matrix product, even if oneDNN is found])],
-    [], [with_onednn=check])
 AC_ARG_WITH([onnx],
     [AS_HELP_STRING([--without-onnx], [leave out the reader of ONNX models, even if protobuf-c is found])],
     [], [with_onnx=check])
@@ -65,8 +62,6 @@ PKG_CHECK_MODULES([ZIP], [libzip >= 1.6], [], [TARRY_MISSING([libzip 1.6 or late
 PKG_CHECK_MODULES([ZLIB], [zlib], [], [TARRY_MISSING([zlib], [zlib1g-dev])])
 AC_CHECK_HEADER([Random123/philox.h], [], [TARRY_MISSING([Random123], [librandom123-dev])])
 TARRY_CHECK_JEMALLOC
-TARRY_CHECK_BLIS
-TARRY_CHECK_ONEDNN
 TARRY_CHECK_ONNX
 TARRY_CHECK_MPI
 
@@ -85,4 +80,4 @@ AC_OUTPUT
 
 AS_IF([test "$have_check" = no],
     [AC_MSG_WARN([Check 0.15 or later is missing (package check), so "make check" will not work])])
-AC_MSG_NOTICE([Tarry $PACKAGE_VERSION: oneDNN $have_onednn, ONNX $have_onnx, MPI $have_mpi, sanitizer $enable_sanitizer])
+AC_MSG_NOTICE([Tarry $PACKAGE_VERSION: ONNX $have_onnx, MPI $have_mpi, sanitizer $enable_sanitizer])

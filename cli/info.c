@@ -28,7 +28,5 @@ tarry_error *run_info(const arguments *given) {
     printf("workers:         %" PRIu32 "\n", engine.workers);
     printf("allocator:       %s\n", engine.allocator);
     printf("kernels:         %s\n", kernels.instruction_set);
-    printf("float32 matmul:  %s\n", kernels.float32_matmul);
-    printf("float64 matmul:  %s\n", kernels.float64_matmul);
     return NULL;
 }

@@ -124,69 +124,61 @@ static bool has_saved(tarry_engine *engine) {
     return tarry__engine_status(engine) == TARRY__ENGINE_OPEN && atomic_load(&engine->exit.save);
 }
 
-/* Has the workers start needed tasks only. Unless this is the `last` time, an engine with no
- * pending save is left alone. */
-static void begin_exit(tarry_engine *engine, bool last) {
+/* Has the workers start needed tasks only. */
+static void begin_exit(tarry_engine *engine) {
     if (tarry__engine_status(engine) != TARRY__ENGINE_OPEN)
         return;
     atomic_store(&engine->exit.serves_all_threads, false);
-    bool has_saves = has_saved(engine) && take_census(engine, UINT64_MAX).wanted > 0;
-    if (has_saves || last)
-        set_stage(engine, TARRY__START_NEEDED);
+    if (has_saved(engine))
+        take_census(engine, UINT64_MAX);
+    set_stage(engine, TARRY__START_NEEDED);
 }
 
-static void foresee_exit(tarry_engine *engine, bool last) {
+static void foresee_exit(tarry_engine *engine) {
     if (atomic_load(&engine->exit.stage) != TARRY__START_ANY)
         return;
-    begin_exit(engine, last);
+    begin_exit(engine);
     atomic_store(&engine->exit.serves_all_threads, true);
 }
 
 /* Waits until the needed tasks have ended or cannot. */
-static void finish_saves(tarry_engine *engine, bool last) {
+static void finish_saves(tarry_engine *engine) {
     if (!has_saved(engine) || atomic_load(&engine->exit.stage) != TARRY__START_NEEDED)
         return;
     vigil self = begin_vigil(engine, NULL);
-    tarry_error_release(last ? keep_last_vigil(&self) : keep_vigil(&self));
-    atomic_store(&engine->exit.serves_all_threads, !last);
+    tarry_error_release(keep_last_vigil(&self));
+    atomic_store(&engine->exit.serves_all_threads, false);
 }
 
-static void halt(tarry_engine *engine, bool last) {
-    (void)last;
+static void halt(tarry_engine *engine) {
     tarry__scheduler_halt(&engine->scheduler);
     tarry__brief_await(engine);
 }
 
-static void write_trace(tarry_engine *engine, bool last) {
-    (void)last;
+static void write_trace(tarry_engine *engine) {
     tarry_error_release(tarry__trace_finish(&engine->trace, false));
 }
 
-static void visit_engines(void (*visit)(tarry_engine *engine, bool last), bool last) {
+static void visit_engines(void (*visit)(tarry_engine *engine)) {
     for (tarry__member *member = tarry__process_next(NULL); member;) {
         tarry_engine *engine = (tarry_engine *)member;
-        visit(engine, last);
+        visit(engine);
         member = tarry__process_next(member);
         tarry_engine_release(engine);
     }
 }
 
 void tarry__exit_foresee(void) {
-    visit_engines(foresee_exit, true);
-}
-
-void tarry__exit_finish_saves(void) {
-    visit_engines(begin_exit, false);
-    visit_engines(finish_saves, false);
+    visit_engines(foresee_exit);
 }
 
 void tarry__exit_stop_engines(void) {
-    visit_engines(begin_exit, true);
-    visit_engines(finish_saves, true);
+    visit_engines(begin_exit);
+    visit_engines(finish_saves);
     tarry__process_refuse_calls();
-    visit_engines(halt, true);
+    visit_engines(halt);
     tarry__process_stop_threads(tarry__is_helping);
-    visit_engines(write_trace, true);
+    visit_engines(write_trace);
 }
 
 static void report_stuck(tarry_engine *engine, size_t count) {

@@ -12,8 +12,4 @@ void tarry__exit_foresee(void);
 /* The exit handler. */
 void tarry__exit_stop_engines(void);
 
-/* For an exit handler that runs before ours, and tears down something that saves may need. The
- * engines stay open. */
-void tarry__exit_finish_saves(void);
-
 #endif

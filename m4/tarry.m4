@@ -29,42 +29,6 @@ AS_IF([test "$enable_sanitizer" = no],
         sed 's/-ljemalloc/-Wl,--push-state,--no-as-needed,&,--pop-state/'`])
 AC_SUBST([JEMALLOC_PROGRAM_LIBS])])
 
-dnl Debian keeps each threading variant of BLIS in a folder of its own. The engine does the
-dnl threading, so the run path selects the serial one even where another is the system's default.
-AC_DEFUN([TARRY_CHECK_BLIS],
-[AC_ARG_VAR([BLIS_CFLAGS], [C compiler flags that find blis.h])
-AC_ARG_VAR([BLIS_LIBS], [linker flags for BLIS])
-AS_IF([test -z "$BLIS_LIBS"],
-    [tarry_serial=`$CC -print-multiarch 2>/dev/null || echo "$host_cpu-$host_os"`/blis-serial
-     AS_IF([test -f "/usr/include/$tarry_serial/blis.h"],
-        [BLIS_CFLAGS="-isystem /usr/include/$tarry_serial"
-         BLIS_LIBS="-L/usr/lib/$tarry_serial -Wl,-rpath,/usr/lib/$tarry_serial -lblis"],
-        [$PKG_CONFIG --exists blis],
-        [BLIS_CFLAGS=`$PKG_CONFIG --cflags blis` BLIS_LIBS=`$PKG_CONFIG --libs blis`],
-        [BLIS_LIBS=-lblis])])
-TARRY_TRY_LINK([BLIS], [#include <blis.h>], [bli_init();], [$BLIS_CFLAGS], [$BLIS_LIBS -lm], [],
-    [TARRY_MISSING([BLIS], [libblis-serial-dev])])])
-
-dnl The kernels keep oneDNN to one thread through its own OpenMP runtime. That is named by its
-dnl file, because clang takes -lgomp to mean LLVM's runtime, which oneDNN would not consult.
-AC_DEFUN([TARRY_CHECK_ONEDNN],
-[AC_ARG_VAR([ONEDNN_CFLAGS], [C compiler flags for oneDNN])
-AC_ARG_VAR([ONEDNN_LIBS], [linker flags for oneDNN and the OpenMP runtime that it was built with])
-have_onednn=no
-AS_IF([test "$with_onednn" != no],
-    [: ${ONEDNN_LIBS:="-ldnnl -l:libgomp.so.1"}
-     TARRY_TRY_LINK([oneDNN],
-        [#include <oneapi/dnnl/dnnl.h>
-         void omp_set_num_threads(int count);],
-        [omp_set_num_threads(dnnl_version()->major);],
-        [$ONEDNN_CFLAGS], [$ONEDNN_LIBS], [have_onednn=yes])])
-AS_CASE([$have_onednn,$with_onednn],
-    [yes,*], [AC_DEFINE([HAVE_ONEDNN], [1], [Define to use oneDNN.])],
-    [no,yes], [TARRY_MISSING([oneDNN], [libdnnl-dev])],
-    [no,check], [AC_MSG_WARN([oneDNN is missing (package libdnnl-dev), so float32 products are slower])])
-AS_IF([test "$have_onednn" = no], [ONEDNN_CFLAGS= ONEDNN_LIBS=])
-AM_CONDITIONAL([HAVE_ONEDNN], [test "$have_onednn" = yes])])
-
 dnl The parser of models is generated from the schema that ONNX installs.
 AC_DEFUN([TARRY_CHECK_ONNX],
 [AC_ARG_VAR([PROTOC_C], [the protobuf-c compiler])

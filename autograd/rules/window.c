@@ -5,7 +5,7 @@
 
 #include "autograd/core/backward_step.h"
 #include "autograd/rules/patches.h"
-#include "ndarray/kernels/product/deep_product.h"
+#include "ndarray/kernels/product/product.h"
 
 enum {
     X,

@@ -10,10 +10,6 @@ unsigned tarry__fork_depth(void) {
     return depth;
 }
 
-void tarry__fork_hook(void (*before)(void), void (*in_parent)(void), void (*in_child)(void)) {
-    pthread_atfork(before, in_parent, in_child);
-}
-
 void tarry__process_tables_lock(void) {
     pthread_mutex_lock(&tables);
 }

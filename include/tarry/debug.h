@@ -21,10 +21,10 @@ TARRY_API tarry_error *tarry_engine_dump(tarry_engine *engine, char **out);
 typedef struct {
     size_t size;
     const char *instruction_set;                 /* "baseline", "avx2" or "avx512" */
-    const char *float32_matmul, *float64_matmul; /* "oneDNN" or "BLIS", for large products */
+    const char *float32_matmul, *float64_matmul; /* whose products these are: "Tarry" */
 } tarry_kernels_info;
 
-/* Fills the struct, whose `size` the caller sets. The first call may take tens of milliseconds. */
+/* Fills the struct, whose `size` the caller sets. */
 TARRY_API tarry_error *tarry_kernels_describe(tarry_kernels_info *info);
 
 #endif

@@ -21,7 +21,6 @@
 #include "ndarray/formats/safetensors/safetensors.h"
 #include "ndarray/formats/safetensors/safetensors_write.h"
 #include "ndarray/formats/safetensors/sharded_write.h"
-#include "ndarray/kernels/product/gemm.h"
 
 #define DEFAULT_SHARD_BYTES (UINT64_C(4) << 30)
 #define MAX_ZIP_NAME_SIZE (UINT16_MAX - sizeof ".npy" + 1)
@@ -236,11 +235,6 @@ static tarry_error *take_arrays(save *job, tarry_engine *engine, const char *con
         error = spill_outline(job, engine, seen);
     json_decref(seen);
     return error ? error : check_total_size(&job->payload);
-}
-
-/* A product that is saved at exit has the same bits as at any other time. */
-__attribute__((constructor)) static void finish_saves_before_onednn_goes(void) {
-    tarry__gemm_at_exit = tarry__exit_finish_saves;
 }
 
 static tarry_error *push(save *job, tarry_engine *engine, tarry_var *done) {

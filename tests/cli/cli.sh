@@ -55,7 +55,6 @@ info_tells_what_is_in_use() {
     grep -E '^cores: +[1-9]' out
     grep -E '^allocator: +(jemalloc|system)$' out
     grep -E '^kernels: +(baseline|avx2|avx512)$' out
-    grep -E '^float32 matmul: +(oneDNN|BLIS)$' out
 }
 
 ops_lists_the_table_in_both_forms() {

@@ -3,9 +3,6 @@
 # shellcheck source=tests/support/tap.sh
 . "$(dirname "$0")/../support/tap.sh"
 
-# As in tests/support/run: oneDNN is not instrumented.
-export TSAN_OPTIONS="ignore_noninstrumented_modules=1 $TSAN_OPTIONS"
-
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 images=$folder/t10k-images-idx3-ubyte

@@ -6,7 +6,6 @@
 #include <unistd.h>
 #include <uv.h>
 
-#include "ndarray/kernels/product/matmul.h"
 #include "tests/faults/fixtures.h"
 #include "tests/support/scratch.h"
 
@@ -266,50 +265,6 @@ TEST_LOOP(a_save_that_cannot_finish_holds_up_neither_the_exit_nor_another, 2) {
     assert_saved("free.npy", 5);
 }
 
-#ifdef HAVE_ONEDNN
-
-enum {
-    SIDE = 384
-};
-
-static tarry_array *inexact_product(tarry_engine *on) {
-    tarry_scope *in = tarry_scope_open(on);
-    tarry_array *x = tarry_op_sin(in, tarry_op_arange(in, 0, SIDE * 4 * SIDE, 1, TARRY_F32));
-    x = tarry_op_reshape(in, x, (int64_t[]){SIDE, -1}, 2, TARRY_NONE);
-    tarry_array *product = tarry_op_matmul(in, x, tarry_op_matrix_transpose(in, x));
-    tarry_array_retain(product);
-    ASSERT_OK(tarry_scope_close(in));
-    return product;
-}
-
-/* oneDNN's own exit handler is newer than both this one and the engine's. */
-static void leave_a_product_to_save(void *data) {
-    (void)data;
-    start(1);
-    ASSERT_EQ(atexit(close_while_the_engine_runs), 0);
-    PUSH(engine, .fn = run_until_exit);
-    test_semaphore_wait(&started);
-    queue_counters();
-    tarry_array *product = inexact_product(engine);
-    queue_save("product.npy", product);
-    tarry_array_release(product);
-}
-
-TEST(a_product_saved_at_exit_has_its_usual_bits_and_a_handler_can_still_close) {
-    test_enter_scratch_folder();
-    assert_exits_with(start_child(leave_a_product_to_save, NULL), 0);
-    tarry_engine *reader = ENGINE(.workers = 1);
-    tarry_array *arrays[] = {load_saved(reader, "product.npy"), inexact_product(reader)};
-    static uint32_t bits[2][SIDE * SIDE];
-    for (int i = 0; i < 2; i++) {
-        ASSERT_OK(tarry_array_read(arrays[i], bits[i], sizeof bits[i], TARRY_FOREVER));
-        tarry_array_release(arrays[i]);
-    }
-    ASSERT(memcmp(bits[0], bits[1], sizeof bits[0]) == 0);
-    test_engine_finish(reader);
-}
-#endif
-
 static void finish_for_a_binding(void *data) {
     (void)data;
     static test_gate gate;
@@ -357,11 +312,9 @@ TEST(finishing_drops_tasks_before_a_binding_lends_its_lock) {
     assert_exits_with(start_child(finish_with_a_blocking_hook, NULL), 0);
 }
 
-/* Matmul's libraries register exit handlers of their own, at their first use. */
 static void leave_matmuls_queued(void *wait_for_first) {
     start(4);
     tarry_scope *scope = tarry_scope_open(engine);
-    ASSERT(tarry__matmul_uses_library(TARRY_F32, 384, 384, 384));
     tarry_array *x = tarry_op_full(scope, (int64_t[]){384, 384}, 2, 1, TARRY_F32);
     tarry_array *first = tarry_array_retain(tarry_op_matmul(scope, x, x));
     for (int i = 0; i < 200; i++)

@@ -1,7 +1,6 @@
 /* Convolution as matrix products: a group's weights times what its windows see.
  *
- * The output is cut into tiles of filters and positions: by shape alone for a library, and
- * also by the number of workers for the panel kernel, whose bits do not depend on it. One thread
+ * The output is cut into tiles of filters and positions, which changes no bit. One thread
  * unfolds the input for a tile into a small buffer, and multiplies while that is in its cache. A
  * window of one tap that visits every element needs no unfolding, and depthwise filters need no
  * product.
@@ -16,13 +15,12 @@
 #include "ndarray/kernels/base/aligned.h"
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/micro/kernels.h"
-#include "ndarray/kernels/product/deep_product.h"
-#include "ndarray/kernels/product/gemm.h"
+#include "ndarray/kernels/product/matmul.h"
 
 enum {
     TILE_ELEMENTS = 1 << 17, /* unfolded, these fit a second-level cache */
     MOST_ELEMENTS = 1 << 20, /* deep filters may take this many, to keep the tile wide */
-    COLUMN_MULTIPLE = 48,    /* the width of the libraries' widest kernel */
+    COLUMN_MULTIPLE = TARRY__PANEL_COLUMNS,
     LEAST_COLUMNS = 2 * COLUMN_MULTIPLE,
     LEAST_ROWS = 64, /* fewer filters would not repay unfolding the same input again */
     ENOUGH_TILES = 8,
@@ -37,7 +35,6 @@ enum {
 typedef struct {
     const tarry__filtering *conv;
     const tarry__window_loops *loops;
-    tarry__product_fn multiply;
     tarry__team alone; /* for each tile */
     int64_t rows, columns, depth;
     int64_t tile_rows, tile_columns;
@@ -103,19 +100,18 @@ static bool compute_tile(const conv_job *job, int64_t index, void *buffer, bool 
 
     tarry__product tile = {
         .out = {element(job, conv->to, (product * job->rows + row) * job->columns + column),
-                job->columns, 1},
-        .a = {element(job, conv->weights, filter * job->depth), job->depth, 1},
-        .b = {buffer, job->pitch, 1},
+                job->columns, 1, conv->dtype},
+        .a = {element(job, conv->weights, filter * job->depth), job->depth, 1, conv->dtype},
+        .b = {buffer, job->pitch, 1, conv->dtype},
         .rows = tarry__smaller(job->tile_rows, job->rows - row),
         .columns = tarry__smaller(job->tile_columns, job->columns - column),
-        .depth = job->depth,
-        .dtype = conv->dtype};
+        .depth = job->depth};
     if (!buffer)
-        tile.b = (tarry__matrix){element(job, from, column), job->columns, 1};
+        tile.b = (tarry__patch){element(job, from, column), job->columns, 1, conv->dtype};
     else if (!unfolded || row == 0)
         job->loops->unfold(buffer, job->pitch, &conv->window, from, channels,
                            (tarry__range){column, column + tile.columns});
-    if (!tarry__multiply(&job->alone, job->multiply, &tile))
+    if (!tarry__multiply(&job->alone, &tile, NULL))
         return false;
     if (conv->bias)
         job->loops->add_bias(tile.out.data, job->columns, element(job, conv->bias, filter),
@@ -147,7 +143,6 @@ static void fill_with_bias(const conv_job *job) {
                              conv->filters, job->columns);
 }
 
-/* Where our kernel has no fused multiply-adds, a library may find them. */
 bool tarry__conv_sums_as_direct(const tarry__filtering *conv, tarry__direct_kind *kind) {
     if (conv->dtype != TARRY_F32 || conv->channels == 0)
         return false;
@@ -170,12 +165,7 @@ bool tarry__conv_runs_direct(const tarry__filtering *conv) {
     if (!uses_panels(conv))
         return false;
     int64_t most_unfolded = conv->channels == conv->groups ? TARRY__DIRECT_MOST_TAPS : 1;
-    return tarry__window_taps(&conv->window) > most_unfolded;
-}
-
-void tarry__conv_prepare(const tarry__filtering *conv) {
-    if (conv->dtype == TARRY_F32 && !is_depthwise(conv) && !uses_panels(conv))
-        tarry__gemm_prepare();
+    return tarry__window_taps(&conv->window) > most_unfolded || depth_of(conv) > TARRY__LONGEST_SUM;
 }
 
 bool tarry__conv(const tarry__team *team, const tarry__filtering *conv) {
@@ -186,7 +176,6 @@ bool tarry__conv(const tarry__team *team, const tarry__filtering *conv) {
     conv_job job = {.conv = conv,
                     .alone = tarry__team_alone(team),
                     .loops = &tarry__kernels->windows[conv->dtype],
-                    .multiply = uses_panels(conv) ? tarry__kernels->multiply_panels : tarry__gemm,
                     .rows = conv->filters / conv->groups,
                     .columns = tarry__window_outputs(&conv->window),
                     .depth = depth_of(conv)};
@@ -194,10 +183,7 @@ bool tarry__conv(const tarry__team *team, const tarry__filtering *conv) {
         fill_with_bias(&job);
         return true;
     }
-    choose_tiles(&job,
-                 uses_panels(conv)
-                     ? tarry__larger(ENOUGH_TILES, TILES_PER_WORKER * tarry__team_workers(team))
-                     : ENOUGH_TILES);
+    choose_tiles(&job, tarry__larger(ENOUGH_TILES, TILES_PER_WORKER * tarry__team_workers(team)));
     /* An odd number of cache lines keeps the rows from competing for the same sets. */
     if (!tarry__window_is_pointwise(&conv->window))
         job.pitch = ((tarry__divide_up(job.tile_columns, TARRY__UNFOLD_SLACK) + 1) | 1) *

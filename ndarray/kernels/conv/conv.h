@@ -16,10 +16,6 @@ bool tarry__conv_needs_float64(const tarry__filtering *conv);
 /* Whether the conv op runs by direct.h, and not by tarry__conv. */
 bool tarry__conv_runs_direct(const tarry__filtering *conv);
 
-/* Call this before handing a convolution to another thread; see tarry__gemm_prepare. It looks only
- * at the dtype and the sizes. */
-void tarry__conv_prepare(const tarry__filtering *conv);
-
 /* For float32 and float64. Gives false when out of memory. */
 bool tarry__conv(const tarry__team *team, const tarry__filtering *conv);
 

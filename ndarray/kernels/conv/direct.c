@@ -352,10 +352,11 @@ static void describe_job(direct_job *job) {
     job->rows = filtering->batch * tarry__window_outputs(&filtering->window);
     describe_field(job);
     job->field.padding = zeros;
-    int64_t most_terms = TARRY__SLICE_DEPTH;
+    job->slice = TARRY__SLICE_DEPTH; /* as in a matrix product */
     if (job->packing.depth > job->field.channels)
-        most_terms = tarry__smaller(LONGEST_SEGMENT, (TARRY__SLICE_TAPS - 1) * job->field.channels);
-    job->slice = even_share(job->packing.depth, most_terms, 1);
+        job->slice = even_share(
+            job->packing.depth,
+            tarry__smaller(LONGEST_SEGMENT, (TARRY__SLICE_TAPS - 1) * job->field.channels), 1);
     choose_tiles(job);
 }
 

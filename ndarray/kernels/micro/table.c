@@ -8,7 +8,6 @@
 #include "ndarray/kernels/micro/map/integer_loops.h"
 #include "ndarray/kernels/micro/product/block_sums.h"
 #include "ndarray/kernels/micro/product/panel.h"
-#include "ndarray/kernels/micro/product/product_loops.h"
 
 #define QUOTED(name) #name
 #define NAME_OF(isa) QUOTED(isa)
@@ -24,10 +23,13 @@ const tarry__kernel_table TARRY__ISA_NAME(tarry__table_for) = {
     .movers = TARRY__ISA_NAME(tarry__movers),
     .accumulators = TARRY__ISA_NAME(tarry__accumulators),
     .norms = TARRY__ISA_NAME(tarry__norms),
-    .products = TARRY__ISA_NAME(tarry__products),
     .windows = TARRY__ISA_NAME(tarry__windows),
     .multiply_block = TARRY__ISA_NAME(tarry__multiply_block),
-    .multiply_panels = TARRY__ISA_NAME(tarry__multiply_panels),
+    .multipliers = {{&TARRY__ISA_NAME(tarry__multiplier_i32),
+                     &TARRY__ISA_NAME(tarry__multiplier_i64)},
+                    {&TARRY__ISA_NAME(tarry__multiplier_f32),
+                     &TARRY__ISA_NAME(tarry__multiplier_f64)}},
+    .find_pair_multiplier = TARRY__ISA_NAME(tarry__find_pair_multiplier),
     .slide_block = TARRY__ISA_NAME(tarry__slide_block),
     .random = &TARRY__ISA_NAME(tarry__random),
 };

@@ -8,7 +8,7 @@
 #include "ndarray/kernels/micro/conv/window_loops.h"
 #include "ndarray/kernels/micro/map/cast_loops.h"
 #include "ndarray/kernels/micro/map/move_loops.h"
-#include "ndarray/kernels/micro/product/product.h"
+#include "ndarray/kernels/micro/product/multiplier.h"
 #include "ndarray/kernels/micro/random/random_loops.h"
 #include "ndarray/kernels/micro/reduce/norm_loops.h"
 #include "ndarray/kernels/micro/reduce/reduce_loops.h"
@@ -23,14 +23,14 @@ typedef struct {
     const tarry__cast_table *casts;
     const tarry__mover *movers; /* by the logarithm of the size */
 
-    /* These four are indexed by dtype. */
+    /* These three are indexed by dtype. */
     const tarry__accumulator *const *accumulators;
     const tarry__norm_fn *norms;
-    const tarry__product_fn *products;
     const tarry__window_loops *windows;
 
     void (*multiply_block)(const tarry__panel_block *block);
-    tarry__product_fn multiply_panels;
+    const tarry__multiplier *multipliers[2][2]; /* by whether sums are floats, and have 64 bits */
+    const tarry__multiplier *(*find_pair_multiplier)(void);
     void (*slide_block)(const tarry__channel_block *block);
     const tarry__random_loops *random;
 } tarry__kernel_table;

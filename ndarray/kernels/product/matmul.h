@@ -1,27 +1,24 @@
-/* Stacks of matrix products. Every view has at least two dimensions: the last two are the matrix,
- * and those before them are the batch. */
+/* Matrix products, for any dtypes and strides. Operands are read where they lie, or packed a block
+ * at a time.
+ *
+ * They are summed in the dtype that the output's computes in, or in 32 bits for narrower integers,
+ * which wrap. The order of a sum depends on its length alone (micro/product/multiplier.h). So any
+ * tile of a product, computed by itself, has the bits that it has in the whole, apart from which
+ * NaN it holds. Two operands of bfloat16 take the processor's instruction for them, if it has one.
+ *
+ * The functions give false when out of memory, by the rules of base/scratch.h. */
 #ifndef TARRY_KERNELS_PRODUCT_MATMUL_H
 #define TARRY_KERNELS_PRODUCT_MATMUL_H
 
-#include "ndarray/kernels/base/team.h"
-#include "ndarray/kernels/base/view.h"
+#include "ndarray/kernels/product/product.h"
 
-/* Whether an operand's strides suit tarry__matmul. A dense one always does. */
-bool tarry__matmul_takes(const tarry__view *operand);
+/* One product, with an output that is not empty. `ending` may be NULL. */
+bool tarry__multiply(const tarry__team *team, const tarry__product *product,
+                     const tarry__product_ending *ending);
 
-/* Whether oneDNN or BLIS computes products of these sizes, whatever their batch and strides. */
-bool tarry__matmul_uses_library(tarry_dtype dtype, int64_t rows, int64_t columns, int64_t depth);
-
-/* Whether the panel kernel does, which takes no fewer rows than this. */
-#define TARRY__PANEL_LEAST_ROWS 16
-bool tarry__matmul_uses_panels(tarry_dtype dtype, int64_t rows, int64_t columns, int64_t depth);
-
-/* Call this before handing a product of these sizes to another thread; see tarry__gemm_prepare. */
-void tarry__matmul_prepare(tarry_dtype dtype, int64_t rows, int64_t columns, int64_t depth);
-
-/* out = a b. All three have one dtype, which is not a 16-bit float. `out` is dense and not empty,
- * and the operands' batches broadcast to its own. Integers wrap. Gives false when out of memory. */
+/* A stack of them. The last two dimensions of each view are the matrix, and those before them are
+ * the batch. The operands' batches broadcast to the output's. */
 bool tarry__matmul(const tarry__team *team, const tarry__view *out, const tarry__view *a,
-                   const tarry__view *b);
+                   const tarry__view *b, const tarry__product_ending *ending);
 
 #endif

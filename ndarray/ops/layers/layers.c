@@ -94,8 +94,6 @@ static tarry_error *infer_conv(const tarry__call *call, tarry__layout *result) {
     if (error)
         return error;
     tarry__window_result(result, common_dtype(call), &call->inputs[X], conv.filters, &conv.window);
-    /* This must happen before the op is queued, because the caller may exit right after. */
-    tarry__conv_prepare(&conv);
     return NULL;
 }
 

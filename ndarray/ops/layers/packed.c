@@ -313,15 +313,26 @@ tarry_array *tarry__packed_conv(tarry_scope *scope, tarry_array *x, tarry_array 
     return call_layer(scope, &conv_row, &self, x, packed, epilogue, &result);
 }
 
+enum {
+    LEAST_PRODUCT_ROWS = 16,
+    MOST_PRODUCT_ELEMENTS = 3 << 17 /* in the three matrices together: 1.5 MiB */
+};
+
+/* Deeper products add their sections in wider totals. Those with few rows or columns, or too large
+ * for the cache, have faster ways than the direct one. */
+static bool suits_direct_product(int64_t rows, const tarry_array *weight) {
+    const double depth = (double)weight->shape[0], columns = (double)weight->shape[1];
+    return tarry__kernels->has_fma && depth <= TARRY__LONGEST_SUM && rows >= LEAST_PRODUCT_ROWS &&
+           columns > 1 &&
+           (double)rows * (columns + depth) + columns * depth <= MOST_PRODUCT_ELEMENTS;
+}
+
 bool tarry__packed_matmul_is_exact(const tarry_array *x, const tarry_array *weight) {
-    return x->ndim >= 2 && weight->ndim == 2 &&
-           tarry__matmul_uses_panels(TARRY_F32, x->shape[x->ndim - 2], weight->shape[1],
-                                     weight->shape[0]);
+    return x->ndim >= 2 && weight->ndim == 2 && suits_direct_product(x->shape[x->ndim - 2], weight);
 }
 
 bool tarry__packed_matmul_can_be_exact(const tarry_array *weight) {
-    return weight->ndim == 2 && tarry__matmul_uses_panels(TARRY_F32, TARRY__PANEL_LEAST_ROWS,
-                                                          weight->shape[1], weight->shape[0]);
+    return weight->ndim == 2 && suits_direct_product(LEAST_PRODUCT_ROWS, weight);
 }
 
 tarry_array *tarry__packed_matmul(tarry_scope *scope, tarry_array *x, tarry_array *weight,

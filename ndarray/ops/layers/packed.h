@@ -29,7 +29,7 @@ tarry_array *tarry__packed_conv(tarry_scope *scope, tarry_array *x, tarry_array 
 
 tarry_array *tarry__pack_matrix(tarry_scope *scope, tarry_array *weight);
 
-/* Whether tarry__packed_matmul would give the bits of matmul, which has other ways to sum. */
+/* Whether tarry__packed_matmul would give the bits of matmul, and no later than it. */
 bool tarry__packed_matmul_is_exact(const tarry_array *x, const tarry_array *weight);
 
 /* Whether it would for some x. */

@@ -1,14 +1,7 @@
 /* The matrix product. */
 #include "ndarray/kernels/product/matmul.h"
 
-#include "engine/system/fork.h"
-#include "ndarray/kernels/map/copy.h"
-#include "ndarray/kernels/product/gemm.h"
 #include "ndarray/ops/op.h"
-
-__attribute__((constructor)) static void keep_forks_out_of_the_libraries(void) {
-    tarry__fork_hook(tarry__gemm_pause, tarry__gemm_resume, tarry__gemm_resume_in_child);
-}
 
 static size_t batch_ndim(const tarry__view *operand) {
     return operand->ndim > 2 ? operand->ndim - 2 : 0;
@@ -40,9 +33,6 @@ static tarry_error *infer(const tarry__call *call, tarry__layout *result) {
         result->shape[result->ndim++] = rows_of(a);
     if (b->ndim > 1)
         result->shape[result->ndim++] = columns_of(b);
-
-    /* This must happen before the op is queued, because the caller may exit right after. */
-    tarry__matmul_prepare(tarry__compute_dtype(result->dtype), rows_of(a), columns_of(b), depth);
     return NULL;
 }
 
@@ -52,22 +42,17 @@ typedef struct {
     int64_t shape[TARRY_MAX_NDIM], strides[TARRY_MAX_NDIM];
 } stack;
 
-/* Presents an input as the kernel wants it, copying only if its dtype or strides demand that.
- * `vector_axis` is the axis of the matrix along which a vector lies. */
-static tarry_error *stack_operand(tarry__call *call, const tarry__view *input, size_t vector_axis,
-                                  tarry_dtype dtype, stack *operand) {
-    tarry__view view = {input->data, operand->shape, operand->strides, batch_ndim(input) + 2,
-                        input->dtype};
-    *operand = (stack){view, {1, 1}, {0, 0}};
-    for (size_t axis = 0; axis < input->ndim; axis++) {
-        size_t place = input->ndim == 1 ? vector_axis : axis;
-        bool repeats = axis < batch_ndim(input) && input->strides[axis] == 0;
-        operand->shape[place] = repeats ? 1 : input->shape[axis];
-        operand->strides[place] = input->strides[axis];
-    }
-    if (view.dtype == dtype && tarry__matmul_takes(&view))
-        return NULL;
-    return tarry__call_dense(call, &view, dtype, &operand->view);
+/* Makes a vector a matrix, along whose `vector_axis` it lies. */
+static const tarry__view *stack_operand(const tarry__view *input, size_t vector_axis,
+                                        stack *operand) {
+    if (input->ndim > 1)
+        return input;
+    operand->shape[vector_axis] = input->shape[0];
+    operand->strides[vector_axis] = input->strides[0];
+    operand->shape[1 - vector_axis] = 1;
+    operand->strides[1 - vector_axis] = 0;
+    operand->view = (tarry__view){input->data, operand->shape, operand->strides, 2, input->dtype};
+    return &operand->view;
 }
 
 /* Gives the output back the dimensions that vectors took away. */
@@ -85,22 +70,10 @@ static void stack_output(const tarry__call *call, stack *out) {
 static tarry_error *run(tarry__call *call) {
     stack out, a, b;
     stack_output(call, &out);
-    tarry__view sums = out.view;
-    tarry_dtype dtype = tarry__compute_dtype(out.view.dtype);
-
-    tarry_error *error = stack_operand(call, &call->inputs[0], 1, dtype, &a);
-    if (!error)
-        error = stack_operand(call, &call->inputs[1], 0, dtype, &b);
-    if (!error && dtype != out.view.dtype)
-        error = tarry__call_temporary(call, &out.view, dtype, &sums);
-    if (error)
-        return error;
-
-    if (!tarry__matmul(call->team, &sums, &a.view, &b.view))
-        return tarry__no_memory();
-    if (dtype != out.view.dtype)
-        tarry__copy(call->team, &out.view, &sums);
-    return NULL;
+    return tarry__matmul(call->team, &out.view, stack_operand(&call->inputs[0], 1, &a),
+                         stack_operand(&call->inputs[1], 0, &b), NULL)
+               ? NULL
+               : tarry__no_memory();
 }
 
 TARRY__OP(matmul, PRODUCT, "x1, x2, /",

@@ -71,7 +71,7 @@ static void scan_vector(const tarry__team *team) {
 
 static void multiply(const tarry__team *team, tarry_dtype dtype, int64_t rows, int64_t depth) {
     ASSERT(tarry__matmul(team, MATRIX(out, dtype, rows, rows), MATRIX(in, dtype, rows, depth),
-                         MATRIX(in, dtype, depth, rows)));
+                         MATRIX(in, dtype, depth, rows), NULL));
 }
 
 static void product_f32(const tarry__team *team) {

@@ -2,7 +2,6 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "ndarray/kernels/product/matmul.h"
 #include "tests/ndarray/ops/numbers.h"
 
 TEST_LOOP(matmul_takes_vectors_matrices_and_batches, TARRY_F64 - TARRY_I8 + 1) {
@@ -102,7 +101,6 @@ TEST_LOOP(matmuls_may_be_running_at_exit, 2) {
     pid_t child = test_fork();
     if (child == 0) {
         abandoned = open_workspace(4);
-        ASSERT(tarry__matmul_uses_library(TARRY_F32, 384, 384, 384));
         tarry_array *m = tarry_op_zeros(abandoned.scope, DIMS(384, 384), TARRY_F32);
         tarry_array *first = tarry_op_matmul(abandoned.scope, m, m);
         for (int i = 0; i < 200; i++)

@@ -1,26 +1,34 @@
-/* Matrix products against a plain triple loop. Inputs are small whole numbers unless a test is
- * about rounding, so every order of summing gives the same exact result. */
+/* Matrix products of each instruction set against a plain loop that adds in the documented order,
+ * bit for bit. Gaps in the operands hold NaN, and each ends where its allocation does. */
 #include "ndarray/kernels/product/matmul.h"
 
 #include <math.h>
-#include <pthread.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
-#include <tarry/op.h>
-#include <unistd.h>
 
-#include "ndarray/kernels/base/dtype.h"
+#include "ndarray/kernels/base/counts.h"
+#include "ndarray/kernels/base/total.h"
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/kernels/micro/kernels.h"
+#include "tests/ndarray/kernels/reversed_team.h"
 #include "tests/support/test.h"
+
+#ifdef TARRY_SANITIZE
+#define SCALED(full, reduced) (reduced)
+#else
+#define SCALED(full, reduced) (full)
+#endif
 
 typedef enum {
     BY_ROWS,
     BY_COLUMNS,
     PADDED_ROWS,
     PADDED_COLUMNS,
+    FAR_ROWS,
+    FAR_COLUMNS,
+    ITEMS_INNERMOST,
+    SCATTERED_BACKWARDS,
+    ONE_ROW_REPEATED, /* not for an output */
     ORDER_COUNT
 } order;
 
@@ -29,6 +37,7 @@ typedef struct {
     tarry__view view;
     int64_t shape[3], strides[3];
     char *memory;
+    size_t bytes;
     double *values;
 } stack;
 
@@ -36,254 +45,383 @@ typedef struct {
     int64_t a_batch, b_batch, rows, columns, depth;
 } sizes;
 
+typedef struct {
+    tarry_dtype out, a, b;
+} dtypes;
+
+static unsigned seed = 1;
+
+static int64_t below(int64_t limit) {
+    return rand_r(&seed) % limit;
+}
+
 static stack *make_stack(tarry_dtype dtype, int64_t batch, int64_t rows, int64_t columns,
-                         order layout, size_t misalignment) {
+                         order layout) {
+    const int64_t strides[ORDER_COUNT][3] = {
+        [BY_ROWS] = {rows * columns, columns, 1},
+        [BY_COLUMNS] = {rows * columns, 1, rows},
+        [PADDED_ROWS] = {rows * (columns + 3) + 1, columns + 3, 1},
+        [PADDED_COLUMNS] = {(rows + 3) * columns, 1, rows + 3},
+        [FAR_ROWS] = {rows * (columns + 200), columns + 200, 1},
+        [FAR_COLUMNS] = {(rows + 200) * columns, 1, rows + 200},
+        [ITEMS_INNERMOST] = {1, columns * batch, batch},
+        [SCATTERED_BACKWARDS] = {2 * rows * columns, -2 * columns, 2},
+        [ONE_ROW_REPEATED] = {columns, 0, 1}};
     stack *made = malloc(sizeof *made);
     ASSERT(made);
-    bool by_rows = layout == BY_ROWS || layout == PADDED_ROWS;
-    int64_t leading = (by_rows ? columns : rows) + (layout >= PADDED_ROWS ? 3 : 0);
-    int64_t extent = leading * (by_rows ? rows : columns);
-    size_t bytes = ((size_t)(batch * extent) + misalignment + 1) * tarry__dtype_size(dtype);
-    *made = (stack){.shape = {batch, rows, columns},
-                    .strides = {extent, by_rows ? leading : 1, by_rows ? 1 : leading},
-                    .memory = malloc(bytes),
-                    .values = calloc((size_t)(batch * rows * columns) + 1, sizeof(double))};
+    *made = (stack){.shape = {batch, rows, columns}};
+    memcpy(made->strides, strides[layout], sizeof made->strides);
+    int64_t extent = 1, first = 0;
+    for (int axis = 0; axis < 3 && rows * columns > 0; axis++) {
+        extent += (made->shape[axis] - 1) * llabs(made->strides[axis]);
+        first -= (made->shape[axis] - 1) * tarry__smaller(0, made->strides[axis]);
+    }
+    made->bytes = (size_t)tarry__bytes_of(extent, dtype);
+    made->memory = malloc(made->bytes);
+    made->values = calloc((size_t)(batch * rows * columns) + 1, sizeof(double));
     ASSERT(made->memory && made->values);
-    memset(made->memory, 0xff, bytes); /* NaN, which would spread from any stray read */
-    made->view = (tarry__view){made->memory + misalignment * tarry__dtype_size(dtype), made->shape,
+    memset(made->memory, 0xff, made->bytes);
+    made->view = (tarry__view){made->memory + tarry__bytes_of(first, dtype), made->shape,
                                made->strides, 3, dtype};
     return made;
 }
 
-static void free_stack(stack *operand) {
-    free(operand->memory);
-    free(operand->values);
-    free(operand);
+static void free_stacks(stack *out, stack *a, stack *b) {
+    stack *all[] = {out, a, b};
+    for (int i = 0; i < 3; i++) {
+        free(all[i]->memory);
+        free(all[i]->values);
+        free(all[i]);
+    }
 }
 
-static stack *fill(stack *operand, unsigned seed, double scale) {
-    bool is_bool = operand->view.dtype == TARRY_BOOL;
-    for (int64_t i = 0; i < tarry__view_size(&operand->view); i++)
-        operand->values[i] = is_bool ? rand_r(&seed) % 4 == 0 : rand_r(&seed) % 100 * scale;
-    int64_t strides[3];
+static tarry__view values_of(const stack *operand, int64_t *strides) {
     tarry__dense_strides(strides, operand->shape, 3);
-    tarry__copy(NULL, &operand->view,
-                &(tarry__view){operand->values, operand->shape, strides, 3, TARRY_F64});
+    return (tarry__view){operand->values, operand->shape, strides, 3, TARRY_F64};
+}
+
+static void read_values(stack *operand) {
+    int64_t strides[3];
+    const tarry__view values = values_of(operand, strides);
+    if (tarry__view_size(&values) > 0)
+        tarry__copy(NULL, &values, &operand->view);
+}
+
+/* Stores the values, and takes them back as the dtype has rounded them. */
+static stack *store_values(stack *operand) {
+    int64_t strides[3];
+    const tarry__view values = values_of(operand, strides);
+    if (tarry__view_size(&values) > 0)
+        tarry__copy(NULL, &operand->view, &values);
+    read_values(operand);
     return operand;
 }
 
-static void assert_product(const stack *out, const stack *a, const stack *b) {
-    int64_t rows = out->shape[1], columns = out->shape[2], depth = a->shape[2];
-    size_t size = tarry__dtype_size(out->view.dtype);
-    for (int64_t i = 0; i < tarry__view_size(&out->view); i++) {
-        int64_t item = i / columns / rows, row = i / columns % rows, sum = 0, expected = 0;
-        const double *left = a->values + (item % a->shape[0] * rows + row) * depth;
-        const double *right = b->values + item % b->shape[0] * depth * columns + i % columns;
+static stack *fill(stack *operand) {
+    const tarry__kind kind = tarry__dtype_kind(operand->view.dtype);
+    for (int64_t i = tarry__view_size(&operand->view); i-- > 0;)
+        operand->values[i] = kind == TARRY__KIND_BOOL    ? below(20) == 0
+                             : kind == TARRY__KIND_FLOAT ? (double)(below(2001) - 1000) / 997
+                                                         : (double)(below(200) - 70);
+    return store_values(operand);
+}
+
+static bool takes_pairs(dtypes types) {
+    return types.a == TARRY_BF16 && types.b == TARRY_BF16 && tarry__kernels->find_pair_multiplier();
+}
+
+static double rounded(double value, tarry_dtype dtype) {
+    return dtype == TARRY_F64 ? value : (float)value;
+}
+
+static double multiply_add(double a, double b, double sum, tarry_dtype dtype) {
+    if (!tarry__kernels->has_fma)
+        return rounded(rounded(a * b, dtype) + sum, dtype);
+    return dtype == TARRY_F64 ? fma(a, b, sum) : fmaf((float)a, (float)b, (float)sum);
+}
+
+static double ordered_dot(const double *a, const double *b, int64_t b_stride, int64_t depth,
+                          tarry_dtype dtype) {
+    double total[TARRY__TOTAL_MOST_DOUBLES], section = 0, slice = 0;
+    tarry__sum_start(total, dtype, 0);
+    for (int64_t step = 1; step <= depth; step++, a++, b += b_stride) {
+        slice = multiply_add(*a, *b, slice, dtype);
+        if (step % 256 == 0 || step == depth) {
+            section = rounded(section + slice, dtype);
+            slice = 0;
+        }
+        if (step % 4096 == 0 || step == depth) {
+            tarry__sum_add(total, dtype, section);
+            section = 0;
+        }
+    }
+    return rounded(tarry__sum_value(total, dtype), dtype);
+}
+
+static double as_dtype(const void *value, tarry_dtype from, tarry_dtype dtype) {
+    double element = 0, result = 0;
+    tarry__cast_run(&element, dtype, 1, value, from, 1, 1);
+    tarry__cast_run(&result, TARRY_F64, 1, &element, dtype, 1, 1);
+    return result;
+}
+
+/* How the instruction for pairs rounds is the processor's affair. So the reference is the plainest
+ * way to it, a single dot product, and that is held to the bound. */
+static double dot_of_pairs(const stack *a, const stack *b, int64_t item, int64_t row,
+                           int64_t column) {
+    const int64_t *left = a->strides, *right = b->strides;
+    float sum = 0;
+    const tarry__product dot = {
+        {(char *)&sum, 1, 1, TARRY_F32},
+        {tarry__view_at(&a->view, item % a->shape[0] * left[0] + row * left[1]), 0, left[2],
+         TARRY_BF16},
+        {tarry__view_at(&b->view, item % b->shape[0] * right[0] + column * right[2]), right[1], 0,
+         TARRY_BF16},
+        1,
+        1,
+        a->shape[2]};
+    ASSERT(tarry__multiply(NULL, &dot, NULL));
+    return sum;
+}
+
+/* Element `i` of the output, if `start` is added to it. */
+static double expected_at(const stack *out, const stack *a, const stack *b, int64_t i,
+                          double start) {
+    const dtypes types = {out->view.dtype, a->view.dtype, b->view.dtype};
+    const int64_t rows = out->shape[1], columns = out->shape[2], depth = a->shape[2];
+    const int64_t item = i / columns / rows, row = i / columns % rows, column = i % columns;
+    const double *left = a->values + (item % a->shape[0] * rows + row) * depth;
+    const double *right = b->values + item % b->shape[0] * depth * columns + column;
+    if (tarry__dtype_kind(types.out) != TARRY__KIND_FLOAT) {
+        int64_t sum = (int64_t)start;
         for (int64_t step = 0; step < depth; step++)
             sum += (int64_t)(left[step] * right[step * columns]);
-        tarry__cast_run(&expected, out->view.dtype, 1, &sum, TARRY_I64, 1, 1);
-        ASSERT_MSG(memcmp((char *)out->view.data + (size_t)i * size, &expected, size) == 0,
-                   "element %jd of %jd x %jd x %jd in %s is not %jd", (intmax_t)i, (intmax_t)rows,
-                   (intmax_t)columns, (intmax_t)depth, tarry_dtype_name(out->view.dtype),
-                   (intmax_t)sum);
+        return as_dtype(&sum, TARRY_I64, types.out);
     }
+    const tarry_dtype dtype = tarry__compute_dtype(types.out);
+    double sum = ordered_dot(left, right, columns, depth, dtype);
+    if (takes_pairs(types)) {
+        const double plain = sum;
+        sum = dot_of_pairs(a, b, item, row, column);
+        ASSERT(!(fabs(sum - plain) > 0x1p-20 * (double)depth));
+    }
+    sum = rounded(sum + start, dtype);
+    return as_dtype(&sum, TARRY_F64, types.out);
 }
 
-static void check(tarry_dtype dtype, sizes size, order a_order, order b_order) {
-    stack *a = fill(make_stack(dtype, size.a_batch, size.rows, size.depth, a_order, 0), 1, 1);
-    stack *b = fill(make_stack(dtype, size.b_batch, size.depth, size.columns, b_order, 0), 2, 1);
-    int64_t batch = size.a_batch > size.b_batch ? size.a_batch : size.b_batch;
-    stack *out = make_stack(dtype, batch, size.rows, size.columns, BY_ROWS, 0);
-    ASSERT(tarry__matmul_takes(&a->view) && tarry__matmul_takes(&b->view));
-    ASSERT(tarry__matmul(NULL, &out->view, &a->view, &b->view));
-    assert_product(out, a, b);
-    free_stack(a);
-    free_stack(b);
-    free_stack(out);
-}
-
-static const sizes small_sizes[] = {
-    {1, 1, 1, 1, 1},   {1, 1, 3, 2, 0},   {1, 1, 2, 3, 4},    {1, 1, 1, 1, 700}, {1, 1, 1, 37, 41},
-    {1, 1, 37, 1, 41}, {1, 1, 37, 41, 1}, {1, 1, 17, 33, 19}, {3, 3, 9, 10, 11}, {3, 1, 9, 10, 11},
-    {1, 3, 9, 10, 11}, {5, 1, 1, 30, 30}, {5, 1, 600, 1, 1},  {50, 50, 2, 2, 2},
-};
-
-#define SMALL_COUNT (sizeof small_sizes / sizeof *small_sizes)
-
-TEST_LOOP(matmul_matches_the_reference_in_every_dtype_and_order, 3) {
-    tarry__isa_cap((tarry__isa)_i);
-    for (tarry_dtype dtype = TARRY_BOOL; dtype <= TARRY_F64; dtype++) {
-        if (dtype != tarry__compute_dtype(dtype))
+/* Of a large output, it compares the edges and a sample. */
+static void assert_product(stack *out, const stack *a, const stack *b, const double *starts) {
+    const int64_t size = tarry__view_size(&out->view), columns = out->shape[2];
+    const int64_t gap = 1 + size * a->shape[2] / 30000;
+    read_values(out);
+    for (int64_t i = 0; i < size; i++) {
+        const double found = out->values[i];
+        if (i > 0 && i < size - 1 && i != columns - 1 && !isnan(found) && below(gap) != 0)
             continue;
-        for (size_t i = 0; i < SMALL_COUNT; i++) {
-            for (int orders = 0; orders < ORDER_COUNT * ORDER_COUNT; orders++)
-                check(dtype, small_sizes[i], orders / ORDER_COUNT, orders % ORDER_COUNT);
+        const double expected = expected_at(out, a, b, i, starts ? starts[i] : 0);
+        if (found != expected)
+            ASSERT_MSG(false, "element %jd of %jd x %jd x %jd x %jd in %s is %a, not %a",
+                       (intmax_t)i, (intmax_t)out->shape[0], (intmax_t)out->shape[1],
+                       (intmax_t)columns, (intmax_t)a->shape[2], tarry_dtype_name(out->view.dtype),
+                       found, expected);
+    }
+}
+
+/* Only the elements were written, and not the gaps between them. */
+static void assert_gaps_are_untouched(stack *out) {
+    const int64_t ones = -1;
+    tarry__copy(NULL, &out->view, &(tarry__view){.data = (void *)&ones, .dtype = out->view.dtype});
+    size_t others = 0;
+    for (size_t i = 0; i < out->bytes; i++)
+        others += out->memory[i] != (char)0xff;
+    ASSERT_EQ(others, out->view.dtype == TARRY_BOOL ? (size_t)tarry__view_size(&out->view) : 0);
+}
+
+typedef struct {
+    const stack *out;
+    double *seen;
+    int *visits;
+} watcher;
+
+static void watch(void *data, const tarry__product_strip *strip) {
+    const watcher *self = data;
+    for (int64_t row = 0; row < strip->rows; row++) {
+        const int64_t first = (strip->row + row) * self->out->shape[2] + strip->column;
+        tarry__cast_run(self->seen + first, TARRY_F64, 1,
+                        tarry__matrix_from(strip->out, row, 0).data, strip->out.dtype,
+                        strip->out.column_stride, strip->columns);
+        for (int64_t column = 0; column < strip->columns; column++)
+            self->visits[first + column]++;
+    }
+}
+
+/* Draws the team, the output's order and the ending. Gives the number of shared loops. */
+static int check(dtypes types, sizes size, order a_order, order b_order) {
+    stack *a = fill(make_stack(types.a, size.a_batch, size.rows, size.depth, a_order));
+    stack *b = fill(make_stack(types.b, size.b_batch, size.depth, size.columns, b_order));
+    stack *out =
+        fill(make_stack(types.out, tarry__larger(size.a_batch, size.b_batch), size.rows,
+                        size.columns, below(2) ? BY_ROWS : (order)below(ONE_ROW_REPEATED)));
+    const size_t count = (size_t)tarry__view_size(&out->view);
+    watcher log = {out, calloc(count, sizeof(double)), calloc(count, sizeof(int))};
+    double *starts = malloc(count * sizeof *starts);
+    ASSERT(starts && log.seen && log.visits);
+    memcpy(starts, out->values, count * sizeof *starts);
+    const tarry__product_ending ending = {below(4) == 0, below(3) == 0 ? watch : NULL, &log};
+    int splits = 0;
+    const tarry__team team = {.split = split_in_reverse,
+                              .context = &splits,
+                              .workers = (int64_t[]){1, 2, 3, 64}[below(4)]};
+    ASSERT(tarry__matmul(&team, &out->view, &a->view, &b->view, &ending));
+    assert_product(out, a, b, ending.accumulates ? starts : NULL);
+    size_t wrong = 0;
+    for (size_t i = 0; ending.epilogue && i < count; i++)
+        wrong += log.visits[i] != 1 || log.seen[i] != out->values[i];
+    ASSERT_EQ(wrong, 0);
+    assert_gaps_are_untouched(out);
+    free(starts);
+    free(log.seen);
+    free(log.visits);
+    free_stacks(out, a, b);
+    return splits;
+}
+
+static const dtypes float_cases[] = {
+    {TARRY_F32, TARRY_F32, TARRY_F32},    {TARRY_F64, TARRY_F64, TARRY_F64},
+    {TARRY_BF16, TARRY_BF16, TARRY_BF16}, {TARRY_F32, TARRY_BF16, TARRY_BF16},
+    {TARRY_F16, TARRY_F16, TARRY_F16},    {TARRY_F32, TARRY_F32, TARRY_BF16},
+    {TARRY_F32, TARRY_F32, TARRY_F16},    {TARRY_F32, TARRY_F16, TARRY_BF16},
+    {TARRY_F64, TARRY_F32, TARRY_F64},    {TARRY_F32, TARRY_F32, TARRY_I8}};
+
+#define FLOAT_CASES ((int64_t)(sizeof float_cases / sizeof *float_cases))
+
+static dtypes draw_dtypes(void) {
+    const tarry_dtype integer = (tarry_dtype)(TARRY_BOOL + below(TARRY_F16 - TARRY_BOOL));
+    if (below(4) > 0)
+        return float_cases[below(FLOAT_CASES)];
+    return below(8) ? (dtypes){integer, integer, integer} : (dtypes){TARRY_I16, TARRY_I8, TARRY_U8};
+}
+
+static order draw_order(void) {
+    return (order)below(below(2) ? 2 : ORDER_COUNT);
+}
+
+static int64_t draw_side(void) {
+    return 1 + below((int64_t[]){1, 3, 9, 20, 70, 300}[below(6)]);
+}
+
+TEST_LOOP(products_of_any_shape_dtypes_and_strides_add_in_the_one_order, 3) {
+    tarry__isa_cap((tarry__isa)_i);
+    for (int round = 0; round < SCALED(1500, 300);) {
+        const int64_t batch = below(2) ? 1 : draw_side();
+        const sizes size = {below(4) ? batch : 1, below(4) ? batch : 1, draw_side(), draw_side(),
+                            below(4) ? draw_side() - (below(20) == 0) : below(700)};
+        if (batch * (size.rows * size.columns + (size.rows + size.columns) * size.depth) > 20000)
+            continue;
+        check(draw_dtypes(), size, draw_order(), draw_order());
+        round++;
+    }
+}
+
+/* Several blocks, strips, sections or rounds of each way. */
+TEST_LOOP(large_and_deep_products_add_in_the_one_order, 3) {
+    const sizes cases[] = {{1, 1, 110, 330, 290}, {1, 1, 700, 20, 70},  {1, 1, 1, 300, 531},
+                           {1, 1, 8, 700, 130},   {1, 1, 300, 3, 300},  {1, 1, 5, 17, 4200},
+                           {1, 1, 10, 9, 8200},   {1, 1, 1, 1, 140001}, {3, 3, 1, 1, 9000},
+                           {37, 37, 1, 1, 1100},  {1, 1, 2, 1, 33000},  {900, 900, 4, 4, 4},
+                           {1, 1, 300, 400, 2}};
+    tarry__isa_cap((tarry__isa)_i);
+    seed += (unsigned)_i;
+    int splits = 0;
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
+        for (int round = 0; round < SCALED(10, 2); round++) {
+            const dtypes types =
+                round < 8 ? float_cases[SCALED(round / 2, below(5))] : draw_dtypes();
+            splits +=
+                check(types, cases[i], draw_order(), round < 8 ? (order)(round % 2) : draw_order());
         }
     }
+    ASSERT(splits > 5);
 }
 
-TEST(matmul_tiles_cover_uneven_outputs) {
-    const sizes large[] = {{1, 1, 201, 173, 130}, {2, 2, 131, 259, 70}, {3, 1, 77, 150, 90},
-                           {1, 1, 1, 1001, 500},  {1, 1, 1001, 1, 500}, {1, 1, 701, 603, 5}};
-    for (int i = 0; i < 6; i++) {
-        check(TARRY_F32, large[i], BY_ROWS, PADDED_COLUMNS);
-        check(TARRY_F64, large[i], PADDED_COLUMNS, BY_ROWS);
-        check(TARRY_I32, large[i], BY_COLUMNS, PADDED_ROWS);
+static stack *constant(tarry_dtype dtype, int64_t batch, int64_t rows, int64_t columns,
+                       order layout, double value) {
+    stack *made = make_stack(dtype, batch, rows, columns, layout);
+    for (int64_t i = 0; i < batch * rows * columns; i++)
+        made->values[i] = value;
+    return store_values(made);
+}
+
+static const sizes each_way[] = {{1, 1, 20, 40, 300}, {1, 1, 1, 200, 300}, {1, 1, 40, 2, 300},
+                                 {5, 5, 1, 1, 300},   {5, 5, 3, 3, 4},     {1, 1, 1, 1, 9000}};
+
+/* The terms of the last element are large, large, -large, -large, 1, 1... */
+static void check_overflow(tarry_dtype dtype, sizes size, order b_order) {
+    const double large = dtype == TARRY_F64 ? 0x1p1023 : 0x1p127;
+    stack *a = constant(dtype, size.a_batch, size.rows, size.depth, BY_ROWS, 0);
+    stack *b = constant(dtype, size.b_batch, size.depth, size.columns, b_order, 1);
+    stack *out = make_stack(dtype, size.a_batch, size.rows, size.columns, BY_ROWS);
+    double *last = a->values + (size.a_batch * size.rows - 1) * size.depth;
+    memcpy(last, (double[]){large, large, -large, -large / 2}, 4 * sizeof *last);
+    store_values(a);
+    ASSERT(tarry__matmul(NULL, &out->view, &a->view, &b->view, NULL));
+    read_values(out);
+    ASSERT_NEAR(out->values[tarry__view_size(&out->view) - 1], large / 2, 0);
+
+    last[0] = INFINITY;
+    b->values[tarry__view_size(&b->view) - (size.depth - 1) * size.columns - 1] = 0;
+    ASSERT(tarry__matmul(NULL, &out->view, &store_values(a)->view, &store_values(b)->view, NULL));
+    read_values(out);
+    ASSERT_NEAR(out->values[tarry__view_size(&out->view) - 1], NAN, 0);
+    if (size.columns > 1)
+        ASSERT_NEAR(out->values[tarry__view_size(&out->view) - 2], INFINITY, 0);
+    free_stacks(out, a, b);
+}
+
+TEST_LOOP(sums_that_overflow_on_the_way_are_right_and_zero_times_infinity_is_nan, 3) {
+    tarry__isa_cap((tarry__isa)_i);
+    for (size_t i = 0; i < sizeof each_way / sizeof *each_way; i++) {
+        for (int round = 0; round < 6; round++)
+            check_overflow(float_cases[round / 2].out, each_way[i], (order)(round % 2));
     }
 }
 
-TEST(matmul_starts_no_library_for_float32_matrices_that_fit_the_cache) {
-    bool has_panels = tarry__kernels->has_fma;
-    ASSERT_EQ(tarry__matmul_uses_library(TARRY_F32, 128, 256, 784), !has_panels);
-    ASSERT_EQ(tarry__matmul_uses_library(TARRY_F32, 256, 10, 128), !has_panels);
-    ASSERT(tarry__matmul_uses_library(TARRY_F32, 701, 603, 5));
-    ASSERT(tarry__matmul_uses_library(TARRY_F32, 256, 1, 256));
-    ASSERT(tarry__matmul_uses_library(TARRY_F64, 64, 64, 64));
-}
-
-TEST(matmul_refuses_float_strides_that_blas_cannot_describe) {
-    const int64_t refused[][2] = {{8, 2}, {-4, 1}, {4, -1}, {0, 1}, {1, 0}, {1, 1}, {3, 1}};
-    for (size_t i = 0; i < sizeof refused / sizeof *refused; i++) {
-        ASSERT(!tarry__matmul_takes(
-            &(tarry__view){NULL, (int64_t[]){4, 4}, refused[i], 2, TARRY_F32}));
-        ASSERT(
-            tarry__matmul_takes(&(tarry__view){NULL, (int64_t[]){4, 4}, refused[i], 2, TARRY_I32}));
-    }
-}
-
-TEST(matmul_gives_nan_for_zero_times_infinity) {
-    for (int64_t rows = 1; rows <= 40; rows += 39) {
-        stack *a = fill(make_stack(TARRY_F32, 1, rows, 40, BY_ROWS, 0), 1, 0);
-        stack *b = fill(make_stack(TARRY_F32, 1, 40, 40, BY_ROWS, 0), 2, 1);
-        stack *out = make_stack(TARRY_F32, 1, rows, 40, BY_ROWS, 0);
-        ((float *)b->view.data)[0] = INFINITY;
-        ASSERT(tarry__matmul(NULL, &out->view, &a->view, &b->view));
-        ASSERT_NEAR(((float *)out->view.data)[0], NAN, 0);
-        ASSERT_NEAR(((float *)out->view.data)[1], 0, 0);
-        free_stack(a);
-        free_stack(b);
-        free_stack(out);
-    }
-}
-
-static stack *rounded_product(tarry_dtype dtype, sizes size, int orders, size_t shift) {
-    stack *a = fill(make_stack(dtype, 1, size.rows, size.depth, orders / 2, shift), 1, 0.1);
-    stack *b = fill(make_stack(dtype, 1, size.depth, size.columns, orders % 2, 3 * shift), 2, 0.1);
-    stack *out = make_stack(dtype, 1, size.rows, size.columns, BY_ROWS, 5 * shift);
-    ASSERT(tarry__matmul(NULL, &out->view, &a->view, &b->view));
-    free_stack(a);
-    free_stack(b);
-    return out;
-}
-
-TEST(matmul_bits_do_not_depend_on_alignment) {
-    for (tarry_dtype dtype = TARRY_F32; dtype <= TARRY_F64; dtype++) {
-        for (size_t i = 0; i < SMALL_COUNT * 4; i++) {
-            stack *first = rounded_product(dtype, small_sizes[i / 4], i % 4, 0);
-            size_t bytes = (size_t)tarry__view_size(&first->view) * tarry__dtype_size(dtype);
-            for (size_t shift = 1; shift < 16; shift++) {
-                stack *shifted = rounded_product(dtype, small_sizes[i / 4], i % 4, shift);
-                ASSERT(memcmp(first->view.data, shifted->view.data, bytes) == 0);
-                free_stack(shifted);
-            }
-            free_stack(first);
+TEST_LOOP(every_16_bit_weight_is_widened_exactly, 3) {
+    tarry__isa_cap((tarry__isa)_i);
+    static uint16_t weights[1 << 16];
+    static float found[1 << 16];
+    for (int i = 0; i < 1 << 16; i++)
+        weights[i] = (uint16_t)i;
+    for (tarry_dtype dtype = TARRY_F16; dtype <= TARRY_BF16; dtype++) {
+        const tarry__product product = {{(char *)found, 0, 1, TARRY_F32},
+                                        {(char *)&(float){1}, 1, 1, TARRY_F32},
+                                        {(char *)weights, 0, 1, dtype},
+                                        1,
+                                        1 << 16,
+                                        1};
+        ASSERT(tarry__multiply(NULL, &product, NULL));
+        int wrong = 0;
+        for (int i = 0; i < 1 << 16; i++) {
+            const double expected = tarry__load_float(&weights[i], dtype);
+            wrong += isnan(expected) ? !isnan(found[i]) : found[i] != expected;
         }
+        ASSERT_EQ(wrong, 0);
     }
 }
 
-/* The libraries get a row, a column and a flat matrix. */
-static void check_each_kind(int round) {
-    ASSERT(tarry__matmul_uses_library(TARRY_F32, 1, 37, 41) &&
-           tarry__matmul_uses_library(TARRY_F32, 37, 1, 41) &&
-           tarry__matmul_uses_library(TARRY_F32, 9, 10, 11));
-    for (size_t i = 0; i < SMALL_COUNT; i++) {
-        check(TARRY_F32, small_sizes[i], round / 2 % 2, round % 2);
-        check(TARRY_F64, small_sizes[i], round / 2 % 2, round % 2);
+/* Which of two NaNs a multiply-add gives depends on the kernel, so no cut may change that. */
+TEST_LOOP(even_nans_keep_their_bits_with_any_number_of_workers, 3) {
+    tarry__isa_cap((tarry__isa)_i);
+    stack *a = constant(TARRY_F32, 1, 151, 300, BY_ROWS, NAN);
+    stack *b = constant(TARRY_F32, 1, 300, 203, BY_ROWS, -NAN);
+    stack *out = make_stack(TARRY_F32, 1, 151, 203, BY_ROWS);
+    ASSERT(tarry__matmul(NULL, &out->view, &a->view, &b->view, NULL));
+    memcpy(out->values, out->memory, out->bytes);
+    for (int workers = 2, splits = 0; workers < 100; workers = 2 * workers + 1) {
+        const tarry__team team = {
+            .split = split_in_reverse, .context = &splits, .workers = workers};
+        ASSERT(tarry__matmul(&team, &out->view, &a->view, &b->view, NULL));
+        ASSERT(splits > 0 && memcmp(out->values, out->memory, out->bytes) == 0);
     }
+    free_stacks(out, a, b);
 }
-
-/* Threads that multiply until they are stopped. */
-#define THREADS 3
-static pthread_t threads[THREADS];
-static atomic_int rounds_done;
-static atomic_bool stopping;
-
-static void *keep_multiplying(void *unused) {
-    while (!atomic_load(&stopping))
-        check_each_kind(atomic_fetch_add(&rounds_done, 1));
-    return unused;
-}
-
-static void start_threads(void) {
-    for (int i = 0; i < THREADS; i++)
-        ASSERT_EQ(pthread_create(&threads[i], NULL, keep_multiplying, NULL), 0);
-}
-
-static void await_rounds(int count) {
-    for (int goal = atomic_load(&rounds_done) + count; atomic_load(&rounds_done) < goal;)
-        sched_yield();
-}
-
-static void stop_threads_after_more_rounds(void) {
-    await_rounds(4 * THREADS);
-    atomic_store(&stopping, true);
-    for (int i = 0; i < THREADS; i++)
-        ASSERT_EQ(pthread_join(threads[i], NULL), 0);
-}
-
-static void assert_exits_cleanly(pid_t child) {
-    int status = 0;
-    ASSERT_EQ(waitpid(child, &status, 0), child);
-    ASSERT_EQ(status, 0);
-}
-
-TEST(matmul_is_right_under_concurrent_calls) {
-    start_threads();
-    await_rounds(200);
-    stop_threads_after_more_rounds();
-}
-
-/* The handler stands for the engine's, which is older than oneDNN's statics and so runs later. */
-TEST_LOOP(matmul_survives_exit_on_another_thread, 2) {
-    pid_t child = test_fork();
-    if (child == 0) {
-        ASSERT_EQ(atexit(stop_threads_after_more_rounds), 0);
-        tarry__matmul_prepare(TARRY_F32, 9, 10, 11);
-        start_threads();
-        await_rounds(_i * 4 * THREADS);
-        exit(0);
-    }
-    assert_exits_cleanly(child);
-}
-
-/* A sanitizer's own malloc can hang in a child that was forked while other threads allocated. */
-#ifndef TARRY_SANITIZE
-/* The first fork comes while the libraries are still setting themselves up. The child must not wait
- * for its parent's threads, either in a product or when it exits. */
-TEST(matmul_works_in_a_child_forked_during_one) {
-    ASSERT(tarry_table_find("matmul")); /* links the op, which hooks forks */
-    start_threads();
-    for (int i = 0; i < 20; i++) {
-        await_rounds(1);
-        pid_t child = test_fork();
-        if (child == 0) {
-            check_each_kind(i);
-            exit(0);
-        }
-        assert_exits_cleanly(child);
-    }
-    stop_threads_after_more_rounds();
-}
-#endif
-
-#ifdef HAVE_ONEDNN
-int omp_get_max_threads(void);
-void omp_set_num_threads(int count);
-
-TEST(matmul_keeps_the_openmp_thread_count) {
-    omp_set_num_threads(5);
-    ASSERT(tarry__matmul_uses_library(TARRY_F32, 10, 100, 100));
-    check(TARRY_F32, (sizes){1, 1, 10, 100, 100}, BY_ROWS, BY_ROWS);
-    ASSERT_EQ(omp_get_max_threads(), 5);
-}
-#endif

@@ -1,0 +1,219 @@
+/* A template: the kernels that multiply words, in tiles of the output that stay in registers. It is
+ * included once in a source, which defines `word`, `vector`, `SPLAT` and `MULTIPLY_ADD`. */
+
+enum {
+    WORD_BYTES = sizeof(word),
+    LANES = VECTOR_BYTES / WORD_BYTES,
+    TILE_ROWS = TARRY__BLOCK_ROWS,
+    PANEL_BYTES = TILE_VECTORS * VECTOR_BYTES,
+    PANEL_COLUMNS = TILE_VECTORS * LANES,
+    CROSS_VECTORS = 2, /* of columns, that a stream of adjacent steps takes in turn */
+};
+
+/* One tile, and `repeats` - 1 more like it that each lie a leap further on. */
+typedef struct {
+    const char *a, *b;
+    char *out;
+    int64_t rows, bytes; /* of each row */
+    int64_t repeats, a_leap, b_leap, out_leap;
+} tile_run;
+
+/* A kernel's constants. It computes the run's last row again if the run has one fewer. A ragged one
+ * has one vector, and reads no more of it than it needs. */
+typedef struct {
+    int64_t rows, vectors;
+    bool is_ragged;
+} tile_shape;
+
+typedef vector tile_sums[TILE_ROWS][TILE_VECTORS];
+
+TARRY__INLINE vector splat_at(const char *from) {
+    word value;
+    memcpy(&value, from, sizeof value);
+    return SPLAT(value);
+}
+
+TARRY__INLINE void add_word(tile_sums sums, tile_shape shape, const char *const *a, int64_t offset,
+                            const char *b, int64_t bytes) {
+    vector right[TILE_VECTORS];
+    UNROLLED(i, shape.vectors) {
+        right[i] = (vector)(shape.is_ragged ? load_first_bytes(b, bytes)
+                                            : load_bits(b + i * VECTOR_BYTES));
+    }
+    UNROLLED(row, shape.rows) {
+        const vector left = splat_at(a[row] + offset);
+        UNROLLED(i, shape.vectors) sums[row][i] = MULTIPLY_ADD(left, right[i], sums[row][i]);
+    }
+}
+
+TARRY__INLINE void add_words(tile_sums sums, tile_shape shape, const tarry__slice_product *product,
+                             const tile_run *tile) {
+    const int64_t a_stride = product->a_word_stride, b_stride = product->b_word_stride;
+    const char *a[TILE_ROWS], *b = tile->b;
+    UNROLLED(row, shape.rows) {
+        a[row] = tile->a + (row < shape.rows - 1 ? row : tile->rows - 1) * product->a_row_stride;
+    }
+    for (int64_t left = product->words, offset = 0, count; left > 0; left -= count) {
+        count = left;
+        if (product->ahead && product->ahead[0].runs + product->ahead[1].runs > 0) {
+            count = tarry__smaller(left, TARRY__WORDS_PER_TURN);
+            take_turn(&product->ahead[0]);
+            take_turn(&product->ahead[1]);
+        }
+        for (int64_t i = count; i > 0; i--, offset += a_stride, b += b_stride)
+            add_word(sums, shape, a, offset, b, tile->bytes);
+    }
+}
+
+TARRY__INLINE void store_tile(tile_sums sums, tile_shape shape, const tarry__slice_product *product,
+                              const tile_run *tile) {
+    const int64_t stride = product->out_stride, rows = tile->rows;
+    const bool accumulates = product->accumulates;
+    UNROLLED(row, shape.rows) {
+        if (row == shape.rows - 1 && row == rows)
+            break;
+        UNROLLED(i, shape.vectors) {
+            char *to = tile->out + row * stride + i * VECTOR_BYTES;
+            const int64_t bytes =
+                i < shape.vectors - 1 ? VECTOR_BYTES : tile->bytes - i * VECTOR_BYTES;
+            vector sum = sums[row][i];
+            if (accumulates)
+                sum += (vector)load_up_to(to, bytes);
+            store_up_to(to, (bits)sum, bytes);
+        }
+    }
+}
+
+TARRY__INLINE void run_tiles(const tarry__slice_product *product, tile_run tile, tile_shape shape) {
+    for (int64_t left = tile.repeats; left > 0; left--) {
+        tile_sums sums;
+        UNROLLED(row, shape.rows) {
+            UNROLLED(i, shape.vectors) sums[row][i] = (vector){0};
+        }
+        for (int64_t row = 0; product->ahead && row < tile.rows; row++) {
+            UNROLLED(line, (shape.vectors * VECTOR_BYTES + LINE_BYTES - 1) / LINE_BYTES) {
+                __builtin_prefetch(tile.out + row * product->out_stride + line * LINE_BYTES, 1);
+            }
+        }
+        add_words(sums, shape, product, &tile);
+        store_tile(sums, shape, product, &tile);
+        if (left > 1) {
+            tile.a += tile.a_leap;
+            tile.b += tile.b_leap;
+            tile.out += tile.out_leap;
+        }
+    }
+}
+
+/* Each shape is a function of its own. No vectors stands for a ragged one. */
+#define DEFINE_TILE(rows, vectors)                                                                 \
+    static void tile_##rows##_##vectors(const tarry__slice_product *product,                       \
+                                        const tile_run *tile) {                                    \
+        run_tiles(product, *tile, (tile_shape){rows, (vectors) + !(vectors), !(vectors)});         \
+    }
+#define NAME_TILE(rows, vectors) [vectors][(rows) / 2 - 1] = tile_##rows##_##vectors,
+#define EACH_HEIGHT(X, vectors) X(2, vectors) X(4, vectors) X(6, vectors)
+#if REGISTERS == 32
+#define EACH_TILE(X)                                                                               \
+    EACH_HEIGHT(X, 0) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2) EACH_HEIGHT(X, 3) EACH_HEIGHT(X, 4)
+#else
+#define EACH_TILE(X) EACH_HEIGHT(X, 0) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2)
+#endif
+
+EACH_TILE(DEFINE_TILE)
+
+static void (*const tiles[TILE_VECTORS + 1][TILE_ROWS / 2])(const tarry__slice_product *,
+                                                            const tile_run *) = {
+    EACH_TILE(NAME_TILE)};
+
+/* Runs tiles of at most a panel's width. */
+static inline void run_panel(const tarry__slice_product *product, tile_run *tile) {
+    const int64_t height = (tile->rows - 1) / 2;
+    const int64_t whole = tile->bytes / VECTOR_BYTES, rest = tile->bytes % VECTOR_BYTES;
+    if (rest == 0 || product->is_padded) {
+        tiles[whole + (rest > 0)][height](product, tile);
+        return;
+    }
+    tile->bytes -= rest;
+    if (whole > 0)
+        tiles[whole][height](product, tile);
+    tile->b += tile->bytes;
+    tile->out += tile->bytes;
+    tile->bytes = rest;
+    tiles[0][height](product, tile);
+}
+
+/* Kernels repeat over the items if there are several, and otherwise along a row of tiles, or down
+ * the only panel. */
+static void multiply(const tarry__slice_product *product) {
+    const int64_t bytes = product->columns * WORD_BYTES;
+    for (int64_t row = 0, down; row < product->rows; row += down) {
+        const int64_t left = product->rows - row;
+        /* Two rows alone would wait on their sums. */
+        const int64_t rows = down = left == 7 || left == 8 ? 4 : tarry__smaller(left, TILE_ROWS);
+        for (int64_t done = 0, across; done < bytes; done += across) {
+            across = tarry__smaller(bytes - done, PANEL_BYTES);
+            tile_run tile = {product->a + row * product->a_row_stride,
+                             product->b + done / PANEL_BYTES * product->b_panel_stride,
+                             product->out + row * product->out_stride + done,
+                             rows,
+                             across,
+                             product->items,
+                             product->a_item_stride,
+                             product->b_item_stride,
+                             product->out_item_stride};
+            if (product->items == 1 && bytes - done >= 2 * PANEL_BYTES) {
+                tile.repeats = (bytes - done) / PANEL_BYTES;
+                tile.a_leap = 0;
+                tile.b_leap = product->b_panel_stride;
+                tile.out_leap = PANEL_BYTES;
+                across *= tile.repeats;
+            } else if (product->items == 1 && bytes <= PANEL_BYTES && left > 2 * TILE_ROWS) {
+                tile.repeats = (left - 3) / TILE_ROWS;
+                tile.a_leap = TILE_ROWS * product->a_row_stride;
+                tile.b_leap = 0;
+                tile.out_leap = TILE_ROWS * product->out_stride;
+                down *= tile.repeats;
+            }
+            run_panel(product, &tile);
+        }
+    }
+}
+
+static void add_dots(void *sums, const void *a, const void *b, int64_t words, int64_t lanes) {
+    const int64_t pitch = TARRY__DOT_LANES / LANES;
+    for (int64_t i = 0; i * LANES < lanes; i++) {
+        vector total = ((vector *)sums)[i];
+        for (int64_t at = i; at < words * pitch; at += pitch)
+            total = MULTIPLY_ADD(((const vector *)a)[at], ((const vector *)b)[at], total);
+        ((vector *)sums)[i] = total;
+    }
+}
+
+/* Adds sums to those in memory, or replaces them. */
+TARRY__INLINE void put_sums(char *to, const char *from, int64_t count, bool accumulates) {
+    for (int64_t at = 0; at < count * WORD_BYTES; at += VECTOR_BYTES) {
+        const int64_t bytes = count * WORD_BYTES - at;
+        vector sum = (vector)load_up_to(from + at, bytes);
+        if (accumulates)
+            sum += (vector)load_up_to(to + at, bytes);
+        store_up_to(to + at, (bits)sum, bytes);
+    }
+}
+
+static void add(void *to, const void *from, int64_t count) {
+    put_sums(to, from, count, true);
+}
+
+static void add_up(void *total, const void *sums, int64_t count) {
+    const word *terms = sums;
+    word sum = terms[0];
+    for (int64_t i = 1; i < count; i++)
+        sum += terms[i];
+    *(word *)total = sum;
+}
+
+/* The members of a tarry__multiplier that this template defines. */
+#define TILE_KERNELS                                                                               \
+    .lanes = LANES, .panel_columns = PANEL_COLUMNS, .multiply = multiply, .add_dots = add_dots,    \
+    .add = add, .add_up = add_up

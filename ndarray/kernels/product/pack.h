@@ -1,0 +1,43 @@
+/* Brings pieces of a product's operands into words, from any dtype and strides. An operand comes as
+ * a matrix with a row for each lane and a column for each step. */
+#ifndef TARRY_KERNELS_PRODUCT_PACK_H
+#define TARRY_KERNELS_PRODUCT_PACK_H
+
+#include "ndarray/kernels/base/counts.h"
+#include "ndarray/kernels/product/product.h"
+
+static inline int64_t tarry__words_in(const tarry__multiplier *kernels, int64_t depth) {
+    return kernels->word_steps == 1 ? depth : (depth + 1) / 2;
+}
+
+/* The lanes of the vectors that hold this many. */
+static inline int64_t tarry__whole_lanes(const tarry__multiplier *kernels, int64_t lanes) {
+    return (lanes + kernels->lanes - 1) & -kernels->lanes;
+}
+
+/* A reader takes an operand of its dtype, if that has adjacent steps or adjacent lanes. */
+static inline bool tarry__has_reader(const tarry__multiplier *kernels, tarry__patch operand) {
+    return kernels->readers[operand.dtype] &&
+           (operand.row_stride == 1 || operand.column_stride == 1);
+}
+
+/* Whether steps are the adjacent ones, which is the index of a reader's function. Where both are,
+ * the longer side serves. */
+static inline bool tarry__reads_along(tarry__patch operand, int64_t lanes, int64_t depth) {
+    return operand.column_stride == 1 && (operand.row_stride != 1 || depth > lanes);
+}
+
+static inline tarry__lines tarry__lines_of(tarry__patch operand, int64_t lanes, int64_t depth,
+                                           bool is_along) {
+    const int64_t stride = is_along ? operand.row_stride : operand.column_stride;
+    return (tarry__lines){operand.data, tarry__bytes_of(stride, operand.dtype), lanes, depth};
+}
+
+void tarry__pack_panels(const tarry__multiplier *kernels, const tarry__panels *to,
+                        tarry__patch from, int64_t lanes, int64_t depth);
+
+/* Gives each lane a dense row of words. The stride counts bytes. */
+void tarry__pack_rows(const tarry__multiplier *kernels, char *to, int64_t stride, tarry__patch from,
+                      int64_t lanes, int64_t depth);
+
+#endif
