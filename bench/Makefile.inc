@@ -43,6 +43,8 @@ EXTRA_DIST += bench/scheduler/peers/starpu.c
 EXTRA_DIST += bench/scheduler/peers/taskflow.cpp
 EXTRA_DIST += bench/tensor/libraries.py
 EXTRA_DIST += bench/tensor/measure.py
+EXTRA_DIST += bench/tensor/sweep.py
+EXTRA_DIST += bench/tensor/sweep.toml
 EXTRA_DIST += bench/tensor/training.py
 
 ## Where scripts/install-peers put them. Configure knows nothing of the peers: one that does not

@@ -12,7 +12,7 @@ from chart import as_svg
 from report import as_text, make_report
 from rounds import Rounds
 from rows import ROWS, SPEEDUPS
-from sides import find_sides
+from sides import ONLY_AVX2, find_sides
 
 
 def main() -> int:
@@ -23,6 +23,7 @@ def main() -> int:
     add("--models", type=Path, help="the folder of the ONNX models; the default is PEERS/models")
     add("--only", default="", metavar="PATTERN", help="a regular expression for the rows' names")
     add("--rounds", type=int, default=3, metavar="N", help="the default is %(default)s")
+    add("--avx2", action="store_true", help="keep Tarry, NumPy and PyTorch to AVX2")
     add("--json", action="store_true", help="print JSON instead of tables")
     add("--chart", type=Path, metavar="FILE.svg", help="also draw the ratios")
     options = parser.parse_args()
@@ -43,7 +44,10 @@ def main() -> int:
     folders = options.build, options.peers, options.models or options.peers / "models"
     build, peers, models = map(Path.resolve, folders)
     more = [job for each in speedups for job in each.jobs(cores).values()]
-    rounds = Rounds(rows, find_sides(build, peers, models, cores), more)
+    sides = find_sides(build, peers, models, cores)
+    for setting in (each for side in sides.values() for each in side.settings if options.avx2):
+        setting.environment = setting.environment | ONLY_AVX2
+    rounds = Rounds(rows, sides, more)
     rounds.run(options.rounds)
     report = make_report(rounds, speedups, cores)
     print(json.dumps(dataclasses.asdict(report), indent=2) if options.json else as_text(report))

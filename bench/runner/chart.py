@@ -19,7 +19,9 @@ def box(x: float, y: float, width: float, height: float, colour: str) -> str:
 
 
 def as_svg(verdicts: list[Verdict]) -> str:
-    bars = [(v, v.ratio, v.target) for v in verdicts if v.ratio and v.target and not v.is_scaling]
+    """Of the single ops it draws only the mean."""
+    drawn = [v for v in verdicts if not v.is_scaling and not v.name.startswith("op ")]
+    bars = [(v, v.ratio, v.target) for v in drawn if v.ratio and v.target]
     powers = [math.log2(value) for _, *values in bars for value in values]
     low, high = math.floor(min([-1, *powers])), math.ceil(max([1, *powers]))
     bottom = TOP + LINE * len(bars)

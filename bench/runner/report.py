@@ -1,5 +1,6 @@
 """Turns the rounds' times into verdicts, and lays them out as text."""
 
+import re
 import statistics
 from dataclasses import dataclass, field
 
@@ -10,7 +11,7 @@ from rows import (
     FIVE_CALLS,
     LOOP_GROWTH_LIMIT,
     LOOP_ROW,
-    MEAN_TARGET,
+    MEAN_TARGETS,
     RESIDENT_GROWTH_LIMIT,
     ROWS,
     TRAINING_ROW,
@@ -162,14 +163,13 @@ def scaling_of(rounds: Rounds, speedup: Speedup, cores: int) -> Scaling:
 
 def make_report(rounds: Rounds, speedups: list[Speedup], cores: int) -> Report:
     verdicts = [judge(rounds, row) for row in rounds.rows]
-    in_mean = [row.name for row in ROWS if row.in_mean]
-    ratios = [each.ratio for each in verdicts if each.name in in_mean and each.ratio]
-    if len(ratios) == len(in_mean):
-        mean = statistics.geometric_mean(ratios)
-        place = [each.name for each in verdicts].index(in_mean[-1]) + 1
-        verdicts.insert(
-            place, Verdict("their geometric mean", MEAN_TARGET, mean, mean >= MEAN_TARGET)
-        )
+    for name, target in MEAN_TARGETS.items():
+        members = [row.name for row in ROWS if row.mean == name]
+        ratios = [each.ratio for each in verdicts if each.name in members and each.ratio]
+        if len(ratios) == len(members):
+            mean = statistics.geometric_mean(ratios)
+            place = [each.name for each in verdicts].index(members[-1]) + 1
+            verdicts.insert(place, Verdict(name, target, mean, mean >= target))
     memory = [*five_calls_memory(rounds), *training_memory(rounds)]
     memory += [*activation_memory(rounds), *loop_memory(rounds)]
     missing = [name for name, side in rounds.sides.items() if not side.command]
@@ -210,7 +210,7 @@ def peer_tables(verdicts: list[Verdict]) -> list[str]:
     for each in verdicts:
         if each.tarry and not each.is_scaling and each.tarry.side not in GRAPH_SIDES:
             side = TARRY_C if each.tarry.side == TARRY_PYTHON else each.tarry.side
-            tables.setdefault(side, {}).setdefault(each.name.partition(",")[0], each)
+            tables.setdefault(side, {}).setdefault(re.sub(", (C|Python)$", "", each.name), each)
     texts = []
     for table in tables.values():
         sides = list(dict.fromkeys(rival.side for each in table.values() for rival in each.rivals))

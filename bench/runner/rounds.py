@@ -11,7 +11,7 @@ import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from rows import LOSS_TOLERANCE, TRAINING, Job, Row
+from rows import TOLERANCES, TRAINING, Job, Row
 from sides import GRAPH_SIDES, OURS, Setting, Side
 
 SCHEDULER_SECONDS, TENSOR_SECONDS = 10, 120
@@ -143,17 +143,24 @@ class Rounds:
                 for setting in self.sides[jobs[0].side].settings:
                     if due := [job for job in jobs if self.is_due(job, setting)]:
                         self.take_turn(due, setting)
-        self.compare_losses()
+        for variant, (relative, absolute) in TOLERANCES.items():
+            for work in {job.work for job in self.jobs}:
+                self.compare(work, variant, relative, absolute)
 
-    def compare_losses(self) -> None:
-        """Sides that train the same network on the same data have to reach the same loss."""
-        losses = [loss for outcome in self.outcomes.values() for loss in outcome.values("loss")]
-        if losses and not math.isclose(min(losses), max(losses), rel_tol=LOSS_TOLERANCE):
-            problem = f"losses differ, from {min(losses)} to {max(losses)}"
-            print(f"{TRAINING}: {problem}", file=sys.stderr)
-            for job, outcome in self.outcomes.items():
-                if outcome.values("loss"):
-                    outcome.problems[self.sides[job.side].settings[0].workers] = problem
+    def compare(self, work: str, variant: str, relative: float, absolute: float) -> None:
+        """Sides that do the same work on the same data have to reach the same figure."""
+        figures = {
+            job: outcome.values(variant)
+            for job, outcome in self.outcomes.items()
+            if job.work == work and outcome.values(variant)
+        }
+        found = [value for values in figures.values() for value in values]
+        if all(math.isclose(each, found[0], rel_tol=relative, abs_tol=absolute) for each in found):
+            return
+        problem = f"the {variant} differs, from {min(found)} to {max(found)}"
+        print(f"{work}: {problem}", file=sys.stderr)
+        for job in figures:
+            self.outcomes[job].problems[self.sides[job.side].settings[0].workers] = problem
 
     def any_failed(self) -> bool:
         """A peer may run out of time, but Tarry may not, and nobody may be wrong."""

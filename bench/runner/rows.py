@@ -1,9 +1,11 @@
 """What is compared with what, and the targets."""
 
+import tomllib
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from sides import (
+    BENCH,
     MODELS,
     ONNX_RUNTIME,
     SCHEDULERS,
@@ -23,10 +25,12 @@ LIBRARIES = ("NumPy", "PyTorch")
 SIZES = {"64K": 256, "16M": 4096}
 FIVE_CALLS = "five-calls:4096"
 EXTRA_BYTES_LIMIT = 2 << 20
-MEAN_TARGET = 1.2
+C_MEAN, OP_MEAN = "their geometric mean", "the ops' geometric mean"
+MEAN_TARGETS = {C_MEAN: 1.2, OP_MEAN: 1.5}
 TRAINING = "training:128"
 RESIDENT_GROWTH_LIMIT = 256 << 10
-LOSS_TOLERANCE = 1e-4
+# How far the sides' figures for one piece of work may differ: relatively, and absolutely.
+TOLERANCES = {"loss": (1e-4, 0.0), "digest": (0.0, 0.02)}
 ACTIVATION_SHARE = 1 / 4
 LOOP_GROWTH_LIMIT = 1 << 20
 
@@ -44,7 +48,7 @@ class Row:
     subject: Job
     rivals: tuple[Job, ...]
     target: float | None
-    in_mean: bool = False
+    mean: str | None = None  # the name of the mean that it counts in
 
     @property
     def is_scaling(self) -> bool:
@@ -57,7 +61,7 @@ def against(
     work: str,
     peers: tuple[str, ...],
     target: float | None,
-    mean: bool = False,
+    mean: str | None = None,
 ) -> Row:
     return Row(name, Job(side, work), tuple(Job(peer, work) for peer in peers), target, mean)
 
@@ -104,7 +108,7 @@ def tensor_rows(side: str) -> list[Row]:
 
     def row(name: str, work: str, peers: tuple[str, ...], goal: float, mean: bool = False) -> Row:
         target = goal if from_c or work == FIVE_CALLS else None
-        return against(f"{name}, {language}", side, work, peers, target, mean and from_c)
+        return against(f"{name}, {language}", side, work, peers, target, C_MEAN if mean and from_c else None)
 
     with_numexpr = (*LIBRARIES, "numexpr")
     return [
@@ -119,6 +123,17 @@ def tensor_rows(side: str) -> list[Row]:
         row("transposed copy 4096", "transpose:4096", LIBRARIES, 3),
         *(row(f"matmul {n}", f"matmul:{n}", LIBRARIES, 0.9) for n in (64, 256, 1024, 2048)),
     ]
+
+
+def op_rows() -> list[Row]:
+    groups = tomllib.loads((BENCH / "tensor/sweep.toml").read_text(encoding="utf-8"))
+    cases = [case for group in groups.values() for case in group.items()]
+    rows = []
+    for number, (name, (_, _, *own)) in enumerate(cases):
+        takes_part = {"NumPy": dict(*own).get("numpy", True), "PyTorch": True}
+        peers = tuple(peer for peer in LIBRARIES if takes_part[peer])
+        rows.append(against(f"op {name}", TARRY_PYTHON, f"op:{number}", peers, 0.7, OP_MEAN))
+    return rows
 
 
 def model_rows() -> list[Row]:
@@ -143,6 +158,7 @@ ROWS = [
     *tensor_rows(TARRY_C),
     TRAINING_ROW,
     *tensor_rows(TARRY_PYTHON),
+    *op_rows(),
     *model_rows(),
     *scaling_rows(),
     graph_row("plan and run, 10x nodes", "first-run", 1_000_000, 100_000),

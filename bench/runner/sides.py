@@ -20,6 +20,16 @@ MODELS = {"ResNet-18": "resnet18", "MobileNetV2": "mobilenetv2", "MiniLM": "mini
 SCHEDULERS = ("libgomp", "libomp", "StarPU", "Taskflow", "MXNet")
 TILE_PEERS = ("libgomp tiles", "libomp tiles", "StarPU tiles")
 
+# What keeps each tensor library to AVX2 on a processor that has more.
+ONLY_AVX2 = {
+    "TARRY_MAX_ISA": "avx2",
+    "ATEN_CPU_CAPABILITY": "avx2",
+    "ONEDNN_MAX_CPU_ISA": "AVX2",
+    "MKL_ENABLE_INSTRUCTIONS": "AVX2",
+    "OPENBLAS_CORETYPE": "Haswell",
+    "NPY_DISABLE_CPU_FEATURES": "X86_V4 AVX512_ICL AVX512_SPR",
+}
+
 
 @dataclass
 class Setting:
@@ -101,7 +111,7 @@ def tensor_sides(build: Path, peers: Path, cores: int) -> dict[str, Side]:
     return {
         TARRY_C: Side(program(build / "bench/tensor/tarry"), [Setting(cores)]),
         TARRY_PYTHON: Side([str(venv), str(MEASURE), "tarry"] if has_package else None, [ours]),
-        "NumPy": Side(python_with("numpy", [venv]), all_or_one("matmul")),
+        "NumPy": Side(python_with("numpy", [venv]), all_or_one("matmul", "op:")),
         "PyTorch": Side(python_with("torch", [conda, venv]), all_or_one()),
         "numexpr": Side(python_with("numexpr", [with_mkl, venv]), all_or_one()),
     }

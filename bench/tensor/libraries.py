@@ -26,6 +26,7 @@ class Library:
     new: dict[str, Function]
     into: dict[str, Function]
     wait: Function | None = None
+    cast: Callable[[Any, str], Any] = lambda x, dtype: x.astype(dtype)
     peak_of: Callable[[Function], int] | None = None
 
 
@@ -61,6 +62,7 @@ def load_torch(threads: int) -> Library:
     torch.set_num_threads(threads)
     torch.set_grad_enabled(False)
     library = eager(torch, torch.tensor, {})
+    library.cast = lambda x, dtype: x.to(getattr(torch, dtype))
     library.new["softmax"] = lambda x: torch.softmax(x, -1)
     library.new["transpose"] = lambda x: x.T.contiguous()
     library.into["softmax"] = lambda x, out: torch.softmax(x, -1, out=out)
@@ -104,6 +106,7 @@ def load_tarry(threads: int) -> Library:
         "transpose": lambda x, out=None: tarry.copy(x.mT, out=out),
     }
     library = eager(tarry, lambda x: tarry.asarray(x, copy=True), own)
+    library.cast = lambda x, dtype: x.astype(getattr(tarry, dtype))
     library.wait, library.peak_of = tarry.Array.wait_to_read, peak_of
     return library
 

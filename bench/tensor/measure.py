@@ -1,6 +1,8 @@
 """Measures tensor work in one Python library, with the method and the output of measure.c.
 
 usage: measure.py LIBRARY workers=N KIND:SIDE...
+
+The kind `op` takes the number of a case in sweep.toml.
 """
 
 import statistics
@@ -11,6 +13,7 @@ from functools import partial
 from typing import Any
 
 import numpy
+import sweep
 from libraries import LOADERS, Function, Library, input_period
 
 BATCHES = 3
@@ -97,6 +100,14 @@ def measure(library: Library, kind: str, side: int) -> None:
         report("into", time_function(into, library.wait)[0], "ns", out)
 
 
+def measure_op(name: str, library: Library, number: int) -> None:
+    function, wait = sweep.build(name, library, number)
+    time_batch(function, wait, 1)
+    nanoseconds, result = time_function(function, wait)
+    print(f"op:{number} {nanoseconds:.1f} ns")
+    print(f"op:{number}/digest {sweep.digest(library, result)} nat", flush=True)
+
+
 def main() -> None:
     if len(sys.argv) < 4 or sys.argv[1] not in LOADERS:
         sys.exit(__doc__)
@@ -107,6 +118,8 @@ def main() -> None:
             from training import measure_training
 
             measure_training(int(side))
+        elif kind == "op":
+            measure_op(sys.argv[1], library, int(side))
         else:
             measure(library, kind, int(side))
 

@@ -55,6 +55,8 @@ info_tells_what_is_in_use() {
     grep -E '^cores: +[1-9]' out
     grep -E '^allocator: +(jemalloc|system)$' out
     grep -E '^kernels: +(baseline|avx2|avx512)$' out
+    TARRY_MAX_ISA=baseline tarry info | grep -E '^kernels: +baseline$'
+    TARRY_MAX_ISA=sse9 fails 1 TARRY_MAX_ISA info
 }
 
 ops_lists_the_table_in_both_forms() {
