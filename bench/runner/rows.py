@@ -108,7 +108,9 @@ def tensor_rows(side: str) -> list[Row]:
 
     def row(name: str, work: str, peers: tuple[str, ...], goal: float, mean: bool = False) -> Row:
         target = goal if from_c or work == FIVE_CALLS else None
-        return against(f"{name}, {language}", side, work, peers, target, C_MEAN if mean and from_c else None)
+        return against(
+            f"{name}, {language}", side, work, peers, target, C_MEAN if mean and from_c else None
+        )
 
     with_numexpr = (*LIBRARIES, "numexpr")
     return [

@@ -44,8 +44,10 @@ static void fill_real(void *data, int64_t begin, int64_t end) {
             block[i] = (self->start + ((double)begin + i) * self->step) * self->scale;
         if (begin == 0) /* even if the step is infinite */
             block[0] = self->start * self->scale;
+        /* NOLINTBEGIN(clang-analyzer-core.CallAndMessage): it loses track of `count` */
         for (int i = 0; self->rounds_down && i < count; i++)
             block[i] = floor(block[i]);
+        /* NOLINTEND(clang-analyzer-core.CallAndMessage) */
         tarry__cast_run(tarry__view_at(self->out, begin), self->out->dtype, 1, block, TARRY_F64, 1,
                         count);
     }
