@@ -5,6 +5,11 @@ bench_allocation_SOURCES = bench/allocation.c bench/bench.h bench/check.h
 EXTRA_PROGRAMS += bench/gradients
 bench_gradients_SOURCES = bench/gradients.c bench/bench.h bench/check.h
 
+EXTRA_PROGRAMS += bench/programs
+bench_programs_SOURCES = bench/programs.c bench/bench.h
+bench_programs_CFLAGS = $(AM_CFLAGS) $(vector_optimization)
+bench_programs_LDADD = libinternal.la $(dependency_libs)
+
 EXTRA_PROGRAMS += bench/scheduler/tarry
 bench_scheduler_tarry_SOURCES = bench/scheduler/tarry.c bench/scheduler/patterns.c bench/scheduler/runtime.h \
     bench/scheduler/work.c bench/scheduler/work.h
@@ -105,10 +110,10 @@ optional_sides += bench/cholesky/libgomp bench/cholesky/libomp bench/cholesky/st
 CLEANFILES += $(optional_sides) bench/*.log
 
 ## Only the report goes to standard output, so that `make -s bench` can give clean JSON.
-.PHONY: bench bench-programs bench-allocation bench-gradients bench-allreduce
+.PHONY: bench bench-programs bench-allocation bench-gradients bench-elementwise bench-allreduce
 bench-programs:
 	@$(MAKE) $(AM_MAKEFLAGS) built-sources >&2
-	@$(MAKE) $(AM_MAKEFLAGS) bench/allocation bench/gradients bench/scheduler/tarry \
+	@$(MAKE) $(AM_MAKEFLAGS) bench/allocation bench/gradients bench/programs bench/scheduler/tarry \
 	    bench/cholesky/tarry bench/tensor/tarry bench/graph/models bench/graph/scaling >&2
 	@for side in $(optional_sides); do \
 	    log=bench/$$(echo $${side#bench/} | tr / -).log; \
@@ -117,13 +122,16 @@ bench-programs:
 	done
 bench: bench-programs
 	@python3 $(top_srcdir)/bench/runner --peers $(PEERS) --models '$(MODELS)' $(BENCH_FLAGS)
-	@$(if $(BENCH_FLAGS),:,bench/gradients && bench/allocation)
+	@$(if $(BENCH_FLAGS),:,bench/gradients && bench/programs && bench/allocation)
 bench-allocation: built-sources
 	@$(MAKE) $(AM_MAKEFLAGS) bench/allocation
 	bench/allocation
 bench-gradients: built-sources
 	@$(MAKE) $(AM_MAKEFLAGS) bench/gradients
 	bench/gradients
+bench-elementwise: built-sources
+	@$(MAKE) $(AM_MAKEFLAGS) bench/programs
+	bench/programs
 
 MPIRUN_FLAGS = -n 2
 bench-allreduce: built-sources

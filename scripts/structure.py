@@ -40,6 +40,7 @@ LAYERS = {
     "ndarray/kernels/micro/conv": "",
     "ndarray/kernels/micro/random": "",
     "ndarray/kernels/micro": "",
+    "ndarray/kernels/emit": "",
     "ndarray/kernels/map": "",
     "ndarray/kernels/reduce": "",
     "ndarray/kernels/product": "",
@@ -83,6 +84,7 @@ PUBLIC = "include/tarry"
 SYSTEM = "engine/system"
 KERNELS = "ndarray/kernels/"  # they know nothing of the engine
 KERNEL_HEADERS = {f"{PUBLIC}/base", f"{PUBLIC}/dtype"}
+KERNEL_BENCHMARK = "bench/programs.c"  # times kernels without the engine
 BORROWED = {"distributed": "engine/base/list"}  # a header alone, with nothing to link
 PACKAGE = "bindings/python/tarry"
 GENERATOR, GENERATED = f"{PACKAGE}/_generate.py", f"{PACKAGE}/_ops.py"
@@ -246,7 +248,7 @@ def layer_of(module: str) -> int | None:
 
 def may_use(path: str, module: str) -> bool:
     is_public = top_of(module) == "include"
-    if top_of(path) == "tests" or BORROWED.get(top_of(path)) == module:
+    if top_of(path) == "tests" or path == KERNEL_BENCHMARK or BORROWED.get(top_of(path)) == module:
         return True
     if top_of(path) == "include" and not is_public:
         return False

@@ -17,7 +17,7 @@
 #define DEFAULT_PENDING_TASKS (UINT64_C(1) << 17)
 #define KNOWN_FLAGS                                                                                \
     (TARRY_ENGINE_NO_INLINE | TARRY_ENGINE_BIND | TARRY_ENGINE_NONBLOCKING |                       \
-     TARRY_ENGINE_HOST_QUEUE | TARRY_ENGINE_NO_FUSION)
+     TARRY_ENGINE_HOST_QUEUE | TARRY_ENGINE_NO_FUSION | TARRY_ENGINE_NO_EMIT)
 
 static const char *skip_spaces(const char *text) {
     while (isspace((unsigned char)*text))
@@ -91,12 +91,13 @@ static tarry_error *read_schedule(tarry__settings *settings) {
     return NULL;
 }
 
-static tarry_error *read_poison(tarry__settings *settings) {
-    const char *text = read_variable("TARRY_POISON");
-    uint64_t number = 0;
+/* Leaves `is_on` alone if the variable is not set. */
+static tarry_error *read_switch(const char *name, bool *is_on) {
+    const char *text = read_variable(name);
+    uint64_t number = *is_on;
     if (text && (!parse_number(text, &number) || number > 1))
-        return tarry__invalid("TARRY_POISON is '%s', but must be 0 or 1", text);
-    settings->poisons = number == 1;
+        return tarry__invalid("%s is '%s', but must be 0 or 1", name, text);
+    *is_on = number == 1;
     return NULL;
 }
 
@@ -119,6 +120,11 @@ tarry_error *tarry__settings_read(tarry__settings *settings, const tarry_engine_
         return error;
     error = read_workers(options);
     if (!error)
-        error = read_poison(settings);
+        error = read_switch("TARRY_POISON", &settings->poisons);
+    bool emits = true;
+    if (!error)
+        error = read_switch("TARRY_EMIT", &emits);
+    if (!emits)
+        options->flags |= TARRY_ENGINE_NO_EMIT;
     return error ? error : read_schedule(settings);
 }

@@ -22,6 +22,7 @@ enum {
     TARRY_ENGINE_NONBLOCKING = 1 << 2, /* no push blocks; call tarry_wait_for_room instead */
     TARRY_ENGINE_HOST_QUEUE = 1 << 3,  /* callbacks wait for tarry_engine_drain; see host.h */
     TARRY_ENGINE_NO_FUSION = 1 << 4,   /* run each op by itself, and give every result memory */
+    TARRY_ENGINE_NO_EMIT = 1 << 5,     /* never generate machine code for elementwise ops */
 };
 
 typedef struct {
@@ -53,7 +54,7 @@ typedef struct {
 } tarry_engine_info;
 
 /* Makes an engine. Workers start when there is work. Fails on a bad option, or a bad value in
- * TARRY_WORKERS, TARRY_SCHEDULE, TARRY_POISON or TARRY_TRACE. */
+ * TARRY_WORKERS, TARRY_SCHEDULE, TARRY_POISON, TARRY_EMIT or TARRY_TRACE. */
 TARRY_API tarry_error *tarry_engine_create(const tarry_engine_options *options, tarry_engine **out);
 
 /* Finishes queued work and stops the workers; this is a wait, during which only tasks may push.

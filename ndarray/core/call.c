@@ -4,9 +4,11 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ndarray/core/emitted_code.h"
 #include "ndarray/core/overlap.h"
 #include "ndarray/kernels/base/scratch.h"
 #include "ndarray/kernels/map/copy.h"
+#include "ndarray/kernels/map/program.h"
 
 /* It names the given inputs up to the one that does not fit, or the last three of them. */
 static tarry_error *refuse_shapes(const tarry__call *call, size_t misfit) {
@@ -80,7 +82,8 @@ tarry__call *tarry__call_keep(const tarry__call *call) {
         attrs[i] = call->attrs[i];
         attrs[i].list = keep_list(&room, attrs[i].list, attrs[i].count);
     }
-    *kept = (tarry__call){.op = call->op,
+    *kept = (tarry__call){.engine = call->engine,
+                          .op = call->op,
                           .rules = call->rules,
                           .attrs = attrs,
                           .input_count = call->input_count,
@@ -212,7 +215,7 @@ static tarry_error *run_map(tarry__call *call) {
     if (call->inputs != call->views)
         call->rules->step(call, &call->step);
     if (call->team || !call->is_flat || !run_as_one_loop(call))
-        tarry__program_run(call->team, &call->step, 1);
+        tarry__program_run(call->team, tarry__emitted_code(call->engine), &call->step, 1);
     return NULL;
 }
 

@@ -10,7 +10,7 @@
 
 #include "ndarray/core/array.h"
 #include "ndarray/kernels/base/team.h"
-#include "ndarray/kernels/map/program.h"
+#include "ndarray/kernels/map/step.h"
 
 #define TARRY__MAX_ATTRS 12
 #define TARRY__MAX_OUTPUTS 4
@@ -32,6 +32,7 @@ typedef struct {
     const void *fuser; /* first, as the engine wants of a fusible task's data */
 
     /* From the check on. */
+    tarry_engine *engine;
     const tarry_op *op;
     const struct tarry__op_rules *rules;
     const tarry_value *attrs;
@@ -60,7 +61,6 @@ typedef struct {
     bool has_begun_output; /* as opposed to a temporary that stands in */
 
     /* The caller's side, which a kept call does not have. */
-    tarry_engine *engine;
     tarry_array **arrays;  /* the operands; NULL for an input that was left out */
     tarry_array **results; /* where the outputs go: the end of `arrays`, unless they are a list */
     tarry_array *to;       /* the destination, or NULL for new results */

@@ -9,8 +9,10 @@
 
 #include "engine/end.h"
 #include "engine/group.h"
+#include "ndarray/core/emitted_code.h"
 #include "ndarray/core/task_team.h"
 #include "ndarray/kernels/map/copy.h"
+#include "ndarray/kernels/map/program.h"
 
 _Static_assert(TARRY__MAX_GROUP <= TARRY__MAX_STEPS, "a group fits in a program");
 
@@ -271,7 +273,7 @@ static bool run(tarry__group *group) {
         last->store->data != last->operands->view->data)
         tarry__copy(&team, last->store, last->operands->view); /* which knows how to transpose */
     else
-        tarry__program_run(&team, self.steps, count);
+        tarry__program_run(&team, tarry__emitted_code(self.calls[0]->engine), self.steps, count);
     group->stopped = tarry__has_stopped(&stop) ? stored.members : 0;
     return true;
 }

@@ -45,6 +45,8 @@ TEST(bad_values_in_the_environment_are_named) {
         ASSERT_INVALID(refusal(NULL), "TARRY_SCHEDULE is '");
     }
     unsetenv("TARRY_SCHEDULE");
+    setenv("TARRY_EMIT", "off", 1);
+    ASSERT_INVALID(refusal(NULL), "TARRY_EMIT is 'off'");
     setenv("TARRY_POISON", "2", 1);
     ASSERT_INVALID(refusal(NULL), "TARRY_POISON is '2'");
 }
@@ -54,6 +56,12 @@ TEST_LOOP(a_debugging_schedule_has_one_worker, 2) {
     tarry_engine_info info = describe_and_finish(ENGINE(.workers = 4));
     ASSERT_EQ(info.workers, 1);
     ASSERT_EQ(info.flags, TARRY_ENGINE_NO_INLINE | TARRY_ENGINE_NO_FUSION);
+}
+
+TEST_LOOP(the_environment_can_turn_emitting_off_but_not_on, 2) {
+    setenv("TARRY_EMIT", _i ? "1" : "0", 1);
+    const uint32_t flags = _i ? TARRY_ENGINE_NO_EMIT : 0;
+    ASSERT_EQ(describe_and_finish(ENGINE(.flags = flags)).flags, TARRY_ENGINE_NO_EMIT);
 }
 
 TEST(bad_options_are_refused) {

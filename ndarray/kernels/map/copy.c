@@ -4,6 +4,7 @@
 #include <stdalign.h>
 
 #include "ndarray/kernels/map/loop.h"
+#include "ndarray/kernels/map/short_rows.h"
 #include "ndarray/kernels/micro/kernels.h"
 
 /* In elements. */
@@ -74,6 +75,8 @@ static void move_patch(const tarry__patch *to, const tarry__patch *from, int64_t
                       from->row_stride == columns * from->column_stride)) {
         mover->strided(to->data, to->column_stride, from->data, from->column_stride,
                        rows * columns);
+    } else if (tarry__short_rows_move(to, from, rows, columns)) {
+        return;
     } else if (columns < 8 && rows > columns) {
         for (int64_t column = 0; column < columns; column++)
             mover->strided(patch_at(to, 0, column).data, to->row_stride,
@@ -162,7 +165,8 @@ void tarry__copy(const tarry__team *team, const tarry__view *to, const tarry__vi
     }
     const tarry__view *views[] = {to, from};
     tarry__tiling tiling;
-    tarry__tiling_init(&tiling, views, 2, TILE_CAPACITY);
+    tarry__tiling_init(&tiling, views, 2);
+    tarry__tiling_cut(&tiling, TILE_CAPACITY);
     tarry__tiling_share(&tiling, team, copy_tiles, &tiling);
 }
 

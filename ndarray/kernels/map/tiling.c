@@ -11,19 +11,12 @@ enum {
     ROWS
 };
 
-/* The stride along an axis that is counted from the last, or 0 where the view is broadcast. */
-static int64_t stride_from_end(const tarry__view *view, size_t back) {
-    if (back >= view->ndim || view->shape[view->ndim - 1 - back] == 1)
-        return 0;
-    return view->strides[view->ndim - 1 - back];
-}
-
 /* Adds an outer axis, as a part of the previous one if it continues that in every view. */
 static void add_axis(tarry__tiling *tiling, size_t back, int64_t length) {
     tarry__tiling_axis *axis = &tiling->axes[tiling->ndim];
     bool merges = tiling->ndim > 0;
     for (size_t i = 0; i < tiling->view_count; i++) {
-        axis->strides[i] = stride_from_end(tiling->views[i], back);
+        axis->strides[i] = tarry__stride_from_end(tiling->views[i], back);
         merges = merges && axis->strides[i] == axis[-1].strides[i] * axis[-1].length;
     }
     axis->length = length;
@@ -41,8 +34,8 @@ static void gather_axes(tarry__tiling *tiling) {
         if (first->shape[first->ndim - 1 - back] == 1)
             continue;
         size_t at = count++;
-        int64_t stride = llabs(stride_from_end(first, back));
-        for (; at > 0 && llabs(stride_from_end(first, order[at - 1])) > stride; at--)
+        int64_t stride = llabs(tarry__stride_from_end(first, back));
+        for (; at > 0 && llabs(tarry__stride_from_end(first, order[at - 1])) > stride; at--)
             order[at] = order[at - 1];
         order[at] = back;
     }
@@ -84,23 +77,28 @@ static void choose_rows(tarry__tiling *tiling, size_t preferred) {
     }
 }
 
-void tarry__tiling_init(tarry__tiling *tiling, const tarry__view *const *views, size_t view_count,
-                        int64_t capacity) {
+void tarry__tiling_init(tarry__tiling *tiling, const tarry__view *const *views, size_t view_count) {
     tiling->views = views;
     tiling->view_count = view_count;
     gather_axes(tiling);
     size_t transposed = transposed_axis(tiling);
     choose_rows(tiling, transposed ? transposed : ROWS);
+    tiling->is_transposed = transposed != 0;
+}
 
+void tarry__tiling_cut(tarry__tiling *tiling, int64_t capacity) {
     /* A square tile uses whole cache lines of the views that run either way. */
     tarry__tiling_axis *columns = &tiling->axes[COLUMNS], *rows = &tiling->axes[ROWS];
     int64_t width = capacity;
-    if (transposed) {
+    if (tiling->is_transposed) {
         int64_t side = INT64_C(1) << (63 - __builtin_clzll((uint64_t)capacity)) / 2;
         width = capacity / tarry__smaller(side, rows->length);
     }
     columns->step = tarry__smaller(columns->length, width);
     rows->step = columns->step * rows->length <= capacity ? rows->length : capacity / columns->step;
+    /* So that tiles of short rows hold whole vectors, and start where those do. */
+    if (rows->step < rows->length && rows->step > 64)
+        rows->step &= rows->step > 256 ? -64 : -16;
 
     tiling->count = 1;
     for (size_t i = 0; i < tiling->ndim; i++) {

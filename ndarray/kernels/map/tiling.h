@@ -6,11 +6,18 @@
 #include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 
-#define TARRY__TILING_MAX_VIEWS 64
+#define TARRY__TILING_MAX_VIEWS 128
 
 /* How many of the `size` elements of a map a thread takes at a time. */
 static inline int64_t tarry__map_grain(const tarry__team *team, int64_t size) {
     return tarry__team_grain(team, size, 1 << 14, 1 << 18);
+}
+
+/* The stride along an axis that is counted from the last, or 0 where the view is broadcast. */
+static inline int64_t tarry__stride_from_end(const tarry__view *view, size_t back) {
+    if (back >= view->ndim || view->shape[view->ndim - 1 - back] == 1)
+        return 0;
+    return view->strides[view->ndim - 1 - back];
 }
 
 /* One view's part of a tile. Strides count elements. */
@@ -31,8 +38,9 @@ typedef struct {
 typedef struct {
     const tarry__view *const *views;
     size_t view_count;
-    size_t ndim;   /* at least two */
-    int64_t count; /* of tiles */
+    size_t ndim;        /* at least two */
+    int64_t count;      /* of tiles */
+    bool is_transposed; /* in some view; otherwise a tile has one row, or whole rows */
     /* The columns, then the rows, then the axes along which a tile has one element. */
     tarry__tiling_axis axes[TARRY_MAX_NDIM];
 } tarry__tiling;
@@ -43,10 +51,12 @@ typedef struct {
     tarry__patch patches[TARRY__TILING_MAX_VIEWS];
 } tarry__tile;
 
-/* Chooses tiles of at most `capacity` elements, which is 64 or more. The first view gives the
- * shape, which is not empty, and the order. The tiling borrows `views`. */
-void tarry__tiling_init(tarry__tiling *tiling, const tarry__view *const *views, size_t view_count,
-                        int64_t capacity);
+/* Orders the axes. The first view gives the shape, which is not empty, and the order. The tiling
+ * borrows `views`. */
+void tarry__tiling_init(tarry__tiling *tiling, const tarry__view *const *views, size_t view_count);
+
+/* Then this chooses tiles of at most `capacity` elements. */
+void tarry__tiling_cut(tarry__tiling *tiling, int64_t capacity);
 
 /* Has the team call `fn` for ranges of the tiles' indices. */
 void tarry__tiling_share(const tarry__tiling *tiling, const tarry__team *team, tarry__range_fn fn,

@@ -10,7 +10,8 @@ static void step_cast(const tarry__call *call, tarry__step *step) {
     tarry__loop_fn identity =
         tarry__find_loop(TARRY__FN_IDENTITY, from == TARRY_BOOL ? TARRY_U8 : from);
     *step = (tarry__step){
-        {identity, 1, {from}, from}, {{.view = call->inputs}}, to, call->outputs, false};
+        {identity, 1, {from}, from}, {{.view = call->inputs}}, to, call->outputs, false,
+        TARRY__FN_IDENTITY};
 }
 
 static tarry_error *run_copy(tarry__call *call) {

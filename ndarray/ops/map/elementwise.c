@@ -75,6 +75,7 @@ static inline void set_loop(tarry__step *step, int variant, tarry__function func
         compute = tarry__compute_dtype(dtype);
         loop->fn = tarry__find_loop(function, compute);
     }
+    step->function = function;
     loop->operands[0] = loop->operands[1] = loop->operands[2] = compute;
     loop->result = variant & TARRY__GIVES_BOOL ? TARRY_BOOL : compute;
     step->dtype = variant & TARRY__GIVES_BOOL ? TARRY_BOOL : dtype;

@@ -19,3 +19,7 @@ tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/map/loops_te
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/map/program_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/scratch_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/team_test.c
+tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/emit/code_cache_test.c
+tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/emit/eager_code.h
+tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/emit/emit_test.c
+tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/emit/x86_test.c

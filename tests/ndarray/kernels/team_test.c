@@ -39,8 +39,9 @@ static void map(const tarry__team *team) {
     const tarry__step step = {loop,
                               {{.view = VECTOR(in, TARRY_F32, side * side)}},
                               TARRY_F32,
-                              .store = VECTOR(out, TARRY_F32, side * side)};
-    tarry__program_run(team, &step, 1);
+                              .store = VECTOR(out, TARRY_F32, side * side),
+                              .function = TARRY__FN_TANH};
+    tarry__program_run(team, NULL, &step, 1);
 }
 
 static void transpose(const tarry__team *team) {

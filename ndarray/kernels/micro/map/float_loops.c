@@ -2,6 +2,7 @@
 #include "ndarray/kernels/micro/map/float_loops.h"
 
 #include "ndarray/kernels/micro/map/loop_define.h"
+#include "ndarray/kernels/simd/ordered.h"
 #include "ndarray/kernels/simd/real.h"
 
 #define TEMPLATE "ndarray/kernels/micro/map/float_template.h"

@@ -18,9 +18,9 @@ TARRY__INLINE VECTOR NAME(next_after)(VECTOR a, VECTOR b) {
     return SELECT((a < b) | (a > b), next, SELECT(NAME(tarry__is_nan)(a), a, b));
 }
 
-TARRY__BINARY(NAME(add), REAL, REAL, a + b)
+TARRY__VECTORS(add, 1, NAME(tarry__ordered_sum)(a, b))
 TARRY__BINARY(NAME(subtract), REAL, REAL, a - b)
-TARRY__BINARY(NAME(multiply), REAL, REAL, (a * b))
+TARRY__VECTORS(multiply, 1, NAME(tarry__ordered_product)(a, b))
 TARRY__BINARY(NAME(divide), REAL, REAL, a / b)
 TARRY__UNARY(NAME(negative), REAL, REAL, -a)
 TARRY__UNARY(NAME(abs), REAL, REAL, LIBM(fabs)(a))

@@ -4,6 +4,7 @@
 
 #include "ndarray/kernels/micro/map/loop_define.h"
 #include "ndarray/kernels/simd/halves.h"
+#include "ndarray/kernels/simd/ordered.h"
 #include "ndarray/kernels/simd/real.h"
 
 typedef tarry__vf32 (*operation)(tarry__vf32 a, tarry__vf32 b, tarry__vf32 c);
@@ -64,9 +65,9 @@ TARRY__INLINE tarry__vf32 smaller(tarry__vf32 a, tarry__vf32 b) {
     LOOP(name##_f16, run_f16, name, b_at, c_at)                                                    \
     LOOP(name##_bf16, run_bf16, name, b_at, c_at)
 
-LOOPS(add, 1, 1, a + b)
+LOOPS(add, 1, 1, tarry__ordered_sum_f32(a, b))
 LOOPS(subtract, 1, 1, a - b)
-LOOPS(multiply, 1, 1, (a * b))
+LOOPS(multiply, 1, 1, tarry__ordered_product_f32(a, b))
 LOOPS(divide, 1, 1, a / b)
 LOOPS(maximum, 1, 1, larger(a, b))
 LOOPS(minimum, 1, 1, smaller(a, b))

@@ -7,6 +7,7 @@
 #include "ndarray/kernels/map/program.h"
 #include "ndarray/kernels/micro/kernels.h"
 #include "tests/ndarray/kernels/elements.h"
+#include "tests/ndarray/kernels/emit/eager_code.h"
 #include "tests/ndarray/kernels/random_views.h"
 #include "tests/ndarray/kernels/reversed_team.h"
 #include "tests/support/test.h"
@@ -59,6 +60,7 @@ static void add_step(trial *test, size_t index, bool is_last) {
                                choices[choice].operand_count,
                                {dtype, dtype, dtype},
                                dtype};
+    step->function = choices[choice].function;
     step->dtype = often(test, dtype);
     step->store =
         is_last || below(test, 3) == 0 ? new_view(test, often(test, step->dtype), false) : NULL;
@@ -99,14 +101,14 @@ TEST_LOOP(a_program_gives_the_bits_of_its_steps, 3) {
     static trial test;
     test.seed = (uint64_t)_i;
     for (size_t round = 0; round < 128; round++) {
-        size_t count = round % 2 ? 1 : 1 + round / 2 % TARRY__MAX_STEPS;
+        size_t count = round % 2 ? 1 : round % 16 ? 1 + round / 2 % 12 : TARRY__MAX_STEPS;
         test.view_count = 0;
         test.ndim = random_shape(test.shape, &test.seed);
         tarry__dense_strides(test.strides, test.shape, test.ndim);
         for (size_t i = 0; i < count; i++)
             add_step(&test, i, i == count - 1);
-        tarry__program_run(&(tarry__team){split_in_reverse, &(int){0}, .workers = 2}, test.steps,
-                           count);
+        tarry__program_run(&(tarry__team){split_in_reverse, &(int){0}, .workers = 2},
+                           round / 2 % 3 ? NULL : eager_code(), test.steps, count);
         for (size_t i = 0; i < count; i++) {
             if (test.steps[i].store)
                 check_store(&test, i);
