@@ -17,6 +17,8 @@ enum {
     FEW_INPUTS = 8,
     AWAITED_ELEMENTS = 2 * TARRY_MAX_NDIM,
     INLINE_PRODUCT_ELEMENTS = 1 << 10,
+    /* Below this, a lone map or reduction takes less time than a hand-over and a wait. */
+    LONE_ELEMENTS = 1 << 15,
     /* Ops on operands up to here take well under a millisecond. */
     GUEST_ELEMENTS = 1 << 18,
     GUEST_HEAVY_ELEMENTS = 1 << 16,
@@ -113,21 +115,27 @@ static void free_large(void *data) {
     free(call);
 }
 
-/* Large ops are counted until they end. A short one that they dwarf runs on this thread if it is
- * ready, since it would otherwise wait for all of them that are. */
+/* Large ops are counted until they end. */
 static void weigh(tarry_engine *engine, tarry__call *kept, int64_t largest,
                   tarry__task_spec *spec) {
     const uint64_t most = UINT64_C(1) << 32; /* so that the sum cannot wrap */
     kept->large_work = &engine->pressure.large_work;
     kept->weight = (uint64_t)largest < most ? (uint64_t)largest : most;
-    if (!kept->takes_guests) {
-        atomic_fetch_add_explicit(kept->large_work, kept->weight, memory_order_relaxed);
-        spec->destroy = free_large;
-    } else if (!(kept->rules->flags & TARRY__OF_USER) && kept->priority >= 0 &&
-               kept->weight * DWARFING_FACTOR <
-                   atomic_load_explicit(kept->large_work, memory_order_relaxed)) {
-        spec->flags |= TARRY__TASK_AT_ONCE;
-    }
+    atomic_fetch_add_explicit(kept->large_work, kept->weight, memory_order_relaxed);
+    spec->destroy = free_large;
+}
+
+/* For a short op that is ready: it would wait for all the large ones that are, or else have nothing
+ * to overlap with. */
+static bool suits_the_caller(const tarry__call *call, int64_t largest) {
+    tarry_engine *engine = call->engine;
+    if (call->rules->flags & TARRY__OF_USER || call->priority < 0)
+        return false;
+    if ((uint64_t)largest * DWARFING_FACTOR <
+        atomic_load_explicit(&engine->pressure.large_work, memory_order_relaxed))
+        return true;
+    return largest < LONE_ELEMENTS && call->op->flags & (TARRY_OP_ELEMENTWISE | TARRY_OP_REDUCE) &&
+           tarry__admission_pending(&engine->admission) == 0;
 }
 
 static tarry_error *push(tarry__call *call, int64_t largest) {
@@ -147,7 +155,10 @@ static tarry_error *push(tarry__call *call, int64_t largest) {
     spec.scratch_bytes = tarry__call_task_foresee(call, call->engine->pressure.memory_limit);
     if (largest >= (is_heavy ? LONG_HEAVY_ELEMENTS : LONG_ELEMENTS))
         spec.flags |= TARRY__TASK_LONG;
-    weigh(call->engine, kept, largest, &spec);
+    if (!call->takes_guests)
+        weigh(call->engine, kept, largest, &spec);
+    else if (suits_the_caller(call, largest))
+        spec.flags |= TARRY__TASK_AT_ONCE;
     if (!(call->engine->flags & TARRY_ENGINE_NO_FUSION))
         tarry__fusion_offer(kept, &spec);
     size_t count = tarry__deps_merge(call->deps, call->dep_count);

@@ -1,5 +1,5 @@
-/* Which calls run on the calling thread. A gate keeps the one worker busy, so whatever has a result
- * has got it in the call. */
+/* Which calls run on the calling thread. While a gate keeps the one worker busy, whatever has a
+ * result has got it in the call. */
 #include "tests/support/arrays.h"
 
 enum {
@@ -33,6 +33,15 @@ LAUNCH_TEST(a_tiny_product_runs_in_the_call) {
     ASSERT_ARRAY(tarry_op_matmul(scope, tiny, tiny), "(2, 2)", 2, 2, 2, 2);
     ASSERT(!tarry_array_is_allocated(tarry_op_matmul(scope, medium, medium)));
     test_gate_open(&gate);
+}
+
+LAUNCH_TEST(a_lone_short_map_has_ended_when_its_call_returns) {
+    tarry_array *x = ready_ones(DIMS(SHORT));
+    const uint64_t done = settled_stats().tasks_done;
+    for (uint64_t i = 1; i <= 100; i++) {
+        x = tarry_op_negative(scope, x);
+        ASSERT_EQ(test_stats(engine).tasks_done, done + i);
+    }
 }
 
 LAUNCH_TEST(short_ops_do_not_queue_behind_much_larger_ones) {
