@@ -12,6 +12,7 @@
 #include "ndarray/kernels/micro/random/random_loops.h"
 #include "ndarray/kernels/micro/reduce/norm_loops.h"
 #include "ndarray/kernels/micro/reduce/reduce_loops.h"
+#include "ndarray/kernels/micro/reduce/scan_loops.h"
 
 typedef struct {
     const char *name;
@@ -23,8 +24,10 @@ typedef struct {
     const tarry__cast_table *casts;
     const tarry__mover *movers; /* by the logarithm of the size */
 
-    /* These three are indexed by dtype. */
+    /* These are indexed by dtype. */
     const tarry__accumulator *const *accumulators;
+    const tarry__reduce_kernel *widening_sums;
+    const tarry__scan_loops *scans;
     const tarry__norm_fn *norms;
     const tarry__window_loops *windows;
 

@@ -15,11 +15,11 @@
 typedef struct {
     const tarry__team *team;
     const tarry__reduction *reduction;
-    const tarry__reduce_kernel *kernel;
     const tarry__view *input;
     char *results;
     tarry_dtype result_dtype;
-    char *partials; /* a tile of them for each piece, when tiles have several pieces */
+    char *partials;          /* a tile of them for each piece, when tiles have several pieces */
+    atomic_bool *is_settled; /* for a lone result of any or all, or NULL */
     tarry__reduce_order order;
 } reduce_job;
 
@@ -27,6 +27,7 @@ typedef struct {
     _Alignas(64) char tree[TARRY__PIECE_LEVELS][TARRY__PARTIALS_BYTES];
     _Alignas(64) char gathered[TARRY__GATHER_BYTES];
     _Alignas(64) char centers[TARRY__PARTIALS_BYTES];
+    _Alignas(64) char last_row[TARRY__PARTIALS_BYTES];
 } workspace;
 
 static int64_t bytes_of(int64_t count, tarry_dtype dtype) {
@@ -61,6 +62,10 @@ static void gather_terms(const reduce_job *job, tarry__reduce_terms *terms, int6
     const char *from = terms->data;
     if (terms->stride == terms->columns * stride) {
         gather_run(job, to, from, stride, terms->rows * terms->columns);
+    } else if (job->reduction->element == job->input->dtype) {
+        tarry__patch_copy(&(tarry__patch){to, terms->columns, 1, job->order.accumulator_dtype},
+                          &(tarry__patch){(char *)from, terms->stride, stride, job->input->dtype},
+                          terms->rows, terms->columns);
     } else {
         for (int64_t row = 0; row < terms->rows; row++)
             gather_run(job, to + bytes_of(row * terms->columns, job->order.accumulator_dtype),
@@ -71,32 +76,91 @@ static void gather_terms(const reduce_job *job, tarry__reduce_terms *terms, int6
     terms->stride = terms->columns;
 }
 
-static void reduce_leaf(const reduce_job *job, workspace *space, const tarry__reduce_run *tile,
-                        int64_t index, void *partials) {
+/* Reduces dense rows with few columns as fewer and longer ones, and then folds their partials. */
+static void reduce_abreast(const reduce_job *job, workspace *space, char *partials,
+                           const tarry__reduce_terms *terms) {
     const tarry__reduce_order *order = &job->order;
-    tarry__reduce_run leaf = tarry__find_run(&order->reduced, index);
-    int64_t offset = order->origin + tile->offset + leaf.offset;
-    tarry__reduce_terms terms = {
-        .data = (const char *)job->input->data + bytes_of(offset, job->input->dtype),
-        .rows = order->by_rows ? tile->length : leaf.length,
-        .columns = order->by_rows ? leaf.length : tile->length,
-        .stride = (order->by_rows ? &order->kept : &order->reduced)->axes[0].stride,
-        .first_place = leaf.first_place,
-        .centers = space->centers,
-    };
+    int64_t abreast = order->abreast;
+    while (abreast > terms->rows)
+        abreast /= 2;
+    const int64_t columns = terms->columns, width = abreast * columns;
+    const int64_t rows = terms->rows / abreast, rest = terms->rows % abreast * columns;
+    tarry__reduce_terms wide = {terms->data, rows, width, width, 0, terms->centers};
+    order->kernel->columns(partials, &wide);
+    if (rest > 0) {
+        const tarry_dtype dtype = order->gathers ? order->accumulator_dtype : job->input->dtype;
+        const char *last = (const char *)terms->data + bytes_of(rows * width, dtype);
+        wide = (tarry__reduce_terms){last, 1, rest, width, rows, terms->centers};
+        order->kernel->columns(space->last_row, &wide);
+        order->kernel->merge(partials, space->last_row, rest);
+    }
+    for (int64_t row = 0; order->ranked && row < abreast; row++) {
+        tarry__ranked *ranked = (tarry__ranked *)partials + row * columns;
+        for (int64_t column = 0; column < columns; column++)
+            ranked[column].place = terms->first_place + ranked[column].place * abreast + row;
+    }
+    for (int64_t half = width / 2; half >= columns; half /= 2)
+        order->kernel->merge(partials, partials + half * order->partial_size, half);
+}
+
+static void reduce_terms(const reduce_job *job, workspace *space, char *partials,
+                         tarry__reduce_terms terms) {
+    const tarry__reduce_order *order = &job->order;
     if (order->gathers)
         gather_terms(job, &terms, (order->by_rows ? &order->reduced : &order->kept)->axes[0].stride,
                      space->gathered);
-    (order->by_rows ? job->kernel->rows : job->kernel->columns)(partials, &terms);
+    if (order->abreast > 1)
+        reduce_abreast(job, space, partials, &terms);
+    else
+        (order->by_rows ? order->kernel->rows : order->kernel->columns)(partials, &terms);
 }
 
-/* Copies a tile's centers, if there are any, next to each other. */
-static void gather_centers(const reduce_job *job, const tarry__reduce_run *tile, void *to) {
+static void reduce_leaf(const reduce_job *job, workspace *space, const tarry__reduce_run *tile,
+                        int64_t index, char *partials) {
+    const tarry__reduce_order *order = &job->order;
+    tarry__reduce_run leaf = tarry__find_run(&order->reduced, index);
+    const int64_t width = order->kept.cut ? order->kept.axes[0].length : tile->length;
+    int64_t offset = order->origin + tile->offset + leaf.offset;
+    for (int64_t done = 0; done < tile->length; done += width) {
+        tarry__reduce_terms terms = {
+            .data = tarry__view_at(job->input, offset),
+            .rows = order->by_rows ? width : leaf.length,
+            .columns = order->by_rows ? leaf.length : width,
+            .stride = (order->by_rows ? &order->kept : &order->reduced)->axes[0].stride,
+            .first_place = leaf.first_place,
+            .centers = space->centers + bytes_of(done, order->accumulator_dtype),
+        };
+        reduce_terms(job, space, partials + done * order->partial_size, terms);
+        offset += order->kept.axes[order->kept.cut].stride;
+    }
+}
+
+/* Copies a tile's centers, if there are any, next to each other, for each of the rows abreast. */
+static void gather_centers(const reduce_job *job, const tarry__reduce_run *tile, char *to) {
     tarry_dtype dtype = job->order.accumulator_dtype;
     const char *centers = job->reduction->centers;
-    if (centers)
-        tarry__cast_run(to, dtype, 1, centers + bytes_of(tile->result_offset, dtype), dtype,
-                        job->order.kept.axes[0].result_stride, tile->length);
+    if (!centers)
+        return;
+    tarry__cast_run(to, dtype, 1, centers + bytes_of(tile->result_offset, dtype), dtype,
+                    job->order.kept.axes[0].result_stride, tile->length);
+    const int64_t size = bytes_of(tile->length, dtype);
+    for (int64_t rows = 1; rows < job->order.abreast; rows *= 2)
+        memcpy(to + rows * size, to, (size_t)(rows * size));
+}
+
+/* One true element settles any, and one false element all. Whether a leaf is then left out changes
+ * no result, since its partial would lose to that one. */
+static void reduce_leaf_unless_settled(const reduce_job *job, workspace *space,
+                                       const tarry__reduce_run *tile, int64_t index,
+                                       char *partial) {
+    const bool settling = job->reduction->kind == TARRY__REDUCE_MAX;
+    if (atomic_load_explicit(job->is_settled, memory_order_relaxed)) {
+        *partial = (char)settling;
+        return;
+    }
+    reduce_leaf(job, space, tile, index, partial);
+    if ((*partial != 0) == settling)
+        atomic_store_explicit(job->is_settled, true, memory_order_relaxed);
 }
 
 /* Leaves the piece's partials in tree[0]. The tree counts in binary: it holds one finished branch
@@ -109,12 +173,13 @@ static void reduce_piece(const reduce_job *job, workspace *space, const tarry__r
     size_t depth = 0;
     for (int64_t done = 0; done < order->leaves_per_piece && first + done < order->reduced.runs;
          done++) {
-        reduce_leaf(job, space, tile, first + done, space->tree[depth++]);
+        (job->is_settled ? reduce_leaf_unless_settled : reduce_leaf)(job, space, tile, first + done,
+                                                                     space->tree[depth++]);
         for (int64_t carry = done; carry & 1; carry >>= 1, depth--)
-            job->kernel->merge(space->tree[depth - 2], space->tree[depth - 1], tile->length);
+            job->order.kernel->merge(space->tree[depth - 2], space->tree[depth - 1], tile->length);
     }
     for (; depth > 1; depth--)
-        job->kernel->merge(space->tree[depth - 2], space->tree[depth - 1], tile->length);
+        job->order.kernel->merge(space->tree[depth - 2], space->tree[depth - 1], tile->length);
 }
 
 static void write_results(const reduce_job *job, const tarry__reduce_run *tile, void *partials,
@@ -164,8 +229,8 @@ static void merge_pieces(void *data, int64_t begin, int64_t end) {
         tarry__reduce_run tile = tarry__find_run(&job->order.kept, index);
         for (int64_t gap = 1; gap < pieces; gap *= 2)
             for (int64_t piece = 0; piece + gap < pieces; piece += 2 * gap)
-                job->kernel->merge(saved_partials(job, index, piece),
-                                   saved_partials(job, index, piece + gap), tile.length);
+                job->order.kernel->merge(saved_partials(job, index, piece),
+                                         saved_partials(job, index, piece + gap), tile.length);
         gather_centers(job, &tile, centers);
         write_results(job, &tile, saved_partials(job, index, 0), centers);
     }
@@ -202,11 +267,14 @@ bool tarry__reduce(const tarry__team *team, void *results, tarry_dtype dtype,
     tarry__reduce_order_init(&job.order, input, reduction, tarry__team_workers(team));
     job.team = team;
     job.reduction = reduction;
-    job.kernel = &order->accumulator->by_kind[reduction->kind];
     job.input = input;
     job.results = results;
     job.result_dtype = dtype;
     job.partials = NULL;
+    atomic_bool is_settled = false;
+    const bool is_test =
+        reduction->element == TARRY_BOOL && order->accumulator_dtype == TARRY_U8 && !order->ranked;
+    job.is_settled = is_test && order->kept.runs * order->kept.run_length == 1 ? &is_settled : NULL;
 
     int64_t pieces = order->kept.runs * order->pieces_per_tile;
     if (order->pieces_per_tile > 1) {

@@ -144,11 +144,22 @@ TARRY__TOTAL_INLINE void mend(const tarry__reduce_results *tile, reader line,
             is_unsound = is_unsound_spread(result, center, dtype, is_root);
         }
         if (__builtin_expect(is_unsound, 0)) {
-            line.origin =
-                line.order->origin + tile->place.offset + i * line.order->kept.axes->stride;
+            const tarry__reduce_axes *kept = &line.order->kept;
+            line.origin = line.order->origin + tile->place.offset +
+                          i % kept->axes->length * kept->axes->stride +
+                          i / kept->axes->length * kept->axes[kept->cut].stride;
             tarry__store_float(results + i * size, dtype, compute_again(line, center));
         }
     }
+}
+
+/* If the sum of the results is finite, so is each. */
+static bool are_surely_finite(const tarry__reduce_results *tile, const tarry__reduce_order *order) {
+    const tarry__reduce_terms terms = {
+        .data = tile->results, .rows = 1, .columns = tile->place.length};
+    _Alignas(double) char total[sizeof(double)];
+    order->accumulator->by_kind[TARRY__REDUCE_SUM].rows(total, &terms);
+    return isfinite(tarry__load_float(total, order->accumulator_dtype));
 }
 
 void tarry__reduce_again(const tarry__team *team, const tarry__reduce_results *tile,
@@ -158,6 +169,9 @@ void tarry__reduce_again(const tarry__team *team, const tarry__reduce_results *t
     const tarry_dtype dtype = order->accumulator_dtype;
     if (tarry__dtype_kind(dtype) != TARRY__KIND_FLOAT || isnan(reduction->divisor) ||
         reduction->ending > TARRY__ENDING_DIVIDE_AND_ROOT)
+        return;
+    if (reduction->kind == TARRY__REDUCE_SUM && tile->place.length > 32 &&
+        are_surely_finite(tile, order))
         return;
     if (reduction->kind == TARRY__REDUCE_SUM && dtype == TARRY_F32)
         mend(tile, line, TARRY__REDUCE_SUM, TARRY_F32);

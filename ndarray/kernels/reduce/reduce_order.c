@@ -9,8 +9,11 @@ enum {
     GRAIN_ELEMENTS = 1 << 17, /* less than this is not worth another thread */
     ENOUGH_PIECES = 128,      /* more would only add partials to merge */
     PIECES_PER_WORKER = 8,
-    SHORT_AXIS = 16, /* below this, a call per run costs more than the run */
-    GATHERED_COLUMNS = 256,
+    SHORT_AXIS = 16,         /* below this, a call per run costs more than the run */
+    GATHERED_ROWS = 8,       /* the fewest in a leaf of columns that is gathered */
+    FEW_COLUMNS = 64,        /* up to this, a row is too short to keep the vectors busy */
+    ABREAST_COLUMNS = 256,   /* the most that rows abreast may have */
+    TILE_ELEMENTS = 1 << 15, /* in a leaf of rows that is read where it lies */
 };
 
 static int64_t divide_up(int64_t count, int64_t by) {
@@ -101,37 +104,77 @@ static void arrange_axes(tarry__reduce_order *order, const tarry__view *input, u
         avoid_short_runs(&order->reduced);
 }
 
+/* A sum that needs no cast, though the accumulator is wider than the input, or NULL. */
+static const tarry__reduce_kernel *widening_sum(tarry_dtype input,
+                                                const tarry__reduction *reduction) {
+    const tarry_dtype element = reduction->element;
+    if (element == TARRY_BOOL && tarry__dtype_size(input) == 1)
+        input = TARRY_BOOL;
+    const bool is_wide = (element == TARRY_I64 || element == TARRY_U64) &&
+                         tarry__dtype_kind(input) != TARRY__KIND_FLOAT;
+    const tarry__reduce_kernel *kernel = &tarry__kernels->widening_sums[input];
+    return reduction->kind == TARRY__REDUCE_SUM && (element == input || is_wide) && kernel->rows
+               ? kernel
+               : NULL;
+}
+
 static void choose_direction(tarry__reduce_order *order, bool casts) {
     const tarry__reduce_axis *kept = order->kept.axes;
     const tarry__reduce_axis *reduced = order->reduced.axes;
     bool narrow = kept->length < SHORT_AXIS && kept->length < reduced->length;
+    bool has_gaps = reduced->stride != kept->length;
     order->by_rows = kept->length == 1 || spacing(reduced) < spacing(kept) ||
-                     (narrow && (casts || kept->stride != 1));
+                     (narrow && ((casts && has_gaps) || kept->stride != 1));
     order->gathers = casts || (order->by_rows ? reduced : kept)->stride != 1;
+    order->abreast = 1;
+    if (order->by_rows || has_gaps || kept->stride != 1 || kept->length > FEW_COLUMNS)
+        return;
+    while (2 * order->abreast * kept->length <= ABREAST_COLUMNS &&
+           reduced->length >= 64 * order->abreast)
+        order->abreast *= 2;
 }
 
-static void cut_into_runs(tarry__reduce_axes *group, int64_t limit) {
-    group->run_length = tarry__smaller(group->axes[0].length, limit);
-    group->runs = group->runs_per_line = divide_up(group->axes[0].length, limit);
-    for (size_t axis = 1; axis < group->count; axis++)
+/* `limit` is for the length of a run. */
+static void cut_into_runs(tarry__reduce_axes *group, size_t cut, int64_t limit) {
+    const int64_t width = cut ? group->axes[0].length : 1, length = group->axes[cut].length;
+    group->cut = cut;
+    group->step = tarry__smaller(length, cut ? limit / width : limit);
+    group->run_length = group->step * width;
+    group->runs = group->runs_per_line = divide_up(length, group->step);
+    for (size_t axis = cut + 1; axis < group->count; axis++)
         group->runs *= group->axes[axis].length;
 }
 
-static void size_leaves(tarry__reduce_order *order) {
+static void size_row_leaves(tarry__reduce_order *order, int64_t widest, int64_t room, bool rounds) {
+    const int64_t most = order->gathers || order->ranked ? room : TILE_ELEMENTS;
+    const int64_t accurate = TARRY__MOST_TERM_VECTORS * order->accumulator->lanes;
+    cut_into_runs(&order->reduced, 0, rounds ? tarry__smaller(most, accurate) : most);
+    cut_into_runs(&order->kept, 0, tarry__smaller(widest, most / order->reduced.run_length));
+}
+
+/* Small matrices, whose results follow each other, share a tile. */
+static void size_column_leaves(tarry__reduce_order *order, int64_t widest, int64_t room) {
+    const tarry__reduce_axis *kept = order->kept.axes;
+    const int64_t columns = tarry__smaller(
+        kept->length, order->gathers ? tarry__smaller(widest, room / GATHERED_ROWS) : widest);
+    const int64_t rows = TARRY__MOST_TERM_ROWS * order->abreast;
+    cut_into_runs(&order->reduced, 0, order->gathers ? tarry__smaller(rows, room / columns) : rows);
+    if (order->kept.count > 1 && kept->length <= FEW_COLUMNS && order->abreast == 1 &&
+        order->reduced.runs == 1 && kept[1].result_stride == kept->result_stride * kept->length)
+        cut_into_runs(&order->kept, 1, widest / 2);
+    else
+        cut_into_runs(&order->kept, 0, columns);
+}
+
+static void size_leaves(tarry__reduce_order *order, tarry__reduce_kind kind) {
     int64_t widest = TARRY__PARTIALS_BYTES / order->partial_size;
     int64_t room = TARRY__GATHER_BYTES / (int64_t)tarry__dtype_size(order->accumulator_dtype);
-    if (order->by_rows) {
-        cut_into_runs(&order->reduced,
-                      tarry__smaller(room, TARRY__MOST_TERM_VECTORS * order->accumulator->lanes));
-        cut_into_runs(&order->kept, tarry__smaller(widest, room / order->reduced.run_length));
-    } else if (order->gathers) {
-        cut_into_runs(&order->kept, tarry__smaller(widest, GATHERED_COLUMNS));
-        cut_into_runs(&order->reduced,
-                      tarry__smaller(TARRY__MOST_TERM_ROWS, room / order->kept.run_length));
-    } else {
-        cut_into_runs(&order->kept, widest);
-        cut_into_runs(&order->reduced, TARRY__MOST_TERM_ROWS);
-    }
+    bool rounds = tarry__dtype_kind(order->accumulator_dtype) == TARRY__KIND_FLOAT &&
+                  kind != TARRY__REDUCE_MAX && kind != TARRY__REDUCE_MIN && !order->ranked;
+    if (order->by_rows)
+        size_row_leaves(order, widest, room, rounds);
+    else
+        size_column_leaves(order, widest, room);
 }
 
 static void size_pieces(tarry__reduce_order *order, int64_t grain_elements, int64_t pieces) {
@@ -157,8 +200,11 @@ void tarry__reduce_order_init(tarry__reduce_order *order, const tarry__view *inp
     order->partial_size =
         (int64_t)(order->ranked ? sizeof(tarry__ranked) : tarry__dtype_size(dtype));
     arrange_axes(order, input, reduction->axes);
-    choose_direction(order, needs_cast(input->dtype, reduction->element, dtype));
-    size_leaves(order);
+    const tarry__reduce_kernel *widening = widening_sum(input->dtype, reduction);
+    choose_direction(order, !widening && needs_cast(input->dtype, reduction->element, dtype));
+    order->kernel =
+        widening && !order->gathers ? widening : &order->accumulator->by_kind[reduction->kind];
+    size_leaves(order, reduction->kind);
     bool slow = order->gathers || order->ranked || reduction->kind == TARRY__REDUCE_EXPONENTIALS;
     size_pieces(order, slow ? GRAIN_ELEMENTS / 4 : GRAIN_ELEMENTS,
                 tarry__larger(ENOUGH_PIECES, PIECES_PER_WORKER * workers));

@@ -1,9 +1,9 @@
 /* The order of a reduction, which depends on shape, strides and dtypes, and its cut into pieces,
  * which also follows the number of workers.
  *
- * A tile is a run of results along one kept axis. A leaf is a run of elements along one reduced
- * axis, for every result of a tile: one kernel call. A piece is a run of one tile's leaves, which
- * one thread reduces. */
+ * A tile is a run of results along one kept axis, or along two if the first is short. A leaf is a
+ * run of elements along one reduced axis, for every result of a tile: one kernel call. A piece is a
+ * run of one tile's leaves, which one thread reduces. */
 #ifndef TARRY_KERNELS_REDUCE_REDUCE_ORDER_H
 #define TARRY_KERNELS_REDUCE_REDUCE_ORDER_H
 
@@ -22,10 +22,13 @@ typedef struct {
     int64_t result_stride; /* 0 on a reduced axis */
 } tarry__reduce_axis;
 
-/* One or more axes, innermost first. The innermost is cut into runs. */
+/* One or more axes, innermost first. One of them is cut into runs, which take any before it whole.
+ */
 typedef struct {
     size_t count;
-    int64_t run_length;
+    size_t cut;         /* which that is: 0 or 1 */
+    int64_t step;       /* along it, from run to run */
+    int64_t run_length; /* in elements */
     int64_t runs_per_line;
     int64_t runs;
     tarry__reduce_axis axes[TARRY_MAX_NDIM];
@@ -33,12 +36,14 @@ typedef struct {
 
 typedef struct {
     const tarry__accumulator *accumulator;
+    const tarry__reduce_kernel *kernel;
     tarry_dtype accumulator_dtype;
     int64_t partial_size;
-    bool ranked;    /* partials are tarry__ranked */
-    bool by_rows;   /* a leaf's rows lie along the reduced axis, and not the kept one */
-    bool gathers;   /* kernels cannot read the input where it is */
-    int64_t origin; /* the offset of the first element that is visited */
+    bool ranked;     /* partials are tarry__ranked */
+    bool by_rows;    /* a leaf's rows lie along the reduced axis, and not the kept one */
+    bool gathers;    /* kernels cannot read the input where it is */
+    int64_t origin;  /* the offset of the first element that is visited */
+    int64_t abreast; /* how many rows of a leaf with few columns are taken as one: a power of two */
     int64_t leaves_per_piece;
     int64_t pieces_per_tile;
     int64_t grain;              /* pieces that are worth handing to a thread */
@@ -54,13 +59,13 @@ typedef struct {
 } tarry__reduce_run;
 
 static inline tarry__reduce_run tarry__find_run(const tarry__reduce_axes *group, int64_t index) {
-    const tarry__reduce_axis *inner = group->axes;
-    int64_t line = group->count > 1 ? index / group->runs_per_line : 0;
-    int64_t start = (index - line * group->runs_per_line) * group->run_length;
-    int64_t left = inner->length - start;
+    const tarry__reduce_axis *inner = group->axes + group->cut;
+    int64_t line = group->count > group->cut + 1 ? index / group->runs_per_line : 0;
+    int64_t start = (index - line * group->runs_per_line) * group->step;
+    int64_t steps = inner->length - start < group->step ? inner->length - start : group->step;
     tarry__reduce_run found = {.offset = start * inner->stride,
                                .result_offset = start * inner->result_stride,
-                               .length = left < group->run_length ? left : group->run_length,
+                               .length = group->cut ? steps * group->axes->length : steps,
                                .first_place = line * inner->length + start};
     for (const tarry__reduce_axis *axis = inner + 1; line > 0; axis++) {
         found.offset += line % axis->length * axis->stride;

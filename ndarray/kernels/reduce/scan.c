@@ -1,7 +1,7 @@
-/* Running sums and products, in place.
+/* Running sums and products.
  *
- * The view is a stack of matrices whose columns run along the axis. The team shares out the
- * columns, and neighbouring ones advance together, row by row. */
+ * The view is a stack of matrices whose columns run along the axis, and the team shares out those
+ * lines. Most sums go to vector loops. The plain loops here give the same bits. */
 #include "ndarray/kernels/reduce/scan.h"
 
 #include <string.h>
@@ -9,139 +9,202 @@
 #include "ndarray/kernels/base/combine.h"
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/base/total.h"
+#include "ndarray/kernels/micro/kernels.h"
+#include "ndarray/kernels/reduce/widened_rows.h"
 
 enum {
     PIECE_ELEMENTS = 32768,
-    FEWEST_NEIGHBOURS = 256,
-    MOST_TOTALS = 1024,
-    ROWS_BETWEEN_LOOKS = 4096, /* at whether the team stops */
+    FEWEST_COLUMNS = 256, /* of a matrix, in a piece */
+    FEWEST_ROWS = 8,      /* in a piece, where lines are rows */
 };
 
 typedef struct {
     const tarry__team *team;
-    char *data;
-    int64_t rows, columns;
+    char *to;
+    const char *from;
+    int64_t length, columns;
     tarry_dtype dtype;
     bool multiply;
+    tarry__scan_fn vectors; /* or NULL */
 } scan_job;
 
-static inline bool stops_before(const scan_job *job, int64_t row) {
-    return __builtin_expect(row % ROWS_BETWEEN_LOOKS == 0, 0) && tarry__team_stops(job->team);
-}
-
-/* The total stays in a register. */
-__attribute__((always_inline)) static inline void scan_vector(const scan_job *job, char *at,
-                                                              tarry_dtype dtype, bool multiply) {
-    size_t size = tarry__dtype_size(dtype);
+/* A lone line's total stays in registers. */
+TARRY__TOTAL_INLINE void scan_line(const scan_job *job, int64_t first, tarry_dtype dtype,
+                                   bool multiply) {
+    const int64_t size = (int64_t)tarry__dtype_size(dtype), pitch = job->columns * size;
+    const bool is_float = tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT;
+    const char *from = job->from + first * size;
+    char *to = job->to + first * size;
+    double total[TARRY__TOTAL_MOST_DOUBLES] = {0};
     union {
         uint16_t u16;
         uint32_t u32;
         uint64_t u64;
-    } total;
-    memcpy(&total, at, size);
-    for (int64_t row = 1, rows = job->rows; row < rows && !stops_before(job, row); row++) {
-        at += size;
-        tarry__combine(&total, at, dtype, multiply);
-        memcpy(at, &total, size);
-    }
-}
-
-/* Keeps a total for each of `count` neighbouring columns. */
-TARRY__TOTAL_INLINE void scan_floats(const scan_job *job, char *at, double *totals, int64_t count,
-                                     tarry_dtype dtype, bool multiply) {
-    const int64_t size = (int64_t)tarry__dtype_size(dtype), pitch = job->columns * size;
-    const int64_t width = multiply ? TARRY__TOTAL_MOST_DOUBLES : tarry__sum_doubles(dtype);
-    for (int64_t i = 0; i < count; i++) {
-        if (multiply)
-            tarry__product_start(totals + i * width, tarry__load_float(at + i * size, dtype));
-        else
-            tarry__sum_start(totals + i * width, dtype, tarry__load_float(at + i * size, dtype));
-    }
-    for (int64_t row = 1, rows = job->rows; row < rows && !stops_before(job, row); row++) {
-        at += pitch;
-        for (int64_t i = 0; i < count; i++) {
-            double *total = totals + i * width, term = tarry__load_float(at + i * size, dtype);
-            if (multiply)
-                tarry__product_multiply(total, term);
-            tarry__store_float(at + i * size, dtype,
-                               multiply ? tarry__product_value(total)
-                                        : tarry__sum_add(total, dtype, term));
+    } integer;
+    memcpy(&integer, from, (size_t)size);
+    memcpy(to, &integer, (size_t)size);
+    if (is_float && multiply)
+        tarry__product_start(total, tarry__load_float(from, dtype));
+    else if (is_float)
+        tarry__sum_start(total, dtype, tarry__load_float(from, dtype));
+    for (int64_t at = 1, end = tarry__smaller(job->length, TARRY__LEG_LENGTH); end > at;
+         end = tarry__team_leg(job->team, at, job->length, TARRY__LEG_LENGTH)) {
+        for (; at < end; at++) {
+            from += pitch;
+            to += pitch;
+            if (!is_float) {
+                tarry__combine(&integer, from, dtype, multiply);
+                memcpy(to, &integer, (size_t)size);
+            } else if (multiply) {
+                tarry__product_multiply(total, tarry__load_float(from, dtype));
+                tarry__store_float(to, dtype, tarry__product_value(total));
+            } else {
+                tarry__store_float(to, dtype,
+                                   tarry__sum_add(total, dtype, tarry__load_float(from, dtype)));
+            }
         }
     }
 }
 
-/* A lone total stays in registers. */
-TARRY__TOTAL_INLINE void scan_float_columns(const scan_job *job, char *at, int64_t count,
-                                            tarry_dtype dtype, bool multiply) {
-    if (count == 1) {
-        double total[TARRY__TOTAL_MOST_DOUBLES];
-        scan_floats(job, at, total, 1, dtype, multiply);
-        return;
-    }
-    double totals[MOST_TOTALS * TARRY__TOTAL_MOST_DOUBLES];
-    for (int64_t done = 0; done < count; done += MOST_TOTALS)
-        scan_floats(job, at + done * (int64_t)tarry__dtype_size(dtype), totals,
-                    tarry__smaller(MOST_TOTALS, count - done), dtype, multiply);
-}
-
-__attribute__((always_inline)) static inline void
-scan_columns(const scan_job *job, int64_t first, int64_t count, tarry_dtype dtype, bool multiply) {
-    int64_t size = (int64_t)tarry__dtype_size(dtype), pitch = job->columns * size;
-    char *at = job->data + first * size;
-    if (tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT) {
-        scan_float_columns(job, at, count, dtype, multiply);
-        return;
-    }
-    if (job->columns == 1) {
-        scan_vector(job, at, dtype, multiply);
-        return;
-    }
-    for (int64_t row = 1, rows = job->rows; row < rows && !stops_before(job, row);
-         row++, at += pitch) {
-        for (int64_t i = 0; i < count; i++)
-            tarry__combine(at + pitch + i * size, at + i * size, dtype, multiply);
-    }
-}
-
-__attribute__((always_inline)) static inline void scan_as(const scan_job *job, int64_t begin,
-                                                          int64_t end, tarry_dtype dtype) {
-    int64_t columns = job->columns, matrix = begin / columns, column = begin % columns;
-    for (int64_t count; begin < end; begin += count, matrix++, column = 0) {
-        int64_t first = matrix * job->rows * columns + column;
-        count = columns - column < end - begin ? columns - column : end - begin;
-        if (job->multiply)
-            scan_columns(job, first, count, dtype, true);
+/* Neighbouring columns advance together, row by row. An integer's total is the result above it. */
+TARRY__TOTAL_INLINE void scan_columns(const scan_job *job, int64_t first, int64_t count,
+                                      tarry_dtype dtype, bool multiply) {
+    const int64_t size = (int64_t)tarry__dtype_size(dtype), pitch = job->columns * size;
+    const bool is_float = tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT;
+    const char *from = job->from + first * size;
+    char *to = job->to + first * size;
+    double totals[TARRY__MOST_SCAN_LINES][TARRY__TOTAL_MOST_DOUBLES];
+    memmove(to, from, (size_t)(count * size));
+    for (int64_t i = 0; i < count && is_float; i++) {
+        if (multiply)
+            tarry__product_start(totals[i], tarry__load_float(from + i * size, dtype));
         else
-            scan_columns(job, first, count, dtype, false);
+            tarry__sum_start(totals[i], dtype, tarry__load_float(from + i * size, dtype));
     }
+    for (int64_t row = 1; row < job->length && !(row % 4096 == 0 && tarry__team_stops(job->team));
+         row++) {
+        from += pitch;
+        to += pitch;
+        for (int64_t i = 0; i < count; i++) {
+            if (!is_float) {
+                memmove(to + i * size, from + i * size, (size_t)size);
+                tarry__combine(to + i * size, to - pitch + i * size, dtype, multiply);
+                continue;
+            }
+            const double term = tarry__load_float(from + i * size, dtype);
+            if (multiply)
+                tarry__product_multiply(totals[i], term);
+            tarry__store_float(to + i * size, dtype,
+                               multiply ? tarry__product_value(totals[i])
+                                        : tarry__sum_add(totals[i], dtype, term));
+        }
+    }
+}
+
+TARRY__TOTAL_INLINE void scan_as(const scan_job *job, int64_t first, int64_t count,
+                                 tarry_dtype dtype) {
+    if (job->columns > 1 && job->multiply)
+        scan_columns(job, first, count, dtype, true);
+    else if (job->columns > 1)
+        scan_columns(job, first, count, dtype, false);
+    for (int64_t line = 0; line < count && job->columns == 1; line++) {
+        if (job->multiply)
+            scan_line(job, first + line * job->length, dtype, true);
+        else
+            scan_line(job, first + line * job->length, dtype, false);
+    }
+}
+
+static void scan_plainly(const scan_job *job, int64_t first, int64_t count) {
+    if (job->dtype == TARRY_BOOL)
+        scan_as(job, first, count, TARRY_BOOL);
+    else if (job->dtype == TARRY_U8)
+        scan_as(job, first, count, TARRY_U8);
+    else if (job->dtype == TARRY_U16)
+        scan_as(job, first, count, TARRY_U16);
+    else if (job->dtype == TARRY_U32)
+        scan_as(job, first, count, TARRY_U32);
+    else if (job->dtype == TARRY_U64)
+        scan_as(job, first, count, TARRY_U64);
+    else if (job->dtype == TARRY_F32)
+        scan_as(job, first, count, TARRY_F32);
+    else
+        scan_as(job, first, count, TARRY_F64);
+}
+
+static bool scan_in_vectors(const scan_job *job, int64_t first, int64_t count) {
+    const int64_t size = (int64_t)tarry__dtype_size(job->dtype);
+    tarry__scan_totals totals;
+    for (int64_t done = 0, end; (end = tarry__team_leg(job->team, done, job->length, 4096)) > done;
+         done = end) {
+        const int64_t offset = (first + done * job->columns) * size;
+        if (!job->vectors(&(tarry__scan_stretch){
+                job->to + offset, job->from + offset, count, end - done,
+                job->columns > 1 ? job->columns : job->length, done > 0, &totals}))
+            return false;
+    }
+    return true;
 }
 
 static void scan_piece(void *data, int64_t begin, int64_t end) {
     const scan_job *job = data;
-    if (job->dtype == TARRY_BOOL)
-        scan_as(job, begin, end, TARRY_BOOL);
-    else if (job->dtype == TARRY_U8)
-        scan_as(job, begin, end, TARRY_U8);
-    else if (job->dtype == TARRY_U16)
-        scan_as(job, begin, end, TARRY_U16);
-    else if (job->dtype == TARRY_U32)
-        scan_as(job, begin, end, TARRY_U32);
-    else if (job->dtype == TARRY_U64)
-        scan_as(job, begin, end, TARRY_U64);
-    else if (job->dtype == TARRY_F32)
-        scan_as(job, begin, end, TARRY_F32);
-    else
-        scan_as(job, begin, end, TARRY_F64);
+    const int64_t columns = job->columns;
+    for (int64_t count, matrix = begin / columns, column = begin % columns; begin < end;
+         begin += count) {
+        const int64_t first = matrix * job->length * columns + column;
+        count = tarry__smaller(end - begin, TARRY__MOST_SCAN_LINES);
+        if (columns == 1) {
+            matrix += count;
+        } else {
+            count = tarry__smaller(count, columns - column);
+            column = column + count < columns ? column + count : 0;
+            matrix += column == 0;
+        }
+        const bool fills_lanes = columns > 1 || count > 2;
+        if (!job->vectors || !fills_lanes || !scan_in_vectors(job, first, count))
+            scan_plainly(job, first, count);
+    }
 }
 
-void tarry__scan(const tarry__team *team, const tarry__view *view, size_t axis, bool multiply) {
-    scan_job job = {team,
-                    view->data,
-                    view->shape[axis],
-                    tarry__shape_size(view->shape + axis + 1, view->ndim - axis - 1),
-                    tarry__wrapping_dtype(view->dtype),
-                    multiply};
-    int64_t neighbours = job.columns < FEWEST_NEIGHBOURS ? job.columns : FEWEST_NEIGHBOURS;
-    tarry__team_for(team, scan_piece, &job, tarry__view_size(view) / job.rows,
-                    neighbours * (1 + PIECE_ELEMENTS / job.rows / neighbours));
+static void scan_lines(scan_job job, int64_t lines) {
+    /* Sums of float64 may have to start again. */
+    const tarry__scan_loops *loops = &tarry__kernels->scans[job.dtype];
+    if (!job.multiply && (job.dtype != TARRY_F64 || job.to != job.from))
+        job.vectors = job.columns > 1 ? loops->columns : loops->rows;
+    int64_t together = tarry__smaller(job.columns, FEWEST_COLUMNS);
+    if (job.columns == 1 && job.vectors && lines > 2 * tarry__team_workers(job.team))
+        together = FEWEST_ROWS;
+    tarry__team_for(job.team, scan_piece, &job, lines,
+                    together * (1 + PIECE_ELEMENTS / job.length / together));
+}
+
+static bool scan_widened(const void *data, float *matrices, int64_t count) {
+    scan_job job = *(const scan_job *)data;
+    job.team = NULL;
+    job.from = job.to = (char *)matrices;
+    job.dtype = TARRY_F32;
+    scan_lines(job, count * job.columns);
+    return true;
+}
+
+bool tarry__scan_reads(const tarry__view *from, size_t axis) {
+    if (tarry__compute_dtype(from->dtype) == from->dtype)
+        return from->dtype != TARRY_BOOL && tarry__view_is_dense(from);
+    return tarry__can_widen_rows(from, tarry__shape_size(from->shape + axis, from->ndim - axis));
+}
+
+bool tarry__scan(const tarry__team *team, void *to, const tarry__view *from, size_t axis,
+                 bool multiply) {
+    const scan_job job = {.team = team,
+                          .to = to,
+                          .from = from->data,
+                          .length = from->shape[axis],
+                          .columns =
+                              tarry__shape_size(from->shape + axis + 1, from->ndim - axis - 1),
+                          .dtype = tarry__wrapping_dtype(from->dtype),
+                          .multiply = multiply};
+    if (tarry__compute_dtype(from->dtype) != from->dtype)
+        return tarry__widen_rows(team, to, from, job.length * job.columns, scan_widened, &job);
+    scan_lines(job, tarry__view_size(from) / job.length);
+    return true;
 }

@@ -9,12 +9,15 @@
 
 #include "ndarray/kernels/micro/kernels.h"
 #include "ndarray/kernels/reduce/reduce.h"
+#include "ndarray/kernels/reduce/widened_rows.h"
 
 enum {
     BATCH_ELEMENTS = 4096, /* input and output together fit a first-level cache */
     BATCH_LINES = 512,
     GRAIN_ELEMENTS = 1 << 15,
     ENOUGH_BATCHES = 16,
+    SHORT_ROW = 64,         /* below this, rows leave too many lanes idle */
+    SPREAD_ELEMENTS = 1024, /* so their centers and totals are spread over as many elements */
 };
 
 typedef struct {
@@ -36,12 +39,37 @@ typedef struct {
     tarry__softmax_pass step;
     char *to;
     const char *from;
-    _Alignas(64) char peaks[BATCH_LINES * sizeof(double)];
-    _Alignas(64) char totals[BATCH_LINES * sizeof(double)];
+    _Alignas(64) char peaks[BATCH_LINES * sizeof(double) + 64];
+    _Alignas(64) char totals[BATCH_LINES * sizeof(double) + 64];
 } pass;
 
 static int64_t clamp(int64_t value, int64_t most) {
     return value < 1 ? 1 : value < most ? value : most;
+}
+
+/* Gives each element a center and a total of its own, and takes many short rows as one. */
+static void apply_to_short_rows(const pass *batch, int64_t begin, int64_t end) {
+    const softmax_job *job = batch->job;
+    const int64_t size = (int64_t)tarry__dtype_size(job->dtype), inner = job->inner;
+    const int64_t most = SPREAD_ELEMENTS / inner, times = clamp(end - begin, most);
+    const int64_t group = times == job->length ? most / times : 1;
+    _Alignas(64) char centers[SPREAD_ELEMENTS * sizeof(double) + 64];
+    _Alignas(64) char totals[SPREAD_ELEMENTS * sizeof(double) + 64];
+    for (int64_t outer = 0; outer < batch->shape[0]; outer += group) {
+        const int64_t count = clamp(batch->shape[0] - outer, group), line = outer * inner * size;
+        if (batch->step != TARRY__PASS_SCALE)
+            job->kernels->spread(centers, batch->peaks + line, count, inner, times);
+        if (batch->step != TARRY__PASS_EXPONENTIATE)
+            job->kernels->spread(totals, batch->totals + line, count, inner, times);
+        for (int64_t at = begin; at < end; at += times) {
+            const int64_t offset = (outer * job->length + at) * inner * size;
+            tarry__reduce_terms terms = {.data = batch->from + offset,
+                                         .rows = 1,
+                                         .columns = count * clamp(end - at, times) * inner,
+                                         .centers = centers};
+            job->kernels->softmax_pass(batch->step, false, batch->to + offset, &terms, totals);
+        }
+    }
 }
 
 /* The range lies along the axis. */
@@ -50,6 +78,11 @@ static void apply_step(void *data, int64_t begin, int64_t end) {
     const softmax_job *job = batch->job;
     int64_t size = (int64_t)tarry__dtype_size(job->dtype);
     bool by_rows = job->inner == 1;
+    const int64_t row = by_rows ? job->length : job->inner;
+    if (row < SHORT_ROW && row % job->kernels->lanes != 0) {
+        apply_to_short_rows(batch, begin, end);
+        return;
+    }
     for (int64_t outer = 0; outer < (by_rows ? 1 : batch->shape[0]); outer++) {
         int64_t offset = (outer * job->length + begin) * job->inner * size;
         int64_t line = outer * batch->shape[2] * size;
@@ -119,8 +152,8 @@ static void run_batches(void *data, int64_t begin, int64_t end) {
     }
 }
 
-bool tarry__softmax(const tarry__team *team, void *to, const tarry__view *from, size_t axis,
-                    bool logarithm) {
+static bool run_softmax(const tarry__team *team, void *to, const tarry__view *from, size_t axis,
+                        bool logarithm) {
     if (tarry__view_size(from) == 0)
         return true;
     softmax_job job = {.kernels = tarry__kernels->accumulators[from->dtype],
@@ -146,4 +179,33 @@ bool tarry__softmax(const tarry__team *team, void *to, const tarry__view *from, 
     tarry__team_for(splits_passes ? &alone : team, run_batches, &job, batches,
                     clamp(GRAIN_ELEMENTS / (slab * job.batch_outer), batches));
     return !atomic_load(&job.failed);
+}
+
+typedef struct {
+    int64_t length, inner;
+    bool logarithm;
+} slab_shape;
+
+static bool run_widened(const void *data, float *slabs, int64_t count) {
+    const slab_shape *slab = data;
+    const int64_t shape[] = {count, slab->length, slab->inner};
+    const int64_t strides[] = {slab->length * slab->inner, slab->inner, 1};
+    return run_softmax(NULL, slabs, &(tarry__view){slabs, shape, strides, 3, TARRY_F32}, 1,
+                       slab->logarithm);
+}
+
+bool tarry__softmax_reads(const tarry__view *from, size_t axis) {
+    if (from->dtype == TARRY_F32 || from->dtype == TARRY_F64)
+        return tarry__view_is_dense(from);
+    return tarry__can_widen_rows(from, tarry__shape_size(from->shape + axis, from->ndim - axis));
+}
+
+bool tarry__softmax(const tarry__team *team, void *to, const tarry__view *from, size_t axis,
+                    bool logarithm) {
+    if (tarry__compute_dtype(from->dtype) == from->dtype)
+        return run_softmax(team, to, from, axis, logarithm);
+    const slab_shape slab = {from->shape[axis],
+                             tarry__shape_size(from->shape + axis + 1, from->ndim - axis - 1),
+                             logarithm};
+    return tarry__widen_rows(team, to, from, slab.length * slab.inner, run_widened, &slab);
 }

@@ -5,8 +5,11 @@
 #include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/base/view.h"
 
-/* `from` is dense, and float32 or float64. `to` has room for as much, and is either the same memory
- * or apart from it. Gives false when out of memory. */
+/* Holds for dense float32 and float64, and for most dense 16-bit floats. */
+bool tarry__softmax_reads(const tarry__view *from, size_t axis);
+
+/* For such a view. `to` has its dtype and layout, and is either the same memory or apart from it.
+ * Gives false when out of memory. */
 bool tarry__softmax(const tarry__team *team, void *to, const tarry__view *from, size_t axis,
                     bool logarithm);
 

@@ -1,4 +1,4 @@
-/* For vector sources: the small operations on floats that C's operators lack. */
+/* For vector sources: the small operations, mostly on floats, that C's operators lack. */
 #ifndef TARRY_KERNELS_SIMD_REAL_H
 #define TARRY_KERNELS_SIMD_REAL_H
 
@@ -22,5 +22,24 @@ TARRY__INLINE bool tarry__any_lane(tarry__vi64 mask) {
 
 #define TEMPLATE "ndarray/kernels/simd/real_template.h"
 #include "ndarray/kernels/simd/each_real.h"
+
+/* As tarry__alternate_f32, for lanes of one byte. */
+TARRY__INLINE tarry__vu64 tarry__alternate_bytes(tarry__vu64 a, tarry__vu64 b, int first) {
+    a = a >> 8 * first & 0x00ff00ff00ff00ff;
+    b = b >> 8 * first & 0x00ff00ff00ff00ff;
+    /* The instructions that pack take eight bytes from each in turn. */
+#if defined(__AVX512F__)
+    return (tarry__vu64)_mm512_permutexvar_epi64(_mm512_setr_epi64(0, 2, 4, 6, 1, 3, 5, 7),
+                                                 _mm512_packus_epi16((__m512i)a, (__m512i)b));
+#elif defined(__AVX2__)
+    return (tarry__vu64)_mm256_permute4x64_epi64(_mm256_packus_epi16((__m256i)a, (__m256i)b),
+                                                 _MM_SHUFFLE(3, 1, 2, 0));
+#else
+    a = (a | a >> 8) & 0x0000ffff0000ffff;
+    b = (b | b >> 8) & 0x0000ffff0000ffff;
+    return (tarry__vu64)tarry__alternate_f32((tarry__vf32)(a | a >> 16), (tarry__vf32)(b | b >> 16),
+                                             0);
+#endif
+}
 
 #endif

@@ -301,6 +301,11 @@ static tarry_error *run_layer_norm(tarry__call *call) {
         error = spread_over_row(call, &call->inputs[WEIGHT], &row, &rows.weight);
     if (!error)
         error = spread_over_row(call, &call->inputs[BIAS], &row, &rows.bias);
+    rows.length = tarry__view_size(&row);
+    if (!error && x->dtype == call->outputs->dtype && tarry__can_widen_rows(x, rows.length)) {
+        rows.to = call->outputs->data;
+        return tarry__layer_norm_widened(call->team, x, &rows) ? NULL : tarry__no_memory();
+    }
     if (!error)
         error = open_result(call, row.dtype, &work);
     if (error)
@@ -311,7 +316,6 @@ static tarry_error *run_layer_norm(tarry__call *call) {
     }
     rows.to = work.data;
     rows.from = x->data;
-    rows.length = tarry__view_size(&row);
     tarry__layer_norm(call->team, row.dtype, &rows, tarry__view_size(x) / rows.length);
     close_result(call, &work);
     return NULL;

@@ -1,4 +1,5 @@
-/* Running sums and products. The input is copied into the result, and accumulated there. */
+/* Running sums and products. An input that the kernel cannot read is copied into the result, and
+ * accumulated there. */
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/kernels/reduce/scan.h"
 #include "ndarray/ops/op.h"
@@ -66,6 +67,9 @@ static tarry_error *run(tarry__call *call) {
     const tarry_value *dtype = &call->attrs[DTYPE];
     if (!error && dtype->kind && (tarry_dtype)dtype->integer != result->dtype)
         error = tarry__call_dense(call, &x, (tarry_dtype)dtype->integer, &x);
+    if (!error && !has_initial && x.dtype == result->dtype && tarry__scan_reads(&x, axis))
+        return tarry__scan(call->team, result->data, &x, axis, multiply) ? NULL
+                                                                         : tarry__no_memory();
     const tarry_dtype compute_dtype = tarry__compute_dtype(result->dtype);
     if (!error && compute_dtype != result->dtype)
         error = tarry__call_temporary(call, result, compute_dtype, &wide);
@@ -77,7 +81,7 @@ static tarry_error *run(tarry__call *call) {
     tarry__copy(call->team, &rest, &x);
     if (wide.data != result->data)
         tarry__copy(call->team, &wide, result);
-    tarry__scan(call->team, &wide, axis, multiply);
+    tarry__scan(call->team, wide.data, &wide, axis, multiply);
     if (wide.data != result->data)
         tarry__copy(call->team, result, &wide);
     if (has_initial && !multiply)

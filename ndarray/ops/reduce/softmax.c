@@ -25,6 +25,8 @@ static tarry_error *run(tarry__call *call) {
     tarry__view work = *result;
     size_t axis = 0;
     tarry_error *error = tarry__resolve_axis(call->attrs[0].integer, x->ndim, &axis);
+    if (!error && x->dtype == result->dtype && tarry__softmax_reads(x, axis))
+        dtype = x->dtype;
     if (!error && dtype != result->dtype)
         error = tarry__call_temporary(call, result, dtype, &work);
     if (error)

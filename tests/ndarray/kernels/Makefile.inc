@@ -8,6 +8,7 @@ tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/conv/window_
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/random/random_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/index/take_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/reduce/reduce_test.c
+tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/reduce/scan_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/reversed_team.h
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/reduce/softmax_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/elements.c

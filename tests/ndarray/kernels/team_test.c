@@ -63,11 +63,11 @@ static void layer_norm(const tarry__team *team) {
 }
 
 static void scan_rows(const tarry__team *team) {
-    tarry__scan(team, MATRIX(out, TARRY_F32, side, side), 1, false);
+    tarry__scan(team, out, MATRIX(out, TARRY_F32, side, side), 1, false);
 }
 
 static void scan_vector(const tarry__team *team) {
-    tarry__scan(team, VECTOR(out, TARRY_F32, side * side), 0, false);
+    tarry__scan(team, out, VECTOR(out, TARRY_F32, side * side), 0, false);
 }
 
 static void multiply(const tarry__team *team, tarry_dtype dtype, int64_t rows, int64_t depth) {

@@ -4,7 +4,8 @@
  *     ELEMENT           the C type
  *     LOWEST, HIGHEST   its range
  *     ADDS, IS_FLOAT    1 or 0: whether it has sums and products, and the kernels for floats
- *     SLEEF, AVX512...  for floats: how their library functions and intrinsics are named */
+ *     SLEEF             for floats: how their library functions are named
+ *     X86(name)         optional: how the intrinsics for max and min are named */
 
 typedef ELEMENT VECTOR __attribute__((vector_size(TARRY__VECTOR_BYTES)));
 
@@ -37,13 +38,27 @@ TARRY__INLINE bits TYPED(nan_lanes)(VECTOR x) {
     return (bits)(x != same);
 }
 
+TARRY__INLINE VECTOR TYPED(alternate)(VECTOR a, VECTOR b, int first) {
+    if (SIZE == 1)
+        return (VECTOR)tarry__alternate_bytes((tarry__vu64)a, (tarry__vu64)b, first);
+    if (SIZE == 4)
+        return (VECTOR)tarry__alternate_f32((tarry__vf32)a, (tarry__vf32)b, first);
+    return (VECTOR)tarry__alternate_f64((tarry__vf64)a, (tarry__vf64)b, first);
+}
+
 TARRY__INLINE VECTOR TYPED(extreme)(VECTOR a, VECTOR b, bool greatest) {
 #if IS_FLOAT && defined(__AVX512F__)
     /* The instructions give b when either is NaN. */
-    return greatest ? AVX512(mask_max)(a, AVX512_IS_NUMBER(a), a, b)
-                    : AVX512(mask_min)(a, AVX512_IS_NUMBER(a), a, b);
+    return greatest ? X86(mask_max)(a, AVX512_IS_NUMBER(a), a, b)
+                    : X86(mask_min)(a, AVX512_IS_NUMBER(a), a, b);
+#elif IS_FLOAT
+    VECTOR unless_nan = greatest ? TYPED(tarry__at_least)(b, a) : TYPED(tarry__at_most)(b, a);
+    return TYPED(tarry__select)(TYPED(tarry__is_nan)(a), a, unless_nan);
+#elif defined(X86)
+    return (VECTOR)(greatest ? X86(max)((X86_INTEGERS)a, (X86_INTEGERS)b)
+                             : X86(min)((X86_INTEGERS)a, (X86_INTEGERS)b));
 #else
-    return TYPED(select)((bits)(greatest ? a > b : a < b) | TYPED(nan_lanes)(a), a, b);
+    return TYPED(select)((bits)(greatest ? a > b : a < b), a, b);
 #endif
 }
 
@@ -121,6 +136,7 @@ static const tarry__accumulator TYPED(accumulator) = {
                                             TYPED(merge_sum)},
     .ending = TYPED(ending),
     .softmax_pass = TYPED(softmax_pass),
+    .spread = TYPED(spread),
 #endif
 };
 
@@ -131,5 +147,5 @@ static const tarry__accumulator TYPED(accumulator) = {
 #undef ADDS
 #undef IS_FLOAT
 #undef SLEEF
-#undef AVX512
+#undef X86
 #undef AVX512_IS_NUMBER

@@ -47,17 +47,25 @@ TARRY__INLINE void TYPED(pass_rows)(tarry__softmax_pass pass, ELEMENT *to,
     }
 }
 
+TARRY__INLINE void TYPED(pass_part)(tarry__softmax_pass pass, ELEMENT *to, const ELEMENT *from,
+                                    const ELEMENT *centers, const ELEMENT *totals, int64_t count) {
+    VECTOR x = TYPED(load)(from, count);
+    VECTOR center = pass == TARRY__PASS_SCALE ? x : TYPED(load)(centers, count);
+    VECTOR total = pass == TARRY__PASS_EXPONENTIATE ? x : TYPED(load)(totals, count);
+    TYPED(store)(to, TYPED(apply)(pass, x, center, total), count);
+}
+
 TARRY__INLINE void TYPED(pass_columns)(tarry__softmax_pass pass, ELEMENT *to,
                                        tarry__reduce_terms terms, const ELEMENT *totals) {
+    const int64_t tail = terms.columns % LANES, whole = terms.columns - tail;
+    const ELEMENT *centers = terms.centers;
     for (int64_t row = 0; row < terms.rows; row++) {
-        for (int64_t at = 0; at < terms.columns; at += LANES) {
-            int64_t part = terms.columns - at < LANES ? terms.columns - at : LANES;
-            int64_t offset = row * terms.stride + at;
-            VECTOR x = TYPED(load)((const ELEMENT *)terms.data + offset, part);
-            VECTOR center = TYPED(load)((const ELEMENT *)terms.centers + at, part);
-            VECTOR total = pass == TARRY__PASS_EXPONENTIATE ? x : TYPED(load)(totals + at, part);
-            TYPED(store)(to + offset, TYPED(apply)(pass, x, center, total), part);
-        }
+        const ELEMENT *x = (const ELEMENT *)terms.data + row * terms.stride;
+        ELEMENT *y = to + row * terms.stride;
+        for (int64_t at = 0; at < whole; at += LANES)
+            TYPED(pass_part)(pass, y + at, x + at, centers + at, totals + at, LANES);
+        if (tail > 0)
+            TYPED(pass_part)(pass, y + whole, x + whole, centers + whole, totals + whole, tail);
     }
 }
 
@@ -78,4 +86,21 @@ static void TYPED(softmax_pass)(tarry__softmax_pass pass, bool by_rows, void *to
         TYPED(pass_terms)(TARRY__PASS_SCALE, by_rows, to, terms, totals);
     else
         TYPED(pass_terms)(TARRY__PASS_SUBTRACT, by_rows, to, terms, totals);
+}
+
+/* Whole vectors are stored, and each covers the spare lanes of the last. */
+static void TYPED(spread)(void *to_data, const void *from_data, int64_t count, int64_t width,
+                          int64_t times) {
+    ELEMENT *to = to_data;
+    const ELEMENT *from = from_data;
+    for (int64_t group = 0; group < count; group++, from += width, to += times * width) {
+        if (width == 1) {
+            for (int64_t at = 0; at < times; at += LANES)
+                TYPED(store)(to + at, TYPED(splat)(*from), LANES);
+            continue;
+        }
+        for (int64_t time = 0; time < times; time++)
+            for (int64_t at = 0; at < width; at += LANES)
+                TYPED(store)(to + time * width + at, TYPED(load)(from + at, LANES), LANES);
+    }
 }

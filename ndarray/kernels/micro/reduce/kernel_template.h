@@ -4,19 +4,30 @@
  *     COMBINE(a, b)     on vectors
  *     IDENTITY          the element that COMBINE ignores
  *     TERM(deviation)   optional: what to sum, given a vector of x - center
- *     BEATS(a, b)       optional: for max and min, the order, which adds the ranked kernels */
+ *     BEATS(a, b)       optional: for max and min, the order, which adds the ranked kernels
+ *     STORED            optional: the input's C type, which NAMED(read) widens */
+
+#ifdef STORED
+#define READ NAMED(read)
+#define WIDENS
+#else
+#define STORED ELEMENT
+#define READ TYPED(load)
+#endif
 
 #ifdef TERM
-#define TERMS(from, count, center) TERM(TYPED(load)(from, count) - (center))
+#define TERMS(from, count, center) TERM(READ(from, count) - (center))
+#define HAS_CENTERS true
 #define CENTER(expression) (expression)
 #else
-#define TERMS(from, count, center) ((void)(center), TYPED(load)(from, count))
+#define TERMS(from, count, center) ((void)(center), READ(from, count))
+#define HAS_CENTERS false
 #define CENTER(expression) ((VECTOR){0})
 #endif
 
 /* A balanced tree has few roundings on any path, and leaves the processor independent work. The
  * loads go in address order, since any other order defeats its prefetcher. */
-TARRY__INLINE VECTOR NAMED(eight)(const ELEMENT *x, int64_t stride, int64_t count, VECTOR center) {
+TARRY__INLINE VECTOR NAMED(eight)(const STORED *x, int64_t stride, int64_t count, VECTOR center) {
     VECTOR terms[8];
 #pragma GCC unroll 8
     for (int at = 0; at < 8; at++)
@@ -28,41 +39,83 @@ TARRY__INLINE VECTOR NAMED(eight)(const ELEMENT *x, int64_t stride, int64_t coun
     return COMBINE(first, second);
 }
 
-TARRY__INLINE ELEMENT NAMED(across_lanes)(VECTOR total) {
-#pragma GCC unroll 6
-    for (unsigned half = TARRY__VECTOR_BYTES / 2; half >= SIZE; half /= 2)
-        total = COMBINE(total, (VECTOR)second_bytes((bits)total, half));
-    return total[0];
+/* Combines each `width` neighbouring lanes of some vectors, pairwise, and packs the results at the
+ * front. `width` is a power of two, and there is room for one more vector. */
+static void NAMED(across_lanes)(VECTOR *totals, int64_t count, int64_t width) {
+    for (; width > 1; width /= 2) {
+        totals[count] = TYPED(splat)(IDENTITY);
+        count = (count + 1) / 2;
+        for (int64_t at = 0; at < count; at++) {
+            VECTOR a = totals[2 * at], b = totals[2 * at + 1];
+            totals[at] = COMBINE(TYPED(alternate)(a, b, 0), TYPED(alternate)(a, b, 1));
+        }
+    }
 }
 
-static void NAMED(rows)(void *partials, const tarry__reduce_terms *given) {
-    const tarry__reduce_terms terms = *given;
+/* Rows with no gaps between them, of which a whole number fill a vector. */
+static void NAMED(packed_rows)(ELEMENT *partials, const STORED *x, int64_t rows, int64_t columns) {
+    VECTOR totals[VECTORS_AT_ONCE + 1];
+    for (int64_t left = rows * columns, size; left > 0; left -= size, x += size) {
+        size = left < VECTORS_AT_ONCE * LANES ? left : VECTORS_AT_ONCE * LANES;
+        int64_t count = size / LANES, results = size >> __builtin_ctzll((uint64_t)columns);
+        for (int64_t at = 0; at < count; at++)
+            totals[at] = READ(x + at * LANES, LANES);
+        if (size % LANES)
+            totals[count++] = READ(x + size / LANES * LANES, size % LANES);
+        NAMED(across_lanes)(totals, count, columns);
+        memcpy(partials, totals, (size_t)(results * SIZE));
+        partials += results;
+    }
+}
+
+/* Gives each of `count` rows a vector of totals. */
+TARRY__INLINE void NAMED(along_rows)(VECTOR *totals, const tarry__reduce_terms *terms,
+                                     int64_t first, int64_t count) {
+    const int64_t tail = terms->columns % LANES, whole = terms->columns - tail;
     const VECTOR identity = TYPED(splat)(IDENTITY);
-    const int64_t tail = terms.columns % LANES;
-    const int64_t whole = terms.columns - tail;
     const bits in_tail = first_bytes(tail * SIZE);
-    for (int64_t row = 0; row < terms.rows; row++) {
-        const ELEMENT *x = (const ELEMENT *)terms.data + row * terms.stride;
-        VECTOR center = CENTER(TYPED(splat)(((const ELEMENT *)terms.centers)[row]));
-        if (whole == 0) {
-            VECTOR few = TYPED(select)(in_tail, TERMS(x, tail, center), identity);
-            ((ELEMENT *)partials)[row] = NAMED(across_lanes)(few);
-            continue;
-        }
+    /* The tails of these rows are followed by more terms, so they need no partial load. */
+    const int64_t followed =
+        terms->stride != terms->columns ? 0 : terms->rows - (whole ? 1 : LANES);
+    for (int64_t row = first; row < first + count; row++) {
+        const STORED *x = (const STORED *)terms->data + row * terms->stride;
+        VECTOR center = CENTER(TYPED(splat)(((const ELEMENT *)terms->centers)[row]));
         VECTOR total = identity;
-        if (tail > 0)
-            total = TYPED(select)(in_tail, TERMS(x + whole, tail, center), identity);
+        if (tail > 0) {
+            total = row < followed ? READ(x + whole, LANES) : READ(x + whole, tail);
+#ifdef TERM
+            total = TERM(TYPED(select)(in_tail, total - center, (VECTOR){0}));
+#endif
+            total = TYPED(select)(in_tail, total, identity);
+        }
         int64_t at = 0;
         for (; at + 8 * LANES <= whole; at += 8 * LANES)
             total = COMBINE(total, NAMED(eight)(x + at, LANES, LANES, center));
         for (; at < whole; at += LANES)
             total = COMBINE(total, TERMS(x + at, LANES, center));
-        ((ELEMENT *)partials)[row] = NAMED(across_lanes)(total);
+        totals[row - first] = total;
+    }
+}
+
+/* Either way, a row's terms meet in the same order. */
+static void NAMED(rows)(void *partials, const tarry__reduce_terms *given) {
+    const tarry__reduce_terms terms = *given;
+    if (!HAS_CENTERS && terms.stride == terms.columns && terms.columns <= LANES &&
+        (terms.columns & (terms.columns - 1)) == 0) {
+        NAMED(packed_rows)(partials, terms.data, terms.rows, terms.columns);
+        return;
+    }
+    VECTOR totals[VECTORS_AT_ONCE + 1];
+    for (int64_t first = 0; first < terms.rows; first += VECTORS_AT_ONCE) {
+        int64_t count = terms.rows - first < VECTORS_AT_ONCE ? terms.rows - first : VECTORS_AT_ONCE;
+        NAMED(along_rows)(totals, &terms, first, count);
+        NAMED(across_lanes)(totals, count, LANES);
+        memcpy((ELEMENT *)partials + first, totals, (size_t)(count * SIZE));
     }
 }
 
 /* Reduces `rows` rows, eight or fewer, into the totals of `count` columns from `at` on. */
-TARRY__INLINE void NAMED(strip)(ELEMENT *totals, const tarry__reduce_terms *terms, const ELEMENT *x,
+TARRY__INLINE void NAMED(strip)(ELEMENT *totals, const tarry__reduce_terms *terms, const STORED *x,
                                 int64_t rows, int64_t at, int64_t count) {
     VECTOR center = CENTER(TYPED(load)((const ELEMENT *)terms->centers + at, count));
     VECTOR total = TYPED(load)(totals + at, LANES);
@@ -83,7 +136,7 @@ static void NAMED(columns)(void *partials, const tarry__reduce_terms *given) {
     for (int64_t at = 0; at < terms.columns; at += LANES)
         TYPED(store)(totals + at, TYPED(splat)(IDENTITY), LANES);
     for (int64_t row = 0; row < terms.rows; row += 8) {
-        const ELEMENT *x = (const ELEMENT *)terms.data + row * terms.stride;
+        const STORED *x = (const STORED *)terms.data + row * terms.stride;
         int64_t rows = terms.rows - row < 8 ? terms.rows - row : 8;
         for (int64_t at = 0; at < whole; at += LANES)
             NAMED(strip)(totals, &terms, x, rows, at, LANES);
@@ -92,7 +145,7 @@ static void NAMED(columns)(void *partials, const tarry__reduce_terms *given) {
     }
 }
 
-#ifndef TERM
+#if !defined(TERM) && !defined(WIDENS)
 static void NAMED(merge)(void *partials, const void *later, int64_t count) {
     for (int64_t at = 0; at < count; at += LANES) {
         int64_t part = count - at < LANES ? count - at : LANES;
@@ -114,3 +167,7 @@ static void NAMED(merge)(void *partials, const void *later, int64_t count) {
 #undef BEATS
 #undef TERMS
 #undef CENTER
+#undef HAS_CENTERS
+#undef STORED
+#undef READ
+#undef WIDENS

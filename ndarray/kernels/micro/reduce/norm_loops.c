@@ -10,9 +10,13 @@
 #include <math.h>
 
 #include "ndarray/kernels/simd/lanes.h"
+#include "ndarray/kernels/simd/real.h"
 
 /* Vectors that are summed in the row's own precision, before the total moves to a double. */
 #define BLOCK_VECTORS 64
+
+/* Up to this length, the work for each row would outweigh that for its elements. */
+#define SHORT_ROW 128
 
 typedef struct {
     double sum, squares;

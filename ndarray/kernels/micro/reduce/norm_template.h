@@ -80,27 +80,106 @@ TARRY__INLINE VECTOR NAME(apply)(const NAME(transform) * by, const REAL *row, in
     return by->bias ? values + NAME(load)(by->bias + at, count) : values;
 }
 
-static void NAME(normalise)(const tarry__norm_rows *rows, int64_t begin, int64_t end) {
-    int64_t length = rows->length;
-    for (int64_t index = begin; index < end; index++) {
-        const REAL *row = (const REAL *)rows->from + index * length;
-        REAL *to = (REAL *)rows->to + index * length;
-        statistics found = NAME(describe)(row, length, rows->epsilon);
-        if (!(found.variance >= LIMIT(MIN) && found.variance <= LIMIT(MAX))) {
-            found = NAME(describe_scaled)(to, row, length, rows->epsilon);
-            row = to;
-        }
-        NAME(transform)
-        by = {(REAL)found.center, (REAL)found.rest, (REAL)(1 / sqrt(found.variance)), rows->weight,
-              rows->bias};
+TARRY__INLINE void NAME(write_row)(REAL *to, const REAL *row, int64_t length, NAME(transform) by) {
+    int64_t at = 0;
+    for (; at + LANES <= length; at += LANES)
+        NAME(tarry__store)(to + at, NAME(apply)(&by, row, at, LANES));
+    if (at < length)
+        store_first_bytes(to + at, (bits)NAME(apply)(&by, row, at, length - at),
+                          (length - at) * SIZE);
+}
 
-        int64_t at = 0;
-        for (; at + LANES <= length; at += LANES)
-            NAME(tarry__store)(to + at, NAME(apply)(&by, row, at, LANES));
-        if (at < length)
-            store_first_bytes(to + at, (bits)NAME(apply)(&by, row, at, length - at),
-                              (length - at) * SIZE);
+static void NAME(normalise_row)(const tarry__norm_rows *rows, int64_t index) {
+    const int64_t length = rows->length;
+    const REAL *row = (const REAL *)rows->from + index * length;
+    REAL *to = (REAL *)rows->to + index * length;
+    statistics found = NAME(describe)(row, length, rows->epsilon);
+    if (!(found.variance >= LIMIT(MIN) && found.variance <= LIMIT(MAX))) {
+        found = NAME(describe_scaled)(to, row, length, rows->epsilon);
+        row = to;
     }
+    NAME(write_row)
+    (to, row, length,
+     (NAME(transform)){(REAL)found.center, (REAL)found.rest, (REAL)(1 / sqrt(found.variance)),
+                       rows->weight, rows->bias});
+}
+
+/* Gives each vector's sum a lane. */
+TARRY__INLINE VECTOR NAME(add_each)(VECTOR *totals) {
+#pragma GCC unroll 4
+    for (int64_t count = LANES / 2; count > 0; count /= 2) {
+#pragma GCC unroll 8
+        for (int64_t at = 0; at < count; at++)
+            totals[at] = NAME(tarry__alternate)(totals[2 * at], totals[2 * at + 1], 0) +
+                         NAME(tarry__alternate)(totals[2 * at], totals[2 * at + 1], 1);
+    }
+    return totals[0];
+}
+
+/* As measure, for a row in each of `count` lanes. `squares` may be NULL. */
+TARRY__INLINE VECTOR NAME(measure_each)(const REAL *row, int64_t length, int64_t count,
+                                        const REAL *centers, int64_t center_stride,
+                                        VECTOR *squares) {
+    const int64_t tail = length % LANES, whole = length - tail;
+    const bits in_tail = first_bytes(tail * SIZE);
+    VECTOR sums[LANES], squared[LANES];
+    for (int64_t lane = 0; lane < count; lane++, row += length) {
+        const REAL center = centers[lane * center_stride];
+        VECTOR sum = {0};
+        if (tail > 0)
+            sum = (VECTOR)((bits)(NAME(load)(row + whole, tail) - center) & in_tail);
+        VECTOR square = sum * sum;
+        for (int64_t at = 0; at < whole; at += LANES) {
+            VECTOR deviations = NAME(tarry__load)(row + at) - center;
+            sum += deviations;
+            square = NAME(tarry__multiply_add)(deviations, deviations, square);
+        }
+        sums[lane] = sum;
+        squared[lane] = square;
+    }
+    for (int64_t lane = count; lane < LANES; lane++)
+        sums[lane] = squared[lane] = (VECTOR){0};
+    if (squares)
+        *squares = NAME(add_each)(squared);
+    return NAME(add_each)(sums);
+}
+
+/* Short rows have their statistics side by side, in the rows' own precision. */
+static void NAME(normalise_short_rows)(const tarry__norm_rows *rows, int64_t first, int64_t count) {
+    const int64_t length = rows->length;
+    const REAL *from = (const REAL *)rows->from + first * length, size = (REAL)length;
+    REAL centers[LANES], rests[LANES], variances[LANES], scales[LANES];
+    VECTOR squares;
+    NAME(tarry__store)(centers, NAME(measure_each)(from, length, count, from, length, NULL) / size);
+    for (int64_t lane = 0; lane < count; lane++)
+        centers[lane] += from[lane * length];
+    VECTOR rest = NAME(measure_each)(from, length, count, centers, 1, &squares) / size;
+    VECTOR variance = NAME(tarry__magnitude)(squares / size - rest * rest) + (REAL)rows->epsilon;
+    NAME(tarry__store)(rests, rest);
+    NAME(tarry__store)(variances, variance);
+    NAME(tarry__store)(scales, 1 / NAME(tarry__square_root)(variance));
+    /* In place, a partial load would wait for the partial store of the row before it. */
+    REAL copy[LANES * SHORT_ROW];
+    if (rows->to == rows->from && length % LANES != 0)
+        from = memcpy(copy, from, (size_t)(count * length * SIZE));
+    for (int64_t lane = 0; lane < count; lane++) {
+        if (variances[lane] >= LIMIT(MIN) / LIMIT(EPSILON) && variances[lane] <= LIMIT(MAX))
+            NAME(write_row)
+            ((REAL *)rows->to + (first + lane) * length, from + lane * length, length,
+             (NAME(transform)){centers[lane], rests[lane], scales[lane], rows->weight, rows->bias});
+        else
+            NAME(normalise_row)(rows, first + lane);
+    }
+}
+
+static void NAME(normalise)(const tarry__norm_rows *rows, int64_t begin, int64_t end) {
+    if (rows->length > SHORT_ROW) {
+        for (int64_t index = begin; index < end; index++)
+            NAME(normalise_row)(rows, index);
+        return;
+    }
+    for (int64_t index = begin; index < end; index += LANES)
+        NAME(normalise_short_rows)(rows, index, end - index < LANES ? end - index : LANES);
 }
 
 #undef SIZE

@@ -13,7 +13,17 @@ TARRY__INLINE void NAMED(rank)(void *partials, int64_t index, ELEMENT value, int
 }
 
 TARRY__INLINE int64_t NAMED(find)(const ELEMENT *x, int64_t count, ELEMENT best) {
-    for (int64_t at = 0;; at += LANES) {
+    int64_t at = 0;
+    for (; at + 4 * LANES < count; at += 4 * LANES) {
+        bits found = {0};
+#pragma GCC unroll 4
+        for (int vector = 0; vector < 4; vector++)
+            found |=
+                NAMED(is_best)(TYPED(load)(x + at + vector * LANES, LANES), TYPED(splat)(best));
+        if (tarry__any_lane((tarry__vi64)found))
+            break;
+    }
+    for (;; at += LANES) {
         int64_t part = count - at < LANES ? count - at : LANES;
         /* A match in the padding comes after the true one. */
         int64_t byte =
@@ -60,7 +70,9 @@ static void NAMED(merge_ranked)(void *partials, const void *later, int64_t count
         ELEMENT rival;
         memcpy(&holder, holders[at].value, sizeof holder);
         memcpy(&rival, rivals[at].value, sizeof rival);
-        bool wins = BEATS(rival, holder) || (TYPED(is_nan)(rival) && !TYPED(is_nan)(holder));
+        bool is_tie = rival == holder || (TYPED(is_nan)(rival) && TYPED(is_nan)(holder));
+        bool wins = is_tie ? rivals[at].place < holders[at].place
+                           : BEATS(rival, holder) || TYPED(is_nan)(rival);
         holders[at] = *(wins ? &rivals[at] : &holders[at]);
     }
 }

@@ -69,18 +69,25 @@ typedef enum {
     TARRY__PASS_SUBTRACT      /* x - center - total */
 } tarry__softmax_pass;
 
-/* The kernels that accumulate in one dtype. `ending` and `softmax_pass` are for floats. */
+/* The kernels that accumulate in one dtype. The last three functions are for floats. */
 typedef struct {
     tarry__reduce_kernel by_kind[TARRY__REDUCE_KINDS];
     void (*ending)(void *partials, int64_t count, tarry__reduce_ending ending, double divisor);
     /* `to` is laid out like the terms, whose lines are its rows or its columns. */
     void (*softmax_pass)(tarry__softmax_pass pass, bool by_rows, void *to,
                          const tarry__reduce_terms *terms, const void *totals);
+    /* Writes each of `count` groups of `width` values so many times. It may read and write up to 64
+     * bytes past their ends. */
+    void (*spread)(void *to, const void *from, int64_t count, int64_t width, int64_t times);
     int64_t lanes;
 } tarry__accumulator;
 
 /* There are accumulators for uint8, int32, int64, uint64, float32 and float64. Sums and products
  * exist for the last three. */
 extern const tarry__accumulator *const TARRY__ISA_NAME(tarry__accumulators)[TARRY__DTYPE_COUNT];
+
+/* By the input's dtype: sums that need no cast first, for float16 and bfloat16 in float32, and for
+ * bool, uint8 and int32 in uint64. */
+extern const tarry__reduce_kernel TARRY__ISA_NAME(tarry__widening_sums)[TARRY__DTYPE_COUNT];
 
 #endif

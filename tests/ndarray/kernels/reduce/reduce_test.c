@@ -212,6 +212,48 @@ TEST_LOOP(float_sums_are_pairwise_whatever_the_team, ISAS) {
     free(x);
 }
 
+TEST_LOOP(a_row_has_the_same_sum_alone_as_among_others, ISAS) {
+    tarry__isa_cap(_i);
+    enum {
+        ROWS = 131,
+        LONGEST = 70
+    };
+    static float x[ROWS * LONGEST];
+    for (int at = 0; at < ROWS * LONGEST; at++)
+        x[at] = (float)random_below(1 << 24) / 3;
+    const tarry__reduction how = {.kind = TARRY__REDUCE_SUM, .axes = 2, .element = TARRY_F32};
+    for (int64_t length = 1; length <= LONGEST; length++) {
+        float together[ROWS], alone = 0;
+        tarry__view view = matrix(x, TARRY_F32, (int64_t[]){ROWS, length, length, 1});
+        ASSERT(tarry__reduce(NULL, together, TARRY_F32, &view, &how));
+        for (int64_t row = 0; row < ROWS; row += 5) {
+            view = matrix(x + row * length, TARRY_F32, (int64_t[]){1, length, length, 1});
+            ASSERT(tarry__reduce(NULL, &alone, TARRY_F32, &view, &how));
+            ASSERT_NEAR(alone, together[row], 0);
+        }
+    }
+}
+
+TEST(one_element_settles_any_and_all_wherever_it_is) {
+    enum {
+        COUNT = 600000
+    };
+    static uint8_t x[COUNT];
+    const tarry__view view = matrix(x, TARRY_BOOL, (int64_t[]){1, COUNT, COUNT, 1});
+    for (int round = 0; round < 10; round++) {
+        const bool is_any = round % 2, has_one = round < 8;
+        memset(x, !is_any, COUNT);
+        if (has_one)
+            x[round / 2 * (COUNT - 1) / 3] = is_any;
+        const tarry__reduction how = {.kind = is_any ? TARRY__REDUCE_MAX : TARRY__REDUCE_MIN,
+                                      .axes = 3,
+                                      .element = TARRY_BOOL};
+        uint8_t result = 2;
+        ASSERT(tarry__reduce(&reversed, &result, TARRY_BOOL, &view, &how));
+        ASSERT_EQ(result, has_one == is_any);
+    }
+}
+
 TEST_LOOP(wide_integers_stay_exact, ISAS) {
     tarry__isa_cap(_i);
     uint64_t x[] = {INT64_MAX - 1, INT64_MAX, (uint64_t)INT64_MIN, UINT64_MAX, 3, UINT64_MAX - 1};

@@ -1,0 +1,17 @@
+/* A template for reduce_loops.c: sums that widen their input as they load it. It takes STORED and
+ * KIND, as kernel_template.h does, and WIDEN(from), which loads a whole vector. */
+
+TARRY__INLINE VECTOR NAMED(read)(const STORED *from, int64_t count) {
+    if (count == LANES)
+        return WIDEN(from);
+    STORED few[TARRY__VECTOR_BYTES / sizeof(STORED)];
+    bits loaded = load_first_bytes(from, count * (int64_t)sizeof(STORED));
+    memcpy(few, &loaded, sizeof few);
+    return WIDEN(few);
+}
+
+#define IDENTITY ((ELEMENT)-0.0)
+#define COMBINE(a, b) ((a) + (b))
+#include "ndarray/kernels/micro/reduce/kernel_template.h"
+
+#undef WIDEN

@@ -1,0 +1,68 @@
+/* Running sums against totals that are kept one at a time. _i picks the instruction set. */
+#include "ndarray/kernels/reduce/scan.h"
+
+#include <stdlib.h>
+
+#include "ndarray/kernels/base/total.h"
+#include "ndarray/kernels/map/copy.h"
+#include "ndarray/kernels/micro/kernels.h"
+#include "tests/ndarray/kernels/elements.h"
+#include "tests/ndarray/kernels/reversed_team.h"
+#include "tests/support/test.h"
+
+static int splits;
+static const tarry__team reversed = {split_in_reverse, &splits, .workers = 2};
+
+/* A wild sample has infinities, NaN and sums that overflow, and may return. */
+static char *sample(tarry_dtype dtype, int64_t count, bool is_wild) {
+    char *data = elements_sample(dtype, count, (uint64_t)count);
+    uint64_t seed = 1;
+    for (int64_t i = 0; i < count && dtype != TARRY_U64 && !is_wild; i++) {
+        const double number = (double)(int64_t)element_random(&seed) * 0x1p-60;
+        tarry__store_float(data + i * (int64_t)tarry__dtype_size(dtype), dtype,
+                           i % 5 == 0 ? -0.0 : number);
+    }
+    return data;
+}
+
+static void check_line(const char *x, const char *y, tarry_dtype dtype, int64_t first,
+                       int64_t length, int64_t stride) {
+    double total[TARRY__TOTAL_MOST_DOUBLES];
+    tarry__sum_start(total, dtype, -0.0);
+    uint64_t integer = 0;
+    for (int64_t at = first; at < first + length * stride; at += stride) {
+        const long double term = element_get(x, dtype, at), actual = element_get(y, dtype, at);
+        long double expected = 0;
+        if (dtype == TARRY_U64)
+            expected = integer += (uint64_t)term;
+        else if (dtype == TARRY_F32)
+            expected = (float)tarry__sum_add(total, dtype, (double)term);
+        else
+            expected = tarry__sum_add(total, dtype, (double)term);
+        ASSERT_MSG(element_same(actual, expected), "%s: element %jd is %Lg, not %Lg",
+                   tarry_dtype_name(dtype), (intmax_t)at, actual, expected);
+    }
+}
+
+/* The axis is the middle one of three. */
+static void check_shape(const int64_t *shape, tarry_dtype dtype, bool is_wild, bool in_place) {
+    const int64_t count = tarry__shape_size(shape, 3), slab = shape[1] * shape[2];
+    char *x = sample(dtype, count, is_wild), *y = sample(dtype, count, is_wild || !in_place);
+    const tarry__view view = {in_place ? y : x, shape, (int64_t[]){slab, shape[2], 1}, 3, dtype};
+    tarry__scan(&reversed, y, &view, 1, false);
+    for (int64_t line = 0; line < shape[0] * shape[2]; line++)
+        check_line(x, y, dtype, line / shape[2] * slab + line % shape[2], shape[1], shape[2]);
+    free(y);
+    free(x);
+}
+
+TEST_LOOP(running_sums_have_the_bits_of_a_plain_loop, TARRY__ISA_AVX512 + 1) {
+    tarry__isa_cap(_i);
+    static const int64_t shapes[][3] = {{1, 1, 1},    {1031, 3, 1}, {19, 8, 1},   {9, 21, 1},
+                                        {5, 4099, 1}, {1, 99, 1},   {1, 4099, 3}, {7, 9, 4},
+                                        {2, 19, 21},  {1, 3, 1031}};
+    static const tarry_dtype dtypes[] = {TARRY_F32, TARRY_F64, TARRY_U64};
+    for (size_t at = 0; at < sizeof shapes / sizeof *shapes; at++)
+        for (int round = 0; round < 9; round++)
+            check_shape(shapes[at], dtypes[round / 3], round % 3 == 1, round % 3 == 2);
+}
