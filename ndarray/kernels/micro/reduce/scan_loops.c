@@ -15,7 +15,7 @@ typedef struct {
     lanes value, excess;
 } running;
 
-TARRY__INLINE lanes load(const char *from, int64_t count, tarry_dtype dtype) {
+TARRY__INLINE lanes load_lanes(const char *from, int64_t count, tarry_dtype dtype) {
     if (dtype != TARRY_F32)
         return (lanes)(count >= LANES ? load_bits(from) : load_first_bytes(from, count * 8));
     narrow floats;
@@ -34,7 +34,7 @@ TARRY__INLINE lanes load(const char *from, int64_t count, tarry_dtype dtype) {
 #endif
 }
 
-TARRY__INLINE void store(char *to, lanes sums, int64_t count, tarry_dtype dtype) {
+TARRY__INLINE void store_lanes(char *to, lanes sums, int64_t count, tarry_dtype dtype) {
     if (dtype != TARRY_F32) {
         if (count >= LANES)
             memcpy(to, &sums, sizeof sums);
@@ -57,23 +57,23 @@ TARRY__INLINE void store(char *to, lanes sums, int64_t count, tarry_dtype dtype)
 #endif
 }
 
-TARRY__INLINE running resume(const tarry__scan_totals *totals, int64_t line, bool continues,
-                             tarry_dtype dtype) {
+TARRY__INLINE running resume_totals(const tarry__scan_totals *totals, int64_t line, bool continues,
+                                    tarry_dtype dtype) {
     if (!continues)
         return (running){tarry__splat_f64(dtype == TARRY_U64 ? 0 : -0.0), {0}};
     return (running){tarry__load_f64(totals->values + line),
                      dtype == TARRY_F64 ? tarry__load_f64(totals->excesses + line) : (lanes){0}};
 }
 
-TARRY__INLINE void suspend(tarry__scan_totals *totals, int64_t line, running total,
-                           tarry_dtype dtype) {
+TARRY__INLINE void suspend_totals(tarry__scan_totals *totals, int64_t line, running total,
+                                  tarry_dtype dtype) {
     tarry__store_f64(totals->values + line, total.value);
     if (dtype == TARRY_F64)
         tarry__store_f64(totals->excesses + line, total.excess);
 }
 
 /* `peak` keeps the greatest size of a sum of float64. */
-TARRY__INLINE lanes add(running *total, lanes term, lanes *peak, tarry_dtype dtype) {
+TARRY__INLINE lanes advance(running *total, lanes term, lanes *peak, tarry_dtype dtype) {
     if (dtype == TARRY_U64)
         return total->value = (lanes)((bits)total->value + (bits)term);
     const lanes before = total->value, after = total->value += term, taken = after - before;
@@ -92,7 +92,7 @@ TARRY__INLINE tarry__vi64 is_unsound(running total, lanes peak, tarry_dtype dtyp
 }
 
 /* Each round rotates the bits of an element's index by one, until row and column have swapped. */
-TARRY__INLINE void transpose(lanes *square) {
+TARRY__INLINE void transpose_lanes(lanes *square) {
 #pragma GCC unroll 3
     for (int round = 1; round < LANES; round *= 2) {
         lanes next[LANES];
@@ -112,17 +112,17 @@ TARRY__INLINE void scan_square(char *to, const char *from, const int64_t *offset
     lanes square[LANES];
 #pragma GCC unroll 8
     for (int row = 0; row < LANES; row++)
-        square[row] = load(from + offsets[row], count, dtype);
-    transpose(square);
+        square[row] = load_lanes(from + offsets[row], count, dtype);
+    transpose_lanes(square);
 #pragma GCC unroll 8
     for (int column = 0; column < LANES; column++) {
         if (column < count)
-            square[column] = add(total, square[column], peak, dtype);
+            square[column] = advance(total, square[column], peak, dtype);
     }
-    transpose(square);
+    transpose_lanes(square);
 #pragma GCC unroll 8
     for (int row = 0; row < LANES; row++)
-        store(to + offsets[row], square[row], count, dtype);
+        store_lanes(to + offsets[row], square[row], count, dtype);
 }
 
 TARRY__INLINE bool scan_rows(tarry__scan_stretch stretch, tarry_dtype dtype) {
@@ -133,7 +133,7 @@ TARRY__INLINE bool scan_rows(tarry__scan_stretch stretch, tarry_dtype dtype) {
 #pragma GCC unroll 8
         for (int row = 0; row < LANES; row++)
             offsets[row] = tarry__smaller(line + row, stretch.lines - 1) * stretch.stride * size;
-        running total = resume(stretch.totals, line, stretch.continues, dtype);
+        running total = resume_totals(stretch.totals, line, stretch.continues, dtype);
         lanes peak = {0};
         char *to = stretch.to;
         const char *from = stretch.from;
@@ -142,7 +142,7 @@ TARRY__INLINE bool scan_rows(tarry__scan_stretch stretch, tarry_dtype dtype) {
         if (at < stretch.length)
             scan_square(to + at * size, from + at * size, offsets, (stretch.length - at) % LANES,
                         &total, &peak, dtype);
-        suspend(stretch.totals, line, total, dtype);
+        suspend_totals(stretch.totals, line, total, dtype);
         unsound |= is_unsound(total, peak, dtype);
     }
     return !tarry__any_lane(unsound);
@@ -155,14 +155,16 @@ TARRY__INLINE bool scan_columns(tarry__scan_stretch stretch, tarry_dtype dtype) 
     for (int64_t top = 0; top < stretch.length; top += height) {
         const int64_t bottom = tarry__smaller(top + height, stretch.length);
         for (int64_t line = 0; line < stretch.lines; line += LANES) {
-            running total = resume(stretch.totals, line, stretch.continues || top > 0, dtype);
+            running total =
+                resume_totals(stretch.totals, line, stretch.continues || top > 0, dtype);
             lanes peak = {0};
             for (int64_t row = top; row < bottom; row++) {
                 int64_t offset = (row * stretch.stride + line) * size, count = stretch.lines - line;
-                lanes term = load((const char *)stretch.from + offset, count, dtype);
-                store((char *)stretch.to + offset, add(&total, term, &peak, dtype), count, dtype);
+                lanes term = load_lanes((const char *)stretch.from + offset, count, dtype);
+                store_lanes((char *)stretch.to + offset, advance(&total, term, &peak, dtype), count,
+                            dtype);
             }
-            suspend(stretch.totals, line, total, dtype);
+            suspend_totals(stretch.totals, line, total, dtype);
             unsound |= is_unsound(total, peak, dtype);
         }
     }
