@@ -8,6 +8,7 @@
 
 #include "engine/base/error.h"
 #include "engine/system/descriptors.h"
+#include "engine/system/headroom.h"
 #include "engine/system/thread.h"
 
 enum {
@@ -16,12 +17,19 @@ enum {
     PROBE_MILLISECONDS = 10,
 };
 
+typedef enum {
+    BORROWED,
+    NEW_THREAD,
+    LOOP_THREAD
+} thread_kind;
+
 /* One call of a client's function. It changes under the mutex. */
 typedef struct {
     uv_work_t work;
     tarry__pool *pool;
     tarry__pool_client *client; /* NULL if libuv was too slow, and another thread has it */
-    bool is_borrowed, has_started;
+    thread_kind kind;
+    bool has_started;
     atomic_bool is_recalled;
     tarry__link link; /* among the borrowed ones */
 } loan;
@@ -32,8 +40,11 @@ struct tarry__pool {
     uv_cond_t call_ended;
     tarry__list clients; /* those that want a thread */
     size_t running;
+    atomic_size_t starting; /* threads of our own that have yet to begin their call */
     bool stopping;
-    bool probe_waits; /* in libuv's queue */
+    bool lacks_memory; /* a thread could not settle in, since the timer last went off */
+    bool stands_in;    /* the loop thread is making a call */
+    bool probe_waits;  /* in libuv's queue */
     bool has_lookout, libuv_has_ended;
 
     /* The loop thread's own. */
@@ -46,6 +57,8 @@ struct tarry__pool {
     size_t spare; /* how many more of libuv's threads we may take */
 
     uv_thread_t thread;
+    uv_sem_t has_tried; /* to settle in */
+    bool has_settled;
     pthread_key_t lookout; /* set on that thread alone */
     void (*at_libuv_shutdown)(void);
     pid_t process;
@@ -56,7 +69,7 @@ static _Thread_local loan *current_loan;
 
 const atomic_bool *tarry__pool_recall(void) {
     bool is_borrowed =
-        current_loan && current_loan->is_borrowed && current_loan->pool->process == getpid();
+        current_loan && current_loan->kind == BORROWED && current_loan->pool->process == getpid();
     return is_borrowed ? &current_loan->is_recalled : NULL;
 }
 
@@ -67,11 +80,43 @@ void tarry__pool_after_fork(void) {
         pthread_sigmask(SIG_SETMASK, &none, NULL);
 }
 
+/* A thread's first use of malloc sets jemalloc up for it, and in a library that was loaded late its
+ * first use of a thread-local variable allocates them all. Neither survives a lack of memory. */
+static bool settle_in(void) {
+    if (!tarry__headroom_for_heap())
+        return false;
+    void *volatile first = malloc(1);
+    free(first);
+    *(loan *volatile *)&current_loan = NULL;
+    return true;
+}
+
+/* Under the mutex. */
+static void want_thread(tarry__pool *pool, tarry__pool_client *client) {
+    if (client->wanted++ == 0)
+        tarry__list_append(&pool->clients, &client->link);
+}
+
+/* Under the mutex: tells whether to make the call. If this thread cannot, it asks for another. */
+static bool begin_loan(loan *self) {
+    tarry__pool *pool = self->pool;
+    self->has_started = true;
+    pool->starting -= self->kind == NEW_THREAD;
+    if (!self->client || pool->stopping)
+        return false;
+    if (self->kind == LOOP_THREAD || settle_in())
+        return true;
+    want_thread(pool, self->client);
+    self->client = NULL;
+    pool->lacks_memory = true;
+    uv_async_send(&pool->bell);
+    return false;
+}
+
 static void run_loan(loan *self) {
     tarry__pool *pool = self->pool;
     uv_mutex_lock(&pool->mutex);
-    self->has_started = true;
-    bool wanted = self->client && !pool->stopping;
+    const bool wanted = begin_loan(self);
     pool->running += wanted;
     uv_mutex_unlock(&pool->mutex);
     if (!wanted)
@@ -99,18 +144,19 @@ static void on_own_thread(void *data) {
     free(data);
 }
 
-static loan *create_loan(tarry__pool *pool, tarry__pool_client *client, bool is_borrowed) {
+static loan *create_loan(tarry__pool *pool, tarry__pool_client *client, thread_kind kind) {
     loan *created = malloc(sizeof *created);
     if (created)
-        *created = (loan){
-            .work.data = created, .pool = pool, .client = client, .is_borrowed = is_borrowed};
+        *created = (loan){.work.data = created, .pool = pool, .client = client, .kind = kind};
     return created;
 }
 
 static bool start_own_thread(tarry__pool *pool, tarry__pool_client *client) {
-    loan *opened = create_loan(pool, client, false);
+    loan *opened = create_loan(pool, client, NEW_THREAD);
     uv_thread_t thread;
+    pool->starting++;
     if (!opened || uv_thread_create(&thread, on_own_thread, opened) != 0) {
+        pool->starting--;
         free(opened);
         return false;
     }
@@ -172,7 +218,7 @@ static void on_loan_returned(uv_work_t *work, int status) {
 }
 
 static bool borrow_thread(tarry__pool *pool, tarry__pool_client *client) {
-    loan *opened = create_loan(pool, client, true);
+    loan *opened = create_loan(pool, client, BORROWED);
     if (opened) {
         pool->spare--;
         tarry__list_append(&pool->borrowed, &opened->link);
@@ -181,16 +227,11 @@ static bool borrow_thread(tarry__pool *pool, tarry__pool_client *client) {
     return opened;
 }
 
-/* Under the mutex. */
-static void want_thread(tarry__pool *pool, tarry__pool_client *client) {
-    if (client->wanted++ == 0)
-        tarry__list_append(&pool->clients, &client->link);
-}
-
 static bool find_thread(tarry__pool *pool, tarry__pool_client *client) {
-    bool borrows =
-        pool->spare > 0 && !client->own_thread && !pool->is_crowded && !pool->libuv_has_ended;
-    return borrows ? borrow_thread(pool, client) : start_own_thread(pool, client);
+    const bool may_borrow = pool->spare > 0 && !pool->is_crowded && !pool->libuv_has_ended;
+    if ((!may_borrow || client->own_thread) && start_own_thread(pool, client))
+        return true;
+    return may_borrow && borrow_thread(pool, client);
 }
 
 static bool has_calls_in_libuv(const tarry__pool *pool) {
@@ -211,7 +252,7 @@ static void serve(tarry__pool *pool) {
         return;
     }
     TARRY__EACH (tarry__pool_client, client, &pool->clients, link) {
-        while (client->wanted > 0 && find_thread(pool, client))
+        while (client->wanted > 0 && !pool->lacks_memory && find_thread(pool, client))
             client->wanted--;
         if (client->wanted == 0)
             tarry__list_remove(&pool->clients, &client->link);
@@ -235,6 +276,25 @@ static void recall_loans(tarry__pool *pool) {
     }
 }
 
+/* The oldest client that has found no thread, if none is about to be free either. */
+static tarry__pool_client *find_stranded(const tarry__pool *pool) {
+    if (pool->stopping || pool->running > 0 || pool->starting > 0 || has_calls_in_libuv(pool))
+        return NULL;
+    return TARRY__ITEM(pool->clients.first, tarry__pool_client, link);
+}
+
+/* Under the mutex, which it drops meanwhile: the loop thread makes a call itself. */
+static void stand_in(tarry__pool *pool, tarry__pool_client *client) {
+    loan own = {.pool = pool, .client = client, .kind = LOOP_THREAD};
+    if (--client->wanted == 0)
+        tarry__list_remove(&pool->clients, &client->link);
+    pool->stands_in = true;
+    uv_mutex_unlock(&pool->mutex);
+    run_loan(&own);
+    uv_mutex_lock(&pool->mutex);
+    pool->stands_in = false;
+}
+
 static void on_timer(uv_timer_t *timer) {
     tarry__pool *pool = timer->data;
     uv_mutex_lock(&pool->mutex);
@@ -243,6 +303,12 @@ static void on_timer(uv_timer_t *timer) {
         recall_loans(pool);
     else if (!pool->probe_is_out && !pool->stopping && has_calls_in_libuv(pool))
         send_probe(pool);
+    serve(pool);
+    for (tarry__pool_client *client; (client = find_stranded(pool));) {
+        stand_in(pool, client);
+        serve(pool);
+    }
+    pool->lacks_memory = false;
     serve(pool);
     uv_mutex_unlock(&pool->mutex);
 }
@@ -254,8 +320,16 @@ static void on_bell(uv_async_t *bell) {
     uv_mutex_unlock(&pool->mutex);
 }
 
+/* The pool's maker has the mutex until the loop is ready to run. */
 static void on_loop_thread(void *data) {
-    uv_run(&((tarry__pool *)data)->loop, UV_RUN_DEFAULT);
+    tarry__pool *pool = data;
+    const bool runs = pool->has_settled = settle_in();
+    uv_sem_post(&pool->has_tried);
+    if (!runs)
+        return;
+    uv_mutex_lock(&pool->mutex);
+    uv_mutex_unlock(&pool->mutex);
+    uv_run(&pool->loop, UV_RUN_DEFAULT);
 }
 
 void tarry__pool_request(tarry__pool *pool, tarry__pool_client *client) {
@@ -274,19 +348,48 @@ static size_t libuv_thread_count(void) {
     return count > 0 ? count : 1;
 }
 
+/* One thread more allows for a race with the host. */
+static bool may_start_libuv_pool(void) {
+    return tarry__headroom_for_threads(libuv_thread_count() + 1);
+}
+
+static int open_loop(uv_loop_t *loop) {
+    const int status = -tarry__headroom_for_setup();
+    return status != 0 ? status : uv_loop_init(loop);
+}
+
+static int start_loop_thread(tarry__pool *pool) {
+    int status = uv_sem_init(&pool->has_tried, 0);
+    if (status != 0)
+        return status;
+    uv_mutex_lock(&pool->mutex);
+    status = uv_thread_create(&pool->thread, on_loop_thread, pool);
+    if (status == 0)
+        uv_sem_wait(&pool->has_tried);
+    if (status == 0 && !pool->has_settled) {
+        uv_thread_join(&pool->thread);
+        status = UV_ENOMEM;
+    }
+    /* libuv starts its pool at the first item, and a child forked meanwhile would take the parent's
+     * threads for its own. Our caller keeps forks out, so have it happen now. */
+    if (status == 0 && pool->spare > 0 && may_start_libuv_pool())
+        send_probe(pool);
+    else
+        pool->spare = 0;
+    uv_mutex_unlock(&pool->mutex);
+    uv_sem_destroy(&pool->has_tried);
+    return status;
+}
+
 static int start_loop(tarry__pool *pool) {
-    int status = uv_loop_init(&pool->loop);
+    int status = open_loop(&pool->loop);
     if (status != 0)
         return status;
     pool->bell.data = pool->timer.data = pool->probe.data = pool;
     uv_timer_init(&pool->loop, &pool->timer);
     status = uv_async_init(&pool->loop, &pool->bell, on_bell);
     if (status == 0) {
-        /* libuv starts its pool at the first item, and a child forked meanwhile would take the
-         * parent's threads for its own. Our caller keeps forks out, so have it happen now. */
-        if (pool->spare > 0)
-            send_probe(pool);
-        status = uv_thread_create(&pool->thread, on_loop_thread, pool);
+        status = start_loop_thread(pool);
         if (status == 0)
             return 0;
         uv_close((uv_handle_t *)&pool->bell, NULL);
@@ -338,24 +441,27 @@ void tarry__pool_stop(tarry__pool *pool, size_t stuck) {
     pool->stopping = true;
     while (pool->running > stuck + (current_loan && current_loan->pool == pool ? 1U : 0U))
         uv_cond_wait(&pool->call_ended, &pool->mutex);
+    const bool may_be_stuck = pool->stands_in && pool->running > 0;
     uv_mutex_unlock(&pool->mutex);
     uv_async_send(&pool->bell);
-    uv_thread_join(&pool->thread);
+    if (!may_be_stuck)
+        uv_thread_join(&pool->thread);
 }
 
 static void do_nothing(uv_work_t *work) {
     (void)work;
 }
 
-void tarry__pool_forget_parent(void) {
+bool tarry__pool_forget_parent(void) {
     uv_loop_t loop;
     uv_work_t work;
     tarry__stdio_reserve();
-    int status = uv_loop_init(&loop);
+    const bool is_possible = may_start_libuv_pool() && open_loop(&loop) == 0;
     tarry__stdio_release();
-    if (status != 0)
-        return;
+    if (!is_possible)
+        return false;
     uv_queue_work(&loop, &work, do_nothing, NULL);
     uv_run(&loop, UV_RUN_DEFAULT);
     uv_loop_close(&loop);
+    return true;
 }

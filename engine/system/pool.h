@@ -10,6 +10,9 @@
  * libuv's shutdown shows only in that its threads end. So the first of them that we meet is our
  * lookout: no call stays on it, and its end tells us.
  *
+ * Where the process may not have the threads of libuv's pool, it is left alone. With no thread to
+ * be had at all, the loop thread makes the calls itself, one at a time.
+ *
  * For the time of a call its thread is as thread.h has it, on the pool's CPUs. */
 #ifndef TARRY_ENGINE_SYSTEM_POOL_H
 #define TARRY_ENGINE_SYSTEM_POOL_H
@@ -25,7 +28,7 @@ typedef struct tarry__pool tarry__pool;
 typedef struct {
     void (*run)(void *data);
     void *data;
-    bool own_thread; /* never borrow from libuv: `run` may block for long */
+    bool own_thread; /* borrow from libuv only as a last resort: `run` may block for long */
     uint32_t wanted; /* the pool's own, as is `link` */
     tarry__link link;
 } tarry__pool_client;
@@ -57,7 +60,8 @@ void tarry__pool_stop(tarry__pool *pool, size_t stuck);
 void tarry__pool_after_fork(void);
 
 /* At exit, in a child whose parent used libuv's pool. libuv's destructor would join the parent's
- * threads and crash; using the pool once makes it forget them. */
-void tarry__pool_forget_parent(void);
+ * threads and crash; using the pool once makes it forget them. Tells whether there
+ * were the means for that. */
+bool tarry__pool_forget_parent(void);
 
 #endif

@@ -15,8 +15,9 @@ static struct {
     const tarry__process_hooks *hooks; /* from the first member on */
     tarry__pool *pool;
     tarry__pool *inherited_pool;
-    bool exiting, has_stuck_call;
-    bool follows_libuv; /* after_libuv_in_child is a fork handler */
+    bool exiting;
+    bool skips_destructors; /* libuv's would hang or crash */
+    bool follows_libuv;     /* after_libuv_in_child is a fork handler */
     int exit_status;
 } process = {.mutex = PTHREAD_MUTEX_INITIALIZER};
 
@@ -79,11 +80,11 @@ void tarry__process_refuse_calls(void) {
 }
 
 void tarry__process_stop_threads(bool has_stuck_call) {
-    process.has_stuck_call = has_stuck_call;
+    process.skips_destructors = has_stuck_call;
     if (process.pool)
         tarry__pool_stop(process.pool, has_stuck_call);
-    if (process.inherited_pool)
-        tarry__pool_forget_parent();
+    if (process.inherited_pool && !tarry__pool_forget_parent())
+        process.skips_destructors = true;
 }
 
 static void at_exit(int status, void *unused) {
@@ -95,7 +96,7 @@ static void at_exit(int status, void *unused) {
 /* This runs after all exit handlers and before libuv's destructor, which would abort on joining the
  * very thread that a task called exit on, or hang on one that waits for it. */
 __attribute__((destructor)) static void before_libuv_joins(void) {
-    if (tarry__pool_recall() || process.has_stuck_call) {
+    if (tarry__pool_recall() || process.skips_destructors) {
         (void)fflush(NULL);
         _exit(process.exit_status);
     }

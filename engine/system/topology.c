@@ -4,6 +4,7 @@
 #include "engine/base/error.h"
 #include "engine/system/cgroup.h"
 #include "engine/system/descriptors.h"
+#include "engine/system/headroom.h"
 
 #include <errno.h>
 #include <hwloc.h>
@@ -110,11 +111,16 @@ static int map_cpus_to_nodes(tarry__topology *topology) {
     return 0;
 }
 
+static bool has_headroom(void) {
+    errno = tarry__headroom_for_setup();
+    return errno == 0;
+}
+
+/* Making the first topology loads hwloc's plug-ins, which takes room of its own. */
 static tarry_error *load(tarry__topology *topology) {
-    *topology = (tarry__topology){.hwloc = create_hwloc()};
-    if (!topology->hwloc)
-        return tarry__no_memory();
-    if (discover(topology->hwloc) == 0 && restrict_to_affinity(topology->hwloc) == 0) {
+    *topology = (tarry__topology){.hwloc = has_headroom() ? create_hwloc() : NULL};
+    if (topology->hwloc && has_headroom() && discover(topology->hwloc) == 0 &&
+        restrict_to_affinity(topology->hwloc) == 0) {
         summarise(topology);
         if (map_cpus_to_nodes(topology) == 0)
             return NULL;
@@ -123,8 +129,7 @@ static tarry_error *load(tarry__topology *topology) {
     tarry__topology_destroy(topology);
     if (cause == ENOMEM)
         return tarry__no_memory();
-    return tarry__errorf(TARRY_ERR_IO, "hwloc cannot read the machine's topology (errno %d)",
-                         cause);
+    return tarry__system_error("read the machine's topology", cause);
 }
 
 tarry_error *tarry__topology_load(tarry__topology *topology) {

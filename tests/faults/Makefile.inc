@@ -13,6 +13,7 @@ tests_faults_fault_tests_SOURCES += tests/faults/interrupt_test.c
 tests_faults_fault_tests_SOURCES += tests/faults/limit_test.c
 tests_faults_fault_tests_SOURCES += tests/faults/pool_test.c
 tests_faults_fault_tests_SOURCES += tests/faults/pressure_test.c
+tests_faults_fault_tests_SOURCES += tests/faults/shortage_test.c
 tests_faults_fault_tests_SOURCES += tests/faults/stdio_test.c
 
 ## The linker sends this program's allocations through failing_heap.c.
