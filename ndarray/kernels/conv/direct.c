@@ -345,6 +345,12 @@ static void describe_field(direct_job *job) {
     job->field.descends = direct->kind == TARRY__DIRECT_CHANNELWISE;
 }
 
+int64_t tarry__direct_slice(int64_t depth, int64_t channels) {
+    const int64_t most_terms = tarry__smaller(LONGEST_SEGMENT, (TARRY__SLICE_TAPS - 1) * channels);
+    /* With one tap, it is that of a matrix product. */
+    return depth > channels ? even_share(depth, most_terms, 1) : TARRY__SLICE_DEPTH;
+}
+
 static void describe_job(direct_job *job) {
     static const _Alignas(64) float zeros[LONGEST_SEGMENT];
     const tarry__filtering *filtering = &job->direct->filtering;
@@ -352,11 +358,7 @@ static void describe_job(direct_job *job) {
     job->rows = filtering->batch * tarry__window_outputs(&filtering->window);
     describe_field(job);
     job->field.padding = zeros;
-    job->slice = TARRY__SLICE_DEPTH; /* as in a matrix product */
-    if (job->packing.depth > job->field.channels)
-        job->slice = even_share(
-            job->packing.depth,
-            tarry__smaller(LONGEST_SEGMENT, (TARRY__SLICE_TAPS - 1) * job->field.channels), 1);
+    job->slice = tarry__direct_slice(job->packing.depth, job->field.channels);
     choose_tiles(job);
 }
 

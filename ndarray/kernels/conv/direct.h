@@ -10,6 +10,9 @@
 #include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/conv/direct_pack.h"
 
+/* The terms in each slice of a TARRY__DIRECT_CONV's sums, for that many channels in a group. */
+int64_t tarry__direct_slice(int64_t depth, int64_t channels);
+
 /* It needs no heap, and cannot fail. */
 void tarry__direct_run(const tarry__team *team, const tarry__direct *direct);
 

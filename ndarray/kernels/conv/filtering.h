@@ -16,7 +16,16 @@ typedef struct {
     void *to;
     const void *from, *weights;
     const void *bias; /* one for each filter, or NULL */
+    /* Then `from` has the planes of the window's outputs, and `to` those of its input. Weights have
+     * the shape (channels, filters / groups, taps...). */
+    bool is_transposed;
 } tarry__filtering;
+
+/* The elements in a plane of `to`. */
+static inline int64_t tarry__filtering_plane(const tarry__filtering *filtering) {
+    return filtering->is_transposed ? tarry__window_inputs(&filtering->window)
+                                    : tarry__window_outputs(&filtering->window);
+}
 
 /* The most taps of a depthwise filter or a pool. */
 #define TARRY__DIRECT_MOST_TAPS 64

@@ -8,6 +8,7 @@
 #include "ndarray/kernels/base/overflow.h"
 #include "ndarray/kernels/base/total.h"
 #include "ndarray/kernels/base/wide_sum.h"
+#include "ndarray/kernels/conv/boxes.h"
 #include "ndarray/kernels/micro/kernels.h"
 
 enum {
@@ -76,13 +77,8 @@ static double wide_sum_at(const tarry__filtering *filtering, const tarry__plane 
     for (int64_t term = 0; term < tarry__window_taps(&filtering->window); term++) {
         const int64_t column = term / axes[1].taps;
         const int64_t taps[] = {column / axes[2].taps, term % axes[1].taps, column % axes[2].taps};
-        int64_t source = 0, tap = 0;
-        for (int i = 0; i < TARRY__WINDOW_AXES; i++) {
-            const int64_t index = tarry__window_source(&axes[i], at[i], taps[i]);
-            const bool is_inside = source >= 0 && index >= 0 && index < axes[i].input;
-            source = is_inside ? source * axes[i].input + index : -1;
-            tap = tap * axes[i].taps + taps[i];
-        }
+        const int64_t source = tarry__tap_source(&filtering->window, at, taps);
+        const int64_t tap = (taps[0] * axes[1].taps + taps[1]) * axes[2].taps + taps[2];
         tarry__wide_add_product(&sum, source < 0 ? 0 : float_at(plane->from, source, dtype),
                                 float_at(plane->weights, tap, dtype));
     }

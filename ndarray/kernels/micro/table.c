@@ -33,5 +33,6 @@ const tarry__kernel_table TARRY__ISA_NAME(tarry__table_for) = {
                      &TARRY__ISA_NAME(tarry__multiplier_f64)}},
     .find_pair_multiplier = TARRY__ISA_NAME(tarry__find_pair_multiplier),
     .slide_block = TARRY__ISA_NAME(tarry__slide_block),
+    .multiply_listed = TARRY__ISA_NAME(tarry__multiply_listed),
     .random = &TARRY__ISA_NAME(tarry__random),
 };

@@ -5,6 +5,7 @@
 #define TARRY_KERNELS_MICRO_TABLE_H
 
 #include "ndarray/kernels/micro/conv/channelwise.h"
+#include "ndarray/kernels/micro/conv/listed.h"
 #include "ndarray/kernels/micro/conv/window_loops.h"
 #include "ndarray/kernels/micro/map/cast_loops.h"
 #include "ndarray/kernels/micro/map/move_loops.h"
@@ -35,6 +36,7 @@ typedef struct {
     const tarry__multiplier *multipliers[2][2]; /* by whether sums are floats, and have 64 bits */
     const tarry__multiplier *(*find_pair_multiplier)(void);
     void (*slide_block)(const tarry__channel_block *block);
+    void (*multiply_listed)(const tarry__listed_product *product, tarry_dtype dtype);
     const tarry__random_loops *random;
 } tarry__kernel_table;
 

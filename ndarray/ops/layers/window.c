@@ -29,16 +29,15 @@ tarry__slide_kind tarry__pool_kind(const tarry__op_rules *rules, const tarry_val
     return kind == TARRY__SLIDE_MEAN && given[5].integer ? TARRY__SLIDE_PADDED_MEAN : kind;
 }
 
-/* `sides` is 2 for padding, which alone may be 0. */
-static tarry_error *check_list(const char *name, const tarry_value *list, size_t axes,
-                               size_t sides) {
+/* `sides` is 2 for padding. */
+static tarry_error *check_list(const char *name, const tarry_value *list, size_t axes, size_t sides,
+                               int least) {
     if (list->kind == TARRY_VALUE_NONE)
         return NULL;
     size_t count = list->count;
     if (count != 1 && count != axes && count != sides * axes)
         return tarry__invalid("%s %s does not suit %zu spatial axes", name,
                               tarry__format_shape(list->list, count).text, axes);
-    int least = sides == 2 ? 0 : 1;
     for (size_t i = 0; i < count; i++)
         if (list->list[i] < least || list->list[i] > MOST_ATTRIBUTE)
             return tarry__errorf(list->list[i] < least ? TARRY_ERR_INVALID : TARRY_ERR_LIMIT,
@@ -70,19 +69,20 @@ static tarry_error *count_outputs(tarry__window_axis *axis, size_t index, bool c
     return NULL;
 }
 
-tarry_error *tarry__window_resolve(const tarry__view *x, const tarry__window_attrs *attrs,
-                                   tarry__window *window) {
+/* Leaves out the sizes of the outputs. */
+static tarry_error *read_window(const tarry__view *x, const tarry__window_attrs *attrs,
+                                tarry__window *window) {
     if (x->ndim < 3 || x->ndim > 2 + TARRY__WINDOW_AXES)
         return tarry__invalid("shape %s is not a batch, channels and 1 to 3 spatial axes",
                               TARRY__SHAPE(x));
     size_t axes = x->ndim - 2;
-    tarry_error *error = check_list("the kernel size", &attrs->size, axes, 1);
+    tarry_error *error = check_list("the kernel size", &attrs->size, axes, 1, 1);
     if (!error)
-        error = check_list("stride", &attrs->stride, axes, 1);
+        error = check_list("stride", &attrs->stride, axes, 1, 1);
     if (!error)
-        error = check_list("padding", &attrs->padding, axes, 2);
+        error = check_list("padding", &attrs->padding, axes, 2, 0);
     if (!error)
-        error = check_list("dilation", &attrs->dilation, axes, 1);
+        error = check_list("dilation", &attrs->dilation, axes, 1, 1);
 
     for (size_t i = 0; i < TARRY__WINDOW_AXES; i++)
         window->axes[i] =
@@ -95,15 +95,59 @@ tarry_error *tarry__window_resolve(const tarry__view *x, const tarry__window_att
                                      .dilation = entry(&attrs->dilation, i, 1),
                                      .before = entry(&attrs->padding, i, 0),
                                      .after = entry(&attrs->padding, axes + i, 0)};
-        error = count_outputs(axis, 2 + i, attrs->ceil_mode);
     }
     return error;
 }
 
+tarry_error *tarry__window_resolve(const tarry__view *x, const tarry__window_attrs *attrs,
+                                   tarry__window *window) {
+    tarry_error *error = read_window(x, attrs, window);
+    for (size_t i = 2; i < x->ndim && !error; i++)
+        error = count_outputs(&window->axes[TARRY__WINDOW_AXES + i - x->ndim], i, attrs->ceil_mode);
+    return error;
+}
+
+/* The axis comes with the size of x as its input. */
+static tarry_error *count_inputs(tarry__window_axis *axis, size_t index, int64_t extra) {
+    axis->output = axis->input;
+    if (axis->output == 0)
+        return tarry__invalid("spatial axis %zu of x is empty", index);
+    if (axis->output > MOST_INPUT / axis->stride)
+        return tarry__errorf(TARRY_ERR_LIMIT, "axis %zu of the result is too large", index);
+    if (extra >= axis->stride && extra >= axis->dilation)
+        return tarry__invalid("output_padding %" PRId64 " must be less than the stride %" PRId64
+                              " or the dilation %" PRId64,
+                              extra, axis->stride, axis->dilation);
+    axis->input = tarry__window_cover(axis) + extra;
+    if (axis->input > MOST_INPUT)
+        return tarry__errorf(TARRY_ERR_LIMIT, "axis %zu of the result is too large", index);
+    if (axis->input < 1)
+        return tarry__invalid("padding of %" PRId64 " and %" PRId64
+                              " leaves nothing of axis %zu, whose size without it is %" PRId64,
+                              axis->before, axis->after, index,
+                              axis->before + axis->input + axis->after);
+    return NULL;
+}
+
+tarry_error *tarry__window_resolve_transposed(const tarry__view *x,
+                                              const tarry__window_attrs *attrs,
+                                              const tarry_value *output_padding,
+                                              tarry__window *window) {
+    tarry_error *error = read_window(x, attrs, window);
+    if (!error)
+        error = check_list("output_padding", output_padding, x->ndim - 2, 1, 0);
+    for (size_t i = 2; i < x->ndim && !error; i++)
+        error = count_inputs(&window->axes[TARRY__WINDOW_AXES + i - x->ndim], i,
+                             entry(output_padding, i - 2, 0));
+    return error;
+}
+
 void tarry__window_result(tarry__layout *result, tarry_dtype dtype, const tarry__view *x,
-                          int64_t channels, const tarry__window *window) {
+                          const tarry__filtering *filtering) {
     tarry__layout_set(result, dtype, x->shape, x->ndim);
-    result->shape[1] = channels;
-    for (size_t axis = 2; axis < x->ndim; axis++)
-        result->shape[axis] = window->axes[TARRY__WINDOW_AXES + axis - x->ndim].output;
+    result->shape[1] = filtering->filters;
+    for (size_t i = 2; i < x->ndim; i++) {
+        const tarry__window_axis *axis = &filtering->window.axes[TARRY__WINDOW_AXES + i - x->ndim];
+        result->shape[i] = filtering->is_transposed ? axis->input : axis->output;
+    }
 }

@@ -22,8 +22,27 @@ tarry__slide_kind tarry__pool_kind(const tarry__op_rules *rules, const tarry_val
 tarry_error *tarry__window_resolve(const tarry__view *x, const tarry__window_attrs *attrs,
                                    tarry__window *window);
 
-/* Sets the layout of what comes of sliding the window over `x`. */
+/* The window that would slide over the result of a transposed convolution, to give `x`. */
+tarry_error *tarry__window_resolve_transposed(const tarry__view *x,
+                                              const tarry__window_attrs *attrs,
+                                              const tarry_value *output_padding,
+                                              tarry__window *window);
+
+/* The size of the input that the windows just cover, with their padding. */
+static inline int64_t tarry__window_cover(const tarry__window_axis *axis) {
+    return tarry__window_source(axis, axis->output - 1, axis->taps - 1) + 1 - axis->after;
+}
+
+/* Sets the layout of what a filtering makes of `x`. */
 void tarry__window_result(tarry__layout *result, tarry_dtype dtype, const tarry__view *x,
-                          int64_t channels, const tarry__window *window);
+                          const tarry__filtering *filtering);
+
+/* Parameters, for the rows of ops that are not in the table. */
+#define TARRY__FLOATS_PARAM(label)                                                                 \
+    { .name = (label), .type = TARRY_PARAM_ARRAY, .flags = TARRY_PARAM_FLOATS }
+#define TARRY__LIST_PARAM(label)                                                                   \
+    { .name = (label), .type = TARRY_PARAM_INTS, .flags = TARRY_PARAM_OPTIONAL }
+#define TARRY__WINDOW_PARAMS                                                                       \
+    TARRY__LIST_PARAM("stride"), TARRY__LIST_PARAM("padding"), TARRY__LIST_PARAM("dilation")
 
 #endif

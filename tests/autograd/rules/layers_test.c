@@ -10,6 +10,7 @@ typedef enum {
     LOG_SOFTMAX,
     LAYER_NORM,
     CONV,
+    CONV_TRANSPOSE,
     MAX_POOL,
     AVG_POOL,
     KINDS
@@ -18,7 +19,7 @@ typedef enum {
 typedef struct {
     kind kind;
     size_t axes;
-    int64_t size[3], stride[3], padding[6], dilation[3], groups, axis;
+    int64_t size[3], stride[3], padding[6], dilation[3], output_padding[3], groups, axis;
     bool ceil_mode, counts_padding;
     tarry_array *inputs[3];
 } layer;
@@ -54,6 +55,10 @@ static tarry_array *apply(tarry_scope *in, tarry_array *const *inputs, void *dat
     case CONV:
         return tarry_op_conv(in, inputs[0], inputs[1], inputs[2], self->stride, axes, self->padding,
                              2 * axes, self->dilation, axes, self->groups);
+    case CONV_TRANSPOSE:
+        return tarry_op_conv_transpose(in, inputs[0], inputs[1], inputs[2], self->stride, axes,
+                                       self->padding, 2 * axes, self->dilation, axes, self->groups,
+                                       self->output_padding, axes);
     case MAX_POOL:
         return tarry_op_max_pool(in, inputs[0], self->size, axes, self->stride, axes, self->padding,
                                  2 * axes, self->dilation, axes, self->ceil_mode);
@@ -111,9 +116,31 @@ static void pick_windows(layer *self, int64_t batch) {
     }
 }
 
+static void pick_transposed(layer *self, int64_t batch) {
+    size_t axes = self->axes = (size_t)pick(1, 3);
+    self->groups = pick(1, 2);
+    int64_t x[5] = {batch, self->groups * pick(1, 2)}, weight[5] = {x[1], pick(1, 2)};
+    for (size_t i = 0; i < axes; i++) {
+        x[2 + i] = pick(1, 4 - (int64_t)axes / 2 * 2);
+        weight[2 + i] = pick(1, 5 - (int64_t)axes);
+        int64_t stride = self->stride[i] = pick(1, 3), dilation = self->dilation[i] = pick(1, 2);
+        self->output_padding[i] = pick(0, (stride > dilation ? stride : dilation) - 1);
+        int64_t spare =
+            (x[2 + i] - 1) * stride + (weight[2 + i] - 1) * dilation + self->output_padding[i];
+        self->padding[i] = pick(0, spare / 2);
+        self->padding[axes + i] = pick(0, spare / 2);
+    }
+    self->inputs[0] = noise(x, 2 + axes);
+    self->inputs[1] = noise(weight, 2 + axes);
+    self->inputs[2] = pick(0, 1) ? noise(DIMS(self->groups * weight[1])) : NULL;
+}
+
 static layer pick_layer(int which, int64_t batch) {
     layer self = {.kind = (kind)which};
-    (which == MATMUL ? pick_product : which < CONV ? pick_rows : pick_windows)(&self, batch);
+    if (which == CONV_TRANSPOSE)
+        pick_transposed(&self, batch);
+    else
+        (which == MATMUL ? pick_product : which < CONV ? pick_rows : pick_windows)(&self, batch);
     return self;
 }
 
@@ -211,7 +238,7 @@ static void check_large_layers(void) {
     static const int64_t shapes[][4] = {{7, 2, 50, 50}, {1, 3, 130, 110}, {1, 2, 3, 11000}};
     for (int round = 0; round < 6; round++) {
         layer self = square_windows(round % 2 ? CONV : MAX_POOL, 7, 1, 2);
-        self.padding[3] = round == 3 ? 7 : 2; /* too wide for the shortcut of strides of 1 */
+        self.padding[3] = round == 3 ? 7 : 2; /* wider than the window */
         self.inputs[0] = noise(shapes[round / 2], 4);
         self.inputs[1] = round % 2 ? noise(DIMS(2, shapes[round / 2][1], 7, 7)) : NULL;
         tarry_array *seed = seed_for(&self);
@@ -221,7 +248,7 @@ static void check_large_layers(void) {
     }
 }
 
-TEST(large_inputs_are_covered_by_their_patch_ranges) {
+TEST(gradients_of_large_inputs_are_whole) {
     with_engine((tarry_engine_options){.workers = 2}, check_large_layers);
 }
 
@@ -241,12 +268,14 @@ TEST(conv_gradients_do_not_depend_on_the_worker_count) {
 
 ARRAY_TEST(a_window_as_large_as_the_input_takes_few_ops) {
     for (kind which = CONV; which < KINDS; which++) {
+        if (which == CONV_TRANSPOSE)
+            continue;
         layer self = square_windows(which, 40, 1, 0);
         self.inputs[0] = noise(DIMS(2, 3, 40, 40));
         self.inputs[1] = noise(DIMS(2, 3, 40, 40));
         tarry_array *seed = seed_for(&self);
         tarry_stats before = settled_stats();
         gradient_of(&self, 0, seed);
-        ASSERT(settled_stats().tasks_done - before.tasks_done < 60);
+        ASSERT(settled_stats().tasks_done - before.tasks_done < 10);
     }
 }

@@ -202,6 +202,20 @@ def conv(x, weight, bias, groups, **window):
     return total
 
 
+def conv_transpose(x, weight, bias, groups, stride, padding, dilation, output_padding):
+    reaches = [(length - 1) * stride + 1 for length in x.shape[2:]]
+    spans = [(taken - 1) * dilation + output_padding for taken in weight.shape[2:]]
+    total = np.zeros((len(x), len(bias), *np.add(reaches, spans)))
+    for tap in itertools.product(*map(range, weight.shape[2:])):
+        parts = zip(np.split(x, groups, 1), np.split(weight[..., *tap], groups), strict=True)
+        products = [np.einsum("nc...,cf->nf...", a, b.astype(float)) for a, b in parts]
+        starts = [each * dilation for each in tap]
+        key = [slice(a, a + n, stride) for a, n in zip(starts, reaches, strict=True)]
+        total[..., *key] += np.concatenate(products, 1)
+    cropped = total[..., *(slice(padding, length - padding) for length in total.shape[2:])]
+    return cropped + bias.astype(float).reshape(-1, *[1] * (x.ndim - 2))
+
+
 def max_pool(x, kernel_size, **window):
     return np.max([seen for _, seen in taps(x, kernel_size, fill=-np.inf, **window)], 0)
 

@@ -422,7 +422,7 @@ def batch_norm(name, draw):
     run(name, x, mean, variance, weight, bias, epsilon=0.1, **options)
 
 
-@case("conv max_pool avg_pool")
+@case("conv conv_transpose max_pool avg_pool")
 def windows(name, draw):
     size = tuple(draw(st.lists(st.integers(2, 3), min_size=1, max_size=3)))
     groups, channels, filters = (draw(st.integers(1, 3)) for _ in range(3))
@@ -435,6 +435,11 @@ def windows(name, draw):
         weight = draw(twins((groups * filters, channels, *size), [x.dtype], False))
         bias = draw(twins((groups * filters,), [x.dtype], False))
         call(weight, bias, groups=groups, tolerance=summing(16))
+    elif name == "conv_transpose":
+        weight = draw(twins((groups * channels, filters, *size), [x.dtype], False))
+        bias = draw(twins((groups * filters,), [x.dtype], False))
+        extra = draw(st.integers(0, max(window["stride"], window["dilation"]) - 1))
+        call(weight, bias, groups=groups, output_padding=extra, tolerance=summing(16))
     elif name == "max_pool":
         call(size, ceil_mode=draw(flags), tolerance={"signed_zeros": False})
     else:

@@ -1,6 +1,7 @@
 """Long totals do not drift, and what fits does not overflow on the way."""
 
 import math
+from functools import partial
 
 import numpy as np
 import pytest
@@ -97,6 +98,16 @@ def test_convolutions_do_not_overflow_on_the_way(dtype, groups, shape):
     random = np.random.default_rng(0)
     x, weight = random.integers(-2, 3, (2, groups * shape[1], 5, 6)), random.integers(-2, 3, shape)
     assert_scales(lambda a, b: tarry.conv(a, b, padding=1, groups=groups), x, weight, dtype)
+
+    def pull_back(seed, *operands):
+        convolve = partial(tarry.conv, padding=1, stride=(1, 2), groups=groups)
+        return tarry.vjp(convolve, *(each.astype(seed.dtype) for each in operands))[1](seed)
+
+    zeros = tarry.zeros(x.shape), tarry.zeros(shape)
+    result = tarry.conv(*zeros, padding=1, stride=(1, 2), groups=groups)
+    seed = random.integers(-2, 3, result.shape)
+    assert_scales(lambda a, b: pull_back(a, zeros[0], b)[0], seed, weight, dtype)
+    assert_scales(lambda a, b: pull_back(a, b, zeros[1])[1], seed, x, dtype)
 
 
 def test_an_infinite_term_outweighs_terms_that_overflow():
@@ -216,6 +227,13 @@ def test_long_filters_do_not_drift(filters, channels):
     x, term = tenths((1, channels, 300_001), tarry.float32)
     weight = tarry.ones((filters, channels, 300_000), dtype=tarry.float32)
     assert_near(tarry.conv(x, weight), channels * 300_000 * term, 1024)
+
+
+@pytest.mark.parametrize("filters", [1, 5])
+def test_the_gradient_of_a_filter_over_many_positions_does_not_drift(filters):
+    x, term = tenths((2, 1, 3_000_000), tarry.float32)
+    weight = tarry.ones((filters, 1, 1), dtype=tarry.float32)
+    assert_near(tarry.grad(lambda w: tarry.conv(x, w).sum())(weight), 6_000_000 * term, 256)
 
 
 @pytest.mark.parametrize("dtype", NARROW)

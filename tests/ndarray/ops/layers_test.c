@@ -67,6 +67,46 @@ ARRAY_TEST(conv_refuses_operands_that_do_not_match) {
     ASSERT_INVALID(tarry_op_conv(attempt, x, weight, NULL, PLAIN, 2), "takes 4 channels");
 }
 
+ARRAY_TEST(conv_transpose_spreads_each_element_and_crops) {
+    for (tarry_dtype dtype = TARRY_F16; dtype <= TARRY_F64; dtype++) {
+        tarry_array *x = ARRAY(dtype, DIMS(1, 1, 3), 1, 2, 3),
+                    *weight = ARRAY(dtype, DIMS(1, 1, 2), 1, 10);
+        tarry_array *result = tarry_op_conv_transpose(scope, x, weight, NULL, PLAIN, 1, NO_DIMS);
+        ASSERT_EQ(tarry_array_dtype(result), dtype);
+        ASSERT_ARRAY(result, "(1, 1, 4)", 1, 12, 23, 30);
+        ASSERT_ARRAY(tarry_op_conv_transpose(scope, x, weight, ARRAY(dtype, DIMS(1), 100), DIMS(3),
+                                             DIMS(1, 0), NO_DIMS, 1, DIMS(1)),
+                     "(1, 1, 8)", 110, 100, 102, 120, 100, 103, 130, 100);
+    }
+    ASSERT_ARRAY(tarry_op_conv_transpose(scope, COUNTING(TARRY_F32, 1, 2, 1),
+                                         COUNTING(TARRY_F32, 2, 2, 1), NULL, PLAIN, 2, NO_DIMS),
+                 "(1, 4, 1)", 0, 0, 2, 3);
+    ASSERT_ARRAY(tarry_op_conv_transpose(scope, ZEROS(TARRY_F32, 1, 0, 1),
+                                         ZEROS(TARRY_F32, 0, 1, 2), ARRAY(TARRY_F32, DIMS(1), 7),
+                                         PLAIN, 1, NO_DIMS),
+                 "(1, 1, 2)", 7, 7);
+}
+
+ARRAY_TEST(conv_transpose_refuses_what_gives_no_result) {
+    tarry_array *x = ZEROS(TARRY_F32, 1, 4, 2), *weight = ZEROS(TARRY_F32, 4, 3, 3);
+#define TRANSPOSE(...) tarry_op_conv_transpose(attempt, __VA_ARGS__)
+    tarry_array *other = ZEROS(TARRY_F32, 3, 4, 3), *bias = ZEROS(TARRY_F32, 3),
+                *empty = ZEROS(TARRY_F32, 1, 4, 0);
+    ASSERT_INVALID(TRANSPOSE(x, other, NULL, PLAIN, 1, NO_DIMS),
+                   "takes 3 channels, but x (1, 4, 2) has 4");
+    ASSERT_INVALID(TRANSPOSE(x, weight, NULL, PLAIN, 3, NO_DIMS), "into 3 groups");
+    ASSERT_INVALID(TRANSPOSE(x, weight, bias, PLAIN, 2, NO_DIMS), "each of 6 filters");
+    ASSERT_INVALID(TRANSPOSE(x, weight, NULL, PLAIN, 1, DIMS(1)), "output_padding 1 must be less");
+    ASSERT_INVALID(TRANSPOSE(x, weight, NULL, PLAIN, 1, DIMS(-1)),
+                   "output_padding (-1,) must be from 0");
+    ASSERT_INVALID(TRANSPOSE(x, weight, NULL, NO_DIMS, DIMS(2), NO_DIMS, 1, NO_DIMS),
+                   "leaves nothing of axis 2");
+    ASSERT_INVALID(TRANSPOSE(empty, weight, NULL, PLAIN, 1, NO_DIMS), "axis 2 of x is empty");
+    x = tarry_op_broadcast_to(scope, ZEROS(TARRY_F32, 1), DIMS(1, 4, INT64_C(1) << 40));
+    ASSERT_REFUSED(TRANSPOSE(x, weight, NULL, DIMS(INT32_MAX), NO_DIMS, NO_DIMS, 1, NO_DIMS),
+                   TARRY_ERR_LIMIT, "too large");
+}
+
 ARRAY_TEST(a_window_must_fit_and_stay_within_limits) {
     tarry_array *x = ZEROS(TARRY_F32, 1, 1, 5), *cube = ZEROS(TARRY_F32, 1, 1, 1, 1, 1);
     ASSERT_INVALID(tarry_op_max_pool(attempt, x, DIMS(6), PLAIN, false), "spans 6 does not fit");

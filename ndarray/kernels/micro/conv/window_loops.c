@@ -8,11 +8,14 @@
 #define PLANES TARRY__SLIDE_PLANES
 #define EACH_PLANE _Pragma("GCC unroll 4") for (int plane = 0; plane < PLANES; plane++)
 
-/* Unfolding takes so many channels at a time that their lines stay in the first-level cache. */
-#define UNFOLD_CHANNELS 8
+enum {
+    STAGED_STRIPS = 16, /* of a line, whose readers are made at a time */
+    CORRELATED_TAPS = 3,
+};
 
 #define NAME(name) name##_f32
 #define ELEMENT float
+#define INDEX uint32_t
 #define MASK tarry__vi32
 #define LOWEST (-INFINITY)
 #define IS_FLOAT 1
@@ -20,6 +23,7 @@
 
 #define NAME(name) name##_f64
 #define ELEMENT double
+#define INDEX uint64_t
 #define MASK tarry__vi64
 #define LOWEST (-INFINITY)
 #define IS_FLOAT 1
@@ -42,6 +46,8 @@
 const tarry__window_loops TARRY__ISA_NAME(tarry__windows)[TARRY__DTYPE_COUNT] = {
     [TARRY_I64] = {.slide = slide_i64},
     [TARRY_U64] = {.slide = slide_u64},
-    [TARRY_F32] = {slide_f32, unfold_f32, add_bias_f32},
-    [TARRY_F64] = {slide_f64, unfold_f64, add_bias_f64},
+    [TARRY_F32] = {slide_f32, stage_f32, unstage_f32, correlate_f32, route_f32, spread_means_f32,
+                   add_f32},
+    [TARRY_F64] = {slide_f64, stage_f64, unstage_f64, correlate_f64, route_f64, spread_means_f64,
+                   add_f64},
 };

@@ -1,5 +1,5 @@
 /* For window_loops.c: the loops for one ELEMENT type. NAME() adds its suffix, MASK is the type of
- * its comparisons, and LOWEST is its least value. */
+ * its comparisons, INDEX is an unsigned integer of its size, and LOWEST is its least value. */
 
 #define VECTOR NAME(vector)
 #define SIZE ((int64_t)sizeof(ELEMENT))
@@ -76,8 +76,7 @@ TARRY__INLINE void NAME(visit_taps)(tarry__slide_kind kind, const tarry__window 
     if (kind != TARRY__SLIDE_WEIGH) {
         layers = tarry__window_inside(&axes[0], outputs->at[0]);
         rows = tarry__window_inside(&axes[1], outputs->at[1]);
-        columns.begin = tarry__window_inside(&axes[2], outputs->at[2] + outputs->count - 1).begin;
-        columns.end = tarry__window_inside(&axes[2], outputs->at[2]).end;
+        columns = columns_inside(&axes[2], outputs);
     }
     for (int64_t layer = layers.begin; layer < layers.end; layer++)
         for (int64_t column = columns.begin; column < columns.end; column++) {
@@ -224,54 +223,8 @@ static void NAME(slide)(tarry__slide_kind kind, const tarry__window *window,
 }
 
 #if IS_FLOAT
-
-/* Whole vectors are stored. The next strip overwrites the excess, and the slack takes the last. */
-TARRY__INLINE void NAME(unfold_strip)(ELEMENT *to, int64_t pitch, const tarry__window *window,
-                                      const ELEMENT *from, int64_t channels, const strip *outputs) {
-    const tarry__window_axis *axes = window->axes;
-    int64_t inputs = tarry__window_inputs(window), step = tarry__window_taps(window) * pitch;
-    for (int64_t column = 0; column < axes[2].taps; column++) {
-        reader taps = make_reader(&axes[2], outputs, column, SIZE);
-        ELEMENT *target = to + column * pitch;
-        for (int64_t layer = 0; layer < axes[0].taps; layer++)
-            for (int64_t row = 0; row < axes[1].taps; row++) {
-                int64_t line = find_line(window, outputs, layer, row);
-                int64_t offset = (layer * axes[1].taps + row) * axes[2].taps * pitch;
-                for (int64_t channel = 0; channel < channels; channel++) {
-                    VECTOR values = {0};
-                    if (line >= 0)
-                        values = NAME(read)(&taps, from + channel * inputs + line, values);
-                    NAME(write)(target + offset + channel * step, values, LANES);
-                }
-            }
-    }
-}
-
-static void NAME(unfold)(void *to, int64_t pitch, const tarry__window *shared, const void *from,
-                         int64_t channels, tarry__range positions) {
-    /* The compiler can see that no store changes a copy. */
-    const tarry__window window = *shared;
-    for (int64_t channel = 0; channel < channels; channel += UNFOLD_CHANNELS) {
-        ELEMENT *rows = (ELEMENT *)to + channel * tarry__window_taps(&window) * pitch;
-        const ELEMENT *planes = (const ELEMENT *)from + channel * tarry__window_inputs(&window);
-        int64_t count = clamp(channels - channel, UNFOLD_CHANNELS);
-        strip outputs = strip_at(&window, positions.begin);
-        while (next_strip(&outputs, &window, LANES, positions.end)) {
-            ELEMENT *columns = rows + (outputs.position - positions.begin);
-            NAME(unfold_strip)(columns, pitch, &window, planes, count, &outputs);
-        }
-    }
-}
-
-static void NAME(add_bias)(void *to, int64_t pitch, const void *bias, int64_t rows,
-                           int64_t columns) {
-    for (int64_t row = 0; row < rows; row++) {
-        ELEMENT *line = (ELEMENT *)to + row * pitch, addend = ((const ELEMENT *)bias)[row];
-        for (int64_t column = 0; column < columns; column++)
-            line[column] += addend;
-    }
-}
-
+#include "ndarray/kernels/micro/conv/gradient_template.h"
+#include "ndarray/kernels/micro/conv/staging_template.h"
 #endif
 
 #undef VECTOR
@@ -281,5 +234,6 @@ static void NAME(add_bias)(void *to, int64_t pitch, const void *bias, int64_t ro
 #undef NAME
 #undef ELEMENT
 #undef MASK
+#undef INDEX
 #undef LOWEST
 #undef IS_FLOAT

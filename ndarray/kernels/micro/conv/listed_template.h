@@ -1,0 +1,61 @@
+/* For listed.c: the blocks for one ELEMENT type, and its VECTOR. NAME() adds its suffix. */
+
+#define SIZE ((int64_t)sizeof(ELEMENT))
+#define LANES (TARRY__VECTOR_BYTES / SIZE)
+
+/* Stores the first `count` lanes of one vector of sums. */
+TARRY__INLINE void NAME(finish)(ELEMENT *to, VECTOR sums, int64_t count, bool accumulates,
+                                const ELEMENT *bias) {
+    if (accumulates)
+        sums += count < LANES ? (VECTOR)load_first_bytes(to, count * SIZE) : NAME(tarry__load)(to);
+    if (bias)
+        sums += *bias;
+    if (count < LANES)
+        store_first_bytes(to, (bits)sums, count * SIZE);
+    else
+        NAME(tarry__store)(to, sums);
+}
+
+TARRY__INLINE void NAME(run_block)(const tarry__listed_product *product, int64_t top, int64_t left,
+                                   int rows, int vectors) {
+    VECTOR sums[MOST_ROWS][MOST_VECTORS];
+    const char *a[MOST_ROWS], *b = product->b + left * SIZE;
+    const int64_t stride = product->out_stride;
+    ELEMENT *out = (ELEMENT *)product->out + top * stride + left;
+    EACH_ROW {
+        a[row] = product->a + product->row_offsets[top + row];
+        EACH_VECTOR sums[row][i] = (VECTOR){0};
+        for (int64_t byte = 0; byte <= vectors * TARRY__VECTOR_BYTES; byte += 64)
+            __builtin_prefetch((const char *)(out + row * stride) + byte);
+    }
+    const tarry__listed_term *term = product->terms, *end = term + product->depth;
+    do {
+        VECTOR line[MOST_VECTORS];
+        EACH_VECTOR line[i] = NAME(tarry__load)((const ELEMENT *)(b + term->b) + i * LANES);
+        EACH_ROW {
+            VECTOR factor = NAME(tarry__splat)(*(const ELEMENT *)(a[row] + term->a));
+            EACH_VECTOR sums[row][i] = NAME(tarry__multiply_add)(factor, line[i], sums[row][i]);
+        }
+    } while (++term < end);
+
+    const ELEMENT *bias = product->bias;
+    const bool accumulates = product->accumulates;
+    const int64_t last = product->columns - left - (vectors - 1) * LANES;
+    EACH_ROW {
+        EACH_VECTOR {
+            NAME(finish)
+            (out + row * stride + i * LANES, sums[row][i], i < vectors - 1 ? LANES : last,
+             accumulates, bias ? bias + top + row : NULL);
+        }
+    }
+}
+
+EACH_SHAPE(DEFINE_BLOCK)
+
+static const block_fn NAME(blocks)[MOST_VECTORS * HEIGHTS] = {EACH_SHAPE(NAME_BLOCK)};
+
+#undef SIZE
+#undef LANES
+#undef VECTOR
+#undef ELEMENT
+#undef NAME

@@ -1,0 +1,222 @@
+/* Convolution, its transpose, and the gradient of their weights. */
+#include "ndarray/ops/layers/conv.h"
+
+#include <inttypes.h>
+
+#include "ndarray/kernels/base/counts.h"
+#include "ndarray/kernels/conv/conv.h"
+#include "ndarray/kernels/conv/weight_gradient.h"
+#include "ndarray/kernels/map/copy.h"
+#include "ndarray/ops/layers/channels_last.h"
+#include "ndarray/ops/layers/window.h"
+#include "ndarray/ops/layers/work.h"
+
+enum {
+    X = TARRY__LAYER_X,
+    WEIGHT = TARRY__LAYER_WEIGHT,
+    BIAS = TARRY__LAYER_BIAS
+};
+
+/* Variants of the rules. */
+enum {
+    PLAIN,
+    TRANSPOSED
+};
+
+enum {
+    COPIED_ELEMENTS = 1 << 17, /* these fit a second-level cache */
+};
+
+static tarry_error *count_filters(const tarry__call *call, tarry__filtering *conv) {
+    const tarry__view *x = &call->inputs[X], *weight = &call->inputs[WEIGHT];
+    const int64_t groups = conv->groups;
+    conv->filters = weight->shape[0];
+    if (groups < 1 || x->shape[1] % groups != 0 || weight->shape[0] % groups != 0)
+        return tarry__invalid("%" PRId64 " channels and %" PRId64
+                              " filters do not divide into %" PRId64 " groups",
+                              x->shape[1], weight->shape[0], groups);
+    if (weight->shape[1] != x->shape[1] / groups)
+        return tarry__invalid(
+            "weight %s takes %" PRId64 " channels for each group, but x %s has %" PRId64,
+            TARRY__SHAPE(weight), weight->shape[1], TARRY__SHAPE(x), x->shape[1] / groups);
+    return NULL;
+}
+
+static tarry_error *count_transposed_filters(const tarry__call *call, tarry__filtering *conv) {
+    const tarry__view *x = &call->inputs[X], *weight = &call->inputs[WEIGHT];
+    if (weight->shape[0] != x->shape[1])
+        return tarry__invalid("weight %s takes %" PRId64 " channels, but x %s has %" PRId64,
+                              TARRY__SHAPE(weight), weight->shape[0], TARRY__SHAPE(x), x->shape[1]);
+    if (conv->groups < 1 || x->shape[1] % conv->groups != 0)
+        return tarry__invalid("%" PRId64 " channels do not divide into %" PRId64 " groups",
+                              x->shape[1], conv->groups);
+    if (__builtin_mul_overflow(weight->shape[1], conv->groups, &conv->filters))
+        return tarry__errorf(TARRY_ERR_LIMIT,
+                             "the number of filters in %" PRId64 " groups overflows", conv->groups);
+    return NULL;
+}
+
+static tarry_error *plan_conv(const tarry__call *call, tarry__filtering *conv) {
+    const tarry__view *x = &call->inputs[X], *weight = &call->inputs[WEIGHT];
+    const tarry__view *bias = &call->inputs[BIAS];
+    if (weight->ndim != x->ndim)
+        return tarry__invalid("x %s and weight %s differ in their number of dimensions",
+                              TARRY__SHAPE(x), TARRY__SHAPE(weight));
+    const tarry__window_attrs attrs = tarry__conv_attrs(weight, call->attrs);
+    conv->is_transposed = call->rules->variant == TRANSPOSED;
+    tarry_error *error = conv->is_transposed
+                             ? tarry__window_resolve_transposed(
+                                   x, &attrs, &call->attrs[TARRY__CONV_OWN], &conv->window)
+                             : tarry__window_resolve(x, &attrs, &conv->window);
+    if (error)
+        return error;
+    conv->dtype = tarry__compute_dtype(tarry__layer_dtype(call));
+    conv->batch = x->shape[0];
+    conv->channels = x->shape[1];
+    conv->groups = call->attrs[TARRY__CONV_GROUPS].integer;
+    error = conv->is_transposed ? count_transposed_filters(call, conv) : count_filters(call, conv);
+    if (!error && tarry__is_given(bias) && (bias->ndim != 1 || bias->shape[0] != conv->filters))
+        return tarry__invalid("bias %s needs one element for each of %" PRId64 " filters",
+                              TARRY__SHAPE(bias), conv->filters);
+    return error;
+}
+
+static tarry_error *infer_conv(const tarry__call *call, tarry__layout *result) {
+    tarry__filtering conv = {0};
+    tarry_error *error = plan_conv(call, &conv);
+    if (!error)
+        tarry__window_result(result, tarry__layer_dtype(call), &call->inputs[X], &conv);
+    return error;
+}
+
+/* The input changes its layout a few items at a time, so that the copy stays in the workers'
+ * caches. */
+static tarry_error *convolve_items(tarry__call *call, tarry__direct layer) {
+    const tarry__filtering whole = layer.filtering;
+    const tarry__view *x = &call->inputs[X];
+    const int64_t results = whole.filters * tarry__window_outputs(&whole.window);
+    const int64_t copied = COPIED_ELEMENTS * tarry__divide_up(tarry__team_workers(call->team), 2);
+    const int64_t most = 1 + copied / (1 + tarry__view_size(x) / whole.batch);
+    tarry__layout room;
+    tarry__view items = tarry__put_channels_last(x, &room), copy;
+    room.shape[0] = tarry__smaller(most, whole.batch);
+    tarry_error *error = tarry__call_temporary(call, &items, TARRY_F32, &copy);
+    for (int64_t item = 0; !error && item < whole.batch && !tarry__team_stops(call->team);
+         item += most) {
+        layer.filtering.batch = room.shape[0] = tarry__smaller(most, whole.batch - item);
+        layer.filtering.from = copy.data;
+        layer.filtering.to = (float *)whole.to + item * results;
+        if (tarry__view_size(x) > 0) {
+            items.data = tarry__view_at(x, item * x->strides[0]);
+            tarry__copy(call->team, &copy, &items);
+        }
+        tarry__direct_run(call->team, &layer);
+    }
+    return error;
+}
+
+/* Packs the weights for this one call. */
+static tarry_error *convolve_layer(tarry__call *call, tarry__direct *layer) {
+    const tarry__packing packing = tarry__direct_packing(layer);
+    const int64_t size = tarry__packed_size(&packing);
+    if (tarry__direct_streams_weights(layer) && size > COPIED_ELEMENTS) {
+        tarry_error *error =
+            tarry__call_channels_last(call, &call->inputs[X], &layer->filtering.from);
+        return error || tarry__direct_run_unpacked(call->team, layer) ? error : tarry__no_memory();
+    }
+    tarry__view packed;
+    tarry_error *error =
+        tarry__call_temporary(call, &(tarry__view){.shape = &size, .ndim = 1}, TARRY_F32, &packed);
+    if (error)
+        return error;
+    tarry__direct_pack(call->team, layer, packed.data, layer->filtering.weights);
+    layer->filtering.weights = packed.data;
+    return convolve_items(call, *layer);
+}
+
+static tarry_error *convolve(tarry__call *call, tarry__filtering *conv, tarry__view *work) {
+    const bool is_direct = tarry__conv_runs_direct(conv);
+    tarry_error *error = tarry__open_filtering(call, conv, work, is_direct ? WEIGHT : X);
+    if (error)
+        return error;
+    if (is_direct)
+        return convolve_layer(call,
+                              &(tarry__direct){.filtering = *conv, .kind = TARRY__DIRECT_CONV});
+    return tarry__conv(call->team, conv) ? NULL : tarry__no_memory();
+}
+
+static tarry_error *run_conv(tarry__call *call) {
+    tarry__filtering conv = {0};
+    tarry__view work;
+    tarry_error *error = plan_conv(call, &conv);
+    if (!error)
+        error = convolve(call, &conv, &work);
+    if (!error)
+        tarry__close_result(call, &work);
+    return error;
+}
+
+TARRY__OP(conv, PRODUCT,
+          "x: floats, weight: floats, /, bias: floats = none, *, stride: ints = none, padding: "
+          "ints = none, "
+          "dilation: ints = none, groups: int = 1",
+          "Slides weight (filters, channels / groups, taps...), unflipped, over x (batch, "
+          "channels, 1 to 3 spatial axes). A list has one number, or one for each spatial axis; "
+          "padding may also list all beginnings and then all ends.") = {
+    .infer = infer_conv, .run = run_conv, .flags = TARRY__HEAVY};
+
+TARRY__OP(conv_transpose, PRODUCT,
+          "x: floats, weight: floats, /, bias: floats = none, *, stride: ints = none, padding: "
+          "ints = none, dilation: ints = none, groups: int = 1, output_padding: ints = none",
+          "The transpose of conv: each element of x adds its multiple of weight (channels, filters "
+          "/ groups, taps...) to a window of the result. Lists are as in conv. padding crops the "
+          "result, and output_padding, less than the stride or the dilation, lengthens its "
+          "ends.") = {
+    .infer = infer_conv, .run = run_conv, .flags = TARRY__HEAVY, .variant = TRANSPOSED};
+
+static tarry_error *infer_weight_gradient(const tarry__call *call, tarry__layout *result) {
+    const tarry_value *shape = &call->attrs[TARRY__CONV_OWN];
+    tarry__layout_set(result, tarry__layer_dtype(call), shape->list, shape->count);
+    return NULL;
+}
+
+static tarry_error *run_weight_gradient(tarry__call *call) {
+    const tarry__view *x = &call->inputs[X], *seed = &call->inputs[1];
+    const tarry__window_attrs attrs = tarry__conv_attrs(call->outputs, call->attrs);
+    tarry__filtering conv = {.dtype = tarry__compute_dtype(call->outputs->dtype),
+                             .batch = x->shape[0],
+                             .channels = x->shape[1],
+                             .filters = seed->shape[1],
+                             .groups = call->attrs[TARRY__CONV_GROUPS].integer};
+    tarry__view work;
+    tarry_error *error = tarry__window_resolve(x, &attrs, &conv.window);
+    if (!error)
+        error = tarry__open_filtering(call, &conv, &work, X);
+    if (error)
+        return error;
+    for (size_t axis = 2; axis < x->ndim; axis++)
+        conv.window.axes[TARRY__WINDOW_AXES + axis - x->ndim].output = seed->shape[axis];
+    if (!tarry__weight_gradient(call->team, &conv))
+        return tarry__no_memory();
+    tarry__close_result(call, &work);
+    return NULL;
+}
+
+static _Atomic(const void *) kept_rule;
+
+const tarry__op_row tarry__op_conv_weight_gradient = {
+    .op = {.name = "conv_weight_gradient",
+           .inputs = (const tarry_param[]){TARRY__FLOATS_PARAM("x"), TARRY__FLOATS_PARAM("seed")},
+           .input_count = 2,
+           .attrs = (const tarry_param[]){TARRY__WINDOW_PARAMS,
+                                          {.name = "groups", .type = TARRY_PARAM_INT},
+                                          {.name = "shape", .type = TARRY_PARAM_SHAPE}},
+           .attr_count = TARRY__CONV_ATTR_COUNT,
+           .outputs = (const char *const[]){"result"},
+           .output_count = 1,
+           .flags = TARRY_OP_PRODUCT},
+    .rules = &(const tarry__op_rules){.infer = infer_weight_gradient,
+                                      .run = run_weight_gradient,
+                                      .flags = TARRY__HEAVY},
+    .gradient_rule = &kept_rule,
+    .is_builtin = true};
