@@ -11,6 +11,13 @@ TARRY__INLINE void NAME(fill)(NAME(element) * to, ELEMENT value, int64_t count) 
     memcpy(to + count - LANES, &line, sizeof line);
 }
 
+/* Compilers make shuffles of this, where the stride is a constant. */
+TARRY__INLINE void NAME(collect)(NAME(element) *restrict to, const NAME(element) *restrict from,
+                                 int64_t stride, int64_t count) {
+    for (int64_t i = 0; i < count; i++)
+        to[i] = from[i * stride];
+}
+
 static void NAME(strided)(void *to_data, int64_t to_stride, const void *from_data,
                           int64_t from_stride, int64_t count) {
     NAME(element) *to = to_data;
@@ -19,6 +26,14 @@ static void NAME(strided)(void *to_data, int64_t to_stride, const void *from_dat
         memcpy(to, from, (size_t)count * sizeof *to);
     } else if (to_stride == 1 && from_stride == 0 && count >= LANES) {
         NAME(fill)(to, *from, count);
+    } else if (to_stride == 1 && from_stride == -1) {
+        NAME(collect)(to, from, -1, count);
+    } else if (to_stride == 1 && from_stride == 2) {
+        NAME(collect)(to, from, 2, count);
+    } else if (to_stride == 1 && from_stride == 3 && sizeof *to >= 4) {
+        NAME(collect)(to, from, 3, count);
+    } else if (to_stride == 1 && from_stride == 4 && sizeof *to == 4) {
+        NAME(collect)(to, from, 4, count);
     } else {
 #pragma GCC unroll 4
         for (int64_t i = 0; i < count; i++)
