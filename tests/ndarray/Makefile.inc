@@ -10,6 +10,7 @@ tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/plan/fusion_random_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/plan/fusion_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/plan/fusion_trace.h
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/plan/launch_test.c
+tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/emitted_code_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/host_bytes_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/host_data_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/initialise_test.c

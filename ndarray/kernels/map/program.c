@@ -11,9 +11,10 @@ enum {
     /* From this size on a program waits for memory. */
     STREAMED_ELEMENTS = 1 << 20,
     /* Shorter rows are packed into dense tiles, which fill the vectors. A row that is broadcast is
-     * packed once for many tiles, and so that pays for longer ones. */
+     * packed once for many tiles, and so that pays for longer ones, unless there are few. */
     SHORT_ROW = 16,
     SHORT_BROADCAST_ROW = 128,
+    FEW_ROWS = 32,
     /* A lone step up to this size is over before a routine would pay. */
     SHORT_STEP = 2048,
     SPREAD_ELEMENTS = 512
@@ -27,11 +28,13 @@ typedef struct {
 
 static tarry__tile_form form_of(const tarry__tiling *tiling, size_t view) {
     const tarry__tiling_axis *columns = &tiling->axes[0], *rows = &tiling->axes[1];
-    const int64_t column_stride = columns->strides[view], row_stride = rows->strides[view];
+    const int64_t column_stride = tiling->column_strides[view],
+                  row_stride = tiling->row_strides[view];
     const bool is_one_row = rows->length == 1 || row_stride == column_stride * columns->length;
     if (column_stride == 1 && is_one_row && !tiling->is_transposed)
         return TARRY__DENSE_TILES;
-    if (!is_one_row && columns->length < (row_stride == 0 ? SHORT_BROADCAST_ROW : SHORT_ROW))
+    const bool is_repeated = row_stride == 0 && rows->length > FEW_ROWS;
+    if (!is_one_row && columns->length < (is_repeated ? SHORT_BROADCAST_ROW : SHORT_ROW))
         return TARRY__ANY_STRIDES;
     if (column_stride == 0)
         return TARRY__ONE_PER_ROW;

@@ -11,19 +11,21 @@ enum {
     ROWS
 };
 
+static int64_t stride_along(const tarry__tiling *tiling, size_t axis, size_t view) {
+    return tarry__stride_from_end(tiling->views[view], tiling->axes[axis].back);
+}
+
 /* Adds an outer axis, as a part of the previous one if it continues that in every view. */
 static void add_axis(tarry__tiling *tiling, size_t back, int64_t length) {
-    tarry__tiling_axis *axis = &tiling->axes[tiling->ndim];
+    const size_t last = tiling->ndim - 1;
     bool merges = tiling->ndim > 0;
-    for (size_t i = 0; i < tiling->view_count; i++) {
-        axis->strides[i] = tarry__stride_from_end(tiling->views[i], back);
-        merges = merges && axis->strides[i] == axis[-1].strides[i] * axis[-1].length;
-    }
-    axis->length = length;
+    for (size_t i = 0; merges && i < tiling->view_count; i++)
+        merges = tarry__stride_from_end(tiling->views[i], back) ==
+                 stride_along(tiling, last, i) * tiling->axes[last].length;
     if (merges)
-        axis[-1].length *= length;
+        tiling->axes[last].length *= length;
     else
-        tiling->ndim++;
+        tiling->axes[tiling->ndim++] = (tarry__tiling_axis){.length = length, .back = back};
 }
 
 static void gather_axes(tarry__tiling *tiling) {
@@ -42,20 +44,19 @@ static void gather_axes(tarry__tiling *tiling) {
     tiling->ndim = 0;
     for (size_t i = 0; i < count; i++)
         add_axis(tiling, order[i], first->shape[first->ndim - 1 - order[i]]);
-    for (; tiling->ndim <= ROWS; tiling->ndim++) {
-        tiling->axes[tiling->ndim].length = 1;
-        for (size_t i = 0; i < tiling->view_count; i++)
-            tiling->axes[tiling->ndim].strides[i] = tiling->ndim == COLUMNS;
-    }
+    for (; tiling->ndim <= ROWS; tiling->ndim++)
+        tiling->axes[tiling->ndim] = (tarry__tiling_axis){.length = 1, .back = TARRY_MAX_NDIM};
+    for (size_t i = 0; i < tiling->view_count; i++)
+        tiling->column_strides[i] = count > 0 ? stride_along(tiling, COLUMNS, i) : 1;
 }
 
 /* An outer axis along which some view is dense while it jumps along the columns, or else 0. */
 static size_t transposed_axis(const tarry__tiling *tiling) {
     for (size_t i = 0; i < tiling->view_count; i++) {
-        if (llabs(tiling->axes[COLUMNS].strides[i]) <= 1)
+        if (llabs(tiling->column_strides[i]) <= 1)
             continue;
         for (size_t axis = ROWS; axis < tiling->ndim; axis++) {
-            if (llabs(tiling->axes[axis].strides[i]) == 1)
+            if (llabs(stride_along(tiling, axis, i)) == 1)
                 return axis;
         }
     }
@@ -70,11 +71,14 @@ static void choose_rows(tarry__tiling *tiling, size_t preferred) {
         if (axes[COLUMNS].length * axes[best].length < 64 && axes[axis].length > axes[best].length)
             best = axis;
     }
+    tiling->displaced = best == preferred ? ROWS : best;
     if (best != ROWS) {
         tarry__tiling_axis rows = axes[best];
         axes[best] = axes[ROWS];
         axes[ROWS] = rows;
     }
+    for (size_t i = 0; i < tiling->view_count; i++)
+        tiling->row_strides[i] = stride_along(tiling, ROWS, i);
 }
 
 void tarry__tiling_init(tarry__tiling *tiling, const tarry__view *const *views, size_t view_count) {
@@ -122,21 +126,26 @@ void tarry__tiling_share(const tarry__tiling *tiling, const tarry__team *team, t
 void tarry__tiling_locate(const tarry__tiling *tiling, int64_t index, tarry__tile *tile) {
     const tarry__tiling_axis *axes = tiling->axes;
     int64_t starts[TARRY_MAX_NDIM];
+    starts[COLUMNS] = starts[ROWS] = 0;
     size_t ndim = 0;
-    for (; ndim <= ROWS || index > 0; ndim++) {
-        int64_t outer = index < axes[ndim].tiles ? 0 : index / axes[ndim].tiles;
-        starts[ndim] = (index - outer * axes[ndim].tiles) * axes[ndim].step;
+    for (; ndim <= tiling->displaced || index > 0; ndim++) {
+        const size_t axis = ndim == ROWS                ? tiling->displaced
+                            : ndim == tiling->displaced ? ROWS
+                                                        : ndim;
+        int64_t outer = index < axes[axis].tiles ? 0 : index / axes[axis].tiles;
+        starts[axis] = (index - outer * axes[axis].tiles) * axes[axis].step;
         index = outer;
     }
     tile->columns = tarry__smaller(axes[COLUMNS].step, axes[COLUMNS].length - starts[COLUMNS]);
     tile->rows = tarry__smaller(axes[ROWS].step, axes[ROWS].length - starts[ROWS]);
     for (size_t i = 0; i < tiling->view_count; i++) {
         const tarry__view *view = tiling->views[i];
-        int64_t offset = 0;
-        for (size_t axis = 0; axis < ndim; axis++)
-            offset += starts[axis] * axes[axis].strides[i];
+        const int64_t row_stride = tiling->row_strides[i],
+                      column_stride = tiling->column_strides[i];
+        int64_t offset = starts[ROWS] * row_stride + starts[COLUMNS] * column_stride;
+        for (size_t axis = ROWS + 1; axis < ndim; axis++)
+            offset += starts[axis] * stride_along(tiling, axis, i);
         tile->patches[i] =
-            (tarry__patch){(char *)view->data + offset * (int64_t)tarry__dtype_size(view->dtype),
-                           axes[ROWS].strides[i], axes[COLUMNS].strides[i], view->dtype};
+            (tarry__patch){tarry__view_at(view, offset), row_stride, column_stride, view->dtype};
     }
 }

@@ -32,17 +32,21 @@ typedef struct {
     int64_t length;
     int64_t step;  /* the length of a whole tile */
     int64_t tiles; /* how many steps cover the length */
-    int64_t strides[TARRY__TILING_MAX_VIEWS];
+    size_t back;   /* the views' axis, counted from their last; of merged ones, the innermost */
 } tarry__tiling_axis;
 
 typedef struct {
     const tarry__view *const *views;
     size_t view_count;
-    size_t ndim;        /* at least two */
-    int64_t count;      /* of tiles */
+    size_t ndim;   /* at least two */
+    int64_t count; /* of tiles */
+    /* The axis that traded places with the rows. Tiles are numbered as if it had not, so that
+     * neighbours share cache lines. */
+    size_t displaced;
     bool is_transposed; /* in some view; otherwise a tile has one row, or whole rows */
     /* The columns, then the rows, then the axes along which a tile has one element. */
     tarry__tiling_axis axes[TARRY_MAX_NDIM];
+    int64_t column_strides[TARRY__TILING_MAX_VIEWS], row_strides[TARRY__TILING_MAX_VIEWS];
 } tarry__tiling;
 
 typedef struct {
