@@ -11,6 +11,8 @@
 
 #ifdef __AVX2__
 #include <immintrin.h>
+#elif defined(__aarch64__)
+#include <arm_neon.h>
 #endif
 
 #include "ndarray/kernels/simd/isa_name.h"
@@ -86,7 +88,7 @@ TARRY__INLINE tarry__vf64 tarry__select_f64(tarry__vi64 mask, tarry__vf64 yes, t
 }
 
 /* Whether the two functions below, which give a b + c, round once. Otherwise they round twice. */
-#ifdef __AVX2__
+#if defined(__AVX2__) || defined(__aarch64__)
 #define TARRY__HAS_FMA true
 #else
 #define TARRY__HAS_FMA false
@@ -97,6 +99,8 @@ TARRY__INLINE tarry__vf32 tarry__multiply_add_f32(tarry__vf32 a, tarry__vf32 b, 
     return _mm512_fmadd_ps(a, b, c);
 #elif defined(__AVX2__)
     return _mm256_fmadd_ps(a, b, c);
+#elif defined(__aarch64__)
+    return vfmaq_f32(c, a, b);
 #else
     return a * b + c;
 #endif
@@ -107,6 +111,8 @@ TARRY__INLINE tarry__vf64 tarry__multiply_add_f64(tarry__vf64 a, tarry__vf64 b, 
     return _mm512_fmadd_pd(a, b, c);
 #elif defined(__AVX2__)
     return _mm256_fmadd_pd(a, b, c);
+#elif defined(__aarch64__)
+    return vfmaq_f64(c, a, b);
 #else
     return a * b + c;
 #endif
