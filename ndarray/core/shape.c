@@ -6,7 +6,7 @@
 #include <string.h>
 
 #include "ndarray/kernels/base/dtype.h"
-#include "ndarray/kernels/index/take.h"
+#include "ndarray/kernels/index/indices.h"
 
 tarry_error *tarry__layout_append(tarry__layout *layout, int64_t length, int64_t stride) {
     if (layout->ndim == TARRY_MAX_NDIM)

@@ -1,79 +1,52 @@
-/* Stores slices, or adds those of integers.
- *
- * A scatter's slices may coincide, so the team shares out their columns, and each piece goes
- * through all the slices in order. */
+/* Stores slices, or adds those that need no totals. A piece is one band of a share. */
 #include "ndarray/kernels/index/scatter.h"
-
-#include <string.h>
 
 #include "ndarray/kernels/base/combine.h"
 #include "ndarray/kernels/index/scatter_floats.h"
-
-enum {
-    PIECE_ELEMENTS = 65536,
-    FEWEST_COLUMNS = 512
-};
+#include "ndarray/kernels/micro/kernels.h"
 
 typedef struct {
     const tarry__team *team;
     const tarry__scattering *scattering;
+    tarry__slice_fn fn;
+    int64_t grain; /* of the positions */
+    int64_t owners, bands;
 } scatter_job;
 
-__attribute__((always_inline)) static inline void
-scatter_as(const scatter_job *whole, int64_t begin, int64_t end, tarry_dtype dtype, bool adds) {
-    const tarry__scattering job = *whole->scattering;
-    int64_t size = (int64_t)tarry__dtype_size(dtype);
-    int64_t pitch = job.shared ? 0 : tarry__view_size(&job.to.slice) * size;
-    bool moves_runs = !adds && !job.within && end - begin > 4;
-    const int64_t leg = 1 + TARRY__LEG_LENGTH / (end - begin);
-    for (int64_t i = 0, limit; (limit = tarry__team_leg(whole->team, i, job.to.count, leg)) > i;)
-        for (; i < limit; i++) {
-            char *to = (char *)job.to.slice.data + job.to.offsets[i] * size;
-            const char *from = (const char *)job.values + i * pitch;
-            if (moves_runs) {
-                memcpy(to + begin * size, from + begin * size, (size_t)((end - begin) * size));
-                continue;
-            }
-            for (int64_t column = begin; column < end; column++) {
-                char *element = to + (job.within ? job.within[column] : column) * size;
-                if (adds)
-                    tarry__combine(element, from + column * size, dtype, false);
-                else
-                    memcpy(element, from + column * size, (size_t)size);
-            }
-        }
-}
-
-static void store_columns(void *data, int64_t begin, int64_t end) {
+static void scatter_pieces(void *data, int64_t begin, int64_t end) {
     const scatter_job *job = data;
-    size_t size = tarry__dtype_size(job->scattering->to.slice.dtype);
-    if (size == 1)
-        scatter_as(job, begin, end, TARRY_U8, false);
-    else if (size == 2)
-        scatter_as(job, begin, end, TARRY_U16, false);
-    else if (size == 4)
-        scatter_as(job, begin, end, TARRY_U32, false);
-    else
-        scatter_as(job, begin, end, TARRY_U64, false);
-}
-
-/* The commonest dtype gets a loop of its own. */
-static void add_integer_columns(void *data, int64_t begin, int64_t end) {
-    const scatter_job *job = data;
-    tarry_dtype dtype = tarry__wrapping_dtype(job->scattering->to.slice.dtype);
-    if (dtype == TARRY_U64)
-        scatter_as(job, begin, end, TARRY_U64, true);
-    else
-        scatter_as(job, begin, end, dtype, true);
+    const tarry__scattering *scattering = job->scattering;
+    const tarry__slices *to = scattering->to;
+    for (int64_t piece = begin; piece < end; piece++) {
+        const int64_t number = piece / job->bands;
+        tarry__share share = tarry__owners_share(to, number % job->owners, job->owners);
+        share.begin = number / job->owners * job->grain;
+        share.end = tarry__smaller(share.begin + job->grain, to->positions);
+        tarry__write_share(
+            job->team, to, share,
+            tarry__band_of(to, scattering->values, scattering->are_shared, piece % job->bands),
+            job->fn);
+    }
 }
 
 bool tarry__scatter(const tarry__team *team, const tarry__scattering *job) {
-    const tarry_dtype dtype = job->to.slice.dtype;
-    const int64_t columns = tarry__view_size(&job->to.slice);
-    const int64_t grain = FEWEST_COLUMNS * (1 + PIECE_ELEMENTS / FEWEST_COLUMNS / job->to.count);
-    if (job->adds && tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT)
-        return tarry__scatter_floats(team, job, grain);
-    tarry__team_for(team, job->adds ? add_integer_columns : store_columns,
-                    &(scatter_job){team, job}, columns, grain);
+    const tarry__slices *to = job->to;
+    const int64_t size = (int64_t)tarry__dtype_size(to->dtype);
+    if (job->adds && tarry__dtype_kind(to->dtype) == TARRY__KIND_FLOAT && to->group > 1)
+        return tarry__scatter_floats(team, job);
+    const tarry__slice_loops *loops = tarry__kernels->slicing;
+    const int64_t grain =
+        tarry__slices_grain(team, to, tarry__smaller(to->width, TARRY__BAND_COLUMNS) * size);
+    scatter_job whole = {team,
+                         job,
+                         job->adds ? loops->adding[tarry__wrapping_dtype(to->dtype)].add
+                                   : loops->scatter,
+                         tarry__divide_up(grain, to->group) * to->group,
+                         .owners = 1,
+                         .bands = tarry__band_count(to)};
+    const int64_t ranges = tarry__divide_up(to->positions, whole.grain);
+    if (to->group == to->positions)
+        whole.owners = tarry__divide_up(tarry__owner_count(team, to, size), whole.bands);
+    tarry__team_for(team, scatter_pieces, &whole, ranges * whole.owners * whole.bands, 1);
     return true;
 }

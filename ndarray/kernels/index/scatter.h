@@ -1,8 +1,8 @@
-/* Writes slices that lie at arbitrary offsets. */
+/* Writes the slices that indices or a mask select. */
 #ifndef TARRY_KERNELS_INDEX_SCATTER_H
 #define TARRY_KERNELS_INDEX_SCATTER_H
 
-#include "ndarray/kernels/index/slices.h"
+#include "ndarray/kernels/index/share.h"
 
 /* Stores or adds the values, slice after slice. A float that gets several values is rounded only
  * after the last. Gives false when out of memory, and then has written nothing. */

@@ -1,180 +1,181 @@
-/* Adds slices of floats by way of wide totals.
+/* Adds slices of floats by way of wide totals. A total takes its values in their order, and then
+ * its element.
  *
- * Short slices that lie close together, as in a histogram, get a total for every element in their
- * range. Otherwise only repeated slices get totals, and the others are added in place. */
+ * Where many values meet few elements, as in a histogram, every element gets a total. Otherwise the
+ * slices are sorted by offset. Only a run that coincides then needs totals, and those stay in the
+ * cache. */
 #include "ndarray/kernels/index/scatter_floats.h"
 
-#include <stdlib.h>
-#include <string.h>
-
-#include "ndarray/kernels/base/counts.h"
+#include "ndarray/kernels/base/scratch.h"
 #include "ndarray/kernels/base/total.h"
-#include "ndarray/kernels/index/repeats.h"
+#include "ndarray/kernels/index/sort.h"
+#include "ndarray/kernels/micro/kernels.h"
 
 enum {
-    DOUBLES_PER_TERM = 4, /* up to here, going through the range beats finding the repeats */
-    AHEAD = 32,           /* slices, whose totals are on their way into the cache */
-    BLOCK = 8,            /* columns, in a loop that becomes vector instructions */
+    DOUBLES_PER_SLICE = 12, /* up to here, going through all the totals beats sorting */
+    CACHED_DOUBLES = 1 << 17,
+    TERMS_PER_CACHED_DOUBLE = 4,
+    RUN_COLUMNS = 256, /* that get totals at once */
+    BATCH = 256,       /* of slices */
+    RUNS_AHEAD = 4,
+    PIECE_ELEMENTS = 1 << 15,
+    SLICE_COST = 8, /* in elements */
 };
 
 typedef struct {
     const tarry__team *team;
-    tarry__scattering scattering;
-    int64_t columns;
-    int64_t least, span; /* of the offsets of all the elements, if slices are dense */
-    tarry__repeats repeats;
-    double *totals; /* for each of those, or else for each column of each repeated slice */
+    const tarry__scattering *scattering;
+    const tarry__adding_loops *loops;
+    int64_t doubles; /* in a total */
+
+    double *totals; /* of the whole span */
+    int64_t owners;
+
+    const int64_t *offsets, *order; /* of the slices */
+    int64_t grain, bands;
 } float_job;
 
-TARRY__TOTAL_INLINE char *element_at(const tarry__scattering *job, int64_t offset, int64_t column,
-                                     tarry_dtype dtype) {
-    offset += job->within ? job->within[column] : column;
-    return (char *)job->to.slice.data + offset * (int64_t)tarry__dtype_size(dtype);
-}
-
-TARRY__TOTAL_INLINE void add_to_totals(double *restrict totals, const char *restrict from,
-                                       int64_t count, tarry_dtype dtype) {
-    for (int64_t i = 0; i < count; i++)
-        tarry__sum_add(totals + i * tarry__sum_doubles(dtype), dtype,
-                       tarry__load_float(from + i * (int64_t)tarry__dtype_size(dtype), dtype));
-}
-
-/* A total is still -0 only if it got nothing that could change its element. That one is not even
- * read, since it may lie between those of the view. Stand-ins take its place, to save a branch. */
-TARRY__TOTAL_INLINE void add_in_range(float_job job, int64_t columns, tarry_dtype dtype) {
-    const tarry__scattering *scattering = &job.scattering;
-    const int64_t size = (int64_t)tarry__dtype_size(dtype), width = tarry__sum_doubles(dtype);
-    const int64_t pitch = scattering->shared ? 0 : columns * size;
-    const int64_t *offsets = scattering->to.offsets, count = scattering->to.count;
-    for (int64_t i = 0; i < job.span; i++)
-        tarry__sum_start(job.totals + i * width, dtype, -0.0);
-    for (int64_t i = 0, limit;
-         (limit = tarry__team_leg(job.team, i, count, TARRY__LEG_LENGTH)) > i;)
-        for (; i < limit; i++) {
-            if (i + AHEAD < count)
-                __builtin_prefetch(job.totals + (offsets[i + AHEAD] - job.least) * width, 1);
-            add_to_totals(job.totals + (offsets[i] - job.least) * width,
-                          (const char *)scattering->values + i * pitch, columns, dtype);
-        }
-    union {
-        uint16_t u16;
-        float f32;
-        double f64;
-    } spare, zero = {.f64 = 0};
-    for (int64_t i = 0; i < job.span; i++) {
-        double *total = job.totals + i * width;
-        uint64_t bits;
-        memcpy(&bits, total + TARRY__TOTAL_VALUE, sizeof bits);
-        const bool got_nothing = bits == UINT64_C(1) << 63;
-        void *const places[] = {element_at(scattering, job.least + i, 0, dtype), &spare};
-        const void *const sources[] = {places[0], &zero};
-        tarry__store_float(
-            places[got_nothing], dtype,
-            tarry__sum_add(total, dtype, tarry__load_float(sources[got_nothing], dtype)));
-    }
-}
-
-/* Starts the totals from the repeated slices, or else stores them there. */
-TARRY__TOTAL_INLINE void move_totals(const float_job *job, int64_t begin, int64_t end,
-                                     tarry_dtype dtype, bool starts) {
-    for (int64_t number = 0; number < job->repeats.count; number++) {
-        for (int64_t column = begin; column < end; column++) {
-            char *element =
-                element_at(&job->scattering, job->repeats.offsets[number], column, dtype);
-            double *total =
-                job->totals + (number * job->columns + column) * tarry__sum_doubles(dtype);
-            if (starts)
-                tarry__sum_start(total, dtype, tarry__load_float(element, dtype));
-            else
-                tarry__store_float(element, dtype, tarry__sum_value(total, dtype));
-        }
-    }
-}
-
-TARRY__TOTAL_INLINE void add_in_place(char *restrict to, const char *restrict from, int64_t count,
-                                      tarry_dtype dtype) {
-    const int64_t size = (int64_t)tarry__dtype_size(dtype);
-    for (int64_t i = 0; i < count; i++)
-        tarry__store_float(to + i * size, dtype,
-                           tarry__load_float(to + i * size, dtype) +
-                               tarry__load_float(from + i * size, dtype));
-}
-
-TARRY__TOTAL_INLINE void add_slices(float_job job, int64_t begin, int64_t end, tarry_dtype dtype) {
-    const tarry__scattering *scattering = &job.scattering;
-    const int64_t size = (int64_t)tarry__dtype_size(dtype), width = tarry__sum_doubles(dtype);
-    const int64_t pitch = scattering->shared ? 0 : job.columns * size;
-    move_totals(&job, begin, end, dtype, true);
-    const int64_t count = scattering->to.count, leg = 1 + TARRY__LEG_LENGTH / (end - begin);
-    for (int64_t i = 0, limit; (limit = tarry__team_leg(job.team, i, count, leg)) > i;)
-        for (; i < limit; i++) {
-            const char *from = (const char *)scattering->values + i * pitch;
-            const int64_t number = job.repeats.numbers[i], offset = scattering->to.offsets[i];
-            int64_t column = begin;
-            if (number != TARRY__NOT_REPEATED) {
-                double *totals = job.totals + number * job.columns * width;
-                for (; end - column >= BLOCK; column += BLOCK)
-                    add_to_totals(totals + column * width, from + column * size, BLOCK, dtype);
-                add_to_totals(totals + column * width, from + column * size, end - column, dtype);
-                continue;
-            }
-            for (; !scattering->within && end - column >= BLOCK; column += BLOCK)
-                add_in_place((char *)scattering->to.slice.data + (offset + column) * size,
-                             from + column * size, BLOCK, dtype);
-            for (; column < end; column++)
-                add_in_place(element_at(scattering, offset, column, dtype), from + column * size, 1,
-                             dtype);
-        }
-    move_totals(&job, begin, end, dtype, false);
-}
-
-TARRY__TOTAL_INLINE void add_as(const float_job *job, int64_t begin, int64_t end,
-                                tarry_dtype dtype) {
-    if (!job->repeats.numbers && job->columns == 1)
-        add_in_range(*job, 1, dtype);
-    else if (!job->repeats.numbers)
-        add_in_range(*job, job->columns, dtype);
-    else if (job->columns == 1)
-        add_slices(*job, 0, 1, dtype);
-    else
-        add_slices(*job, begin, end, dtype);
-}
-
-static void add_columns(void *data, int64_t begin, int64_t end) {
+static void total_shares(void *data, int64_t begin, int64_t end) {
     const float_job *job = data;
-    tarry_dtype dtype = job->scattering.to.slice.dtype;
-    if (dtype == TARRY_F32)
-        add_as(job, begin, end, TARRY_F32);
-    else if (dtype == TARRY_F64)
-        add_as(job, begin, end, TARRY_F64);
-    else
-        add_as(job, begin, end, dtype == TARRY_F16 ? TARRY_F16 : TARRY_BF16);
+    const tarry__slices *to = job->scattering->to;
+    const int64_t size = (int64_t)tarry__dtype_size(to->dtype);
+    tarry__slice_batch band =
+        tarry__band_of(to, job->scattering->values, job->scattering->are_shared, 0);
+    band.data = (char *)(job->totals - to->least * job->doubles);
+    band.width = to->width;
+    band.element_size = (size_t)job->doubles * sizeof(double);
+    band.is_far = to->reach * (int64_t)band.element_size > TARRY__NEAR_BYTES;
+    for (int64_t owner = begin; owner < end; owner++) {
+        const tarry__share share = tarry__owners_share(to, owner, job->owners);
+        double *totals = job->totals + (share.least - to->least) * job->doubles;
+        job->loops->start_totals(totals, share.limit - share.least);
+        tarry__write_share(job->team, to, share, band, job->loops->add_to_totals);
+        job->loops->finish_totals(to->data + share.least * size, totals, share.limit - share.least);
+    }
 }
 
-bool tarry__scatter_floats(const tarry__team *team, const tarry__scattering *job, int64_t grain) {
-    const tarry__slices *to = &job->to;
-    if (tarry__team_stops(team))
-        return true;
-    int64_t least = to->offsets[0], greatest = least;
-    for (int64_t i = 1; i < to->count; i++) {
-        least = tarry__smaller(least, to->offsets[i]);
-        greatest = tarry__larger(greatest, to->offsets[i]);
+static bool add_with_all_totals(float_job *job) {
+    const tarry__slices *to = job->scattering->to;
+    const int64_t bytes = job->doubles * (int64_t)sizeof(double);
+    job->totals = tarry__scratch_borrow(job->team, (size_t)(to->span * bytes));
+    if (!job->totals)
+        return false;
+    job->owners = tarry__owner_count(job->team, to, bytes);
+    tarry__team_for(job->team, total_shares, job, job->owners, 1);
+    tarry__scratch_return(job->totals);
+    return true;
+}
+
+/* Adds the `count` slices from the `first` of the order on, which coincide. */
+static void add_run(const float_job *job, tarry__slice_batch band, int64_t first, int64_t count) {
+    static const int64_t zeros[BATCH];
+    double totals[RUN_COLUMNS * TARRY__TOTAL_MOST_DOUBLES];
+    const int64_t size = (int64_t)band.element_size, width = band.width;
+    char *slice = band.data + job->offsets[job->order[first]] * size;
+    band.data = (char *)totals;
+    band.offsets = zeros;
+    band.is_far &= width > 1;
+    for (int64_t column = 0; column < width; column += RUN_COLUMNS) {
+        band.width = tarry__smaller(RUN_COLUMNS, width - column);
+        job->loops->start_totals(totals, band.width);
+        for (int64_t done = 0; done < count; done += BATCH) {
+            if (done > 0 && tarry__team_stops(job->team))
+                return;
+            band.places = job->order + first + done;
+            band.count = tarry__smaller(BATCH, count - done);
+            job->loops->add_to_totals(&band);
+        }
+        job->loops->finish_totals(slice + column * size, totals, band.width);
+        band.values += band.width * size;
     }
-    const int64_t columns = tarry__view_size(&to->slice);
-    const int64_t width = tarry__sum_doubles(to->slice.dtype);
-    float_job floats = {team, *job, columns, least, .span = greatest - least + columns};
-    int64_t totals = floats.span;
-    if (job->within || columns >= BLOCK ||
-        totals * width > DOUBLES_PER_TERM * to->count * columns) {
-        if (!tarry__find_repeats(team, &floats.repeats, to->offsets, to->count, least, floats.span))
-            return false;
-        totals = floats.repeats.count * columns;
+}
+
+/* The start of its slice, and of its first two values. */
+static void fetch_run(const float_job *job, const tarry__slice_batch *band, int64_t first) {
+    const int64_t *places = job->order + first;
+    __builtin_prefetch(band->data + job->offsets[*places] * (int64_t)band->element_size);
+    __builtin_prefetch(band->values + places[0] * band->pitch);
+    __builtin_prefetch(band->values + places[1] * band->pitch);
+}
+
+/* Adds the runs that start in [begin, end) of the order. */
+static void add_runs(const float_job *job, tarry__slice_batch band, int64_t begin, int64_t end) {
+    const int64_t *offsets = job->offsets, *order = job->order;
+    const int64_t count = job->scattering->to->positions;
+    int64_t single_offsets[BATCH], single_places[BATCH], run_starts[BATCH], run_ends[BATCH];
+    tarry__slice_batch singles = band;
+    singles.offsets = single_offsets;
+    singles.places = single_places;
+    for (const int64_t before = begin - 1;
+         before >= 0 && begin < end && offsets[order[begin]] == offsets[order[before]];)
+        begin++;
+    for (int64_t next = begin, runs = 0; begin < end; begin = next) {
+        const int64_t offset = offsets[order[begin]];
+        while (++next < count && offsets[order[next]] == offset)
+            continue;
+        /* Both lists are written and one is kept, which spares a branch. */
+        single_offsets[singles.count] = offset;
+        single_places[singles.count] = order[begin];
+        run_starts[runs] = begin;
+        run_ends[runs] = next;
+        singles.count += next - begin == 1;
+        runs += next - begin > 1;
+        if (singles.count + runs < BATCH && next < end)
+            continue;
+        job->loops->add(&singles);
+        for (int64_t i = 0; i < runs; i++) {
+            if (i + RUNS_AHEAD < runs)
+                fetch_run(job, &band, run_starts[i + RUNS_AHEAD]);
+            add_run(job, band, run_starts[i], run_ends[i] - run_starts[i]);
+        }
+        singles.count = runs = 0;
     }
-    floats.totals = malloc((size_t)(1 + totals * width) * sizeof(double)); /* never of no size */
-    const bool has_room = floats.totals != NULL;
-    if (has_room)
-        tarry__team_for(team, add_columns, &floats, columns, grain);
-    free(floats.totals);
-    free(floats.repeats.numbers);
+}
+
+static void add_pieces(void *data, int64_t begin, int64_t end) {
+    const float_job *job = data;
+    const tarry__scattering *scattering = job->scattering;
+    const tarry__slices *to = scattering->to;
+    for (int64_t piece = begin; piece < end; piece++) {
+        const int64_t first = piece / job->bands * job->grain;
+        add_runs(job,
+                 tarry__band_of(to, scattering->values, scattering->are_shared, piece % job->bands),
+                 first, tarry__smaller(first + job->grain, to->positions));
+    }
+}
+
+static bool add_in_sorted_order(float_job *job) {
+    const tarry__slices *to = job->scattering->to;
+    const int64_t count = to->positions, stride = 1;
+    int64_t *offsets = count < PTRDIFF_MAX / 16
+                           ? tarry__scratch_borrow(job->team, 2 * (size_t)count * sizeof *offsets)
+                           : NULL;
+    if (!offsets)
+        return false;
+    job->offsets = offsets;
+    job->order = offsets + count;
+    job->bands = tarry__band_count(to);
+    job->grain = 1 + PIECE_ELEMENTS / (to->width + SLICE_COST);
+    const bool is_listed = tarry__list_offsets(job->team, offsets, count, to);
+    const bool has_room =
+        !is_listed || tarry__sort(job->team, offsets + count,
+                                  &(tarry__view){offsets, &count, &stride, 1, TARRY_I64},
+                                  (tarry__sorting){.gives_indices = true});
+    if (is_listed && has_room)
+        tarry__team_for(job->team, add_pieces, job,
+                        tarry__divide_up(count, job->grain) * job->bands, 1);
+    tarry__scratch_return(offsets);
     return has_room;
+}
+
+bool tarry__scatter_floats(const tarry__team *team, const tarry__scattering *job) {
+    const tarry__slices *to = job->to;
+    float_job floats = {team, job, &tarry__kernels->slicing->adding[to->dtype],
+                        .doubles = tarry__sum_doubles(to->dtype)};
+    const int64_t doubles = to->span * floats.doubles;
+    const bool totals_pay = doubles / DOUBLES_PER_SLICE <= to->positions ||
+                            (doubles <= CACHED_DOUBLES &&
+                             doubles * TERMS_PER_CACHED_DOUBLE / to->width <= to->positions);
+    return to->fills_span && totals_pay ? add_with_all_totals(&floats)
+                                        : add_in_sorted_order(&floats);
 }

@@ -1,11 +1,10 @@
-/* Adds slices of floats at arbitrary offsets, and rounds each element once. */
+/* The part of a scatter that adds floats to slices that may coincide. */
 #ifndef TARRY_KERNELS_INDEX_SCATTER_FLOATS_H
 #define TARRY_KERNELS_INDEX_SCATTER_FLOATS_H
 
-#include "ndarray/kernels/base/team.h"
-#include "ndarray/kernels/index/slices.h"
+#include "ndarray/kernels/index/share.h"
 
-/* As tarry__scatter. The team takes `grain` columns at a time. */
-bool tarry__scatter_floats(const tarry__team *team, const tarry__scattering *job, int64_t grain);
+/* As tarry__scatter. */
+bool tarry__scatter_floats(const tarry__team *team, const tarry__scattering *job);
 
 #endif

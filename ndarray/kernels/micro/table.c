@@ -35,4 +35,7 @@ const tarry__kernel_table TARRY__ISA_NAME(tarry__table_for) = {
     .slide_block = TARRY__ISA_NAME(tarry__slide_block),
     .multiply_listed = TARRY__ISA_NAME(tarry__multiply_listed),
     .random = &TARRY__ISA_NAME(tarry__random),
+    .sorts = &TARRY__ISA_NAME(tarry__sorts),
+    .offsets = &TARRY__ISA_NAME(tarry__offsets),
+    .slicing = &TARRY__ISA_NAME(tarry__slicing),
 };

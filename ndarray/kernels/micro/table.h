@@ -7,6 +7,9 @@
 #include "ndarray/kernels/micro/conv/channelwise.h"
 #include "ndarray/kernels/micro/conv/listed.h"
 #include "ndarray/kernels/micro/conv/window_loops.h"
+#include "ndarray/kernels/micro/index/offset_loops.h"
+#include "ndarray/kernels/micro/index/slice_loops.h"
+#include "ndarray/kernels/micro/index/sort_loops.h"
 #include "ndarray/kernels/micro/map/cast_loops.h"
 #include "ndarray/kernels/micro/map/move_loops.h"
 #include "ndarray/kernels/micro/product/multiplier.h"
@@ -38,6 +41,9 @@ typedef struct {
     void (*slide_block)(const tarry__channel_block *block);
     void (*multiply_listed)(const tarry__listed_product *product, tarry_dtype dtype);
     const tarry__random_loops *random;
+    const tarry__sort_loops *sorts;
+    const tarry__offset_loops *offsets;
+    const tarry__slice_loops *slicing;
 } tarry__kernel_table;
 
 /* The last two exist only on x86-64. */

@@ -43,13 +43,16 @@ static tarry_error *run_coordinates(tarry__call *call) {
     const int64_t count = call->attrs[0].integer;
     tarry__view view = call->inputs[0];
     tarry__mask mask;
-    tarry__mask_init(call->team, &mask, view.data, tarry__view_size(&view));
+    tarry__slices slices;
+    tarry__mask_init(call->team, &mask, view.data, tarry__view_size(&view), 1);
     int64_t *coordinates = call->outputs[0].data;
     for (size_t axis = 0; axis < view.ndim; axis++, coordinates += count) {
         int64_t strides[TARRY_MAX_NDIM] = {0};
         strides[axis] = 1;
         view.strides = strides;
-        tarry__list_offsets(call->team, coordinates, count, &view, &mask);
+        tarry__slices_init(&slices, &view);
+        tarry__slices_finish(&slices, &mask, 1);
+        tarry__list_offsets(call->team, coordinates, count, &slices);
     }
     return NULL;
 }
@@ -81,7 +84,7 @@ TARRY__OP(
 
 static tarry_error *plan(tarry__selection *selection, const tarry__view *x,
                          const tarry__view *mask) {
-    *selection = (tarry__selection){.by = TARRY__BY_MASK, .x = x, .keys = mask, .key_count = 1};
+    tarry__selection_set(selection, TARRY__BY_MASK, x, mask, 1);
     return tarry__selection_init(selection, NULL);
 }
 
@@ -96,7 +99,7 @@ static tarry_error *infer_selected(const tarry__call *call, tarry__layout *resul
 static tarry_error *run_selected(tarry__call *call) {
     tarry__selection selection;
     tarry_error *error = plan(&selection, &call->inputs[1], &call->inputs[0]);
-    return error ? error : tarry__selection_gather(&selection, call);
+    return error ? error : tarry__selection_gather(&selection, call, call->outputs);
 }
 
 static tarry_error *compose_masked_select(const tarry__call *call, tarry_scope *scope,

@@ -2,6 +2,9 @@
  * is selected, and cast to the array's dtype. Nothing is written before all has been checked. */
 #include "ndarray/kernels/index/scatter.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 #include "ndarray/ops/index/selection.h"
 
 /* A variant is a selector, and maybe this. */
@@ -12,10 +15,8 @@ enum {
 /* Selects in `x`, which has the shape of the first input. The values are the last input. */
 static tarry_error *plan(tarry__selection *selection, const tarry__call *call,
                          const tarry__view *x) {
-    *selection = (tarry__selection){.by = call->rules->variant & ~ADDS,
-                                    .x = x,
-                                    .keys = call->inputs + 1,
-                                    .key_count = call->input_count - 2};
+    tarry__selection_set(selection, call->rules->variant & ~ADDS, x, call->inputs + 1,
+                         call->input_count - 2);
     return tarry__selection_init(selection, call->attrs);
 }
 
@@ -53,35 +54,76 @@ static tarry_error *infer(const tarry__call *call, tarry__layout *result) {
     return check_values(call, &selection.picked);
 }
 
-static tarry_error *list_elements(tarry__call *call, const tarry__view *slice,
-                                  const int64_t **offsets) {
-    tarry__view list = {0};
-    tarry_error *error = tarry__call_temporary(call, slice, TARRY_I64, &list);
-    if (!error)
-        tarry__list_offsets(call->team, list.data, tarry__view_size(slice), slice, NULL);
-    *offsets = list.data;
+/* Makes `layout`, which has the shape of the selection, that of the values broadcast to it. */
+static void broadcast_values(const tarry__view *values, tarry__layout *layout) {
+    for (size_t axis = 0; axis < layout->ndim; axis++) {
+        const size_t own = axis + values->ndim - layout->ndim;
+        const bool moves = own < values->ndim && values->shape[own] > 1;
+        layout->strides[axis] = moves ? values->strides[own] : 0;
+    }
+}
+
+static void move_before(int64_t *list, size_t from, size_t to) {
+    const int64_t moved = list[from];
+    memmove(list + to + 1, list + to, (from - to) * sizeof *list);
+    list[to] = moved;
+}
+
+/* An axis that is taken whole goes first if its steps are longer than any index makes, as the rows
+ * do in x[:, i] = values. The writes then follow memory, and threads can take its parts. */
+static void order_by_memory(tarry__slices *slices, tarry__layout *values, size_t slice_ndim) {
+    int64_t longest = 0;
+    for (size_t i = 0; i < slices->index_count; i++)
+        longest = tarry__larger(longest, llabs(slices->indices[i].axis.stride));
+    for (size_t axis = slices->ndim - slice_ndim, front = 0; axis < slices->ndim; axis++) {
+        if (longest == 0 || llabs(slices->strides[axis]) <= longest)
+            continue;
+        int64_t *const lists[] = {slices->shape, slices->strides, values->shape, values->strides};
+        for (size_t i = 0; i < sizeof lists / sizeof *lists; i++)
+            move_before(lists[i], axis, front);
+        for (size_t i = 0; i < slices->index_count; i++)
+            move_before(slices->indices[i].steps, axis, front);
+        front++;
+    }
+}
+
+/* Values that are the same for every slice are kept as one. */
+static tarry_error *read_values(tarry__call *call, tarry__view values, tarry__scattering *job) {
+    tarry__view one = values;
+    while (tarry__view_size(&one) > job->to->width && (*one.strides == 0 || *one.shape == 1))
+        one = (tarry__view){one.data, one.shape + 1, one.strides + 1, one.ndim - 1, one.dtype};
+    job->are_shared = tarry__view_size(&one) == job->to->width;
+    tarry_error *error =
+        tarry__call_dense(call, job->are_shared ? &one : &values, job->to->dtype, &values);
+    job->values = values.data;
     return error;
 }
 
 static tarry_error *run(tarry__call *call) {
     tarry__selection selection;
-    tarry__scattering job = {.adds = call->rules->variant & ADDS};
+    tarry__mask mask;
+    tarry__slices slices;
+    tarry__layout *layout = &selection.picked;
     tarry_error *error = plan(&selection, call, call->outputs);
     if (!error)
-        error = tarry__selection_locate(&selection, call, &job.to);
+        error = tarry__selection_check(&selection, call);
     if (!error)
-        error = check_values(call, &selection.picked);
-    tarry__view all = {.shape = selection.picked.shape, .ndim = selection.picked.ndim};
-    if (error || tarry__view_size(&all) == 0)
+        error = tarry__selection_locate(&selection, call, &mask, &slices);
+    if (!error)
+        error = check_values(call, layout);
+    if (error || tarry__shape_size(layout->shape, layout->ndim) == 0)
         return error;
 
-    const tarry__view *slice = &job.to.slice;
-    tarry__view given = values_of(call), values = {0};
-    job.shared = given.ndim <= slice->ndim;
-    error = tarry__call_broadcast(call, &given, job.shared ? slice : &all, slice->dtype, &values);
-    job.values = values.data;
-    if (!error && !tarry__view_is_dense(slice))
-        error = list_elements(call, slice, &job.within);
+    const tarry__view given = values_of(call);
+    broadcast_values(&given, layout);
+    if (selection.by != TARRY__BY_MASK) {
+        order_by_memory(&slices, layout, selection.slice_ndim);
+        tarry__slices_finish(&slices, NULL, 1);
+    }
+    tarry__scattering job = {&slices, .adds = call->rules->variant & ADDS};
+    error = read_values(
+        call, (tarry__view){given.data, layout->shape, layout->strides, layout->ndim, given.dtype},
+        &job);
     return error || tarry__scatter(call->team, &job) ? error : tarry__no_memory();
 }
 

@@ -6,13 +6,10 @@
 #include "ndarray/kernels/index/slices.h"
 #include "ndarray/ops/op.h"
 
-/* For `run`: the indices as dense 64-bit integers, each checked against an axis of that size. */
-tarry_error *tarry__read_indices(tarry__call *call, const tarry__view *given, size_t axis,
-                                 int64_t size, tarry__view *indices);
-
 typedef enum {
     TARRY__BY_INDICES, /* an array of them for each leading axis */
     TARRY__ALONG_AXIS, /* one array, with as many dimensions as x */
+    TARRY__ON_AXIS,    /* one array, whose axes take the place of one of x */
     TARRY__BY_MASK,    /* over the leading axes */
 } tarry__selector;
 
@@ -23,23 +20,39 @@ typedef struct {
     size_t key_count;
     size_t axis; /* the one that the first indices are for */
 
-    /* What is selected: some axes that count the slices, and then those of a slice. With a mask
-     * there is one of the former, whose size is 0 until it is located. */
+    /* What is selected, which ends in `slice_ndim` axes of x that are taken whole. With a mask
+     * there is one before those, whose size is 0 until it is located. */
     tarry__layout picked;
     size_t slice_ndim;
 } tarry__selection;
 
-/* Checks the fields above `picked`, and fills in the rest. `axis` is read for TARRY__ALONG_AXIS. */
+/* Leaves the rest unset, since a layout is large. */
+static inline void tarry__selection_set(tarry__selection *self, tarry__selector by,
+                                        const tarry__view *x, const tarry__view *keys,
+                                        size_t key_count) {
+    self->by = by;
+    self->x = x;
+    self->keys = keys;
+    self->key_count = key_count;
+}
+
+/* Checks the fields above `picked`, and fills in the rest. `axis` is read for one array of indices.
+ */
 tarry_error *tarry__selection_init(tarry__selection *self, const tarry_value *axis);
 
 /* The `indexed_axis` of a planned selection by indices. */
 bool tarry__selection_indexed_axis(const tarry__selection *self, size_t *axis);
 
-/* For `run`: finds the slices in x, or fails for an index out of range. */
-tarry_error *tarry__selection_locate(tarry__selection *self, tarry__call *call,
+/* For `run`: fails for the first index that is out of range, among those that would be followed. */
+tarry_error *tarry__selection_check(const tarry__selection *self, const tarry__call *call);
+
+/* For `run`: counts a mask, and so completes `picked`. Unless that is empty, it then describes the
+ * slices, which may point to `mask`. They are finished only with a mask. */
+tarry_error *tarry__selection_locate(tarry__selection *self, tarry__call *call, tarry__mask *mask,
                                      tarry__slices *slices);
 
-/* For `run`: locates the slices, and copies them to the output. */
-tarry_error *tarry__selection_gather(tarry__selection *self, tarry__call *call);
+/* For `run`: copies the slices to `out`, which is dense, or fails for an index out of range. */
+tarry_error *tarry__selection_gather(tarry__selection *self, tarry__call *call,
+                                     const tarry__view *out);
 
 #endif

@@ -2,7 +2,6 @@
 #include "ndarray/kernels/index/sort.h"
 
 #include "ndarray/kernels/index/search.h"
-#include "ndarray/kernels/index/take.h"
 #include "ndarray/ops/index/selection.h"
 
 enum {
@@ -51,15 +50,16 @@ static tarry_error *infer_searchsorted(const tarry__call *call, tarry__layout *r
 }
 
 static tarry_error *apply_sorter(tarry__call *call, const tarry__view *sorter, tarry__view *x1) {
-    tarry__view indices = {0}, sorted = {0};
-    tarry_error *error = tarry__read_indices(call, sorter, 0, x1->shape[0], &indices);
+    tarry__selection selection;
+    tarry__selection_set(&selection, TARRY__ON_AXIS, x1, sorter, 1);
+    tarry__view sorted = {0};
+    tarry_error *error = tarry__selection_init(&selection, &(tarry_value){0});
     if (!error)
         error = tarry__call_temporary(call, x1, x1->dtype, &sorted);
-    if (error)
-        return error;
-    tarry__take(call->team, sorted.data, x1, 0, indices.data, x1->shape[0]);
+    if (!error)
+        error = tarry__selection_gather(&selection, call, &sorted);
     *x1 = sorted;
-    return NULL;
+    return error;
 }
 
 /* A uint64 and a signed integer promote to float64, which would round them. */

@@ -6,9 +6,9 @@
 
 #include "ndarray/core/task_team.h"
 #include "ndarray/kernels/conv/conv.h"
+#include "ndarray/kernels/index/gather.h"
 #include "ndarray/kernels/index/scatter.h"
 #include "ndarray/kernels/index/sort.h"
-#include "ndarray/kernels/index/take.h"
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/kernels/map/program.h"
 #include "ndarray/kernels/product/matmul.h"
@@ -104,7 +104,10 @@ static void sort(const tarry__team *team) {
 }
 
 static void take_one_slice(const tarry__team *team) {
-    tarry__take(team, out, MATRIX(in, TARRY_F32, 1, side * side), 0, LIST(0), 1);
+    tarry__slices slices;
+    tarry__slices_init(&slices, VECTOR(in, TARRY_F32, side * side));
+    tarry__slices_finish(&slices, NULL, 1);
+    ASSERT(tarry__gather(team, out, 1, &slices));
 }
 
 static void normal(const tarry__team *team) {
@@ -116,20 +119,35 @@ static void permute(const tarry__team *team) {
     tarry__random_permutation(team, VECTOR(out, TARRY_I64, side * side), (tarry__random_stream){0});
 }
 
-/* The offsets start as nonsense, which only a whole listing replaces. */
+static void argsort(const tarry__team *team) {
+    ASSERT(tarry__sort(team, out, VECTOR(in, TARRY_F64, side * side / 2),
+                       (tarry__sorting){.gives_indices = true}));
+}
+
+static void count_bytes(const tarry__team *team) {
+    ASSERT(tarry__sort(team, out, VECTOR(in, TARRY_U8, side * side),
+                       (tarry__sorting){.gives_indices = true}));
+}
+
+/* The offsets start as nonsense, which only a whole listing replaces. They then index every other
+ * element, so the sums have to sort them. */
 static void scatter_by_mask(const tarry__team *team) {
     const int64_t size = side * side;
     int64_t *offsets = malloc((size_t)size * sizeof *offsets);
     ASSERT(offsets);
     memset(offsets, 0x55, (size_t)size * sizeof *offsets);
     tarry__mask mask;
-    tarry__mask_init(team, &mask, in, size);
-    tarry__list_offsets(team, offsets, mask.count, VECTOR(NULL, TARRY_F32, size), &mask);
-    if (mask.count > 0)
-        ASSERT(tarry__scatter(team,
-                              &(tarry__scattering){{{out, .dtype = TARRY_F32}, offsets, mask.count},
-                                                   .values = in,
-                                                   .adds = true}));
+    tarry__slices slices;
+    tarry__mask_init(team, &mask, in, size, sizeof *offsets);
+    tarry__slices_init(&slices, VECTOR(NULL, TARRY_F32, size));
+    tarry__slices_finish(&slices, &mask, 1);
+    ASSERT(tarry__list_offsets(team, offsets, mask.count, &slices));
+    if (mask.count > 0) {
+        tarry__slices_init(&slices, &(tarry__view){out, &mask.count, LIST(0), 1, TARRY_F32});
+        tarry__slices_index(&slices, VECTOR(offsets, TARRY_I64, mask.count), 0, size, 2);
+        tarry__slices_finish(&slices, NULL, 1);
+        ASSERT(tarry__scatter(team, &(tarry__scattering){&slices, in, .adds = true}));
+    }
     free(offsets);
 }
 
@@ -195,7 +213,7 @@ TEST(pieces_are_no_finer_than_pays) {
     ASSERT_EQ(pieces_of(map, 256, MANY), 4);
     ASSERT_EQ(pieces_of(map, 128, MANY), 0);
     ASSERT_EQ(pieces_of(sum, 256, MANY), 0);
-    ASSERT_EQ(pieces_of(sort, 256, MANY), 0);
+    ASSERT_EQ(pieces_of(sort, 64, MANY), 0);
     ASSERT_EQ(pieces_of(product_f32, 48, MANY), 0);
     free(in);
     free(out);
@@ -216,9 +234,9 @@ static bool has_no_looks_left(const void *unused) {
 
 /* The request shows only once, so the team has to remember it. The output starts as nonsense. */
 TEST_LOOP(a_kernel_can_stop_at_any_look, 2) {
-    void (*const kernels[])(const tarry__team *) = {map,         transpose,      sum,  softmax,
-                                                    scan_vector, deep_product,   sort, normal,
-                                                    permute,     scatter_by_mask};
+    void (*const kernels[])(const tarry__team *) = {
+        map,  transpose, sum,     softmax,         scan_vector, deep_product,
+        sort, normal,    permute, scatter_by_mask, argsort,     count_bytes};
     side = 384;
     allocate(side * side);
     tarry__random_normal(NULL, VECTOR(in, TARRY_F32, side * side), (tarry__random_stream){0}, 0, 1);
