@@ -4,6 +4,7 @@ nodist_pkginclude_HEADERS =
 pkginclude_HEADERS += include/tarry/array.h
 pkginclude_HEADERS += include/tarry/base.h
 pkginclude_HEADERS += include/tarry/dtype.h
+pkginclude_HEADERS += include/tarry/element.h
 pkginclude_HEADERS += include/tarry/engine.h
 pkginclude_HEADERS += include/tarry/error.h
 pkginclude_HEADERS += include/tarry/file.h

@@ -42,6 +42,7 @@ library_sources += ndarray/ops/cloning.c
 library_sources += ndarray/ops/cloning.h
 library_sources += ndarray/ops/definition.c
 library_sources += ndarray/ops/definition.h
+library_sources += ndarray/ops/element.c
 library_sources += ndarray/ops/extend.c
 library_sources += ndarray/ops/invoke.c
 library_sources += ndarray/ops/invoke.h

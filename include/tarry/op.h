@@ -155,6 +155,12 @@ TARRY_API bool tarry_invoke_into(tarry_scope *scope, const tarry_op *op, tarry_a
                                  tarry_array *const *inputs, size_t input_count,
                                  const tarry_value *attrs, size_t attr_count);
 
+/* A quicker tarry_invoke for an op that gives one view of one array. It needs no scope, and the
+ * caller releases the view. It gives NULL if the call needs anything more or would fail; then
+ * tarry_invoke does it, or tells why not. */
+TARRY_API tarry_array *tarry_try_view(const tarry_op *op, tarry_array *array,
+                                      const tarry_value *attrs, size_t attr_count);
+
 /* A 0-d array, owned by the scope, for combining a number with an array of dtype `like`. As with a
  * Python scalar, it takes that dtype unless it is of a higher kind; then it is int64, uint64 or
  * float64. An integer that does not fit is a TARRY_ERR_LIMIT in the scope. */

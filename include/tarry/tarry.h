@@ -8,6 +8,7 @@
 #include <tarry/debug.h>
 #include <tarry/dlpack.h>
 #include <tarry/dtype.h>
+#include <tarry/element.h>
 #include <tarry/engine.h>
 #include <tarry/error.h>
 #include <tarry/extend.h>

@@ -215,7 +215,7 @@ void tarry_array_release(tarry_array *array) {
     if (is_first(array)) {
         tarry__variable_release(variable);
     } else if (!tarry__engine_is_forked(variable->engine) &&
-               atomic_fetch_sub_explicit(&array->references, 1, memory_order_acq_rel) == 1) {
+               tarry__drop_reference(&array->references)) {
         free(array);
         tarry_var_release(variable->handles);
     }

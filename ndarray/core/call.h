@@ -118,6 +118,9 @@ typedef struct tarry__op_rules {
     tarry_error *(*compose)(const tarry__call *call, tarry_scope *scope, tarry_array *const *inputs,
                             tarry_array **results);
 
+    /* For a composed op: as `view`, or false if this call is no plain view or would fail. */
+    bool (*try_view)(const tarry__call *call, tarry__layout *result);
+
     /* For an op that composes a list: its length. `compose` is called only if this succeeds. */
     tarry_error *(*count)(const tarry__call *call, size_t *count);
 

@@ -7,8 +7,10 @@
 #include "engine/room.h"
 #include "ndarray/core/priority.h"
 #include "ndarray/core/synchronous.h"
+#include "ndarray/ops/attrs.h"
 #include "ndarray/ops/check.h"
 #include "ndarray/ops/rows.h"
+#include "ndarray/ops/table.h"
 #include "ndarray/plan/launch.h"
 #include "ndarray/plan/small_map.h"
 
@@ -223,6 +225,34 @@ bool tarry_invoke_into(tarry_scope *scope, const tarry_op *op, tarry_array *to,
     bool done = check(scope, &frame.call, error) && tarry__dispatch(scope, &frame.call);
     tarry__call_close(&frame);
     return done;
+}
+
+/* A view's rules look at no more of the call than this fills in, and take any dtype. */
+tarry_array *tarry_try_view(const tarry_op *op, tarry_array *array, const tarry_value *attrs,
+                            size_t attr_count) {
+    if (!op || !array || tarry__engine_status(tarry__array_engine(array)) != TARRY__ENGINE_OPEN)
+        return NULL;
+    const tarry__op_rules *rules = tarry__rules_of(op);
+    if (!rules->view && !rules->try_view)
+        return NULL;
+    const tarry__view input = tarry__array_describe(array, NULL);
+    tarry_value resolved[TARRY__MAX_ATTRS];
+    tarry__call call;
+    call.op = op;
+    call.rules = rules;
+    call.attrs = resolved;
+    call.input_count = 1;
+    call.inputs = &input;
+    tarry__layout layout;
+    tarry__array_layout(array, &layout);
+    tarry_array *view = NULL;
+    tarry_error *error = tarry__attrs_resolve(resolved, op, attrs, attr_count);
+    if (!error &&
+        (rules->view ? !(error = rules->view(&call, &layout)) : rules->try_view(&call, &layout)))
+        error = tarry__array_view(array, &layout, &view);
+    if (error)
+        tarry_error_release(error);
+    return view;
 }
 
 /* Into `to`, or if that is NULL into a new array. */

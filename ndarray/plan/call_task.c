@@ -37,8 +37,7 @@ static bool is_the_output(const tarry__call *call, size_t input) {
            tarry__same_layout(&call->inputs[input], call->outputs);
 }
 
-/* Such an op checks all its indices before it writes. */
-static bool updates_in_place(const tarry__call *call) {
+bool tarry__call_updates_in_place(const tarry__call *call) {
     return call->op->flags & TARRY_OP_UPDATES && is_the_output(call, 0);
 }
 
@@ -164,6 +163,6 @@ tarry_error *tarry__call_task_run(tarry_task *task, void *data) {
             return made.error;
     }
     task->is_harmless =
-        made.has_stopped || made.lacked ? call->replaces_value : updates_in_place(call);
+        made.has_stopped || made.lacked ? call->replaces_value : tarry__call_updates_in_place(call);
     return made.error;
 }

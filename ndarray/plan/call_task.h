@@ -11,6 +11,9 @@
 /* The task's function. Its data is the kept call, and its flags have TARRY__TASK_BORROWS. */
 tarry_error *tarry__call_task_run(tarry_task *task, void *data);
 
+/* For a launched call. Such an op checks all its indices before it writes. */
+bool tarry__call_updates_in_place(const tarry__call *call);
+
 /* A generous guess at the scratch that a launched call will take, of at most `limit` bytes. */
 uint64_t tarry__call_task_foresee(const tarry__call *call, uint64_t limit);
 

@@ -75,7 +75,8 @@ static bool run_in_the_call(void *call) {
 /* Whether a failed run leaves no trace that anyone could see. A map that stores its own dtype fails
  * only in copying an overlapping input, which is before it discards anything. */
 static bool fails_unseen(const tarry__call *call) {
-    return !call->to || (call->rules->step && call->to->dtype == call->result_dtype);
+    return !call->to || (call->rules->step && call->to->dtype == call->result_dtype) ||
+           tarry__call_updates_in_place(call);
 }
 
 static bool is_tiny_product(const tarry__call *call, int64_t largest) {

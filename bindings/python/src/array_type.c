@@ -9,19 +9,18 @@
 #include "base/errors.h"
 #include "base/gil.h"
 #include "base/python_half.h"
+#include "indexing.h"
+#include "items.h"
 #include "operators.h"
+#include "views.h"
 
+/* An element that has no handle yet has no axes, as NULL has none. */
 static tarry_array *handle(PyObject *self) {
     return ((array_object *)self)->array;
 }
 
-static void destroy(PyObject *self) {
-    PyTypeObject *type = Py_TYPE(self);
-    if (((array_object *)self)->weak_references)
-        PyObject_ClearWeakRefs(self);
-    tarry_array_release(handle(self));
-    ((freefunc)PyType_GetSlot(type, Py_tp_free))(self);
-    Py_DECREF(type);
+static tarry_dtype dtype_of(PyObject *self) {
+    return handle(self) ? tarry_array_dtype(handle(self)) : ((array_object *)self)->element.dtype;
 }
 
 static PyObject *tuple_of(const int64_t *numbers, size_t count, int64_t scale) {
@@ -41,7 +40,7 @@ static PyObject *get_shape(PyObject *self, void *unused) {
 
 static PyObject *get_strides(PyObject *self, void *unused) {
     (void)unused;
-    int64_t width = (int64_t)tarry_dtype_size(tarry_array_dtype(handle(self)));
+    int64_t width = (int64_t)tarry_dtype_size(dtype_of(self));
     return tuple_of(tarry_array_strides(handle(self)), tarry_array_ndim(handle(self)), width);
 }
 
@@ -52,24 +51,25 @@ static PyObject *get_ndim(PyObject *self, void *unused) {
 
 static PyObject *get_size(PyObject *self, void *unused) {
     (void)unused;
-    return PyLong_FromLongLong(tarry_array_size(handle(self)));
+    return PyLong_FromLongLong(handle(self) ? tarry_array_size(handle(self)) : 1);
 }
 
 static PyObject *get_dtype(PyObject *self, void *unused) {
     (void)unused;
-    return Py_XNewRef(PyTuple_GetItem(python.dtypes, tarry_array_dtype(handle(self))));
+    return Py_XNewRef(PyTuple_GetItem(python.dtypes, dtype_of(self)));
 }
 
 static PyObject *get_is_allocated(PyObject *self, void *unused) {
     (void)unused;
-    return PyBool_FromLong(tarry_array_is_allocated(handle(self)));
+    return PyBool_FromLong(!handle(self) || tarry_array_is_allocated(handle(self)));
 }
 
 static PyObject *wait_with(tarry_error *(*barrier)(tarry_array *array, int64_t timeout),
                            PyObject *self, PyObject *arguments, PyObject *keywords) {
     int64_t timeout = TARRY_FOREVER;
     if (!PyArg_ParseTupleAndKeywords(arguments, keywords, "|O&", (char *[]){"timeout", NULL},
-                                     read_timeout, &timeout))
+                                     read_timeout, &timeout) ||
+        !handle_of(self))
         return NULL;
     tarry_error *error = NULL;
     WITHOUT_GIL(error = barrier(handle(self), timeout));
@@ -86,6 +86,8 @@ static PyObject *wait_to_write(PyObject *self, PyObject *arguments, PyObject *ke
 
 static PyObject *cancel(PyObject *self, PyObject *unused) {
     (void)unused;
+    if (!handle_of(self))
+        return NULL;
     tarry_error *error = NULL;
     WITHOUT_GIL(error = tarry_var_cancel(tarry_array_var(handle(self))));
     return none_or_raise(error);
@@ -99,6 +101,8 @@ static PyGetSetDef properties[] = {
     {"dtype", get_dtype, NULL, "The type of the elements.", NULL},
     {"is_allocated", get_is_allocated, NULL,
      "Whether the array has memory right now. It does not wait.", NULL},
+    {"T", get_reversed, NULL, "A view with the axes in reverse order.", NULL},
+    {"mT", get_matrix_transpose, NULL, "A view with the last two axes swapped.", NULL},
     {0},
 };
 
@@ -110,6 +114,11 @@ static PyMethodDef methods[] = {
      "wait_to_write($self, /, timeout=None)\n--\n\nAs wait_to_read, but for the reads too."},
     {"cancel", cancel, METH_NOARGS,
      "cancel($self, /)\n--\n\nCancels the work on this array that has not started."},
+    {"item", to_item, METH_NOARGS, "item($self, /)\n--\n\nThe only element, as a Python number."},
+    {"reshape", (PyCFunction)(void (*)(void))reshape, METH_FASTCALL,
+     "reshape($self, /, *shape)\n--\n\nThe same elements in another shape."},
+    {"transpose", (PyCFunction)(void (*)(void))transpose, METH_FASTCALL,
+     "transpose($self, /, *axes)\n--\n\nA view with the axes in that order, or reversed."},
     {0},
 };
 
@@ -126,15 +135,18 @@ static char doc[] =
 PyTypeObject *create_array_type(void) {
     enum {
         OWN_SLOTS = 5,
-        MAX_SLOTS = 48
+        MAX_SLOTS = 64
     };
     PyType_Slot slots[MAX_SLOTS] = {{Py_tp_doc, doc},
-                                    {Py_tp_dealloc, destroy},
+                                    {Py_tp_dealloc, destroy_array},
                                     {Py_tp_getset, properties},
                                     {Py_tp_members, members},
                                     {Py_tp_methods, methods}};
-    for (size_t i = 0; operator_slots[i].slot; i++)
-        slots[OWN_SLOTS + i] = operator_slots[i];
+    const PyType_Slot *const others[] = {operator_slots, indexing_slots, item_slots};
+    for (size_t i = 0, count = OWN_SLOTS; i < sizeof others / sizeof *others; i++) {
+        for (const PyType_Slot *slot = others[i]; slot->slot; slot++)
+            slots[count++] = *slot;
+    }
     PyType_Spec spec = {
         "tarry.Array", sizeof(array_object), 0,
         Py_TPFLAGS_DEFAULT | Py_TPFLAGS_BASETYPE | Py_TPFLAGS_DISALLOW_INSTANTIATION, slots};

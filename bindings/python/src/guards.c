@@ -10,6 +10,10 @@
 /* A dict from the numbers of chunks to functions, or NULL. */
 static _Thread_local PyObject *guards;
 
+bool has_guards(void) {
+    return guards;
+}
+
 bool passes_guard(tarry_array *array, bool writes) {
     if (!guards || !array)
         return true;

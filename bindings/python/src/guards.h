@@ -4,6 +4,8 @@
 
 #include "base/stable_abi.h"
 
+bool has_guards(void);
+
 /* Calls this thread's guard for the array's chunk, if it has one, which may raise. */
 bool passes_guard(tarry_array *array, bool writes);
 

@@ -54,18 +54,20 @@ static tarry_array *convert_other(call *self, PyObject *object) {
     PyObject *made = PyObject_CallFunctionObjArgs(python.as_array, object, NULL);
     bool kept = made && PyList_Append(self->converted, made) == 0;
     Py_XDECREF(made);
-    return kept ? array_or_null(made) : NULL;
+    tarry_array *array = NULL;
+    return kept && read_array(made, &array) ? array : NULL;
 }
 
 static bool convert_inputs(call *self, PyObject *const *inputs, size_t count) {
     bool has_numbers = false;
     for (size_t i = 0; i < count; i++) {
-        self->arrays[i] = array_or_null(inputs[i]);
+        self->arrays[i] = existing_handle(inputs[i]);
         if (self->arrays[i] || inputs[i] == Py_None)
             continue;
         if (is_number(inputs[i]))
             has_numbers = true;
-        else if (!(self->arrays[i] = convert_other(self, inputs[i])))
+        else if (!(self->arrays[i] =
+                       is_array(inputs[i]) ? handle_of(inputs[i]) : convert_other(self, inputs[i])))
             return false;
     }
     op_inputs numbers = {self->op, inputs, self->arrays, count, TARRY_NO_DTYPE};
@@ -110,8 +112,8 @@ static PyObject *make_results(const call *self, size_t input_count, const tarry_
     return wrapped;
 }
 
-PyObject *invoke_op(const tarry_op *op, PyObject *to, PyObject *const *inputs, size_t input_count,
-                    const tarry_value *attrs, size_t attr_count) {
+static PyObject *invoke_in_scope(const tarry_op *op, PyObject *to, PyObject *const *inputs,
+                                 size_t input_count, const tarry_value *attrs, size_t attr_count) {
     tarry_array *destination = NULL;
     tarry_engine *engine = current_engine();
     if (!engine || (to && !read_array(to, &destination)))
@@ -127,7 +129,7 @@ PyObject *invoke_op(const tarry_op *op, PyObject *to, PyObject *const *inputs, s
     PyObject *result = NULL;
     bool is_ready = convert_inputs(&self, inputs, input_count) && passes_guard(destination, true);
     for (size_t i = 0; is_ready && i < input_count; i++)
-        is_ready = passes_guard(array_or_null(inputs[i]), false);
+        is_ready = passes_guard(existing_handle(inputs[i]), false);
     if (is_ready) {
         bool stored = false;
         if (to)
@@ -143,6 +145,15 @@ PyObject *invoke_op(const tarry_op *op, PyObject *to, PyObject *const *inputs, s
     if (self.arrays != few)
         PyMem_Free(self.arrays);
     return error ? raise_error(error) : result;
+}
+
+PyObject *invoke_op(const tarry_op *op, PyObject *to, PyObject *const *inputs, size_t input_count,
+                    const tarry_value *attrs, size_t attr_count) {
+    const bool may_view = op->flags & TARRY_OP_VIEW && !to && input_count == 1 && !has_guards();
+    tarry_array *view =
+        may_view ? tarry_try_view(op, existing_handle(*inputs), attrs, attr_count) : NULL;
+    return view ? wrap_array(view)
+                : invoke_in_scope(op, to, inputs, input_count, attrs, attr_count);
 }
 
 /* invoke(index, out, *inputs, *attrs), with every attribute of the op at that index of the table.

@@ -4,6 +4,16 @@
 
 #include "base/stable_abi.h"
 
+/* An op that is looked up on first use. */
+typedef struct {
+    const char *name;
+    const tarry_op *op;
+} named_op;
+
+static inline const tarry_op *op_named(named_op *named) {
+    return named->op ? named->op : (named->op = tarry_table_find(named->name));
+}
+
 /* Calls an op, into `to` if that is not NULL. Inputs are arrays, numbers, None or whatever
  * `as_array` takes. Gives an array, or a tuple for an op with several results. */
 PyObject *invoke_op(const tarry_op *op, PyObject *to, PyObject *const *inputs, size_t input_count,

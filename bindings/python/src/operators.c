@@ -6,28 +6,20 @@
 #include "base/array.h"
 #include "invoke.h"
 
-/* An op that is looked up on first use. */
-typedef struct {
-    const char *name;
-    const tarry_op *op;
-} named_op;
-
 static PyObject *apply(named_op *named, PyObject *to, PyObject *const *operands, size_t count) {
-    if (!named->op)
-        named->op = tarry_table_find(named->name);
-    return invoke_op(named->op, to, operands, count, NULL, 0);
+    return invoke_op(op_named(named), to, operands, count, NULL, 0);
 }
 
 /* Anything else gets the chance to handle the operator itself. */
 static bool is_operand(PyObject *object) {
-    return array_or_null(object) || PyFloat_Check(object) || PyLong_Check(object) ||
+    return is_array(object) || PyFloat_Check(object) || PyLong_Check(object) ||
            PyList_Check(object) || PyTuple_Check(object) ||
            PyObject_HasAttrString(object, "__array__");
 }
 
 /* Beside a numpy.matrix, `*` means a matrix product, which is left to that class. */
 static bool is_matrix_product(const named_op *named, PyObject *operand) {
-    return !array_or_null(operand) && !PyFloat_Check(operand) && !PyLong_Check(operand) &&
+    return !is_array(operand) && !PyFloat_Check(operand) && !PyLong_Check(operand) &&
            strcmp(named->name, "multiply") == 0 && PyObject_HasAttrString(operand, "getA1");
 }
 

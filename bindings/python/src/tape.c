@@ -16,6 +16,10 @@ tarry_scope *in_checkpoint(tarry_scope *scope) {
     return scope;
 }
 
+bool is_in_checkpoint(void) {
+    return checkpoint != 0;
+}
+
 /* set_checkpoint(number) gives this thread's former one. */
 static PyObject *set_checkpoint(PyObject *module, PyObject *number) {
     (void)module;
@@ -162,7 +166,7 @@ static PyObject *get_tangent(PyObject *module, PyObject *arguments) {
 
 static PyObject *is_recorded(PyObject *module, PyObject *object) {
     (void)module;
-    return PyBool_FromLong(tarry_array_is_recorded(array_or_null(object)));
+    return PyBool_FromLong(tarry_array_is_recorded(existing_handle(object)));
 }
 
 static PyObject *array_version(PyObject *module, PyObject *object) {

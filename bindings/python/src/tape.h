@@ -7,6 +7,8 @@
 /* Makes the scope's ops part of this thread's checkpoint, if it is in one. */
 tarry_scope *in_checkpoint(tarry_scope *scope);
 
+bool is_in_checkpoint(void);
+
 extern PyMethodDef tape_functions[];
 
 #endif

@@ -14,10 +14,11 @@ static bool succeeded(tarry_error *error) {
 }
 
 static bool add_node(tarry_tree *tree, PyObject *object) {
-    tarry_node node = {
-        .size = sizeof node, .kind = TARRY_NODE_VALUE, .array = array_or_null(object)};
-    if (node.array) {
+    tarry_node node = {.size = sizeof node, .kind = TARRY_NODE_VALUE};
+    if (is_array(object)) {
         node.kind = TARRY_NODE_ARRAY;
+        if (!(node.array = handle_of(object)))
+            return false;
     } else if (PyDict_Check(object) || PyList_Check(object)) {
         node.kind = PyDict_Check(object) ? TARRY_NODE_DICT : TARRY_NODE_LIST;
     } else if (PyUnicode_Check(object)) {

@@ -3,7 +3,7 @@
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
-from tarry import _array, _base, _core, _generate, _ops
+from tarry import _array, _base, _core, _generate, _indexing, _items, _ops
 from tarry._base.dtypes import (
     DType,
     bfloat16,
@@ -69,6 +69,8 @@ _core.connect(
     _base.foreign.check_plain,
     _base.errors.make_error,
     _base.errors.Failure,
+    _indexing,
+    _items,
 )
 
 # Tracebacks and pickles name a class by its module, which must not be a private one.

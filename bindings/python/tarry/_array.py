@@ -9,11 +9,11 @@ from __future__ import annotations
 import math
 import struct
 import sys
-from collections.abc import Generator, Iterator
+from collections.abc import Generator
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
-from tarry import _awaiting, _clones, _convert, _core, _dlpack, _indexing, _ops, _standard
+from tarry import _awaiting, _clones, _convert, _core, _dlpack, _items, _ops, _standard
 from tarry._base import dtypes
 from tarry._base.device import CPU, check_device
 from tarry._base.dtypes import DTypeLike
@@ -35,11 +35,6 @@ OPERATORS = {name: name for name in SAME_NAME.split()} | {
 }
 
 
-def unpacked(arguments: tuple[Any, ...]) -> Any:
-    """NumPy's methods take a shape either as one tuple or as separate arguments."""
-    return arguments[0] if len(arguments) == 1 else arguments
-
-
 def for_numpy(value: Any) -> Any:
     return value.__array__() if isinstance(value, Array) else value
 
@@ -59,33 +54,9 @@ class Methods(Array):
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
 
-    @property
-    def T(self) -> Array:
-        """A view with the axes in reverse order."""
-        return _ops.permute_dims(self, range(self.ndim)[::-1])
-
-    @property
-    def mT(self) -> Array:
-        """A view with the last two axes swapped."""
-        return _ops.matrix_transpose(self)
-
-    def __getitem__(self, key: Any) -> Array:
-        return _indexing.get(self, key)
-
-    def __setitem__(self, key: Any, value: ArrayLike) -> None:
-        _indexing.assign(self, key, value)
-
     def __hash__(self) -> int:
         """By identity, as ``asyncio.gather`` needs. An element stands in for NumPy's scalar."""
         return hash(self.item()) if self._is_element else object.__hash__(self)
-
-    def __len__(self) -> int:
-        if self.ndim == 0:
-            raise TypeError("a 0-d array has no length")
-        return self.shape[0]
-
-    def __iter__(self) -> Iterator[Array]:
-        return (self[i] for i in range(len(self)))
 
     def __contains__(self, value: ArrayLike) -> bool:
         return bool(_ops.any(_ops.equal(self, value)))
@@ -115,44 +86,10 @@ class Methods(Array):
             items = [items[i * length : (i + 1) * length] for i in range(math.prod(shape[:axis]))]
         return items[0]
 
-    def item(self) -> Any:
-        """The only element, as a Python number."""
-        if self.size != 1:
-            raise ValueError(f"an array of shape {self.shape} is not a single number")
-        dtype = self.dtype
-        if dtype is dtypes.bfloat16:
-            return _ops.reshape(self, ()).tolist()
-        data = bytearray(dtype.itemsize)
-        _core.read_into(self, data)
-        return _core.convert(struct.unpack, dtype._char, data)[0]
-
-    def _number(self) -> Any:
-        if self.ndim != 0:
-            raise TypeError(f"only a 0-d array converts to a number, not one of shape {self.shape}")
-        return self.item()
-
-    def __bool__(self) -> bool:
-        if self.size != 1:
-            raise ValueError(f"an array of shape {self.shape} has no truth value; use any or all")
-        return bool(self.item())
-
-    def __int__(self) -> int:
-        return int(self._number())
-
-    def __float__(self) -> float:
-        if _core.is_recorded(self) and _core.is_called_by_numpy():
-            check_constant(self, "NumPy")
-        return float(self._number())
-
     def __complex__(self) -> complex:
         if _core.is_recorded(self) and _core.is_called_by_numpy():
             check_constant(self, "NumPy")
-        return complex(self._number())
-
-    def __index__(self) -> int:
-        if self.dtype.kind not in "iu":
-            raise TypeError(f"an array of {self.dtype} cannot serve as an integer")
-        return int(self)
+        return complex(_items.number(self))
 
     def __str__(self) -> str:
         return _core.format(self, " ", 0)
@@ -165,7 +102,7 @@ class Methods(Array):
         return f"Array({text}{shape}, dtype={self.dtype})"
 
     def __format__(self, spec: str) -> str:
-        return format(self._number(), spec) if spec else str(self)
+        return format(_items.number(self), spec) if spec else str(self)
 
     def __copy__(self) -> Array:
         return _ops.clone(self)
@@ -245,13 +182,6 @@ class Methods(Array):
 
     def copy(self) -> Array:
         return _ops.copy(self)
-
-    def reshape(self, *shape: Any) -> Array:
-        return _ops.reshape(self, unpacked(shape))
-
-    def transpose(self, *axes: Any) -> Array:
-        order = unpacked(axes) if axes else None
-        return self.T if order is None else _ops.permute_dims(self, order)
 
     def flatten(self) -> Array:
         return _ops.reshape(self, -1, copy=True)

@@ -1,4 +1,7 @@
-"""NumPy's indexing, in terms of the ops ``index``, ``gather`` and ``scatter``."""
+"""NumPy's indexing, in terms of the ops ``index``, ``gather`` and ``scatter``.
+
+The C half takes the commonest keys itself, to the same ops.
+"""
 
 from __future__ import annotations
 
@@ -81,8 +84,11 @@ def check_mask(x: Array, mask: Array, axis: int) -> None:
         raise IndexError(f"a mask of shape {mask.shape} does not fit {x.shape} from axis {axis}")
 
 
-def select(x: Array, given: Sequence[Any]) -> Selection:
-    items = [item if is_basic(item) else as_index(item) for item in given]
+def with_arrays(items: Sequence[Any]) -> list[Any]:
+    return [item if is_basic(item) else as_index(item) for item in items]
+
+
+def select(x: Array, items: Sequence[Any]) -> Selection:
     left_over = x.ndim - sum(map(axes_taken, items))
     if left_over < 0:
         raise IndexError(f"too many indices for an array of shape {x.shape}")
@@ -133,6 +139,8 @@ def get(x: Array, key: Any) -> Array:
         return element
     if (mask := lone_mask(x, items)) is not None:
         return _ops.masked_select(x, mask)
+    if any(not (is_basic(item) or isinstance(item, Array)) for item in items):
+        return x[tuple(with_arrays(items))]  # which the C half may now take
     selection = select(x, items)
     gathered = _ops.gather([selection.view, *selection.indices])
     return _ops.moveaxis(gathered, *selection.moved_axes()) if selection.place else gathered
@@ -160,7 +168,7 @@ def assign(x: Array, key: Any, value: Any) -> None:
     if value.ndim == 0 and (mask := lone_mask(x, items)) is not None:
         _ops.masked_scatter(x, mask, value, out=x)
         return
-    selection = select(x, items)
+    selection = select(x, with_arrays(items))
     source, destination = selection.moved_axes()
     ndim = len(source) + selection.view.ndim - len(selection.indices)
     value = _ops.moveaxis(with_ndim(value, ndim), destination, source)

@@ -51,6 +51,21 @@ static bool find_strides(tarry__layout *result, const tarry__view *x) {
     return true;
 }
 
+/* Sets the strides of a view with that shape, if there is one. */
+static bool lay_over(tarry__layout *layout, const tarry__view *x) {
+    if (!tarry__view_is_dense(x))
+        return find_strides(layout, x);
+    tarry__dense_strides(layout->strides, layout->shape, layout->ndim);
+    return true;
+}
+
+static bool try_view(const tarry__call *call, tarry__layout *result) {
+    tarry_error *error = resolve_shape(result, call->inputs, &call->attrs[0]);
+    if (error)
+        tarry_error_release(error);
+    return !error && !call->attrs[1].integer && lay_over(result, call->inputs);
+}
+
 static tarry_error *compose_reshape(const tarry__call *call, tarry_scope *scope,
                                     tarry_array *const *inputs, tarry_array **result) {
     tarry__layout layout = {0};
@@ -58,13 +73,12 @@ static tarry_error *compose_reshape(const tarry__call *call, tarry_scope *scope,
     if (error)
         return error;
     const tarry_value *copy = &call->attrs[1];
-    bool dense = tarry__view_is_dense(call->inputs);
-    bool can_view = dense || find_strides(&layout, call->inputs);
+    bool can_view = lay_over(&layout, call->inputs);
     if (!can_view && copy->kind && !copy->integer)
         return tarry__invalid("the strides of this view of shape %s allow %s only as a copy",
                               TARRY__SHAPE(call->inputs), TARRY__SHAPE(&layout));
     bool copies = !can_view || copy->integer;
-    if (dense || copies)
+    if (copies)
         tarry__dense_strides(layout.strides, layout.shape, layout.ndim);
 
     tarry_array *base = copies ? tarry_op_copy(scope, inputs[0]) : inputs[0];
@@ -75,4 +89,5 @@ static tarry_error *compose_reshape(const tarry__call *call, tarry_scope *scope,
 TARRY__OP(reshape, VIEW, "x, /, shape: shape, *, copy: bool = none",
           "Gives the same elements in another shape, where one dimension may be -1.") = {
     .compose = compose_reshape,
+    .try_view = try_view,
 };

@@ -1,31 +1,32 @@
 /* Basic indexing: views that select by integers and slices. */
 #include <inttypes.h>
 
-#include "ndarray/ops/attrs.h"
 #include "ndarray/ops/compose.h"
 
 /* An end of a slice, clamped as Python does: to [0, length] going up, and one less going down. */
-static int64_t clamp_end(const tarry_value *end, int64_t length, bool down, bool from_the_top) {
+static int64_t clamp_end(int64_t end, int64_t length, bool down, bool from_the_top) {
     int64_t lowest = down ? -1 : 0;
     int64_t highest = length + lowest;
-    if (end->kind == TARRY_VALUE_NONE)
+    if (end == TARRY_NONE)
         return from_the_top ? highest : lowest;
-    int64_t index = end->integer < 0 ? end->integer + length : end->integer;
+    int64_t index = end < 0 ? end + length : end;
     if (index < lowest)
         return lowest;
     return index > highest ? highest : index;
 }
 
-/* `slice` is the start, the stop and the step. */
-static tarry_error *slice_axis(tarry__layout *layout, size_t axis, const tarry_value *slice) {
-    int64_t step = slice[2].kind == TARRY_VALUE_NONE ? 1 : slice[2].integer;
+/* `slice` is the start, the stop and the step, any of which may be TARRY_NONE. */
+static tarry_error *slice_axis(tarry__layout *layout, size_t axis, const int64_t *slice) {
+    int64_t step = slice[2] == TARRY_NONE ? 1 : slice[2];
     if (step == 0)
         return tarry__invalid("the step is 0");
     bool down = step < 0;
-    int64_t start = clamp_end(&slice[0], layout->shape[axis], down, down);
-    int64_t stop = clamp_end(&slice[1], layout->shape[axis], down, !down);
+    int64_t start = clamp_end(slice[0], layout->shape[axis], down, down);
+    int64_t stop = clamp_end(slice[1], layout->shape[axis], down, !down);
     int64_t distance = down ? start - stop : stop - start;
-    int64_t length = distance > 0 ? 1 + (down ? 1 - distance : distance - 1) / step : 0;
+    int64_t length = distance <= 0 ? 0
+                     : step == 1   ? distance
+                                   : 1 + (down ? 1 - distance : distance - 1) / step;
     layout->shape[axis] = length;
     if (length > 0)
         layout->offset += start * layout->strides[axis];
@@ -37,7 +38,14 @@ static tarry_error *slice_axis(tarry__layout *layout, size_t axis, const tarry_v
 static tarry_error *view_slice(const tarry__call *call, tarry__layout *result) {
     size_t axis = 0;
     tarry_error *error = tarry__resolve_axis(call->attrs[0].integer, result->ndim, &axis);
-    return error ? error : slice_axis(result, axis, &call->attrs[1]);
+    int64_t slice[3];
+    for (size_t i = 0; i < 3; i++) {
+        const tarry_value *given = &call->attrs[1 + i];
+        slice[i] = given->kind == TARRY_VALUE_NONE
+                       ? TARRY_NONE
+                       : given->integer + (given->integer == TARRY_NONE);
+    }
+    return error ? error : slice_axis(result, axis, slice);
 }
 
 TARRY__OP(slice, VIEW, "x, /, axis: axis, start: int = none, stop: int = none, step: int = 1",
@@ -90,10 +98,7 @@ static tarry_error *apply_integer(tarry__layout *result, const tarry__view *x, s
 }
 
 static tarry_error *apply_slice(tarry__layout *result, const tarry__view *x, size_t *axis,
-                                const int64_t *numbers) {
-    tarry_value slice[3];
-    for (size_t i = 0; i < 3; i++)
-        slice[i] = tarry__unless(numbers[i] == TARRY_NONE, tarry__int_value(numbers[i]));
+                                const int64_t *slice) {
     tarry_error *error = keep_axes(result, x, axis, 1);
     return error ? error : slice_axis(result, result->ndim - 1, slice);
 }

@@ -195,3 +195,92 @@ def test_the_first_bad_index_of_many_pieces_is_named():
     indices[100_000], indices[250_000] = 7, 9
     with pytest.raises(IndexError, match="index 7 "):
         tarry.take(tarry.ones(3), indices + 0).wait_to_read()
+
+
+def ready(values, dtype=None):
+    x = tarry.asarray(values, dtype=dtype)
+    x.wait_to_write()
+    return x
+
+
+def outcome(function, *arguments):
+    try:
+        result = function(*arguments)
+    except Exception as error:
+        return type(error), str(error)
+    result = arguments[0] if result is None else result
+    return result.dtype, result.shape, result.tobytes(), result._is_element
+
+
+ODD_KEYS = [
+    *[0, -2, 2, -3, 2**63, -(2**63), True, 1.0, "a", np.int8(1), np.True_, (), ...],
+    *[(1, 2), (1, 3), (0, 0, 0), (..., ...), (1, ..., 2), (1, 2, None), (None,) * 31],
+    *[slice(None, -(2**70)), slice(2**70, None, -1), slice(0, 1, 0), slice(0.5)],
+    *[np.array([1, 2]), np.array([0.0]), np.array([True, False]), np.array([True] * 3)],
+    *[(np.array([1]),) * 2, (np.array([1]),) * 3, (np.array([0, 1]), np.array([0, 1, 2]))],
+    *[(each, np.array([2, 0])) for each in (..., slice(None), slice(1), slice(0.5))],
+    *[(..., np.array([3])), (..., np.array([1]), slice(None)), (slice(None), np.array([0.0]))],
+]
+
+
+def ours(key):
+    if isinstance(key, tuple):
+        return tuple(map(ours, key))
+    return tarry.asarray(key) if isinstance(key, np.ndarray) else key
+
+
+@pytest.mark.parametrize("dtype", ["bool", "uint8", "int64", "bfloat16", "float32"])
+def test_the_c_half_does_what_the_python_half_defines(dtype):
+    """Its errors too."""
+    arrays = [np.ones(shape, "float32") for shape in [(), 3, 2, (1, 1, 3), (2, 3)]]
+    values = [True, 3, -1, 256, 2**63, 2**70, 0.1, 1e300, float("nan"), *map(ours, arrays)]
+    for key in map(ours, ODD_KEYS):
+        x = ready([[0, 1, 2], [3, 4, 5]], dtype)
+        assert outcome(operator.getitem, x, key) == outcome(tarry._indexing.get, x, key), key
+        for value in values:
+            direct = outcome(operator.setitem, x.copy(), key, value)
+            assert direct == outcome(tarry._indexing.assign, x.copy(), key, value), (key, value)
+
+
+def test_an_element_is_an_array_of_its_own_from_the_start():
+    x = ready([1.5, 2.5])
+    untouched, updated = x[0], x[1]
+    x[0] = x[1] = 7.0
+    assert (untouched.shape, untouched.size, untouched.dtype) == ((), 1, tarry.float64)
+    assert untouched.is_allocated and untouched.strides == ()
+    updated += 1
+    assert (float(untouched), float(updated), x.tolist()) == (1.5, 3.5, [7, 7])
+    assert tarry.clone({"a": x[0]})["a"].item() == 7
+
+
+def test_an_element_as_an_index_is_checked_when_its_source_would_be():
+    x, given = ready([1.0, 2.0]), ready([0, 5])
+    computed = given + 0
+    computed.wait_to_read()
+    with pytest.raises(IndexError, match="index 5 is out of range"):
+        x[given[1]]
+    failed = x[computed[1]]
+    with pytest.raises(IndexError, match="index 5 is out of range"):
+        failed.wait_to_read()
+
+
+def test_an_array_is_a_sequence():
+    x = ready([[1, 2], [3, 4]])
+    assert [[int(each) for each in row] for row in reversed(x)] == [[3, 4], [1, 2]]
+    for function in len, iter:
+        with pytest.raises(TypeError, match="0-d array has no length"):
+            function(x[0, 0])
+    with pytest.raises(TypeError, match="cannot be deleted"):
+        del x[0]
+
+
+@pytest.mark.parametrize("key", [np.s_[:, "i"], np.s_[..., "i"], np.s_["i", ::2], np.s_["m"]])
+def test_many_indices_into_a_transposed_array_agree(key):
+    random = np.random.default_rng(0)
+    theirs = random.standard_normal((300, 300, 4)).T
+    made = {"i": random.integers(-4, 4, 9), "m": random.random((4, 300)) < 0.5}
+    key = tuple(made.get(each, each) if isinstance(each, str) else each for each in np.index_exp[key])
+    x = tarry.asarray(theirs.T).T
+    np.testing.assert_array_equal(x[ours(key)], theirs[key])
+    x[ours(key)] = theirs[key] = random.standard_normal(theirs[key].shape)
+    np.testing.assert_array_equal(x, theirs)

@@ -85,5 +85,5 @@ def test_the_stub_declares_exactly_the_members_of_an_array():
     stub = ast.parse(Path(tarry.__file__).with_name("_core.pyi").read_text())
     [array] = (each for each in stub.body if getattr(each, "name", None) == "Array")
     declared = {each.name for each in array.body if isinstance(each, ast.FunctionDef)}
-    private = {"__doc__", "__module__", "_is_element", "_number"}
+    private = {"__doc__", "__module__", "_is_element"}
     assert declared == vars(tarry.Array).keys() - private

@@ -9,6 +9,7 @@ tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/matmul_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/numbers.h
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/random_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/take_test.c
+tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/element_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/cumulative_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/seeded.h
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/selection_test.c

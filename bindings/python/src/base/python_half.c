@@ -6,9 +6,9 @@ python_half python;
 static PyObject *connect_python_half(PyObject *module, PyObject *arguments) {
     (void)module;
     python_half given;
-    if (!PyArg_ParseTuple(arguments, "O!OOOOO", &PyTuple_Type, &given.dtypes, &given.as_dtype,
+    if (!PyArg_ParseTuple(arguments, "O!OOOOOOO", &PyTuple_Type, &given.dtypes, &given.as_dtype,
                           &given.as_array, &given.check_plain, &given.make_error,
-                          &given.keep_failure))
+                          &given.keep_failure, &given.indexing, &given.items))
         return NULL;
     Py_INCREF(arguments); /* which keeps them all for good */
     python = given;

@@ -11,6 +11,8 @@ typedef struct {
     PyObject *check_plain;  /* raises for a foreign array whose elements are not all it means */
     PyObject *make_error;   /* makes the exception for (code, subject, errno, message) */
     PyObject *keep_failure; /* turns a task's exception into a function that gives it */
+    PyObject *indexing;     /* the module _indexing */
+    PyObject *items;        /* and _items */
 } python_half;
 extern python_half python;
 

@@ -134,7 +134,7 @@ static bool check_plain(PyObject *object) {
 }
 
 static bool check_constant(PyObject *object, const tarry_param *param) {
-    if (!tarry_array_is_recorded(array_or_null(object)))
+    if (!tarry_array_is_recorded(existing_handle(object)))
         return true;
     PyErr_Format(PyExc_TypeError,
                  "%s takes a number, in which an array that is being differentiated would lose its "
