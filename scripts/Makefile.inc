@@ -1,3 +1,4 @@
+EXTRA_DIST += scripts/arm64.sh
 EXTRA_DIST += scripts/check
 EXTRA_DIST += scripts/common.sh
 EXTRA_DIST += scripts/demo

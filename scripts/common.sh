@@ -30,16 +30,21 @@ quietly() {
     return 1
 }
 
-# missing_packages GROUP...: prints those of packages.txt that are not installed.
-missing_packages() {
-    local group names name
+# listed_packages GROUP...: prints their names in packages.txt, one to a line.
+listed_packages() {
+    local group names
     while read -r group names; do
-        [[ " $* " == *" $group "* ]] || continue
-        for name in $names; do
-            [[ $(dpkg-query -W -f '${db:Status-Status}' "${name%\?}" 2>/dev/null) == installed* ]] ||
-                echo "$name"
-        done
+        [[ " $* " != *" $group "* ]] || tr ' ' '\n' <<<"$names"
     done <scripts/packages.txt
+}
+
+# missing_packages GROUP...: prints those that are not installed.
+missing_packages() {
+    local name
+    while read -r name; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "${name%\?}" 2>/dev/null) == installed* ]] ||
+            echo "$name"
+    done < <(listed_packages "$@")
 }
 
 as_root() {
@@ -58,7 +63,7 @@ apt_install() {
         fi
     done
     quietly as_root env DEBIAN_FRONTEND=noninteractive \
-        apt-get install -y --no-install-recommends "${available[@]}"
+        apt-get install -y --no-install-recommends --no-remove "${available[@]}"
 }
 
 # install_packages GROUP...: a failure is not fatal, since the software may have come from

@@ -25,10 +25,12 @@ static const tarry__kernel_table *best_up_to(tarry__isa cap) {
 
 /* Any other value makes the creation of an engine fail. */
 __attribute__((constructor)) static void choose_best(void) {
-    const char *cap = getenv("TARRY_MAX_ISA");
-    tarry__kernels = best_up_to(cap && !strcasecmp(cap, "baseline") ? TARRY__ISA_BASELINE
-                                : cap && !strcasecmp(cap, "avx2")   ? TARRY__ISA_AVX2
-                                                                    : TARRY__ISA_AVX512);
+    static const char *const names[] = {"baseline", "avx2", "avx512"};
+    const char *name = getenv("TARRY_MAX_ISA");
+    int cap = 0;
+    while (cap < TARRY__ISA_COUNT - 1 && !(name && strcasecmp(name, names[cap]) == 0))
+        cap++;
+    tarry__kernels = best_up_to((tarry__isa)cap);
 }
 
 void tarry__isa_cap(tarry__isa cap) {

@@ -8,9 +8,12 @@
 extern const tarry__kernel_table *tarry__kernels __attribute__((visibility("hidden")));
 
 typedef enum {
-    TARRY__ISA_BASELINE,
+    TARRY__ISA_BASELINE, /* on arm64 that has NEON with FMA, and is the only one */
+#ifdef __x86_64__
     TARRY__ISA_AVX2,
-    TARRY__ISA_AVX512
+    TARRY__ISA_AVX512,
+#endif
+    TARRY__ISA_COUNT
 } tarry__isa;
 
 /* For tests: uses the best set up to `cap`. No kernel may be running. */

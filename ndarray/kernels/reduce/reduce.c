@@ -5,9 +5,9 @@
  */
 #include "ndarray/kernels/reduce/reduce.h"
 
-#include <stdlib.h>
 #include <string.h>
 
+#include "ndarray/kernels/base/scratch.h"
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/kernels/micro/kernels.h"
 #include "ndarray/kernels/reduce/reduce_again.h"
@@ -281,7 +281,7 @@ bool tarry__reduce(const tarry__team *team, void *results, tarry_dtype dtype,
         size_t size = 0;
         if (__builtin_mul_overflow(pieces, order->kept.run_length * order->partial_size, &size))
             return false;
-        job.partials = malloc(size);
+        job.partials = tarry__scratch_borrow(team, size);
         if (!job.partials)
             return false;
     }
@@ -289,7 +289,7 @@ bool tarry__reduce(const tarry__team *team, void *results, tarry_dtype dtype,
     if (job.partials) {
         int64_t grain = 1 + (1 << 17) / (order->pieces_per_tile * order->kept.run_length);
         tarry__team_for(team, merge_pieces, &job, order->kept.runs, grain);
-        free(job.partials);
+        tarry__scratch_return(job.partials);
     }
     return true;
 }

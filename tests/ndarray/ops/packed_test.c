@@ -7,7 +7,7 @@
 
 #define ISA_TEST(name)                                                                             \
     static void name(void);                                                                        \
-    TEST_LOOP(name, TARRY__ISA_AVX512 + 1) {                                                       \
+    TEST_LOOP(name, TARRY__ISA_COUNT) {                                                            \
         tarry__isa_cap(_i);                                                                        \
         with_engine((tarry_engine_options){.workers = 2}, name);                                   \
     }                                                                                              \

@@ -199,9 +199,12 @@ static void expect_loops(unsigned least) {
                                                                                : emitted == 0);
 }
 
+/* Only the two best have an emitter, and on arm64 there is one without. */
+#define BEST_ISAS (TARRY__ISA_COUNT > 1 ? 2 : 1)
+
 /* A step with dense operands alone would run its precompiled loop, so the rows have gaps. */
-TEST_LOOP(each_function_gives_the_bits_of_its_loop, 2) {
-    trial *test = open_trial(TARRY__ISA_AVX2 + _i);
+TEST_LOOP(each_function_gives_the_bits_of_its_loop, BEST_ISAS) {
+    trial *test = open_trial(TARRY__ISA_COUNT - 1 - _i);
     test->shape[0] = 3;
     test->shape[1] = 301;
     test->count = 1;
@@ -217,8 +220,8 @@ TEST_LOOP(each_function_gives_the_bits_of_its_loop, 2) {
     expect_loops(100);
 }
 
-TEST_LOOP(random_programs_give_the_bits_of_the_interpreter, 2) {
-    trial *test = open_trial(TARRY__ISA_AVX2 + _i);
+TEST_LOOP(random_programs_give_the_bits_of_the_interpreter, BEST_ISAS) {
+    trial *test = open_trial(TARRY__ISA_COUNT - 1 - _i);
     for (size_t round = 0; round < 600; round++) {
         const bool is_wide = round % 10 == 0;
         test->shape[0] = 1 + (int64_t)below(test, 4);

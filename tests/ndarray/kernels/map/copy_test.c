@@ -29,7 +29,7 @@ static void check_cast(tarry_dtype to_dtype, const void *from, tarry_dtype from_
     free(to);
 }
 
-TEST_LOOP(every_pair_of_dtypes_casts_like_the_reference, 3) {
+TEST_LOOP(every_pair_of_dtypes_casts_like_the_reference, TARRY__ISA_COUNT) {
     tarry__isa_cap(_i);
     for (tarry_dtype from = TARRY_BOOL; from <= TARRY_F64; from++) {
         void *source = elements_sample(from, 2003, from);
@@ -39,7 +39,7 @@ TEST_LOOP(every_pair_of_dtypes_casts_like_the_reference, 3) {
     }
 }
 
-TEST_LOOP(every_tie_of_a_half_float_rounds_once, 6) {
+TEST_LOOP(every_tie_of_a_half_float_rounds_once, 2 * TARRY__ISA_COUNT) {
     tarry__isa_cap(_i / 2);
     tarry_dtype half = _i % 2 ? TARRY_BF16 : TARRY_F16;
     for (uint16_t bits = 0; isfinite(element_get(&bits, half, 0)); bits++) {
@@ -72,7 +72,7 @@ static void check_copy(random_view *to, const tarry__view *from) {
     free(before);
 }
 
-TEST_LOOP(random_layouts_copy_element_by_element, 3) {
+TEST_LOOP(random_layouts_copy_element_by_element, TARRY__ISA_COUNT) {
     tarry__isa_cap(_i);
     uint64_t seed = (uint64_t)_i;
     for (int round = 0; round < 260; round++) {

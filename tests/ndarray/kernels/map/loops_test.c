@@ -244,7 +244,7 @@ static void check_alone(tarry__function function, const tarry__loop *loop,
     }
 }
 
-TEST_LOOP(loops_match_the_reference_at_any_position, 3 * 13) {
+TEST_LOOP(loops_match_the_reference_at_any_position, TARRY__ISA_COUNT * 13) {
     tarry__isa_cap(_i / 13);
     tarry_dtype dtype = TARRY_BOOL + _i % 13;
     int checked = 0;
@@ -281,7 +281,7 @@ static void *sample_repeated(tarry_dtype dtype, int round) {
     return data;
 }
 
-TEST_LOOP(a_repeated_divisor_or_exponent_gives_what_a_lone_one_does, 3) {
+TEST_LOOP(a_repeated_divisor_or_exponent_gives_what_a_lone_one_does, TARRY__ISA_COUNT) {
     tarry__isa_cap(_i);
     static const tarry__function functions[] = {TARRY__FN_POW, TARRY__FN_FLOOR_DIVIDE,
                                                 TARRY__FN_REMAINDER, TARRY__FN_FMOD};

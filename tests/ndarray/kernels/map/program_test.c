@@ -96,7 +96,7 @@ static void check_store(const trial *test, size_t index) {
     free(expected.data);
 }
 
-TEST_LOOP(a_program_gives_the_bits_of_its_steps, 3) {
+TEST_LOOP(a_program_gives_the_bits_of_its_steps, TARRY__ISA_COUNT) {
     tarry__isa_cap(_i);
     static trial test;
     test.seed = (uint64_t)_i;

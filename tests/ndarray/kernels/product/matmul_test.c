@@ -310,7 +310,7 @@ static int64_t draw_side(void) {
     return 1 + below((int64_t[]){1, 3, 9, 20, 70, 300}[below(6)]);
 }
 
-TEST_LOOP(products_of_any_shape_dtypes_and_strides_add_in_the_one_order, 3) {
+TEST_LOOP(products_of_any_shape_dtypes_and_strides_add_in_the_one_order, TARRY__ISA_COUNT) {
     tarry__isa_cap((tarry__isa)_i);
     for (int round = 0; round < SCALED(1500, 300);) {
         const int64_t batch = below(2) ? 1 : draw_side();
@@ -324,7 +324,7 @@ TEST_LOOP(products_of_any_shape_dtypes_and_strides_add_in_the_one_order, 3) {
 }
 
 /* Several blocks, strips, sections or rounds of each way. */
-TEST_LOOP(large_and_deep_products_add_in_the_one_order, 3) {
+TEST_LOOP(large_and_deep_products_add_in_the_one_order, TARRY__ISA_COUNT) {
     const sizes cases[] = {{1, 1, 110, 330, 290}, {1, 1, 700, 20, 70},  {1, 1, 1, 300, 531},
                            {1, 1, 8, 700, 130},   {1, 1, 300, 3, 300},  {1, 1, 5, 17, 4200},
                            {1, 1, 10, 9, 8200},   {1, 1, 1, 1, 140001}, {3, 3, 1, 1, 9000},
@@ -378,7 +378,8 @@ static void check_overflow(tarry_dtype dtype, sizes size, order b_order) {
     free_stacks(out, a, b);
 }
 
-TEST_LOOP(sums_that_overflow_on_the_way_are_right_and_zero_times_infinity_is_nan, 3) {
+TEST_LOOP(sums_that_overflow_on_the_way_are_right_and_zero_times_infinity_is_nan,
+          TARRY__ISA_COUNT) {
     tarry__isa_cap((tarry__isa)_i);
     for (size_t i = 0; i < sizeof each_way / sizeof *each_way; i++) {
         for (int round = 0; round < 6; round++)
@@ -386,7 +387,7 @@ TEST_LOOP(sums_that_overflow_on_the_way_are_right_and_zero_times_infinity_is_nan
     }
 }
 
-TEST_LOOP(every_16_bit_weight_is_widened_exactly, 3) {
+TEST_LOOP(every_16_bit_weight_is_widened_exactly, TARRY__ISA_COUNT) {
     tarry__isa_cap((tarry__isa)_i);
     static uint16_t weights[1 << 16];
     static float found[1 << 16];
@@ -410,7 +411,7 @@ TEST_LOOP(every_16_bit_weight_is_widened_exactly, 3) {
 }
 
 /* Which of two NaNs a multiply-add gives depends on the kernel, so no cut may change that. */
-TEST_LOOP(even_nans_keep_their_bits_with_any_number_of_workers, 3) {
+TEST_LOOP(even_nans_keep_their_bits_with_any_number_of_workers, TARRY__ISA_COUNT) {
     tarry__isa_cap((tarry__isa)_i);
     stack *a = constant(TARRY_F32, 1, 151, 300, BY_ROWS, NAN);
     stack *b = constant(TARRY_F32, 1, 300, 203, BY_ROWS, -NAN);

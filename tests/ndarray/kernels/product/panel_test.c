@@ -108,7 +108,7 @@ static void check_block(int64_t rows, int64_t columns, bool accumulates) {
     free(start.data);
 }
 
-TEST_LOOP(blocks_of_every_shape_sum_their_segments, 3) {
+TEST_LOOP(blocks_of_every_shape_sum_their_segments, TARRY__ISA_COUNT) {
     tarry__isa_cap((tarry__isa)_i);
     for (int64_t rows = 1; rows <= TARRY__BLOCK_ROWS; rows++) {
         for (int64_t columns = 1; columns <= TARRY__PANEL_COLUMNS; columns++) {

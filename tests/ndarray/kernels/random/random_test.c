@@ -29,7 +29,7 @@ static void assert_share_below(double bound, double expected) {
     ASSERT_NEAR((double)below / COUNT, expected, 5 * sqrt(expected * (1 - expected) / COUNT));
 }
 
-TEST_LOOP(random_bits_are_philox_of_the_block_and_count, 3) {
+TEST_LOOP(random_bits_are_philox_of_the_block_and_count, TARRY__ISA_COUNT) {
     tarry__isa_cap((tarry__isa)_i);
     tarry__batch batch;
     uint64_t blocks = TARRY__BATCH_BYTES / 16;
@@ -41,7 +41,7 @@ TEST_LOOP(random_bits_are_philox_of_the_block_and_count, 3) {
     }
 }
 
-TEST_LOOP(uniform_is_even, 3) {
+TEST_LOOP(uniform_is_even, TARRY__ISA_COUNT) {
     tarry__isa_cap((tarry__isa)_i);
     for (tarry_dtype dtype = TARRY_F32; dtype <= TARRY_F64; dtype++) {
         tarry__random_uniform(NULL, VECTOR(dtype, COUNT), stream, -3, 5);
@@ -73,7 +73,7 @@ TEST(uniform_spans_the_widest_range) {
     assert_share_below(DBL_MAX / 2, 0.75);
 }
 
-TEST_LOOP(normal_follows_the_bell_curve_with_unrelated_elements, 3) {
+TEST_LOOP(normal_follows_the_bell_curve_with_unrelated_elements, TARRY__ISA_COUNT) {
     tarry__isa_cap((tarry__isa)_i);
     for (tarry_dtype dtype = TARRY_F32; dtype <= TARRY_F64; dtype++) {
         tarry__random_normal(NULL, VECTOR(dtype, COUNT), stream, 10, 2);

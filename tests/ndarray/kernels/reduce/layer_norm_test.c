@@ -11,7 +11,7 @@
 #include "tests/support/test.h"
 
 enum {
-    ISAS = TARRY__ISA_AVX512 + 1,
+    ISAS = TARRY__ISA_COUNT,
     ROWS = 3
 };
 

@@ -15,7 +15,7 @@
 #include "tests/support/test.h"
 
 enum {
-    ISAS = TARRY__ISA_AVX512 + 1,
+    ISAS = TARRY__ISA_COUNT,
     MOST_AXES = 4
 };
 

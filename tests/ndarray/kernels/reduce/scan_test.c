@@ -56,7 +56,7 @@ static void check_shape(const int64_t *shape, tarry_dtype dtype, bool is_wild, b
     free(x);
 }
 
-TEST_LOOP(running_sums_have_the_bits_of_a_plain_loop, TARRY__ISA_AVX512 + 1) {
+TEST_LOOP(running_sums_have_the_bits_of_a_plain_loop, TARRY__ISA_COUNT) {
     tarry__isa_cap(_i);
     static const int64_t shapes[][3] = {{1, 1, 1},    {1031, 3, 1}, {19, 8, 1},   {9, 21, 1},
                                         {5, 4099, 1}, {1, 99, 1},   {1, 4099, 3}, {7, 9, 4},
