@@ -1,7 +1,8 @@
 /* Running sums and products.
  *
  * The view is a stack of matrices whose columns run along the axis, and the team shares out those
- * lines. Most sums go to vector loops. The plain loops here give the same bits. */
+ * lines. Most sums go to vector loops. The plain loops here give the same bits, except for long
+ * lines. */
 #include "ndarray/kernels/reduce/scan.h"
 
 #include <string.h>
@@ -10,6 +11,7 @@
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/base/total.h"
 #include "ndarray/kernels/micro/kernels.h"
+#include "ndarray/kernels/reduce/long_scan.h"
 #include "ndarray/kernels/reduce/widened_rows.h"
 
 enum {
@@ -140,7 +142,7 @@ static bool scan_in_vectors(const scan_job *job, int64_t first, int64_t count) {
         const int64_t offset = (first + done * job->columns) * size;
         if (!job->vectors(&(tarry__scan_stretch){
                 job->to + offset, job->from + offset, count, end - done,
-                job->columns > 1 ? job->columns : job->length, done > 0, &totals}))
+                job->columns > 1 ? job->columns : job->length, done > 0, &totals, 0}))
             return false;
     }
     return true;
@@ -166,11 +168,33 @@ static void scan_piece(void *data, int64_t begin, int64_t end) {
     }
 }
 
+static void scan_long_lines(void *data, int64_t begin, int64_t end) {
+    const scan_job *job = data;
+    for (int64_t line = begin; line < end; line++) {
+        const int64_t offset = line * job->length * (int64_t)tarry__dtype_size(job->dtype);
+        if (!tarry__long_scan(job->team, job->to + offset, job->from + offset, job->dtype,
+                              job->length))
+            scan_plainly(job, line * job->length, 1);
+    }
+}
+
+/* The team shares out the lines or, if they are few, each line. */
+static void share_long_lines(scan_job job, int64_t lines) {
+    const tarry__team *team = job.team, alone = tarry__team_alone(team);
+    const bool are_few = lines < 2 * tarry__team_workers(team);
+    job.team = are_few ? team : &alone;
+    tarry__team_for(are_few ? &alone : team, scan_long_lines, &job, lines, 1);
+}
+
 static void scan_lines(scan_job job, int64_t lines) {
     /* Sums of float64 may have to start again. */
     const tarry__scan_loops *loops = &tarry__kernels->scans[job.dtype];
     if (!job.multiply && (job.dtype != TARRY_F64 || job.to != job.from))
         job.vectors = job.columns > 1 ? loops->columns : loops->rows;
+    if (job.vectors && job.columns == 1 && job.length >= TARRY__LONG_SCAN) {
+        share_long_lines(job, lines);
+        return;
+    }
     int64_t together = tarry__smaller(job.columns, FEWEST_COLUMNS);
     if (job.columns == 1 && job.vectors && lines > 2 * tarry__team_workers(job.team))
         together = FEWEST_ROWS;

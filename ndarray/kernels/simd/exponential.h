@@ -1,5 +1,4 @@
-/* For vector sources: exp, and the functions that are built on it. No lane depends on
- * another, and they need no fused multiply-add. */
+/* For vector sources: exp. No lane depends on another, and it needs no fused multiply-add. */
 #ifndef TARRY_KERNELS_SIMD_EXPONENTIAL_H
 #define TARRY_KERNELS_SIMD_EXPONENTIAL_H
 

@@ -7,12 +7,16 @@
 #include "ndarray/kernels/micro/map/loop_define.h"
 #include "ndarray/kernels/simd/halves.h"
 
-/* Rounds to odd: an inexact result gets its last bit set. That keeps it off the ties of a narrower
- * type, so that rounding again gives what rounding once would have. */
+/* Rounds to odd, at 13 digits: an inexact result gets its last bit set. That keeps it off the ties
+ * of a 16-bit type, so that rounding again gives what rounding once would have. Wherever that type
+ * gives neither 0 nor an infinity, a float holds those digits. */
 TARRY__INLINE float odd_from_f64(double value) {
-    float nearest = (float)value;
-    uint32_t toward_zero = tarry__f32_bits(nearest) - (fabs((double)nearest) > fabs(value));
-    return tarry__f32_from_bits(toward_zero | ((double)nearest != value));
+    const uint64_t lost = (UINT64_C(1) << 40) - 1;
+    uint64_t bits;
+    memcpy(&bits, &value, sizeof bits);
+    bits = (bits | ((bits & lost) + lost)) & ~lost;
+    memcpy(&value, &bits, sizeof value);
+    return (float)value;
 }
 
 TARRY__INLINE float odd_from_u64(uint64_t value) {
@@ -36,14 +40,25 @@ static void f32_to_f16(void *result, const void *const *operands, int64_t count)
     for (int64_t i = 0; i < count; i += TARRY__F32_LANES)
         tarry__store_f16((uint16_t *)result + i, tarry__load_f32(from + i));
 }
+
+static void f64_to_f16(void *result, const void *const *operands, int64_t count) {
+    const double *from = operands[0];
+    for (int64_t i = 0; i < count; i += TARRY__F32_LANES) {
+        float odd[TARRY__F32_LANES];
+#pragma GCC unroll 1
+        for (int lane = 0; lane < TARRY__F32_LANES; lane++)
+            odd[lane] = odd_from_f64(from[i + lane]);
+        tarry__store_f16((uint16_t *)result + i, tarry__load_f32(odd));
+    }
+}
 #else
+TARRY__UNARY(f64_to_f16, uint16_t, double, tarry__f32_to_f16(odd_from_f64(a)))
 TARRY__UNARY(f16_to_f32, float, uint16_t, tarry__f16_to_f32(a))
 TARRY__UNARY(f32_to_f16, uint16_t, float, tarry__f32_to_f16(a))
 #endif
 
 TARRY__UNARY(bf16_to_f32, float, uint16_t, tarry__bf16_to_f32(a))
 TARRY__UNARY(f32_to_bf16, uint16_t, float, tarry__f32_to_bf16(a))
-TARRY__UNARY(f64_to_f16, uint16_t, double, tarry__f32_to_f16(odd_from_f64(a)))
 TARRY__UNARY(f64_to_bf16, uint16_t, double, tarry__f32_to_bf16(odd_from_f64(a)))
 TARRY__UNARY(i64_to_bf16, uint16_t, int64_t, tarry__f32_to_bf16(odd_from_i64(a)))
 TARRY__UNARY(u64_to_bf16, uint16_t, uint64_t, tarry__f32_to_bf16(odd_from_u64(a)))

@@ -15,7 +15,20 @@ typedef struct {
     PAIR sine, cosine; /* of r */
 } NAME(angle);
 
-TARRY__INLINE NAME(angle) NAME(split_angle)(VECTOR x) {
+TARRY__INLINE VECTOR NAME(rounded_turns)(VECTOR x) {
+    return FMA(ABS(x), SPLAT((REAL)M_2_PI), SPLAT(NAME(tarry__rounder)));
+}
+
+/* Gives r. */
+TARRY__INLINE PAIR NAME(reduce_angle)(VECTOR x) {
+    VECTOR n = NAME(rounded_turns)(x) - NAME(tarry__rounder);
+    PAIR second = NAME(product)(n, SPLAT(-RIGHT_ANGLE_REST));
+    /* The first term may be the smaller, but then it has no low digits to lose. */
+    PAIR sum = NAME(add_smaller)(FMA(n, SPLAT(-RIGHT_ANGLE), ABS(x)), second.high);
+    return (PAIR){sum.high, FMA(n, SPLAT(-RIGHT_ANGLE_LAST), sum.low + second.low)};
+}
+
+TARRY__INLINE NAME(angle) NAME(split_angle)(VECTOR x, PAIR reduced) {
     static const REAL sine_terms[] = {
         TERMS((2.8306288e-06F, -0.00019852974F, 0.008333379F, -0.16666667F),
               (1.5893026372346014e-10, -2.505069452712208e-08, 2.755731329614968e-06,
@@ -24,17 +37,12 @@ TARRY__INLINE NAME(angle) NAME(split_angle)(VECTOR x) {
         TERMS((2.443077e-05F, -0.0013887302F, 0.041666646F),
               (-1.1356711876506019e-11, 2.0875667790399065e-09, -2.7557313954356283e-07,
                2.4801587288144784e-05, -0.0013888888888872056, 0.04166666666666659))};
-    VECTOR rounded = FMA(ABS(x), SPLAT((REAL)M_2_PI), SPLAT(NAME(tarry__rounder)));
-    VECTOR n = rounded - NAME(tarry__rounder);
-    PAIR second = NAME(product)(n, SPLAT(-RIGHT_ANGLE_REST));
-    /* The first term may be the smaller, but then it has no low digits to lose. */
-    PAIR sum = NAME(add_smaller)(FMA(n, SPLAT(-RIGHT_ANGLE), ABS(x)), second.high);
-    VECTOR r = sum.high, rest = FMA(n, SPLAT(-RIGHT_ANGLE_LAST), sum.low + second.low);
+    VECTOR r = reduced.high, rest = reduced.low;
     VECTOR z = r * r, half = -0.5F * r, parabola = FMA(half, r, SPLAT(1));
     VECTOR sine = FMA(z * r, POLYNOMIAL(z, sine_terms), rest * parabola);
     VECTOR cosine =
         FMA(z * z, POLYNOMIAL(z, cosine_terms), FMA(-r, rest, FMA(half, r, 1 - parabola)));
-    return (NAME(angle)){(WORDS)rounded, {r, sine}, {parabola, cosine}};
+    return (NAME(angle)){(WORDS)NAME(rounded_turns)(x), {r, sine}, {parabola, cosine}};
 }
 
 /* The sine of the angle plus so many right angles. */
@@ -45,8 +53,8 @@ TARRY__INLINE VECTOR NAME(sine_after)(NAME(angle) angle, unsigned turns) {
     return FLIP(size, SIGN((VECTOR)(n << PICK(30, 62))));
 }
 
-TARRY__INLINE VECTOR NAME(quick_tan)(VECTOR x) {
-    NAME(angle) angle = NAME(split_angle)(x);
+TARRY__INLINE VECTOR NAME(quick_tan)(VECTOR x, PAIR reduced) {
+    NAME(angle) angle = NAME(split_angle)(x, reduced);
     PAIR sine = NAME(add_smaller)(angle.sine.high, angle.sine.low);
     PAIR cosine = NAME(add_smaller)(angle.cosine.high, angle.cosine.low);
     MASK is_even = (angle.n & 1) == 0;
@@ -117,11 +125,13 @@ TARRY__INLINE VECTOR NAME(quick_acos)(VECTOR x) {
                         FLIP(arc.low, sign));
 }
 
-GUARDED(sin, 0, FLIP(NAME(sine_after)(NAME(split_angle)(a), 0), SIGN(a)), ABS(a) > GREATEST_ANGLE,
-        SLEEF(sin, u10)(a))
-GUARDED(cos, 0, NAME(sine_after)(NAME(split_angle)(a), 1), ABS(a) > GREATEST_ANGLE,
-        SLEEF(cos, u10)(a))
-GUARDED(tan, 0, NAME(quick_tan)(a), ABS(a) > GREATEST_ANGLE, SLEEF(tan, u10)(a))
+GUARDED_STAGES(sin, 0, NAME(reduce_angle)(a),
+               FLIP(NAME(sine_after)(NAME(split_angle)(a, m), 0), SIGN(a)), ABS(a) > GREATEST_ANGLE,
+               SLEEF(sin, u10)(a))
+GUARDED_STAGES(cos, 0, NAME(reduce_angle)(a), NAME(sine_after)(NAME(split_angle)(a, m), 1),
+               ABS(a) > GREATEST_ANGLE, SLEEF(cos, u10)(a))
+GUARDED_STAGES(tan, 0, NAME(reduce_angle)(a), NAME(quick_tan)(a, m), ABS(a) > GREATEST_ANGLE,
+               SLEEF(tan, u10)(a))
 GUARDED(asin, 0, NAME(quick_asin)(a), (MASK){0}, SLEEF(asin, u10)(a))
 GUARDED(acos, 0, NAME(quick_acos)(a), (MASK){0}, SLEEF(acos, u10)(a))
 GUARDED(atan, 0, NAME(quick_atan2)(a, SPLAT(1)), ~(ABS(a) < 0x1p100F), SLEEF(atan, u10)(a))

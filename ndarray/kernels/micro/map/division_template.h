@@ -31,7 +31,9 @@ typedef struct {
 static NAME(inverse) NAME(invert)(UINT divisor) {
     const int length = 64 - __builtin_clzll((uint64_t)divisor - 1);
     const __uint128_t excess = ((__uint128_t)1 << length) - divisor;
-    return (NAME(inverse)){(UINT)((excess << BITS) / divisor + 1), length - 1};
+    const __uint128_t scaled = excess << BITS;
+    return (NAME(inverse)){(UINT)((BITS < 64 ? (uint64_t)scaled / divisor : scaled / divisor) + 1),
+                           length - 1};
 }
 
 /* `inverse` is that of |b|, or NULL. A negative quotient rounds down as -1 - (|a| - 1) / |b|. */
@@ -76,7 +78,12 @@ TARRY__INLINE void NAME(run_division)(UINT *result, const UINT *as, const UINT *
 /* A negative power is a fraction, which is cut off, unless the base is 1 or -1. */
 TARRY__INLINE void NAME(run_pow)(UINT *result, const UINT *as, const UINT *bs, int64_t count,
                                  bool is_signed) {
-    for (int64_t i = 0; i < count; i += LANES) {
+    int64_t i = 0;
+    for (; i < count && !tarry__any_lane((tarry__vi64)(NAME(load)(bs + i) ^ 2)); i += LANES) {
+        VECTOR square = NAME(load)(as + i) * NAME(load)(as + i);
+        memcpy(result + i, &square, sizeof square);
+    }
+    for (; i < count; i += LANES) {
         VECTOR base = NAME(load)(as + i), exponent = NAME(load)(bs + i);
         VECTOR is_negative = NAME(negative_lanes)(exponent, is_signed);
         VECTOR vanishes = is_negative & (VECTOR)((base + 1 > 2) | (base == 0));

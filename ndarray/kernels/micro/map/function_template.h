@@ -4,11 +4,19 @@
 #define STORE NAME(tarry__store)
 #define LANES ((int64_t)(sizeof(VECTOR) / sizeof(REAL)))
 #define PAIR NAME(pair)
+#define LN2 PICK(0.6931472F, 0.6931471805599453)
+#define LN2_REST PICK(-1.9046542e-09F, 2.3190468138462996e-17)
+#define GREATEST_EXPONENT PICK(86, 707) /* exp of this, and of its negative, is a normal number */
 
-/* A number with more digits than one float has, as the sum of two. */
+/* A number with more digits than one float has, as the sum of two. Between the stages of a loop,
+ * it may be any two values. */
 typedef struct {
     VECTOR high, low;
 } PAIR;
+
+TARRY__INLINE PAIR NAME(lone)(VECTOR x) {
+    return (PAIR){x, {0}};
+}
 
 /* Exact, if `a` is 0 or its exponent is no less than that of `b`. */
 TARRY__INLINE PAIR NAME(add_smaller)(VECTOR a, VECTOR b) {
@@ -51,18 +59,16 @@ static VECTOR NAME(in_libm)(double (*function)(double), MASK chosen, VECTOR a) {
     return a;
 }
 
+#include "ndarray/kernels/micro/map/activation_template.h"
 #include "ndarray/kernels/micro/map/circular_template.h"
 #include "ndarray/kernels/micro/map/logarithm_template.h"
+#include "ndarray/kernels/micro/map/power_template.h"
 #include "ndarray/kernels/micro/map/remainder_template.h"
-
-TARRY__VECTORS(exp, 0, NAME(tarry__exp)(a))
-TARRY__VECTORS(tanh, 0, NAME(tarry__tanh)(a))
-TARRY__VECTORS(sigmoid, 0, NAME(tarry__sigmoid)(a))
-TARRY__VECTORS(erf, 0, NAME(tarry__erf)(a))
-TARRY__VECTORS(gelu, 0, NAME(tarry__gelu)(a))
-TARRY__VECTORS(gelu_tanh, 0, NAME(tarry__gelu_tanh)(a))
 
 #undef LOAD
 #undef STORE
 #undef LANES
 #undef PAIR
+#undef LN2
+#undef LN2_REST
+#undef GREATEST_EXPONENT

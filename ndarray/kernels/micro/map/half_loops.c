@@ -2,6 +2,9 @@
  * operands would. They give the values of the float32 loops, rounded. */
 #include "ndarray/kernels/micro/map/half_loops.h"
 
+#include "ndarray/kernels/base/counts.h"
+#include "ndarray/kernels/micro/map/cast_loops.h"
+#include "ndarray/kernels/micro/map/function_loops.h"
 #include "ndarray/kernels/micro/map/loop_define.h"
 #include "ndarray/kernels/simd/halves.h"
 #include "ndarray/kernels/simd/ordered.h"
@@ -80,6 +83,65 @@ LOOPS(up, 0, 0, tarry__ceil_f32(a))
 LOOPS(inward, 0, 0, tarry__trunc_f32(a))
 LOOPS(nearest, 0, 0, tarry__round_f32(a))
 
+/* A square of 16-bit floats is exact, and the second rounding of an inverse root never shows. */
+LOOPS(cube, 0, 0, (a * a * a))
+LOOPS(half_power, 0, 0, tarry__square_root_f32(tarry__select_f32(a == -INFINITY, -a, a + 0)))
+LOOPS(inverse_root, 0, 0, 1 / half_power(a, a, a))
+
+#define SHORT_FORM(exponent, name)                                                                 \
+    {                                                                                              \
+        exponent, {                                                                                \
+            name##_f16, name##_bf16                                                                \
+        }                                                                                          \
+    }
+
+/* The loop for exponents that are all the same common one, or NULL. */
+static tarry__loop_fn short_form(const uint16_t *exponents, int64_t count, bool is_bf16) {
+    static const struct {
+        float exponent;
+        tarry__loop_fn loops[2];
+    } forms[] = {SHORT_FORM(2, square), SHORT_FORM(3, cube), SHORT_FORM(0.5F, half_power),
+                 SHORT_FORM(-1, reciprocal), SHORT_FORM(-0.5F, inverse_root)};
+    const float first = is_bf16 ? tarry__bf16_to_f32(*exponents) : tarry__f16_to_f32(*exponents);
+    for (size_t form = 0; form < sizeof forms / sizeof *forms && TARRY__HAS_FMA; form++) {
+        if (first == forms[form].exponent &&
+            memcmp(exponents, exponents + 1, (size_t)(count - 1) * sizeof *exponents) == 0)
+            return forms[form].loops[is_bf16];
+    }
+    return NULL;
+}
+
+static void run_pow(uint16_t *result, const void *const *operands, int64_t count,
+                    tarry_dtype dtype) {
+    enum {
+        BATCH = 512
+    };
+    const tarry__loop_fn quick = short_form(operands[1], count, dtype == TARRY_BF16);
+    if (quick) {
+        quick(result, operands, count);
+        return;
+    }
+    _Alignas(64) float wide[2][BATCH];
+    for (int64_t done = 0; done < count; done += BATCH) {
+        const int64_t length = tarry__smaller(BATCH, count - done);
+        for (int i = 0; i < 2; i++)
+            TARRY__ISA_NAME(tarry__casts)
+            [dtype][TARRY_F32](wide[i], (const void *[]){(const uint16_t *)operands[i] + done},
+                               length);
+        const void *both[] = {wide[0], wide[1]};
+        TARRY__ISA_NAME(tarry__function_loops)[TARRY__FN_POW][TARRY_F32](wide[0], both, length);
+        TARRY__ISA_NAME(tarry__casts)[TARRY_F32][dtype](result + done, both, length);
+    }
+}
+
+static void pow_f16(void *result, const void *const *operands, int64_t count) {
+    run_pow(result, operands, count, TARRY_F16);
+}
+
+static void pow_bf16(void *result, const void *const *operands, int64_t count) {
+    run_pow(result, operands, count, TARRY_BF16);
+}
+
 TARRY__UNARY(negative, uint16_t, uint16_t, a ^ 0x8000)
 TARRY__UNARY(magnitude, uint16_t, uint16_t, a & 0x7fff)
 /* As int16, the numbers from -0 to -inf are the least. */
@@ -121,6 +183,7 @@ const tarry__loop_table TARRY__ISA_NAME(tarry__half_loops) = {
     HALVES(TARRY__FN_TRUNC, inward),
     HALVES(TARRY__FN_ROUND, nearest),
     HALVES(TARRY__FN_RELU, relu),
+    HALVES(TARRY__FN_POW, pow),
     HALVES(TARRY__FN_NEXTAFTER, nextafter),
     [TARRY__FN_NEGATIVE] = {[TARRY_F16] = negative, [TARRY_BF16] = negative},
     [TARRY__FN_ABS] = {[TARRY_F16] = magnitude, [TARRY_BF16] = magnitude},

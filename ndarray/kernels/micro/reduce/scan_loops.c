@@ -108,7 +108,7 @@ TARRY__INLINE void transpose_lanes(lanes *square) {
 
 /* Spare lanes repeat the last row. */
 TARRY__INLINE void scan_square(char *to, const char *from, const int64_t *offsets, int64_t count,
-                               running *total, lanes *peak, tarry_dtype dtype) {
+                               running *total, lanes *peak, tarry_dtype dtype, bool stores) {
     lanes square[LANES];
 #pragma GCC unroll 8
     for (int row = 0; row < LANES; row++)
@@ -119,13 +119,15 @@ TARRY__INLINE void scan_square(char *to, const char *from, const int64_t *offset
         if (column < count)
             square[column] = advance(total, square[column], peak, dtype);
     }
+    if (!stores)
+        return;
     transpose_lanes(square);
 #pragma GCC unroll 8
     for (int row = 0; row < LANES; row++)
         store_lanes(to + offsets[row], square[row], count, dtype);
 }
 
-TARRY__INLINE bool scan_rows(tarry__scan_stretch stretch, tarry_dtype dtype) {
+TARRY__INLINE bool scan_rows(tarry__scan_stretch stretch, tarry_dtype dtype, bool stores) {
     const int64_t size = (int64_t)tarry__dtype_size(dtype);
     tarry__vi64 unsound = {0};
     for (int64_t line = 0; line < stretch.lines; line += LANES) {
@@ -133,16 +135,18 @@ TARRY__INLINE bool scan_rows(tarry__scan_stretch stretch, tarry_dtype dtype) {
 #pragma GCC unroll 8
         for (int row = 0; row < LANES; row++)
             offsets[row] = tarry__smaller(line + row, stretch.lines - 1) * stretch.stride * size;
-        running total = resume_totals(stretch.totals, line, stretch.continues, dtype);
+        running total =
+            resume_totals(stretch.totals, stretch.first_total + line, stretch.continues, dtype);
         lanes peak = {0};
-        char *to = stretch.to;
+        char *to = stores ? stretch.to : (char *)stretch.from;
         const char *from = stretch.from;
         for (; at + LANES <= stretch.length; at += LANES)
-            scan_square(to + at * size, from + at * size, offsets, LANES, &total, &peak, dtype);
+            scan_square(to + at * size, from + at * size, offsets, LANES, &total, &peak, dtype,
+                        stores);
         if (at < stretch.length)
             scan_square(to + at * size, from + at * size, offsets, (stretch.length - at) % LANES,
-                        &total, &peak, dtype);
-        suspend_totals(stretch.totals, line, total, dtype);
+                        &total, &peak, dtype, stores);
+        suspend_totals(stretch.totals, stretch.first_total + line, total, dtype);
         unsound |= is_unsound(total, peak, dtype);
     }
     return !tarry__any_lane(unsound);
@@ -155,8 +159,8 @@ TARRY__INLINE bool scan_columns(tarry__scan_stretch stretch, tarry_dtype dtype) 
     for (int64_t top = 0; top < stretch.length; top += height) {
         const int64_t bottom = tarry__smaller(top + height, stretch.length);
         for (int64_t line = 0; line < stretch.lines; line += LANES) {
-            running total =
-                resume_totals(stretch.totals, line, stretch.continues || top > 0, dtype);
+            running total = resume_totals(stretch.totals, stretch.first_total + line,
+                                          stretch.continues || top > 0, dtype);
             lanes peak = {0};
             for (int64_t row = top; row < bottom; row++) {
                 int64_t offset = (row * stretch.stride + line) * size, count = stretch.lines - line;
@@ -164,27 +168,30 @@ TARRY__INLINE bool scan_columns(tarry__scan_stretch stretch, tarry_dtype dtype) 
                 store_lanes((char *)stretch.to + offset, advance(&total, term, &peak, dtype), count,
                             dtype);
             }
-            suspend_totals(stretch.totals, line, total, dtype);
+            suspend_totals(stretch.totals, stretch.first_total + line, total, dtype);
             unsound |= is_unsound(total, peak, dtype);
         }
     }
     return !tarry__any_lane(unsound);
 }
 
-#define LOOP(name, scan, dtype)                                                                    \
+#define LOOP(name, scan, ...)                                                                      \
     static bool name(const tarry__scan_stretch *stretch) {                                         \
-        return scan(*stretch, dtype);                                                              \
+        return scan(*stretch, __VA_ARGS__);                                                        \
     }
 
-LOOP(rows_f32, scan_rows, TARRY_F32)
-LOOP(rows_f64, scan_rows, TARRY_F64)
-LOOP(rows_u64, scan_rows, TARRY_U64)
+LOOP(rows_f32, scan_rows, TARRY_F32, true)
+LOOP(row_totals_f32, scan_rows, TARRY_F32, false)
+LOOP(rows_f64, scan_rows, TARRY_F64, true)
+LOOP(row_totals_f64, scan_rows, TARRY_F64, false)
+LOOP(rows_u64, scan_rows, TARRY_U64, true)
+LOOP(row_totals_u64, scan_rows, TARRY_U64, false)
 LOOP(columns_f32, scan_columns, TARRY_F32)
 LOOP(columns_f64, scan_columns, TARRY_F64)
 LOOP(columns_u64, scan_columns, TARRY_U64)
 
 const tarry__scan_loops TARRY__ISA_NAME(tarry__scans)[TARRY__DTYPE_COUNT] = {
-    [TARRY_F32] = {rows_f32, columns_f32},
-    [TARRY_F64] = {rows_f64, columns_f64},
-    [TARRY_U64] = {rows_u64, columns_u64},
+    [TARRY_F32] = {rows_f32, columns_f32, row_totals_f32},
+    [TARRY_F64] = {rows_f64, columns_f64, row_totals_f64},
+    [TARRY_U64] = {rows_u64, columns_u64, row_totals_u64},
 };

@@ -8,7 +8,8 @@
 
 #define TARRY__MOST_SCAN_LINES 1024
 
-/* The total of each line: a double, or for integers a uint64. */
+/* The total of each line: a double, or for integers a uint64. Up to a multiple of 8, those after
+ * the last row repeat its own. */
 typedef struct {
     _Alignas(64) double values[TARRY__MOST_SCAN_LINES];
     _Alignas(64) double excesses[TARRY__MOST_SCAN_LINES];
@@ -23,6 +24,7 @@ typedef struct {
     int64_t stride; /* from row to row, in elements */
     bool continues; /* from the totals that the last stretch left */
     tarry__scan_totals *totals;
+    int64_t first_total; /* a multiple of 8 */
 } tarry__scan_stretch;
 
 /* Gives false if a sum of float64 was not finite. The results are then wrong. */
@@ -30,6 +32,7 @@ typedef bool (*tarry__scan_fn)(const tarry__scan_stretch *stretch);
 
 typedef struct {
     tarry__scan_fn rows, columns;
+    tarry__scan_fn row_totals; /* as `rows`, but it leaves only the totals, and has no `to` */
 } tarry__scan_loops;
 
 /* For float32, float64 and uint64. */

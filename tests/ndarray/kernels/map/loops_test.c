@@ -33,6 +33,11 @@ static long double logaddexp(long double a, long double b) {
     return fmaxl(a, b) + log1pl(expl(fminl(a, b) - fmaxl(a, b)));
 }
 
+/* glibc's powl takes -2^63 for positive when the base is -inf. */
+static long double real_power(long double a, long double b) {
+    return isinf(a) ? pow((double)a, (double)b) : powl(a, b);
+}
+
 static long double floored_remainder(long double a, long double b) {
     long double rest = fmodl(a, b);
     return copysignl(rest != 0 && !signbit(rest) != !signbit(b) ? rest + b : rest, b);
@@ -83,7 +88,7 @@ static const struct {
     [TARRY__FN_FMOD] = {NULL, fmodl, 0},
     [TARRY__FN_REMAINDER] = {NULL, floored_remainder, 0},
     [TARRY__FN_FLOOR_DIVIDE] = {NULL, floored_quotient, 2},
-    [TARRY__FN_POW] = {NULL, powl, 1},
+    [TARRY__FN_POW] = {NULL, real_power, 1},
     [TARRY__FN_HYPOT] = {NULL, hypotl, 1},
     [TARRY__FN_ATAN2] = {NULL, atan2l, 1},
     [TARRY__FN_LOGADDEXP] = {NULL, logaddexp, 2},
@@ -190,6 +195,8 @@ static bool is_close(tarry__function function, tarry_dtype dtype, long double a,
         scale = a;
     if (function == TARRY__FN_LOGADDEXP)
         scale = fmaxl(fabsl(exact), 1);
+    if (tarry__compute_dtype(dtype) != dtype) /* an error of float32, and then one rounding */
+        return fabsl(actual - exact) <= 0.501 * element_ulp(scale, dtype);
     /* The reference has itself been rounded. */
     return fabsl(actual - exact) <=
            fmax(references[function].ulps, 0.5) * 1.001 * element_ulp(scale, dtype);
@@ -287,7 +294,7 @@ TEST_LOOP(a_repeated_divisor_or_exponent_gives_what_a_lone_one_does, TARRY__ISA_
                                                 TARRY__FN_REMAINDER, TARRY__FN_FMOD};
     static uint64_t results[COUNT];
     for (tarry_dtype dtype = TARRY_I8; dtype <= TARRY_F64; dtype++) {
-        for (int round = 0; round < 12 && tarry__compute_dtype(dtype) == dtype; round++) {
+        for (int round = 0; round < 12; round++) {
             void *first = elements_sample(dtype, COUNT, 99),
                  *second = sample_repeated(dtype, round);
             const void *operands[] = {first, second, second};
@@ -300,5 +307,30 @@ TEST_LOOP(a_repeated_divisor_or_exponent_gives_what_a_lone_one_does, TARRY__ISA_
             free(second);
             free(first);
         }
+    }
+}
+
+TEST_LOOP(common_powers_of_every_16_bit_float_are_those_of_float32_rounded, 3) {
+    tarry__isa_cap(_i);
+    enum {
+        ALL = 1 << 16
+    };
+    static const float exponents[] = {2, 3, 0.5F, -0.5F, -1};
+    static uint16_t bases[ALL], exponent[ALL], actual[ALL], expected[ALL];
+    static float wide[2][ALL];
+    for (int i = 0; i < ALL; i++)
+        bases[i] = (uint16_t)i;
+    for (int round = 0; round < 10; round++) {
+        const tarry_dtype dtype = round % 2 ? TARRY_BF16 : TARRY_F16;
+        const tarry__loop narrow = describe(TARRY__FN_POW, dtype),
+                          single = describe(TARRY__FN_POW, TARRY_F32);
+        tarry__cast_run(exponent, dtype, 1, &exponents[round / 2], TARRY_F32, 0, ALL);
+        tarry__loop_run(&narrow, actual, (const void *[]){bases, exponent, exponent}, ALL);
+        tarry__cast_run(wide[0], TARRY_F32, 1, bases, dtype, 1, ALL);
+        tarry__cast_run(wide[1], TARRY_F32, 1, exponent, dtype, 1, ALL);
+        tarry__loop_run(&single, wide[0], (const void *[]){wide[0], wide[1], wide[1]}, ALL);
+        tarry__cast_run(expected, dtype, 1, wide[0], TARRY_F32, 1, ALL);
+        ASSERT_MSG(memcmp(actual, expected, sizeof actual) == 0, "%s to the power %g",
+                   tarry_dtype_name(dtype), (double)exponents[round / 2]);
     }
 }

@@ -66,3 +66,28 @@ TEST_LOOP(running_sums_have_the_bits_of_a_plain_loop, TARRY__ISA_COUNT) {
         for (int round = 0; round < 9; round++)
             check_shape(shapes[at], dtypes[round / 3], round % 3 == 1, round % 3 == 2);
 }
+
+/* A long line is summed in another order, so these terms make every sum exact in its total. In
+ * float64 that needs the excess, and two of the terms overflow on the way. */
+TEST_LOOP(long_running_sums_lose_nothing_between_segments, TARRY__ISA_AVX512 + 1) {
+    tarry__isa_cap(_i);
+    static const int64_t shapes[][2] = {{1, 280001}, {5, 528 * 63}};
+    static const tarry_dtype dtypes[] = {TARRY_F32, TARRY_F64, TARRY_U64, TARRY_F64};
+    for (int round = 0; round < 8; round++) {
+        const int64_t *shape = shapes[round / 4], count = shape[0] * shape[1];
+        const tarry_dtype dtype = dtypes[round % 4];
+        char *x = sample(dtype, count, true), *y = sample(dtype, count, true);
+        uint64_t seed = 3;
+        for (int64_t i = 0; i < count && dtype != TARRY_U64; i++)
+            tarry__store_float(x + i * (int64_t)tarry__dtype_size(dtype), dtype,
+                               (double)(element_random(&seed) >> (dtype == TARRY_F32 ? 40 : 11)));
+        for (int i = 0; i < 4 && round % 4 == 3; i++)
+            ((double *)x)[9000 + i] = i < 2 ? DBL_MAX : -DBL_MAX;
+        tarry__scan(&reversed, y, &(tarry__view){x, shape, (int64_t[]){shape[1], 1}, 2, dtype}, 1,
+                    false);
+        for (int64_t line = 0; line < shape[0]; line++)
+            check_line(x, y, dtype, line * shape[1], shape[1], 1);
+        free(y);
+        free(x);
+    }
+}
