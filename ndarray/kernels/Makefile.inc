@@ -1,6 +1,7 @@
 ## A file in vector_sources is compiled once for each instruction set, which TARRY_ISA names.
 ## Other sources, and all headers, go in library_sources.
 vector_sources =
+vector_sources += ndarray/kernels/micro/conv/bundle_loops.c
 vector_sources += ndarray/kernels/micro/conv/channelwise.c
 vector_sources += ndarray/kernels/micro/conv/listed.c
 vector_sources += ndarray/kernels/micro/conv/window_loops.c
@@ -48,7 +49,6 @@ endif
 
 noinst_LTLIBRARIES += $(vector_libraries)
 
-library_sources += ndarray/kernels/base/aligned.h
 library_sources += ndarray/kernels/base/combine.h
 library_sources += ndarray/kernels/base/counts.h
 library_sources += ndarray/kernels/base/dtype.c
@@ -63,8 +63,12 @@ library_sources += ndarray/kernels/base/total.h
 library_sources += ndarray/kernels/base/view.h
 library_sources += ndarray/kernels/base/wide_sum.h
 library_sources += ndarray/kernels/base/window.h
+library_sources += ndarray/kernels/conv/bands.c
+library_sources += ndarray/kernels/conv/bands.h
 library_sources += ndarray/kernels/conv/boxes.c
 library_sources += ndarray/kernels/conv/boxes.h
+library_sources += ndarray/kernels/conv/bundled.c
+library_sources += ndarray/kernels/conv/bundled.h
 library_sources += ndarray/kernels/conv/conv.c
 library_sources += ndarray/kernels/conv/conv.h
 library_sources += ndarray/kernels/conv/direct.c
@@ -141,8 +145,9 @@ library_sources += ndarray/kernels/map/stages.h
 library_sources += ndarray/kernels/map/step.h
 library_sources += ndarray/kernels/map/tiling.c
 library_sources += ndarray/kernels/map/tiling.h
+library_sources += ndarray/kernels/micro/conv/bundle_loops.h
+library_sources += ndarray/kernels/micro/conv/bundle_template.h
 library_sources += ndarray/kernels/micro/conv/channelwise.h
-library_sources += ndarray/kernels/micro/conv/gradient_template.h
 library_sources += ndarray/kernels/micro/conv/listed.h
 library_sources += ndarray/kernels/micro/conv/listed_template.h
 library_sources += ndarray/kernels/micro/conv/staging.h

@@ -3,6 +3,7 @@
 #include "ndarray/kernels/conv/conv.h"
 
 #include "ndarray/kernels/base/scratch.h"
+#include "ndarray/kernels/conv/bundled.h"
 #include "ndarray/kernels/conv/phases.h"
 #include "ndarray/kernels/conv/planar.h"
 #include "ndarray/kernels/map/copy.h"
@@ -11,6 +12,7 @@
 enum {
     MOST_DEPTHWISE_FILTERS = 2,
     MOST_SLIDING_TAPS = 4096,  /* which are added one after another */
+    LEAST_BUNDLED_PLANES = 8,
     LEAST_DIRECT_FILTERS = 12, /* of a group; fewer would leave much of each vector idle */
     DEEPEST_DIRECT = 1 << 16,  /* the direct way adds up its slices of terms one after another */
     DEEPEST_PLANAR = 640,      /* in the order of the direct way, which suits it less */
@@ -75,9 +77,9 @@ static bool slide_reversed(const tarry__team *team, const tarry__filtering *conv
     plain.window = tarry__phase_at(conv, 0).window;
     plain.weights = reversed;
     plain.is_transposed = false;
-    tarry__slide(team, &plain, TARRY__SLIDE_WEIGH);
+    const bool done = tarry__slide(team, &plain, TARRY__SLIDE_WEIGH);
     tarry__scratch_return(reversed);
-    return true;
+    return done;
 }
 
 bool tarry__conv(const tarry__team *team, const tarry__filtering *conv) {
@@ -86,12 +88,18 @@ bool tarry__conv(const tarry__team *team, const tarry__filtering *conv) {
         return true;
     }
     const bool slides = is_depthwise(conv) && depth_of(conv) <= MOST_SLIDING_TAPS;
-    if (slides && !conv->is_transposed) {
-        tarry__slide(team, conv, TARRY__SLIDE_WEIGH);
-        return true;
-    }
+    if (slides && !conv->is_transposed)
+        return tarry__slide(team, conv, TARRY__SLIDE_WEIGH);
     if (slides && tarry__phases_cover(conv) && tarry__phase_count(conv) == 1)
         return slide_reversed(team, conv);
+    const tarry__bundled_outcome outcome =
+        slides && conv->filters == conv->channels && conv->batch * conv->channels >= LEAST_BUNDLED_PLANES
+            ? tarry__bundled_slide(team, conv, TARRY__SLIDE_WEIGH)
+            : TARRY__BUNDLED_UNSUITED;
+    if (outcome == TARRY__BUNDLED_OVERFLOWED)
+        tarry__planar_mend(team, conv);
+    if (outcome != TARRY__BUNDLED_UNSUITED)
+        return outcome != TARRY__BUNDLED_NO_MEMORY;
     if (!tarry__phases_cover(conv))
         fill_with_bias(team, conv);
     return tarry__planar_run(team, conv, tarry__conv_runs_direct(conv) ? 0 : direct_slice(conv));

@@ -5,12 +5,10 @@
 #include "ndarray/kernels/conv/direct.h"
 
 #include <math.h>
-#include <stdatomic.h>
-#include <stdlib.h>
 
-#include "ndarray/kernels/base/aligned.h"
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/base/overflow.h"
+#include "ndarray/kernels/base/scratch.h"
 #include "ndarray/kernels/base/wide_sum.h"
 #include "ndarray/kernels/conv/segments.h"
 #include "ndarray/kernels/micro/kernels.h"
@@ -36,7 +34,6 @@ typedef struct {
     int64_t down, across; /* tiles in a group */
     int64_t tiles, pieces;
     bool shares_weights; /* consecutive tiles do; otherwise they share their input */
-    atomic_bool failed;
 } direct_job;
 
 /* `column` counts from the start of the group, and `filter` from the first group. */
@@ -279,21 +276,15 @@ static void compute_pieces(void *data, int64_t begin, int64_t end) {
     }
 }
 
-static void pack_and_compute_panels(void *data, int64_t begin, int64_t end) {
-    direct_job *job = data;
-    void *allocation = NULL;
-    size_t size = (size_t)(job->packing.width * job->packing.depth) * sizeof(float);
-    float *panel = tarry__malloc_lines(size, &allocation);
-    if (!panel)
-        atomic_store(&job->failed, true);
-    for (int64_t index = begin * job->down; panel && index < end * job->down; index++) {
+static void pack_and_compute_panels(void *data, void *panel, int64_t begin, int64_t end) {
+    const direct_job *job = data;
+    for (int64_t index = begin * job->down; index < end * job->down; index++) {
         tile part = locate_tile(job, index);
         if (part.row == 0)
             tarry__direct_pack_panel(job->direct, panel, job->direct->filtering.weights,
                                      (tarry__range){part.filter, part.filter + part.columns});
         compute_tile(job, part, panel);
     }
-    free(allocation);
 }
 
 static int64_t even_share(int64_t count, int64_t most, int64_t multiple) {
@@ -385,7 +376,6 @@ bool tarry__direct_run_unpacked(const tarry__team *team, const tarry__direct *di
     direct_job job = {.team = team, .direct = direct};
     describe_job(&job);
     job.shares_weights = true;
-    tarry__team_for(team, pack_and_compute_panels, &job, job.tiles / job.down,
-                    tarry__divide_up(job.tiles / job.pieces, job.down));
-    return !atomic_load(&job.failed);
+    return tarry__team_for_with_scratch(team, pack_and_compute_panels, &job, job.tiles / job.down,
+                    tarry__divide_up(job.tiles / job.pieces, job.down), (size_t)(job.packing.width * job.packing.depth) * sizeof(float));
 }

@@ -34,7 +34,7 @@ typedef struct {
     int64_t phases, plane;     /* the outputs in one */
     tarry__boxes tiles, slices;
     tarry__staging staging;
-    int64_t band, bands;
+    int64_t band, bands, parts;
     bool follows_direct, is_deep;
     int64_t sums_at, totals_at, scratch_size; /* in bytes; the staged input comes first */
     atomic_bool failed;
@@ -213,9 +213,11 @@ static bool locate_part(const planar_job *job, int64_t index, part *self) {
 static void compute_parts(void *data, int64_t begin, int64_t end) {
     planar_job *job = data;
     char *scratch = tarry__scratch_borrow(job->team, (size_t)job->scratch_size);
-    if (!scratch)
+    if (!scratch) {
         atomic_store(&job->failed, true);
-    for (int64_t index = begin; scratch && index < end; index++) {
+        return;
+    }
+    for (int64_t index = begin; index < end; index++) {
         part self;
         if (!locate_part(job, index, &self))
             continue;
@@ -273,9 +275,9 @@ static void lay_out_scratch(planar_job *job) {
         job->scratch_size += sums * tarry__sum_doubles(job->conv.dtype) * (int64_t)sizeof(double);
 }
 
-bool tarry__planar_run(const tarry__team *team, const tarry__filtering *conv,
-                       int64_t direct_slice) {
-    planar_job job = {.team = team,
+static void describe(planar_job *job, const tarry__team *team, const tarry__filtering *conv,
+                     int64_t direct_slice) {
+    *job = (planar_job){.team = team,
                       .conv = *conv,
                       .size = (int64_t)tarry__dtype_size(conv->dtype),
                       .channels = conv->channels / conv->groups,
@@ -283,21 +285,41 @@ bool tarry__planar_run(const tarry__team *team, const tarry__filtering *conv,
                       .phases = tarry__phase_count(conv),
                       .plane = tarry__filtering_plane(conv),
                       .follows_direct = direct_slice > 0};
-    tarry__window_flatten(&job.conv.window);
-    const tarry__window window = tarry__largest_phase(&job.conv);
-    job.slices = tarry__cut_terms(&window, job.channels, direct_slice ? direct_slice : SLICE_TERMS);
-    if (direct_slice > 0 && direct_slice < job.channels)
-        job.slices.part[0] = direct_slice;
-    job.is_deep = tarry__box_count(&job.slices) > TARRY__SUMS_PER_FOLD;
+    tarry__window_flatten(&job->conv.window);
+    const tarry__window window = tarry__largest_phase(&job->conv);
+    job->slices = tarry__cut_terms(&window, job->channels, direct_slice ? direct_slice : SLICE_TERMS);
+    if (direct_slice > 0 && direct_slice < job->channels)
+        job->slices.part[0] = direct_slice;
+    job->is_deep = tarry__box_count(&job->slices) > TARRY__SUMS_PER_FOLD;
     const int64_t workers = tarry__team_workers(team);
     const int64_t enough = workers > 1 ? PARTS_PER_WORKER * workers : 1;
-    choose_tiles(&job, &window, enough);
-    choose_bands(&job, enough);
-    lay_out_scratch(&job);
+    choose_tiles(job, &window, enough);
+    choose_bands(job, enough);
+    lay_out_scratch(job);
+    job->parts = tarry__box_count(&job->tiles) * conv->groups * job->bands * job->phases;
+}
+
+bool tarry__planar_run(const tarry__team *team, const tarry__filtering *conv,
+                       int64_t direct_slice) {
+    planar_job job;
+    describe(&job, team, conv, direct_slice);
     const int64_t grain = 1 + (int64_t)(PIECE_WORK * (double)job.bands / work_of_tile(&job));
     const int64_t together = tarry__smaller(job.phases, MOST_PHASES);
     tarry__team_for(team, compute_parts, &job,
-                    tarry__box_count(&job.tiles) * conv->groups * job.bands * job.phases,
+                    job.parts,
                     tarry__divide_up(grain, together) * together);
     return !atomic_load(&job.failed);
+}
+
+static void mend_parts(void *data, int64_t begin, int64_t end) {
+    part self;
+    for (int64_t index = begin; index < end; index++)
+        if (locate_part(data, index, &self))
+            mend_part(data, &self);
+}
+
+void tarry__planar_mend(const tarry__team *team, const tarry__filtering *conv) {
+    planar_job job;
+    describe(&job, team, conv, 0);
+    tarry__team_for(team, mend_parts, &job, job.parts, 1);
 }

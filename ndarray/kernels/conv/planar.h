@@ -18,4 +18,7 @@
  * Those slices must hold whole channels. */
 bool tarry__planar_run(const tarry__team *team, const tarry__filtering *conv, int64_t direct_slice);
 
+/* Computes the outputs that are not finite again, after another way's sums have overflowed. */
+void tarry__planar_mend(const tarry__team *team, const tarry__filtering *conv);
+
 #endif

@@ -1,6 +1,6 @@
-/* Runs the window loops over all planes.
+/* Runs the window loops over all planes, unless bundles of them are quicker (bundled.h).
  *
- * Shares out the positions of each bundle of planes. No output depends on where the cuts fall. */
+ * Shares out the positions of each set of a few planes. No output depends on where the cuts fall. */
 #include "ndarray/kernels/conv/slide.h"
 
 #include <stdatomic.h>
@@ -9,10 +9,11 @@
 #include "ndarray/kernels/base/total.h"
 #include "ndarray/kernels/base/wide_sum.h"
 #include "ndarray/kernels/conv/boxes.h"
+#include "ndarray/kernels/conv/bundled.h"
 #include "ndarray/kernels/micro/kernels.h"
 
 enum {
-    PIECE_TAPS = 1 << 16, /* for each plane of a bundle: some tens of microseconds */
+    PIECE_TAPS = 1 << 16, /* for each plane of a set: some tens of microseconds */
     LEAST_POSITIONS = 64,
 };
 
@@ -23,7 +24,7 @@ typedef struct {
     atomic_bool has_overflowed;
 } slide_job;
 
-/* The last bundle is filled up with repeats of the last plane. */
+/* The last set is filled up with repeats of the last plane. */
 static tarry__plane locate_plane(const tarry__filtering *filtering, int64_t index) {
     const tarry__window *window = &filtering->window;
     int64_t size = (int64_t)tarry__dtype_size(filtering->dtype);
@@ -49,11 +50,11 @@ static void slide_range(void *data, int64_t begin, int64_t end) {
     const tarry__window_loops *loops = &tarry__kernels->windows[filtering->dtype];
     int64_t outputs = tarry__window_outputs(&filtering->window);
     tarry__take_overflow();
-    for (int64_t bundle = begin / outputs; bundle * outputs < end; bundle++) {
+    for (int64_t set = begin / outputs; set * outputs < end; set++) {
         tarry__plane planes[TARRY__SLIDE_PLANES];
         for (int plane = 0; plane < TARRY__SLIDE_PLANES; plane++)
-            planes[plane] = locate_plane(filtering, bundle * TARRY__SLIDE_PLANES + plane);
-        int64_t first = begin - bundle * outputs, limit = end - bundle * outputs;
+            planes[plane] = locate_plane(filtering, set * TARRY__SLIDE_PLANES + plane);
+        int64_t first = begin - set * outputs, limit = end - set * outputs;
         loops->slide(job->kind, &filtering->window, planes,
                      (tarry__range){first > 0 ? first : 0, limit < outputs ? limit : outputs});
     }
@@ -105,15 +106,34 @@ static void mend_planes(void *data, int64_t begin, int64_t end) {
     }
 }
 
-void tarry__slide(const tarry__team *team, const tarry__filtering *filtering,
-                  tarry__slide_kind kind) {
-    int64_t bundles = (filtering->batch * filtering->filters - 1) / TARRY__SLIDE_PLANES + 1;
+/* The two ways give the same bits. This one is quicker, given planes enough to fill its vectors and
+ * to go round the workers, or lines too short to fill the other's. */
+static bool suits_bundles(const tarry__team *team, const tarry__filtering *filtering) {
+    const int64_t lanes = tarry__kernels->bundles[filtering->dtype].lanes;
+    const int64_t planes = filtering->batch * filtering->channels;
+    return filtering->filters == filtering->channels &&
+           (2 * planes >= lanes * tarry__team_workers(team) || planes > filtering->window.axes[2].output);
+}
+
+static void slide_along_lines(slide_job *job) {
+    const tarry__filtering *filtering = job->filtering;
+    int64_t sets = (filtering->batch * filtering->filters - 1) / TARRY__SLIDE_PLANES + 1;
     int64_t grain = PIECE_TAPS;
     for (int axis = 0; axis < TARRY__WINDOW_AXES; axis++)
         grain /= filtering->window.axes[axis].taps;
-    slide_job job = {.team = team, .filtering = filtering, .kind = kind};
-    tarry__team_for(team, slide_range, &job, bundles * tarry__window_outputs(&filtering->window),
+    tarry__team_for(job->team, slide_range, job, sets * tarry__window_outputs(&filtering->window),
                     grain > LEAST_POSITIONS ? grain : LEAST_POSITIONS);
+}
+
+bool tarry__slide(const tarry__team *team, const tarry__filtering *filtering,
+                  tarry__slide_kind kind) {
+    const tarry__bundled_outcome outcome = suits_bundles(team, filtering)
+                                               ? tarry__bundled_slide(team, filtering, kind)
+                                               : TARRY__BUNDLED_UNSUITED;
+    slide_job job = {team, filtering, kind, outcome == TARRY__BUNDLED_OVERFLOWED};
+    if (outcome == TARRY__BUNDLED_UNSUITED)
+        slide_along_lines(&job);
     if (kind == TARRY__SLIDE_WEIGH && atomic_load(&job.has_overflowed))
         tarry__team_for(team, mend_planes, &job, filtering->batch * filtering->filters, 1);
+    return outcome != TARRY__BUNDLED_NO_MEMORY;
 }

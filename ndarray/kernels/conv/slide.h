@@ -7,8 +7,8 @@
 #include "ndarray/kernels/conv/filtering.h"
 
 /* Each group has one channel. The dtype is float32 or float64, or for the maximum also a 64-bit
- * integer. */
-void tarry__slide(const tarry__team *team, const tarry__filtering *filtering,
+ * integer. Gives false when out of memory. */
+bool tarry__slide(const tarry__team *team, const tarry__filtering *filtering,
                   tarry__slide_kind kind);
 
 #endif

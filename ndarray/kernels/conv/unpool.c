@@ -1,98 +1,118 @@
-/* Shares out the planes, and runs the loops of window_loops.h over each in legs. */
+/* Takes bundles of planes where the window allows, and otherwise one element at a time. */
 #include "ndarray/kernels/conv/unpool.h"
 
-#include <string.h>
-
 #include "ndarray/kernels/base/counts.h"
-#include "ndarray/kernels/base/scratch.h"
-#include "ndarray/kernels/micro/kernels.h"
+#include "ndarray/kernels/base/total.h"
+#include "ndarray/kernels/conv/boxes.h"
+#include "ndarray/kernels/conv/bundled.h"
 
 enum {
-    LEG_TAPS = 1 << 18,
-    PIECE_ELEMENTS = 1 << 14, /* these are worth another thread */
+    PIECE_ELEMENTS = 1 << 12, /* these are worth another thread */
 };
 
 typedef struct {
     const tarry__team *team;
     const tarry__filtering *pool;
     tarry__slide_kind kind;
-    int64_t inputs, outputs, size;
-    int64_t leg; /* in positions */
 } unpool_job;
 
-static unpool_job describe(const tarry__team *team, const tarry__filtering *pool,
-                           tarry__slide_kind kind) {
-    int64_t leg = LEG_TAPS;
-    for (const tarry__window_axis *axis = pool->window.axes;
-         axis < pool->window.axes + TARRY__WINDOW_AXES; axis++)
-        leg /= tarry__smaller(axis->taps, axis->input);
-    return (unpool_job){team,
-                        pool,
-                        kind,
-                        tarry__window_inputs(&pool->window),
-                        tarry__window_outputs(&pool->window),
-                        (int64_t)tarry__dtype_size(pool->dtype),
-                        tarry__larger(1, leg)};
+/* The elements of a plane that one window sees, as a box. */
+typedef struct {
+    int64_t start, counts[TARRY__WINDOW_AXES], strides[TARRY__WINDOW_AXES];
+    int64_t at[TARRY__WINDOW_AXES], place; /* of the current one */
+    double divisor;
+} sight;
+
+/* Gives false if it sees only padding. `start` is that of the plane. */
+static bool find_sight(const unpool_job *job, int64_t start, const int64_t *output, sight *self) {
+    *self = (sight){.start = start, .divisor = 1};
+    int64_t pitch = 1;
+    for (int i = TARRY__WINDOW_AXES; i-- > 0;) {
+        const tarry__window_axis *axis = &job->pool->window.axes[i];
+        const tarry__range taps = tarry__window_inside(axis, output[i]);
+        if ((self->counts[i] = taps.end - taps.begin) == 0)
+            return false;
+        self->start += tarry__window_source(axis, output[i], taps.begin) * pitch;
+        self->strides[i] = self->counts[i] > 1 ? axis->dilation * pitch : 0;
+        self->divisor *= (double)tarry__taps_averaged(job->kind, axis, output[i]);
+        pitch *= axis->input;
+    }
+    self->place = self->start;
+    return true;
 }
 
-static void clear(const unpool_job *job, char *to, int64_t count) {
-    for (int64_t done = 0, end; (end = tarry__team_leg(job->team, done, count, LEG_TAPS)) > done;
-         done = end)
-        memset(to + done * job->size, 0, (size_t)((end - done) * job->size));
+static inline bool look_on(sight *self) {
+    const bool has_more = tarry__next_index(self->at, self->counts, TARRY__WINDOW_AXES);
+    self->place = self->start;
+    for (int i = 0; i < TARRY__WINDOW_AXES; i++)
+        self->place += self->at[i] * self->strides[i];
+    return has_more;
 }
 
-/* The last bundle is filled up with repeats of the last plane. */
-static void route_planes(void *data, int64_t begin, int64_t end) {
-    const unpool_job *job = data;
+static inline double get(const tarry__filtering *pool, const void *data, int64_t index) {
+    return pool->dtype == TARRY_F32 ? ((const float *)data)[index] : ((const double *)data)[index];
+}
+
+static inline void put(const tarry__filtering *pool, int64_t index, double value) {
+    if (pool->dtype == TARRY_F32)
+        ((float *)pool->to)[index] = (float)value;
+    else
+        ((double *)pool->to)[index] = value;
+}
+
+static int64_t find_winner(const tarry__filtering *pool, sight *seen) {
+    int64_t winner = seen->place;
+    for (double peak = get(pool, pool->from, winner); !isnan(peak) && look_on(seen);) {
+        if (!(get(pool, pool->from, seen->place) <= peak))
+            peak = get(pool, pool->from, winner = seen->place);
+    }
+    return winner;
+}
+
+static void do_window(const unpool_job *job, sight *seen, int64_t position) {
     const tarry__filtering *pool = job->pool;
-    const int64_t results = tarry__filtering_plane(pool);
-    const int64_t values = pool->is_transposed ? job->outputs : job->inputs;
-    for (int64_t first = begin; first < end; first += TARRY__SLIDE_PLANES) {
-        tarry__plane planes[TARRY__SLIDE_PLANES];
-        for (int i = 0; i < TARRY__SLIDE_PLANES; i++) {
-            const int64_t bytes = tarry__smaller(first + i, end - 1) * job->size;
-            planes[i] = (tarry__plane){(char *)pool->to + bytes * results,
-                                       (const char *)pool->from + bytes * job->inputs,
-                                       (const char *)pool->weights + bytes * values, NULL};
-        }
-        if (pool->is_transposed)
-            clear(job, planes->to, tarry__smaller(TARRY__SLIDE_PLANES, end - first) * results);
-        for (tarry__range leg = {0};
-             (leg.end = tarry__team_leg(job->team, leg.begin, job->outputs, job->leg)) > leg.begin;
-             leg.begin = leg.end)
-            tarry__kernels->windows[pool->dtype].route(pool->is_transposed, &pool->window, planes,
-                                                       leg);
+    if (job->kind != TARRY__SLIDE_MAX) {
+        const double share = get(pool, pool->from, position) / seen->divisor;
+        do
+            put(pool, seen->place, get(pool, pool->to, seen->place) + share);
+        while (look_on(seen));
+        return;
+    }
+    const int64_t winner = find_winner(pool, seen);
+    if (pool->is_transposed)
+        put(pool, winner, get(pool, pool->to, winner) + get(pool, pool->weights, position));
+    else
+        put(pool, position, get(pool, pool->weights, winner));
+}
+
+static void do_planes(void *data, int64_t begin, int64_t end) {
+    const unpool_job *job = data;
+    const tarry__window *window = &job->pool->window;
+    const int64_t shape[] = {window->axes[0].output, window->axes[1].output, window->axes[2].output};
+    const int64_t results = tarry__filtering_plane(job->pool);
+    for (int64_t i = begin * results, leg; (leg = tarry__team_leg(job->team, i, end * results, TARRY__LEG_LENGTH)) > i;)
+        for (; i < leg; i++)
+            put(job->pool, i, 0);
+    int64_t position = begin * tarry__window_outputs(window), work = 0;
+    for (int64_t plane = begin; plane < end; plane++) {
+        int64_t output[TARRY__WINDOW_AXES] = {0};
+        do {
+            sight seen;
+            if (find_sight(job, plane * tarry__window_inputs(window), output, &seen))
+                do_window(job, &seen, position);
+            position++;
+            work += 1 + seen.counts[0] * seen.counts[1] * seen.counts[2];
+            if (work > TARRY__LEG_LENGTH && (work = 0, tarry__team_stops(job->team)))
+                return;
+        } while (tarry__next_index(output, shape, TARRY__WINDOW_AXES));
     }
 }
 
-void tarry__route_maxima(const tarry__team *team, const tarry__filtering *pool) {
-    unpool_job job = describe(team, pool, TARRY__SLIDE_MAX);
-    tarry__team_for(team, route_planes, &job, pool->batch * pool->channels,
-                    tarry__divide_up(PIECE_ELEMENTS / TARRY__SLIDE_PLANES, job.inputs) *
-                        TARRY__SLIDE_PLANES);
-}
-
-static void spread_planes(void *data, void *scratch, int64_t begin, int64_t end) {
-    const unpool_job *job = data;
-    const tarry__filtering *pool = job->pool;
-    for (int64_t index = begin; index < end; index++) {
-        const tarry__plane plane = {.to = (char *)pool->to + index * job->inputs * job->size,
-                                    .from = (const char *)pool->from +
-                                            index * job->outputs * job->size};
-        clear(job, plane.to, job->inputs);
-        for (tarry__range leg = {0};
-             (leg.end = tarry__team_leg(job->team, leg.begin, job->outputs, job->leg)) > leg.begin;
-             leg.begin = leg.end)
-            tarry__kernels->windows[pool->dtype].spread_means(job->kind, &pool->window, &plane, leg,
-                                                              scratch);
-    }
-}
-
-bool tarry__spread_means(const tarry__team *team, const tarry__filtering *pool,
-                         tarry__slide_kind kind) {
-    unpool_job job = describe(team, pool, kind);
-    const tarry__window_axis *across = &pool->window.axes[TARRY__WINDOW_AXES - 1];
-    return tarry__team_for_with_scratch(team, spread_planes, &job, pool->batch * pool->channels,
-                                        tarry__divide_up(PIECE_ELEMENTS, job.inputs),
-                                        (size_t)((across->input + across->output) * job.size));
+bool tarry__unpool(const tarry__team *team, const tarry__filtering *pool, tarry__slide_kind kind) {
+    const tarry__bundled_outcome outcome =
+        pool->is_transposed ? tarry__bundled_slide(team, pool, kind) : TARRY__BUNDLED_UNSUITED;
+    if (outcome == TARRY__BUNDLED_UNSUITED)
+        tarry__team_for(team, do_planes, &(unpool_job){team, pool, kind}, pool->batch * pool->channels,
+                        tarry__divide_up(PIECE_ELEMENTS, tarry__window_inputs(&pool->window)));
+    return outcome != TARRY__BUNDLED_NO_MEMORY;
 }

@@ -2,8 +2,8 @@
  * one tile of outputs after another. Where blocks are few, the tiles are dealt into shares, whose
  * sums are added in order at the end. All these cuts follow from the shapes alone.
  *
- * A vector holds the sums of neighbouring filters, so a tile's outputs are transposed first. Groups
- * of very few filters put neighbouring outputs in a vector instead, and copy nothing. */
+ * A vector holds the sums of neighbouring filters, so a tile's outputs are transposed first.
+ * Depthwise filters would leave most lanes idle, and go by bundles of planes instead. */
 #include "ndarray/kernels/conv/weight_gradient.h"
 
 #include <string.h>
@@ -14,18 +14,16 @@
 #include "ndarray/kernels/base/total.h"
 #include "ndarray/kernels/base/wide_sum.h"
 #include "ndarray/kernels/conv/boxes.h"
+#include "ndarray/kernels/conv/bundled.h"
 #include "ndarray/kernels/micro/kernels.h"
 
 enum {
     SLICE_TERMS = 320,
     MOST_FILTERS = 3 * TARRY__LISTED_COLUMNS,
     TILE_POSITIONS = 208, /* what a block reads of these stays in the first-level cache */
-    MOST_NARROW_FILTERS = 4,
-    NARROW_POSITIONS = 2048,
     ENOUGH_PARTS = 32,
     SHARE_POSITIONS = 768, /* fewer would not repay a share's own sums */
     PIECE_WORK = 1 << 19,  /* multiply-adds that are worth another thread */
-    NARROW_WORK = 4,       /* of one that shares no load */
     PIECE_ELEMENTS = 1 << 15,
 };
 
@@ -40,8 +38,9 @@ typedef struct {
     tarry__staging staging;
     int64_t band, bands, pitch; /* the last is that of the sums, which have a row for each term */
     int64_t shares;
-    bool is_narrow, is_deep;
+    bool is_deep;
     int64_t staged_at, panel_at, totals_at, scratch_size; /* in bytes; the sums come first */
+    int32_t panel_rows[TILE_POSITIONS]; /* their offsets in bytes */
     char *later_shares;
     atomic_bool has_overflowed;
 } gradient_job;
@@ -57,39 +56,32 @@ static int64_t weight_count(const gradient_job *job) {
     return job->conv.filters * job->depth;
 }
 
-static void add_narrow_tile(const gradient_job *job, const block *self,
-                            const tarry__staging *staging, const char *from, const char *outputs,
-                            char *sums) {
-    const int64_t taps = tarry__window_taps(&staging->window);
-    const int64_t inputs = tarry__window_inputs(&job->conv.window);
-    const int64_t plane = tarry__window_outputs(&job->conv.window);
-    for (int64_t channel = 0; channel < staging->channels; channel++)
-        for (int64_t filter = 0; filter < self->filters; filter++)
-            job->loops->correlate(staging, from + channel * inputs * job->size,
-                                  outputs + filter * plane * job->size, job->output_strides,
-                                  sums + (channel * taps * job->pitch + filter) * job->size,
-                                  job->pitch);
+/* Transposes a tile's outputs into a panel, with a row for each. Spare columns repeat the last. */
+static void fill_panel(const gradient_job *job, const block *self, const tarry__box *tile, char *panel) {
+    const tarry__bundle_loops *loops = &tarry__kernels->bundles[job->conv.dtype];
+    const int64_t count = tile->count[2] * tile->count[3];
+    const char *outputs = self->outputs + tarry__box_offset(tile, job->output_strides) * job->size;
+    for (int64_t filter = 0; filter < self->filters; filter += loops->lanes) {
+        int64_t planes[TARRY__MOST_LANES];
+        for (int64_t lane = 0; lane < loops->lanes; lane++)
+            planes[lane] = tarry__smaller(filter + lane, self->filters - 1) * tarry__window_outputs(&job->conv.window);
+        for (int64_t item = 0; item < tile->count[0]; item++)
+            loops->load(panel + filter * job->size, job->panel_rows + item * count,
+                        outputs + item * job->output_strides[0] * job->size, planes, count);
+    }
 }
 
-/* Transposes the tile's outputs into the panel, and lists where each meets the staged input. */
-static int64_t list_positions(const gradient_job *job, const block *self,
-                              const tarry__staging *staging, const char *outputs, char *panel,
-                              tarry__listed_term *terms) {
+/* Lists where each row of the panel meets the staged input. */
+static void list_positions(const gradient_job *job, const tarry__staging *staging, tarry__listed_term *terms) {
     const int64_t height = staging->window.axes[1].output, width = staging->window.axes[2].output;
-    const int64_t row_bytes = job->pitch * job->size;
-    int64_t count = 0;
-    for (int64_t item = 0; item < staging->items; item++) {
-        tarry__mover_for(job->conv.dtype)
-            ->transpose(panel + count * row_bytes, job->pitch,
-                        outputs + item * job->output_strides[0] * job->size,
-                        tarry__window_outputs(&job->conv.window), height * width, self->filters);
+    const int64_t size = job->size, row_bytes = job->pitch * size;
+    for (int64_t item = 0, row = 0; item < staging->items; item++) {
         for (int64_t y = 0; y < height; y++) {
             const int64_t line = (y * staging->items + item) * staging->axes[2].length;
-            for (int64_t x = 0; x < width; x++, count++)
-                terms[count] = (tarry__listed_term){(line + x) * job->size, count * row_bytes};
+            for (int64_t x = 0; x < width; x++, row += row_bytes)
+                *terms++ = (tarry__listed_term){(line + x) * size, row};
         }
     }
-    return count;
 }
 
 static void add_tile(const gradient_job *job, const block *self, const tarry__box *tile,
@@ -97,14 +89,7 @@ static void add_tile(const gradient_job *job, const block *self, const tarry__bo
     const tarry__staging staging =
         tarry__aim_staging(&job->staging, &job->conv.window, tile, &self->slice);
     const char *from = self->from + tile->first[0] * staging.item_stride * job->size;
-    const char *outputs = self->outputs + tarry__box_offset(tile, job->output_strides) * job->size;
     const int64_t rows = tarry__box_size(self->slice.count);
-    if (job->is_narrow) {
-        if (!accumulates)
-            memset(scratch, 0, (size_t)(rows * job->pitch * job->size));
-        add_narrow_tile(job, self, &staging, from, outputs, scratch);
-        return;
-    }
     int64_t row_offsets[SLICE_TERMS];
     tarry__listed_term terms[TILE_POSITIONS];
     job->loops->stage(&staging, scratch + job->staged_at, from);
@@ -112,15 +97,15 @@ static void add_tile(const gradient_job *job, const block *self, const tarry__bo
     for (int64_t row = 0, taps = tarry__window_taps(&staging.window); row < rows; row++)
         row_offsets[row] = row < taps ? row_offsets[row] * job->size
                                       : row_offsets[row - taps] + staging.channel_pitch * job->size;
-    const int64_t depth =
-        list_positions(job, self, &staging, outputs, scratch + job->panel_at, terms);
+    fill_panel(job, self, tile, scratch + job->panel_at);
+    list_positions(job, &staging, terms);
     tarry__kernels->multiply_listed(&(tarry__listed_product){.a = scratch + job->staged_at,
                                                              .b = scratch + job->panel_at,
                                                              .row_offsets = row_offsets,
                                                              .terms = terms,
                                                              .rows = rows,
                                                              .columns = self->filters,
-                                                             .depth = depth,
+                                                             .depth = tarry__box_size(tile->count),
                                                              .out = scratch,
                                                              .out_stride = job->pitch,
                                                              .accumulates = accumulates},
@@ -148,11 +133,9 @@ static void compute_parts(void *data, void *room, int64_t begin, int64_t end) {
     const int64_t slices = tarry__box_count(&job->slices), *taps = job->slices.whole;
     const int64_t term_strides[] = {taps[1] * taps[2] * taps[3], taps[2] * taps[3], taps[3], 1};
     char *scratch = room;
-    /* Spare columns take part in the arithmetic, where stale bits could be slow or overflow. */
+    /* Spare columns are folded too, and stale bits could be slow or overflow. */
     if (job->is_deep)
         memset(scratch, 0, (size_t)job->staged_at);
-    if (job->filters % TARRY__STAGING_SLACK != 0)
-        memset(scratch + job->panel_at, 0, (size_t)(job->totals_at - job->panel_at));
     tarry__take_overflow();
     for (int64_t index = begin; index < end; index++) {
         const int64_t band = index / slices % job->bands, outer = index / slices / job->bands;
@@ -235,23 +218,22 @@ static int64_t block_count(const gradient_job *job) {
 
 static double work_of_block(const gradient_job *job) {
     return (double)tarry__box_size(job->tiles.whole) * (double)tarry__box_size(job->slices.part) *
-           (double)job->band * (job->is_narrow ? NARROW_WORK : 1);
+           (double)job->band;
 }
 
 static void choose_cuts(gradient_job *job) {
     const tarry__window *window = &job->conv.window;
-    job->is_narrow = job->filters <= MOST_NARROW_FILTERS;
     job->tiles = tarry__cut_outputs(window, job->conv.batch,
-                                    job->is_narrow ? NARROW_POSITIONS : TILE_POSITIONS);
+                                    TILE_POSITIONS);
     job->slices = tarry__cut_terms(window, job->channels, SLICE_TERMS);
     job->staging = tarry__plan_staging(window, &job->tiles, &job->slices, true);
     job->staging.item_stride = job->conv.channels * tarry__window_inputs(window);
     const int64_t even =
         tarry__divide_up(job->filters, tarry__divide_up(job->filters, MOST_FILTERS));
     const int64_t lines = tarry__divide_up(even, TARRY__STAGING_SLACK);
-    job->band = job->is_narrow ? even : lines * TARRY__STAGING_SLACK;
+    job->band = lines * TARRY__STAGING_SLACK;
     job->bands = tarry__divide_up(job->filters, job->band);
-    job->pitch = job->is_narrow ? even : (lines | 1) * TARRY__STAGING_SLACK;
+    job->pitch = (lines | 1) * TARRY__STAGING_SLACK;
 
     const int64_t tiles = tarry__box_count(&job->tiles);
     job->shares = 1;
@@ -266,11 +248,10 @@ static void lay_out_scratch(gradient_job *job) {
     const int64_t sums = tarry__box_size(job->slices.part) * job->pitch;
     job->staged_at =
         tarry__divide_up(sums, TARRY__STAGING_SLACK) * TARRY__STAGING_SLACK * job->size;
-    job->totals_at = job->panel_at = job->staged_at;
-    if (!job->is_narrow) {
-        job->panel_at += job->staging.channels * job->staging.channel_pitch * job->size;
+    job->panel_at = job->staged_at + job->staging.channels * job->staging.channel_pitch * job->size;
         job->totals_at = job->panel_at + tarry__box_size(job->tiles.part) * job->pitch * job->size;
-    }
+    for (int64_t row = 0; row < TILE_POSITIONS; row++)
+        job->panel_rows[row] = (int32_t)(row * job->pitch * job->size);
     job->scratch_size = job->totals_at;
     if (job->is_deep)
         job->scratch_size += sums * tarry__sum_doubles(job->conv.dtype) * (int64_t)sizeof(double);
@@ -290,23 +271,33 @@ static void describe(gradient_job *job) {
     lay_out_scratch(job);
 }
 
+static bool sum_blocks(gradient_job *job) {
+    const int64_t weights = weight_count(job);
+    job->later_shares = tarry__scratch_borrow(job->team, (size_t)((job->shares - 1) * weights * job->size));
+    const bool done =
+        job->later_shares &&
+        tarry__team_for_with_scratch(
+            job->team, compute_parts, job, job->shares * block_count(job),
+            1 + (int64_t)(PIECE_WORK * (double)job->shares / work_of_block(job)),
+            (size_t)job->scratch_size);
+    if (done && job->shares > 1)
+        tarry__team_for(job->team, add_shares, job, weights, PIECE_ELEMENTS / job->shares);
+    tarry__scratch_return(job->later_shares);
+    return done;
+}
+
 bool tarry__weight_gradient(const tarry__team *team, const tarry__filtering *conv) {
     gradient_job job = {.team = team,
                         .conv = *conv,
                         .loops = &tarry__kernels->windows[conv->dtype],
                         .size = (int64_t)tarry__dtype_size(conv->dtype)};
     describe(&job);
-    const int64_t weights = weight_count(&job);
-    job.later_shares = tarry__scratch_borrow(team, (size_t)((job.shares - 1) * weights * job.size));
-    const bool done = job.later_shares &&
-                      tarry__team_for_with_scratch(
-                          team, compute_parts, &job, job.shares * block_count(&job),
-                          1 + (int64_t)(PIECE_WORK * (double)job.shares / work_of_block(&job)),
-                          (size_t)job.scratch_size);
-    if (done && job.shares > 1)
-        tarry__team_for(team, add_shares, &job, weights, PIECE_ELEMENTS / job.shares);
-    if (done && atomic_load(&job.has_overflowed))
-        tarry__team_for(team, mend_weights, &job, weights, 1);
-    tarry__scratch_return(job.later_shares);
-    return done;
+    const tarry__bundled_outcome outcome = job.channels == 1 && job.filters == 1
+                                               ? tarry__bundled_weight_gradient(team, conv)
+                                               : TARRY__BUNDLED_UNSUITED;
+    if (outcome == TARRY__BUNDLED_NO_MEMORY || (outcome == TARRY__BUNDLED_UNSUITED && !sum_blocks(&job)))
+        return false;
+    if (outcome == TARRY__BUNDLED_OVERFLOWED || atomic_load(&job.has_overflowed))
+        tarry__team_for(team, mend_weights, &job, weight_count(&job), 1);
+    return true;
 }

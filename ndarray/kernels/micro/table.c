@@ -25,6 +25,7 @@ const tarry__kernel_table TARRY__ISA_NAME(tarry__table_for) = {
     .widening_sums = TARRY__ISA_NAME(tarry__widening_sums),
     .scans = TARRY__ISA_NAME(tarry__scans),
     .norms = TARRY__ISA_NAME(tarry__norms),
+    .bundles = TARRY__ISA_NAME(tarry__bundles),
     .windows = TARRY__ISA_NAME(tarry__windows),
     .multiply_block = TARRY__ISA_NAME(tarry__multiply_block),
     .multipliers = {{&TARRY__ISA_NAME(tarry__multiplier_i32),

@@ -4,6 +4,7 @@
 #ifndef TARRY_KERNELS_MICRO_TABLE_H
 #define TARRY_KERNELS_MICRO_TABLE_H
 
+#include "ndarray/kernels/micro/conv/bundle_loops.h"
 #include "ndarray/kernels/micro/conv/channelwise.h"
 #include "ndarray/kernels/micro/conv/listed.h"
 #include "ndarray/kernels/micro/conv/window_loops.h"
@@ -34,6 +35,7 @@ typedef struct {
     const tarry__scan_loops *scans;
     const tarry__norm_fn *norms;
     const tarry__window_loops *windows;
+    const tarry__bundle_loops *bundles;
 
     void (*multiply_block)(const tarry__panel_block *block);
     const tarry__multiplier *multipliers[2][2]; /* by whether sums are floats, and have 64 bits */

@@ -62,7 +62,8 @@ static tarry_error *run_pool(tarry__call *call) {
         error = tarry__open_filtering(call, &pool, &work, TARRY__LAYER_X);
     if (error)
         return error;
-    tarry__slide(call->team, &pool, tarry__pool_kind(call->rules, call->attrs));
+    if (!tarry__slide(call->team, &pool, tarry__pool_kind(call->rules, call->attrs)))
+        return tarry__no_memory();
     tarry__close_result(call, &work);
     return NULL;
 }
@@ -93,9 +94,7 @@ static tarry_error *plan_gradient(const tarry__call *call, tarry__filtering *poo
     for (const tarry__window_axis *axis = pool->window.axes;
          axis < pool->window.axes + TARRY__WINDOW_AXES; axis++)
         overlap *= tarry__smaller(axis->taps, axis->output);
-    const bool needs_float64 =
-        overlap > MOST_FLOAT32_OVERLAP || tarry__window_inputs(&pool->window) > INT32_MAX;
-    pool->dtype = needs_float64 ? TARRY_F64
+    pool->dtype = overlap > MOST_FLOAT32_OVERLAP ? TARRY_F64
                                 : tarry_dtype_promote(tarry__compute_dtype(x->dtype),
                                                       tarry__layer_dtype(call));
     pool->is_transposed = call->op != &tarry__op_max_pool_pick.op;
@@ -119,9 +118,7 @@ static tarry_error *run_gradient(tarry__call *call) {
         error = tarry__open_filtering(call, &pool, &work, TARRY__LAYER_X);
     if (error)
         return error;
-    if (call->rules->variant == TARRY__SLIDE_MAX)
-        tarry__route_maxima(call->team, &pool);
-    else if (!tarry__spread_means(call->team, &pool, tarry__pool_kind(call->rules, call->attrs)))
+    if (!tarry__unpool(call->team, &pool, tarry__pool_kind(call->rules, call->attrs)))
         return tarry__no_memory();
     tarry__close_result(call, &work);
     return NULL;

@@ -33,15 +33,8 @@ typedef void (*block_fn)(const tarry__listed_product *product, int64_t top, int6
     X(1, 1, vectors) X(2, 2, vectors) X(4, 4, vectors) X(tall, TALL(vectors), vectors)
 #define EACH_SHAPE(X) EACH_HEIGHT(X, 1) EACH_HEIGHT(X, 2) EACH_HEIGHT(X, 3)
 
-#define NAME(name) name##_f32
-#define ELEMENT float
-#define VECTOR tarry__vf32
-#include "ndarray/kernels/micro/conv/listed_template.h"
-
-#define NAME(name) name##_f64
-#define ELEMENT double
-#define VECTOR tarry__vf64
-#include "ndarray/kernels/micro/conv/listed_template.h"
+#define TEMPLATE "ndarray/kernels/micro/conv/listed_template.h"
+#include "ndarray/kernels/simd/each_real.h"
 
 /* Computes these rows, for the columns that so many vectors hold. */
 static inline void descend(const tarry__listed_product *product, const block_fn *blocks,

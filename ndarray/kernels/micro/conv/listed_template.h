@@ -1,11 +1,11 @@
-/* For listed.c: the blocks for one ELEMENT type, and its VECTOR. NAME() adds its suffix. */
+/* For listed.c, by way of simd/each_real.h: the blocks for one type of float. */
 
-#define SIZE ((int64_t)sizeof(ELEMENT))
+#define SIZE ((int64_t)sizeof(REAL))
 #define LANES (TARRY__VECTOR_BYTES / SIZE)
 
 /* Stores the first `count` lanes of one vector of sums. */
-TARRY__INLINE void NAME(finish)(ELEMENT *to, VECTOR sums, int64_t count, bool accumulates,
-                                const ELEMENT *bias) {
+TARRY__INLINE void NAME(finish)(REAL *to, VECTOR sums, int64_t count, bool accumulates,
+                                const REAL *bias) {
     if (accumulates)
         sums += count < LANES ? (VECTOR)load_first_bytes(to, count * SIZE) : NAME(tarry__load)(to);
     if (bias)
@@ -21,7 +21,7 @@ TARRY__INLINE void NAME(run_block)(const tarry__listed_product *product, int64_t
     VECTOR sums[MOST_ROWS][MOST_VECTORS];
     const char *a[MOST_ROWS], *b = product->b + left * SIZE;
     const int64_t stride = product->out_stride;
-    ELEMENT *out = (ELEMENT *)product->out + top * stride + left;
+    REAL *out = (REAL *)product->out + top * stride + left;
     EACH_ROW {
         a[row] = product->a + product->row_offsets[top + row];
         EACH_VECTOR sums[row][i] = (VECTOR){0};
@@ -31,14 +31,14 @@ TARRY__INLINE void NAME(run_block)(const tarry__listed_product *product, int64_t
     const tarry__listed_term *term = product->terms, *end = term + product->depth;
     do {
         VECTOR line[MOST_VECTORS];
-        EACH_VECTOR line[i] = NAME(tarry__load)((const ELEMENT *)(b + term->b) + i * LANES);
+        EACH_VECTOR line[i] = NAME(tarry__load)((const REAL *)(b + term->b) + i * LANES);
         EACH_ROW {
-            VECTOR factor = NAME(tarry__splat)(*(const ELEMENT *)(a[row] + term->a));
-            EACH_VECTOR sums[row][i] = NAME(tarry__multiply_add)(factor, line[i], sums[row][i]);
+            VECTOR factor = SPLAT(*(const REAL *)(a[row] + term->a));
+            EACH_VECTOR sums[row][i] = FMA(factor, line[i], sums[row][i]);
         }
     } while (++term < end);
 
-    const ELEMENT *bias = product->bias;
+    const REAL *bias = product->bias;
     const bool accumulates = product->accumulates;
     const int64_t last = product->columns - left - (vectors - 1) * LANES;
     EACH_ROW {
@@ -56,6 +56,3 @@ static const block_fn NAME(blocks)[MOST_VECTORS * HEIGHTS] = {EACH_SHAPE(NAME_BL
 
 #undef SIZE
 #undef LANES
-#undef VECTOR
-#undef ELEMENT
-#undef NAME

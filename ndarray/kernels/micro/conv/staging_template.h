@@ -5,11 +5,13 @@
 TARRY__INLINE void NAME(stage_strips)(const tarry__staging *staging, ELEMENT *to,
                                       const ELEMENT *from, int64_t layer, int64_t row,
                                       const reader *readers, int64_t count) {
+    const int64_t ahead = CHANNELS_AHEAD * tarry__window_inputs(&staging->window);
     for (int64_t y = 0; y < staging->axes[1].length; y++) {
         const int64_t line = find_line(&staging->window, &(strip){.at = {0, y}}, layer, row);
         for (int64_t item = 0; item < staging->items; item++, to += staging->axes[2].length) {
             for (int64_t i = 0; i < count; i++) {
                 VECTOR values = {0};
+                __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)(ahead + item * staging->item_stride + line + readers[i].first) * SIZE));
                 if (line >= 0)
                     values =
                         NAME(read)(&readers[i], from + item * staging->item_stride + line, values);
@@ -78,4 +80,11 @@ static void NAME(unstage)(void *to, const int64_t *strides, const void *from,
                 line[x * stride] = sums[x];
         }
     }
+}
+
+static void NAME(add)(void *to, const void *from, int64_t count) {
+    ELEMENT *restrict sums = to;
+    const ELEMENT *restrict terms = from;
+    for (int64_t i = 0; i < count; i++)
+        sums[i] += terms[i];
 }

@@ -9,13 +9,12 @@
 #define EACH_PLANE _Pragma("GCC unroll 4") for (int plane = 0; plane < PLANES; plane++)
 
 enum {
+    CHANNELS_AHEAD = 3,
     STAGED_STRIPS = 16, /* of a line, whose readers are made at a time */
-    CORRELATED_TAPS = 3,
 };
 
 #define NAME(name) name##_f32
 #define ELEMENT float
-#define INDEX uint32_t
 #define MASK tarry__vi32
 #define LOWEST (-INFINITY)
 #define IS_FLOAT 1
@@ -23,7 +22,6 @@ enum {
 
 #define NAME(name) name##_f64
 #define ELEMENT double
-#define INDEX uint64_t
 #define MASK tarry__vi64
 #define LOWEST (-INFINITY)
 #define IS_FLOAT 1
@@ -46,8 +44,6 @@ enum {
 const tarry__window_loops TARRY__ISA_NAME(tarry__windows)[TARRY__DTYPE_COUNT] = {
     [TARRY_I64] = {.slide = slide_i64},
     [TARRY_U64] = {.slide = slide_u64},
-    [TARRY_F32] = {slide_f32, stage_f32, unstage_f32, correlate_f32, route_f32, spread_means_f32,
-                   add_f32},
-    [TARRY_F64] = {slide_f64, stage_f64, unstage_f64, correlate_f64, route_f64, spread_means_f64,
-                   add_f64},
+    [TARRY_F32] = {slide_f32, stage_f32, unstage_f32, add_f32},
+    [TARRY_F64] = {slide_f64, stage_f64, unstage_f64, add_f64},
 };

@@ -9,7 +9,7 @@
 /* Planes go through the loops together, to share the work of finding the edges. */
 #define TARRY__SLIDE_PLANES 4
 
-/* `weights` are for TARRY__SLIDE_WEIGH and for `route`. `bias` is for the first, or NULL. */
+/* `weights` and `bias` are for TARRY__SLIDE_WEIGH, and `bias` may be NULL. */
 typedef struct {
     void *to;
     const void *from, *weights, *bias;
@@ -27,22 +27,6 @@ typedef struct {
 
     /* Moves sums that lie in the order of a copy to a tile of this shape, with these strides. */
     void (*unstage)(void *to, const int64_t *strides, const void *from, const int64_t *shape);
-
-    /* For the first channel of an input and of an output, adds to sums[tap * pitch] the products
-     * of the outputs in the staging's tile with what that tap of theirs sees. Nothing is staged. */
-    void (*correlate)(const tarry__staging *tile, const void *from, const void *outputs,
-                      const int64_t *output_strides, void *sums, int64_t pitch);
-
-    /* For these positions of each plane, takes the first maximum or NaN of the window in `from`.
-     * Either adds the position's weight to that place in `to`, which has the shape of `from`, or
-     * sets the position in `to` to the weight at that place. A plane has under 2^31 float32s. */
-    void (*route)(bool spreads, const tarry__window *window, const tarry__plane *planes,
-                  tarry__range positions);
-
-    /* Shares out these positions of `from` among the elements of `to` that they are the means of.
-     * `room` is for a line of each. */
-    void (*spread_means)(tarry__slide_kind kind, const tarry__window *window,
-                         const tarry__plane *plane, tarry__range positions, void *room);
 
     void (*add)(void *to, const void *from, int64_t count);
 } tarry__window_loops;

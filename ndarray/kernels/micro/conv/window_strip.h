@@ -58,27 +58,6 @@ TARRY__INLINE tarry__range columns_inside(const tarry__window_axis *axis, const 
                           tarry__window_inside(axis, outputs->at[2]).end};
 }
 
-/* Whether an output's window meets no padding along the axis. */
-TARRY__INLINE bool is_whole(const tarry__window_axis *axis, int64_t output) {
-    return tarry__window_source(axis, output, 0) >= 0 &&
-           tarry__window_source(axis, output, axis->taps - 1) < axis->input;
-}
-
-/* The offset in the plane of the first element that an output's window sees, or -1. */
-__attribute__((noinline)) static int64_t first_inside(const tarry__window *window, int64_t z,
-                                                      int64_t y, int64_t x) {
-    const int64_t at[] = {z, y, x};
-    int64_t offset = 0;
-    for (int i = 0; i < TARRY__WINDOW_AXES; i++) {
-        const tarry__window_axis *axis = &window->axes[i];
-        const tarry__range taps = tarry__window_inside(axis, at[i]);
-        if (taps.begin == taps.end)
-            return -1;
-        offset = offset * axis->input + tarry__window_source(axis, at[i], taps.begin);
-    }
-    return offset;
-}
-
 /* Some of a vector's 4-byte words. */
 #ifdef __AVX512F__
 typedef __mmask16 word_mask;

@@ -1,5 +1,5 @@
 /* For window_loops.c: the loops for one ELEMENT type. NAME() adds its suffix, MASK is the type of
- * its comparisons, INDEX is an unsigned integer of its size, and LOWEST is its least value. */
+ * its comparisons, and LOWEST is its least value. */
 
 #define VECTOR NAME(vector)
 #define SIZE ((int64_t)sizeof(ELEMENT))
@@ -223,7 +223,6 @@ static void NAME(slide)(tarry__slide_kind kind, const tarry__window *window,
 }
 
 #if IS_FLOAT
-#include "ndarray/kernels/micro/conv/gradient_template.h"
 #include "ndarray/kernels/micro/conv/staging_template.h"
 #endif
 
@@ -234,6 +233,5 @@ static void NAME(slide)(tarry__slide_kind kind, const tarry__window *window,
 #undef NAME
 #undef ELEMENT
 #undef MASK
-#undef INDEX
 #undef LOWEST
 #undef IS_FLOAT

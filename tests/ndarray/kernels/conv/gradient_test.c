@@ -148,7 +148,7 @@ static void check_maxima(tarry__filtering pool) {
     pool.to = result.elements;
     pool.from = x.elements;
     pool.weights = values.elements;
-    tarry__route_maxima(&reversed, &pool);
+    ASSERT(tarry__unpool(&reversed, &pool, TARRY__SLIDE_MAX));
     assert_agrees(result, pool.dtype, results, 0);
     drop(x), drop(values);
 }
@@ -183,7 +183,7 @@ static void check_means(tarry__filtering pool, tarry__slide_kind kind) {
     pool.to = result.elements;
     pool.from = means.elements;
     pool.is_transposed = true;
-    ASSERT(tarry__spread_means(&reversed, &pool, kind));
+    ASSERT(tarry__unpool(&reversed, &pool, kind));
     assert_agrees(result, pool.dtype, planes * inputs, pool.dtype == TARRY_F32 ? 1e-5 : 1e-13);
     drop(means);
 }

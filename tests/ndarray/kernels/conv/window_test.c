@@ -83,7 +83,7 @@ static void check(tarry__filtering job, tarry__slide_kind kind, bool special) {
         }
         ASSERT(tarry__conv(&reversed, &job));
     } else {
-        tarry__slide(&reversed, &job, kind);
+        ASSERT(tarry__slide(&reversed, &job, kind));
     }
     for (int64_t i = 0; i < count; i++)
         ASSERT_NEAR((double)element_get(job.to, job.dtype, i),
