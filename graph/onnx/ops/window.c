@@ -24,11 +24,10 @@ typedef struct {
     bool is_column_major; /* how the indices of maxima count */
 } window;
 
-/* `sides` is 2 for the pads, which alone may be 0. */
+/* `sides` is 2 for the pads. A list that is left out is all `least`. */
 static void read_list(tarry__lowering *self, window *shape, const char *name, int64_t *list,
-                      size_t sides) {
+                      size_t sides, int least) {
     tarry_value given = tarry__onnx_attribute_ints(self, name);
-    int least = sides == 1;
     for (size_t i = 0; i < sides * TARRY__WINDOW_AXES; i++)
         list[i] = least;
     if (given.count == 0 || self->error)
@@ -65,11 +64,11 @@ static window read_window(tarry__lowering *self) {
     window shape = {.auto_pad = tarry__onnx_attribute_choice(self, "auto_pad",
                                                              "NOTSET|VALID|SAME_UPPER|SAME_LOWER"),
                     .is_column_major = tarry__onnx_attribute_int(self, "storage_order", 0)};
-    read_list(self, &shape, "kernel_shape", shape.size, 1);
+    read_list(self, &shape, "kernel_shape", shape.size, 1, 1);
     shape.has_size = shape.axes > 0;
-    read_list(self, &shape, "strides", shape.stride, 1);
-    read_list(self, &shape, "dilations", shape.dilation, 1);
-    read_list(self, &shape, "pads", shape.padding, 2);
+    read_list(self, &shape, "strides", shape.stride, 1, 1);
+    read_list(self, &shape, "dilations", shape.dilation, 1, 1);
+    read_list(self, &shape, "pads", shape.padding, 2, 0);
     /* Padding to the same size fixes the size of the result, however it is rounded. */
     shape.ceil_mode =
         shape.auto_pad < SAME_UPPER && tarry__onnx_attribute_int(self, "ceil_mode", 0);
@@ -102,10 +101,8 @@ static tarry_error *check_size(const window *shape, const tarry_array *weight) {
                           tarry__format_shape(shape->size, shape->axes).text, TARRY__SHAPE(weight));
 }
 
-/* The node's window, with the padding that its first input calls for. */
-static tarry_error *fit_window(const tarry__eval *eval, const tarry_array *weight, window *shape) {
-    const tarry_array *x = eval->inputs[0];
-    *shape = *(const window *)eval->node->data;
+/* Also fills in the number of axes, if no attribute told it. */
+static tarry_error *check_operands(const tarry_array *x, const tarry_array *weight, window *shape) {
     if (shape->axes == 0 && x->ndim > 2 && x->ndim <= 2 + TARRY__WINDOW_AXES)
         shape->axes = x->ndim - 2U;
     if (shape->axes == 0 || x->ndim != 2 + shape->axes)
@@ -117,7 +114,14 @@ static tarry_error *fit_window(const tarry__eval *eval, const tarry_array *weigh
     for (size_t i = 0; i < shape->axes; i++)
         if (x->shape[2 + i] > INT64_MAX / 4 || (weight && weight->shape[2 + i] > INT32_MAX))
             return tarry__errorf(TARRY_ERR_LIMIT, "axis %zu is too long", 2 + i);
-    tarry_error *error = weight ? check_size(shape, weight) : NULL;
+    return weight ? check_size(shape, weight) : NULL;
+}
+
+/* The node's window, with the padding that its first input calls for. */
+static tarry_error *fit_window(const tarry__eval *eval, const tarry_array *weight, window *shape) {
+    const tarry_array *x = eval->inputs[0];
+    *shape = *(const window *)eval->node->data;
+    tarry_error *error = check_operands(x, weight, shape);
     if (error || shape->auto_pad < SAME_UPPER)
         return error;
     pad_to_same(shape, x, weight ? weight->shape + 2 : shape->size);
@@ -148,12 +152,17 @@ static tarry__graph_value *padding_source(tarry__lowering *self, const window *s
                                   .flags = TARRY__GRAPH_NODE_READS_SHAPES});
 }
 
-static void lower_conv(tarry__lowering *self) {
-    window shape = read_window(self);
-    const tarry_array *weight = self->node.inputs[1]->weight;
+static int64_t read_groups(tarry__lowering *self) {
     int64_t groups = tarry__onnx_attribute_int(self, "group", 1);
     if (groups < 1)
         tarry__lowering_check(self, tarry__invalid("group is %" PRId64 ", less than 1", groups));
+    return groups;
+}
+
+static void lower_conv(tarry__lowering *self) {
+    window shape = read_window(self);
+    const tarry_array *weight = self->node.inputs[1]->weight;
+    int64_t groups = read_groups(self);
     if (weight && !self->error)
         tarry__lowering_check(self, check_size(&shape, weight));
     tarry__graph_value *sources[4] = {[1] = padding_source(self, &shape, self->node.inputs[1])};
@@ -162,6 +171,64 @@ static void lower_conv(tarry__lowering *self) {
     tarry__lowering_add(self, (tarry__graph_node){.attrs = attrs,
                                                   .sources = sources[1] ? sources : NULL,
                                                   .attr_count = 4});
+}
+
+typedef struct {
+    window shape;
+    int64_t groups;
+    int64_t output_padding[TARRY__WINDOW_AXES], output_shape[TARRY__WINDOW_AXES];
+    bool has_output_shape;
+} transposed;
+
+/* Crops the result to the size that the node asks for. What it lacks is added at the end. */
+static tarry_error *crop_to_size(transposed *self, const tarry_array *x, const int64_t *size) {
+    window *shape = &self->shape;
+    for (size_t i = 0; i < shape->axes; i++) {
+        const int64_t length = x->shape[2 + i], stride = shape->stride[i];
+        if (length > INT64_MAX / 4 / stride)
+            return tarry__errorf(TARRY_ERR_LIMIT, "axis %zu is too long", 2 + i);
+        int64_t total = (length - 1) * stride + (size[i] - 1) * shape->dilation[i] + 1 +
+                        self->output_padding[i] -
+                        (self->has_output_shape ? self->output_shape[i] : length * stride);
+        if (total < 0) {
+            self->output_padding[i] -= total;
+            total = 0;
+        }
+        shape->padding[i] = (total + (shape->auto_pad != SAME_UPPER)) / 2;
+        shape->padding[shape->axes + i] = total - shape->padding[i];
+    }
+    return NULL;
+}
+
+static tarry_error *convolve_transposed(tarry__eval *eval) {
+    const transposed *given = eval->node->data;
+    transposed self = *given;
+    window *shape = &self.shape;
+    tarry_array *x = eval->inputs[0], *weight = eval->inputs[1];
+    tarry_error *error = check_operands(x, weight, shape);
+    if (!error && (self.has_output_shape || shape->auto_pad >= SAME_UPPER))
+        error = crop_to_size(&self, x, weight->shape + 2);
+    if (!error && !self.has_output_shape && shape->auto_pad >= SAME_UPPER)
+        error = check_pads(&given->shape, shape->padding);
+    if (error)
+        return error;
+    const size_t axes = shape->axes;
+    return tarry__eval_give(
+        eval, tarry_op_conv_transpose(
+                  eval->scope, x, weight, eval->node->input_count > 2 ? eval->inputs[2] : NULL,
+                  shape->stride, axes, shape->padding, 2 * axes, shape->dilation, axes, self.groups,
+                  self.output_padding, axes));
+}
+
+static void lower_conv_transpose(tarry__lowering *self) {
+    transposed node = {.shape = read_window(self)};
+    node.groups = read_groups(self);
+    node.has_output_shape = tarry__onnx_attribute_ints(self, "output_shape").count > 0;
+    read_list(self, &node.shape, "output_padding", node.output_padding, 1, 0);
+    read_list(self, &node.shape, "output_shape", node.output_shape, 1, 1);
+    tarry__lowering_add(
+        self, (tarry__graph_node){.fn = convolve_transposed,
+                                  .data = tarry__lowering_keep(self, &node, sizeof node)});
 }
 
 /* For each window and each of its taps: a matrix each. */
@@ -269,6 +336,9 @@ const tarry__onnx_op tarry__onnx_window_ops[] = {
     {"AveragePool", 1, "x", 1, WINDOW "kernel_shape:ints! ceil_mode:int count_include_pad:int",
      lower_pool, .table_op = "avg_pool"},
     {"Conv", 1, "xx?", 1, WINDOW "kernel_shape:ints group:int", lower_conv, .table_op = "conv"},
+    {"ConvTranspose", 1, "xx?", 1,
+     WINDOW "kernel_shape:ints group:int output_padding:ints output_shape:ints",
+     .lower = lower_conv_transpose},
     {"MaxPool", 1, "x", 2, WINDOW "kernel_shape:ints! ceil_mode:int storage_order:int", lower_pool,
      .table_op = "max_pool"},
     {0}};

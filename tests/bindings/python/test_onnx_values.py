@@ -158,6 +158,20 @@ def test_pads_may_not_contradict_auto_pad(apply, mode, same):
         apply("Conv", x, weight, auto_pad=mode, pads=[1, 0])
 
 
+@pytest.mark.parametrize(
+    ("attributes", "wanted"),
+    [
+        ({"auto_pad": "SAME_UPPER"}, [1, 10, 102, 20]),
+        ({"auto_pad": "SAME_LOWER"}, [10, 102, 20, 200]),
+        ({"output_shape": [6]}, [1, 10, 102, 20, 200, 0]),
+        ({"output_shape": [2], "pads": [1, 1]}, [102, 20]),
+    ],
+)
+def test_a_transposed_convolution_has_the_size_asked_for(apply, attributes, wanted):
+    x, weight = np.float32([[[1, 2]]]), np.float32([[[1, 10, 100]]])
+    assert apply("ConvTranspose", x, weight, strides=[2], **attributes).tolist() == [[wanted]]
+
+
 def test_kernel_shape_may_not_contradict_a_weight_that_is_fed(apply):
     x, weight = np.float32([[[1, 2, 3]]]), np.float32([[[1, 1]]])
     assert apply("Conv", x, weight, kernel_shape=[2], pads=[1, 0]).tolist() == [[[1, 3, 5]]]

@@ -24,7 +24,7 @@
 #define mismatch(...) tarry__errorf(TARRY_ERR_TASK, __VA_ARGS__)
 
 enum {
-    MIN_PASSED = 501,
+    MIN_PASSED = 511,
     MAX_ENDS = 64,
     SKIPPED = 77
 };
