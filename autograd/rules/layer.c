@@ -1,7 +1,8 @@
-/* Gradient rules of the matrix product, softmax and layer normalisation. */
+/* Gradient rules of the matrix product, softmax, and layer and batch normalisation. */
 #include <math.h>
 
 #include "autograd/core/backward_step.h"
+#include "ndarray/ops/layers/batch_norm.h"
 
 /* The rows of a whole stack of matrices, as one matrix. */
 static tarry_array *all_rows(tarry_scope *scope, tarry_array *stack) {
@@ -125,7 +126,78 @@ static tarry_error *layer_norm(tarry_scope *scope, tarry_backward *step, void *d
     return NULL;
 }
 
+/* The inputs of batch_norm. */
+enum {
+    X,
+    MEAN,
+    VARIANCE,
+    WEIGHT,
+    BIAS
+};
+
+/* The result is shaped as tarry__by_channel's. */
+static tarry_array *sum_by_channel(tarry_scope *scope, tarry_array *terms, tarry_dtype dtype) {
+    if (!terms)
+        return NULL;
+    int64_t axes[TARRY_MAX_NDIM] = {0};
+    for (size_t axis = 2; axis < terms->ndim; axis++)
+        axes[axis - 1] = (int64_t)axis;
+    tarry_array *sums = tarry_op_sum(scope, terms, terms->ndim > 1 ? axes : NULL,
+                                     terms->ndim > 1 ? terms->ndim - 1U : 0, dtype, false);
+    return tarry__by_channel(scope, sums, dtype, terms->ndim);
+}
+
+static void give_by_channel(tarry_scope *scope, tarry_backward *step, size_t index,
+                            tarry_array *gradient) {
+    if (tarry_backward_wants(step, index))
+        tarry_backward_give(step, index,
+                            tarry_op_reshape(scope, gradient,
+                                             tarry__backward_describe(step, index)->shape, 1,
+                                             TARRY_NONE));
+}
+
+/* Two sums over the seed give the gradients of all four lists. */
+static tarry_error *batch_norm(tarry_scope *scope, tarry_backward *step, void *data) {
+    (void)data;
+    tarry_array *seed = tarry_backward_seed(step, 0), *lists[BIAS];
+    tarry_dtype dtype = seed->dtype;
+    for (size_t i = MEAN; i <= BIAS; i++)
+        dtype = tarry_dtype_promote(dtype, tarry__backward_describe(step, i)->dtype);
+    for (size_t i = VARIANCE; i < BIAS; i++)
+        lists[i] = tarry__by_channel(scope, tarry_backward_input(step, i), dtype, seed->ndim);
+    tarry_array *epsilon = tarry_scope_scalar(scope, tarry_backward_attr(step, 0)->real, dtype);
+    tarry_array *deviation = tarry_op_sqrt(scope, tarry_op_add(scope, lists[VARIANCE], epsilon));
+    tarry_array *scale = tarry_op_divide(scope, lists[WEIGHT], deviation);
+    if (tarry_backward_wants(step, MEAN) || tarry_backward_wants(step, BIAS)) {
+        tarry_array *sums = sum_by_channel(scope, seed, dtype);
+        give_by_channel(scope, step, BIAS, sums);
+        give_by_channel(scope, step, MEAN,
+                        tarry_op_negative(scope, tarry_op_multiply(scope, sums, scale)));
+    }
+    if (tarry_backward_wants(step, VARIANCE) || tarry_backward_wants(step, WEIGHT)) {
+        tarry_array *mean = tarry__by_channel(scope, tarry_backward_input(step, MEAN), dtype,
+                                              seed->ndim),
+                    *power = NULL;
+        tarry_array *sums = sum_by_channel(
+            scope,
+            tarry__centre_and_scale(scope, tarry_backward_input(step, X), mean, seed, &power),
+            dtype);
+        tarry_array *slope =
+            tarry_op_multiply(scope, tarry_op_divide(scope, sums, deviation), power);
+        give_by_channel(scope, step, WEIGHT, slope);
+        tarry_array *twice =
+            tarry_op_multiply(scope, slope, tarry_op_divide(scope, scale, deviation));
+        give_by_channel(scope, step, VARIANCE,
+                        tarry_op_multiply(scope, twice, tarry_scope_scalar(scope, -0.5, dtype)));
+    }
+    if (tarry_backward_wants(step, X))
+        tarry_backward_give(step, X, tarry_op_multiply(scope, seed, scale));
+    return NULL;
+}
+
 const tarry__gradient_rule tarry__layer_rules[] = {
+    {&tarry__op_batch_norm, .fn = batch_norm,
+     .saves = {TARRY__SAVES_REST, TARRY__SAVES_REST, TARRY__SAVES_INPUTS}},
     {&tarry__op_layer_norm, .fn = layer_norm,
      .saves = {TARRY__SAVES_FIRST | TARRY__SAVES_SECOND, TARRY__SAVES_FIRST}},
     {&tarry__op_log_softmax, .fn = log_softmax, .saves = {TARRY__SAVES_OUTPUTS}},

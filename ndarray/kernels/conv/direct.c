@@ -178,6 +178,12 @@ static double wide_sum_at(const direct_job *job, const tile *part, int64_t colum
     return (double)tarry__wide_value(&sum);
 }
 
+/* Whether a filter's sum is finite, but not its distance from batch_norm's mean. */
+static bool is_far_off(const tarry__epilogue *epilogue, int64_t column, float sum) {
+    const float biased = epilogue->bias ? sum + epilogue->bias[column] : sum;
+    return epilogue->scale && isfinite(biased) && isinf(biased - epilogue->center[column]);
+}
+
 /* Stores one sum through the epilogue, by way of a block with no terms. */
 static void finish_sum(const direct_job *job, tile part, int64_t row, int64_t column, float sum) {
     part.filter += column;
@@ -186,6 +192,11 @@ static void finish_sum(const direct_job *job, tile part, int64_t row, int64_t co
     tarry__panel_block block = {.columns = 1, .accumulates = true, .epilogue = &epilogue};
     aim(&block, &epilogue, job, &part, row);
     block.rows = 1;
+    if (is_far_off(&epilogue, 0, sum)) {
+        const float half = (epilogue.bias ? sum + *epilogue.bias : sum) / 2 - *epilogue.center / 2;
+        sum = half * *epilogue.scale * 2 + *epilogue.shift;
+        epilogue.bias = epilogue.scale = NULL;
+    }
     *block.out = sum;
     tarry__kernels->multiply_block(&block);
 }
@@ -197,12 +208,14 @@ __attribute__((noinline, cold)) static void mend_tile(const direct_job *job, con
     tile line = *part;
     line.out = sums;
     line.rows = 1;
+    const tarry__epilogue epilogue = epilogue_of(job, part);
     for (int64_t row = 0; row < part->rows && !tarry__team_stops(job->team); row++, line.row++) {
         fill_tile(job, &line, false);
         for (int64_t column = 0; column < part->columns; column++) {
-            if (isfinite(sums[column]))
+            if (isfinite(sums[column]) && !is_far_off(&epilogue, column, sums[column]))
                 continue;
-            const double sum = wide_sum_at(job, &line, column);
+            const double sum =
+                isfinite(sums[column]) ? sums[column] : wide_sum_at(job, &line, column);
             if (!isnan(sum))
                 finish_sum(job, *part, row, column, (float)sum);
         }
@@ -377,5 +390,7 @@ bool tarry__direct_run_unpacked(const tarry__team *team, const tarry__direct *di
     describe_job(&job);
     job.shares_weights = true;
     return tarry__team_for_with_scratch(team, pack_and_compute_panels, &job, job.tiles / job.down,
-                    tarry__divide_up(job.tiles / job.pieces, job.down), (size_t)(job.packing.width * job.packing.depth) * sizeof(float));
+                                        tarry__divide_up(job.tiles / job.pieces, job.down),
+                                        (size_t)(job.packing.width * job.packing.depth) *
+                                            sizeof(float));
 }

@@ -41,6 +41,30 @@ tarry_array *tarry__batch_norm_scale(tarry_scope *scope, tarry_array *variance, 
                            tarry_op_sqrt(scope, tarry_op_add(scope, variance, addend)));
 }
 
+tarry_array *tarry__by_channel(tarry_scope *scope, tarry_array *numbers, tarry_dtype dtype,
+                               size_t ndim) {
+    int64_t shape[TARRY_MAX_NDIM] = {numbers ? numbers->size : 0};
+    for (size_t axis = 1; axis + 1 < ndim; axis++)
+        shape[axis] = 1;
+    return tarry_op_reshape(scope, tarry__compose_cast(scope, numbers, dtype), shape,
+                            ndim > 0 ? ndim - 1 : 0, TARRY_NONE);
+}
+
+tarry_array *tarry__centre_and_scale(tarry_scope *scope, tarry_array *x, tarry_array *mean,
+                                     tarry_array *factor, tarry_array **power) {
+    if (!(*power = mean))
+        return NULL;
+    const tarry_dtype dtype = mean->dtype;
+    /* Less than half of the last place of the largest float cannot carry a sum past that. */
+    tarry_array *least = tarry_scope_scalar(scope, dtype == TARRY_F32 ? 0x1p103 : 0x1p970, dtype);
+    tarry_array *is_large = tarry_op_greater_equal(scope, tarry_op_abs(scope, mean), least);
+    *power = tarry_op_add(scope, is_large, tarry_scope_scalar(scope, 1, dtype));
+    tarry_array *inverse = tarry_op_reciprocal(scope, *power);
+    mean = tarry_op_multiply(scope, mean, inverse);
+    return tarry_op_multiply(
+        scope, tarry_op_subtract(scope, tarry_op_multiply(scope, x, inverse), mean), factor);
+}
+
 static tarry_error *compose(const tarry__call *call, tarry_scope *scope, tarry_array *const *inputs,
                             tarry_array **result) {
     tarry_dtype dtype = TARRY_NO_DTYPE;
@@ -49,19 +73,14 @@ static tarry_error *compose(const tarry__call *call, tarry_scope *scope, tarry_a
         return error;
 
     const tarry__view *x = &call->inputs[X];
-    int64_t shape[TARRY_MAX_NDIM] = {call->inputs[MEAN].shape[0]};
-    size_t ndim = x->ndim > 0 ? x->ndim - 1 : 0;
-    for (size_t axis = 1; axis < ndim; axis++)
-        shape[axis] = 1;
-    tarry_array *wide[INPUT_COUNT];
+    tarry_array *wide[INPUT_COUNT], *power = NULL;
     for (size_t i = MEAN; i < INPUT_COUNT; i++)
-        wide[i] = tarry_op_reshape(scope, tarry__compose_cast(scope, inputs[i], dtype), shape, ndim,
-                                   TARRY_NONE);
+        wide[i] = tarry__by_channel(scope, inputs[i], dtype, x->ndim);
 
     tarry_array *scale =
         tarry__batch_norm_scale(scope, wide[VARIANCE], wide[WEIGHT], call->attrs[0].real);
-    tarry_array *centred = tarry_op_subtract(scope, inputs[X], wide[MEAN]);
-    tarry_array *sum = tarry_op_add(scope, tarry_op_multiply(scope, centred, scale), wide[BIAS]);
+    tarry_array *scaled = tarry__centre_and_scale(scope, inputs[X], wide[MEAN], scale, &power);
+    tarry_array *sum = tarry_op_add(scope, tarry_op_multiply(scope, scaled, power), wide[BIAS]);
     *result = tarry__compose_cast(scope, sum, x->dtype);
     return NULL;
 }

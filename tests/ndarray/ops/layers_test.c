@@ -201,6 +201,17 @@ ARRAY_TEST(batch_norm_works_by_channel_and_keeps_the_dtype_of_x) {
     ASSERT_INVALID(tarry_op_batch_norm(attempt, x, mean, mean, mean, mean, -1), "epsilon -1");
 }
 
+ARRAY_TEST(batch_norm_takes_a_distance_from_the_mean_that_does_not_fit) {
+    for (tarry_dtype dtype = TARRY_BF16; dtype <= TARRY_F64; dtype++) {
+        const double big = dtype == TARRY_F64 ? 0x1p1023 : 0x1p127;
+        tarry_array *x = ARRAY(dtype, DIMS(2, 2), big, 3, -big, 5),
+                    *mean = ARRAY(dtype, DIMS(2), -big, 1);
+        tarry_array *variance = ARRAY(dtype, DIMS(2), 16, 1), *ones = ARRAY(dtype, DIMS(2), 1, 1);
+        ASSERT_ARRAY(tarry_op_batch_norm(scope, x, mean, variance, ones, ones, 0), "(2, 2)",
+                     big / 2, 3, 1, 5);
+    }
+}
+
 static tarry_array *small_network(tarry_scope *in, tarry_generator *generator) {
     (void)generator;
     scope = in;

@@ -104,6 +104,19 @@ ISA_TEST(a_packed_conv_gives_the_bits_of_its_ops) {
     }
 }
 
+ISA_TEST(a_packed_conv_takes_a_distance_from_the_center_that_does_not_fit) {
+    tarry_array *x = ARRAY(TARRY_F32, DIMS(1, 1, 2), 0x1p127, -0x1p126),
+                *weight = ARRAY(TARRY_F32, DIMS(1, 1, 1), 1);
+    const tarry_value attrs[] = {{0}, {0}, {0}, tarry__int_value(1)};
+    const tarry__epilogue_arrays finish = {.center = ARRAY(TARRY_F32, DIMS(1), -0x1p127),
+                                           .scale = ARRAY(TARRY_F32, DIMS(1), 0x1p-126),
+                                           .shift = ARRAY(TARRY_F32, DIMS(1), 3),
+                                           .is_rectified = true};
+    ASSERT_ARRAY(
+        tarry__packed_conv(scope, x, weight, tarry__pack_filters(scope, weight, 1), attrs, &finish),
+        "(1, 1, 2)", 7, 4);
+}
+
 /* The plain op has other ways with one tap, with large weights and with a large batch. */
 ISA_TEST(each_way_of_conv_gives_the_bits_of_the_packed_one) {
     /* The batch, channels, length, filters, taps, stride and groups. */
