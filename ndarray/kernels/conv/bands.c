@@ -41,7 +41,8 @@ static int64_t rows_for(const tarry__window_axis *axis, int64_t height) {
 static int64_t choose_height(const tarry__window_axis *axis, int64_t pitch) {
     const int64_t span = span_of(axis, 1), most = LARGEST_BUFFER / pitch;
     const int64_t rows = tarry__smaller(most, tarry__larger(USUAL_BUFFER / pitch, 4 * span));
-    const int64_t height = tarry__larger(1, (rows - tarry__larger(span, axis->stride)) / axis->stride + 1);
+    const int64_t height =
+        tarry__larger(1, (rows - tarry__larger(span, axis->stride)) / axis->stride + 1);
     return tarry__divide_up(axis->output, tarry__divide_up(axis->output, height));
 }
 
@@ -55,7 +56,8 @@ bool tarry__plan_bands(tarry__banding *plan, const tarry__window *window, tarry_
     for (int i = TARRY__WINDOW_AXES - 1; i > plan->axis; i--) {
         const tarry__window_axis *axis = &window->axes[i];
         const int64_t length =
-            margin_of(axis) + tarry__larger(axis->input, span_of(axis, axis->output) - axis->before);
+            margin_of(axis) +
+            tarry__larger(axis->input, span_of(axis, axis->output) - axis->before);
         if (axis->input == 0 || length > LARGEST_BUFFER / pitch)
             return false;
         plan->pitches[i] = pitch;
@@ -209,7 +211,9 @@ void tarry__bands_seek(tarry__bands *self, int64_t index) {
     self->index = index;
     self->band.count = tarry__larger(0, height) * plan->row_outputs;
     const int64_t top = top_row(self);
-    const bool is_inner = height == plan->height && top >= 0 && top + span_of(axis, height) <= axis->input;
+    /* A short band can use the start of a full one's facts. */
+    const bool is_inner = top >= 0 && top + span_of(axis, height) <= axis->input &&
+                          (height == plan->height || self->described == INNER_BAND);
     const int64_t key = is_inner ? INNER_BAND : index;
     if (self->kind != TARRY__SLIDE_WEIGH && height > 0 && key != self->described) {
         list_facts(self);
@@ -224,6 +228,24 @@ static tarry__range rows_inside(const tarry__bands *self, int64_t count) {
     return (tarry__range){begin, tarry__larger(begin, tarry__smaller(count, input - top))};
 }
 
+/* How far on the next band lies, in planes that have these rows, which are `step` for each band. */
+static int64_t distance_ahead(const tarry__bands *self, int64_t row, int64_t rows, int64_t step) {
+    const tarry__banding *plan = self->plan;
+    const bool is_last = self->index >= plan->count - 1;
+    return row * (is_last ? plan->loops->lanes * rows - (plan->count - 1) * step : step);
+}
+
+static int64_t inputs_ahead(const tarry__bands *self) {
+    const tarry__window_axis *axis = &self->plan->window.axes[self->plan->axis];
+    return distance_ahead(self, self->plan->row_inputs, axis->input,
+                          self->plan->height * axis->stride);
+}
+
+static int64_t outputs_ahead(const tarry__bands *self) {
+    const tarry__window_axis *axis = &self->plan->window.axes[self->plan->axis];
+    return distance_ahead(self, self->plan->row_outputs, axis->output, self->plan->height);
+}
+
 void tarry__bands_load_input(const tarry__bands *self, const void *from) {
     const tarry__banding *plan = self->plan;
     const int64_t pitch = plan->pitches[plan->axis];
@@ -231,9 +253,10 @@ void tarry__bands_load_input(const tarry__bands *self, const void *from) {
     const tarry__range rows = rows_inside(self, seen);
     plan->loops->fill(self->band.padded, self->padding, rows.begin * pitch);
     if (rows.begin < rows.end)
-        plan->loops->load(self->band.padded, self->places + rows.begin * plan->row_inputs,
-                          (const char *)from + (top_row(self) + rows.begin) * plan->row_inputs * plan->size,
-                          self->inputs, (rows.end - rows.begin) * plan->row_inputs);
+        plan->loops->load(
+            self->band.padded, self->places + rows.begin * plan->row_inputs,
+            (const char *)from + (top_row(self) + rows.begin) * plan->row_inputs * plan->size,
+            self->inputs, (rows.end - rows.begin) * plan->row_inputs, inputs_ahead(self));
     plan->loops->fill(self->band.padded + rows.end * pitch * plan->vector_bytes, self->padding,
                       (seen - rows.end) * pitch);
 }
@@ -244,12 +267,12 @@ static int64_t values_offset(const tarry__bands *self) {
 
 void tarry__bands_load_values(const tarry__bands *self, const void *from) {
     self->plan->loops->load(self->band.values, NULL, (const char *)from + values_offset(self),
-                            self->outputs, self->band.count);
+                            self->outputs, self->band.count, outputs_ahead(self));
 }
 
 void tarry__bands_store_values(const tarry__bands *self, void *to) {
     self->plan->loops->store((char *)to + values_offset(self), self->outputs, self->band.values,
-                             NULL, self->band.count);
+                             NULL, self->band.count, outputs_ahead(self));
 }
 
 void tarry__bands_start_sums(const tarry__bands *self) {
@@ -259,17 +282,20 @@ void tarry__bands_start_sums(const tarry__bands *self) {
 bool tarry__bands_store_sums(const tarry__bands *self, void *to) {
     const tarry__banding *plan = self->plan;
     const tarry__window_axis *axis = &plan->window.axes[plan->axis];
-    const bool is_last = self->index >= plan->count - 1 && top_row(self) + plan->rows >= axis->input;
+    const bool is_last =
+        self->index >= plan->count - 1 && top_row(self) + plan->rows >= axis->input;
     const int64_t done = is_last ? plan->rows : plan->height * axis->stride;
     const tarry__range rows = rows_inside(self, done);
     if (rows.begin < rows.end)
-        plan->loops->store((char *)to + (top_row(self) + rows.begin) * plan->row_inputs * plan->size,
+        plan->loops->store((char *)to +
+                               (top_row(self) + rows.begin) * plan->row_inputs * plan->size,
                            self->inputs, self->sums, self->places + rows.begin * plan->row_inputs,
-                           (rows.end - rows.begin) * plan->row_inputs);
+                           (rows.end - rows.begin) * plan->row_inputs, inputs_ahead(self));
     if (is_last)
         return false;
     const int64_t moved = done * plan->pitches[plan->axis], kept = buffer_vectors(plan) - moved;
-    memmove(self->sums, self->sums + moved * plan->vector_bytes, (size_t)(kept * plan->vector_bytes));
+    memmove(self->sums, self->sums + moved * plan->vector_bytes,
+            (size_t)(kept * plan->vector_bytes));
     plan->loops->fill(self->sums + kept * plan->vector_bytes, self->bias, moved);
     return true;
 }

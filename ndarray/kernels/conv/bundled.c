@@ -45,9 +45,9 @@ static void load_filters(const bundled_job *job, const tarry__bands *bands, int6
         if (first + lane + 1 < job->planes && ++filter == filtering->filters)
             filter = 0;
     }
-    plan->loops->load(bands->band.weights, order, filtering->weights, weights, plan->taps);
+    plan->loops->load(bands->band.weights, order, filtering->weights, weights, plan->taps, 0);
     if (filtering->bias)
-        plan->loops->load(bands->bias, NULL, filtering->bias, filters, 1);
+        plan->loops->load(bands->bias, NULL, filtering->bias, filters, 1, 0);
 }
 
 static void slide_bundle(const bundled_job *job, tarry__bands *bands, int64_t first) {
@@ -105,13 +105,14 @@ static void correlate_bundle(const bundled_job *job, tarry__bands *bands, int64_
     int64_t starts[TARRY__MOST_LANES];
     for (int64_t lane = 0; lane < plan->loops->lanes; lane++)
         starts[lane] = tarry__smaller(first + lane, job->planes - 1) * plan->taps;
-    plan->loops->store(job->plane_sums, starts, bands->band.weights, NULL, plan->taps);
+    plan->loops->store(job->plane_sums, starts, bands->band.weights, NULL, plan->taps, 0);
 }
 
 static void run_bundles(void *data, void *scratch, int64_t begin, int64_t end) {
     bundled_job *job = data;
     tarry__bands bands;
-    tarry__bands_open(&bands, &job->plan, job->kind, job->descends, (char *)scratch + job->totals_size);
+    tarry__bands_open(&bands, &job->plan, job->kind, job->descends,
+                      (char *)scratch + job->totals_size);
     tarry__take_overflow();
     for (int64_t bundle = begin; bundle < end && goes_on(job, bundle - begin); bundle++) {
         tarry__bands_take(&bands, bundle * job->plan.loops->lanes, job->planes);
@@ -124,10 +125,12 @@ static void run_bundles(void *data, void *scratch, int64_t begin, int64_t end) {
 static bool run(bundled_job *job) {
     const tarry__window *window = &job->filtering->window;
     const int64_t bundles = tarry__divide_up(job->planes, job->plan.loops->lanes);
-    const double work = (double)tarry__window_inputs(window) * MOVE_WORK +
-                        (double)tarry__window_outputs(window) * (double)(MOVE_WORK + job->plan.taps);
+    const double work =
+        (double)tarry__window_inputs(window) * MOVE_WORK +
+        (double)tarry__window_outputs(window) * (double)(MOVE_WORK + job->plan.taps);
     /* Each piece makes its own lists, which larger pieces repay better. */
-    const int64_t grain = tarry__team_grain(job->team, bundles, 1 + (int64_t)(PIECE_WORK / work), INT64_MAX);
+    const int64_t grain =
+        tarry__team_grain(job->team, bundles, 1 + (int64_t)(PIECE_WORK / work), INT64_MAX);
     return tarry__team_for_with_scratch(job->team, run_bundles, job, bundles, grain,
                                         job->totals_size + tarry__bands_scratch_size(&job->plan));
 }
@@ -143,7 +146,9 @@ static tarry__bundled_outcome outcome_of(const bundled_job *job, bool done) {
 tarry__bundled_outcome tarry__bundled_slide(const tarry__team *team,
                                             const tarry__filtering *filtering,
                                             tarry__slide_kind kind) {
-    bundled_job job = {team, filtering, kind,
+    bundled_job job = {team,
+                       filtering,
+                       kind,
                        .run_bundle = filtering->is_transposed ? spread_bundle : slide_bundle,
                        .descends = !filtering->is_transposed,
                        .planes = filtering->batch * filtering->channels};
@@ -159,8 +164,9 @@ TARRY__TOTAL_INLINE void add_items_as(const bundled_job *job, int64_t begin, int
         double total[TARRY__TOTAL_MOST_DOUBLES];
         tarry__sum_start(total, dtype, 0);
         for (int64_t item = 0; item < job->filtering->batch; item++)
-            tarry__sum_add(total, dtype,
-                           tarry__load_float(job->plane_sums + (item * weights + weight) * size, dtype));
+            tarry__sum_add(
+                total, dtype,
+                tarry__load_float(job->plane_sums + (item * weights + weight) * size, dtype));
         tarry__store_float((char *)job->filtering->to + weight * size, dtype,
                            tarry__sum_value(total, dtype));
     }
@@ -184,7 +190,9 @@ tarry__bundled_outcome tarry__bundled_weight_gradient(const tarry__team *team,
         plan->taps > MOVE_WORK * tarry__window_inputs(&conv->window))
         return TARRY__BUNDLED_UNSUITED;
     if (plan->count > BANDS_PER_FOLD)
-        job.totals_size = (size_t)(plan->taps * TARRY__MOST_LANES * tarry__sum_doubles(conv->dtype)) * sizeof(double);
+        job.totals_size =
+            (size_t)(plan->taps * TARRY__MOST_LANES * tarry__sum_doubles(conv->dtype)) *
+            sizeof(double);
     job.plane_sums = tarry__scratch_borrow(team, (size_t)(job.planes * plan->taps * plan->size));
     const bool done = job.plane_sums && run(&job);
     if (done)

@@ -11,11 +11,14 @@
 
 enum {
     MOST_DEPTHWISE_FILTERS = 2,
-    MOST_SLIDING_TAPS = 4096,  /* which are added one after another */
+    MOST_SLIDING_TAPS = 4096, /* which are added one after another */
     LEAST_BUNDLED_PLANES = 8,
     LEAST_DIRECT_FILTERS = 12, /* of a group; fewer would leave much of each vector idle */
     DEEPEST_DIRECT = 1 << 16,  /* the direct way adds up its slices of terms one after another */
-    DEEPEST_PLANAR = 640,      /* in the order of the direct way, which suits it less */
+    /* With more terms and filters than these, the direct way repays its changes of layout. */
+    DEEP_SUM = 320,
+    MANY_FILTERS = 48,
+    DEEPEST_PLANAR = 640, /* in the order of the direct way, for any filters */
 };
 
 static int64_t depth_of(const tarry__filtering *conv) {
@@ -50,7 +53,8 @@ static int64_t direct_slice(const tarry__filtering *conv) {
 bool tarry__conv_runs_direct(const tarry__filtering *conv) {
     const int64_t slice = direct_slice(conv), depth = depth_of(conv);
     return slice > 0 && tarry__window_taps(&conv->window) > 1 &&
-           (slice < depth || depth > DEEPEST_PLANAR);
+           (slice < depth ||
+            depth > (conv->filters / conv->groups >= MANY_FILTERS ? DEEP_SUM : DEEPEST_PLANAR));
 }
 
 static void fill_with_bias(const tarry__team *team, const tarry__filtering *conv) {
@@ -93,7 +97,8 @@ bool tarry__conv(const tarry__team *team, const tarry__filtering *conv) {
     if (slides && tarry__phases_cover(conv) && tarry__phase_count(conv) == 1)
         return slide_reversed(team, conv);
     const tarry__bundled_outcome outcome =
-        slides && conv->filters == conv->channels && conv->batch * conv->channels >= LEAST_BUNDLED_PLANES
+        slides && conv->filters == conv->channels &&
+                conv->batch * conv->channels >= LEAST_BUNDLED_PLANES
             ? tarry__bundled_slide(team, conv, TARRY__SLIDE_WEIGH)
             : TARRY__BUNDLED_UNSUITED;
     if (outcome == TARRY__BUNDLED_OVERFLOWED)

@@ -278,16 +278,17 @@ static void lay_out_scratch(planar_job *job) {
 static void describe(planar_job *job, const tarry__team *team, const tarry__filtering *conv,
                      int64_t direct_slice) {
     *job = (planar_job){.team = team,
-                      .conv = *conv,
-                      .size = (int64_t)tarry__dtype_size(conv->dtype),
-                      .channels = conv->channels / conv->groups,
-                      .filters = conv->filters / conv->groups,
-                      .phases = tarry__phase_count(conv),
-                      .plane = tarry__filtering_plane(conv),
-                      .follows_direct = direct_slice > 0};
+                        .conv = *conv,
+                        .size = (int64_t)tarry__dtype_size(conv->dtype),
+                        .channels = conv->channels / conv->groups,
+                        .filters = conv->filters / conv->groups,
+                        .phases = tarry__phase_count(conv),
+                        .plane = tarry__filtering_plane(conv),
+                        .follows_direct = direct_slice > 0};
     tarry__window_flatten(&job->conv.window);
     const tarry__window window = tarry__largest_phase(&job->conv);
-    job->slices = tarry__cut_terms(&window, job->channels, direct_slice ? direct_slice : SLICE_TERMS);
+    job->slices =
+        tarry__cut_terms(&window, job->channels, direct_slice ? direct_slice : SLICE_TERMS);
     if (direct_slice > 0 && direct_slice < job->channels)
         job->slices.part[0] = direct_slice;
     job->is_deep = tarry__box_count(&job->slices) > TARRY__SUMS_PER_FOLD;
@@ -305,8 +306,7 @@ bool tarry__planar_run(const tarry__team *team, const tarry__filtering *conv,
     describe(&job, team, conv, direct_slice);
     const int64_t grain = 1 + (int64_t)(PIECE_WORK * (double)job.bands / work_of_tile(&job));
     const int64_t together = tarry__smaller(job.phases, MOST_PHASES);
-    tarry__team_for(team, compute_parts, &job,
-                    job.parts,
+    tarry__team_for(team, compute_parts, &job, job.parts,
                     tarry__divide_up(grain, together) * together);
     return !atomic_load(&job.failed);
 }

@@ -1,6 +1,7 @@
 /* Runs the window loops over all planes, unless bundles of them are quicker (bundled.h).
  *
- * Shares out the positions of each set of a few planes. No output depends on where the cuts fall. */
+ * Shares out the positions of each set of a few planes. No output depends on where the cuts fall.
+ */
 #include "ndarray/kernels/conv/slide.h"
 
 #include <stdatomic.h>
@@ -112,7 +113,8 @@ static bool suits_bundles(const tarry__team *team, const tarry__filtering *filte
     const int64_t lanes = tarry__kernels->bundles[filtering->dtype].lanes;
     const int64_t planes = filtering->batch * filtering->channels;
     return filtering->filters == filtering->channels &&
-           (2 * planes >= lanes * tarry__team_workers(team) || planes > filtering->window.axes[2].output);
+           (2 * planes >= lanes * tarry__team_workers(team) ||
+            planes > filtering->window.axes[2].output);
 }
 
 static void slide_along_lines(slide_job *job) {

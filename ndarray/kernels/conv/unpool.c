@@ -5,9 +5,12 @@
 #include "ndarray/kernels/base/total.h"
 #include "ndarray/kernels/conv/boxes.h"
 #include "ndarray/kernels/conv/bundled.h"
+#include "ndarray/kernels/micro/kernels.h"
 
 enum {
     PIECE_ELEMENTS = 1 << 12, /* these are worth another thread */
+    PIECE_SQUARE_ELEMENTS = 1 << 15,
+    NARROWEST_SQUARES = 8,
 };
 
 typedef struct {
@@ -88,9 +91,11 @@ static void do_window(const unpool_job *job, sight *seen, int64_t position) {
 static void do_planes(void *data, int64_t begin, int64_t end) {
     const unpool_job *job = data;
     const tarry__window *window = &job->pool->window;
-    const int64_t shape[] = {window->axes[0].output, window->axes[1].output, window->axes[2].output};
+    const int64_t shape[] = {window->axes[0].output, window->axes[1].output,
+                             window->axes[2].output};
     const int64_t results = tarry__filtering_plane(job->pool);
-    for (int64_t i = begin * results, leg; (leg = tarry__team_leg(job->team, i, end * results, TARRY__LEG_LENGTH)) > i;)
+    for (int64_t i = begin * results, leg;
+         (leg = tarry__team_leg(job->team, i, end * results, TARRY__LEG_LENGTH)) > i;)
         for (; i < leg; i++)
             put(job->pool, i, 0);
     int64_t position = begin * tarry__window_outputs(window), work = 0;
@@ -108,11 +113,40 @@ static void do_planes(void *data, int64_t begin, int64_t end) {
     }
 }
 
+static bool halves(const tarry__window_axis *axis) {
+    return axis->taps == 2 && axis->stride == 2 && axis->dilation == 1 && axis->before == 0 &&
+           axis->input == 2 * axis->output;
+}
+
+static bool has_squares(const tarry__window *window) {
+    const tarry__window_axis *axes = window->axes;
+    return axes[0].taps == 1 && axes[0].stride == 1 && axes[0].before == 0 &&
+           axes[0].input == axes[0].output && halves(&axes[1]) && halves(&axes[2]) &&
+           axes[2].input >= NARROWEST_SQUARES && axes[2].input <= TARRY__LEG_LENGTH;
+}
+
+static void route_pairs(void *data, int64_t begin, int64_t end) {
+    const tarry__filtering *pool = ((const unpool_job *)data)->pool;
+    const int64_t width = pool->window.axes[2].input;
+    const int64_t start = begin * width * (int64_t)tarry__dtype_size(pool->dtype);
+    tarry__kernels->bundles[pool->dtype].route_squares(
+        (char *)pool->to + 2 * start, (const char *)pool->from + 2 * start,
+        (const char *)pool->weights + start / 2, end - begin, width);
+}
+
 bool tarry__unpool(const tarry__team *team, const tarry__filtering *pool, tarry__slide_kind kind) {
+    unpool_job job = {team, pool, kind};
+    if (kind == TARRY__SLIDE_MAX && pool->is_transposed && has_squares(&pool->window)) {
+        const int64_t pair = 2 * pool->window.axes[2].input;
+        tarry__team_for(team, route_pairs, &job,
+                        pool->batch * pool->channels * tarry__window_inputs(&pool->window) / pair,
+                        tarry__divide_up(PIECE_SQUARE_ELEMENTS, pair));
+        return true;
+    }
     const tarry__bundled_outcome outcome =
         pool->is_transposed ? tarry__bundled_slide(team, pool, kind) : TARRY__BUNDLED_UNSUITED;
     if (outcome == TARRY__BUNDLED_UNSUITED)
-        tarry__team_for(team, do_planes, &(unpool_job){team, pool, kind}, pool->batch * pool->channels,
+        tarry__team_for(team, do_planes, &job, pool->batch * pool->channels,
                         tarry__divide_up(PIECE_ELEMENTS, tarry__window_inputs(&pool->window)));
     return outcome != TARRY__BUNDLED_NO_MEMORY;
 }

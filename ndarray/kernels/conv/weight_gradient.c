@@ -40,7 +40,7 @@ typedef struct {
     int64_t shares;
     bool is_deep;
     int64_t staged_at, panel_at, totals_at, scratch_size; /* in bytes; the sums come first */
-    int32_t panel_rows[TILE_POSITIONS]; /* their offsets in bytes */
+    int32_t panel_rows[TILE_POSITIONS];                   /* their offsets in bytes */
     char *later_shares;
     atomic_bool has_overflowed;
 } gradient_job;
@@ -57,22 +57,28 @@ static int64_t weight_count(const gradient_job *job) {
 }
 
 /* Transposes a tile's outputs into a panel, with a row for each. Spare columns repeat the last. */
-static void fill_panel(const gradient_job *job, const block *self, const tarry__box *tile, char *panel) {
+static void fill_panel(const gradient_job *job, const block *self, const tarry__box *tile,
+                       char *panel) {
     const tarry__bundle_loops *loops = &tarry__kernels->bundles[job->conv.dtype];
     const int64_t count = tile->count[2] * tile->count[3];
     const char *outputs = self->outputs + tarry__box_offset(tile, job->output_strides) * job->size;
     for (int64_t filter = 0; filter < self->filters; filter += loops->lanes) {
         int64_t planes[TARRY__MOST_LANES];
         for (int64_t lane = 0; lane < loops->lanes; lane++)
-            planes[lane] = tarry__smaller(filter + lane, self->filters - 1) * tarry__window_outputs(&job->conv.window);
+            planes[lane] = tarry__smaller(filter + lane, self->filters - 1) *
+                           tarry__window_outputs(&job->conv.window);
         for (int64_t item = 0; item < tile->count[0]; item++)
             loops->load(panel + filter * job->size, job->panel_rows + item * count,
-                        outputs + item * job->output_strides[0] * job->size, planes, count);
+                        outputs + item * job->output_strides[0] * job->size, planes, count,
+                        tile->count[0] > 1 || count == tarry__window_outputs(&job->conv.window)
+                            ? job->output_strides[0]
+                            : count);
     }
 }
 
 /* Lists where each row of the panel meets the staged input. */
-static void list_positions(const gradient_job *job, const tarry__staging *staging, tarry__listed_term *terms) {
+static void list_positions(const gradient_job *job, const tarry__staging *staging,
+                           tarry__listed_term *terms) {
     const int64_t height = staging->window.axes[1].output, width = staging->window.axes[2].output;
     const int64_t size = job->size, row_bytes = job->pitch * size;
     for (int64_t item = 0, row = 0; item < staging->items; item++) {
@@ -223,8 +229,7 @@ static double work_of_block(const gradient_job *job) {
 
 static void choose_cuts(gradient_job *job) {
     const tarry__window *window = &job->conv.window;
-    job->tiles = tarry__cut_outputs(window, job->conv.batch,
-                                    TILE_POSITIONS);
+    job->tiles = tarry__cut_outputs(window, job->conv.batch, TILE_POSITIONS);
     job->slices = tarry__cut_terms(window, job->channels, SLICE_TERMS);
     job->staging = tarry__plan_staging(window, &job->tiles, &job->slices, true);
     job->staging.item_stride = job->conv.channels * tarry__window_inputs(window);
@@ -249,7 +254,7 @@ static void lay_out_scratch(gradient_job *job) {
     job->staged_at =
         tarry__divide_up(sums, TARRY__STAGING_SLACK) * TARRY__STAGING_SLACK * job->size;
     job->panel_at = job->staged_at + job->staging.channels * job->staging.channel_pitch * job->size;
-        job->totals_at = job->panel_at + tarry__box_size(job->tiles.part) * job->pitch * job->size;
+    job->totals_at = job->panel_at + tarry__box_size(job->tiles.part) * job->pitch * job->size;
     for (int64_t row = 0; row < TILE_POSITIONS; row++)
         job->panel_rows[row] = (int32_t)(row * job->pitch * job->size);
     job->scratch_size = job->totals_at;
@@ -273,13 +278,13 @@ static void describe(gradient_job *job) {
 
 static bool sum_blocks(gradient_job *job) {
     const int64_t weights = weight_count(job);
-    job->later_shares = tarry__scratch_borrow(job->team, (size_t)((job->shares - 1) * weights * job->size));
-    const bool done =
-        job->later_shares &&
-        tarry__team_for_with_scratch(
-            job->team, compute_parts, job, job->shares * block_count(job),
-            1 + (int64_t)(PIECE_WORK * (double)job->shares / work_of_block(job)),
-            (size_t)job->scratch_size);
+    job->later_shares =
+        tarry__scratch_borrow(job->team, (size_t)((job->shares - 1) * weights * job->size));
+    const bool done = job->later_shares &&
+                      tarry__team_for_with_scratch(
+                          job->team, compute_parts, job, job->shares * block_count(job),
+                          1 + (int64_t)(PIECE_WORK * (double)job->shares / work_of_block(job)),
+                          (size_t)job->scratch_size);
     if (done && job->shares > 1)
         tarry__team_for(job->team, add_shares, job, weights, PIECE_ELEMENTS / job->shares);
     tarry__scratch_return(job->later_shares);
@@ -295,7 +300,8 @@ bool tarry__weight_gradient(const tarry__team *team, const tarry__filtering *con
     const tarry__bundled_outcome outcome = job.channels == 1 && job.filters == 1
                                                ? tarry__bundled_weight_gradient(team, conv)
                                                : TARRY__BUNDLED_UNSUITED;
-    if (outcome == TARRY__BUNDLED_NO_MEMORY || (outcome == TARRY__BUNDLED_UNSUITED && !sum_blocks(&job)))
+    if (outcome == TARRY__BUNDLED_NO_MEMORY ||
+        (outcome == TARRY__BUNDLED_UNSUITED && !sum_blocks(&job)))
         return false;
     if (outcome == TARRY__BUNDLED_OVERFLOWED || atomic_load(&job.has_overflowed))
         tarry__team_for(team, mend_weights, &job, weight_count(&job), 1);

@@ -94,9 +94,10 @@ static tarry_error *plan_gradient(const tarry__call *call, tarry__filtering *poo
     for (const tarry__window_axis *axis = pool->window.axes;
          axis < pool->window.axes + TARRY__WINDOW_AXES; axis++)
         overlap *= tarry__smaller(axis->taps, axis->output);
-    pool->dtype = overlap > MOST_FLOAT32_OVERLAP ? TARRY_F64
-                                : tarry_dtype_promote(tarry__compute_dtype(x->dtype),
-                                                      tarry__layer_dtype(call));
+    pool->dtype =
+        overlap > MOST_FLOAT32_OVERLAP
+            ? TARRY_F64
+            : tarry_dtype_promote(tarry__compute_dtype(x->dtype), tarry__layer_dtype(call));
     pool->is_transposed = call->op != &tarry__op_max_pool_pick.op;
     return NULL;
 }

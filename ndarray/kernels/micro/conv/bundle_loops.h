@@ -32,11 +32,12 @@ typedef struct {
     int64_t lanes;
 
     /* These move `count` consecutive elements of each plane, which starts `planes[lane]` elements
-     * on, to or from the vectors at `places`, or else consecutive ones. Planes may repeat. */
+     * on, to or from the vectors at `places`, or else consecutive ones. Planes may repeat. What
+     * lies `ahead` elements further on is prefetched. */
     void (*load)(void *to, const int32_t *places, const void *from, const int64_t *planes,
-                 int64_t count);
+                 int64_t count, int64_t ahead);
     void (*store)(void *to, const int64_t *planes, const void *from, const int32_t *places,
-                  int64_t count);
+                  int64_t count, int64_t ahead);
 
     /* Sets each of `count` vectors to the one at `from`. */
     void (*fill)(void *to, const void *from, int64_t count);
@@ -52,6 +53,11 @@ typedef struct {
 
     /* Adds to each weight the products of the values with what that tap of theirs sees. */
     void (*correlate)(const tarry__bundle_band *band);
+
+    /* The commonest `route`, for squares of 2 x 2 that tile their planes, is quicker without a
+     * bundle. It sets dense pairs of lines in `to`, whose width is even. */
+    void (*route_squares)(void *to, const void *from, const void *values, int64_t pairs,
+                          int64_t width);
 } tarry__bundle_loops;
 
 /* For float32 and float64. */

@@ -4,6 +4,17 @@
 #define LANES (TARRY__VECTOR_BYTES / SIZE)
 #define AT(base, offset) (*(VECTOR *)((char *)(base) + (offset)))
 
+/* The picks are constants, and count on from the lanes of `a` through those of `b`. */
+TARRY__INLINE VECTOR NAME(shuffle)(VECTOR a, VECTOR b, MASK picks) {
+#ifdef __clang__
+    VECTOR picked = a;
+    EACH(lane, LANES) picked[lane] = (picks[lane] < LANES ? a : b)[picks[lane] % LANES];
+    return picked;
+#else
+    return __builtin_shuffle(a, b, picks);
+#endif
+}
+
 /* Within each `span` of lanes, interleaves one half of the units of `a` and `b`. */
 TARRY__INLINE VECTOR NAME(zip)(VECTOR a, VECTOR b, int half, int unit, int span) {
     MASK picks = {0};
@@ -12,13 +23,7 @@ TARRY__INLINE VECTOR NAME(zip)(VECTOR a, VECTOR b, int half, int unit, int span)
         picks[lane] = place % 2 * LANES + lane / span * span + half * span / 2 + place / 2 * unit +
                       lane % unit;
     }
-#ifdef __clang__
-    VECTOR zipped = a;
-    EACH(lane, LANES) zipped[lane] = (picks[lane] < LANES ? a : b)[picks[lane] % LANES];
-    return zipped;
-#else
-    return __builtin_shuffle(a, b, picks);
-#endif
+    return NAME(shuffle)(a, b, picks);
 }
 
 /* Transposes squares of units, which lie within `span` lanes, in vectors that are `unit` apart. */
@@ -29,8 +34,8 @@ TARRY__INLINE void NAME(transpose_units)(VECTOR *square, int unit, int span) {
         EACH(i, LANES) old[i] = square[i];
         EACH(i, LANES) {
             const int place = i / unit % side, base = i - place * unit;
-            square[i] = NAME(zip)(old[base + place / 2 * unit], old[base + (place + side) / 2 * unit],
-                                  place % 2, unit, span);
+            square[i] = NAME(zip)(old[base + place / 2 * unit],
+                                  old[base + (place + side) / 2 * unit], place % 2, unit, span);
         }
     }
 }
@@ -43,14 +48,14 @@ TARRY__INLINE void NAME(transpose)(VECTOR *square) {
 
 /* The last square steps back to fit, and moves some elements again. */
 static void NAME(load)(void *to, const int32_t *places, const void *from, const int64_t *planes,
-                       int64_t count) {
+                       int64_t count, int64_t ahead) {
     VECTOR square[LANES];
     for (int64_t done = 0; done < count && count >= LANES; done += LANES) {
         const int64_t first = tarry__smaller(done, count - LANES);
         EACH(i, LANES) {
             const REAL *line = (const REAL *)from + planes[i] + first;
             square[i] = NAME(tarry__load)(line);
-            __builtin_prefetch((const void *)((uintptr_t)line + 256));
+            __builtin_prefetch((const void *)((uintptr_t)line + (uintptr_t)ahead * SIZE), 0, 2);
         }
         NAME(transpose)(square);
         if (places)
@@ -69,7 +74,7 @@ static void NAME(load)(void *to, const int32_t *places, const void *from, const 
 }
 
 static void NAME(store)(void *to, const int64_t *planes, const void *from, const int32_t *places,
-                        int64_t count) {
+                        int64_t count, int64_t ahead) {
     VECTOR square[LANES];
     for (int64_t done = 0; done < count && count >= LANES; done += LANES) {
         const int64_t first = tarry__smaller(done, count - LANES);
@@ -81,7 +86,7 @@ static void NAME(store)(void *to, const int64_t *planes, const void *from, const
         EACH(i, LANES) {
             REAL *line = (REAL *)to + planes[i] + first;
             NAME(tarry__store)(line, square[i]);
-            __builtin_prefetch((const void *)((uintptr_t)line + 256));
+            __builtin_prefetch((const void *)((uintptr_t)line + (uintptr_t)ahead * SIZE), 0, 2);
         }
     }
     if (count >= LANES || count == 0)
@@ -107,13 +112,15 @@ __attribute__((noinline, cold)) static void NAME(average_again)(const tarry__bun
     for (int64_t i = first; i < tarry__smaller(first + OUTPUTS, band->count); i++) {
         VECTOR shrunk = {0}, *mean = (VECTOR *)band->values + i;
         for (int64_t tap = 0; tap < band->tap_count; tap++)
-            shrunk += AT(band->padded, band->corners[i] + band->taps[tap]) * (REAL)TARRY__SLIDE_SHRINK;
+            shrunk +=
+                AT(band->padded, band->corners[i] + band->taps[tap]) * (REAL)TARRY__SLIDE_SHRINK;
         *mean = SELECT(*mean * 0 == 0, *mean,
-                                    shrunk / (REAL)band->facts[i] / (REAL)TARRY__SLIDE_SHRINK);
+                       shrunk / (REAL)band->facts[i] / (REAL)TARRY__SLIDE_SHRINK);
     }
 }
 
-TARRY__INLINE VECTOR NAME(combine)(tarry__slide_kind kind, VECTOR total, VECTOR seen, VECTOR weight) {
+TARRY__INLINE VECTOR NAME(combine)(tarry__slide_kind kind, VECTOR total, VECTOR seen,
+                                   VECTOR weight) {
     if (kind == TARRY__SLIDE_WEIGH)
         return FMA(seen, weight, total);
     if (kind != TARRY__SLIDE_MAX)
@@ -124,8 +131,9 @@ TARRY__INLINE VECTOR NAME(combine)(tarry__slide_kind kind, VECTOR total, VECTOR 
 
 TARRY__INLINE void NAME(slide_blocks)(const tarry__bundle_band *shared, tarry__slide_kind kind) {
     const tarry__bundle_band band = *shared;
-    const VECTOR start = kind == TARRY__SLIDE_WEIGH ? *(const VECTOR *)band.bias
-                         : SPLAT(kind == TARRY__SLIDE_MAX ? -INFINITY : 0);
+    const VECTOR start = kind == TARRY__SLIDE_WEIGH
+                             ? *(const VECTOR *)band.bias
+                             : SPLAT(kind == TARRY__SLIDE_MAX ? -INFINITY : 0);
     for (int64_t first = 0; first < band.count; first += OUTPUTS) {
         VECTOR totals[OUTPUTS], probe = {0};
         const char *corners[OUTPUTS];
@@ -134,9 +142,11 @@ TARRY__INLINE void NAME(slide_blocks)(const tarry__bundle_band *shared, tarry__s
             totals[i] = start;
         }
         for (int64_t tap = 0; tap < band.tap_count; tap++) {
-            const VECTOR weight = kind == TARRY__SLIDE_WEIGH ? ((VECTOR *)band.weights)[tap] : start;
+            const VECTOR weight =
+                kind == TARRY__SLIDE_WEIGH ? ((VECTOR *)band.weights)[tap] : start;
             const int64_t offset = band.taps[tap];
-            EACH(i, OUTPUTS) totals[i] = NAME(combine)(kind, totals[i], AT(corners[i], offset), weight);
+            EACH(i, OUTPUTS)
+            totals[i] = NAME(combine)(kind, totals[i], AT(corners[i], offset), weight);
         }
         EACH(i, OUTPUTS) {
             if (kind == TARRY__SLIDE_MEAN) {
@@ -164,7 +174,8 @@ static void NAME(spread)(const tarry__bundle_band *shared, tarry__slide_kind kin
     const VECTOR *values = band.values, *weights = band.weights;
     for (int64_t i = 0; i < band.count; i++) {
         char *corner = band.padded + band.corners[i];
-        const VECTOR value = kind == TARRY__SLIDE_WEIGH ? values[i] : values[i] / (REAL)band.facts[i];
+        const VECTOR value =
+            kind == TARRY__SLIDE_WEIGH ? values[i] : values[i] / (REAL)band.facts[i];
         for (int64_t tap = 0; tap < band.tap_count && kind == TARRY__SLIDE_WEIGH; tap++) {
             VECTOR *sum = &AT(corner, band.taps[tap]);
             *sum = FMA(value, weights[tap], *sum);
@@ -207,7 +218,8 @@ static void NAME(route)(const tarry__bundle_band *shared, void *to) {
         for (int64_t tap = 0; tap < band.tap_count; tap++) {
             const char *from = band.padded + band.taps[tap];
             EACH(i, ROUTED_OUTPUTS)
-            peaks[i] = NAME(combine)(TARRY__SLIDE_MAX, peaks[i], AT(from, band.corners[first + i]), lowest);
+            peaks[i] = NAME(combine)(TARRY__SLIDE_MAX, peaks[i], AT(from, band.corners[first + i]),
+                                     lowest);
         }
         EACH(i, ROUTED_OUTPUTS) may_tie |= peaks[i] == lowest;
         if (first + ROUTED_OUTPUTS <= band.count && !ANY(may_tie)) {
@@ -217,6 +229,54 @@ static void NAME(route)(const tarry__bundle_band *shared, void *to) {
         EACH(i, ROUTED_OUTPUTS) {
             if (first + i < band.count)
                 NAME(hand_over)(&band, to, first + i, &peaks[i], 1, (int64_t)band.facts[first + i]);
+        }
+    }
+}
+
+/* Makes `peak` the later one where that wins, and tells where. */
+TARRY__INLINE MASK NAME(contest)(VECTOR *peak, VECTOR later) {
+    /* NOLINTNEXTLINE(misc-redundant-expression): the test for NaN */
+    const MASK wins = ~(later <= *peak) & (*peak == *peak);
+    *peak = SELECT(wins, later, *peak);
+    return wins;
+}
+
+/* Takes the first `count` lanes of two lines. Both lanes of a square work out the same. */
+TARRY__INLINE void NAME(route_lanes)(REAL *to, const REAL *from, const REAL *values, int64_t width,
+                                     int64_t count) {
+    MASK lanes = {0}, is_winner[2];
+    EACH(lane, LANES) lanes[lane] = lane;
+    VECTOR peaks[2];
+    EACH(i, 2) {
+        const VECTOR line = count < LANES ? (VECTOR)load_first_bytes(from + i * width, count * SIZE)
+                                          : NAME(tarry__load)(from + i * width);
+        peaks[i] = NAME(shuffle)(line, line, lanes & ~1);
+        is_winner[i] =
+            NAME(contest)(&peaks[i], NAME(shuffle)(line, line, lanes | 1)) ^ ((lanes & 1) == 0);
+    }
+    const MASK is_lower = NAME(contest)(&peaks[0], peaks[1]);
+    VECTOR given = (VECTOR)load_first_bytes(values, count / 2 * SIZE);
+    given = NAME(shuffle)(given, given, lanes >> 1) + 0; /* as a sum, it is never -0 */
+    EACH(i, 2) {
+        const VECTOR line = (VECTOR)((MASK)given & is_winner[i] & (i ? is_lower : ~is_lower));
+        if (count < LANES)
+            store_first_bytes(to + i * width, (bits)line, count * SIZE);
+        else
+            NAME(tarry__store)(to + i * width, line);
+    }
+}
+
+static void NAME(route_squares)(void *to, const void *from, const void *values, int64_t pairs,
+                                int64_t width) {
+    for (int64_t pair = 0; pair < pairs; pair++) {
+        REAL *sums = (REAL *)to + 2 * pair * width;
+        const REAL *lines = (const REAL *)from + 2 * pair * width,
+                   *given = (const REAL *)values + pair * (width / 2);
+        if (width < LANES)
+            NAME(route_lanes)(sums, lines, given, width, width);
+        for (int64_t done = 0; done < width && width >= LANES; done += LANES) {
+            const int64_t x = tarry__smaller(done, width - LANES);
+            NAME(route_lanes)(sums + x, lines + x, given + x / 2, width, LANES);
         }
     }
 }

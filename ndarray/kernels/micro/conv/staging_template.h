@@ -4,21 +4,42 @@
  * over into the next line, which is written later. */
 TARRY__INLINE void NAME(stage_strips)(const tarry__staging *staging, ELEMENT *to,
                                       const ELEMENT *from, int64_t layer, int64_t row,
-                                      const reader *readers, int64_t count) {
-    const int64_t ahead = CHANNELS_AHEAD * tarry__window_inputs(&staging->window);
+                                      const reader *readers, int64_t count, bool prefetches) {
+    const uintptr_t ahead = CHANNELS_AHEAD * (uintptr_t)tarry__window_inputs(&staging->window);
     for (int64_t y = 0; y < staging->axes[1].length; y++) {
         const int64_t line = find_line(&staging->window, &(strip){.at = {0, y}}, layer, row);
         for (int64_t item = 0; item < staging->items; item++, to += staging->axes[2].length) {
+            if (line < 0) {
+                for (int64_t i = 0; i < count; i++)
+                    NAME(write)(to + i * LANES, SPLAT(0), LANES);
+                continue;
+            }
+            const ELEMENT *source = from + item * staging->item_stride + line;
             for (int64_t i = 0; i < count; i++) {
-                VECTOR values = {0};
-                __builtin_prefetch((const void *)((uintptr_t)from + (uintptr_t)(ahead + item * staging->item_stride + line + readers[i].first) * SIZE));
-                if (line >= 0)
-                    values =
-                        NAME(read)(&readers[i], from + item * staging->item_stride + line, values);
-                NAME(write)(to + i * LANES, values, LANES);
+                if (prefetches)
+                    __builtin_prefetch(
+                        (const void *)((uintptr_t)source +
+                                       (ahead + (uintptr_t)readers[i].first) * SIZE));
+                NAME(write)(to + i * LANES, NAME(read)(&readers[i], source, SPLAT(0)), LANES);
             }
         }
     }
+}
+
+/* Short lines are the commonest, and their readers can stay in registers. */
+TARRY__INLINE void NAME(stage_copy)(const tarry__staging *staging, ELEMENT *to, const ELEMENT *from,
+                                    int64_t layer, int64_t row, const reader *readers,
+                                    int64_t count, bool prefetches) {
+    if (count > 2 || readers[0].method != READ_ALL || readers[count - 1].method != READ_ALL) {
+        NAME(stage_strips)(staging, to, from, layer, row, readers, count, prefetches);
+        return;
+    }
+    reader near[] = {readers[0], readers[count - 1]};
+    near[0].method = near[1].method = READ_ALL;
+    if (count == 1)
+        NAME(stage_strips)(staging, to, from, layer, row, near, 1, prefetches);
+    else
+        NAME(stage_strips)(staging, to, from, layer, row, near, 2, prefetches);
 }
 
 /* The strips from `x` on, of all the copies for one column of taps. */
@@ -29,10 +50,10 @@ TARRY__INLINE void NAME(stage_column)(const tarry__staging *staging, ELEMENT *to
     const int64_t end = axes[1].length * staging->items * axes[2].length;
     reader readers[STAGED_STRIPS];
     int64_t count = 0, at = x;
-    for (; count < STAGED_STRIPS && at < axes[2].length; at += LANES) {
+    do {
         const strip outputs = {.at = {0, 0, at}, .count = clamp(axes[2].length - at, LANES)};
         readers[count++] = make_reader(&staging->window.axes[2], &outputs, column, SIZE);
-    }
+    } while ((at += LANES) < axes[2].length && count < STAGED_STRIPS);
     for (int64_t channel = 0; channel < staging->channels; channel++) {
         ELEMENT *copy = to + channel * staging->channel_pitch + column * staging->copy_pitch;
         const ELEMENT *plane = from + channel * inputs;
@@ -41,11 +62,7 @@ TARRY__INLINE void NAME(stage_column)(const tarry__staging *staging, ELEMENT *to
                 /* Stale bits in the slack could be subnormal, which is slow. */
                 if (at >= axes[2].length)
                     NAME(write)(copy + end, SPLAT(0), LANES);
-                if (count == 1)
-                    NAME(stage_strips)
-                    (staging, copy + x, plane, layer, row, &(reader[]){*readers}[0], 1);
-                else
-                    NAME(stage_strips)(staging, copy + x, plane, layer, row, readers, count);
+                NAME(stage_copy)(staging, copy + x, plane, layer, row, readers, count, column == 0);
                 copy += axes[2].copies * staging->copy_pitch;
             }
         }

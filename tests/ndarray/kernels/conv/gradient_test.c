@@ -96,6 +96,7 @@ TEST_LOOP(gradients_of_convolution_are_whole_across_their_cuts, ISAS) {
     tarry__isa_cap(_i);
     const tarry__window_axis same = {30, 30, 3, 1, 1, 1, 1}, point = {13, 13, 1, 1, 1, 0, 0};
     const tarry__window_axis halving = {7, 4, 3, 2, 1, 1, 1}, line = {60001, 60001, 2, 1, 1, 1, 0};
+    const tarry__window_axis tall = {202, 67, 5, 3, 1, 2, 0};
     const tarry__window_axis long_filter = {45001, 2, 45000, 1, 1, 0, 0};
     const tarry__window_axis vast = {2, 3, 2, INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX};
     const tarry__filtering jobs[] = {
@@ -104,6 +105,8 @@ TEST_LOOP(gradients_of_convolution_are_whole_across_their_cuts, ISAS) {
         {{{unit, halving, halving}}, .batch = 14, .channels = 40, .filters = 50, .groups = 1},
         {{{unit, unit, line}}, .batch = 1, .channels = 1, .filters = 5, .groups = 1},
         {{{unit, unit, long_filter}}, .batch = 1, .channels = 2, .filters = 1, .groups = 1},
+        {{{unit, unit, line}}, .batch = 1, .channels = 2, .filters = 2, .groups = 2},
+        {{{unit, tall, halving}}, .batch = 3, .channels = 7, .filters = 7, .groups = 7},
         {{{vast, vast, vast}}, .batch = 2, .channels = 9, .filters = 5, .groups = 1},
         {{{vast, vast, vast}}, .batch = 2, .channels = 9, .filters = 9, .groups = 9}};
     for (size_t i = 0; i < sizeof jobs / sizeof *jobs; i++) {
@@ -162,6 +165,18 @@ TEST_LOOP(values_go_to_and_from_the_first_maximum_of_each_window, ISAS) {
     }
 }
 
+TEST_LOOP(values_go_to_the_first_maximum_of_each_square, ISAS) {
+    tarry__isa_cap(_i);
+    for (int64_t half = 1; half < 20; half++) {
+        const tarry__window_axis down = {6, 3, 2, 2, 1, 0, 0},
+                                 across = {2 * half, half, 2, 2, 1, 0, 0};
+        const int64_t planes = half == 19 ? 150 : 5;
+        for (tarry_dtype dtype = TARRY_F32; dtype <= TARRY_F64; dtype++)
+            check_maxima((tarry__filtering){
+                {{unit, down, across}}, dtype, 1, planes, planes, planes, .is_transposed = true});
+    }
+}
+
 static void check_means(tarry__filtering pool, tarry__slide_kind kind) {
     const int64_t inputs = tarry__window_inputs(&pool.window), planes = pool.batch * pool.channels;
     const int64_t outputs = tarry__window_outputs(&pool.window),
@@ -192,4 +207,29 @@ TEST_LOOP(means_are_shared_among_the_elements_of_their_windows, ISAS) {
     tarry__isa_cap(_i);
     for (int round = 0; round < 150; round++)
         check_means(random_pool(round), round % 2 ? TARRY__SLIDE_MEAN : TARRY__SLIDE_PADDED_MEAN);
+}
+
+/* The last two are too large for the buffer of a bundle. */
+TEST_LOOP(gradients_of_pooling_are_whole_across_their_bands, ISAS) {
+    tarry__isa_cap(_i);
+    const tarry__window_axis halving = {61, 31, 3, 2, 1, 1, 1}, sparse = {1003, 143, 2, 7, 2, 0, 0};
+    const tarry__window_axis small = {3, 3, 2, 1, 2, 1, 1}, wide = {9000, 4500, 3, 2, 1, 1, 0};
+    const tarry__window_axis vast = {2, 3, 2, INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX};
+    const tarry__window windows[] = {{{unit, halving, halving}},
+                                     {{unit, unit, sparse}},
+                                     {{halving, small, small}},
+                                     {{unit, small, wide}},
+                                     {{unit, vast, vast}}};
+    for (size_t i = 0; i < sizeof windows / sizeof *windows; i++) {
+        const int64_t planes = i < 3 ? 17 : 2;
+        const tarry__filtering pool = {windows[i],
+                                       (i + (size_t)_i) % 2 ? TARRY_F32 : TARRY_F64,
+                                       1,
+                                       planes,
+                                       planes,
+                                       planes,
+                                       .is_transposed = true};
+        check_maxima(pool);
+        check_means(pool, i % 2 ? TARRY__SLIDE_MEAN : TARRY__SLIDE_PADDED_MEAN);
+    }
 }

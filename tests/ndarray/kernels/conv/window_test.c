@@ -173,3 +173,15 @@ TEST_LOOP(pooling_matches_a_plain_loop, ISAS) {
               kind, dtype >= TARRY_F32 && round % 2);
     }
 }
+
+TEST_LOOP(bundles_of_planes_are_whole_across_their_bands, ISAS) {
+    tarry__isa_cap(_i);
+    const tarry__window_axis halving = {45, 23, 3, 2, 1, 1, 1}, line = {1003, 334, 4, 3, 2, 2, 1};
+    for (int round = 0; round < 8; round++) {
+        const tarry__window window = {
+            {unit, round < 4 ? halving : unit, round < 4 ? halving : line}};
+        check((tarry__filtering){window, (round + _i) % 3 ? TARRY_F32 : TARRY_F64, 3, 7, 7,
+                                 .groups = 7},
+              (tarry__slide_kind)(round % 4), round % 2);
+    }
+}
