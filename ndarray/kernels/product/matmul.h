@@ -2,9 +2,10 @@
  * at a time.
  *
  * They are summed in the dtype that the output's computes in, or in 32 bits for narrower integers,
- * which wrap. The order of a sum depends on its length alone (micro/product/multiplier.h). So any
- * tile of a product, computed by itself, has the bits that it has in the whole, apart from which
- * NaN it holds. Two operands of bfloat16 take the processor's instruction for them, if it has one.
+ * which wrap. The order of a sum is in micro/product/multiplier.h. Any tile of a product, computed
+ * by itself, has the bits that it has in the whole, apart from which NaN it holds. The exception is
+ * a tile of one column out of several: if its two vectors are dense, it takes the order of a dot
+ * product. Two operands of bfloat16 take the processor's instruction for them, if it has one.
  *
  * The functions give false when out of memory, by the rules of base/scratch.h. */
 #ifndef TARRY_KERNELS_PRODUCT_MATMUL_H

@@ -4,6 +4,7 @@
 #define TARRY_KERNELS_PRODUCT_PACK_H
 
 #include "ndarray/kernels/base/counts.h"
+#include "ndarray/kernels/base/scratch.h"
 #include "ndarray/kernels/product/product.h"
 
 static inline int64_t tarry__words_in(const tarry__multiplier *kernels, int64_t depth) {
@@ -13,6 +14,27 @@ static inline int64_t tarry__words_in(const tarry__multiplier *kernels, int64_t 
 /* The lanes of the vectors that hold this many. */
 static inline int64_t tarry__whole_lanes(const tarry__multiplier *kernels, int64_t lanes) {
     return (lanes + kernels->lanes - 1) & -kernels->lanes;
+}
+
+static inline int64_t tarry__word_bytes(const tarry__multiplier *kernels, int64_t count) {
+    return tarry__bytes_of(count, kernels->sum_dtype);
+}
+
+/* Of a packed row of `a`. An odd number of lines keeps the rows from competing for cache sets. */
+static inline int64_t tarry__row_pitch(const tarry__multiplier *kernels, int64_t depth) {
+    const int64_t bytes = tarry__word_bytes(kernels, tarry__words_in(kernels, depth));
+    return (tarry__divide_up(bytes, TARRY__LINE_BYTES) | 1) * TARRY__LINE_BYTES;
+}
+
+static inline bool tarry__holds_words(const tarry__multiplier *kernels, tarry__patch operand) {
+    return kernels->readers[operand.dtype] == kernels->readers[kernels->word_dtype];
+}
+
+/* Whether `a` has dense rows of whole words. */
+static inline bool tarry__has_word_rows(const tarry__multiplier *kernels,
+                                        const tarry__product *product) {
+    return tarry__holds_words(kernels, product->a) && product->a.column_stride == 1 &&
+           product->depth % kernels->word_steps == 0;
 }
 
 /* A reader takes an operand of its dtype, if that has adjacent steps or adjacent lanes. */

@@ -9,7 +9,8 @@
  * product calls them a section. */
 #define TARRY__LONGEST_SUM 4096
 
-/* The least work that is worth another thread, in multiply-adds of float32: about 3 microseconds.
+/* The least work that is worth another thread, in multiply-adds of float32 in the widest vectors:
+ * about 3 microseconds.
  */
 #define TARRY__PRODUCT_PIECE_WORK (1 << 18)
 
@@ -40,11 +41,12 @@ typedef enum {
     TARRY__BY_DOTS,   /* one row, where each column has its own `a`, a row's stride further on */
 } tarry__product_way;
 
-/* What all parts of a stack share. No choice here changes a sum. */
+/* What all parts of a stack share. Only `kernels` and `spreads` bear on the bits of a sum. */
 typedef struct {
     const tarry__multiplier *kernels;
     tarry__product_way way;
     tarry__product_ending ending;
+    bool spreads;       /* the dot products take the order of spread_dots */
     bool is_transposed; /* the parts are of b' a' */
     bool packs_a, packs_b;
     bool is_far;               /* the operands are too large to be in the nearer caches */
@@ -69,6 +71,16 @@ typedef struct {
     char *data;
     int64_t row_stride, item_stride;
 } tarry__part_sums;
+
+/* A part that is at most a section deep, and the memory to sum it in. */
+typedef struct {
+    const tarry__product_plan *plan;
+    const tarry__product_part *part;
+    tarry__part_sums sums;
+    char *packing;
+    const tarry__team
+        *finisher; /* if there is one, the sums are finished as they become complete */
+} tarry__section;
 
 static inline int64_t tarry__bytes_of(int64_t count, tarry_dtype dtype) {
     return count * (int64_t)tarry__dtype_size(dtype);

@@ -7,16 +7,8 @@
 
 /* Chooses how to pack the operands of parts like this one, which is the largest, in a plan that has
  * its kernels and its way. */
-void tarry__section_plan(tarry__product_plan *plan, const tarry__product_part *part);
-
-typedef struct {
-    const tarry__product_plan *plan;
-    const tarry__product_part *part;
-    tarry__part_sums sums;
-    char *packing;
-    const tarry__team
-        *finisher; /* if there is one, the sums are finished as they become complete */
-} tarry__section;
+void tarry__section_plan(tarry__product_plan *plan, const tarry__product *whole,
+                         const tarry__product_part *part);
 
 /* Tells whether the processor reported an overflow. */
 bool tarry__section_sum(const tarry__section *section);

@@ -1,4 +1,4 @@
-/* The microkernels of matrix products. All of them add in one order, so any may stand in for
+/* The microkernels of matrix products. All but one add in one order, so any may stand in for
  * another.
  *
  * A step is one term of a sum. The steps are cut into slices of TARRY__SLICE_DEPTH. Each slice is
@@ -15,8 +15,9 @@
 #include "ndarray/kernels/simd/isa_name.h"
 
 enum {
-    TARRY__STREAM_ROWS = 8, /* the most that a streaming kernel takes */
-    TARRY__DOT_LANES = 32,  /* the most dot products that are made at once */
+    TARRY__SWEEP_ROWS = 24, /* the most that a stream of adjacent columns takes */
+    TARRY__CROSS_ROWS = 12, /* and one of adjacent steps */
+    TARRY__DOT_LANES = 16,  /* the most dot products that are made at once */
 };
 
 /* Memory to prefetch in passing: `runs` runs that begin `pitch` apart, `rate` lines at a turn. The
@@ -69,7 +70,7 @@ typedef struct {
 } tarry__lines;
 
 /* Where packed words go. A panel has a row of `width` lanes for each word, and that is a whole
- * number of vectors. The last vector is filled with zeros. */
+ * number of vectors. The last vector is filled with zeros or with copies. */
 typedef struct {
     char *data;
     int64_t width, panel_stride;
@@ -80,9 +81,10 @@ typedef struct {
 typedef struct {
     void (*pack[2])(const tarry__panels *to, const tarry__lines *from);
     void (*stream[2])(const tarry__stream_product *product);
-    /* The dot product of each line of `a` with that of `b`, over at most one slice of adjacent
-     * steps. It fills whole vectors. */
-    void (*dots)(void *sums, const tarry__lines *a, const tarry__lines *b);
+    /* The dot product of each line of `a` with that of `b`, whose steps are adjacent. It alone has
+     * an order of its own: the steps are dealt out to at least 16 sums, which are added pairwise.
+     */
+    void (*spread_dots)(void *sums, const tarry__lines *a, const tarry__lines *b);
 } tarry__operand_reader;
 
 /* The kernels for one kind of word. */

@@ -23,10 +23,6 @@ TARRY__INLINE vector read_across_pairs(const char *from, int64_t stride, int64_t
     return (vector)(steps > 1 ? first | load_halves(from + stride, count) << 16 : first);
 }
 
-TARRY__INLINE bits read_along_pairs(const char *from, int64_t steps) {
-    return load_up_to(from, 2 * steps);
-}
-
 TARRY__INLINE vector word_of_pairs(bits cells, int64_t which) {
     (void)which;
     return (vector)cells;
@@ -35,7 +31,6 @@ TARRY__INLINE vector word_of_pairs(bits cells, int64_t which) {
 #define NAME(name) name##_pairs
 #define STEP_BYTES 2
 #define WORD_STEPS 2
-#define CELL_STEPS 2
 #include "ndarray/kernels/micro/product/reader_template.h"
 
 static bool are_finite(const void *sums, int64_t count) {

@@ -8,10 +8,6 @@ TARRY__INLINE vector read_across_plain(const char *from, int64_t stride, int64_t
     return (vector)load_up_to(from, count * WORD_BYTES);
 }
 
-TARRY__INLINE bits read_along_plain(const char *from, int64_t steps) {
-    return load_up_to(from, steps * WORD_BYTES);
-}
-
 TARRY__INLINE vector word_of_plain(bits cells, int64_t which) {
     (void)which;
     return (vector)cells;
@@ -20,7 +16,6 @@ TARRY__INLINE vector word_of_plain(bits cells, int64_t which) {
 #define NAME(name) name##_plain
 #define STEP_BYTES WORD_BYTES
 #define WORD_STEPS 1
-#define CELL_STEPS 1
 #include "ndarray/kernels/micro/product/reader_template.h"
 
 /* The start of a tarry__multiplier. */

@@ -5,29 +5,34 @@
  *   STEP_BYTES         the size of an element
  *   WORD_STEPS         the steps in a word
  *   NAME(read_across)  a word for each of `count` adjacent lanes, from `steps` steps a stride apart
- *   NAME(read_along)   up to LANES cells from a line of `steps` adjacent steps
- *   CELL_STEPS         the steps in a cell, which has the size of a word
- *   NAME(word_of)      one of the words in each cell of a vector
+ *   NAME(word_of)      one of the words in each cell of a vector; a cell is as many adjacent steps
+ *                      as fit the size of a word
  *
  * Where steps are adjacent, squares of cells are transposed in registers. The sums then have the
  * order that they have anywhere else, at about the speed of the second-level cache. */
 
+#define CELL_STEPS (WORD_BYTES / STEP_BYTES)
 #define CELL_WORDS (CELL_STEPS / WORD_STEPS)
 #define SQUARE_STEPS ((int64_t)LANES * CELL_STEPS)
 #define SQUARE_WORDS (LANES * CELL_WORDS)
 #define WORD_IN(square, i) NAME(word_of)((square)[(i) / CELL_WORDS], (i) % CELL_WORDS)
 
 TARRY__INLINE void NAME(read_square)(bits *square, const char *from, int64_t stride) {
-    UNROLLED(lane, LANES) square[lane] = NAME(read_along)(from + lane * stride, SQUARE_STEPS);
+    uintptr_t line = (uintptr_t)from;
+    UNROLLED(lane, LANES) {
+        square[lane] = load_bits((const void *)line_at(&line, stride, lane));
+    }
     transpose_words(square, WORD_BYTES);
 }
 
-/* For the edges. The lanes and steps that are missing become zeros. */
+/* For the edges. Missing steps become zeros, and missing lanes repeat the last. */
 __attribute__((noinline)) static void
 NAME(read_part)(vector *words, const char *from, int64_t stride, int64_t lanes, int64_t steps) {
-    bits square[LANES] = {0};
-    for (int64_t lane = 0; lane < tarry__smaller(lanes, LANES); lane++)
-        square[lane] = NAME(read_along)(from + lane * stride, steps);
+    bits square[LANES];
+    UNROLLED(lane, LANES) {
+        square[lane] = load_up_to(from, steps * STEP_BYTES);
+        from += lane + 1 < lanes ? stride : 0;
+    }
     transpose_words(square, WORD_BYTES);
     UNROLLED(i, SQUARE_WORDS) words[i] = WORD_IN(square, i);
 }
@@ -95,10 +100,17 @@ TARRY__INLINE void NAME(sweep)(vector *sums, int64_t pitch, const tarry__stream_
         const char *from = part->b + k * WORD_STEPS * stride + column * STEP_BYTES;
         UNROLLED(i, vectors) {
             right[k][i] = NAME(read_across)(from + i * LANES * STEP_BYTES, stride, lanes, steps);
-            if (words > 1 && i * LANES * STEP_BYTES % LINE_BYTES == 0)
-                UNROLLED(step, WORD_STEPS)
-            prefetch_far((uintptr_t)(from + i * LANES * STEP_BYTES) +
-                         (uintptr_t)((words * WORD_STEPS + step) * stride));
+        }
+    }
+    /* With less to compute, the processor's own prefetches do better. */
+    if (vectors > 1 && part->rows > 2) {
+        uintptr_t line =
+            (uintptr_t)part->b + (uintptr_t)(words * WORD_STEPS * stride + column * STEP_BYTES);
+        UNROLLED(step, words * WORD_STEPS) {
+            const uintptr_t at = line_at(&line, stride, step);
+            prefetch_far(at);
+            if (vectors * LANES * STEP_BYTES > LINE_BYTES)
+                prefetch_far(at + LINE_BYTES);
         }
     }
     sums += column / LANES;
@@ -171,6 +183,18 @@ TARRY__INLINE void NAME(add_square)(vector *sums, const char *a, int64_t a_strid
     UNROLLED(row, rows) sums[row] = totals[row];
 }
 
+/* Each line is prefetched a little ahead, and past its end so is the one that lies `onward`. */
+TARRY__INLINE void NAME(prefetch_square)(const char *from, int64_t stride, int64_t step,
+                                         int64_t depth, int64_t onward) {
+    const int64_t lead = tarry__smaller(LEAD_BYTES / STEP_BYTES, depth);
+    uintptr_t line = (uintptr_t)from + (uintptr_t)(lead * STEP_BYTES);
+    if (step + lead >= depth)
+        line += (uintptr_t)(onward - depth * STEP_BYTES);
+    if (VECTOR_BYTES == LINE_BYTES || step * STEP_BYTES % LINE_BYTES == 0) {
+        UNROLLED(lane, LANES) __builtin_prefetch((const void *)line_at(&line, stride, lane));
+    }
+}
+
 /* Carries on one vector of columns in each row, by as many steps as a square has. */
 TARRY__INLINE void NAME(cross)(vector *sums, const tarry__stream_product *part, int64_t column,
                                int64_t step) {
@@ -178,6 +202,8 @@ TARRY__INLINE void NAME(cross)(vector *sums, const tarry__stream_product *part, 
     const char *b = part->b + column * part->b_stride + step * STEP_BYTES;
     const int64_t steps = tarry__smaller(SQUARE_STEPS, part->depth - step);
     int64_t row = 0;
+    NAME(prefetch_square)
+    (b, part->b_stride, step, part->depth, CROSS_VECTORS * LANES * part->b_stride);
     if (steps == SQUARE_STEPS && column + LANES <= part->columns) {
         bits square[LANES];
         NAME(read_square)(square, b, part->b_stride);
@@ -197,74 +223,103 @@ TARRY__INLINE void NAME(cross)(vector *sums, const tarry__stream_product *part, 
     }
 }
 
-/* Two vectors of columns take turns, so that neither waits on its sums. */
-static void NAME(stream_adjacent_steps)(const tarry__stream_product *product) {
+/* The same for a single row and its first `whole` steps, with the sums in registers. They are left
+ * at those of the last slice, if that goes on. Where all lines would compete for one set of the
+ * cache, each vector of them lags behind the one before. */
+static void NAME(cross_row)(vector (*sums)[TARRY__CROSS_ROWS], const tarry__stream_product *product,
+                            int64_t column, int64_t whole) {
     const tarry__stream_product part = *product;
-    for (int64_t first = 0; first < part.columns; first += CROSS_VECTORS * LANES) {
-        const int64_t vectors =
-            tarry__smaller(CROSS_VECTORS, tarry__divide_up(part.columns - first, LANES));
-        const tarry__lines next = {part.b + first * part.b_stride, part.b_stride,
-                                   CROSS_VECTORS * LANES, part.depth};
-        tarry__lookahead ahead = look_past(&next, STEP_BYTES, LANES * SQUARE_STEPS * STEP_BYTES);
-        for (int64_t slice = 0; slice < part.depth; slice += TARRY__SLICE_DEPTH) {
-            const int64_t end = tarry__smaller(slice + TARRY__SLICE_DEPTH, part.depth);
-            vector sums[CROSS_VECTORS][TARRY__STREAM_ROWS];
-            for (int64_t row = 0; row < part.rows; row++)
-                UNROLLED(i, CROSS_VECTORS) sums[i][row] = (vector){0};
-            for (int64_t step = slice; step < end; step += SQUARE_STEPS) {
-                for (int64_t i = 0; i < vectors; i++) {
-                    take_turn(&ahead);
-                    NAME(cross)(sums[i], &part, first + i * LANES, step);
-                }
+    const int64_t lag = part.b_stride % 2048 == 0 ? LAG_BYTES / STEP_BYTES : 0;
+    vector totals[CROSS_VECTORS] = {0};
+    for (int64_t time = 0; time < whole + (CROSS_VECTORS - 1) * lag; time += SQUARE_STEPS) {
+        UNROLLED(i, CROSS_VECTORS) {
+            const int64_t step = time - i * lag, first = column + i * LANES;
+            if (step < 0 || step >= whole)
+                continue;
+            const char *b = part.b + first * part.b_stride + step * STEP_BYTES;
+            bits square[LANES];
+            NAME(prefetch_square)
+            (b, part.b_stride, step, part.depth, CROSS_VECTORS * LANES * part.b_stride);
+            NAME(read_square)(square, b, part.b_stride);
+            NAME(add_square)(&totals[i], part.a + step / WORD_STEPS * WORD_BYTES, 0, square, 1);
+            if ((step + SQUARE_STEPS) % TARRY__SLICE_DEPTH == 0) {
+                put_vector(part.out + first * WORD_BYTES, totals[i], VECTOR_BYTES,
+                           step >= TARRY__SLICE_DEPTH);
+                totals[i] = (vector){0};
             }
-            for (int64_t row = 0; row < part.rows; row++) {
-                for (int64_t i = 0, column = first; i < vectors; i++, column += LANES)
-                    put_sums(part.out + row * part.out_stride + column * WORD_BYTES,
-                             (char *)&sums[i][row], tarry__smaller(LANES, part.columns - column),
-                             slice > 0);
-            }
+        }
+    }
+    UNROLLED(i, CROSS_VECTORS) sums[i][0] = totals[i];
+}
+
+/* Moves the sums of a slice to the output, and leaves zeros. */
+static void NAME(end_slice)(vector (*sums)[TARRY__CROSS_ROWS], const tarry__stream_product *part,
+                            int64_t first, int64_t columns, bool accumulates) {
+    for (int64_t i = 0; i * LANES < columns; i++) {
+        for (int64_t row = 0; row < part->rows; row++) {
+            put_vector(part->out + row * part->out_stride + (first + i * LANES) * WORD_BYTES,
+                       sums[i][row], (columns - i * LANES) * WORD_BYTES, accumulates);
+            sums[i][row] = (vector){0};
         }
     }
 }
 
-static void NAME(dots)(void *results, const tarry__lines *a, const tarry__lines *b) {
-    const int64_t vectors = tarry__divide_up(a->lanes, LANES),
-                  bytes = LANES * SQUARE_STEPS * STEP_BYTES;
-    tarry__lookahead ahead[2] = {look_past(a, STEP_BYTES, bytes), look_past(b, STEP_BYTES, bytes)};
-    vector *sums = results;
-    for (int64_t i = 0; i < vectors; i++)
-        sums[i] = (vector){0};
-    for (int64_t step = 0; step < a->depth; step += SQUARE_STEPS) {
-        const int64_t steps = tarry__smaller(SQUARE_STEPS, a->depth - step);
-        for (int64_t i = 0, lane = 0; i < vectors; i++, lane += LANES) {
-            const char *x = a->data + lane * a->stride + step * STEP_BYTES;
-            const char *y = b->data + lane * b->stride + step * STEP_BYTES;
-            vector total = sums[i];
-            take_turn(&ahead[0]);
-            take_turn(&ahead[1]);
-            if (steps == SQUARE_STEPS && lane + LANES <= a->lanes) {
-                bits left[LANES], right[LANES];
-                NAME(read_square)(left, x, a->stride);
-                NAME(read_square)(right, y, b->stride);
-                UNROLLED(k, SQUARE_WORDS) {
-                    total = MULTIPLY_ADD(WORD_IN(left, k), WORD_IN(right, k), total);
-                }
-            } else {
-                vector left[SQUARE_WORDS], right[SQUARE_WORDS];
-                NAME(read_part)(left, x, a->stride, a->lanes - lane, steps);
-                NAME(read_part)(right, y, b->stride, a->lanes - lane, steps);
-                for (int64_t k = 0; k < NAME(words_in)(steps); k++)
-                    total = MULTIPLY_ADD(left[k], right[k], total);
-            }
-            sums[i] = total;
+/* Several vectors of columns take turns, so that none waits on its sums. */
+static void NAME(stream_adjacent_steps)(const tarry__stream_product *product) {
+    const tarry__stream_product part = *product;
+    vector sums[CROSS_VECTORS][TARRY__CROSS_ROWS] = {0};
+    for (int64_t first = 0; first < part.columns; first += CROSS_VECTORS * LANES) {
+        const int64_t columns = tarry__smaller(CROSS_VECTORS * LANES, part.columns - first);
+        int64_t step = 0;
+        if (part.rows == 1 && columns == CROSS_VECTORS * LANES && part.depth >= SQUARE_STEPS) {
+            step = part.depth - part.depth % SQUARE_STEPS;
+            NAME(cross_row)(sums, product, first, step);
         }
+        for (; step < part.depth; step += SQUARE_STEPS) {
+            for (int64_t i = 0; i * LANES < columns; i++)
+                NAME(cross)(sums[i], &part, first + i * LANES, step);
+            if ((step + SQUARE_STEPS) % TARRY__SLICE_DEPTH == 0 &&
+                step + SQUARE_STEPS <= part.depth)
+                NAME(end_slice)(sums, product, first, columns, step >= TARRY__SLICE_DEPTH);
+        }
+        if (part.depth % TARRY__SLICE_DEPTH != 0)
+            NAME(end_slice)(sums, product, first, columns, part.depth > TARRY__SLICE_DEPTH);
+    }
+}
+
+TARRY__INLINE vector NAME(add_cells)(vector sum, bits a, bits b) {
+    UNROLLED(i, CELL_WORDS) sum = MULTIPLY_ADD(NAME(word_of)(a, i), NAME(word_of)(b, i), sum);
+    return sum;
+}
+
+static void NAME(spread_dots)(void *results, const tarry__lines *first,
+                              const tarry__lines *second) {
+    const tarry__lines a = *first, b = *second;
+    const int64_t bytes = a.depth * STEP_BYTES, turn = (int64_t)SPREAD_VECTORS * VECTOR_BYTES;
+    for (int64_t line = 0; line < a.lanes; line++) {
+        const char *x = a.data + line * a.stride, *y = b.data + line * b.stride;
+        vector sums[SPREAD_VECTORS] = {0};
+        int64_t at = 0;
+        for (; at + turn <= bytes; at += turn) {
+            UNROLLED(i, SPREAD_VECTORS) {
+                const int64_t place = at + i * VECTOR_BYTES;
+                sums[i] = NAME(add_cells)(sums[i], load_bits(x + place), load_bits(y + place));
+            }
+        }
+        UNROLLED(i, SPREAD_VECTORS) {
+            if (at < bytes)
+                sums[i] = NAME(add_cells)(sums[i], load_up_to(x + at, bytes - at),
+                                          load_up_to(y + at, bytes - at));
+            at += VECTOR_BYTES;
+        }
+        ((word *)results)[line] = add_pairwise(sums);
     }
 }
 
 static const tarry__operand_reader NAME(reader) = {
     {NAME(pack_adjacent_lanes), NAME(pack_adjacent_steps)},
     {NAME(stream_adjacent_columns), NAME(stream_adjacent_steps)},
-    NAME(dots)};
+    NAME(spread_dots)};
 
 #undef NAME
 #undef STEP_BYTES

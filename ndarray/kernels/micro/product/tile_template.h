@@ -7,6 +7,7 @@ enum {
     TILE_ROWS = TARRY__BLOCK_ROWS,
     PANEL_BYTES = TILE_VECTORS * VECTOR_BYTES,
     PANEL_COLUMNS = TILE_VECTORS * LANES,
+    SPREAD_VECTORS = LANES < 4 ? 8 : 4, /* of the sums of a spread dot product */
     CROSS_VECTORS = 2, /* of columns, that a stream of adjacent steps takes in turn */
 };
 
@@ -65,6 +66,13 @@ TARRY__INLINE void add_words(tile_sums sums, tile_shape shape, const tarry__slic
     }
 }
 
+/* Adds sums to those in memory, or replaces them. */
+TARRY__INLINE void put_vector(char *to, vector sums, int64_t bytes, bool accumulates) {
+    if (accumulates)
+        sums += (vector)load_up_to(to, bytes);
+    store_up_to(to, (bits)sums, bytes);
+}
+
 TARRY__INLINE void store_tile(tile_sums sums, tile_shape shape, const tarry__slice_product *product,
                               const tile_run *tile) {
     const int64_t stride = product->out_stride, rows = tile->rows;
@@ -76,10 +84,7 @@ TARRY__INLINE void store_tile(tile_sums sums, tile_shape shape, const tarry__sli
             char *to = tile->out + row * stride + i * VECTOR_BYTES;
             const int64_t bytes =
                 i < shape.vectors - 1 ? VECTOR_BYTES : tile->bytes - i * VECTOR_BYTES;
-            vector sum = sums[row][i];
-            if (accumulates)
-                sum += (vector)load_up_to(to, bytes);
-            store_up_to(to, (bits)sum, bytes);
+            put_vector(to, sums[row][i], bytes, accumulates);
         }
     }
 }
@@ -149,8 +154,7 @@ static void multiply(const tarry__slice_product *product) {
     const int64_t bytes = product->columns * WORD_BYTES;
     for (int64_t row = 0, down; row < product->rows; row += down) {
         const int64_t left = product->rows - row;
-        /* Two rows alone would wait on their sums. */
-        const int64_t rows = down = left == 7 || left == 8 ? 4 : tarry__smaller(left, TILE_ROWS);
+        const int64_t rows = down = tarry__smaller(left, TILE_ROWS);
         for (int64_t done = 0, across; done < bytes; done += across) {
             across = tarry__smaller(bytes - done, PANEL_BYTES);
             tile_run tile = {product->a + row * product->a_row_stride,
@@ -168,8 +172,8 @@ static void multiply(const tarry__slice_product *product) {
                 tile.b_leap = product->b_panel_stride;
                 tile.out_leap = PANEL_BYTES;
                 across *= tile.repeats;
-            } else if (product->items == 1 && bytes <= PANEL_BYTES && left > 2 * TILE_ROWS) {
-                tile.repeats = (left - 3) / TILE_ROWS;
+            } else if (product->items == 1 && bytes <= PANEL_BYTES && left >= 2 * TILE_ROWS) {
+                tile.repeats = left / TILE_ROWS;
                 tile.a_leap = TILE_ROWS * product->a_row_stride;
                 tile.b_leap = 0;
                 tile.out_leap = TILE_ROWS * product->out_stride;
@@ -190,14 +194,10 @@ static void add_dots(void *sums, const void *a, const void *b, int64_t words, in
     }
 }
 
-/* Adds sums to those in memory, or replaces them. */
 TARRY__INLINE void put_sums(char *to, const char *from, int64_t count, bool accumulates) {
     for (int64_t at = 0; at < count * WORD_BYTES; at += VECTOR_BYTES) {
         const int64_t bytes = count * WORD_BYTES - at;
-        vector sum = (vector)load_up_to(from + at, bytes);
-        if (accumulates)
-            sum += (vector)load_up_to(to + at, bytes);
-        store_up_to(to + at, (bits)sum, bytes);
+        put_vector(to + at, (vector)load_up_to(from + at, bytes), bytes, accumulates);
     }
 }
 
@@ -211,6 +211,17 @@ static void add_up(void *total, const void *sums, int64_t count) {
     for (int64_t i = 1; i < count; i++)
         sum += terms[i];
     *(word *)total = sum;
+}
+
+TARRY__INLINE word add_pairwise(vector *sums) {
+    UNROLLED(round, __builtin_ctz(SPREAD_VECTORS)) {
+        const int64_t half = SPREAD_VECTORS / 2 >> round;
+        UNROLLED(i, half) sums[i] += sums[i + half];
+    }
+    UNROLLED(round, __builtin_ctz(LANES)) {
+        sums[0] += (vector)second_bytes((bits)sums[0], VECTOR_BYTES / 2 >> round);
+    }
+    return sums[0][0];
 }
 
 /* The members of a tarry__multiplier that this template defines. */

@@ -15,37 +15,62 @@
 enum {
     VECTOR_BYTES = TARRY__VECTOR_BYTES,
     LINE_BYTES = 64,
+    LAG_BYTES = 8 * LINE_BYTES,
+    LEAD_BYTES = 4 * LINE_BYTES, /* of the prefetches along lines that are read side by side */
     /* A tile's sums, one row of its panel and one word of A must all fit in the registers. */
     TILE_VECTORS = REGISTERS / 8,
 };
 
+typedef uint16_t half_vector_u16 __attribute__((vector_size(VECTOR_BYTES / 2)));
 typedef uint32_t vector_u32 __attribute__((vector_size(VECTOR_BYTES)));
 
 /* The count is a constant, so the loop unrolls and its arrays become registers. */
 #define UNROLLED(i, count) _Pragma("GCC unroll 32") for (int64_t i = 0; (i) < (count); (i)++)
 
+#ifdef __AVX512BW__
+/* A mask costs less than a test. */
+TARRY__INLINE __mmask64 mask_up_to(int64_t bytes) {
+    return bytes >= VECTOR_BYTES ? UINT64_MAX : (UINT64_C(1) << bytes) - 1;
+}
+#endif
+
 /* These touch only the first `bytes`, or a whole vector if that is less. */
 TARRY__INLINE bits load_up_to(const void *from, int64_t bytes) {
+#ifdef __AVX512BW__
+    if (!__builtin_constant_p(bytes))
+        return (bits)_mm512_maskz_loadu_epi8(mask_up_to(bytes), from);
+#endif
     return bytes >= VECTOR_BYTES ? load_bits(from) : load_first_bytes(from, bytes);
 }
 
 TARRY__INLINE void store_up_to(void *to, bits vector, int64_t bytes) {
+#ifdef __AVX512BW__
+    if (!__builtin_constant_p(bytes)) {
+        _mm512_mask_storeu_epi8(to, mask_up_to(bytes), (__m512i)vector);
+        return;
+    }
+#endif
     if (bytes >= VECTOR_BYTES)
         memcpy(to, &vector, sizeof vector);
     else
         store_first_bytes(to, vector, bytes);
 }
 
-/* Gives each of the first 16-bit elements the low half of a 32-bit lane. */
-TARRY__INLINE vector_u32 load_halves(const void *from, int64_t count) {
-    typedef uint16_t halves __attribute__((vector_size(VECTOR_BYTES / 2)));
-    halves narrow;
+/* The first `count` elements of 16 bits, or as many as a vector has lanes of 32. */
+TARRY__INLINE half_vector_u16 load_narrow(const void *from, int64_t count) {
+    half_vector_u16 narrow;
     if (count >= TARRY__F32_LANES) {
         memcpy(&narrow, from, sizeof narrow);
     } else {
         const bits some = load_first_bytes(from, 2 * count);
         memcpy(&narrow, &some, sizeof narrow);
     }
+    return narrow;
+}
+
+/* The same, each in the low half of its lane. */
+TARRY__INLINE vector_u32 load_halves(const void *from, int64_t count) {
+    const half_vector_u16 narrow = load_narrow(from, count);
 #if defined(__AVX512F__)
     return (vector_u32)_mm512_cvtepu16_epi32((__m256i)narrow);
 #elif defined(__AVX2__)
@@ -105,6 +130,16 @@ TARRY__INLINE void transpose_words(bits *square, int size) {
     }
 }
 
+/* The addresses of lines that lie a stride apart, asked for in turn. The compiler would rather keep
+ * an offset for each, and run out of registers. */
+TARRY__INLINE uintptr_t line_at(uintptr_t *base, int64_t stride, int64_t line) {
+    if (line % 4 == 0) {
+        *base += line ? (uintptr_t)(4 * stride) : 0;
+        __asm__("" : "+r"(*base));
+    }
+    return *base + (uintptr_t)(line % 4 * stride);
+}
+
 /* Into the second-level cache. */
 TARRY__INLINE void prefetch_far(uintptr_t address) {
     __builtin_prefetch((const void *)address, 0, 2);
@@ -122,14 +157,6 @@ TARRY__INLINE void take_turn(tarry__lookahead *ahead) {
         ahead->runs--;
     }
     ahead->at = at;
-}
-
-/* For as many lines of adjacent steps as these, that follow them. */
-TARRY__INLINE tarry__lookahead look_past(const tarry__lines *lines, int64_t step_bytes,
-                                         int64_t turn_bytes) {
-    return tarry__look_ahead((uintptr_t)lines->data + (uintptr_t)(lines->lanes * lines->stride),
-                             lines->depth * step_bytes, lines->stride, lines->lanes,
-                             turn_bytes / LINE_BYTES);
 }
 
 #endif

@@ -126,10 +126,6 @@ static stack *fill(stack *operand) {
     return store_values(operand);
 }
 
-static bool takes_pairs(dtypes types) {
-    return types.a == TARRY_BF16 && types.b == TARRY_BF16 && tarry__kernels->find_pair_multiplier();
-}
-
 static double rounded(double value, tarry_dtype dtype) {
     return dtype == TARRY_F64 ? value : (float)value;
 }
@@ -165,23 +161,31 @@ static double as_dtype(const void *value, tarry_dtype from, tarry_dtype dtype) {
     return result;
 }
 
-/* How the instruction for pairs rounds is the processor's affair. So the reference is the plainest
- * way to it, a single dot product, and that is held to the bound. */
-static double dot_of_pairs(const stack *a, const stack *b, int64_t item, int64_t row,
-                           int64_t column) {
+/* One element as a product of its own, with one row and no batch. A second column, which repeats
+ * the first, keeps it from the order of a dot product. */
+static double computed_alone(const stack *a, const stack *b, tarry_dtype dtype, int64_t item,
+                             int64_t row, int64_t column) {
     const int64_t *left = a->strides, *right = b->strides;
-    float sum = 0;
+    double sums[2] = {0};
     const tarry__product dot = {
-        {(char *)&sum, 1, 1, TARRY_F32},
+        {(char *)sums, 2, 1, dtype},
         {tarry__view_at(&a->view, item % a->shape[0] * left[0] + row * left[1]), 0, left[2],
-         TARRY_BF16},
+         a->view.dtype},
         {tarry__view_at(&b->view, item % b->shape[0] * right[0] + column * right[2]), right[1], 0,
-         TARRY_BF16},
+         b->view.dtype},
         1,
-        1,
+        tarry__smaller(2, b->shape[2]),
         a->shape[2]};
     ASSERT(tarry__multiply(NULL, &dot, NULL));
-    return sum;
+    return tarry__load_float(sums, dtype);
+}
+
+/* These orders depend on the processor, so they are held only to the bound and to themselves. */
+static bool has_own_order(const stack *a, const stack *b) {
+    if (a->view.dtype != b->view.dtype)
+        return false;
+    return (a->view.dtype == TARRY_BF16 && tarry__kernels->find_pair_multiplier()) ||
+           (b->shape[2] == 1 && a->shape[2] >= 32 && a->strides[2] == 1 && b->strides[1] == 1);
 }
 
 /* Element `i` of the output, if `start` is added to it. */
@@ -200,10 +204,10 @@ static double expected_at(const stack *out, const stack *a, const stack *b, int6
     }
     const tarry_dtype dtype = tarry__compute_dtype(types.out);
     double sum = ordered_dot(left, right, columns, depth, dtype);
-    if (takes_pairs(types)) {
-        const double plain = sum;
-        sum = dot_of_pairs(a, b, item, row, column);
-        ASSERT(!(fabs(sum - plain) > 0x1p-20 * (double)depth));
+    if (has_own_order(a, b)) {
+        const double plain = sum, unit = dtype == TARRY_F64 ? 0x1p-53 : 0x1p-24;
+        sum = computed_alone(a, b, dtype, item, row, column);
+        ASSERT(fabs(sum - plain) <= 8 * unit * (double)depth);
     }
     sum = rounded(sum + start, dtype);
     return as_dtype(&sum, TARRY_F64, types.out);
@@ -329,7 +333,7 @@ TEST_LOOP(large_and_deep_products_add_in_the_one_order, TARRY__ISA_COUNT) {
                            {1, 1, 8, 700, 130},   {1, 1, 300, 3, 300},  {1, 1, 5, 17, 4200},
                            {1, 1, 10, 9, 8200},   {1, 1, 1, 1, 140001}, {3, 3, 1, 1, 9000},
                            {37, 37, 1, 1, 1100},  {1, 1, 2, 1, 33000},  {900, 900, 4, 4, 4},
-                           {1, 1, 300, 400, 2}};
+                           {1, 1, 300, 400, 2},   {2, 2, 70, 1, 4500}};
     tarry__isa_cap((tarry__isa)_i);
     seed += (unsigned)_i;
     int splits = 0;
@@ -410,19 +414,28 @@ TEST_LOOP(every_16_bit_weight_is_widened_exactly, TARRY__ISA_COUNT) {
     }
 }
 
-/* Which of two NaNs a multiply-add gives depends on the kernel, so no cut may change that. */
-TEST_LOOP(even_nans_keep_their_bits_with_any_number_of_workers, TARRY__ISA_COUNT) {
-    tarry__isa_cap((tarry__isa)_i);
-    stack *a = constant(TARRY_F32, 1, 151, 300, BY_ROWS, NAN);
-    stack *b = constant(TARRY_F32, 1, 300, 203, BY_ROWS, -NAN);
-    stack *out = make_stack(TARRY_F32, 1, 151, 203, BY_ROWS);
+static void check_nans(sizes size, order b_order) {
+    stack *a = constant(TARRY_F32, size.a_batch, size.rows, size.depth, BY_ROWS, NAN);
+    stack *b = constant(TARRY_F32, size.b_batch, size.depth, size.columns, b_order, -NAN);
+    stack *out = make_stack(TARRY_F32, size.a_batch, size.rows, size.columns, BY_ROWS);
     ASSERT(tarry__matmul(NULL, &out->view, &a->view, &b->view, NULL));
     memcpy(out->values, out->memory, out->bytes);
-    for (int workers = 2, splits = 0; workers < 100; workers = 2 * workers + 1) {
+    int splits = 0;
+    for (int workers = 2; workers < 100; workers = 2 * workers + 1) {
         const tarry__team team = {
             .split = split_in_reverse, .context = &splits, .workers = workers};
         ASSERT(tarry__matmul(&team, &out->view, &a->view, &b->view, NULL));
-        ASSERT(splits > 0 && memcmp(out->values, out->memory, out->bytes) == 0);
+        ASSERT(memcmp(out->values, out->memory, out->bytes) == 0);
     }
+    ASSERT(splits > 0);
     free_stacks(out, a, b);
+}
+
+/* Which of two NaNs a multiply-add gives depends on the kernel, so no cut may change that. */
+TEST_LOOP(even_nans_keep_their_bits_with_any_number_of_workers, TARRY__ISA_COUNT) {
+    const sizes cases[] = {
+        {1, 1, 98, 203, 130}, {1, 1, 193, 43, 300}, {1, 1, 5, 411, 300}, {41, 41, 1, 1, 4200}};
+    tarry__isa_cap((tarry__isa)_i);
+    for (size_t i = 0; i < 2 * sizeof cases / sizeof *cases; i++)
+        check_nans(cases[i / 2], (order)(i % 2));
 }
