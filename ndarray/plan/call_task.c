@@ -128,6 +128,9 @@ static attempt run(tarry_task *task, tarry__call *call, bool is_alone, bool has_
 static attempt prepare_and_run(tarry_task *task, tarry__call *call, bool is_alone) {
     tarry__chunk *chunk = output_chunk(call);
     former_value former = {0};
+    /* Should a helper then lack its own, this thread can finish the op alone. */
+    if (call->replaces_value && !call->rules->step && !tarry__scratch_make_reserve())
+        return (attempt){tarry__no_memory(), .lacked = TARRY__PIECE_SCRATCH};
     attempt made = {.error =
                         call->replaces_value ? prepare_destination(task, chunk, &former) : NULL};
     if (made.error)
@@ -154,9 +157,10 @@ static bool is_put_back(tarry_task *task, const tarry__call *call, const attempt
 tarry_error *tarry__call_task_run(tarry_task *task, void *data) {
     tarry__call *call = data;
     attempt made = prepare_and_run(task, call, false);
-    if (!made.error || is_put_back(task, call, &made))
+    const bool has_helpers = task->engine->scheduler.workers.count > 1;
+    if (!made.error || (!(made.has_spoilt && has_helpers) && is_put_back(task, call, &made)))
         return made.error;
-    if (is_worth_another(call, &made) && task->engine->scheduler.workers.count > 1) {
+    if (is_worth_another(call, &made) && has_helpers) {
         tarry_error_release(made.error);
         made = prepare_and_run(task, call, true);
         if (!made.error || is_put_back(task, call, &made))

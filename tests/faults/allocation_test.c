@@ -217,6 +217,44 @@ TEST_LOOP(each_failed_allocation_gives_an_error_or_the_right_result, 6) {
     ASSERT(failed_runs > SIDE);
 }
 
+static float corner_of(tarry_scope *scope, tarry_array *matrix, int64_t index) {
+    tarry_array *row = tarry_op_slice(scope, matrix, 0, index, index + 1, 1);
+    float value = 0;
+    ASSERT_OK(tarry_array_read(tarry_op_slice(scope, row, 1, index, index + 1, 1), &value,
+                               sizeof value, TARRY_FOREVER));
+    return value;
+}
+
+/* It is large enough to be shared, and each thread that takes part wants scratch. */
+TEST(a_product_that_meets_a_failed_allocation_keeps_its_destination_whole) {
+    const int64_t side = 300, shape[] = {side, side};
+    for (heap_plan plan = {.failures = SIZE_MAX};; plan.successes++) {
+        tarry_engine *engine = ENGINE(.workers = 2);
+        tarry_scope *scope = tarry_scope_open(engine);
+        tarry_array *ones = tarry_op_full(scope, shape, 2, 1, TARRY_F16);
+        tarry_array *to = tarry_op_clone(scope, tarry_op_full(scope, shape, 2, 7, TARRY_F32));
+        ASSERT_OK(tarry_wait_all(engine, TARRY_FOREVER));
+        tarry_scope *attempt = tarry_scope_open(engine);
+        heap_follow(plan);
+        tarry_op_matmul_into(attempt, to, ones, ones);
+        tarry_error *errors[] = {tarry_array_wait_to_read(to, TARRY_FOREVER), NULL};
+        const bool has_met_one = heap_has_failed();
+        heap_follow((heap_plan){0});
+        errors[1] = tarry_scope_close(attempt);
+        ASSERT_OK(tarry_array_recover(to, TARRY_FOREVER));
+        const float first = corner_of(scope, to, 0);
+        ASSERT(first == corner_of(scope, to, side - 1));
+        ASSERT(first == side || (first == 7 && (errors[0] || errors[1])));
+        tarry_error_release(errors[0]);
+        tarry_error_release(errors[1]);
+        tarry_error_release(tarry_wait_all(engine, TARRY_FOREVER));
+        ASSERT_OK(tarry_scope_close(scope));
+        test_engine_finish(engine);
+        if (!has_met_one)
+            break;
+    }
+}
+
 /* Ops that wait for a count, and one that updates in place. x goes from 7 to 3. */
 static bool select_and_update(workload *run) {
     tarry_scope *scope = run->scope;

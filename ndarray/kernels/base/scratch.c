@@ -45,6 +45,10 @@ static char *take_from_heap(header *made) {
 static char *locate_in_reserve(header *made) {
     return take_from_heap(made);
 }
+
+bool tarry__scratch_make_reserve(void) {
+    return true;
+}
 #else
 static tss_t reserve_key;
 static bool has_reserve_key;
@@ -59,8 +63,10 @@ static void make_reserve_key(void) {
 }
 
 /* The memory goes with its thread. Only the pages that have been used are resident. */
-static bool make_reserve(void) {
+bool tarry__scratch_make_reserve(void) {
     static once_flag once = ONCE_FLAG_INIT;
+    if (reserve.start)
+        return true;
     call_once(&once, make_reserve_key);
     char *start = has_reserve_key ? malloc(RESERVE_BYTES + TARRY__LINE_BYTES) : NULL;
     if (start && tss_set(reserve_key, start) == thrd_success)
@@ -71,7 +77,7 @@ static bool make_reserve(void) {
 }
 
 static char *locate_in_reserve(header *made) {
-    return reserve.start || make_reserve() ? reserve.start + reserve.top : take_from_heap(made);
+    return tarry__scratch_make_reserve() ? reserve.start + reserve.top : take_from_heap(made);
 }
 #endif
 

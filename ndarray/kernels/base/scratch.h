@@ -36,6 +36,9 @@ bool tarry__team_for_with_scratch(const tarry__team *team, tarry__scratch_range_
 
 /* The rest is for those who make teams. */
 
+/* Gives this thread its reserve now, and not in its first piece. False if the system refuses it. */
+bool tarry__scratch_make_reserve(void);
+
 typedef struct {
     void *start; /* on a cache line */
     size_t size;
