@@ -69,7 +69,7 @@ TEST_LOOP(running_sums_have_the_bits_of_a_plain_loop, TARRY__ISA_COUNT) {
 
 /* A long line is summed in another order, so these terms make every sum exact in its total. In
  * float64 that needs the excess, and two of the terms overflow on the way. */
-TEST_LOOP(long_running_sums_lose_nothing_between_segments, TARRY__ISA_AVX512 + 1) {
+TEST_LOOP(long_running_sums_lose_nothing_between_segments, TARRY__ISA_COUNT) {
     tarry__isa_cap(_i);
     static const int64_t shapes[][2] = {{1, 280001}, {5, 528 * 63}};
     static const tarry_dtype dtypes[] = {TARRY_F32, TARRY_F64, TARRY_U64, TARRY_F64};
