@@ -214,7 +214,7 @@ TEST(pieces_are_no_finer_than_pays) {
     ASSERT_EQ(pieces_of(map, 128, MANY), 0);
     ASSERT_EQ(pieces_of(sum, 256, MANY), 0);
     ASSERT_EQ(pieces_of(sort, 64, MANY), 0);
-    ASSERT_EQ(pieces_of(product_f32, 48, MANY), 0);
+    ASSERT_EQ(pieces_of(product_f32, 32, MANY), 0); /* even with 16-byte vectors */
     free(in);
     free(out);
 }
