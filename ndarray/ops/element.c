@@ -99,6 +99,23 @@ static bool is_small_integer(const tarry_value *value) {
            value->integer < 1 << 24;
 }
 
+/* Rounds to nearest with integers, and so in any environment. It takes zeros, and whatever is
+ * normal as a float32. */
+static bool round_to_f32(const double *real, uint64_t *rounded) {
+    enum {
+        DROPPED = 52 - 23,
+        REBIAS = 1023 - 127
+    };
+    uint64_t bits;
+    memcpy(&bits, real, sizeof bits);
+    const uint64_t magnitude = bits & INT64_MAX, exponent = magnitude >> 52;
+    const uint64_t half = (UINT64_C(1) << (DROPPED - 1)) - 1 + (bits >> DROPPED & 1);
+    *rounded = bits >> 63 << 31;
+    if (magnitude)
+        *rounded |= (magnitude + half - ((uint64_t)REBIAS << 52)) >> DROPPED;
+    return !magnitude || (exponent > REBIAS && exponent < REBIAS + 0xff);
+}
+
 /* The commonest cases come first, and are spared the cast. */
 static bool store_value(tarry_element *element, const tarry_value *value) {
     const tarry_dtype dtype = element->dtype;
@@ -110,10 +127,8 @@ static bool store_value(tarry_element *element, const tarry_value *value) {
         element->bits = (uint64_t)value->integer;
     } else if (dtype == TARRY_F32 && is_small) {
         memcpy(&element->bits, &(float){(float)value->integer}, 4);
-    } else if (dtype == TARRY_F32 && is_real) {
-        TARRY__DEFAULT_FLOATS;
-        const volatile float rounded = (float)*(const volatile double *)&value->real;
-        memcpy(&element->bits, &(float){rounded}, 4);
+    } else if (dtype == TARRY_F32 && is_real && round_to_f32(&value->real, &element->bits)) {
+        return true;
     } else {
         TARRY__DEFAULT_FLOATS;
         tarry_error *error = tarry__store_value(&element->bits, dtype, value);

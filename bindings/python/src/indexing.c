@@ -5,6 +5,8 @@
 #include <string.h>
 
 #include "base/array.h"
+#include "base/errors.h"
+#include "base/gil.h"
 #include "base/python_half.h"
 #include "base/values.h"
 #include "guards.h"
@@ -235,9 +237,18 @@ static bool broadcasts_to(const tarry_array *from, const tarry_array *to) {
     return fits;
 }
 
-/* Takes the view. */
+/* Takes the view. A plain copy needs no scope, where nothing could refuse it or watch it. */
 static PyObject *store(tarry_array *view, PyObject *value) {
     static named_op astype = {"astype", NULL};
+    tarry_array *values = existing_handle(value);
+    if (tarry_array_dtype(values) == tarry_array_dtype(view) && tarry_array_is_writable(view) &&
+        !is_in_checkpoint() && !has_guards() && !tarry_array_is_synchronous(view) &&
+        !tarry_array_is_synchronous(values)) {
+        tarry_error *error = NULL;
+        MAY_BLOCK(error = tarry_array_copy(view, values));
+        tarry_array_release(view);
+        return none_or_raise(error);
+    }
     const tarry_value dtype = {.kind = TARRY_VALUE_INT, .integer = tarry_array_dtype(view)};
     PyObject *to = wrap_array(view);
     PyObject *result = to ? invoke_op(op_named(&astype), to, &value, 1, &dtype, 1) : NULL;

@@ -26,6 +26,7 @@ static inline tarry__slice_batch tarry__band_of(const tarry__slices *slices, con
                                 .width =
                                     tarry__smaller(TARRY__BAND_COLUMNS, slices->width - column),
                                 .element_size = (size_t)size,
+                                .upcoming = (uintptr_t)slices,
                                 .is_far = slices->reach * size > TARRY__NEAR_BYTES};
 }
 
@@ -36,6 +37,8 @@ static inline tarry__slice_batch tarry__batch_at(tarry__slice_batch band,
     band.offsets = cursor->offsets;
     band.values += cursor->first * band.pitch;
     band.count = cursor->count;
+    band.upcoming = cursor->upcoming;
+    band.upcoming_bytes = cursor->upcoming_bytes;
     return band;
 }
 

@@ -3,8 +3,10 @@
  *
  * Where many values meet few elements, as in a histogram, every element gets a total. Otherwise the
  * slices are sorted by offset. Only a run that coincides then needs totals, and those stay in the
- * cache. */
+ * cache. Where few are likely to coincide, a sieve first spares most slices the sort. */
 #include "ndarray/kernels/index/scatter_floats.h"
+
+#include <string.h>
 
 #include "ndarray/kernels/base/scratch.h"
 #include "ndarray/kernels/base/total.h"
@@ -18,6 +20,7 @@ enum {
     RUN_COLUMNS = 256, /* that get totals at once */
     BATCH = 256,       /* of slices */
     RUNS_AHEAD = 4,
+    SIEVE_ENTRIES_PER_SLICE = 8,
     PIECE_ELEMENTS = 1 << 15,
     SLICE_COST = 8, /* in elements */
 };
@@ -31,7 +34,10 @@ typedef struct {
     double *totals; /* of the whole span */
     int64_t owners;
 
-    const int64_t *offsets, *order; /* of the slices */
+    /* The slices that may coincide, and those that surely do not. Without a sieve, `places` is
+     * NULL, since it would only count up. */
+    int64_t *offsets, *places, *order, count;
+    int64_t *lone_offsets, *lone_places, lone_count;
     int64_t grain, bands;
 } float_job;
 
@@ -71,7 +77,7 @@ static void add_run(const float_job *job, tarry__slice_batch band, int64_t first
     static const int64_t zeros[BATCH];
     double totals[RUN_COLUMNS * TARRY__TOTAL_MOST_DOUBLES];
     const int64_t size = (int64_t)band.element_size, width = band.width;
-    char *slice = band.data + job->offsets[job->order[first]] * size;
+    char *slice = band.data + job->offsets[first] * size;
     band.data = (char *)totals;
     band.offsets = zeros;
     band.is_far &= width > 1;
@@ -93,7 +99,7 @@ static void add_run(const float_job *job, tarry__slice_batch band, int64_t first
 /* The start of its slice, and of its first two values. */
 static void fetch_run(const float_job *job, const tarry__slice_batch *band, int64_t first) {
     const int64_t *places = job->order + first;
-    __builtin_prefetch(band->data + job->offsets[*places] * (int64_t)band->element_size);
+    __builtin_prefetch(band->data + job->offsets[first] * (int64_t)band->element_size);
     __builtin_prefetch(band->values + places[0] * band->pitch);
     __builtin_prefetch(band->values + places[1] * band->pitch);
 }
@@ -101,17 +107,17 @@ static void fetch_run(const float_job *job, const tarry__slice_batch *band, int6
 /* Adds the runs that start in [begin, end) of the order. */
 static void add_runs(const float_job *job, tarry__slice_batch band, int64_t begin, int64_t end) {
     const int64_t *offsets = job->offsets, *order = job->order;
-    const int64_t count = job->scattering->to->positions;
+    const int64_t count = job->count;
     int64_t single_offsets[BATCH], single_places[BATCH], run_starts[BATCH], run_ends[BATCH];
     tarry__slice_batch singles = band;
     singles.offsets = single_offsets;
     singles.places = single_places;
     for (const int64_t before = begin - 1;
-         before >= 0 && begin < end && offsets[order[begin]] == offsets[order[before]];)
+         before >= 0 && begin < end && offsets[begin] == offsets[before];)
         begin++;
     for (int64_t next = begin, runs = 0; begin < end; begin = next) {
-        const int64_t offset = offsets[order[begin]];
-        while (++next < count && offsets[order[next]] == offset)
+        const int64_t offset = offsets[begin];
+        while (++next < count && offsets[next] == offset)
             continue;
         /* Both lists are written and one is kept, which spares a branch. */
         single_offsets[singles.count] = offset;
@@ -132,39 +138,110 @@ static void add_runs(const float_job *job, tarry__slice_batch band, int64_t begi
     }
 }
 
+/* The pieces of the runs come first, and then those of the lone slices. */
 static void add_pieces(void *data, int64_t begin, int64_t end) {
     const float_job *job = data;
     const tarry__scattering *scattering = job->scattering;
-    const tarry__slices *to = scattering->to;
+    const int64_t runs_end = (job->count + job->grain - 1) / job->grain * job->grain;
     for (int64_t piece = begin; piece < end; piece++) {
-        const int64_t first = piece / job->bands * job->grain;
-        add_runs(job,
-                 tarry__band_of(to, scattering->values, scattering->are_shared, piece % job->bands),
-                 first, tarry__smaller(first + job->grain, to->positions));
+        const int64_t first = piece / job->bands * job->grain, lone = first - runs_end;
+        tarry__slice_batch band = tarry__band_of(scattering->to, scattering->values,
+                                                 scattering->are_shared, piece % job->bands);
+        if (lone < 0) {
+            add_runs(job, band, first, tarry__smaller(first + job->grain, job->count));
+            continue;
+        }
+        band.offsets = job->lone_offsets + lone;
+        band.places = job->lone_places + lone;
+        band.count = tarry__smaller(job->grain, job->lone_count - lone);
+        job->loops->add(&band);
     }
+}
+
+static inline uint64_t hash_of(int64_t offset, int bits) {
+    return (uint64_t)offset * UINT64_C(0x9e3779b97f4a7c15) >> (64 - bits);
+}
+
+/* Moves the slices whose offsets have a hash to themselves to the lone ones. The sieve has two bits
+ * for each of its entries, and takes the place of the order, which is not needed yet. */
+static void sift(float_job *job) {
+    const int64_t count = job->count;
+    const int bits = 64 - __builtin_clzll((uint64_t)(SIEVE_ENTRIES_PER_SLICE * count));
+    int64_t *offsets = job->offsets, *places = job->places, kept = 0;
+    int64_t *lone_offsets = job->lone_offsets, *lone_places = job->lone_places;
+    uint64_t *words = memset(job->order, 0, (size_t)1 << (bits - 2));
+    for (int64_t i = 0, end; (end = tarry__team_leg(job->team, i, count, TARRY__LEG_LENGTH)) > i;)
+        for (; i < end; i++) {
+            const uint64_t entry = hash_of(offsets[i], bits), seen = UINT64_C(1) << entry % 32;
+            words[entry / 32] |= seen | (words[entry / 32] & seen) << 32;
+        }
+    for (int64_t i = 0, end; (end = tarry__team_leg(job->team, i, count, TARRY__LEG_LENGTH)) > i;)
+        for (; i < end; i++) {
+            const int64_t offset = offsets[i];
+            const uint64_t entry = hash_of(offset, bits);
+            offsets[kept] = lone_offsets[i - kept] = offset;
+            places[kept] = lone_places[i - kept] = i;
+            kept += (int64_t)(words[entry / 32] >> (32 + entry % 32) & 1);
+        }
+    job->count = kept;
+    job->lone_count = count - kept;
+}
+
+typedef struct {
+    float_job *job;
+    int64_t *sorted;
+} sorted_job;
+
+static void follow_order(void *data, int64_t begin, int64_t end) {
+    const sorted_job *self = data;
+    const int64_t *offsets = self->job->offsets, *places = self->job->places;
+    int64_t *order = self->job->order;
+    for (int64_t i = begin; i < end; i++) {
+        self->sorted[i] = offsets[order[i]];
+        order[i] = places ? places[order[i]] : order[i];
+    }
+}
+
+/* Leaves the offsets sorted, and the slices' places in `order`. False when out of memory. */
+static bool sort_slices(float_job *job, int64_t *sorted) {
+    const tarry__view offsets = {job->offsets, &job->count, (int64_t[]){1}, 1, TARRY_I64};
+    if (job->count > 0 &&
+        !tarry__sort(job->team, job->order, &offsets, (tarry__sorting){.gives_indices = true}))
+        return false;
+    tarry__team_for(job->team, follow_order, &(sorted_job){job, sorted}, job->count,
+                    PIECE_ELEMENTS);
+    job->offsets = sorted;
+    return true;
 }
 
 static bool add_in_sorted_order(float_job *job) {
     const tarry__slices *to = job->scattering->to;
-    const int64_t count = to->positions, stride = 1;
-    int64_t *offsets = count < PTRDIFF_MAX / 16
-                           ? tarry__scratch_borrow(job->team, 2 * (size_t)count * sizeof *offsets)
-                           : NULL;
-    if (!offsets)
+    const int64_t count = job->count = to->positions;
+    const bool sifts = count >= BATCH && count <= to->span / to->width / SIEVE_ENTRIES_PER_SLICE;
+    const size_t lists = sifts ? 6 : 3;
+    int64_t *room = count < PTRDIFF_MAX / 64
+                        ? tarry__scratch_borrow(job->team, lists * (size_t)count * sizeof *room)
+                        : NULL;
+    if (!room)
         return false;
-    job->offsets = offsets;
-    job->order = offsets + count;
+    job->offsets = room;
+    job->order = room + count;
     job->bands = tarry__band_count(to);
     job->grain = 1 + PIECE_ELEMENTS / (to->width + SLICE_COST);
-    const bool is_listed = tarry__list_offsets(job->team, offsets, count, to);
-    const bool has_room =
-        !is_listed || tarry__sort(job->team, offsets + count,
-                                  &(tarry__view){offsets, &count, &stride, 1, TARRY_I64},
-                                  (tarry__sorting){.gives_indices = true});
-    if (is_listed && has_room)
-        tarry__team_for(job->team, add_pieces, job,
-                        tarry__divide_up(count, job->grain) * job->bands, 1);
-    tarry__scratch_return(offsets);
+    const bool goes_on =
+        tarry__list_offsets(job->team, room, count, to) && !tarry__team_stops(job->team);
+    if (goes_on && sifts) {
+        job->places = room + 3 * count;
+        job->lone_offsets = room + 4 * count;
+        job->lone_places = room + 5 * count;
+        sift(job);
+    }
+    const bool has_room = !goes_on || sort_slices(job, room + 2 * count);
+    const int64_t ranges = (job->count + job->grain - 1) / job->grain +
+                           (job->lone_count + job->grain - 1) / job->grain;
+    if (goes_on && has_room)
+        tarry__team_for(job->team, add_pieces, job, ranges * job->bands, 1);
+    tarry__scratch_return(room);
     return has_room;
 }
 

@@ -72,7 +72,7 @@ static void search_batch(const search_job *job, const int64_t *keys, int64_t fir
     }
     for (int64_t i = 0; i < count; i++) {
         const bool is_there =
-            places[i] < job->length && (key_at(job, places[i]) == keys[i]) & !is_nan(job, keys[i]);
+            places[i] < job->length && key_at(job, places[i]) == keys[i] && !is_nan(job, keys[i]);
         job->wanted.out[first + i] = (char)(is_there == (job->kind == TARRY__SEARCH_PRESENT));
     }
 }

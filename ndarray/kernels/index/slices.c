@@ -283,6 +283,11 @@ bool tarry__cursor_next(tarry__cursor *cursor) {
         find_batch(cursor);
     }
     cursor->count = tarry__smaller(cursor->count, cursor->last - cursor->first);
+    const tarry__indices *indices = cursor->slices->indices;
+    const bool are_dense =
+        cursor->slices->index_count > 0 && indices->steps[cursor->slices->ndim - 1] == 1;
+    cursor->upcoming = (uintptr_t)(are_dense ? index_at(cursor, 0) : cursor->room);
+    cursor->upcoming_bytes = are_dense ? cursor->count * (indices->axis.is_narrow ? 4 : 8) : 0;
     return cursor->count > 0 && !cursor->is_bad;
 }
 

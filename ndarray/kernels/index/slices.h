@@ -74,6 +74,8 @@ typedef struct {
     int64_t base;
     int64_t first, count; /* its slices' numbers */
     bool is_bad;          /* it has met an index out of range, and ended there */
+    uintptr_t upcoming;   /* the indices of the next batch, if they are dense */
+    int64_t upcoming_bytes;
 
     const tarry__team *team;
     const tarry__slices *slices;

@@ -137,8 +137,9 @@ static tarry_error *follow_indices(const tarry__selection *self, tarry__call *ca
 static tarry_error *index_by_offsets(const tarry__selection *self, tarry__call *call,
                                      tarry__slices *slices) {
     const int64_t least = slices->least, span = slices->span;
-    tarry__view offsets = {.shape = self->picked.shape, .ndim = 1};
-    tarry_error *error = tarry__call_temporary(call, &offsets, TARRY_I64, &offsets);
+    const tarry__view like = {.shape = self->picked.shape, .ndim = 1};
+    tarry__view offsets = {0};
+    tarry_error *error = tarry__call_temporary(call, &like, TARRY_I64, &offsets);
     if (error)
         return error;
     int64_t *list = offsets.data;
@@ -191,6 +192,7 @@ tarry_error *tarry__selection_gather(tarry__selection *self, tarry__call *call,
                                      const tarry__view *out) {
     tarry__mask mask;
     tarry__slices slices;
+    slices.width = 1;
     tarry_error *error =
         call->is_into || is_empty(self) ? tarry__selection_check(self, call) : NULL;
     if (!error)

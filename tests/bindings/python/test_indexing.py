@@ -279,7 +279,9 @@ def test_many_indices_into_a_transposed_array_agree(key):
     random = np.random.default_rng(0)
     theirs = random.standard_normal((300, 300, 4)).T
     made = {"i": random.integers(-4, 4, 9), "m": random.random((4, 300)) < 0.5}
-    key = tuple(made.get(each, each) if isinstance(each, str) else each for each in np.index_exp[key])
+    key = tuple(
+        made.get(each, each) if isinstance(each, str) else each for each in np.index_exp[key]
+    )
     x = tarry.asarray(theirs.T).T
     np.testing.assert_array_equal(x[ours(key)], theirs[key])
     x[ours(key)] = theirs[key] = random.standard_normal(theirs[key].shape)

@@ -1,4 +1,5 @@
 /* Single elements and views without a scope, against the ops that they stand in for. */
+#include <math.h>
 #include <string.h>
 
 #include "tests/ndarray/ops/seeded.h"
@@ -39,6 +40,35 @@ TEST(an_element_of_any_dtype_is_written_read_and_made_an_array) {
         tarry_array_release(copy);
         tarry_array_release(x);
     }
+    test_engine_finish(engine);
+}
+
+TEST(a_double_is_rounded_to_float32_as_by_a_cast) {
+    tarry_engine *engine = ENGINE(.workers = 1);
+    tarry_array *x = create(engine, TARRY_F32);
+    const double reals[] = {0,
+                            0.1,
+                            0x1.000001p0,
+                            0x1.000003p0,
+                            0x1.0000010000001p0,
+                            0x1.ffffffp0,
+                            0x1.fffffefp127,
+                            0x1.ffffffp127,
+                            0x1p128,
+                            0x1p-126,
+                            0x1.fffffp-127,
+                            1e-320};
+    for (size_t i = 0; i < 2 * sizeof reals / sizeof *reals; i++) {
+        const double real = i % 2 ? -reals[i / 2] : reals[i / 2], expected = (float)real;
+        tarry_element element;
+        ASSERT(
+            tarry_element_try_write(x, AT(0, 0), &(tarry_value){TARRY_VALUE_FLOAT, .real = real}));
+        ASSERT(tarry_element_try_read(x, AT(0, 0), &element));
+        const double stored = tarry_element_value(&element).real;
+        ASSERT_MSG(stored == expected && !signbit(stored) == !signbit(expected), "%a became %a",
+                   real, stored);
+    }
+    tarry_array_release(x);
     test_engine_finish(engine);
 }
 

@@ -6,7 +6,7 @@
 /* Lane i gets lane i ^ pattern. */
 TARRY__INLINE VECTOR NAME(swap_lanes)(VECTOR keys, int pattern) {
     VECTOR lanes = {0};
-#pragma GCC unroll 16
+    UNROLLED
     for (int i = 0; i < LANES; i++)
 #ifdef __clang__
         lanes[i] = keys[i ^ pattern];
@@ -20,7 +20,7 @@ TARRY__INLINE VECTOR NAME(swap_lanes)(VECTOR keys, int pattern) {
 /* Gives the lanes that have `bit` set to `set`, and the others to `clear`. */
 TARRY__INLINE VECTOR NAME(blend)(VECTOR clear, VECTOR set, int bit) {
     VECTOR lanes = {0};
-#pragma GCC unroll 16
+    UNROLLED
     for (int i = 0; i < LANES; i++)
 #ifdef __clang__
         lanes[i] = i & bit ? set[i] : clear[i];
@@ -34,7 +34,7 @@ TARRY__INLINE VECTOR NAME(blend)(VECTOR clear, VECTOR set, int bit) {
 /* Interleaves half of the lanes of `a` and `b`, starting at `first`. */
 TARRY__INLINE VECTOR NAME(interleave)(VECTOR a, VECTOR b, int first) {
     VECTOR lanes = {0};
-#pragma GCC unroll 16
+    UNROLLED
     for (int i = 0; i < LANES; i++)
 #ifdef __clang__
         lanes[i] = i % 2 ? b[first + i / 2] : a[first + i / 2];
@@ -76,7 +76,7 @@ TARRY__INLINE VECTOR NAME(pick)(VECTOR own, VECTOR other, int bit) {
 
 /* Orders each vector against the one whose number differs by `pattern`. */
 TARRY__INLINE void NAME(order_vectors)(VECTOR *keys, int vectors, int pattern) {
-#pragma GCC unroll 16
+    UNROLLED
     for (int i = 0; i < vectors; i++) {
         if (i < (i ^ pattern))
             NAME(order)(&keys[i], &keys[i ^ pattern]);
@@ -85,7 +85,7 @@ TARRY__INLINE void NAME(order_vectors)(VECTOR *keys, int vectors, int pattern) {
 
 /* Sorts the bitonic runs of 2 ^ level vectors in each lane. */
 TARRY__INLINE void NAME(finish_lanes)(VECTOR *keys, int vectors, int level) {
-#pragma GCC unroll 4
+    UNROLLED
     for (int step = level - 1; step >= 0; step--)
         NAME(order_vectors)(keys, vectors, 1 << step);
 }
@@ -93,15 +93,15 @@ TARRY__INLINE void NAME(finish_lanes)(VECTOR *keys, int vectors, int level) {
 /* Merges pairs of runs of 2 ^ level lanes. */
 TARRY__INLINE void NAME(merge_lanes)(VECTOR *keys, int vectors, int level) {
     const int bit = 1 << level, mirror = 2 * bit - 1;
-#pragma GCC unroll 8
+    UNROLLED
     for (int i = 0; i < (vectors + 1) / 2; i++) {
         const VECTOR a = keys[i], b = keys[vectors - 1 - i];
         keys[i] = NAME(pick)(a, NAME(swap_lanes)(b, mirror), bit);
         keys[vectors - 1 - i] = NAME(pick)(b, NAME(swap_lanes)(a, mirror), bit);
     }
-#pragma GCC unroll 4
+    UNROLLED
     for (int step = level - 1; step >= 0; step--) {
-#pragma GCC unroll 16
+        UNROLLED
         for (int i = 0; i < vectors; i++)
             keys[i] = NAME(pick)(keys[i], NAME(swap_lanes)(keys[i], 1 << step), 1 << step);
     }
@@ -109,23 +109,23 @@ TARRY__INLINE void NAME(merge_lanes)(VECTOR *keys, int vectors, int level) {
 }
 
 /* Leaves the keys in the order of memory. */
-TARRY__INLINE void NAME(sort_vectors)(VECTOR *keys, int vectors) {
+NETWORK void NAME(sort_vectors)(VECTOR *keys, int vectors) {
     const int levels = __builtin_ctz((unsigned)vectors), lane_levels = __builtin_ctz(LANES);
-#pragma GCC unroll 4
+    UNROLLED
     for (int level = 0; level < levels; level++) {
         NAME(order_vectors)(keys, vectors, (2 << level) - 1);
         NAME(finish_lanes)(keys, vectors, level);
     }
-#pragma GCC unroll 4
+    UNROLLED
     for (int level = 0; level < lane_levels; level++)
         NAME(merge_lanes)(keys, vectors, level);
-#pragma GCC unroll 4
+    UNROLLED
     for (int round = 0; round < levels; round++) {
         VECTOR old[MOST_VECTORS];
-#pragma GCC unroll 16
+        UNROLLED
         for (int i = 0; i < vectors; i++)
             old[i] = keys[i];
-#pragma GCC unroll 16
+        UNROLLED
         for (int i = 0; i < vectors; i++)
             keys[i] = NAME(interleave)(old[i / 2], old[(i + vectors) / 2], i % 2 * LANES / 2);
     }
@@ -167,15 +167,15 @@ TARRY__INLINE void NAME(store_part)(KEY *row, int64_t at, int64_t length, VECTOR
 }
 
 /* A row fills more than half of the vectors. */
-TARRY__INLINE void NAME(sort_rows_in)(KEY *row, int64_t rows, int64_t length, int vectors) {
+NETWORK void NAME(sort_rows_in)(KEY *row, int64_t rows, int64_t length, int vectors) {
     for (; rows > 0; rows--, row += length) {
         VECTOR keys[MOST_VECTORS];
-#pragma GCC unroll 16
+        UNROLLED
         for (int i = 0; i < vectors; i++)
             keys[i] = i < vectors / 2 ? (VECTOR)load_bits(row + i * LANES)
                                       : NAME(load_padded)(row, i * LANES, length);
         NAME(sort_vectors)(keys, vectors);
-#pragma GCC unroll 16
+        UNROLLED
         for (int i = 0; i < vectors; i++) {
             if (i < vectors / 2)
                 memcpy(row + i * LANES, &keys[i], sizeof *keys);

@@ -87,10 +87,12 @@ static int64_t count_true(const uint8_t *flags, int64_t count) {
     return found;
 }
 
+#ifdef TARRY__HAS_LANE_SETS
 TARRY__INLINE bits ramp(int64_t step) {
     static const uint64_t lanes[8] = {0, 1, 2, 3, 4, 5, 6, 7};
     return load_bits(lanes) * (uint64_t)step;
 }
+#endif
 
 /* Two bits go without a branch, which a sparse mask would make hard to predict. */
 TARRY__INLINE void keep_word(int64_t *offsets, uint64_t word, int64_t first, int64_t step) {

@@ -90,28 +90,42 @@ TARRY__INLINE void act(char *element, char *value, action what, tarry_dtype dtyp
         add_one(element, value, dtype, what == ADD_TO_TOTAL);
 }
 
-/* Loads overlap by themselves, but stores that miss wait in line, so their elements are fetched.
- * Offsets may be the very indices, of which the next batch is fetched. */
-TARRY__INLINE void act_on_elements(tarry__slice_batch batch, action what, tarry_dtype dtype) {
-    const int64_t unit = unit_of(what, dtype), count = batch.count;
-    const int64_t fetching = what != GATHER && batch.is_far ? count - ELEMENTS_AHEAD : 0;
-    const int64_t *offsets = batch.offsets;
+/* Goes through eight elements at a time, and gives how many it did. Meanwhile the next indices come
+ * in. Loads overlap by themselves, but stores that miss wait in line, so those are fetched too. */
+TARRY__INLINE int64_t act_in_eights(tarry__slice_batch batch, action what, tarry_dtype dtype,
+                                    bool is_in_order) {
+    const int64_t unit = unit_of(what, dtype), *offsets = batch.offsets;
+    const int64_t fetching = what != GATHER && batch.is_far ? batch.count - ELEMENTS_AHEAD - 8 : 0;
+    const uintptr_t step = (uintptr_t)batch.upcoming_bytes / (uintptr_t)(batch.count / 8 + 1);
+    char *value = batch.values;
     int64_t i = 0;
-    for (int64_t first = 0; fetching > 0 && first < ELEMENTS_AHEAD; first++)
-        __builtin_prefetch(batch.data + offsets[first] * unit, 1);
-    for (; i < fetching; i++) {
-        __builtin_prefetch(batch.data + offsets[i + ELEMENTS_AHEAD] * unit, 1);
-        act(batch.data + offsets[i] * unit, partner(&batch, i), what, dtype);
-    }
-    for (char *value = batch.values + i * batch.pitch; !batch.places && i + 8 <= count; i += 8) {
-        __builtin_prefetch(
-            (const void *)((uintptr_t)(offsets + i) + (size_t)count * sizeof *offsets));
+    for (int k = 0; fetching > 0 && k < ELEMENTS_AHEAD; k++)
+        __builtin_prefetch(batch.data + offsets[k] * unit, 1);
+    for (; i + 8 <= batch.count; i += 8, batch.upcoming += step) {
+        __builtin_prefetch((const void *)batch.upcoming);
+        if (!is_in_order)
+            __builtin_prefetch((const void *)(batch.upcoming + step / 2));
+        if (i < fetching) {
 #pragma GCC unroll 8
+            for (int k = 0; k < 8; k++)
+                __builtin_prefetch(batch.data + offsets[i + ELEMENTS_AHEAD + k] * unit, 1);
+        }
+#pragma GCC unroll 4
         for (int k = 0; k < 8; k++, value += batch.pitch)
-            act(batch.data + offsets[i + k] * unit, value, what, dtype);
+            act(batch.data + offsets[i + k] * unit,
+                is_in_order ? value : batch.values + batch.places[i + k] * batch.pitch, what,
+                dtype);
     }
-    for (; i < count; i++)
-        act(batch.data + offsets[i] * unit, partner(&batch, i), what, dtype);
+    return i;
+}
+
+TARRY__INLINE void act_on_elements(tarry__slice_batch batch, action what, tarry_dtype dtype) {
+    int64_t i = 0;
+    if (batch.count >= 8)
+        i = what == GATHER || !batch.places ? act_in_eights(batch, what, dtype, true)
+                                            : act_in_eights(batch, what, dtype, false);
+    for (; i < batch.count; i++)
+        act(batch.data + batch.offsets[i] * unit_of(what, dtype), partner(&batch, i), what, dtype);
 }
 
 TARRY__INLINE void move(tarry__slice_batch batch, bool gathers) {

@@ -14,7 +14,9 @@ typedef struct {
     int64_t pitch;         /* the bytes from one of the values to the next */
     int64_t count, width;  /* of the slices, and the elements in each */
     size_t element_size;
-    bool is_far; /* the slices are unlikely to be in the cache */
+    bool is_far;        /* the slices are unlikely to be in the cache */
+    uintptr_t upcoming; /* where the indices of the next batch are likely to be */
+    int64_t upcoming_bytes;
 } tarry__slice_batch;
 
 typedef void (*tarry__slice_fn)(const tarry__slice_batch *batch);

@@ -8,6 +8,20 @@ enum {
     BATCH = 4,         /* of vectors, which a partition reads from one end */
 };
 
+/* Instrumented, the unrolled networks would take minutes to compile. Clang takes a count as an
+ * order to unroll even while the bounds are unknown. */
+#if defined(TARRY_SANITIZE)
+#define UNROLLED
+#define NETWORK __attribute__((noinline)) static
+#elif defined(__clang__)
+#pragma clang diagnostic ignored "-Wpass-failed"
+#define UNROLLED _Pragma("clang loop unroll(full)")
+#define NETWORK TARRY__INLINE
+#else
+#define UNROLLED _Pragma("GCC unroll 16")
+#define NETWORK TARRY__INLINE
+#endif
+
 #define KEY int32_t
 #define KEY_MAX INT32_MAX
 #define LANES TARRY__F32_LANES

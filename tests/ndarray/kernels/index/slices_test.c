@@ -131,9 +131,10 @@ TEST_LOOP(a_team_shares_slices_by_positions_offsets_and_columns, 3) {
     tarry__isa_cap(_i);
     uint64_t seed = 1;
     const indexing cases[] = {
-        {1, 140000, 25000, 1, PLAIN}, {1, 70000, 20000, 1, REVERSED}, {1, 2500, 2000, 60, WRAPPED},
-        {1, 3, 1000, 40, PLAIN},      {1, 3, 4, 17000, PLAIN},        {300, 50, 100, 1, ALONG},
-        {5000, 4, 3, 1, ALONG},       {1, 400, 60, 400, ALONG},       {1, 2, 9000, 1, REVERSED}};
+        {1, 140000, 25000, 1, PLAIN},  {1, 70000, 20000, 1, REVERSED}, {1, 2500, 2000, 60, WRAPPED},
+        {1, 3, 1000, 40, PLAIN},       {1, 3, 4, 17000, PLAIN},        {300, 50, 100, 1, ALONG},
+        {5000, 4, 3, 1, ALONG},        {1, 400, 60, 400, ALONG},       {1, 2, 9000, 1, REVERSED},
+        {1, 130000, 9000, 1, WRAPPED}, {1, 9000, 1000, 30, PLAIN}};
     for (size_t i = 0; i < sizeof cases / sizeof *cases; i++) {
         splits = 0;
         check_indices(cases[i], (i + (size_t)_i) % 3 ? TARRY_F32 : TARRY_F64, &seed);
