@@ -24,8 +24,18 @@ enum {
 typedef uint16_t half_vector_u16 __attribute__((vector_size(VECTOR_BYTES / 2)));
 typedef uint32_t vector_u32 __attribute__((vector_size(VECTOR_BYTES)));
 
-/* The count is a constant, so the loop unrolls and its arrays become registers. */
+/* The count is a constant, so the loop unrolls and its arrays become registers. Given a number,
+ * clang would unroll before it has inlined. A sanitizer's checks in each copy would take minutes to
+ * compile, so there the kernels stay loops and calls. */
+#if defined(TARRY_SANITIZE)
+#undef TARRY__INLINE
+#define TARRY__INLINE static inline
+#define UNROLLED(i, count) _Pragma("GCC unroll 1") for (int64_t i = 0; (i) < (count); (i)++)
+#elif defined(__clang__)
+#define UNROLLED(i, count) _Pragma("unroll") for (int64_t i = 0; (i) < (count); (i)++)
+#else
 #define UNROLLED(i, count) _Pragma("GCC unroll 32") for (int64_t i = 0; (i) < (count); (i)++)
+#endif
 
 #ifdef __AVX512BW__
 /* A mask costs less than a test. */
