@@ -101,8 +101,9 @@ static inline uint64_t integer_below(uint64_t range, uint64_t bits, const random
 }
 
 static void to_integers(const random_job *job, tarry__batch *batch, int64_t first) {
+    const uint64_t start = job->start, range = job->range;
     for (int64_t i = 0; i < batch_length(TARRY_I64); i++)
-        batch->u64[i] = job->start + integer_below(job->range, batch->u64[i], job, first + i);
+        batch->u64[i] = start + integer_below(range, batch->u64[i], job, first + i);
 }
 
 void tarry__random_integers(const tarry__team *team, const tarry__view *out,

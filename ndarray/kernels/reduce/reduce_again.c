@@ -59,10 +59,39 @@ static long double sum_of(reader line) {
     return tarry__wide_value(&sum);
 }
 
+/* Multiplies normal numbers, with their exponents apart: no batch has enough for the rest to
+ * overflow. Gives false, and does nothing, if some are not normal. */
+static bool multiply_normal(double *total, const double *values, int64_t count) {
+    typedef uint64_t words __attribute__((vector_size(16)));
+    typedef double doubles __attribute__((vector_size(16)));
+    const uint64_t field = UINT64_C(0x7ff) << 52, one = UINT64_C(0x3ff) << 52;
+    doubles products[2] = {{1, 1}, {1, 1}};
+    words exponents = {0}, strays = {0};
+    for (int64_t i = 0; i + 4 <= count; i += 4) {
+#pragma GCC unroll 2
+        for (int64_t half = 0; half < 2; half++) {
+            words bits;
+            memcpy(&bits, values + i + 2 * half, sizeof bits);
+            const words exponent = (bits & field) >> 52;
+            exponents += exponent;
+            strays |= (exponent - 1) | (exponent + 1);
+            products[half] *= (doubles)((bits & ~field) | one);
+        }
+    }
+    if (count % 4 != 0 || (strays[0] | strays[1]) > 0x7ff)
+        return false;
+    products[0] *= products[1];
+    tarry__product_multiply(total, products[0][0] * products[0][1]);
+    total[TARRY__TOTAL_EXPONENT] += (double)((int64_t)(exponents[0] + exponents[1]) - 1023 * count);
+    return true;
+}
+
 static double product_of(reader line) {
     double values[BATCH], total[TARRY__TOTAL_MOST_DOUBLES];
     tarry__product_start(total, 1);
     for (int64_t count; !isnan(*total) && (count = read_batch(&line, values));) {
+        if (multiply_normal(total, values, count))
+            continue;
         for (int64_t i = 0; i < count; i++)
             tarry__product_multiply(total, values[i]);
     }
@@ -177,6 +206,8 @@ void tarry__reduce_again(const tarry__team *team, const tarry__reduce_results *t
         mend(tile, line, TARRY__REDUCE_SUM, TARRY_F32);
     else if (reduction->kind == TARRY__REDUCE_SUM)
         mend(tile, line, TARRY__REDUCE_SUM, TARRY_F64);
-    else if (reduction->kind == TARRY__REDUCE_PRODUCT || reduction->kind == TARRY__REDUCE_SQUARES)
-        mend(tile, line, reduction->kind, dtype);
+    else if (reduction->kind == TARRY__REDUCE_PRODUCT)
+        mend(tile, line, TARRY__REDUCE_PRODUCT, TARRY_F64);
+    else if (reduction->kind == TARRY__REDUCE_SQUARES)
+        mend(tile, line, TARRY__REDUCE_SQUARES, dtype);
 }

@@ -162,7 +162,7 @@ static void scan_piece(void *data, int64_t begin, int64_t end) {
             column = column + count < columns ? column + count : 0;
             matrix += column == 0;
         }
-        const bool fills_lanes = columns > 1 || count > 2;
+        const bool fills_lanes = columns > 1 || (count > 2 && job->length > 3);
         if (!job->vectors || !fills_lanes || !scan_in_vectors(job, first, count))
             scan_plainly(job, first, count);
     }

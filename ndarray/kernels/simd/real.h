@@ -20,6 +20,17 @@ TARRY__INLINE bool tarry__any_lane(tarry__vi64 mask) {
 #endif
 }
 
+/* The whole products of the low halves of the lanes. */
+TARRY__INLINE tarry__vu64 tarry__multiply_halves(tarry__vu64 a, tarry__vu64 b) {
+#if defined(__AVX512F__)
+    return (tarry__vu64)_mm512_mul_epu32((__m512i)a, (__m512i)b);
+#elif defined(__AVX2__)
+    return (tarry__vu64)_mm256_mul_epu32((__m256i)a, (__m256i)b);
+#else
+    return (a & UINT32_MAX) * (b & UINT32_MAX);
+#endif
+}
+
 #define TEMPLATE "ndarray/kernels/simd/real_template.h"
 #include "ndarray/kernels/simd/each_real.h"
 

@@ -6,6 +6,7 @@
 #include "ndarray/kernels/base/half.h"
 #include "ndarray/kernels/micro/map/loop_define.h"
 #include "ndarray/kernels/simd/halves.h"
+#include "ndarray/kernels/simd/real.h"
 
 /* Rounds to odd, at 13 digits: an inexact result gets its last bit set. That keeps it off the ties
  * of a 16-bit type, so that rounding again gives what rounding once would have. Wherever that type
@@ -97,12 +98,73 @@ TARRY__UNARY(i64_to_u32, uint32_t, int64_t, a)
 
 INTEGER_LOOPS(i8, int8_t, INT8_MIN, INT8_MAX)
 INTEGER_LOOPS(i16, int16_t, INT16_MIN, INT16_MAX)
-INTEGER_LOOPS(i32, int32_t, INT32_MIN, INT32_MAX)
-INTEGER_LOOPS(i64, int64_t, INT64_MIN, INT64_MAX)
 INTEGER_LOOPS(u8, uint8_t, 0, UINT8_MAX)
 INTEGER_LOOPS(u16, uint16_t, 0, UINT16_MAX)
 INTEGER_LOOPS(u32, uint32_t, 0, UINT32_MAX)
 INTEGER_LOOPS(u64, uint64_t, 0, UINT64_MAX)
+
+TARRY__UNARY(i32_to_f32, float, int32_t, a)
+TARRY__UNARY(i32_to_f64, double, int32_t, a)
+TARRY__UNARY(f32_to_i32, int32_t, float, SATURATE(int32_t, float, INT32_MIN, INT32_MAX))
+TARRY__UNARY(i64_to_f32, float, int64_t, a)
+
+/* A double holds both limits exactly. */
+static void f64_to_i32(void *result, const void *const *operands, int64_t count) {
+    typedef int32_t narrow __attribute__((vector_size(TARRY__VECTOR_BYTES / 2)));
+    for (int64_t i = 0; i < count; i += TARRY__F64_LANES) {
+        tarry__vf64 x = tarry__load_f64((const double *)operands[0] + i);
+        x = tarry__at_most_f64(tarry__keep_f64(~tarry__is_nan_f64(x), x),
+                               tarry__splat_f64(INT32_MAX));
+        narrow whole =
+            __builtin_convertvector(tarry__at_least_f64(x, tarry__splat_f64(INT32_MIN)), narrow);
+        memcpy((int32_t *)result + i, &whole, sizeof whole);
+    }
+}
+
+#if defined(__AVX2__) && !defined(__AVX512DQ__)
+/* AVX2 cannot convert 64-bit integers, but a small one is the low bits of a double that has the
+ * rounder added. */
+TARRY__INLINE void store_as_i64(int64_t *to, tarry__vf64 x) {
+    const tarry__vf64 rounder = tarry__splat_f64(tarry__rounder_f64);
+    tarry__vi64 whole =
+        (tarry__vi64)((tarry__vu64)(tarry__trunc_f64(x) + rounder) - (tarry__vu64)rounder);
+    if (tarry__any_lane(~(tarry__magnitude_f64(x) < 0x1p51))) {
+        for (int lane = 0; lane < TARRY__F64_LANES; lane++) {
+            const double a = x[lane];
+            whole[lane] = SATURATE(int64_t, double, INT64_MIN, INT64_MAX);
+        }
+    }
+    memcpy(to, &whole, sizeof whole);
+}
+
+static void f32_to_i64(void *result, const void *const *operands, int64_t count) {
+    const float *from = operands[0];
+    for (int64_t i = 0; i < count; i += TARRY__F64_LANES)
+        store_as_i64((int64_t *)result + i, _mm256_cvtps_pd(_mm_loadu_ps(from + i)));
+}
+
+static void f64_to_i64(void *result, const void *const *operands, int64_t count) {
+    const double *from = operands[0];
+    for (int64_t i = 0; i < count; i += TARRY__F64_LANES)
+        store_as_i64((int64_t *)result + i, tarry__load_f64(from + i));
+}
+
+/* Each half is the low bits of a double, the high one with 2^63 added. Only their sum rounds. */
+static void i64_to_f64(void *result, const void *const *operands, int64_t count) {
+    const tarry__vu64 low_base = (tarry__vu64)tarry__splat_f64(0x1p52);
+    const tarry__vu64 high_base = (tarry__vu64)tarry__splat_f64(0x1p84 + 0x1p63);
+    for (int64_t i = 0; i < count; i += TARRY__F64_LANES) {
+        tarry__vu64 x;
+        memcpy(&x, (const int64_t *)operands[0] + i, sizeof x);
+        tarry__vf64 high = (tarry__vf64)(x >> 32 ^ high_base) - (0x1p84 + 0x1p63 + 0x1p52);
+        tarry__store_f64((double *)result + i, high + (tarry__vf64)((x & UINT32_MAX) | low_base));
+    }
+}
+#else
+TARRY__UNARY(f32_to_i64, int64_t, float, SATURATE(int64_t, float, INT64_MIN, INT64_MAX))
+TARRY__UNARY(f64_to_i64, int64_t, double, SATURATE(int64_t, double, INT64_MIN, INT64_MAX))
+TARRY__UNARY(i64_to_f64, double, int64_t, a)
+#endif
 
 #define WITH_FLOATS(dtype, name)                                                                   \
     [dtype][TARRY_F32] = name##_to_f32, [dtype][TARRY_F64] = name##_to_f64,                        \

@@ -22,17 +22,6 @@ typedef uint16_t vector_16 __attribute__((vector_size(TARRY__VECTOR_BYTES)));
 typedef tarry__vu32 vector_32;
 typedef tarry__vu64 vector_64;
 
-/* The whole products of the low halves of the lanes. */
-TARRY__INLINE vector_64 multiply_halves(vector_64 a, vector_64 b) {
-#if defined(__AVX512F__)
-    return (vector_64)_mm512_mul_epu32((__m512i)a, (__m512i)b);
-#elif defined(__AVX2__)
-    return (vector_64)_mm256_mul_epu32((__m256i)a, (__m256i)b);
-#else
-    return (a & UINT32_MAX) * (b & UINT32_MAX);
-#endif
-}
-
 /* Each gives the high halves of the products. */
 TARRY__INLINE vector_8 multiply_high_8(vector_8 a, uint8_t factor) {
     vector_16 even = ((vector_16)a & 0xff) * factor, odd = ((vector_16)a >> 8) * factor;
@@ -52,15 +41,16 @@ TARRY__INLINE vector_16 multiply_high_16(vector_16 a, uint16_t factor) {
 
 TARRY__INLINE vector_32 multiply_high_32(vector_32 a, uint32_t factor) {
     vector_64 b = (vector_64){0} + factor;
-    vector_64 even = multiply_halves((vector_64)a, b), odd = multiply_halves((vector_64)a >> 32, b);
+    vector_64 even = tarry__multiply_halves((vector_64)a, b),
+              odd = tarry__multiply_halves((vector_64)a >> 32, b);
     return (vector_32)(even >> 32 | (odd & ~(uint64_t)UINT32_MAX));
 }
 
 TARRY__INLINE vector_64 multiply_high_64(vector_64 a, uint64_t factor) {
     vector_64 low = (vector_64){0} + factor, high = low >> 32;
-    vector_64 first = multiply_halves(a >> 32, low) + (multiply_halves(a, low) >> 32);
-    vector_64 second = multiply_halves(a, high) + (first & UINT32_MAX);
-    return multiply_halves(a >> 32, high) + (first >> 32) + (second >> 32);
+    vector_64 first = tarry__multiply_halves(a >> 32, low) + (tarry__multiply_halves(a, low) >> 32);
+    vector_64 second = tarry__multiply_halves(a, high) + (first & UINT32_MAX);
+    return tarry__multiply_halves(a >> 32, high) + (first >> 32) + (second >> 32);
 }
 
 /* For numbers below 2^52, whose quotient is never rounded up to an integer. Such a number is the

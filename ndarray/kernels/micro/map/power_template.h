@@ -75,8 +75,8 @@ TARRY__INLINE VECTOR NAME(general_pow)(VECTOR a, VECTOR b, PAIR exponent) {
 /* The square's rounding is put back, except where the cube overflows anyway. */
 TARRY__INLINE VECTOR NAME(cube)(VECTOR a) {
     PAIR square = NAME(product)(a, a);
-    VECTOR rest = KEEP(ABS(a) < PICK(0x1p43F, 0x1p342), square.low * a);
-    return FLIP(ABS(FMA(square.high, a, rest)), SIGN(a));
+    VECTOR rest = KEEP(square.high < PICK(0x1p86F, 0x1p684), square.low * a);
+    return FMA(square.high, a, rest);
 }
 
 /* Unlike sqrt, pow gives 0 for -0 and inf for -inf. */

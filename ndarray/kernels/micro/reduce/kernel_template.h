@@ -39,22 +39,35 @@ TARRY__INLINE VECTOR NAMED(eight)(const STORED *x, int64_t stride, int64_t count
     return COMBINE(first, second);
 }
 
-/* Combines each `width` neighbouring lanes of some vectors, pairwise, and packs the results at the
- * front. `width` is a power of two, and there is room for one more vector. */
-static void NAMED(across_lanes)(VECTOR *totals, int64_t count, int64_t width) {
-    for (; width > 1; width /= 2) {
-        totals[count] = TYPED(splat)(IDENTITY);
-        count = (count + 1) / 2;
-        for (int64_t at = 0; at < count; at++) {
-            VECTOR a = totals[2 * at], b = totals[2 * at + 1];
-            totals[at] = COMBINE(TYPED(alternate)(a, b, 0), TYPED(alternate)(a, b, 1));
+TARRY__INLINE VECTOR NAMED(neighbours)(VECTOR a, VECTOR b) {
+    return COMBINE(TYPED(alternate)(a, b, 0), TYPED(alternate)(a, b, 1));
+}
+
+/* Combines each `width` neighbouring lanes of some vectors, pairwise, into `results` partials.
+ * `width` is a power of two, and there is room for three more vectors. */
+static void NAMED(across_lanes)(ELEMENT *partials, int64_t results, VECTOR *totals, int64_t count,
+                                int64_t width) {
+    for (; width > 1; width /= 4) {
+        totals[count] = totals[count + 1] = totals[count + 2] = TYPED(splat)(IDENTITY);
+        if (width == 2) {
+            for (int64_t at = 0; 2 * at < count; at++)
+                totals[at] = NAMED(neighbours)(totals[2 * at], totals[2 * at + 1]);
+            break;
         }
+        count = (count + 3) / 4;
+        for (int64_t at = 0; at < count; at++)
+            totals[at] =
+                NAMED(neighbours)(NAMED(neighbours)(totals[4 * at], totals[4 * at + 1]),
+                                  NAMED(neighbours)(totals[4 * at + 2], totals[4 * at + 3]));
     }
+    for (int64_t at = 0; at < results; at += LANES)
+        TYPED(store)
+        (partials + at, totals[at / LANES], results - at < LANES ? results - at : LANES);
 }
 
 /* Rows with no gaps between them, of which a whole number fill a vector. */
 static void NAMED(packed_rows)(ELEMENT *partials, const STORED *x, int64_t rows, int64_t columns) {
-    VECTOR totals[VECTORS_AT_ONCE + 1];
+    VECTOR totals[VECTORS_AT_ONCE + 3];
     for (int64_t left = rows * columns, size; left > 0; left -= size, x += size) {
         size = left < VECTORS_AT_ONCE * LANES ? left : VECTORS_AT_ONCE * LANES;
         int64_t count = size / LANES, results = size >> __builtin_ctzll((uint64_t)columns);
@@ -62,8 +75,7 @@ static void NAMED(packed_rows)(ELEMENT *partials, const STORED *x, int64_t rows,
             totals[at] = READ(x + at * LANES, LANES);
         if (size % LANES)
             totals[count++] = READ(x + size / LANES * LANES, size % LANES);
-        NAMED(across_lanes)(totals, count, columns);
-        memcpy(partials, totals, (size_t)(results * SIZE));
+        NAMED(across_lanes)(partials, results, totals, count, columns);
         partials += results;
     }
 }
@@ -77,7 +89,12 @@ TARRY__INLINE void NAMED(along_rows)(VECTOR *totals, const tarry__reduce_terms *
     /* The tails of these rows are followed by more terms, so they need no partial load. */
     const int64_t followed =
         terms->stride != terms->columns ? 0 : terms->rows - (whole ? 1 : LANES);
-    for (int64_t row = first; row < first + count; row++) {
+    int64_t row = first;
+    for (; !HAS_CENTERS && whole == 0 && row < first + count && row < followed; row++) {
+        VECTOR few = READ((const STORED *)terms->data + row * terms->stride, LANES);
+        totals[row - first] = TYPED(select)(in_tail, few, identity);
+    }
+    for (; row < first + count; row++) {
         const STORED *x = (const STORED *)terms->data + row * terms->stride;
         VECTOR center = CENTER(TYPED(splat)(((const ELEMENT *)terms->centers)[row]));
         VECTOR total = identity;
@@ -105,12 +122,11 @@ static void NAMED(rows)(void *partials, const tarry__reduce_terms *given) {
         NAMED(packed_rows)(partials, terms.data, terms.rows, terms.columns);
         return;
     }
-    VECTOR totals[VECTORS_AT_ONCE + 1];
+    VECTOR totals[VECTORS_AT_ONCE + 3];
     for (int64_t first = 0; first < terms.rows; first += VECTORS_AT_ONCE) {
         int64_t count = terms.rows - first < VECTORS_AT_ONCE ? terms.rows - first : VECTORS_AT_ONCE;
         NAMED(along_rows)(totals, &terms, first, count);
-        NAMED(across_lanes)(totals, count, LANES);
-        memcpy((ELEMENT *)partials + first, totals, (size_t)(count * SIZE));
+        NAMED(across_lanes)((ELEMENT *)partials + first, count, totals, count, LANES);
     }
 }
 

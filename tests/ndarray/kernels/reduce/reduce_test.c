@@ -254,6 +254,25 @@ TEST(one_element_settles_any_and_all_wherever_it_is) {
     }
 }
 
+/* The large factors come first, so the product overflows in any order that follows memory. */
+TEST(a_long_product_leaves_the_range_and_returns) {
+    enum {
+        COUNT = 3001
+    };
+    static double x[COUNT];
+    long double exact = 1;
+    for (int at = 0; at < COUNT; at++) {
+        x[at] = (at % 7 ? 1 : -1) * (1 + (double)random_below(100) / 1000);
+        exact *= x[at];
+        x[at] *= at == 0 ? 1 : at <= COUNT / 2 ? 0x1p300 : 0x1p-300;
+    }
+    const tarry__view view = matrix(x, TARRY_F64, (int64_t[]){1, COUNT, COUNT, 1});
+    const tarry__reduction how = {.kind = TARRY__REDUCE_PRODUCT, .axes = 3, .element = TARRY_F64};
+    double product = 0;
+    ASSERT(tarry__reduce(NULL, &product, TARRY_F64, &view, &how));
+    ASSERT_NEAR(product / (double)exact, 1, COUNT * DBL_EPSILON);
+}
+
 TEST_LOOP(wide_integers_stay_exact, ISAS) {
     tarry__isa_cap(_i);
     uint64_t x[] = {INT64_MAX - 1, INT64_MAX, (uint64_t)INT64_MIN, UINT64_MAX, 3, UINT64_MAX - 1};
