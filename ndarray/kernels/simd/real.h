@@ -31,6 +31,21 @@ TARRY__INLINE tarry__vu64 tarry__multiply_halves(tarry__vu64 a, tarry__vu64 b) {
 #endif
 }
 
+/* Every other number from `n` on, for each lane. */
+#define TARRY__EVERY_OTHER_2(n) (n), (n) + 2
+#define TARRY__EVERY_OTHER_4(n) TARRY__EVERY_OTHER_2(n), TARRY__EVERY_OTHER_2((n) + 4)
+#define TARRY__EVERY_OTHER_8(n) TARRY__EVERY_OTHER_4(n), TARRY__EVERY_OTHER_4((n) + 8)
+#if TARRY__VECTOR_BYTES == 64
+#define TARRY__EVERY_OTHER_F32(n) TARRY__EVERY_OTHER_8(n), TARRY__EVERY_OTHER_8((n) + 16)
+#define TARRY__EVERY_OTHER_F64 TARRY__EVERY_OTHER_8
+#elif TARRY__VECTOR_BYTES == 32
+#define TARRY__EVERY_OTHER_F32 TARRY__EVERY_OTHER_8
+#define TARRY__EVERY_OTHER_F64 TARRY__EVERY_OTHER_4
+#else
+#define TARRY__EVERY_OTHER_F32 TARRY__EVERY_OTHER_4
+#define TARRY__EVERY_OTHER_F64 TARRY__EVERY_OTHER_2
+#endif
+
 #define TEMPLATE "ndarray/kernels/simd/real_template.h"
 #include "ndarray/kernels/simd/each_real.h"
 

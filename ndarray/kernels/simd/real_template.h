@@ -85,17 +85,15 @@ TARRY__INLINE VECTOR NAME(tarry__round)(VECTOR x) {
 
 /* The even lanes of `a` and then of `b` if `first` is 0, or the odd ones if it is 1. */
 TARRY__INLINE VECTOR NAME(tarry__alternate)(VECTOR a, VECTOR b, int first) {
-    const int lanes = sizeof a / sizeof(REAL);
 #ifdef __clang__
-    VECTOR picked = {0};
-#pragma GCC unroll 16
-    for (int lane = 0; lane < lanes; lane++)
-        picked[lane] = (2 * lane < lanes ? a : b)[(2 * lane + first) % lanes];
-    return picked;
+    return first ? __builtin_shufflevector(a, b,
+                                           PICK(TARRY__EVERY_OTHER_F32, TARRY__EVERY_OTHER_F64)(1))
+                 : __builtin_shufflevector(a, b,
+                                           PICK(TARRY__EVERY_OTHER_F32, TARRY__EVERY_OTHER_F64)(0));
 #else
     MASK places = {0};
 #pragma GCC unroll 16
-    for (int lane = 0; lane < lanes; lane++)
+    for (int lane = 0; lane < (int)(sizeof a / sizeof(REAL)); lane++)
         places[lane] = 2 * lane + first;
     return __builtin_shuffle(a, b, places);
 #endif

@@ -14,7 +14,7 @@ TARRY__INLINE VECTOR TYPED(splat)(ELEMENT value) {
 }
 
 /* `count` is at most LANES. */
-TARRY__INLINE VECTOR TYPED(load)(const ELEMENT *from, int64_t count) {
+SMALL_STEP VECTOR TYPED(load)(const ELEMENT *from, int64_t count) {
     return (VECTOR)(count == LANES ? load_bits(from) : load_first_bytes(from, count * SIZE));
 }
 

@@ -27,7 +27,7 @@
 
 /* A balanced tree has few roundings on any path, and leaves the processor independent work. The
  * loads go in address order, since any other order defeats its prefetcher. */
-TARRY__INLINE VECTOR NAMED(eight)(const STORED *x, int64_t stride, int64_t count, VECTOR center) {
+SMALL_STEP VECTOR NAMED(eight)(const STORED *x, int64_t stride, int64_t count, VECTOR center) {
     VECTOR terms[8];
 #pragma GCC unroll 8
     for (int at = 0; at < 8; at++)
@@ -39,7 +39,7 @@ TARRY__INLINE VECTOR NAMED(eight)(const STORED *x, int64_t stride, int64_t count
     return COMBINE(first, second);
 }
 
-TARRY__INLINE VECTOR NAMED(neighbours)(VECTOR a, VECTOR b) {
+SMALL_STEP VECTOR NAMED(neighbours)(VECTOR a, VECTOR b) {
     return COMBINE(TYPED(alternate)(a, b, 0), TYPED(alternate)(a, b, 1));
 }
 

@@ -105,10 +105,8 @@ static void NAME(normalise_row)(const tarry__norm_rows *rows, int64_t index) {
 }
 
 /* Gives each vector's sum a lane. */
-TARRY__INLINE VECTOR NAME(add_each)(VECTOR *totals) {
-#pragma GCC unroll 4
+static VECTOR NAME(add_each)(VECTOR *totals) {
     for (int64_t count = LANES / 2; count > 0; count /= 2) {
-#pragma GCC unroll 8
         for (int64_t at = 0; at < count; at++)
             totals[at] = NAME(tarry__alternate)(totals[2 * at], totals[2 * at + 1], 0) +
                          NAME(tarry__alternate)(totals[2 * at], totals[2 * at + 1], 1);

@@ -17,6 +17,16 @@
 #define MOST_RANKED (TARRY__PARTIALS_BYTES / sizeof(tarry__ranked))
 #define VECTORS_AT_ONCE 64 /* whose lanes are combined together */
 
+/* For functions with hundreds of uses, each of which a sanitizer would take long to instrument. */
+#ifdef __has_feature
+#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
+#define SMALL_STEP __attribute__((noinline)) static
+#endif
+#endif
+#ifndef SMALL_STEP
+#define SMALL_STEP TARRY__INLINE
+#endif
+
 #if defined(__AVX512F__)
 #define X86_NAME(name) _mm512_##name
 #define X86_INTEGERS __m512i

@@ -1,7 +1,7 @@
 /* A template for reduce_loops.c: sums that widen their input as they load it. It takes STORED and
  * KIND, as kernel_template.h does, and WIDEN(from), which loads a whole vector. */
 
-TARRY__INLINE VECTOR NAMED(read)(const STORED *from, int64_t count) {
+SMALL_STEP VECTOR NAMED(read)(const STORED *from, int64_t count) {
     if (count == LANES)
         return WIDEN(from);
     STORED few[TARRY__VECTOR_BYTES / sizeof(STORED)];
