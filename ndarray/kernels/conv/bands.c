@@ -80,14 +80,14 @@ static int64_t buffer_vectors(const tarry__banding *plan) {
     return plan->rows * plan->pitches[plan->axis];
 }
 
-/* Gives the next part of the scratch, which may be NULL to find its size. */
-static void *carve(char *scratch, size_t *used, int64_t count, int64_t size) {
-    void *part = scratch ? scratch + *used : NULL;
+/* Gives the next part of the scratch. Its address is a number, which is 0 to find its size. */
+static void *carve(uintptr_t scratch, size_t *used, int64_t count, int64_t size) {
+    void *part = (void *)(scratch + *used);
     *used += (size_t)tarry__divide_up(count * size, TARRY__LINE_BYTES) * TARRY__LINE_BYTES;
     return part;
 }
 
-static size_t lay_out(tarry__bands *self, const tarry__banding *plan, char *scratch) {
+static size_t lay_out(tarry__bands *self, const tarry__banding *plan, uintptr_t scratch) {
     const int64_t outputs = plan->height * plan->row_outputs + TARRY__BUNDLE_SLACK;
     const int64_t taps = plan->taps + TARRY__BUNDLE_SLACK;
     size_t used = 0;
@@ -106,7 +106,7 @@ static size_t lay_out(tarry__bands *self, const tarry__banding *plan, char *scra
 }
 
 size_t tarry__bands_scratch_size(const tarry__banding *plan) {
-    return lay_out(&(tarry__bands){0}, plan, NULL);
+    return lay_out(&(tarry__bands){0}, plan, 0);
 }
 
 /* Lists the offsets of a grid in the buffer, and then `slack` repeats of the last. */
@@ -149,7 +149,7 @@ static void list_offsets(const tarry__bands *self, bool descends) {
 void tarry__bands_open(tarry__bands *self, const tarry__banding *plan, tarry__slide_kind kind,
                        bool descends, void *scratch) {
     *self = (tarry__bands){plan, kind, {.tap_count = plan->taps}, .described = NO_BAND};
-    lay_out(self, plan, scratch);
+    lay_out(self, plan, (uintptr_t)scratch);
     list_offsets(self, descends);
     for (int64_t lane = 0; lane < plan->loops->lanes; lane++)
         tarry__store_float((char *)self->padding + lane * plan->size,

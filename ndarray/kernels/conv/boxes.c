@@ -94,18 +94,27 @@ int64_t tarry__common_step(const tarry__window_axis *axis) {
 }
 
 static int64_t staged_length(const tarry__staged_axis *axis, int64_t outputs, int64_t taps) {
-    return outputs + (taps - 1) / axis->copies * axis->shift;
+    return (outputs - 1) * axis->step + 1 + (taps - 1) / axis->copies * axis->shift;
 }
 
 static tarry__staged_axis plan_axis(const tarry__window_axis *axis, int64_t outputs, int64_t taps,
                                     bool may_shift) {
     const int64_t common = tarry__common_step(axis);
     tarry__staged_axis shared = {tarry__smaller(taps, axis->stride / common),
-                                 axis->dilation / common, 0};
+                                 axis->dilation / common, 1, 0};
     shared.length = staged_length(&shared, outputs, taps);
     return may_shift && shared.copies * shared.length < taps * outputs
                ? shared
-               : (tarry__staged_axis){taps, 0, outputs};
+               : (tarry__staged_axis){taps, 0, 1, outputs};
+}
+
+/* A plain copy of the line is the quickest to make, unless it has much that no tap reads. */
+static void keep_stride(tarry__staged_axis *staged, const tarry__window_axis *axis, int64_t outputs,
+                        int64_t taps) {
+    tarry__staged_axis plain = {1, axis->dilation, axis->stride, 0};
+    plain.length = staged_length(&plain, outputs, taps);
+    if (plain.length <= staged->copies * staged->length)
+        *staged = plain;
 }
 
 tarry__staging tarry__plan_staging(const tarry__window *window, const tarry__boxes *tiles,
@@ -116,6 +125,8 @@ tarry__staging tarry__plan_staging(const tarry__window *window, const tarry__box
     for (int i = 0; i < TARRY__WINDOW_AXES; i++) {
         plan.axes[i] = plan_axis(&window->axes[i], tiles->part[1 + i], slices->part[1 + i],
                                  i == 1 || (i == LAST && (has_gaps || is_one_line)));
+        if (i == LAST && has_gaps)
+            keep_stride(&plan.axes[i], &window->axes[i], tiles->part[1 + i], slices->part[1 + i]);
         copies *= plan.axes[i].copies;
         size *= plan.axes[i].length;
     }
@@ -136,6 +147,7 @@ tarry__staging tarry__aim_staging(const tarry__staging *plan, const tarry__windo
         tarry__window_axis *axis = &staging.window.axes[i];
         tarry__staged_axis *staged = &staging.axes[i];
         axis->before = -tarry__window_source(axis, tile->first[1 + i], slice->first[1 + i]);
+        axis->stride /= staged->step;
         axis->output = tile->count[1 + i];
         axis->taps = slice->count[1 + i];
         staged->copies = tarry__smaller(staged->copies, axis->taps);

@@ -92,7 +92,7 @@ static void mend_planes(void *data, int64_t begin, int64_t end) {
     const slide_job *job = data;
     const tarry__filtering *filtering = job->filtering;
     const tarry_dtype dtype = filtering->dtype;
-    for (int64_t index = begin; index < end; index++) {
+    for (int64_t index = begin; index < end && filtering->weights; index++) {
         const tarry__plane plane = locate_plane(filtering, index);
         for (int64_t at = 0; at < tarry__window_outputs(&filtering->window); at++) {
             void *to = (char *)plane.to + at * (int64_t)tarry__dtype_size(dtype);

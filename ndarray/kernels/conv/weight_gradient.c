@@ -85,7 +85,7 @@ static void list_positions(const gradient_job *job, const tarry__staging *stagin
         for (int64_t y = 0; y < height; y++) {
             const int64_t line = (y * staging->items + item) * staging->axes[2].length;
             for (int64_t x = 0; x < width; x++, row += row_bytes)
-                *terms++ = (tarry__listed_term){(line + x) * size, row};
+                *terms++ = (tarry__listed_term){(line + x * staging->axes[2].step) * size, row};
         }
     }
 }

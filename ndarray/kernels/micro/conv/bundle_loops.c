@@ -14,6 +14,7 @@ enum {
     LONGEST_CHAIN = 256, /* of a weight's products, that are added one after another */
 };
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `i` */
 #define EACH(i, count) _Pragma("GCC unroll 16") for (int i = 0; (i) < (count); (i)++)
 
 #define TEMPLATE "ndarray/kernels/micro/conv/bundle_template.h"

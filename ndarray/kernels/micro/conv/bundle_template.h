@@ -185,19 +185,30 @@ static void NAME(spread)(const tarry__bundle_band *shared, tarry__slide_kind kin
     }
 }
 
-/* Each value goes to the first tap from `start` on that sees its window's peak. */
-TARRY__INLINE void NAME(hand_over)(const tarry__bundle_band *band, char *to, int64_t first,
-                                   const VECTOR *peaks, int count, int64_t start) {
-    VECTOR left[ROUTED_OUTPUTS];
-    int64_t corners[ROUTED_OUTPUTS];
-    EACH(i, count) {
-        left[i] = ((const VECTOR *)band->values)[first + i];
-        corners[i] = band->corners[first + i];
+/* Each value goes to the first tap that sees its window's peak. The padding is -inf, and so could
+ * do that too, but not before the first tap inside. */
+TARRY__INLINE void NAME(route_block)(const tarry__bundle_band *band, char *to, int64_t first,
+                                     int64_t step) {
+    VECTOR peaks[ROUTED_OUTPUTS], left[ROUTED_OUTPUTS];
+    int64_t corners[ROUTED_OUTPUTS], starts[ROUTED_OUTPUTS];
+    EACH(i, ROUTED_OUTPUTS) {
+        const int64_t output = tarry__smaller(first + i * step, band->count - 1);
+        peaks[i] = SPLAT(-INFINITY);
+        left[i] = ((const VECTOR *)band->values)[output];
+        corners[i] = band->corners[output];
+        starts[i] = output == first + i * step ? (int64_t)band->facts[output] : band->tap_count;
     }
-    for (int64_t tap = start; tap < band->tap_count; tap++) {
+    for (int64_t tap = 0; tap < band->tap_count; tap++) {
+        const char *from = band->padded + band->taps[tap];
+        EACH(i, ROUTED_OUTPUTS)
+        peaks[i] = NAME(combine)(TARRY__SLIDE_MAX, peaks[i], AT(from, corners[i]), peaks[i]);
+    }
+    for (int64_t tap = 0; tap < band->tap_count; tap++) {
         const char *from = band->padded + band->taps[tap];
         char *sums = to + band->taps[tap];
-        EACH(i, count) {
+        EACH(i, ROUTED_OUTPUTS) {
+            if (tap < starts[i])
+                continue;
             const VECTOR seen = AT(from, corners[i]);
             /* NOLINTNEXTLINE(misc-redundant-expression): the test for NaN */
             const MASK given = ((seen == peaks[i]) | (seen != seen)) & (MASK)left[i];
@@ -207,30 +218,12 @@ TARRY__INLINE void NAME(hand_over)(const tarry__bundle_band *band, char *to, int
     }
 }
 
-/* The padding is -inf, so it could win only where that is the peak. */
+/* A block's outputs lie far apart, so that they do not wait for each other's sums. */
 static void NAME(route)(const tarry__bundle_band *shared, void *to) {
     const tarry__bundle_band band = *shared;
-    const VECTOR lowest = SPLAT(-INFINITY);
-    for (int64_t first = 0; first < band.count; first += ROUTED_OUTPUTS) {
-        VECTOR peaks[ROUTED_OUTPUTS];
-        MASK may_tie = {0};
-        EACH(i, ROUTED_OUTPUTS) peaks[i] = lowest;
-        for (int64_t tap = 0; tap < band.tap_count; tap++) {
-            const char *from = band.padded + band.taps[tap];
-            EACH(i, ROUTED_OUTPUTS)
-            peaks[i] = NAME(combine)(TARRY__SLIDE_MAX, peaks[i], AT(from, band.corners[first + i]),
-                                     lowest);
-        }
-        EACH(i, ROUTED_OUTPUTS) may_tie |= peaks[i] == lowest;
-        if (first + ROUTED_OUTPUTS <= band.count && !ANY(may_tie)) {
-            NAME(hand_over)(&band, to, first, peaks, ROUTED_OUTPUTS, 0);
-            continue;
-        }
-        EACH(i, ROUTED_OUTPUTS) {
-            if (first + i < band.count)
-                NAME(hand_over)(&band, to, first + i, &peaks[i], 1, (int64_t)band.facts[first + i]);
-        }
-    }
+    const int64_t step = tarry__divide_up(band.count, ROUTED_OUTPUTS);
+    for (int64_t first = 0; first < step; first++)
+        NAME(route_block)(&band, to, first, step);
 }
 
 /* Makes `peak` the later one where that wins, and tells where. */

@@ -23,9 +23,10 @@ typedef struct {
 } tarry__box;
 
 /* Copy k holds what tap k sees from `length` outputs. Tap t finds its own elements in copy
- * t % copies, (t / copies) * shift places along. */
+ * t % copies, (t / copies) * shift places along, and `step` apart. That is 1, unless one copy
+ * serves all taps by leaving the stride to its readers. */
 typedef struct {
-    int64_t copies, shift, length;
+    int64_t copies, shift, step, length;
 } tarry__staged_axis;
 
 /* A channel has a copy for each combination of its axes' copies, in row-major order. A copy has the

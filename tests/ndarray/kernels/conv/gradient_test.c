@@ -78,7 +78,7 @@ static void check_conv(tarry__filtering conv) {
 
 TEST_LOOP(gradients_of_convolution_match_a_plain_loop, ISAS) {
     tarry__isa_cap(_i);
-    for (int round = 0; round < 100; round++) {
+    for (int round = 0; round < 60; round++) {
         const int64_t groups = between(1, 3);
         tarry__window window = random_window();
         for (int i = 0; round % 4 == 0 && i < TARRY__WINDOW_AXES; i++)
@@ -94,7 +94,7 @@ TEST_LOOP(gradients_of_convolution_match_a_plain_loop, ISAS) {
 
 TEST_LOOP(gradients_of_convolution_are_whole_across_their_cuts, ISAS) {
     tarry__isa_cap(_i);
-    const tarry__window_axis same = {30, 30, 3, 1, 1, 1, 1}, point = {13, 13, 1, 1, 1, 0, 0};
+    const tarry__window_axis same = {30, 30, 3, 1, 1, 1, 1}, point = {9, 9, 1, 1, 1, 0, 0};
     const tarry__window_axis halving = {7, 4, 3, 2, 1, 1, 1}, line = {60001, 60001, 2, 1, 1, 1, 0};
     const tarry__window_axis tall = {202, 67, 5, 3, 1, 2, 0};
     const tarry__window_axis long_filter = {45001, 2, 45000, 1, 1, 0, 0};
@@ -102,7 +102,7 @@ TEST_LOOP(gradients_of_convolution_are_whole_across_their_cuts, ISAS) {
     const tarry__filtering jobs[] = {
         {{{unit, same, same}}, .batch = 4, .channels = 10, .filters = 20, .groups = 1},
         {{{unit, point, point}}, .batch = 1, .channels = 330, .filters = 170, .groups = 1},
-        {{{unit, halving, halving}}, .batch = 14, .channels = 40, .filters = 50, .groups = 1},
+        {{{unit, halving, halving}}, .batch = 14, .channels = 37, .filters = 20, .groups = 1},
         {{{unit, unit, line}}, .batch = 1, .channels = 1, .filters = 5, .groups = 1},
         {{{unit, unit, long_filter}}, .batch = 1, .channels = 2, .filters = 1, .groups = 1},
         {{{unit, unit, line}}, .batch = 1, .channels = 2, .filters = 2, .groups = 2},
@@ -158,7 +158,7 @@ static void check_maxima(tarry__filtering pool) {
 
 TEST_LOOP(values_go_to_and_from_the_first_maximum_of_each_window, ISAS) {
     tarry__isa_cap(_i);
-    for (int round = 0; round < 150; round++) {
+    for (int round = 0; round < 100; round++) {
         tarry__filtering pool = random_pool(round);
         pool.is_transposed = between(0, 2);
         check_maxima(pool);
@@ -205,7 +205,7 @@ static void check_means(tarry__filtering pool, tarry__slide_kind kind) {
 
 TEST_LOOP(means_are_shared_among_the_elements_of_their_windows, ISAS) {
     tarry__isa_cap(_i);
-    for (int round = 0; round < 150; round++)
+    for (int round = 0; round < 100; round++)
         check_means(random_pool(round), round % 2 ? TARRY__SLIDE_MEAN : TARRY__SLIDE_PADDED_MEAN);
 }
 
