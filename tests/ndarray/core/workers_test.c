@@ -55,10 +55,10 @@ static tarry_array *convolve(int64_t taps) {
 }
 
 static tarry_array *direct_convolution(void) {
-    return convolve(2);
+    return convolve(3);
 }
 
-static tarry_array *unfolded_convolution(void) {
+static tarry_array *planar_convolution(void) {
     return convolve(1);
 }
 
@@ -94,7 +94,7 @@ static tarry_array *(*const cases[])(void) = {maps,
                                               deep_product,
                                               deep_integer_product,
                                               direct_convolution,
-                                              unfolded_convolution,
+                                              planar_convolution,
                                               long_sort,
                                               long_argsort,
                                               gather,

@@ -42,8 +42,15 @@ TARRY__INLINE void NAME(transpose_units)(VECTOR *square, int unit, int span) {
 
 /* Shuffles are cheapest within 16 bytes, or of whole such parts. */
 TARRY__INLINE void NAME(transpose)(VECTOR *square) {
+#ifdef __OPTIMIZE__
     NAME(transpose_units)(square, 1, 16 / SIZE);
     NAME(transpose_units)(square, 16 / SIZE, LANES);
+#else
+    /* Without folding, each shuffle would work out its picks again. */
+    REAL old[LANES][LANES];
+    memcpy(old, square, sizeof old);
+    EACH(i, LANES * LANES) square[i / LANES][i % LANES] = old[i % LANES][i / LANES];
+#endif
 }
 
 /* The last square steps back to fit, and moves some elements again. */

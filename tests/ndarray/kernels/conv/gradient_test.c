@@ -94,8 +94,9 @@ TEST_LOOP(gradients_of_convolution_match_a_plain_loop, ISAS) {
 
 TEST_LOOP(gradients_of_convolution_are_whole_across_their_cuts, ISAS) {
     tarry__isa_cap(_i);
-    const tarry__window_axis same = {30, 30, 3, 1, 1, 1, 1}, point = {9, 9, 1, 1, 1, 0, 0};
-    const tarry__window_axis halving = {7, 4, 3, 2, 1, 1, 1}, line = {60001, 60001, 2, 1, 1, 1, 0};
+    const tarry__window_axis same = {20, 20, 3, 1, 1, 1, 1}, point = {9, 9, 1, 1, 1, 0, 0};
+    const tarry__window_axis halving = {7, 4, 3, 2, 1, 1, 1}, line = {54001, 54001, 2, 1, 1, 1, 0};
+    const tarry__window_axis banded = {14001, 14001, 2, 1, 1, 1, 0};
     const tarry__window_axis tall = {202, 67, 5, 3, 1, 2, 0};
     const tarry__window_axis long_filter = {45001, 2, 45000, 1, 1, 0, 0};
     const tarry__window_axis vast = {2, 3, 2, INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX};
@@ -105,7 +106,7 @@ TEST_LOOP(gradients_of_convolution_are_whole_across_their_cuts, ISAS) {
         {{{unit, halving, halving}}, .batch = 14, .channels = 37, .filters = 20, .groups = 1},
         {{{unit, unit, line}}, .batch = 1, .channels = 1, .filters = 5, .groups = 1},
         {{{unit, unit, long_filter}}, .batch = 1, .channels = 2, .filters = 1, .groups = 1},
-        {{{unit, unit, line}}, .batch = 1, .channels = 2, .filters = 2, .groups = 2},
+        {{{unit, unit, banded}}, .batch = 1, .channels = 2, .filters = 2, .groups = 2},
         {{{unit, tall, halving}}, .batch = 3, .channels = 7, .filters = 7, .groups = 7},
         {{{vast, vast, vast}}, .batch = 2, .channels = 9, .filters = 5, .groups = 1},
         {{{vast, vast, vast}}, .batch = 2, .channels = 9, .filters = 9, .groups = 9}};
@@ -213,7 +214,7 @@ TEST_LOOP(means_are_shared_among_the_elements_of_their_windows, ISAS) {
 TEST_LOOP(gradients_of_pooling_are_whole_across_their_bands, ISAS) {
     tarry__isa_cap(_i);
     const tarry__window_axis halving = {61, 31, 3, 2, 1, 1, 1}, sparse = {1003, 143, 2, 7, 2, 0, 0};
-    const tarry__window_axis small = {3, 3, 2, 1, 2, 1, 1}, wide = {9000, 4500, 3, 2, 1, 1, 0};
+    const tarry__window_axis small = {3, 3, 2, 1, 2, 1, 1}, wide = {6000, 300, 3, 20, 1, 1, 0};
     const tarry__window_axis vast = {2, 3, 2, INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX};
     const tarry__window windows[] = {{{unit, halving, halving}},
                                      {{unit, unit, sparse}},
