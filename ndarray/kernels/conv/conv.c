@@ -4,6 +4,7 @@
 
 #include "ndarray/kernels/base/scratch.h"
 #include "ndarray/kernels/conv/bundled.h"
+#include "ndarray/kernels/conv/overlap_add.h"
 #include "ndarray/kernels/conv/phases.h"
 #include "ndarray/kernels/conv/planar.h"
 #include "ndarray/kernels/map/copy.h"
@@ -12,6 +13,7 @@
 enum {
     MOST_DEPTHWISE_FILTERS = 2,
     MOST_SLIDING_TAPS = 4096, /* which are added one after another */
+    MOST_OVERLAP = 2048,      /* of windows, which are added likewise */
     LEAST_BUNDLED_PLANES = 8,
     LEAST_DIRECT_FILTERS = 12, /* of a group; fewer would leave much of each vector idle */
     DEEPEST_DIRECT = 1 << 16,  /* the direct way adds up its slices of terms one after another */
@@ -86,26 +88,40 @@ static bool slide_reversed(const tarry__team *team, const tarry__filtering *conv
     return done;
 }
 
+static bool slides(const tarry__filtering *conv) {
+    return is_depthwise(conv) && depth_of(conv) <= MOST_SLIDING_TAPS;
+}
+
+bool tarry__conv_needs_float64(const tarry__filtering *conv) {
+    return tarry__suits_overlap_add(conv) && tarry__window_overlap(&conv->window) > MOST_OVERLAP;
+}
+
+static bool transpose(const tarry__team *team, const tarry__filtering *conv) {
+    const bool is_small = tarry__suits_overlap_add(conv);
+    if (slides(conv) && !is_small && tarry__phases_cover(conv) && tarry__phase_count(conv) == 1)
+        return slide_reversed(team, conv);
+    const bool suits_bundles = slides(conv) && conv->filters == conv->channels &&
+                               conv->batch * conv->channels >= LEAST_BUNDLED_PLANES;
+    const tarry__bundled_outcome outcome =
+        suits_bundles ? tarry__bundled_slide(team, conv, TARRY__SLIDE_WEIGH)
+                      : TARRY__BUNDLED_UNSUITED;
+    if (outcome == TARRY__BUNDLED_OVERFLOWED)
+        tarry__planar_mend(team, conv);
+    if (outcome != TARRY__BUNDLED_UNSUITED)
+        return outcome != TARRY__BUNDLED_NO_MEMORY;
+    if (is_small || !tarry__phases_cover(conv))
+        fill_with_bias(team, conv);
+    return is_small ? tarry__overlap_add(team, conv) : tarry__planar_run(team, conv, 0);
+}
+
 bool tarry__conv(const tarry__team *team, const tarry__filtering *conv) {
     if (conv->channels == 0) {
         fill_with_bias(team, conv);
         return true;
     }
-    const bool slides = is_depthwise(conv) && depth_of(conv) <= MOST_SLIDING_TAPS;
-    if (slides && !conv->is_transposed)
+    if (conv->is_transposed)
+        return transpose(team, conv);
+    if (slides(conv))
         return tarry__slide(team, conv, TARRY__SLIDE_WEIGH);
-    if (slides && tarry__phases_cover(conv) && tarry__phase_count(conv) == 1)
-        return slide_reversed(team, conv);
-    const tarry__bundled_outcome outcome =
-        slides && conv->filters == conv->channels &&
-                conv->batch * conv->channels >= LEAST_BUNDLED_PLANES
-            ? tarry__bundled_slide(team, conv, TARRY__SLIDE_WEIGH)
-            : TARRY__BUNDLED_UNSUITED;
-    if (outcome == TARRY__BUNDLED_OVERFLOWED)
-        tarry__planar_mend(team, conv);
-    if (outcome != TARRY__BUNDLED_UNSUITED)
-        return outcome != TARRY__BUNDLED_NO_MEMORY;
-    if (!tarry__phases_cover(conv))
-        fill_with_bias(team, conv);
     return tarry__planar_run(team, conv, tarry__conv_runs_direct(conv) ? 0 : direct_slice(conv));
 }

@@ -10,6 +10,9 @@
  * at the numbers of channels, filters, groups and taps. */
 bool tarry__conv_sums_as_direct(const tarry__filtering *conv, tarry__direct_kind *kind);
 
+/* Whether its sums would drift in float32. It looks only at the sizes. */
+bool tarry__conv_needs_float64(const tarry__filtering *conv);
+
 /* Whether the conv op runs by direct.h, and not by tarry__conv. */
 bool tarry__conv_runs_direct(const tarry__filtering *conv);
 

@@ -21,6 +21,15 @@ typedef struct {
     bool is_transposed;
 } tarry__filtering;
 
+/* The most windows that one element is in. */
+static inline double tarry__window_overlap(const tarry__window *window) {
+    double count = 1;
+    for (const tarry__window_axis *axis = window->axes; axis < window->axes + TARRY__WINDOW_AXES;
+         axis++)
+        count *= (double)(axis->taps < axis->output ? axis->taps : axis->output);
+    return count;
+}
+
 /* The elements in a plane of `to`. */
 static inline int64_t tarry__filtering_plane(const tarry__filtering *filtering) {
     return filtering->is_transposed ? tarry__window_inputs(&filtering->window)

@@ -71,6 +71,8 @@ static tarry_error *plan_conv(const tarry__call *call, tarry__filtering *conv) {
     if (error)
         return error;
     conv->dtype = tarry__compute_dtype(tarry__layer_dtype(call));
+    if (tarry__conv_needs_float64(conv))
+        conv->dtype = TARRY_F64;
     conv->batch = x->shape[0];
     conv->channels = x->shape[1];
     conv->groups = call->attrs[TARRY__CONV_GROUPS].integer;

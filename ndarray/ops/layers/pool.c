@@ -3,7 +3,6 @@
 
 #include <inttypes.h>
 
-#include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/conv/unpool.h"
 #include "ndarray/ops/layers/window.h"
 #include "ndarray/ops/layers/work.h"
@@ -90,10 +89,7 @@ static tarry_error *plan_gradient(const tarry__call *call, tarry__filtering *poo
     tarry_error *error = plan_pool(call, x, pool);
     if (error)
         return error;
-    int64_t overlap = 1;
-    for (const tarry__window_axis *axis = pool->window.axes;
-         axis < pool->window.axes + TARRY__WINDOW_AXES; axis++)
-        overlap *= tarry__smaller(axis->taps, axis->output);
+    const double overlap = tarry__window_overlap(&pool->window);
     pool->dtype =
         overlap > MOST_FLOAT32_OVERLAP
             ? TARRY_F64

@@ -92,6 +92,7 @@ def test_matrix_products_do_not_overflow_on_the_way(dtype, sizes):
         (2, (26, 130, 3, 3)),
         (5, (5, 1, 3, 3)),
         (3, (6, 1, 2, 4)),
+        (1, (3, 2, 7, 7)),
     ],
 )
 def test_convolutions_do_not_overflow_on_the_way(dtype, groups, shape):

@@ -97,6 +97,7 @@ TEST_LOOP(gradients_of_convolution_are_whole_across_their_cuts, ISAS) {
     const tarry__window_axis same = {20, 20, 3, 1, 1, 1, 1}, point = {9, 9, 1, 1, 1, 0, 0};
     const tarry__window_axis halving = {7, 4, 3, 2, 1, 1, 1}, line = {54001, 54001, 2, 1, 1, 1, 0};
     const tarry__window_axis banded = {14001, 14001, 2, 1, 1, 1, 0};
+    const tarry__window_axis whole = {5, 1, 5, 1, 1, 0, 0}, broad = {30, 6, 21, 2, 1, 1, 1};
     const tarry__window_axis tall = {202, 67, 5, 3, 1, 2, 0};
     const tarry__window_axis long_filter = {45001, 2, 45000, 1, 1, 0, 0};
     const tarry__window_axis vast = {2, 3, 2, INT32_MAX, INT32_MAX, INT32_MAX, INT32_MAX};
@@ -106,6 +107,8 @@ TEST_LOOP(gradients_of_convolution_are_whole_across_their_cuts, ISAS) {
         {{{unit, halving, halving}}, .batch = 14, .channels = 37, .filters = 20, .groups = 1},
         {{{unit, unit, line}}, .batch = 1, .channels = 1, .filters = 5, .groups = 1},
         {{{unit, unit, long_filter}}, .batch = 1, .channels = 2, .filters = 1, .groups = 1},
+        {{{unit, whole, whole}}, .batch = 35, .channels = 26, .filters = 6, .groups = 2},
+        {{{unit, broad, broad}}, .batch = 2, .channels = 3, .filters = 2, .groups = 1},
         {{{unit, unit, banded}}, .batch = 1, .channels = 2, .filters = 2, .groups = 2},
         {{{unit, tall, halving}}, .batch = 3, .channels = 7, .filters = 7, .groups = 7},
         {{{vast, vast, vast}}, .batch = 2, .channels = 9, .filters = 5, .groups = 1},
