@@ -257,12 +257,18 @@ static tarry_array *conv_gradients(tarry_scope *in, tarry_generator *generator) 
     layer self = square_windows(CONV, 3, 1, 1);
     self.inputs[0] = tarry_op_normal(in, generator, DIMS(8, 16, 32, 32), 0, 1, TARRY_F32);
     self.inputs[1] = tarry_op_normal(in, generator, DIMS(16, 16, 3, 3), 0, 1, TARRY_F32);
-    tarry_array *both[] = {gradient_of(&self, 0, self.inputs[0]),
-                           gradient_of(&self, 1, self.inputs[0])};
-    return tarry_op_concat(in, both, 2, TARRY_NONE);
+    layer depthwise = square_windows(CONV, 3, 2, 1), pool = square_windows(MAX_POOL, 3, 2, 1);
+    depthwise.groups = 16;
+    depthwise.inputs[0] = pool.inputs[0] = self.inputs[0];
+    depthwise.inputs[1] = tarry_op_normal(in, generator, DIMS(16, 1, 3, 3), 0, 1, TARRY_F32);
+    tarry_array *seed = apply(in, depthwise.inputs, &depthwise);
+    tarry_array *all[] = {gradient_of(&self, 0, self.inputs[0]),
+                          gradient_of(&self, 1, self.inputs[0]), gradient_of(&depthwise, 0, seed),
+                          gradient_of(&depthwise, 1, seed), gradient_of(&pool, 0, seed)};
+    return tarry_op_concat(in, all, sizeof all / sizeof *all, TARRY_NONE);
 }
 
-TEST(conv_gradients_do_not_depend_on_the_worker_count) {
+TEST(gradients_of_windows_do_not_depend_on_the_worker_count) {
     assert_repeatable(conv_gradients);
 }
 

@@ -111,6 +111,10 @@ static tarry_array *start_op(int kind, tarry_array *x) {
         return OP(softmax, matrix, -1);
     case 7:
         return OP(tile, x, DIMS(4));
+    case 8:
+        return OP(conv_transpose, OP(reshape, x, DIMS(16, 16, 32, 32), TARRY_NONE),
+                  OP(reshape, PART(x, 0, 16 * 16 * 9), DIMS(16, 16, 3, 3), TARRY_NONE), NULL,
+                  DIMS(2), NO_DIMS, NO_DIMS, 1, NO_DIMS);
     default:
         return OP(conv, OP(reshape, x, DIMS(16, 16, 32, 32), TARRY_NONE),
                   OP(reshape, PART(x, 0, 16 * 16 * 9), DIMS(16, 16, 3, 3), TARRY_NONE), NULL,
@@ -120,7 +124,7 @@ static tarry_array *start_op(int kind, tarry_array *x) {
 
 STOP_TEST(an_op_with_a_new_result_stops) {
     tarry_array *x = FULL(1, SIZE);
-    for (int kind = 0; kind < 9; kind++) {
+    for (int kind = 0; kind < 10; kind++) {
         tarry_array *result = start_op(kind, gated(x));
         cancel_midway(NULL);
         assert_stopped(result);
