@@ -6,9 +6,7 @@
 static void step_cast(const tarry__call *call, tarry__step *step) {
     tarry_dtype from = call->inputs->dtype;
     tarry_dtype to = call->op->attr_count > 0 ? (tarry_dtype)call->attrs[0].integer : from;
-    /* Bools go as bytes, so that a copy keeps their bits. */
-    tarry__loop_fn identity =
-        tarry__find_loop(TARRY__FN_IDENTITY, from == TARRY_BOOL ? TARRY_U8 : from);
+    tarry__loop_fn identity = tarry__find_loop(TARRY__FN_IDENTITY, from);
     *step = (tarry__step){
         {identity, 1, {from}, from}, {{.view = call->inputs}}, to, call->outputs, false,
         TARRY__FN_IDENTITY};

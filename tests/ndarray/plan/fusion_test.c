@@ -181,6 +181,23 @@ FUSION_TEST(each_cast_in_a_chain_rounds) {
     ASSERT_EACH(result, fmin(floor((double)i / 8), 255));
 }
 
+/* Foreign data may have any byte for true. */
+FUSION_TEST(a_copy_of_bools_has_the_same_bytes_alone_and_in_a_group) {
+    static uint8_t given[LENGTH], bytes[2][LENGTH];
+    for (size_t i = 0; i < LENGTH; i++)
+        given[i] = (uint8_t)i;
+    tarry_array *x = ZEROS(TARRY_BOOL, LENGTH);
+    ASSERT_OK(tarry_array_write(x, given, LENGTH));
+    stall();
+    tarry_array *alone = OP(copy, x), *grouped = OP(copy, x);
+    OP(logical_not, grouped);
+    resume();
+    ASSERT_FUSED("copy + logical_not");
+    ASSERT_OK(tarry_array_read(alone, bytes[0], LENGTH, TARRY_FOREVER));
+    ASSERT_OK(tarry_array_read(grouped, bytes[1], LENGTH, TARRY_FOREVER));
+    ASSERT_EQ(memcmp(bytes[0], bytes[1], LENGTH), 0);
+}
+
 FUSION_TEST(a_chain_that_ends_in_place_allocates_nothing) {
     tarry_array *x = ramp(LENGTH);
     stall();
