@@ -6,6 +6,7 @@
 #include "engine/hold.h"
 #include "engine/parallel.h"
 #include "engine/push.h"
+#include "engine/system/thread.h"
 #include "ndarray/core/generator.h"
 #include "ndarray/core/lender.h"
 #include "ndarray/core/priority.h"
@@ -17,6 +18,8 @@ enum {
     FEW_INPUTS = 8,
     AWAITED_ELEMENTS = 2 * TARRY_MAX_NDIM,
     INLINE_PRODUCT_ELEMENTS = 1 << 10,
+    /* However small the op, its kernel keeps whole tiles on the stack. */
+    INLINE_STACK_BYTES = 128 << 10,
     /* Below this, a lone map or reduction takes less time than a hand-over and a wait. */
     LONE_ELEMENTS = 1 << 15,
     /* Ops on operands up to here take well under a millisecond. */
@@ -86,7 +89,7 @@ static bool is_tiny_product(const tarry__call *call, int64_t largest) {
 
 static bool may_run_in_the_call(const tarry__call *call, int64_t largest) {
     if ((call->rules->flags & TARRY__HEAVY && !is_tiny_product(call, largest)) ||
-        !fails_unseen(call))
+        !fails_unseen(call) || !tarry__thread_has_stack(INLINE_STACK_BYTES))
         return false;
     if (call->is_awaited && largest <= AWAITED_ELEMENTS && call->input_count <= AWAITED_ELEMENTS)
         return tarry__has_spare_memory(call->engine);

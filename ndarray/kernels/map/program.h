@@ -7,7 +7,7 @@
 #include "ndarray/kernels/emit/code_cache.h"
 #include "ndarray/kernels/map/step.h"
 
-/* With no `code`, nothing is emitted. It never fails, and takes about 90 KiB of stack. */
+/* With no `code`, nothing is emitted. It never fails, and takes about 100 KiB of stack. */
 void tarry__program_run(const tarry__team *team, tarry__code_cache *code, const tarry__step *steps,
                         size_t count);
 

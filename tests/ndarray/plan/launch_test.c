@@ -1,5 +1,7 @@
 /* Which calls run on the calling thread. While a gate keeps the one worker busy, whatever has a
  * result has got it in the call. */
+#include <pthread.h>
+
 #include "tests/support/arrays.h"
 
 enum {
@@ -34,6 +36,30 @@ LAUNCH_TEST(a_tiny_product_runs_in_the_call) {
     ASSERT(!tarry_array_is_allocated(tarry_op_matmul(scope, medium, medium)));
     test_gate_open(&gate);
 }
+
+#ifndef TARRY_SANITIZE /* which needs large stacks for itself */
+static void *add_a_column(void *matrix) {
+    return tarry_op_add(scope, matrix, PART(matrix, 0, 1));
+}
+
+LAUNCH_TEST(a_tiny_op_is_queued_if_its_tiles_would_overflow_the_stack) {
+    tarry_array *matrix = ready_ones(DIMS(2, 2));
+    occupy_the_worker();
+    for (size_t stack_bytes = 64 << 10; stack_bytes <= 256 << 10; stack_bytes *= 4) {
+        pthread_attr_t attributes;
+        pthread_t thread;
+        void *sum;
+        pthread_attr_init(&attributes);
+        ASSERT_EQ(pthread_attr_setstacksize(&attributes, stack_bytes), 0);
+        ASSERT_EQ(pthread_create(&thread, &attributes, add_a_column, matrix), 0);
+        ASSERT_EQ(pthread_join(thread, &sum), 0);
+        pthread_attr_destroy(&attributes);
+        ASSERT(sum);
+        ASSERT_EQ(tarry_array_is_allocated(sum), stack_bytes > 64 << 10);
+    }
+    test_gate_open(&gate);
+}
+#endif
 
 LAUNCH_TEST(a_lone_short_map_has_ended_when_its_call_returns) {
     tarry_array *x = ready_ones(DIMS(SHORT));
