@@ -10,6 +10,8 @@
 
 #include "engine/end.h"
 
+_Static_assert(TARRY__MAX_GROUP <= 32, "a set of members has a bit for each");
+
 /* How far to look along one queue. */
 enum {
     REACH = 2 * TARRY__MAX_GROUP
@@ -165,7 +167,7 @@ static void dissolve(const tarry__group *group) {
 static void trace(const tarry__group *group, uint64_t start) {
     tarry__trace *to = &group->members[0]->engine->trace;
     bool alone = group->count == 1;
-    char name[512] = "";
+    char name[32 * TARRY__MAX_GROUP] = "";
     for (size_t i = 0; i < group->count; i++) {
         const char *outcome = group->stopped >> i & 1 ? "failed" : alone ? "done" : "fused";
         tarry__trace_task(to, group->members[i], alone ? start : tarry__now(),

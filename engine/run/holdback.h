@@ -10,7 +10,7 @@
 
 #include "engine/queue/task.h"
 
-#define TARRY__MAX_GROUP 16
+#define TARRY__MAX_GROUP 32
 
 typedef struct {
     tarry__list tasks;

@@ -127,10 +127,10 @@ FUSION_TEST(an_intermediate_that_a_queued_op_reads_is_stored) {
     ASSERT_EACH(result, i);
 }
 
-FUSION_TEST(a_long_chain_is_cut_into_groups) {
+FUSION_TEST(a_long_chain_is_cut_into_groups_of_thirty_two) {
     tarry_array *x = ramp(LENGTH), *sum = x;
     stall();
-    for (int link = 0; link < 40; link++) {
+    for (int link = 0; link < 96; link++) {
         tarry_array *next = OP(add, sum, x);
         if (sum != x)
             DROP(sum);
@@ -138,7 +138,7 @@ FUSION_TEST(a_long_chain_is_cut_into_groups) {
     }
     ASSERT_EQ(resume(), 1);
     ASSERT_EQ(count_in_trace("\"fused: "), 3);
-    ASSERT_EACH(sum, 41 * i);
+    ASSERT_EACH(sum, 97 * i);
 }
 
 FUSION_TEST(branches_that_were_held_back_together_fuse) {
@@ -469,10 +469,10 @@ FUSION_TEST(a_task_that_depends_on_a_held_op_lets_it_go) {
 }
 
 /* Pending bytes hold up no push while an op is held, so that must not last. */
-FUSION_TEST(sixteen_pushes_on_arrays_let_held_ops_go) {
+FUSION_TEST(thirty_two_pushes_on_arrays_let_held_ops_go) {
     tarry_array *other = ramp(1);
     hold_one();
-    for (int pushes = 1; pushes < 16; pushes++) {
+    for (int pushes = 1; pushes < 32; pushes++) {
         ASSERT(is_holding_back());
         PUSH(engine, .deps = {READS(tarry_array_var(other))});
     }
