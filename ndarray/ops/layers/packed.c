@@ -202,7 +202,7 @@ static bool describe_filters(const tarry_array *weight, int64_t groups, recipe *
     return is_layer;
 }
 
-/* Without fused multiply-adds, our kernel would be slower than a library. */
+/* Without fused multiply-adds, the ops do not take the direct way either. */
 static bool describe_matrix(const tarry_array *weight, recipe *self) {
     if (!has_floats(weight) || weight->ndim != 2 || !tarry__kernels->has_fma)
         return false;
