@@ -101,8 +101,8 @@ static tarry_array *start_op(int kind, tarry_array *x) {
         return OP(copy, OP(matrix_transpose, matrix));
     case 2:
         return OP(sum, OP(broadcast_to, x, DIMS(1 << 22, SIZE)), NO_DIMS, TARRY_NO_DTYPE, false);
-    case 3:
-        return OP(matmul, matrix, matrix);
+    case 3: /* one worker keeps a lone product of this size whole */
+        return OP(matmul, matrix, OP(broadcast_to, matrix, DIMS(4, SIDE, SIDE)));
     case 4:
         return OP(sort, x, -1, false, true);
     case 5:
