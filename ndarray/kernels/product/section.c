@@ -10,6 +10,7 @@
 
 enum {
     SLICE = TARRY__SLICE_DEPTH,
+    DOT_RUN = 1024, /* of lanes that are read where they lie */
     DOT_DEPTH = 64, /* packed at once */
 };
 
@@ -64,18 +65,32 @@ static void sum_spread_dots(const tarry__section *self) {
     self->plan->kernels->readers[product->a.dtype]->spread_dots(self->sums.data, &a, &b);
 }
 
+static bool has_adjacent_words(const tarry__multiplier *kernels, tarry__patch a, tarry__patch b) {
+    return kernels->word_steps == 1 && tarry__holds_words(kernels, a) &&
+           tarry__holds_words(kernels, b) && a.row_stride == 1 && b.row_stride == 1;
+}
+
 /* The dot products of some rows of `a` with those of `b`, over at most one slice. */
 static void sum_lanes(const tarry__section *self, void *sums, tarry__patch a, tarry__patch b,
                       int64_t lanes, int64_t depth) {
     const tarry__multiplier *kernels = self->plan->kernels;
+    memset(sums, 0, (size_t)tarry__word_bytes(kernels, tarry__whole_lanes(kernels, lanes)));
+    if (has_adjacent_words(kernels, a, b)) {
+        const tarry__lines x = tarry__lines_of(a, lanes, depth, false),
+                           y = tarry__lines_of(b, lanes, depth, false);
+        kernels->add_dots(sums, &x, &y);
+        return;
+    }
     const tarry__panels left = {self->packing, TARRY__DOT_LANES, 0},
                         right = {self->packing + self->plan->packed_a_bytes, TARRY__DOT_LANES, 0};
-    memset(sums, 0, (size_t)tarry__word_bytes(kernels, TARRY__DOT_LANES));
+    const int64_t stride = tarry__word_bytes(kernels, TARRY__DOT_LANES);
     for (int64_t step = 0; step < depth; step += DOT_DEPTH) {
-        const int64_t steps = tarry__smaller(DOT_DEPTH, depth - step);
+        const int64_t steps = tarry__smaller(DOT_DEPTH, depth - step),
+                      words = tarry__words_in(kernels, steps);
         tarry__pack_panels(kernels, &left, tarry__matrix_from(a, 0, step), lanes, steps);
         tarry__pack_panels(kernels, &right, tarry__matrix_from(b, 0, step), lanes, steps);
-        kernels->add_dots(sums, left.data, right.data, tarry__words_in(kernels, steps), lanes);
+        kernels->add_dots(sums, &(tarry__lines){left.data, stride, lanes, words},
+                          &(tarry__lines){right.data, stride, lanes, words});
     }
 }
 
@@ -94,7 +109,8 @@ static void sum_dots(const tarry__section *self) {
     const tarry__patch a = product->a, b = tarry__matrix_transposed(product->b);
     const int64_t slices = product->depth / SLICE;
     const bool takes_slices = slices >= self->plan->least_lane_slices;
-    _Alignas(64) char sums[TARRY__DOT_LANES * sizeof(double)];
+    const int64_t most = has_adjacent_words(kernels, a, b) ? DOT_RUN : TARRY__DOT_LANES;
+    _Alignas(64) char sums[DOT_RUN * sizeof(double)];
     for (int64_t column = 0; takes_slices && column < product->columns; column++) {
         tarry__patch x = tarry__matrix_from(a, column, 0), y = tarry__matrix_from(b, column, 0);
         x.row_stride = SLICE * x.column_stride;
@@ -102,8 +118,8 @@ static void sum_dots(const tarry__section *self) {
         sum_lanes(self, sums, x, y, slices, SLICE);
         kernels->add_up(self->sums.data + tarry__word_bytes(kernels, column), sums, slices);
     }
-    for (int64_t column = 0; column < product->columns; column += TARRY__DOT_LANES) {
-        const int64_t lanes = tarry__smaller(TARRY__DOT_LANES, product->columns - column);
+    for (int64_t column = 0; column < product->columns; column += most) {
+        const int64_t lanes = tarry__smaller(most, product->columns - column);
         for (int64_t step = takes_slices ? slices * SLICE : 0; step < product->depth;
              step += SLICE) {
             sum_lanes(self, sums, tarry__matrix_from(a, column, step),

@@ -17,7 +17,7 @@
 enum {
     TARRY__SWEEP_ROWS = 24, /* the most that a stream of adjacent columns takes */
     TARRY__CROSS_ROWS = 12, /* and one of adjacent steps */
-    TARRY__DOT_LANES = 16,  /* the most dot products that are made at once */
+    TARRY__DOT_LANES = 16,  /* the most dot products that are packed at once */
 };
 
 /* Memory to prefetch in passing: `runs` runs that begin `pitch` apart, `rate` lines at a turn. The
@@ -92,8 +92,8 @@ typedef struct {
     tarry_dtype sum_dtype, word_dtype;
     int64_t word_steps, lanes, panel_columns;
     void (*multiply)(const tarry__slice_product *product);
-    /* Carries on a sum for each lane, with the words of two panels of TARRY__DOT_LANES. */
-    void (*add_dots)(void *sums, const void *a, const void *b, int64_t words, int64_t lanes);
+    /* Carries on a sum for each lane, in whole vectors, with words whose lanes are adjacent. */
+    void (*add_dots)(void *sums, const tarry__lines *a, const tarry__lines *b);
     void (*add)(void *to, const void *from, int64_t count);       /* to each of `count` sums */
     void (*add_up)(void *total, const void *sums, int64_t count); /* in turn */
     /* NULL unless the multiply-adds overflow without raising the processor's flag. */

@@ -184,13 +184,19 @@ static void multiply(const tarry__slice_product *product) {
     }
 }
 
-static void add_dots(void *sums, const void *a, const void *b, int64_t words, int64_t lanes) {
-    const int64_t pitch = TARRY__DOT_LANES / LANES;
-    for (int64_t i = 0; i * LANES < lanes; i++) {
-        vector total = ((vector *)sums)[i];
-        for (int64_t at = i; at < words * pitch; at += pitch)
-            total = MULTIPLY_ADD(((const vector *)a)[at], ((const vector *)b)[at], total);
-        ((vector *)sums)[i] = total;
+/* It goes along a few words at a time, so that it reads long runs. */
+static void add_dots(void *sums, const tarry__lines *first, const tarry__lines *second) {
+    const tarry__lines a = *first, b = *second;
+    const int64_t bytes = a.lanes * WORD_BYTES, most = a.lanes > TARRY__DOT_LANES ? 4 : a.depth;
+    for (int64_t done = 0; done < a.depth; done += most) {
+        const int64_t end = tarry__smaller(done + most, a.depth);
+        for (int64_t at = 0; at < bytes; at += VECTOR_BYTES) {
+            vector *total = (vector *)((char *)sums + at), sum = *total;
+            for (int64_t k = done; k < end; k++)
+                sum = MULTIPLY_ADD((vector)load_up_to(a.data + k * a.stride + at, bytes - at),
+                                   (vector)load_up_to(b.data + k * b.stride + at, bytes - at), sum);
+            *total = sum;
+        }
     }
 }
 

@@ -348,6 +348,13 @@ TEST_LOOP(large_and_deep_products_add_in_the_one_order, TARRY__ISA_COUNT) {
     ASSERT(splits > 5);
 }
 
+TEST_LOOP(dot_products_across_the_innermost_axis_add_in_the_one_order, TARRY__ISA_COUNT) {
+    const sizes cases[] = {{1100, 1100, 1, 1, 7}, {43, 43, 1, 1, 531}, {3, 3, 1, 1, 4300}};
+    tarry__isa_cap((tarry__isa)_i);
+    for (size_t i = 0; i < 3 * sizeof cases / sizeof *cases; i++)
+        check(float_cases[i % 3], cases[i / 3], ITEMS_INNERMOST, ITEMS_INNERMOST);
+}
+
 static stack *constant(tarry_dtype dtype, int64_t batch, int64_t rows, int64_t columns,
                        order layout, double value) {
     stack *made = make_stack(dtype, batch, rows, columns, layout);
