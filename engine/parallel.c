@@ -46,6 +46,7 @@ void tarry__spin_as_guest(tarry_engine *engine, const tarry__flag *flag) {
     tarry__scheduler *scheduler = &engine->scheduler;
     if (!tarry__has_stack_for_work())
         return;
+    tarry__note_cpu(&scheduler->workers.host_cpu);
     atomic_fetch_add_explicit(&scheduler->loops.guests, 1, memory_order_relaxed);
     tarry__scheduler_release_held(scheduler);
     tarry__spinner spinner = {0};

@@ -1,13 +1,15 @@
 /* Taking in ready tasks, and a worker's way from one piece of work to the next. */
 #include "engine/run/scheduler.h"
 
+#include "engine/run/spread.h"
 #include "engine/system/spin.h"
 
 /* How long a parked worker keeps its thread from the pool. */
 #define PARK_TIME (20 * TARRY__MILLISECOND)
 
 enum {
-    BACK_OFF_POLLS = 30
+    BACK_OFF_POLLS = 30,
+    SPREAD_POLLS = 8 /* a search this long can afford a look at the CPUs */
 };
 
 static bool peek(const atomic_bool *flag) {
@@ -178,7 +180,7 @@ static tarry_task *try_to_take(tarry__scheduler *scheduler) {
 }
 
 /* Looks for work for a while. Whole tasks come first, since they need no coordination. */
-static tarry__work watch(tarry__scheduler *scheduler, unsigned first_look) {
+static tarry__work watch(tarry__scheduler *scheduler, tarry__worker *worker, unsigned first_look) {
     tarry__work found = {0};
     uint32_t place = 0;
     for (tarry__spinner spinner = {0};;) {
@@ -188,6 +190,8 @@ static tarry__work watch(tarry__scheduler *scheduler, unsigned first_look) {
             found.loop = tarry__loop_join(&scheduler->loops, false, &place);
         if (found.task || found.loop || !tarry__spin(&spinner))
             break;
+        if (spinner.polls == SPREAD_POLLS)
+            tarry__spread(&scheduler->workers, worker);
     }
     if (!found.task && !found.loop &&
         !(held_are_due(scheduler) && (found.task = try_to_take(scheduler))))
@@ -222,9 +226,13 @@ static bool park(tarry__scheduler *scheduler, tarry__worker *worker) {
 
 tarry__work tarry__scheduler_search(tarry__scheduler *scheduler, tarry__worker *worker,
                                     bool backs_off) {
-    tarry__work found = watch(scheduler, backs_off ? BACK_OFF_POLLS : 0);
-    while (!found.task && !found.loop && park(scheduler, worker))
-        found = watch(scheduler, 0);
+    tarry__work found = {0};
+    do {
+        if (atomic_load_explicit(&worker->cpu, memory_order_relaxed) < 0)
+            tarry__spread(&scheduler->workers, worker);
+        found = watch(scheduler, worker, backs_off ? BACK_OFF_POLLS : 0);
+        backs_off = false;
+    } while (!found.task && !found.loop && park(scheduler, worker));
     return found;
 }
 

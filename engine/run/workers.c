@@ -5,6 +5,7 @@
 
 #include "engine/base/error.h"
 #include "engine/system/heap.h"
+#include "engine/system/thread.h"
 
 enum {
     AWAKE,
@@ -26,16 +27,26 @@ static uint64_t bit_of(const tarry__worker *worker) {
     return UINT64_C(1) << worker->number % WORD_BITS;
 }
 
+int tarry__note_cpu(atomic_int *note) {
+    const int cpu = tarry__thread_cpu();
+    if (atomic_load_explicit(note, memory_order_relaxed) != cpu)
+        atomic_store_explicit(note, cpu, memory_order_relaxed);
+    return cpu;
+}
+
 tarry_error *tarry__workers_init(tarry__workers *workers, uint32_t count, void (*run)(void *worker),
                                  void *owner, atomic_size_t *references) {
     tarry__worker *all = tarry__malloc_aligned(alignof(tarry__worker), count * sizeof *all);
     if (!all)
         return tarry__no_memory();
-    *workers = (tarry__workers){.count = count, .all = all};
+    *workers = (tarry__workers){.count = count, .all = all, .host_cpu = -1};
     workers->references = references;
     for (uint32_t i = 0; i < count; i++) {
-        all[i] = (tarry__worker){
-            .state = STOPPED, .number = i, .owner = owner, .client = {.run = run, .data = &all[i]}};
+        all[i] = (tarry__worker){.state = STOPPED,
+                                 .cpu = -1,
+                                 .number = i,
+                                 .owner = owner,
+                                 .client = {.run = run, .data = &all[i]}};
         atomic_fetch_or(word_of(workers, &all[i]), bit_of(&all[i]));
     }
     return NULL;
@@ -50,6 +61,8 @@ static bool wake(tarry__workers *workers, tarry__worker *worker) {
     if (!(atomic_fetch_and(word_of(workers, worker), ~bit_of(worker)) & bit_of(worker)))
         return false;
     atomic_fetch_add(&workers->searching, 1);
+    if (!tarry__current_worker)
+        tarry__note_cpu(&workers->host_cpu);
     if (atomic_exchange(&worker->state, AWAKE) == PARKED) {
         tarry__event_notify(&worker->alarm);
     } else {
@@ -84,6 +97,7 @@ void tarry__workers_stop(tarry__workers *workers) {
 }
 
 void tarry__worker_park(tarry__workers *workers, tarry__worker *worker) {
+    atomic_store_explicit(&worker->cpu, -1, memory_order_relaxed);
     atomic_store(&worker->state, PARKED);
     atomic_fetch_or(word_of(workers, worker), bit_of(worker));
     atomic_fetch_sub(&workers->searching, 1);

@@ -23,6 +23,8 @@ typedef struct {
     void *owner;
     tarry__pool_client client;
     tarry_task *carried; /* from one of its threads to the next */
+    atomic_int cpu;      /* where it was last seen, or -1 while it is idle; see spread.h */
+    uint64_t next_look;  /* at the CPUs of the others */
 
     /* The epoch of its task cannot end before that task does. So the ends of others in it are only
      * counted here, away from a line that all workers write, until the worker turns to another. */
@@ -36,6 +38,7 @@ typedef struct {
     tarry__pool *pool; /* set by the owner */
     atomic_size_t *references;
     atomic_bool stopping;
+    atomic_int host_cpu; /* of the last other thread to wake a worker or to wait, or -1 */
 
     alignas(TARRY__CACHE_LINE) atomic_uint searching;
     atomic_uint_fast64_t idle[TARRY_MAX_WORKERS / 64]; /* whoever clears a bit wakes its worker */
@@ -43,6 +46,9 @@ typedef struct {
 
 /* The worker whose part this thread plays, or NULL. */
 extern _Thread_local tarry__worker *tarry__current_worker;
+
+/* Notes the calling thread's CPU there, and gives it. */
+int tarry__note_cpu(atomic_int *note);
 
 /* All start as stopped. Each that is recruited has `run` called with it, on a thread from the pool.
  * It brings one of the owner's `references`, for `run` to drop. */

@@ -65,6 +65,22 @@ bool tarry__thread_has_stack(size_t bytes) {
     return free_bytes >= bytes && free_bytes <= stack.size;
 }
 
+int tarry__thread_cpu(void) {
+    return sched_getcpu();
+}
+
+bool tarry__thread_move_off(const cpu_set_t *taken) {
+    cpu_set_t allowed, vacant;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) != 0)
+        return false;
+    CPU_AND(&vacant, &allowed, taken);
+    CPU_XOR(&vacant, &allowed, &vacant);
+    if (CPU_COUNT(&vacant) == 0 || sched_setaffinity(0, sizeof vacant, &vacant) != 0)
+        return false;
+    sched_setaffinity(0, sizeof allowed, &allowed);
+    return true;
+}
+
 uint32_t tarry__thread_number(void) {
     return (uint32_t)gettid();
 }

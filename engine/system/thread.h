@@ -25,6 +25,13 @@ void tarry__thread_restore(const tarry__thread_state *former);
  * whose size only the host knows. */
 bool tarry__thread_has_stack(size_t bytes);
 
+/* The CPU that the calling thread is on, or -1. */
+int tarry__thread_cpu(void);
+
+/* Moves the calling thread to any of its CPUs but those, and tells whether there was one. The CPUs
+ * that it may use stay the same. */
+bool tarry__thread_move_off(const cpu_set_t *taken);
+
 /* The number by which the system and its tools know the calling thread. */
 uint32_t tarry__thread_number(void);
 

@@ -3,6 +3,7 @@ tests_engine_engine_tests_LDADD = $(test_libs)
 tests_engine_engine_tests_SOURCES = $(test_support)
 tests_engine_engine_tests_SOURCES += tests/engine/base/error_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/system/cgroup_test.c
+tests_engine_engine_tests_SOURCES += tests/engine/system/thread_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/system/topology_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/memory/storage_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/queue/queue_test.c
