@@ -1,7 +1,7 @@
 /* Running sums and products.
  *
  * The view is a stack of matrices whose columns run along the axis, and the team shares out those
- * lines. Most sums go to vector loops. The plain loops here give the same bits, except for long
+ * lines. Most sums go to vector loops. The plain loops here give the same numbers, except for long
  * lines. */
 #include "ndarray/kernels/reduce/scan.h"
 
@@ -195,8 +195,10 @@ static void scan_lines(scan_job job, int64_t lines) {
         share_long_lines(job, lines);
         return;
     }
+    /* The cut decides which loop a line gets, and so which of two NaNs its sum keeps. It must not
+     * follow the number of workers. */
     int64_t together = tarry__smaller(job.columns, FEWEST_COLUMNS);
-    if (job.columns == 1 && job.vectors && lines > 2 * tarry__team_workers(job.team))
+    if (job.columns == 1 && job.vectors && lines > 2)
         together = FEWEST_ROWS;
     tarry__team_for(job.team, scan_piece, &job, lines,
                     together * (1 + PIECE_ELEMENTS / job.length / together));

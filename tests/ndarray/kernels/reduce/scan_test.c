@@ -2,6 +2,7 @@
 #include "ndarray/kernels/reduce/scan.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "ndarray/kernels/base/total.h"
 #include "ndarray/kernels/map/copy.h"
@@ -90,4 +91,22 @@ TEST_LOOP(long_running_sums_lose_nothing_between_segments, TARRY__ISA_COUNT) {
         free(y);
         free(x);
     }
+}
+
+TEST_LOOP(the_nan_of_a_running_sum_does_not_depend_on_the_workers, TARRY__ISA_COUNT) {
+    tarry__isa_cap(_i);
+    enum {
+        ROWS = 4,
+        LENGTH = 20000
+    };
+    static const uint32_t signalling = 0x7f800001, negative = 0xffc00002;
+    static uint32_t x[ROWS][LENGTH], alone[ROWS][LENGTH], shared[ROWS][LENGTH];
+    for (int row = 0; row < ROWS; row++) {
+        x[row][0] = signalling;
+        x[row][100 + row] = negative;
+    }
+    const tarry__view view = {x, (int64_t[]){ROWS, LENGTH}, (int64_t[]){LENGTH, 1}, 2, TARRY_F32};
+    tarry__scan(NULL, alone, &view, 1, false);
+    tarry__scan(&reversed, shared, &view, 1, false);
+    ASSERT(memcmp(alone, shared, sizeof alone) == 0);
 }
