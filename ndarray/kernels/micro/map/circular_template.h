@@ -97,6 +97,12 @@ TARRY__INLINE MASK NAME(is_unusual_point)(VECTOR y, VECTOR x) {
     return ~((ABS(x) + ABS(y) < limit) & (SELECT(less == 0, more, less) > 1 / limit));
 }
 
+/* SLEEF's atan2 loses digits of a subnormal angle, which equals its tangent. */
+static VECTOR NAME(library_atan2)(VECTOR y, VECTOR x) {
+    VECTOR ratio = y / x;
+    return SELECT((x > 0) & (ABS(ratio) < 0x1p-60F), ratio, SLEEF(atan2, u10)(y, x));
+}
+
 /* asin |x| up to 1/2, and from there acos |x|, which is twice the asin of a small root. */
 TARRY__INLINE PAIR NAME(small_arc)(VECTOR x, MASK is_far) {
     static const REAL terms[] = {
@@ -135,7 +141,7 @@ GUARDED_STAGES(tan, 0, NAME(reduce_angle)(a), NAME(quick_tan)(a, m), ABS(a) > GR
 GUARDED(asin, 0, NAME(quick_asin)(a), (MASK){0}, SLEEF(asin, u10)(a))
 GUARDED(acos, 0, NAME(quick_acos)(a), (MASK){0}, SLEEF(acos, u10)(a))
 GUARDED(atan, 0, NAME(quick_atan2)(a, SPLAT(1)), ~(ABS(a) < 0x1p100F), SLEEF(atan, u10)(a))
-GUARDED(atan2, 1, NAME(quick_atan2)(a, b), NAME(is_unusual_point)(a, b), SLEEF(atan2, u10)(a, b))
+GUARDED(atan2, 1, NAME(quick_atan2)(a, b), NAME(is_unusual_point)(a, b), NAME(library_atan2)(a, b))
 
 #undef RIGHT_ANGLE
 #undef RIGHT_ANGLE_REST

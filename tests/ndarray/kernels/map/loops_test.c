@@ -310,7 +310,24 @@ TEST_LOOP(a_repeated_divisor_or_exponent_gives_what_a_lone_one_does, TARRY__ISA_
     }
 }
 
-TEST_LOOP(common_powers_of_every_16_bit_float_are_those_of_float32_rounded, 3) {
+TEST_LOOP(a_subnormal_angle_keeps_its_digits, TARRY__ISA_COUNT * 2) {
+    tarry__isa_cap(_i / 2);
+    const tarry_dtype dtype = _i % 2 ? TARRY_F64 : TARRY_F32;
+    static double sides[2][COUNT], operands[2][COUNT], results[COUNT];
+    uint64_t seed = 5;
+    for (int k = 0; k < 2; k++) {
+        const int exponent = k == 0 ? 0 : dtype == TARRY_F64 ? 1023 : 127;
+        for (int i = 0; i < COUNT; i++)
+            sides[k][i] = ldexp(1 + (double)(element_random(&seed) >> 12) * 0x1p-52, exponent);
+        tarry__cast_run(operands[k], dtype, 1, sides[k], TARRY_F64, 1, COUNT);
+    }
+    const void *point[] = {operands[0], operands[1], operands[1]};
+    const tarry__loop loop = describe(TARRY__FN_ATAN2, dtype);
+    tarry__loop_run(&loop, results, point, COUNT);
+    check_values(TARRY__FN_ATAN2, &loop, point, results);
+}
+
+TEST_LOOP(common_powers_of_every_16_bit_float_are_those_of_float32_rounded, TARRY__ISA_COUNT) {
     tarry__isa_cap(_i);
     enum {
         ALL = 1 << 16
