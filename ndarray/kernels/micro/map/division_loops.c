@@ -23,11 +23,6 @@ typedef tarry__vu32 vector_32;
 typedef tarry__vu64 vector_64;
 
 /* Each gives the high halves of the products. */
-TARRY__INLINE vector_8 multiply_high_8(vector_8 a, uint8_t factor) {
-    vector_16 even = ((vector_16)a & 0xff) * factor, odd = ((vector_16)a >> 8) * factor;
-    return (vector_8)(even >> 8 | (odd & 0xff00));
-}
-
 TARRY__INLINE vector_16 multiply_high_16(vector_16 a, uint16_t factor) {
 #if defined(__AVX512F__)
     return (vector_16)_mm512_mulhi_epu16((__m512i)a, (__m512i)((vector_16){0} + factor));
@@ -37,6 +32,12 @@ TARRY__INLINE vector_16 multiply_high_16(vector_16 a, uint16_t factor) {
     vector_32 even = ((vector_32)a & 0xffff) * factor, odd = ((vector_32)a >> 16) * factor;
     return (vector_16)(even >> 16 | (odd & 0xffff0000));
 #endif
+}
+
+/* The factor has 16 bits, so this gives the top third. */
+TARRY__INLINE vector_8 multiply_high_8(vector_8 a, uint16_t factor) {
+    return (vector_8)(multiply_high_16((vector_16)a & 0xff, factor) |
+                      (multiply_high_16((vector_16)a & 0xff00, factor) & 0xff00));
 }
 
 TARRY__INLINE vector_32 multiply_high_32(vector_32 a, uint32_t factor) {

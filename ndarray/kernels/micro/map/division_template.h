@@ -22,13 +22,15 @@ TARRY__INLINE VECTOR NAME(negate)(VECTOR x, VECTOR mask) {
 }
 
 /* For a divisor above 1, n / divisor = ((n - t) / 2 + t) >> shift, where t is the high half of
- * n * factor. */
+ * n * factor. Bytes have a factor of 16 bits, which makes t the quotient itself. */
 typedef struct {
-    UINT factor;
+    uint64_t factor;
     int shift;
 } NAME(inverse);
 
 static NAME(inverse) NAME(invert)(UINT divisor) {
+    if (BITS == 8)
+        return (NAME(inverse)){(uint16_t)(UINT16_MAX / divisor + 1), 0};
     const int length = 64 - __builtin_clzll((uint64_t)divisor - 1);
     const __uint128_t excess = ((__uint128_t)1 << length) - divisor;
     const __uint128_t scaled = excess << BITS;
@@ -46,7 +48,7 @@ TARRY__INLINE VECTOR NAME(divide)(VECTOR a, VECTOR b, const NAME(inverse) * inve
         size += sign;
     if (inverse) {
         VECTOR high = NAME(multiply_high)(size, inverse->factor);
-        quotient = (((size - high) >> 1) + high) >> inverse->shift;
+        quotient = BITS == 8 ? high : (((size - high) >> 1) + high) >> inverse->shift;
     } else {
         is_zero = (VECTOR)(b == 0);
         quotient = NAME(divide_lanes)(size, NAME(negate)(b, b_sign) - is_zero);

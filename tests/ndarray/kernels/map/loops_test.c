@@ -310,6 +310,26 @@ TEST_LOOP(a_repeated_divisor_or_exponent_gives_what_a_lone_one_does, TARRY__ISA_
     }
 }
 
+TEST_LOOP(every_byte_is_divided_by_every_repeated_one, TARRY__ISA_COUNT * 2) {
+    tarry__isa_cap(_i / 2);
+    const tarry_dtype dtype = _i % 2 ? TARRY_I8 : TARRY_U8;
+    const tarry__loop loop = describe(TARRY__FN_FLOOR_DIVIDE, dtype);
+    uint8_t bytes[256], divisors[256], results[256];
+    for (int i = 0; i < 256; i++)
+        bytes[i] = (uint8_t)i;
+    int wrong = 0;
+    for (int divisor = 0; divisor < 256; divisor++) {
+        memset(divisors, divisor, sizeof divisors);
+        tarry__loop_run(&loop, results, (const void *[]){bytes, divisors, divisors}, 256);
+        const wide b = (wide)element_get(divisors, dtype, 0);
+        for (int i = 0; i < 256; i++)
+            wrong +=
+                results[i] != (uint8_t)integer_reference(TARRY__FN_FLOOR_DIVIDE, dtype,
+                                                         (wide)element_get(bytes, dtype, i), b, 0);
+    }
+    ASSERT_EQ(wrong, 0);
+}
+
 TEST_LOOP(a_subnormal_angle_keeps_its_digits, TARRY__ISA_COUNT * 2) {
     tarry__isa_cap(_i / 2);
     const tarry_dtype dtype = _i % 2 ? TARRY_F64 : TARRY_F32;
