@@ -86,17 +86,25 @@ void tarry__random_normal(const tarry__team *team, const tarry__view *out,
                             .mean = mean, .std = std});
 }
 
-/* Lemire's method: the high half of bits * range, drawn again when the low half is one of the few
- * that would favour some results. An element's further draws come from blocks whose top byte counts
- * the attempt. No array is long enough to reach those. */
-static inline uint64_t integer_below(uint64_t range, uint64_t bits, const random_job *job,
-                                     int64_t index) {
+/* An element's further draws come from blocks whose top byte counts the attempt. No array is long
+ * enough to reach those. */
+__attribute__((noinline)) static uint64_t draw_until_fair(uint64_t range, uint64_t bits,
+                                                          const random_job *job, int64_t index) {
     __uint128_t product = (__uint128_t)bits * range;
-    for (uint64_t attempt = 1; (uint64_t)product < range && (uint64_t)product < -range % range;
-         attempt++) {
+    for (uint64_t attempt = 1; (uint64_t)product < -range % range; attempt++) {
         philox4x32_ctr_t block = tarry__philox(job->stream, attempt << 56 | (uint64_t)index);
         product = (__uint128_t)((uint64_t)block.v[1] << 32 | block.v[0]) * range;
     }
+    return (uint64_t)(product >> 64);
+}
+
+/* Lemire's method: the high half of bits * range, drawn again when the low half is one of the few
+ * that would favour some results. Those are all below the range. */
+static inline uint64_t integer_below(uint64_t range, uint64_t bits, const random_job *job,
+                                     int64_t index) {
+    const __uint128_t product = (__uint128_t)bits * range;
+    if (__builtin_expect((uint64_t)product < range, 0))
+        return draw_until_fair(range, bits, job, index);
     return (uint64_t)(product >> 64);
 }
 
