@@ -31,9 +31,9 @@ typedef struct {
 } scan_job;
 
 /* A lone line's total stays in registers. */
-TARRY__TOTAL_INLINE void scan_line(const scan_job *job, int64_t first, tarry_dtype dtype,
-                                   bool multiply) {
-    const int64_t size = (int64_t)tarry__dtype_size(dtype), pitch = job->columns * size;
+TARRY__TOTAL_INLINE void scan_line(const scan_job *job, int64_t first, int64_t length,
+                                   tarry_dtype dtype, bool multiply) {
+    const int64_t size = (int64_t)tarry__dtype_size(dtype);
     const bool is_float = tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT;
     const char *from = job->from + first * size;
     char *to = job->to + first * size;
@@ -49,11 +49,11 @@ TARRY__TOTAL_INLINE void scan_line(const scan_job *job, int64_t first, tarry_dty
         tarry__product_start(total, tarry__load_float(from, dtype));
     else if (is_float)
         tarry__sum_start(total, dtype, tarry__load_float(from, dtype));
-    for (int64_t at = 1, end = tarry__smaller(job->length, TARRY__LEG_LENGTH); end > at;
-         end = tarry__team_leg(job->team, at, job->length, TARRY__LEG_LENGTH)) {
+    for (int64_t at = 1, end = tarry__smaller(length, TARRY__LEG_LENGTH); end > at;
+         end = tarry__team_leg(job->team, at, length, TARRY__LEG_LENGTH)) {
         for (; at < end; at++) {
-            from += pitch;
-            to += pitch;
+            from += size;
+            to += size;
             if (!is_float) {
                 tarry__combine(&integer, from, dtype, multiply);
                 memcpy(to, &integer, (size_t)size);
@@ -65,6 +65,20 @@ TARRY__TOTAL_INLINE void scan_line(const scan_job *job, int64_t first, tarry_dty
                                    tarry__sum_add(total, dtype, tarry__load_float(from, dtype)));
             }
         }
+    }
+}
+
+/* The shortest rows are worth loops of their own, which the compiler unrolls. */
+TARRY__TOTAL_INLINE void scan_rows(const scan_job *job, int64_t first, int64_t count,
+                                   tarry_dtype dtype, bool multiply) {
+    const bool may_unroll = dtype == TARRY_F32 || dtype == TARRY_F64;
+    for (int64_t row = 0; row < count; row++) {
+        if (may_unroll && job->length == 2)
+            scan_line(job, first + row * 2, 2, dtype, multiply);
+        else if (may_unroll && job->length == 3)
+            scan_line(job, first + row * 3, 3, dtype, multiply);
+        else
+            scan_line(job, first + row * job->length, job->length, dtype, multiply);
     }
 }
 
@@ -109,15 +123,14 @@ TARRY__TOTAL_INLINE void scan_as(const scan_job *job, int64_t first, int64_t cou
         scan_columns(job, first, count, dtype, true);
     else if (job->columns > 1)
         scan_columns(job, first, count, dtype, false);
-    for (int64_t line = 0; line < count && job->columns == 1; line++) {
-        if (job->multiply)
-            scan_line(job, first + line * job->length, dtype, true);
-        else
-            scan_line(job, first + line * job->length, dtype, false);
-    }
+    else if (job->multiply)
+        scan_rows(job, first, count, dtype, true);
+    else
+        scan_rows(job, first, count, dtype, false);
 }
 
-static void scan_plainly(const scan_job *job, int64_t first, int64_t count) {
+static void scan_plainly(const scan_job *given, int64_t first, int64_t count) {
+    const scan_job copy = *given, *job = &copy; /* which no store can change */
     if (job->dtype == TARRY_BOOL)
         scan_as(job, first, count, TARRY_BOOL);
     else if (job->dtype == TARRY_U8)
