@@ -35,6 +35,7 @@ const tarry__kernel_table TARRY__ISA_NAME(tarry__table_for) = {
     .find_pair_multiplier = TARRY__ISA_NAME(tarry__find_pair_multiplier),
     .slide_block = TARRY__ISA_NAME(tarry__slide_block),
     .multiply_listed = TARRY__ISA_NAME(tarry__multiply_listed),
+    .factors = &TARRY__ISA_NAME(tarry__factors),
     .random = &TARRY__ISA_NAME(tarry__random),
     .sorts = &TARRY__ISA_NAME(tarry__sorts),
     .offsets = &TARRY__ISA_NAME(tarry__offsets),

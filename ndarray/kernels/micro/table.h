@@ -42,6 +42,7 @@ typedef struct {
     const tarry__multiplier *(*find_pair_multiplier)(void);
     void (*slide_block)(const tarry__channel_block *block);
     void (*multiply_listed)(const tarry__listed_product *product, tarry_dtype dtype);
+    const tarry__factor_loops *factors;
     const tarry__random_loops *random;
     const tarry__sort_loops *sorts;
     const tarry__offset_loops *offsets;

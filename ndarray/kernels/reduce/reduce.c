@@ -5,9 +5,11 @@
  */
 #include "ndarray/kernels/reduce/reduce.h"
 
+#include <math.h>
 #include <string.h>
 
 #include "ndarray/kernels/base/scratch.h"
+#include "ndarray/kernels/base/total.h"
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/kernels/micro/kernels.h"
 #include "ndarray/kernels/reduce/reduce_again.h"
@@ -19,7 +21,7 @@ typedef struct {
     char *results;
     tarry_dtype result_dtype;
     char *partials;          /* a tile of them for each piece, when tiles have several pieces */
-    atomic_bool *is_settled; /* for a lone result of any or all, or NULL */
+    atomic_bool *is_settled; /* for a lone result that one leaf may settle, or NULL */
     tarry__reduce_order order;
 } reduce_job;
 
@@ -148,19 +150,35 @@ static void gather_centers(const reduce_job *job, const tarry__reduce_run *tile,
         memcpy(to + rows * size, to, (size_t)(rows * size));
 }
 
-/* One true element settles any, and one false element all. Whether a leaf is then left out changes
- * no result, since its partial would lose to that one. */
+/* One true element settles any, and one false element all. A product of floats that is zero or not
+ * finite never becomes normal, and is computed again whatever it then is. */
+static bool settles(tarry__reduce_kind kind, const char *partial) {
+    if (kind != TARRY__REDUCE_PRODUCT)
+        return (*partial != 0) == (kind == TARRY__REDUCE_MAX);
+    const double product = tarry__load_float(partial, TARRY_F64);
+    return product == 0 || !isfinite(product);
+}
+
+/* A leaf that is left out gets a partial that settles too, so no result changes. */
 static void reduce_leaf_unless_settled(const reduce_job *job, workspace *space,
                                        const tarry__reduce_run *tile, int64_t index,
                                        char *partial) {
-    const bool settling = job->reduction->kind == TARRY__REDUCE_MAX;
+    const tarry__reduce_kind kind = job->reduction->kind;
     if (atomic_load_explicit(job->is_settled, memory_order_relaxed)) {
-        *partial = (char)settling;
+        memset(partial, kind == TARRY__REDUCE_MAX, (size_t)job->order.partial_size);
         return;
     }
     reduce_leaf(job, space, tile, index, partial);
-    if ((*partial != 0) == settling)
+    if (settles(kind, partial))
         atomic_store_explicit(job->is_settled, true, memory_order_relaxed);
+}
+
+static bool may_settle(const tarry__reduction *reduction, const tarry__reduce_order *order) {
+    if (order->kept.runs * order->kept.run_length != 1 || order->ranked)
+        return false;
+    return reduction->kind == TARRY__REDUCE_PRODUCT
+               ? order->accumulator_dtype == TARRY_F64
+               : reduction->element == TARRY_BOOL && order->accumulator_dtype == TARRY_U8;
 }
 
 /* Leaves the piece's partials in tree[0]. The tree counts in binary: it holds one finished branch
@@ -272,9 +290,7 @@ bool tarry__reduce(const tarry__team *team, void *results, tarry_dtype dtype,
     job.result_dtype = dtype;
     job.partials = NULL;
     atomic_bool is_settled = false;
-    const bool is_test =
-        reduction->element == TARRY_BOOL && order->accumulator_dtype == TARRY_U8 && !order->ranked;
-    job.is_settled = is_test && order->kept.runs * order->kept.run_length == 1 ? &is_settled : NULL;
+    job.is_settled = may_settle(reduction, order) ? &is_settled : NULL;
 
     int64_t pieces = order->kept.runs * order->pieces_per_tile;
     if (order->pieces_per_tile > 1) {

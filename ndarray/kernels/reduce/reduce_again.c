@@ -10,9 +10,10 @@
 #include "ndarray/kernels/base/total.h"
 #include "ndarray/kernels/base/wide_sum.h"
 #include "ndarray/kernels/map/copy.h"
+#include "ndarray/kernels/micro/kernels.h"
 
 enum {
-    BATCH = 256
+    BATCH = TARRY__MOST_FACTORS
 };
 
 /* Goes through the elements of one result. */
@@ -26,26 +27,38 @@ typedef struct {
     tarry__reduce_run rest; /* of the current leaf */
 } reader;
 
-/* Gives how many it read, which is 0 at the end. */
-static int64_t read_batch(reader *self, double *values) {
+/* Steps over a batch, and gives its length, which is 0 at the end. */
+static int64_t find_batch(reader *self, const void **from) {
     const tarry__reduce_axes *reduced = &self->order->reduced;
     if (self->rest.length == 0) {
         if (self->next_leaf == reduced->runs || tarry__team_stops(self->team))
             return 0;
         self->rest = tarry__find_run(reduced, self->next_leaf++);
     }
-    const int64_t count = tarry__smaller(BATCH, self->rest.length), stride = reduced->axes->stride;
-    const void *from = tarry__view_at(self->input, self->origin + self->rest.offset);
+    const int64_t count = tarry__smaller(BATCH, self->rest.length);
+    *from = tarry__view_at(self->input, self->origin + self->rest.offset);
+    self->rest.offset += count * reduced->axes->stride;
+    self->rest.length -= count;
+    return count;
+}
+
+static void widen_batch(const reader *self, double *values, const void *from, int64_t count) {
     const tarry_dtype dtype = self->input->dtype, element = self->reduction->element;
+    const int64_t stride = self->order->reduced.axes->stride;
     if (element == dtype) {
         tarry__cast_run(values, TARRY_F64, 1, from, dtype, stride, count);
-    } else {
-        _Alignas(64) char elements[BATCH * sizeof(double)];
-        tarry__cast_run(elements, element, 1, from, dtype, stride, count);
-        tarry__cast_run(values, TARRY_F64, 1, elements, element, 1, count);
+        return;
     }
-    self->rest.offset += count * stride;
-    self->rest.length -= count;
+    _Alignas(64) char elements[BATCH * sizeof(double)];
+    tarry__cast_run(elements, element, 1, from, dtype, stride, count);
+    tarry__cast_run(values, TARRY_F64, 1, elements, element, 1, count);
+}
+
+static int64_t read_batch(reader *self, double *values) {
+    const void *from = NULL;
+    const int64_t count = find_batch(self, &from);
+    if (count > 0)
+        widen_batch(self, values, from, count);
     return count;
 }
 
@@ -59,41 +72,27 @@ static long double sum_of(reader line) {
     return tarry__wide_value(&sum);
 }
 
-/* Multiplies normal numbers, with their exponents apart: no batch has enough for the rest to
- * overflow. Gives false, and does nothing, if some are not normal. */
-static bool multiply_normal(double *total, const double *values, int64_t count) {
-    typedef uint64_t words __attribute__((vector_size(16)));
-    typedef double doubles __attribute__((vector_size(16)));
-    const uint64_t field = UINT64_C(0x7ff) << 52, one = UINT64_C(0x3ff) << 52;
-    doubles products[2] = {{1, 1}, {1, 1}};
-    words exponents = {0}, strays = {0};
-    for (int64_t i = 0; i + 4 <= count; i += 4) {
-#pragma GCC unroll 2
-        for (int64_t half = 0; half < 2; half++) {
-            words bits;
-            memcpy(&bits, values + i + 2 * half, sizeof bits);
-            const words exponent = (bits & field) >> 52;
-            exponents += exponent;
-            strays |= (exponent - 1) | (exponent + 1);
-            products[half] *= (doubles)((bits & ~field) | one);
-        }
-    }
-    if (count % 4 != 0 || (strays[0] | strays[1]) > 0x7ff)
-        return false;
-    products[0] *= products[1];
-    tarry__product_multiply(total, products[0][0] * products[0][1]);
-    total[TARRY__TOTAL_EXPONENT] += (double)((int64_t)(exponents[0] + exponents[1]) - 1023 * count);
-    return true;
-}
-
 static double product_of(reader line) {
-    double values[BATCH], total[TARRY__TOTAL_MOST_DOUBLES];
+    const bool reads_in_place = line.input->dtype == TARRY_F64 &&
+                                line.reduction->element == TARRY_F64 &&
+                                line.order->reduced.axes->stride == 1;
+    _Alignas(64) double values[BATCH];
+    double total[TARRY__TOTAL_MOST_DOUBLES];
     tarry__product_start(total, 1);
-    for (int64_t count; !isnan(*total) && (count = read_batch(&line, values));) {
-        if (multiply_normal(total, values, count))
-            continue;
-        for (int64_t i = 0; i < count; i++)
-            tarry__product_multiply(total, values[i]);
+    const void *from = NULL;
+    for (int64_t count; !isnan(*total) && (count = find_batch(&line, &from));) {
+        if (!reads_in_place)
+            widen_batch(&line, values, from, count);
+        const double *factors = reads_in_place ? from : values;
+        int64_t exponent = 0;
+        const double fraction = tarry__kernels->factors->multiply_apart(factors, count, &exponent);
+        if (isnan(fraction)) {
+            for (int64_t i = 0; i < count; i++)
+                tarry__product_multiply(total, factors[i]);
+        } else {
+            tarry__product_multiply(total, fraction);
+            total[TARRY__TOTAL_EXPONENT] += (double)exponent;
+        }
     }
     return tarry__product_value(total);
 }

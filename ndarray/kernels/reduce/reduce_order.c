@@ -104,10 +104,12 @@ static void arrange_axes(tarry__reduce_order *order, const tarry__view *input, u
         avoid_short_runs(&order->reduced);
 }
 
-/* A sum that needs no cast, though the accumulator is wider than the input, or NULL. */
-static const tarry__reduce_kernel *widening_sum(tarry_dtype input,
-                                                const tarry__reduction *reduction) {
+/* A kernel that needs no cast, though the accumulator is wider than the input, or NULL. */
+static const tarry__reduce_kernel *widening_kernel(tarry_dtype input,
+                                                   const tarry__reduction *reduction) {
     const tarry_dtype element = reduction->element;
+    if (reduction->kind == TARRY__REDUCE_PRODUCT && input == TARRY_F32 && element == TARRY_F32)
+        return &tarry__kernels->factors->widening;
     if (element == TARRY_BOOL && tarry__dtype_size(input) == 1)
         input = TARRY_BOOL;
     const bool is_wide = (element == TARRY_I64 || element == TARRY_U64) &&
@@ -200,7 +202,7 @@ void tarry__reduce_order_init(tarry__reduce_order *order, const tarry__view *inp
     order->partial_size =
         (int64_t)(order->ranked ? sizeof(tarry__ranked) : tarry__dtype_size(dtype));
     arrange_axes(order, input, reduction->axes);
-    const tarry__reduce_kernel *widening = widening_sum(input->dtype, reduction);
+    const tarry__reduce_kernel *widening = widening_kernel(input->dtype, reduction);
     choose_direction(order, !widening && needs_cast(input->dtype, reduction->element, dtype));
     order->kernel =
         widening && !order->gathers ? widening : &order->accumulator->by_kind[reduction->kind];

@@ -2,6 +2,7 @@
  */
 #include "ndarray/kernels/micro/reduce/reduce_loops.h"
 
+#include <float.h>
 #include <math.h>
 
 #include "ndarray/kernels/simd/exponential.h"
@@ -167,3 +168,65 @@ const tarry__reduce_kernel TARRY__ISA_NAME(tarry__widening_sums)[TARRY__DTYPE_CO
     [TARRY_F16] = {rows_sum_f16_f32, columns_sum_f16_f32, merge_sum_f32},
     [TARRY_BF16] = {rows_sum_bf16_f32, columns_sum_bf16_f32, merge_sum_f32},
 };
+
+TARRY__INLINE vector_f64 widen_f32(const float *from) {
+#if defined(__AVX512F__)
+    return _mm512_cvtps_pd(_mm256_loadu_ps(from));
+#elif defined(__AVX2__)
+    return _mm256_cvtps_pd(_mm_loadu_ps(from));
+#else
+    return (vector_f64){from[0], from[1]};
+#endif
+}
+
+#undef DTYPE
+#undef ELEMENT
+#define DTYPE f64
+#define ELEMENT double
+
+#define KIND product_f32
+#define STORED float
+#define WIDEN(from) widen_f32(from)
+#define IDENTITY 1
+#define COMBINE(a, b) times_f64(a, b)
+#include "ndarray/kernels/micro/reduce/widening_template.h"
+
+typedef struct {
+    vector_f64 fractions, least; /* the least size of a factor */
+    bits fields, strays;
+} split_product;
+
+/* A zero counts by its sign, and shows in `least`. */
+TARRY__INLINE void take_factors(split_product *product, vector_f64 factors) {
+    const vector_f64 size = tarry__magnitude_f64(factors), infinity = splat_f64(INFINITY);
+    product->fractions *= (vector_f64)(((bits)factors & ~(bits)infinity) | (bits)splat_f64(1));
+    product->least = tarry__at_most_f64(product->least, size);
+    product->fields += (bits)size >> 52;
+    product->strays |= ~(bits)(size < infinity) | ((bits)(size < DBL_MIN) & (bits)size);
+}
+
+static double multiply_apart(const double *factors, int64_t count, int64_t *exponent) {
+    const vector_f64 ones = splat_f64(1);
+    split_product lanes = {.fractions = ones, .least = ones};
+    int64_t at = 0;
+    for (; at + LANES <= count; at += LANES)
+        take_factors(&lanes, tarry__load_f64(factors + at));
+    if (at < count) {
+        const vector_f64 few = load_f64(factors + at, count - at);
+        take_factors(&lanes, select_f64(first_bytes((count - at) * SIZE), few, ones));
+        at += LANES;
+    }
+    if (tarry__any_lane((tarry__vi64)lanes.strays))
+        return NAN;
+    double product = tarry__any_lane(lanes.least == 0) ? 0 : 1;
+    *exponent = -1023 * at;
+#pragma GCC unroll 8
+    for (int lane = 0; lane < LANES; lane++) {
+        product *= lanes.fractions[lane];
+        *exponent += (int64_t)lanes.fields[lane];
+    }
+    return product;
+}
+
+const tarry__factor_loops TARRY__ISA_NAME(tarry__factors) = {
+    {rows_product_f32_f64, columns_product_f32_f64, merge_product_f64}, multiply_apart};

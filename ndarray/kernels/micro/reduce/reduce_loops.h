@@ -90,4 +90,16 @@ extern const tarry__accumulator *const TARRY__ISA_NAME(tarry__accumulators)[TARR
  * bool, uint8 and int32 in uint64. */
 extern const tarry__reduce_kernel TARRY__ISA_NAME(tarry__widening_sums)[TARRY__DTYPE_COUNT];
 
+#define TARRY__MOST_FACTORS 512 /* too few for a product of numbers below 2 to overflow */
+
+/* For products of floats. */
+typedef struct {
+    tarry__reduce_kernel widening; /* float32 in float64, with no cast first */
+    /* Gives the product without the power of two that goes to `exponent`, or NaN if a factor is
+     * subnormal or not finite. */
+    double (*multiply_apart)(const double *factors, int64_t count, int64_t *exponent);
+} tarry__factor_loops;
+
+extern const tarry__factor_loops TARRY__ISA_NAME(tarry__factors);
+
 #endif

@@ -1,5 +1,5 @@
-/* A template for reduce_loops.c: sums that widen their input as they load it. It takes STORED and
- * KIND, as kernel_template.h does, and WIDEN(from), which loads a whole vector. */
+/* A template for reduce_loops.c: kernels that widen their input as they load it. It takes what
+ * kernel_template.h does, and WIDEN(from), which loads a whole vector. Without COMBINE, it sums. */
 
 SMALL_STEP VECTOR NAMED(read)(const STORED *from, int64_t count) {
     if (count == LANES)
@@ -10,8 +10,10 @@ SMALL_STEP VECTOR NAMED(read)(const STORED *from, int64_t count) {
     return WIDEN(few);
 }
 
+#ifndef COMBINE
 #define IDENTITY ((ELEMENT)-0.0)
 #define COMBINE(a, b) ((a) + (b))
+#endif
 #include "ndarray/kernels/micro/reduce/kernel_template.h"
 
 #undef WIDEN

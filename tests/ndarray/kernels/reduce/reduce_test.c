@@ -11,6 +11,7 @@
 #include "ndarray/kernels/base/dtype.h"
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/kernels/micro/kernels.h"
+#include "tests/ndarray/kernels/elements.h"
 #include "tests/ndarray/kernels/reversed_team.h"
 #include "tests/support/test.h"
 
@@ -255,7 +256,8 @@ TEST(one_element_settles_any_and_all_wherever_it_is) {
 }
 
 /* The large factors come first, so the product overflows in any order that follows memory. */
-TEST(a_long_product_leaves_the_range_and_returns) {
+TEST_LOOP(a_long_product_leaves_the_range_and_returns, ISAS) {
+    tarry__isa_cap(_i);
     enum {
         COUNT = 3001
     };
@@ -271,6 +273,51 @@ TEST(a_long_product_leaves_the_range_and_returns) {
     double product = 0;
     ASSERT(tarry__reduce(NULL, &product, TARRY_F64, &view, &how));
     ASSERT_NEAR(product / (double)exact, 1, COUNT * DBL_EPSILON);
+}
+
+/* The first factors settle the quick pass as 0, and the last one decides. */
+TEST_LOOP(a_long_product_sees_the_factors_after_it_vanished, ISAS * 2) {
+    tarry__isa_cap(_i / 2);
+    enum {
+        COUNT = 70003
+    };
+    const tarry_dtype dtype = _i % 2 ? TARRY_F64 : TARRY_F32;
+    static const struct {
+        double middle, last, product;
+    } cases[] = {
+        {1, -3, -3},   {1, 0x1p-140, 0x1p-140},  {0, -3, -0.0}, {-0.0, -3, 0}, {0, INFINITY, NAN},
+        {1, NAN, NAN}, {-1, INFINITY, -INFINITY}};
+    static double factors[COUNT], x[COUNT];
+    for (int at = 0; at < COUNT; at++)
+        factors[at] = at < 1000 ? 0x1p-100 : at >= 60000 && at < 61000 ? 0x1p100 : 1;
+    for (size_t at = 0; at < sizeof cases / sizeof *cases; at++) {
+        factors[COUNT / 2] = cases[at].middle;
+        factors[COUNT - 1] = cases[at].last;
+        tarry__cast_run(x, dtype, 1, factors, TARRY_F64, 1, COUNT);
+        const tarry__view view = matrix(x, dtype, (int64_t[]){1, COUNT, COUNT, 1});
+        const tarry__reduction how = {.kind = TARRY__REDUCE_PRODUCT, .axes = 3, .element = dtype};
+        double product = 1;
+        ASSERT(tarry__reduce(&reversed, &product, TARRY_F64, &view, &how));
+        ASSERT_MSG(element_same(product, cases[at].product), "case %zu gives %g", at, product);
+    }
+}
+
+/* A leaf of one subnormal factor does not settle the product, whenever its turn comes. */
+TEST_LOOP(a_product_that_ends_in_a_subnormal_does_not_depend_on_the_workers, ISAS) {
+    tarry__isa_cap(_i);
+    enum {
+        COUNT = (1 << 18) + 1
+    };
+    static double x[COUNT];
+    for (int at = 0; at < COUNT; at++)
+        x[at] = 1 + (double)random_below(1000) * 1e-6;
+    x[COUNT - 1] = 0x1p-1030;
+    const tarry__view view = matrix(x, TARRY_F64, (int64_t[]){1, COUNT, COUNT, 1});
+    const tarry__reduction how = {.kind = TARRY__REDUCE_PRODUCT, .axes = 3, .element = TARRY_F64};
+    double alone = 0, shared = 0;
+    ASSERT(tarry__reduce(NULL, &alone, TARRY_F64, &view, &how));
+    ASSERT(tarry__reduce(&reversed, &shared, TARRY_F64, &view, &how));
+    ASSERT(isnormal(alone) && alone == shared);
 }
 
 TEST_LOOP(wide_integers_stay_exact, ISAS) {
