@@ -1,5 +1,5 @@
-/* Adds slices of floats by way of wide totals. A total takes its values in their order, and then
- * its element.
+/* Adds slices of floats by way of wide totals. A total starts from its element, and takes the
+ * values in their order.
  *
  * Where many values meet few elements, as in a histogram, every element gets a total. Otherwise the
  * slices are sorted by offset. Only a run that coincides then needs totals, and those stay in the
@@ -54,9 +54,10 @@ static void total_shares(void *data, int64_t begin, int64_t end) {
     for (int64_t owner = begin; owner < end; owner++) {
         const tarry__share share = tarry__owners_share(to, owner, job->owners);
         double *totals = job->totals + (share.least - to->least) * job->doubles;
-        job->loops->start_totals(totals, share.limit - share.least);
+        char *elements = to->data + share.least * size;
+        job->loops->start_totals(totals, elements, share.limit - share.least);
         tarry__write_share(job->team, to, share, band, job->loops->add_to_totals);
-        job->loops->finish_totals(to->data + share.least * size, totals, share.limit - share.least);
+        job->loops->finish_totals(elements, totals, share.limit - share.least);
     }
 }
 
@@ -83,7 +84,7 @@ static void add_run(const float_job *job, tarry__slice_batch band, int64_t first
     band.is_far &= width > 1;
     for (int64_t column = 0; column < width; column += RUN_COLUMNS) {
         band.width = tarry__smaller(RUN_COLUMNS, width - column);
-        job->loops->start_totals(totals, band.width);
+        job->loops->start_totals(totals, slice + column * size, band.width);
         for (int64_t done = 0; done < count; done += BATCH) {
             if (done > 0 && tarry__team_stops(job->team))
                 return;

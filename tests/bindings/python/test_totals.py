@@ -155,6 +155,22 @@ def test_scatter_add_rounds_once(dtype, rows):
     assert tarry.scatter_add([tarry.zeros(1, dtype=dtype), [0, 0, 0], terms]).tolist() == [big]
 
 
+@pytest.mark.parametrize("dtype", WIDE_RANGED)
+@pytest.mark.parametrize("rows", [2, 5000])
+def test_scatter_add_starts_from_the_element(dtype, rows):
+    big = large(dtype)
+    x, terms = tarry.full(rows, big, dtype=dtype), tarry.asarray([-big, 1], dtype=dtype)
+    assert tarry.scatter_add([x, [0, 0], terms]).tolist()[:2] == [1, big]
+
+
+@pytest.mark.parametrize("size", [2, 4, 8])
+def test_scatter_add_keeps_the_bits_of_other_elements(size):
+    infinity = int(np.array(np.inf, f"f{size}").view(f"u{size}"))
+    x = np.array([0, 1, infinity - 1, infinity, infinity + 1], f"u{size}").view(f"f{size}")
+    got = tarry.scatter_add([x, [0] * 9, np.zeros(9, x.dtype)])
+    assert got.tobytes() == x.tobytes()
+
+
 def test_scatter_add_tells_scattered_repeats_apart():
     random = np.random.default_rng(1)
     indices = random.choice(random.integers(0, 50_000, 700), 1000)

@@ -180,28 +180,27 @@ TARRY__INLINE void add_as(tarry__slice_batch batch, action what, tarry_dtype dty
     }
 }
 
-TARRY__INLINE void start_as(double *totals, int64_t count, tarry_dtype dtype) {
+TARRY__INLINE void start_as(double *restrict total, const char *restrict element, int64_t count,
+                            tarry_dtype dtype) {
     for (int64_t i = 0; i < count; i++)
-        tarry__sum_start(totals + i * tarry__sum_doubles(dtype), dtype, -0.0);
+        tarry__sum_start(total + i * tarry__sum_doubles(dtype), dtype,
+                         tarry__load_float(element + i * unit_of(ADD, dtype), dtype));
 }
 
-/* A total is still -0 only if it got nothing that could change its element. */
+/* Only a NaN could come back from a total with other bits, though nothing was added. */
 TARRY__INLINE void finish_as(char *restrict element, double *restrict total, int64_t count,
                              tarry_dtype dtype) {
     const size_t size = tarry__dtype_size(dtype);
     for (; count > 0; count--, element += size, total += tarry__sum_doubles(dtype)) {
-        uint64_t got;
-        memcpy(&got, total + TARRY__TOTAL_VALUE, sizeof got);
         if (dtype == TARRY_F32) { /* without a branch, so that it becomes vectors */
-            const float sum = (float)(*total + *(const float *)element);
+            const float sum = (float)*total;
             uint32_t old, made;
             memcpy(&old, element, sizeof old);
             memcpy(&made, &sum, sizeof made);
-            made ^= (made ^ old) & -(uint32_t)(got == UINT64_C(1) << 63);
+            made ^= (made ^ old) & -(uint32_t)((old & INT32_MAX) > 0x7f800000);
             memcpy(element, &made, sizeof made);
-        } else if (got != UINT64_C(1) << 63) {
-            tarry__store_float(element, dtype,
-                               tarry__sum_add(total, dtype, tarry__load_float(element, dtype)));
+        } else if (!isnan(tarry__load_float(element, dtype))) {
+            tarry__store_float(element, dtype, tarry__sum_value(total, dtype));
         }
     }
 }
@@ -209,6 +208,10 @@ TARRY__INLINE void finish_as(char *restrict element, double *restrict total, int
 #define ADDER(name, dtype, what)                                                                   \
     static void name(const tarry__slice_batch *batch) {                                            \
         add_as(*batch, what, dtype);                                                               \
+    }
+#define START(name, dtype)                                                                         \
+    static void name(double *totals, const void *elements, int64_t count) {                        \
+        start_as(totals, elements, count, dtype);                                                  \
     }
 #define FINISH(name, dtype)                                                                        \
     static void name(void *elements, double *totals, int64_t count) {                              \
@@ -228,18 +231,14 @@ ADDER(total_f16, TARRY_F16, ADD_TO_TOTAL)
 ADDER(total_bf16, TARRY_BF16, ADD_TO_TOTAL)
 ADDER(total_f32, TARRY_F32, ADD_TO_TOTAL)
 ADDER(total_f64, TARRY_F64, ADD_TO_TOTAL)
+START(start_f16, TARRY_F16)
+START(start_bf16, TARRY_BF16)
+START(start_f32, TARRY_F32)
+START(start_f64, TARRY_F64)
 FINISH(finish_f16, TARRY_F16)
 FINISH(finish_bf16, TARRY_BF16)
 FINISH(finish_f32, TARRY_F32)
 FINISH(finish_f64, TARRY_F64)
-
-static void start_narrow(double *totals, int64_t count) {
-    start_as(totals, count, TARRY_F32);
-}
-
-static void start_f64(double *totals, int64_t count) {
-    start_as(totals, count, TARRY_F64);
-}
 
 const tarry__slice_loops TARRY__ISA_NAME(tarry__slicing) = {
     gather,
@@ -249,8 +248,8 @@ const tarry__slice_loops TARRY__ISA_NAME(tarry__slicing) = {
      [TARRY_U16] = {.add = add_u16},
      [TARRY_U32] = {.add = add_u32},
      [TARRY_U64] = {.add = add_u64},
-     [TARRY_F16] = {add_f16, start_narrow, total_f16, finish_f16},
-     [TARRY_BF16] = {add_bf16, start_narrow, total_bf16, finish_bf16},
-     [TARRY_F32] = {add_f32, start_narrow, total_f32, finish_f32},
+     [TARRY_F16] = {add_f16, start_f16, total_f16, finish_f16},
+     [TARRY_BF16] = {add_bf16, start_bf16, total_bf16, finish_bf16},
+     [TARRY_F32] = {add_f32, start_f32, total_f32, finish_f32},
      [TARRY_F64] = {add_f64, start_f64, total_f64, finish_f64}},
 };
