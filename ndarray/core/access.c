@@ -1,9 +1,11 @@
 /* The ways to an array's data: barriers, mappings, reads, and a task's declared dependencies. Each
  * goes through the chunk's queue. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "engine/acquire.h"
 #include "engine/barrier.h"
+#include "engine/hold.h"
 #include "engine/queue/census.h"
 #include "ndarray/core/array.h"
 #include "ndarray/core/host_bytes.h"
@@ -84,6 +86,31 @@ void tarry_mapping_release(tarry_mapping *mapping) {
     free(mapping);
 }
 
+typedef struct {
+    const tarry_array *array;
+    void *bytes;
+    size_t size;
+} short_read;
+
+static bool copy_out(void *data) {
+    const short_read *read = data;
+    const bool is_ready = tarry__chunk_is_ready(read->array->chunk, TARRY_READ);
+    if (is_ready)
+        memcpy(read->bytes, tarry__array_data(read->array), read->size);
+    return is_ready;
+}
+
+/* A few bytes take less time to copy with the variable locked than a hold takes to get. */
+static bool try_short_read(short_read read) {
+    enum {
+        MOST_BYTES = 1024
+    };
+    const tarry__dep dep = tarry__array_dep(read.array, TARRY_READ);
+    return read.size > 0 && read.size <= MOST_BYTES && read.array->is_dense &&
+           tarry__may_run_inline(tarry__array_engine(read.array)) &&
+           tarry__run_inline(&dep, 1, copy_out, &read);
+}
+
 tarry_error *tarry_array_read(tarry_array *array, void *bytes, size_t size, int64_t timeout) {
     if (!array)
         return tarry__null_argument("array");
@@ -92,8 +119,9 @@ tarry_error *tarry_array_read(tarry_array *array, void *bytes, size_t size, int6
     tarry_error *error = tarry__wait_begin(&wait, tarry__array_engine(array), timeout, __func__);
     if (!error)
         error = tarry__check_host_bytes(array, bytes, size, __func__);
-    if (!error)
-        error = tarry__hold_acquire(&wait, tarry__array_dep(array, TARRY_READ), "a read", &hold);
+    if (error || try_short_read((short_read){array, bytes, size}))
+        return error;
+    error = tarry__hold_acquire(&wait, tarry__array_dep(array, TARRY_READ), "a read", &hold);
     if (error)
         return error;
     tarry__view from = tarry__array_describe(array, tarry__array_data(array));

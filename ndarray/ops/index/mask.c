@@ -19,14 +19,25 @@ static const char *const fill_output = "result";
         .attr_count = 1, .outputs = &fill_output, .output_count = 1                                \
     }
 
+/* A short mask is counted sooner than an op is called. */
+static tarry_error *count_true(tarry_scope *scope, tarry_array *mask, int64_t *count) {
+    uint8_t flags[256];
+    if (mask->size > (int64_t)sizeof flags) {
+        tarry_array *counted = tarry_op_count_nonzero(scope, mask, NULL, 0, false);
+        return counted ? tarry_array_read(counted, count, sizeof *count, TARRY_FOREVER) : NULL;
+    }
+    tarry_error *error = tarry_array_read(mask, flags, (size_t)mask->size, TARRY_FOREVER);
+    for (int64_t i = 0; !error && i < mask->size; i++)
+        *count += flags[i] != 0;
+    return error;
+}
+
 static tarry_error *count_and_fill(tarry_scope *scope, const tarry__op_row *fill,
                                    tarry_array *const *inputs, tarry_array **result) {
-    tarry_array *counted = tarry_op_count_nonzero(scope, inputs[0], NULL, 0, false);
-    if (!counted)
+    if (tarry_scope_error(scope))
         return NULL;
     tarry_value count = {.kind = TARRY_VALUE_INT};
-    tarry_error *error =
-        tarry_array_read(counted, &count.integer, sizeof count.integer, TARRY_FOREVER);
+    tarry_error *error = count_true(scope, inputs[0], &count.integer);
     if (!error)
         tarry_invoke(scope, &fill->op, inputs, fill->op.input_count, &count, 1, result);
     return error;
