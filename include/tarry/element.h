@@ -5,11 +5,11 @@
 
 #include <tarry/op.h>
 
-/* A copy of an element, which needs no release. Only its dtype is for the caller to read. */
+/* A copy of an element, which needs no release. */
 typedef struct {
     tarry_dtype dtype;
-    uint32_t flags;
-    uint64_t bits;
+    uint32_t flags; /* for the library. They are 0 in an element that the caller fills in. */
+    uint64_t bits;  /* the element's are the low ones, and the others are 0 */
 } tarry_element;
 
 /* These two take an index for each axis, where a negative one counts from the end. They never wait,

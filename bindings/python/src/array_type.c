@@ -11,6 +11,7 @@
 #include "base/python_half.h"
 #include "indexing.h"
 #include "items.h"
+#include "iterator.h"
 #include "operators.h"
 #include "views.h"
 
@@ -115,6 +116,10 @@ static PyMethodDef methods[] = {
     {"cancel", cancel, METH_NOARGS,
      "cancel($self, /)\n--\n\nCancels the work on this array that has not started."},
     {"item", to_item, METH_NOARGS, "item($self, /)\n--\n\nThe only element, as a Python number."},
+    {"tolist", to_list, METH_NOARGS,
+     "tolist($self, /)\n--\n\nThe elements as nested lists of Python numbers."},
+    {"__reversed__", iterate_backwards, METH_NOARGS,
+     "__reversed__($self, /)\n--\n\nIterates over the first axis from its end."},
     {"reshape", (PyCFunction)(void (*)(void))reshape, METH_FASTCALL,
      "reshape($self, /, *shape)\n--\n\nThe same elements in another shape."},
     {"transpose", (PyCFunction)(void (*)(void))transpose, METH_FASTCALL,

@@ -17,6 +17,16 @@ static tarry_error *read_bytes(tarry_array *array, void *bytes, size_t size) {
     return tarry_array_read(array, bytes, size, TARRY_FOREVER);
 }
 
+bool read_elements(tarry_array *array, void *bytes, size_t size) {
+    if (!passes_guard(array, false))
+        return false;
+    tarry_error *error = NULL;
+    WITHOUT_GIL(error = read_bytes(array, bytes, size));
+    if (error)
+        raise_error(error);
+    return !error;
+}
+
 /* read_into(array, buffer) */
 static PyObject *read_into(PyObject *module, PyObject *arguments) {
     (void)module;
@@ -24,14 +34,9 @@ static PyObject *read_into(PyObject *module, PyObject *arguments) {
     Py_buffer buffer;
     if (!PyArg_ParseTuple(arguments, "O&w*", read_array, &array, &buffer))
         return NULL;
-    if (!passes_guard(array, false)) {
-        PyBuffer_Release(&buffer);
-        return NULL;
-    }
-    tarry_error *error = NULL;
-    WITHOUT_GIL(error = read_bytes(array, buffer.buf, (size_t)buffer.len));
+    const bool done = read_elements(array, buffer.buf, (size_t)buffer.len);
     PyBuffer_Release(&buffer);
-    return none_or_raise(error);
+    return done ? Py_NewRef(Py_None) : NULL;
 }
 
 /* write_from(array, buffer, in_task): as the running task's own write, or else in the queue's

@@ -4,6 +4,9 @@
 
 #include "base/stable_abi.h"
 
+/* Waits for the array, and copies it out. False if that raised. */
+bool read_elements(tarry_array *array, void *bytes, size_t size);
+
 extern PyMethodDef bytes_functions[];
 
 #endif

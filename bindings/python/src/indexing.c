@@ -11,6 +11,7 @@
 #include "base/values.h"
 #include "guards.h"
 #include "invoke.h"
+#include "iterator.h"
 #include "tape.h"
 
 enum {
@@ -312,13 +313,7 @@ static Py_ssize_t length(PyObject *self) {
     return -1;
 }
 
-/* An iterator ends at this error, so it has to be cheap. */
 static PyObject *get_item(PyObject *self, Py_ssize_t place) {
-    const tarry_array *array = ((array_object *)self)->array;
-    if (tarry_array_ndim(array) > 0 && place >= *tarry_array_shape(array)) {
-        PyErr_SetString(PyExc_IndexError, "the index is out of range for axis 0");
-        return NULL;
-    }
     PyObject *key = PyLong_FromSsize_t(place), *item = key ? get(self, key) : NULL;
     Py_XDECREF(key);
     return item;
@@ -329,10 +324,6 @@ static int set_item(PyObject *self, Py_ssize_t place, PyObject *value) {
     const int status = key ? set(self, key, value) : -1;
     Py_XDECREF(key);
     return status;
-}
-
-static PyObject *iterate(PyObject *self) {
-    return length(self) < 0 ? NULL : PySeqIter_New(self);
 }
 
 const PyType_Slot indexing_slots[] = {

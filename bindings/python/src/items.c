@@ -1,9 +1,13 @@
-/* Converts an element that is ready. Waiting, and every refusal, is left to _items.py. */
+/* Makes lists, and converts a single element that is ready. Waiting for one, and every refusal, is
+ * left to _items.py. */
 #include "items.h"
+
+#include <string.h>
 
 #include "base/array.h"
 #include "base/python_half.h"
 #include "base/values.h"
+#include "bytes.h"
 #include "guards.h"
 #include "tasks.h"
 
@@ -30,6 +34,60 @@ PyObject *to_item(PyObject *self, PyObject *unused) {
     (void)unused;
     const tarry_value value = try_read(self, true);
     return value.kind ? describe_value(&value) : in_python("item", self);
+}
+
+/* The bytes are followed by room for a whole `bits`. */
+static PyObject *list_numbers(const char *bytes, Py_ssize_t count, tarry_dtype dtype) {
+    const size_t width = tarry_dtype_size(dtype);
+    PyObject *list = PyList_New(count);
+    for (Py_ssize_t i = 0; list && i < count; i++, bytes += width) {
+        tarry_element element = {.dtype = dtype};
+        memcpy(&element.bits, bytes, sizeof element.bits);
+        element.bits &= UINT64_MAX >> (64 - 8 * width);
+        const tarry_value value = tarry_element_value(&element);
+        PyObject *number = describe_value(&value);
+        if (!number || PyList_SetItem(list, i, number) != 0)
+            Py_CLEAR(list);
+    }
+    return list;
+}
+
+/* Takes the items, and cuts them into a list for each position before the axis. */
+static PyObject *nest(PyObject *items, const int64_t *shape, size_t axis) {
+    Py_ssize_t count = 1;
+    for (size_t i = 0; i < axis; i++)
+        count *= shape[i];
+    PyObject *lists = PyList_New(count);
+    for (Py_ssize_t i = 0; lists && i < count; i++) {
+        PyObject *list = PyList_GetSlice(items, i * shape[axis], (i + 1) * shape[axis]);
+        if (!list || PyList_SetItem(lists, i, list) != 0)
+            Py_CLEAR(lists);
+    }
+    Py_DECREF(items);
+    return lists;
+}
+
+PyObject *to_list(PyObject *self, PyObject *unused) {
+    (void)unused;
+    tarry_array *array = handle_of(self);
+    if (!array)
+        return NULL;
+    const tarry_dtype dtype = tarry_array_dtype(array);
+    const size_t count = (size_t)tarry_array_size(array), size = count * tarry_dtype_size(dtype);
+    char *bytes = PyMem_Calloc(size + sizeof(uint64_t), 1);
+    if (!bytes)
+        return PyErr_NoMemory();
+    PyObject *items =
+        read_elements(array, bytes, size) ? list_numbers(bytes, (Py_ssize_t)count, dtype) : NULL;
+    PyMem_Free(bytes);
+    const size_t ndim = tarry_array_ndim(array);
+    for (size_t axis = ndim; items && axis > 1; axis--)
+        items = nest(items, tarry_array_shape(array), axis - 1);
+    if (!items || ndim > 0)
+        return items;
+    PyObject *only = Py_NewRef(PyList_GetItem(items, 0));
+    Py_DECREF(items);
+    return only;
 }
 
 /* Takes the number, which may be NULL. */

@@ -6,8 +6,6 @@ The class is the C half's, so that the ops can return it and its methods can cal
 
 from __future__ import annotations
 
-import math
-import struct
 import sys
 from collections.abc import Generator
 from types import FunctionType, ModuleType
@@ -71,20 +69,6 @@ class Methods(Array):
         data = bytearray(self.nbytes)
         _core.read_into(self, data)
         return bytes(data)
-
-    def tolist(self) -> Any:
-        """The elements as nested lists of Python numbers."""
-        items: list[Any] = list(
-            _core.convert(struct.unpack, f"{self.size}{self.dtype._char}", self.tobytes())
-        )
-        if self.dtype is dtypes.bfloat16:
-            widened = struct.pack(f"{self.size}I", *(bits << 16 for bits in items))
-            items = list(_core.convert(struct.unpack, f"{self.size}f", widened))
-        shape = self.shape
-        for axis in reversed(range(self.ndim)):
-            length = shape[axis]
-            items = [items[i * length : (i + 1) * length] for i in range(math.prod(shape[:axis]))]
-        return items[0]
 
     def __complex__(self) -> complex:
         if _core.is_recorded(self) and _core.is_called_by_numpy():

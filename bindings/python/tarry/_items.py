@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-import struct
 from typing import Any
 
-from tarry import _core, _ops
-from tarry._base import dtypes
+from tarry import _core
 from tarry._core import Array
 from tarry._recorded import check_constant
 
@@ -14,12 +12,10 @@ from tarry._recorded import check_constant
 def item(x: Array) -> Any:
     if x.size != 1:
         raise ValueError(f"an array of shape {x.shape} is not a single number")
-    dtype = x.dtype
-    if dtype is dtypes.bfloat16:
-        return _ops.reshape(x, ()).tolist()
-    data = bytearray(dtype.itemsize)
-    _core.read_into(x, data)
-    return _core.convert(struct.unpack, dtype._char, data)[0]
+    value = x.tolist()
+    for _ in range(x.ndim):
+        (value,) = value
+    return value
 
 
 def number(x: Array) -> Any:

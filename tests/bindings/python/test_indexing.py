@@ -274,6 +274,26 @@ def test_an_array_is_a_sequence():
         del x[0]
 
 
+@pytest.mark.parametrize("iterate", [iter, reversed])
+def test_a_failure_is_not_taken_for_the_end_of_an_iteration(iterate):
+    x = ready([1.0, 2.0])
+    shared = np.from_dlpack(x)
+    with pytest.raises(IndexError, match="index 5 is out of range"):
+        x[...] = ready([3.0])[ready([5, 5]) + 0]
+    with pytest.raises(IndexError, match="index 5 is out of range"):
+        list(iterate(x))
+    assert shared.tolist() == [1, 2]
+
+
+@pytest.mark.parametrize("dtype", ["?", "i1", "u2", "i4", "u8", "f2", "f4", "f8"])
+@pytest.mark.parametrize("shape", [(), (0,), (300,), (2, 0, 3), (2, 3, 4)])
+def test_lists_are_those_of_numpy(dtype, shape):
+    bits = np.random.default_rng(0).integers(0, 2 if dtype == "?" else 256, 2400, np.uint8)
+    theirs = bits.view(dtype)[: int(np.prod(shape))].reshape(shape)
+    x = ready(theirs)
+    assert repr((x.tolist(), x.T.tolist())) == repr((theirs.tolist(), theirs.T.tolist()))
+
+
 @pytest.mark.parametrize("key", [np.s_[:, "i"], np.s_[..., "i"], np.s_["i", ::2], np.s_["m"]])
 def test_many_indices_into_a_transposed_array_agree(key):
     random = np.random.default_rng(0)

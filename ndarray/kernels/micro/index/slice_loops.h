@@ -26,7 +26,8 @@ typedef struct {
     tarry__slice_fn add;
     void (*start_totals)(double *totals, const void *elements, int64_t count);
     tarry__slice_fn add_to_totals; /* which are the batch's data */
-    /* Rounds each total into its element. One that has got nothing leaves its element's bits alone. */
+    /* Rounds each total into its element. One that has got nothing leaves its element's bits alone.
+     */
     void (*finish_totals)(void *elements, double *totals, int64_t count);
 } tarry__adding_loops;
 
