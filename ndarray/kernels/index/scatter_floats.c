@@ -15,6 +15,7 @@
 
 enum {
     DOUBLES_PER_SLICE = 12, /* up to here, going through all the totals beats sorting */
+    CONVERSION_COST = 3,    /* how much longer that takes for 16-bit floats */
     CACHED_DOUBLES = 1 << 17,
     TERMS_PER_CACHED_DOUBLE = 4,
     RUN_COLUMNS = 256, /* that get totals at once */
@@ -251,7 +252,8 @@ bool tarry__scatter_floats(const tarry__team *team, const tarry__scattering *job
     float_job floats = {team, job, &tarry__kernels->slicing->adding[to->dtype],
                         .doubles = tarry__sum_doubles(to->dtype)};
     const int64_t doubles = to->span * floats.doubles;
-    const bool totals_pay = doubles / DOUBLES_PER_SLICE <= to->positions ||
+    const int64_t cost = tarry__dtype_size(to->dtype) == 2 ? CONVERSION_COST : 1;
+    const bool totals_pay = doubles / (DOUBLES_PER_SLICE / cost) <= to->positions ||
                             (doubles <= CACHED_DOUBLES &&
                              doubles * TERMS_PER_CACHED_DOUBLE / to->width <= to->positions);
     return to->fills_span && totals_pay ? add_with_all_totals(&floats)
