@@ -1,6 +1,8 @@
 /* Shares out bands of filters and items. No bit depends on that cut. */
 #include "ndarray/kernels/conv/overlap_add.h"
 
+#include <float.h>
+
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/base/scratch.h"
 #include "ndarray/kernels/base/total.h"
@@ -22,7 +24,7 @@ typedef struct {
     int64_t size, channels, filters; /* of an element, and of one group */
     tarry__boxes parts;              /* of groups, filters and items */
     tarry__boxes slices;             /* of a part's filters and taps */
-    atomic_bool failed, has_overflowed;
+    atomic_bool failed, is_not_finite;
 } overlap_job;
 
 bool tarry__suits_overlap_add(const tarry__filtering *conv) {
@@ -93,7 +95,7 @@ static void add_rows(overlap_job *job, const tarry__box *part, const tarry__box 
                   ? add_window_as(&conv->window, slice, at, to, products, TARRY_F32, sizeof(float))
                   : add_window_as(&conv->window, slice, at, to, products, TARRY_F64,
                                   sizeof(double))))
-            atomic_store_explicit(&job->has_overflowed, true, memory_order_relaxed);
+            atomic_store_explicit(&job->is_not_finite, true, memory_order_relaxed);
     }
 }
 
@@ -128,6 +130,33 @@ static void add_parts(void *data, int64_t begin, int64_t end) {
     tarry__scratch_return(products);
 }
 
+static double largest_finite(const overlap_job *job, const char *numbers, int64_t count) {
+    double largest = 0;
+    for (int64_t i = 0, leg; (leg = tarry__team_leg(job->team, i, count, TARRY__LEG_LENGTH)) > i;) {
+        for (; i < leg; i++) {
+            const double size = fabs(tarry__load_float(numbers + i * job->size, job->conv->dtype));
+            if (isfinite(size) && size > largest)
+                largest = size;
+        }
+    }
+    return largest;
+}
+
+/* Products clear the processor's flag, so this keeps infinite and NaN operands from the slow sums.
+ */
+static bool may_overflow(const overlap_job *job) {
+    const tarry__filtering *conv = job->conv;
+    const tarry__window *window = &conv->window;
+    const double term =
+        largest_finite(job, conv->from,
+                       conv->batch * conv->channels * tarry__window_outputs(window)) *
+        largest_finite(job, conv->weights,
+                       conv->channels * job->filters * tarry__window_taps(window));
+    const double bias = conv->bias ? largest_finite(job, conv->bias, conv->filters) : 0;
+    return term * (double)job->channels * tarry__window_overlap(window) + bias >
+           (conv->dtype == TARRY_F32 ? FLT_MAX : DBL_MAX) / 2;
+}
+
 bool tarry__overlap_add(const tarry__team *team, const tarry__filtering *conv) {
     overlap_job job = {team, conv, (int64_t)tarry__dtype_size(conv->dtype),
                        conv->channels / conv->groups, .filters = conv->filters / conv->groups};
@@ -142,7 +171,7 @@ bool tarry__overlap_add(const tarry__team *team, const tarry__filtering *conv) {
                         (double)(job.channels + ADDITION_WORK);
     tarry__team_for(team, add_parts, &job, tarry__box_count(&job.parts),
                     1 + (int64_t)(PIECE_WORK / work));
-    if (atomic_load(&job.has_overflowed) && !atomic_load(&job.failed))
+    if (atomic_load(&job.is_not_finite) && !atomic_load(&job.failed) && may_overflow(&job))
         tarry__planar_mend(team, conv);
     return !atomic_load(&job.failed);
 }

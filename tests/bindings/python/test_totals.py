@@ -111,6 +111,15 @@ def test_convolutions_do_not_overflow_on_the_way(dtype, groups, shape):
     assert_scales(lambda a, b: pull_back(a, b, zeros[1])[1], seed, x, dtype)
 
 
+@pytest.mark.parametrize("dtype", WIDE_RANGED)
+def test_overlapping_windows_do_not_overflow_beside_operands_that_are_not_finite(dtype):
+    big = large(dtype)
+    x = tarry.asarray([[[big, big, -big]], [[1, math.nan, 1]], [[1, math.inf, 1]]], dtype=dtype)
+    got = tarry.conv_transpose(x, tarry.ones((1, 1, 9), dtype=dtype))
+    np.testing.assert_array_equal(exact(got[:, 0, 4]), [big, math.nan, math.inf])
+    np.testing.assert_array_equal(exact(got[:, 0, 0]), [big, 1, 1])
+
+
 def test_an_infinite_term_outweighs_terms_that_overflow():
     a = tarry.asarray([[-3e38, -3e38, math.inf], [3e38, 3e38, math.nan]], dtype=tarry.float32)
     np.testing.assert_array_equal(
