@@ -9,8 +9,9 @@
 
 enum {
     PIECE_ELEMENTS = 1 << 12, /* these are worth another thread */
-    PIECE_SQUARE_ELEMENTS = 1 << 15,
+    PIECE_ROUTED_ELEMENTS = 1 << 15,
     NARROWEST_SQUARES = 8,
+    LARGEST_ROUTED_PLANE = 1 << 20, /* a piece does not stop within one */
 };
 
 typedef struct {
@@ -134,13 +135,38 @@ static void route_pairs(void *data, int64_t begin, int64_t end) {
         (const char *)pool->weights + start / 2, end - begin, width);
 }
 
+static bool has_whole_planes(const tarry__window *window) {
+    for (const tarry__window_axis *axis = window->axes; axis < window->axes + TARRY__WINDOW_AXES;
+         axis++)
+        if (axis->output > 1 || axis->taps < axis->input || axis->dilation > 1 || axis->before > 0)
+            return false;
+    const int64_t size = tarry__window_inputs(window);
+    return size >= TARRY__MOST_LANES && size <= LARGEST_ROUTED_PLANE;
+}
+
+static void route_planes(void *data, int64_t begin, int64_t end) {
+    const tarry__filtering *pool = ((const unpool_job *)data)->pool;
+    const int64_t size = tarry__window_inputs(&pool->window);
+    const int64_t start = begin * (int64_t)tarry__dtype_size(pool->dtype);
+    tarry__kernels->bundles[pool->dtype].route_planes(
+        (char *)pool->to + start * size, (const char *)pool->from + start * size,
+        (const char *)pool->weights + start, end - begin, size);
+}
+
 bool tarry__unpool(const tarry__team *team, const tarry__filtering *pool, tarry__slide_kind kind) {
     unpool_job job = {team, pool, kind};
-    if (kind == TARRY__SLIDE_MAX && pool->is_transposed && has_squares(&pool->window)) {
+    const bool routes = kind == TARRY__SLIDE_MAX && pool->is_transposed;
+    if (routes && has_whole_planes(&pool->window)) {
+        tarry__team_for(
+            team, route_planes, &job, pool->batch * pool->channels,
+            tarry__divide_up(PIECE_ROUTED_ELEMENTS, tarry__window_inputs(&pool->window)));
+        return true;
+    }
+    if (routes && has_squares(&pool->window)) {
         const int64_t pair = 2 * pool->window.axes[2].input;
         tarry__team_for(team, route_pairs, &job,
                         pool->batch * pool->channels * tarry__window_inputs(&pool->window) / pair,
-                        tarry__divide_up(PIECE_SQUARE_ELEMENTS, pair));
+                        tarry__divide_up(PIECE_ROUTED_ELEMENTS, pair));
         return true;
     }
     const tarry__bundled_outcome outcome =

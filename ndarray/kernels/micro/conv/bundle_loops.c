@@ -22,7 +22,7 @@ enum {
 
 const tarry__bundle_loops TARRY__ISA_NAME(tarry__bundles)[TARRY__DTYPE_COUNT] = {
     [TARRY_F32] = {TARRY__F32_LANES, load_f32, store_f32, fill_f32, slide_f32, spread_f32,
-                   route_f32, correlate_f32, route_squares_f32},
+                   route_f32, correlate_f32, route_squares_f32, route_planes_f32},
     [TARRY_F64] = {TARRY__F64_LANES, load_f64, store_f64, fill_f64, slide_f64, spread_f64,
-                   route_f64, correlate_f64, route_squares_f64},
+                   route_f64, correlate_f64, route_squares_f64, route_planes_f64},
 };

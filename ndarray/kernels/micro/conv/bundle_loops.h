@@ -58,6 +58,10 @@ typedef struct {
      * bundle. It sets dense pairs of lines in `to`, whose width is even. */
     void (*route_squares)(void *to, const void *from, const void *values, int64_t pairs,
                           int64_t width);
+
+    /* Likewise for windows that are whole planes, of at least a vector. */
+    void (*route_planes)(void *to, const void *from, const void *values, int64_t planes,
+                         int64_t size);
 } tarry__bundle_loops;
 
 /* For float32 and float64. */

@@ -281,6 +281,36 @@ static void NAME(route_squares)(void *to, const void *from, const void *values, 
     }
 }
 
+/* The last vector steps back to fit. */
+TARRY__INLINE int64_t NAME(find_winner)(const REAL *plane, int64_t size) {
+    MASK lanes = {0};
+    EACH(lane, LANES) lanes[lane] = lane;
+    VECTOR peak = NAME(tarry__load)(plane + size - LANES);
+    for (int64_t i = 0; i < size - LANES; i += LANES)
+        peak = NAME(combine)(TARRY__SLIDE_MAX, peak, NAME(tarry__load)(plane + i), peak);
+    EACH(round, __builtin_ctz(LANES))
+    peak = NAME(combine)(TARRY__SLIDE_MAX, peak, NAME(shuffle)(peak, peak, lanes ^ (1 << round)),
+                         peak);
+    /* Going backwards takes no branch on the data. */
+    int64_t winner = 0;
+    for (int64_t end = size; end > 0; end -= LANES) {
+        const int64_t first = tarry__larger(0, end - LANES);
+        const VECTOR seen = NAME(tarry__load)(plane + first);
+        /* NOLINTNEXTLINE(misc-redundant-expression): the test for NaN */
+        const int64_t byte = first_set_byte((bits)((seen == peak) | (seen != seen)));
+        winner = byte < 0 ? winner : first + byte / SIZE;
+    }
+    return winner;
+}
+
+static void NAME(route_planes)(void *to, const void *from, const void *values, int64_t planes,
+                               int64_t size) {
+    memset(to, 0, (size_t)(planes * size * SIZE));
+    for (int64_t plane = 0; plane < planes; plane++)
+        ((REAL *)to)[plane * size + NAME(find_winner)((const REAL *)from + plane * size, size)] +=
+            ((const REAL *)values)[plane];
+}
+
 static void NAME(correlate)(const tarry__bundle_band *shared) {
     const tarry__bundle_band band = *shared;
     for (int64_t tap = 0; tap < band.tap_count; tap += TAPS) {

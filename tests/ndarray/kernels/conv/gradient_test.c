@@ -181,6 +181,18 @@ TEST_LOOP(values_go_to_the_first_maximum_of_each_square, ISAS) {
     }
 }
 
+TEST_LOOP(values_go_to_the_first_maximum_of_each_whole_plane, ISAS) {
+    tarry__isa_cap(_i);
+    for (int64_t width = 4; width < 25; width++) {
+        const tarry__window_axis down = {3, 1, 3, 3, 1, 0, 0},
+                                 across = {width, 1, width, 1, 1, 0, 0};
+        const int64_t planes = width == 24 ? 500 : 9;
+        for (tarry_dtype dtype = TARRY_F32; dtype <= TARRY_F64; dtype++)
+            check_maxima((tarry__filtering){
+                {{unit, down, across}}, dtype, 1, planes, planes, planes, .is_transposed = true});
+    }
+}
+
 static void check_means(tarry__filtering pool, tarry__slide_kind kind) {
     const int64_t inputs = tarry__window_inputs(&pool.window), planes = pool.batch * pool.channels;
     const int64_t outputs = tarry__window_outputs(&pool.window),
