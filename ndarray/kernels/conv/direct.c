@@ -196,6 +196,7 @@ static void finish_sum(const direct_job *job, tile part, int64_t row, int64_t co
         const float half = (epilogue.bias ? sum + *epilogue.bias : sum) / 2 - *epilogue.center / 2;
         sum = half * *epilogue.scale * 2 + *epilogue.shift;
         epilogue.bias = epilogue.scale = NULL;
+        epilogue.settles_nan = false;
     }
     *block.out = sum;
     tarry__kernels->multiply_block(&block);

@@ -8,7 +8,9 @@
 
 /* All memory is dense and channels first, and `to` is not empty. Weights have the shape (filters,
  * channels / groups, taps...). Pooling has no weights, and as many filters and groups as channels.
- */
+ *
+ * Which of two NaNs a sum keeps is up to the compiler, in each loop. So wherever the choice of loop
+ * may follow the number of workers, a sum that is NaN is stored as NAN. */
 typedef struct {
     tarry__window window;
     tarry_dtype dtype;

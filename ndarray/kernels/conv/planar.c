@@ -173,10 +173,13 @@ __attribute__((noinline, cold)) static void mend_part(const planar_job *job, con
             if (tarry__team_stops(job->team))
                 return;
             const double sum = wide_sum_at(job, self, filter, at.first);
-            if (!isnan(sum))
-                tarry__store_float(to, dtype, sum);
-            if (!isnan(sum) && self->bias)
+            if (isnan(sum))
+                continue;
+            tarry__store_float(to, dtype, sum);
+            if (self->bias)
                 tarry__kernels->windows[dtype].add(to, self->bias + filter * job->size, 1);
+            if (isnan(tarry__load_float(to, dtype)))
+                tarry__store_float(to, dtype, NAN);
         } while (tarry__next_index(at.first, self->tile.count, TARRY__BOX_AXES));
     }
 }

@@ -142,8 +142,9 @@ static tarry_error *convolve(tarry__call *call, tarry__filtering *conv, tarry__v
     if (error)
         return error;
     if (is_direct)
-        return convolve_layer(call,
-                              &(tarry__direct){.filtering = *conv, .kind = TARRY__DIRECT_CONV});
+        return convolve_layer(call, &(tarry__direct){.filtering = *conv,
+                                                     .kind = TARRY__DIRECT_CONV,
+                                                     .epilogue.settles_nan = true});
     return tarry__conv(call->team, conv) ? NULL : tarry__no_memory();
 }
 

@@ -109,6 +109,7 @@ static tarry_error *run_layer(tarry__call *call) {
     layer.filtering.from = data[X];
     layer.filtering.weights = data[PACKED];
     layer.filtering.bias = data[BIAS];
+    epilogue->settles_nan = call->rules->variant == FOR_IMAGES && layer.slide != TARRY__SLIDE_MAX;
     epilogue->center = data[CENTER];
     epilogue->scale = data[SCALE];
     epilogue->shift = data[SHIFT];

@@ -113,6 +113,11 @@ static void NAME(fill)(void *to, const void *from, int64_t count) {
         ((VECTOR *)to)[i] = value;
 }
 
+TARRY__INLINE VECTOR NAME(settle_nan)(VECTOR sums) {
+    /* NOLINTNEXTLINE(misc-redundant-expression): the test for NaN */
+    return SELECT(sums == sums, sums, SPLAT(NAN));
+}
+
 /* A sum that is not finite may only have overflowed, and is made again. */
 __attribute__((noinline, cold)) static void NAME(average_again)(const tarry__bundle_band *band,
                                                                 int64_t first) {
@@ -122,7 +127,7 @@ __attribute__((noinline, cold)) static void NAME(average_again)(const tarry__bun
             shrunk +=
                 AT(band->padded, band->corners[i] + band->taps[tap]) * (REAL)TARRY__SLIDE_SHRINK;
         *mean = SELECT(*mean * 0 == 0, *mean,
-                       shrunk / (REAL)band->facts[i] / (REAL)TARRY__SLIDE_SHRINK);
+                       NAME(settle_nan)(shrunk / (REAL)band->facts[i] / (REAL)TARRY__SLIDE_SHRINK));
     }
 }
 
@@ -160,7 +165,8 @@ TARRY__INLINE void NAME(slide_blocks)(const tarry__bundle_band *shared, tarry__s
                 probe += totals[i] * 0;
                 totals[i] /= (REAL)band.facts[first + i];
             }
-            ((VECTOR *)band.values)[first + i] = totals[i];
+            ((VECTOR *)band.values)[first + i] =
+                kind == TARRY__SLIDE_MAX ? totals[i] : NAME(settle_nan)(totals[i]);
         }
         if (kind == TARRY__SLIDE_MEAN && ANY(probe != 0))
             NAME(average_again)(shared, first);

@@ -1,8 +1,11 @@
 /* A vector source: the product of listed.h, in blocks whose sums stay in registers. */
 #include "ndarray/kernels/micro/conv/listed.h"
 
+#include <math.h>
+
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/simd/lanes.h"
+#include "ndarray/kernels/simd/real.h"
 
 /* The height of a full block: its sums, a line of b and an element of a fill the registers. */
 #if defined(__AVX512F__) || defined(__aarch64__)

@@ -22,7 +22,7 @@ typedef struct {
 
 /* out[row][column] is the sum, over the terms in order, of the element at a + row_offsets[row] +
  * term.a times the element `column` of the line at b + term.b. Those lines are read in whole
- * vectors. */
+ * vectors. Any NaN is stored as NAN. */
 typedef struct {
     const char *a, *b;
     const int64_t *row_offsets;

@@ -99,6 +99,12 @@ TARRY__INLINE void NAME(visit_taps)(tarry__slide_kind kind, const tarry__window 
 
 #if IS_FLOAT
 
+TARRY__INLINE VECTOR NAME(settle_nan)(VECTOR sums) {
+    /* NOLINTNEXTLINE(misc-redundant-expression): the test for NaN */
+    const MASK is_number = sums == sums;
+    return (VECTOR)((is_number & (MASK)sums) | (~is_number & (MASK)((VECTOR){0} + (ELEMENT)NAN)));
+}
+
 /* One strip of each of these lines. The weights and the readers stay in registers all the way. */
 TARRY__INLINE void NAME(descend)(const tarry__window *window, const tarry__plane *plane,
                                  const strip *outputs, tarry__range lines, const reader *columns,
@@ -126,7 +132,7 @@ TARRY__INLINE void NAME(descend)(const tarry__window *window, const tarry__plane
             for (int row = 0; row < 3; row++)
                 total = NAME(tarry__multiply_add)(values[row][column], weights[3 * row + column],
                                                   total);
-        NAME(write)(to + line * across.output, total, outputs->count);
+        NAME(write)(to + line * across.output, NAME(settle_nan)(total), outputs->count);
     }
 }
 
@@ -174,7 +180,7 @@ TARRY__INLINE void NAME(average)(tarry__slide_kind kind, const tarry__window *wi
     VECTOR divisors = NAME(divisors)(kind, window, *outputs), probe = {0};
     EACH_PLANE {
         probe += totals[plane] * 0;
-        totals[plane] /= divisors;
+        totals[plane] = NAME(settle_nan)(totals[plane] / divisors);
     }
     if (__builtin_expect(first_set_byte((bits)(probe != 0)) < 0, 1))
         return;
@@ -182,7 +188,7 @@ TARRY__INLINE void NAME(average)(tarry__slide_kind kind, const tarry__window *wi
     NAME(visit_taps)(TARRY__SLIDE_MEAN, window, planes, outputs, SPLAT(0), true, shrunk);
     EACH_PLANE {
         MASK is_finite = totals[plane] * 0 == 0;
-        VECTOR again = shrunk[plane] / divisors / (ELEMENT)TARRY__SLIDE_SHRINK;
+        VECTOR again = NAME(settle_nan)(shrunk[plane] / divisors / (ELEMENT)TARRY__SLIDE_SHRINK);
         totals[plane] = (VECTOR)((is_finite & (MASK)totals[plane]) | (~is_finite & (MASK)again));
     }
 }
@@ -211,6 +217,7 @@ static void NAME(slide)(tarry__slide_kind kind, const tarry__window *window,
             if (planes->bias)
                 EACH_PLANE totals[plane] = SPLAT(*(const ELEMENT *)planes[plane].bias);
             NAME(visit_taps)(TARRY__SLIDE_WEIGH, window, planes, &outputs, SPLAT(0), false, totals);
+            EACH_PLANE totals[plane] = NAME(settle_nan)(totals[plane]);
         } else {
             NAME(average)(kind, window, planes, &outputs, totals);
 #endif

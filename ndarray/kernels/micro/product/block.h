@@ -27,6 +27,7 @@ static inline int64_t tarry__block_rows(int64_t rows_left) {
  * it. Any of it may be left out. The lists have an element for each column. */
 typedef struct {
     const float *bias;
+    bool settles_nan;                    /* any NaN becomes NAN, as in conv/filtering.h */
     const float *center, *scale, *shift; /* (sum - center) * scale + shift: all three or none */
     const float *residual;               /* a matrix to add */
     int64_t residual_stride;

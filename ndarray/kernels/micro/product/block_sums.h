@@ -2,6 +2,8 @@
 #ifndef TARRY_KERNELS_MICRO_PRODUCT_BLOCK_SUMS_H
 #define TARRY_KERNELS_MICRO_PRODUCT_BLOCK_SUMS_H
 
+#include <math.h>
+
 #include "ndarray/kernels/micro/product/block.h"
 #include "ndarray/kernels/simd/vector.h"
 
@@ -137,6 +139,13 @@ TARRY__INLINE void apply_epilogue(block_sums sums, pass part, const tarry__epilo
             tarry__vf32 bias =
                 load_some(epilogue->bias + part.first + i * LANES, lanes_of(part, i));
             EACH_ROW(row, part.rows) sums[row][i] += bias;
+        }
+    if (epilogue->settles_nan)
+        EACH_ROW(row, part.rows) {
+            EACH_VECTOR(i) {
+                sums[row][i] =
+                    tarry__select_f32(is_number(sums[row][i]), sums[row][i], tarry__splat_f32(NAN));
+            }
         }
     if (epilogue->scale)
         EACH_VECTOR(i) {

@@ -85,9 +85,12 @@ static void check(tarry__filtering job, tarry__slide_kind kind, bool special) {
     } else {
         ASSERT(tarry__slide(&reversed, &job, kind));
     }
-    for (int64_t i = 0; i < count; i++)
-        ASSERT_NEAR((double)element_get(job.to, job.dtype, i),
-                    (double)element_cast(expected(&plain, kind, i), TARRY_F64, job.dtype), 0);
+    for (int64_t i = 0; i < count; i++) {
+        const double actual = (double)element_get(job.to, job.dtype, i);
+        ASSERT_NEAR(actual, (double)element_cast(expected(&plain, kind, i), TARRY_F64, job.dtype),
+                    0);
+        ASSERT(kind == TARRY__SLIDE_MAX || !isnan(actual) || !signbit(actual));
+    }
     if (job.dtype == TARRY_F32)
         check_layer(&job, kind);
     for (size_t i = 0; i < sizeof operands / sizeof *operands; i++)
