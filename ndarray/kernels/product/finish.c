@@ -20,11 +20,20 @@ static double value_at(tarry__patch matrix, int64_t row, int64_t column) {
     return value;
 }
 
-static double wide_dot(const tarry__product *product, int64_t row, int64_t column) {
+/* The instruction for pairs takes a subnormal as zero, which makes NaN of an infinity. A sum must
+ * come out the same whether or not a neighbour's overflow has it computed again. */
+static double factor_at(const tarry__multiplier *kernels, tarry__patch matrix, int64_t row,
+                        int64_t column) {
+    const double value = value_at(matrix, row, column);
+    return kernels->word_steps > 1 && fabs(value) < FLT_MIN ? 0 : value;
+}
+
+static double wide_dot(const tarry__multiplier *kernels, const tarry__product *product, int64_t row,
+                       int64_t column) {
     tarry__wide_sum sum = {0};
     for (int64_t step = 0; step < product->depth && !isnan(sum.special); step++)
-        tarry__wide_add_product(&sum, value_at(product->a, row, step),
-                                value_at(product->b, step, column));
+        tarry__wide_add_product(&sum, factor_at(kernels, product->a, row, step),
+                                factor_at(kernels, product->b, step, column));
     return (double)tarry__wide_value(&sum);
 }
 
@@ -38,7 +47,7 @@ static void mend(const tarry__team *team, const tarry__product_plan *plan,
             if (tarry__team_stops(team))
                 return;
             const double value =
-                wide_dot(product, plan->way == TARRY__BY_DOTS ? column : row, column);
+                wide_dot(plan->kernels, product, plan->way == TARRY__BY_DOTS ? column : row, column);
             if (!isnan(value))
                 tarry__store_float(tarry__matrix_from(sums, row, column).data, sums.dtype, value);
         }

@@ -398,6 +398,19 @@ TEST_LOOP(sums_that_overflow_on_the_way_are_right_and_zero_times_infinity_is_nan
     }
 }
 
+TEST_LOOP(an_overflow_in_one_row_leaves_a_subnormal_times_infinity_in_another, TARRY__ISA_COUNT) {
+    tarry__isa_cap((tarry__isa)_i);
+    stack *a = constant(TARRY_BF16, 1, 2, 2, BY_ROWS, 0x1p-130);
+    stack *b = constant(TARRY_BF16, 1, 2, 2, BY_ROWS, 1);
+    stack *out = make_stack(TARRY_BF16, 1, 2, 2, BY_ROWS);
+    a->values[2] = a->values[3] = 0x1p127;
+    b->values[0] = INFINITY;
+    ASSERT(tarry__matmul(NULL, &out->view, &store_values(a)->view, &store_values(b)->view, NULL));
+    read_values(out);
+    ASSERT_NEAR(out->values[0], computed_alone(a, b, TARRY_F32, 0, 0, 0), 0);
+    free_stacks(out, a, b);
+}
+
 TEST_LOOP(every_16_bit_weight_is_widened_exactly, TARRY__ISA_COUNT) {
     tarry__isa_cap((tarry__isa)_i);
     static uint16_t weights[1 << 16];
