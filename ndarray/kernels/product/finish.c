@@ -46,8 +46,8 @@ static void mend(const tarry__team *team, const tarry__product_plan *plan,
                 continue;
             if (tarry__team_stops(team))
                 return;
-            const double value =
-                wide_dot(plan->kernels, product, plan->way == TARRY__BY_DOTS ? column : row, column);
+            const double value = wide_dot(plan->kernels, product,
+                                          plan->way == TARRY__BY_DOTS ? column : row, column);
             if (!isnan(value))
                 tarry__store_float(tarry__matrix_from(sums, row, column).data, sums.dtype, value);
         }

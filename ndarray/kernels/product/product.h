@@ -47,6 +47,7 @@ typedef struct {
     tarry__product_way way;
     tarry__product_ending ending;
     bool spreads;       /* the dot products take the order of spread_dots */
+    bool is_short;      /* they are for short_dots */
     bool is_transposed; /* the parts are of b' a' */
     bool packs_a, packs_b;
     bool is_far;               /* the operands are too large to be in the nearer caches */

@@ -27,7 +27,7 @@ void tarry__section_plan(tarry__product_plan *plan, const tarry__product *whole,
                 (size_t)(product->rows *
                          tarry__row_pitch(kernels,
                                           tarry__smaller(product->depth, TARRY__LONGEST_SUM)));
-    } else if (!plan->spreads) {
+    } else if (!plan->spreads && !plan->is_short) {
         plan->packed_a_bytes = plan->packed_b_bytes =
             (size_t)tarry__word_bytes(kernels, (int64_t)DOT_DEPTH * TARRY__DOT_LANES);
     }
@@ -57,12 +57,16 @@ static void sum_stream(const tarry__section *self) {
     kernels->readers[b.dtype]->stream[is_along](&stream);
 }
 
-static void sum_spread_dots(const tarry__section *self) {
+static void sum_dense_dots(const tarry__section *self) {
     const tarry__product *product = &self->part->product;
     const tarry__lines a = tarry__lines_of(product->a, product->columns, product->depth, true);
     const tarry__lines b = tarry__lines_of(tarry__matrix_transposed(product->b), product->columns,
                                            product->depth, true);
-    self->plan->kernels->readers[product->a.dtype]->spread_dots(self->sums.data, &a, &b);
+    const tarry__multiplier *kernels = self->plan->kernels;
+    if (self->plan->spreads)
+        kernels->readers[product->a.dtype]->spread_dots(self->sums.data, &a, &b);
+    else
+        kernels->short_dots(self->sums.data, &a, &b);
 }
 
 static bool has_adjacent_words(const tarry__multiplier *kernels, tarry__patch a, tarry__patch b) {
@@ -138,7 +142,7 @@ bool tarry__section_sum(const tarry__section *self) {
     if (self->plan->way == TARRY__BY_STREAM)
         sum_stream(self);
     else
-        (self->plan->spreads ? sum_spread_dots : sum_dots)(self);
+        (self->plan->spreads || self->plan->is_short ? sum_dense_dots : sum_dots)(self);
     const bool has_overflowed = tarry__take_overflow();
     if (self->finisher)
         tarry__product_finish(self->finisher, self->plan, self->part, self->sums, has_overflowed);

@@ -5,7 +5,9 @@
 #include "ndarray/kernels/product/pack.h"
 
 enum {
-    LEAST_SPREAD_DEPTH = 32
+    LEAST_SPREAD_DEPTH = 32,
+    SHORT_ROW = 6,
+    SMALL_SIDE = 32
 };
 
 static const tarry__multiplier *choose_kernels(const tarry__product *product) {
@@ -99,6 +101,16 @@ static bool spreads(const tarry__multiplier *kernels, const tarry__product *whol
            whole->a.dtype == whole->b.dtype && kernels->readers[whole->a.dtype];
 }
 
+/* Longer rows that share one vector are faster as a stream. A stack of small matrices is faster in
+ * tiles, which take many of them at once. */
+static bool has_short_dots(const tarry__multiplier *kernels, const tarry__product *whole) {
+    const bool is_short = whole->rows == 1 ? whole->depth < LEAST_SPREAD_DEPTH
+                                           : whole->depth <= SHORT_ROW && whole->rows > SMALL_SIDE;
+    return is_short && whole->columns == 1 && whole->depth > 1 && kernels->word_steps == 1 &&
+           tarry__has_word_rows(kernels, whole) && tarry__holds_words(kernels, whole->b) &&
+           whole->b.row_stride == 1;
+}
+
 /* The rows become the columns of the dot products, or if there is one, the innermost axis does.
  * Where they are adjacent in memory, they fill the lanes best. */
 static void choose_dots(tarry__product_job *job) {
@@ -150,7 +162,8 @@ void tarry__product_choose_way(tarry__product_job *job, const tarry__product_end
     while (job->ndim > 0 && job->axes[0].b == 0 && merge_rows(job))
         continue;
     job->plan.spreads = spreads(job->plan.kernels, whole);
-    if (job->plan.spreads || (whole->rows == 1 && whole->columns == 1))
+    job->plan.is_short = has_short_dots(job->plan.kernels, whole);
+    if (job->plan.spreads || job->plan.is_short || (whole->rows == 1 && whole->columns == 1))
         choose_dots(job);
     else
         choose_tiles_or_stream(job);

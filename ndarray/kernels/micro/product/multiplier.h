@@ -94,6 +94,9 @@ typedef struct {
     void (*multiply)(const tarry__slice_product *product);
     /* Carries on a sum for each lane, in whole vectors, with words whose lanes are adjacent. */
     void (*add_dots)(void *sums, const tarry__lines *a, const tarry__lines *b);
+    /* The dot product of each line of `a` with that of `b`, over at most a slice of adjacent words.
+     * It takes one word at a time, which for a few is faster than transposing them. */
+    void (*short_dots)(void *sums, const tarry__lines *a, const tarry__lines *b);
     void (*add)(void *to, const void *from, int64_t count);       /* to each of `count` sums */
     void (*add_up)(void *total, const void *sums, int64_t count); /* in turn */
     /* NULL unless the multiply-adds overflow without raising the processor's flag. */

@@ -9,6 +9,7 @@ enum {
     PANEL_COLUMNS = TILE_VECTORS * LANES,
     SPREAD_VECTORS = LANES < 4 ? 8 : 4, /* of the sums of a spread dot product */
     CROSS_VECTORS = 2, /* of columns, that a stream of adjacent steps takes in turn */
+    SHORT_LINES = 8,   /* of short dot products that are summed side by side */
 };
 
 /* One tile, and `repeats` - 1 more like it that each lie a leap further on. */
@@ -200,6 +201,33 @@ static void add_dots(void *sums, const tarry__lines *first, const tarry__lines *
     }
 }
 
+/* Only the first lane counts. A vector spares each source a second kind of multiply-add. */
+TARRY__INLINE void dot_lines(word *sums, tarry__lines a, tarry__lines b, int64_t first,
+                             int64_t count) {
+    vector totals[SHORT_LINES];
+    UNROLLED(i, count) totals[i] = (vector){0};
+    for (int64_t at = 0; at < a.depth * WORD_BYTES; at += WORD_BYTES) {
+        uintptr_t x = (uintptr_t)(a.data + first * a.stride + at);
+        const char *y = b.data + first * b.stride + at;
+        UNROLLED(i, count) {
+            totals[i] = MULTIPLY_ADD(splat_at((const char *)line_at(&x, a.stride, i)),
+                                     splat_at(y + i * b.stride), totals[i]);
+        }
+    }
+    UNROLLED(i, count) sums[first + i] = totals[i][0];
+}
+
+static void short_dots(void *sums, const tarry__lines *first, const tarry__lines *second) {
+    const tarry__lines a = *first, b = *second;
+    int64_t line = 0;
+    for (; b.stride == 0 && line + SHORT_LINES <= a.lanes; line += SHORT_LINES)
+        dot_lines(sums, a, (tarry__lines){.data = b.data}, line, SHORT_LINES);
+    for (; line + SHORT_LINES / 2 <= a.lanes; line += SHORT_LINES / 2)
+        dot_lines(sums, a, b, line, SHORT_LINES / 2);
+    for (; line < a.lanes; line++)
+        dot_lines(sums, a, b, line, 1);
+}
+
 TARRY__INLINE void put_sums(char *to, const char *from, int64_t count, bool accumulates) {
     for (int64_t at = 0; at < count * WORD_BYTES; at += VECTOR_BYTES) {
         const int64_t bytes = count * WORD_BYTES - at;
@@ -233,4 +261,4 @@ TARRY__INLINE word add_pairwise(vector *sums) {
 /* The members of a tarry__multiplier that this template defines. */
 #define TILE_KERNELS                                                                               \
     .lanes = LANES, .panel_columns = PANEL_COLUMNS, .multiply = multiply, .add_dots = add_dots,    \
-    .add = add, .add_up = add_up
+    .short_dots = short_dots, .add = add, .add_up = add_up

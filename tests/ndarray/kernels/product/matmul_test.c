@@ -355,6 +355,19 @@ TEST_LOOP(dot_products_across_the_innermost_axis_add_in_the_one_order, TARRY__IS
         check(float_cases[i % 3], cases[i / 3], ITEMS_INNERMOST, ITEMS_INNERMOST);
 }
 
+TEST_LOOP(short_dot_products_add_in_the_one_order, TARRY__ISA_COUNT) {
+    const sizes cases[] = {{1, 1, 47, 1, 3},
+                           {3, 3, 33, 1, 6},
+                           {23, 23, 1, 1, 31},
+                           {1, 9, 1, 1, 2},
+                           {1, 1, 9005, 1, 2}};
+    const tarry_dtype words[] = {TARRY_F32, TARRY_F64, TARRY_I32, TARRY_I64};
+    tarry__isa_cap((tarry__isa)_i);
+    for (size_t i = 0; i < 4 * sizeof cases / sizeof *cases; i++)
+        check((dtypes){words[i % 4], words[i % 4], words[i % 4]}, cases[i / 4],
+              below(2) ? BY_ROWS : PADDED_ROWS, BY_COLUMNS);
+}
+
 static stack *constant(tarry_dtype dtype, int64_t batch, int64_t rows, int64_t columns,
                        order layout, double value) {
     stack *made = make_stack(dtype, batch, rows, columns, layout);
@@ -364,7 +377,8 @@ static stack *constant(tarry_dtype dtype, int64_t batch, int64_t rows, int64_t c
 }
 
 static const sizes each_way[] = {{1, 1, 20, 40, 300}, {1, 1, 1, 200, 300}, {1, 1, 40, 2, 300},
-                                 {5, 5, 1, 1, 300},   {5, 5, 3, 3, 4},     {1, 1, 1, 1, 9000}};
+                                 {5, 5, 1, 1, 300},   {5, 5, 3, 3, 4},     {1, 1, 1, 1, 9000},
+                                 {1, 1, 40, 1, 4}};
 
 /* The terms of the last element are large, large, -large, -large, 1, 1... */
 static void check_overflow(tarry_dtype dtype, sizes size, order b_order) {
