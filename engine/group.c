@@ -9,6 +9,7 @@
 #include <string.h>
 
 #include "engine/end.h"
+#include "engine/room.h"
 
 _Static_assert(TARRY__MAX_GROUP <= 32, "a set of members has a bit for each");
 
@@ -35,10 +36,12 @@ static bool conflict(const tarry__claim *a, const tarry__claim *b) {
     return tarry__claim_conflicts(a, b->access, tarry__claim_partition(b));
 }
 
+/* A task that has to wait its turn for memory must not get it through an older one's group. */
 static bool fits(const gathering *self, const tarry_task *task) {
     bool fit = (task->flags & TARRY__TASK_FUSIBLE) &&
                !atomic_load_explicit(&task->cancelled, memory_order_relaxed) &&
-               !tarry__exit_drops(&task->engine->exit, task);
+               !tarry__exit_drops(&task->engine->exit, task) &&
+               !(task->flags & TARRY__TASK_CROWDS && tarry__room_is_rationed(task));
     for (size_t i = 0; fit && i < self->group.count; i++)
         fit = self->group.members[i] != task &&
               self->fuser->fit(self->group.members[i]->data, task->data);

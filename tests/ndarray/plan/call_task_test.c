@@ -212,3 +212,23 @@ LIMITED_TEST(a_later_result_does_not_take_the_room_of_an_earlier_ops_scratch, 2,
     relax(taken);
     ASSERT(are_equal(x, expected));
 }
+
+LIMITED_TEST(nor_does_it_by_joining_the_group_of_a_still_earlier_op, 1, .workers = 2,
+             .flags = TARRY_ENGINE_NONBLOCKING) {
+    (void)variant;
+    tarry_array *x = square(1), *y = square(0.5), *expected = square(2);
+    const tarry__allocation taken = squeeze(MIB + MIB / 2);
+    test_gate before_x, before_y;
+    PUSH_GATE(&before_x, engine, .deps = {WRITES(tarry_array_var(x))});
+    PUSH_GATE(&before_y, engine, .deps = {WRITES(tarry_array_var(y))});
+    tarry_op_add_into(scope, y, y, y);
+    add_own_transpose(x);
+    tarry_array *later = tarry_op_add(scope, y, y);
+    test_gate_await(&before_x);
+    test_gate_open(&before_y);
+    ASSERT_OK(tarry_array_wait_to_read(y, TARRY_FOREVER));
+    test_gate_open(&before_x);
+    ASSERT_OK(tarry_wait_all(engine, TARRY_FOREVER));
+    relax(taken);
+    ASSERT(are_equal(x, expected) && are_equal(later, expected));
+}
