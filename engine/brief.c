@@ -43,8 +43,8 @@ bool tarry__brief_run(tarry_task *task) {
 
 /* Whether a pusher may be waiting for this thread, which runs a piece of its task's loop. */
 static bool helps_a_brief_task(const tarry_engine *engine) {
-    const tarry_task *task = tarry__is_helping ? tarry__current_task : NULL;
-    return task && task->engine == engine && (task->flags & TARRY_PUSH_BRIEF);
+    const tarry_task *task = tarry__helped_task;
+    return task && task->engine == engine && tarry__is_brief(task->flags);
 }
 
 void tarry__brief_await(tarry_engine *engine) {

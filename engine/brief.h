@@ -5,6 +5,10 @@
 
 #include "engine/engine.h"
 
+static inline bool tarry__is_brief(uint32_t flags) {
+    return flags & (TARRY_PUSH_BRIEF | TARRY__TASK_AT_ONCE);
+}
+
 /* Runs a task that was ready at its push, if the thread and the engine allow, and tells whether. */
 bool tarry__brief_run(tarry_task *task);
 

@@ -10,7 +10,7 @@
 static void forget_the_task(void) {
     tarry__current_task = NULL;
     tarry__current_worker = NULL;
-    tarry__is_helping = false;
+    tarry__helped_task = NULL;
 }
 
 static tarry_error *assemble(tarry_engine *engine, const tarry__settings *settings) {

@@ -26,14 +26,15 @@ static void set_stage(tarry_engine *engine, tarry__exit_stage stage) {
     tarry__schedule(&engine->scheduler, tarry__exit_set_stage(&engine->exit, stage));
 }
 
-/* A task that calls exit stays busy, and a piece of its loop keeps a second worker too. */
+/* A task stays busy if it or a helper calls exit. A helper that is a worker is kept too. */
 static bool is_working(tarry_engine *engine) {
     tarry__scheduler *scheduler = &engine->scheduler;
-    uint32_t stuck = tarry__current_task && tarry__current_task->engine == engine;
+    const tarry_task *task = tarry__helped_task ? tarry__helped_task : tarry__current_task;
+    const uint32_t stuck = task && task->engine == engine;
+    const uint32_t kept = stuck + (stuck && tarry__helped_task && tarry__current_worker);
     tarry__scheduler_release_held(scheduler);
     tarry__activity activity = tarry__scheduler_activity(scheduler);
-    return activity.busy > stuck ||
-           (activity.has_ready && scheduler->workers.count > stuck + (stuck && tarry__is_helping));
+    return activity.busy > stuck || (activity.has_ready && scheduler->workers.count > kept);
 }
 
 /* One wait for the needed tasks. */
@@ -177,7 +178,7 @@ void tarry__exit_stop_engines(void) {
     visit_engines(finish_saves);
     tarry__process_refuse_calls();
     visit_engines(halt);
-    tarry__process_stop_threads(tarry__is_helping);
+    tarry__process_stop_threads(tarry__helped_task != NULL);
     visit_engines(write_trace);
 }
 

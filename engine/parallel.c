@@ -14,14 +14,14 @@ enum {
     MAX_VISITS = 64 /* so that a guest's wait gets to look for an interrupt */
 };
 
-_Thread_local bool tarry__is_helping;
+_Thread_local const tarry_task *tarry__helped_task;
 
 void tarry__parallel_help(tarry_engine *engine, tarry__parallel_loop *loop, uint32_t home,
                           tarry__loop_stops stops) {
     uint64_t start = tarry__trace_clock(&engine->trace);
-    tarry__is_helping = true;
+    tarry__helped_task = loop->task;
     tarry__loop_help(&engine->scheduler.loops, loop, home, stops);
-    tarry__is_helping = false;
+    tarry__helped_task = NULL;
     if (start)
         tarry__trace_span(&engine->trace, tarry__task_name(loop->task), "piece", start);
 }

@@ -4,8 +4,8 @@
 
 #include "engine/engine.h"
 
-/* Whether this thread is running a piece of another's loop, so that the other waits for it. */
-extern _Thread_local bool tarry__is_helping;
+/* The task whose loop this thread is helping with, and which therefore waits for it, or NULL. */
+extern _Thread_local const tarry_task *tarry__helped_task;
 
 /* A loop with valid arguments. Guests help with a short one, which must run no user code. */
 void tarry__parallel_for(tarry_task *task, tarry_range_fn fn, void *data, int64_t count,

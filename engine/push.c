@@ -34,8 +34,7 @@ static bool push_directly(tarry_engine *engine, const tarry__task_spec *spec,
     *error = tarry__enqueue(engine, spec, deps, count, condition, &pushed);
     if (!pushed.task)
         return false;
-    const bool is_brief = spec->flags & (TARRY_PUSH_BRIEF | TARRY__TASK_AT_ONCE);
-    if (!(pushed.is_granted && is_brief && tarry__brief_run(pushed.task)))
+    if (!(pushed.is_granted && tarry__is_brief(spec->flags) && tarry__brief_run(pushed.task)))
         hand_over(&engine->scheduler, spec, pushed.is_granted ? pushed.task : NULL);
     tarry__own_pushes++;
     return true;

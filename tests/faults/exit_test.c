@@ -6,6 +6,8 @@
 #include <unistd.h>
 #include <uv.h>
 
+#include "engine/parallel.h"
+#include "engine/push.h"
 #include "tests/faults/fixtures.h"
 #include "tests/support/scratch.h"
 
@@ -368,4 +370,51 @@ static void exit_from_a_task(void *data) {
  * the task that it helps is running inside its push. */
 TEST_LOOP(a_task_or_a_piece_of_its_loop_may_call_exit, 7) {
     assert_exits_with(start_child(exit_from_a_task, &_i), CHOSEN_STATUS);
+}
+
+static void exit_on_a_guest(void *owner, int64_t begin, int64_t end) {
+    (void)begin, (void)end;
+    if (!pthread_equal(pthread_self(), *(pthread_t *)owner))
+        exit(CHOSEN_STATUS);
+    for (;;)
+        pause();
+}
+
+static tarry_error *call_exit_on_a_guest(tarry_task *task, void *data) {
+    (void)data;
+    pthread_t owner = pthread_self();
+    tarry__parallel_for(task, exit_on_a_guest, &owner, 2, 1, true);
+    return NULL;
+}
+
+/* Its priority keeps it out of the backlog, as an op's arrays do. */
+static void *push_a_short_op(void *data) {
+    const tarry__task_spec spec = {call_exit_on_a_guest, .name = "short", .priority = 1,
+                                   .flags = TARRY__TASK_AT_ONCE};
+    ASSERT_OK(tarry__push(engine, &spec, NULL, 0));
+    return data;
+}
+
+/* Both workers are taken until the exit, so this thread is the only one to help. */
+static void exit_as_a_guest(void *saves) {
+    start(2);
+    for (int i = 0; i < 2; i++) {
+        PUSH(engine, .fn = run_until_exit);
+        test_semaphore_wait(&started);
+    }
+    if (*(bool *)saves)
+        queue_save("zeros.npy", array);
+    pthread_t thread;
+    ASSERT_EQ(pthread_create(&thread, NULL, push_a_short_op, NULL), 0);
+    pthread_detach(thread);
+    for (;;)
+        tarry__spin_as_guest(engine, &(tarry__flag){0});
+}
+
+/* As a signal handler may. The op runs inside the call of another thread, which waits for it. */
+TEST_LOOP(a_waiting_thread_may_call_exit_while_it_helps_with_an_op, 2) {
+    test_enter_scratch_folder();
+    assert_exits_with(start_child(exit_as_a_guest, &(bool){_i}), CHOSEN_STATUS);
+    if (_i)
+        assert_saved("zeros.npy", 0);
 }
