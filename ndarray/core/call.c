@@ -96,8 +96,7 @@ tarry__call *tarry__call_keep(const tarry__call *call) {
                           .is_into = call->is_into,
                           .replaces_value = call->replaces_value,
                           .computes_aside = call->computes_aside,
-                          .is_flat = call->is_flat,
-                          .takes_guests = call->takes_guests};
+                          .is_flat = call->is_flat};
     if (kept->rules->step)
         kept->rules->step(kept, &kept->step);
     return kept;

@@ -106,6 +106,10 @@ typedef struct tarry__op_rules {
      * strides, and may be the very same view as an input. */
     tarry_error *(*run)(tarry__call *call);
 
+    /* For a heavy op whose work the sizes of its operands do not bound, once `infer` has succeeded:
+     * about how many multiply-adds of a product would take as long. */
+    double (*work)(const tarry__call *call);
+
     /* For an op whose `run` checks indices, once `infer` has succeeded: gives the axis of the first
      * input that the first of them are for, or false if they will never be followed. */
     bool (*indexed_axis)(const tarry__call *call, size_t *axis);

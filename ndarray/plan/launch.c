@@ -25,9 +25,11 @@ enum {
     /* Ops on operands up to here take well under a millisecond. */
     GUEST_ELEMENTS = 1 << 18,
     GUEST_HEAVY_ELEMENTS = 1 << 16,
+    GUEST_WORK = 1 << 26,
     /* And those from here on may take many. */
     LONG_ELEMENTS = 1 << 22,
     LONG_HEAVY_ELEMENTS = 1 << 19,
+    LONG_WORK = 1 << 29,
     /* A short op does not queue behind large ones that have this many times its elements. */
     DWARFING_FACTOR = 64,
 };
@@ -144,12 +146,13 @@ static bool suits_the_caller(const tarry__call *call, int64_t largest) {
 
 static tarry_error *push(tarry__call *call, int64_t largest) {
     bool is_heavy = call->rules->flags & TARRY__HEAVY;
-    call->takes_guests = call->input_count < FEW_INPUTS &&
-                         largest <= (is_heavy ? GUEST_HEAVY_ELEMENTS : GUEST_ELEMENTS);
     call->priority = tarry__queuing_priority;
     tarry__call *kept = tarry__call_keep(call);
     if (!kept)
         return tarry__no_memory();
+    const double work = kept->rules->work ? kept->rules->work(kept) : 0;
+    kept->takes_guests = call->input_count < FEW_INPUTS && work <= GUEST_WORK &&
+                         largest <= (is_heavy ? GUEST_HEAVY_ELEMENTS : GUEST_ELEMENTS);
     tarry__task_spec spec = {tarry__call_task_run,
                              kept,
                              free,
@@ -157,9 +160,9 @@ static tarry_error *push(tarry__call *call, int64_t largest) {
                              call->priority,
                              .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_BORROWS};
     spec.scratch_bytes = tarry__call_task_foresee(call, call->engine->pressure.memory_limit);
-    if (largest >= (is_heavy ? LONG_HEAVY_ELEMENTS : LONG_ELEMENTS))
+    if (largest >= (is_heavy ? LONG_HEAVY_ELEMENTS : LONG_ELEMENTS) || work >= LONG_WORK)
         spec.flags |= TARRY__TASK_LONG;
-    if (!call->takes_guests)
+    if (!kept->takes_guests)
         weigh(call->engine, kept, largest, &spec);
     else if (suits_the_caller(call, largest))
         spec.flags |= TARRY__TASK_AT_ONCE;

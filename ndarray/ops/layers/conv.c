@@ -148,6 +148,12 @@ static tarry_error *convolve(tarry__call *call, tarry__filtering *conv, tarry__v
     return tarry__conv(call->team, conv) ? NULL : tarry__no_memory();
 }
 
+static double conv_work(const tarry__call *call) {
+    tarry__filtering conv = {0};
+    tarry_error_release(plan_conv(call, &conv));
+    return tarry__filtering_work(&conv);
+}
+
 static tarry_error *run_conv(tarry__call *call) {
     tarry__filtering conv = {0};
     tarry__view work;
@@ -166,7 +172,7 @@ TARRY__OP(conv, PRODUCT,
           "Slides weight (filters, channels / groups, taps...), unflipped, over x (batch, "
           "channels, 1 to 3 spatial axes). A list has one number, or one for each spatial axis; "
           "padding may also list all beginnings and then all ends.") = {
-    .infer = infer_conv, .run = run_conv, .flags = TARRY__HEAVY};
+    .infer = infer_conv, .run = run_conv, .work = conv_work, .flags = TARRY__HEAVY};
 
 TARRY__OP(conv_transpose, PRODUCT,
           "x: floats, weight: floats, /, bias: floats = none, *, stride: ints = none, padding: "
@@ -174,8 +180,11 @@ TARRY__OP(conv_transpose, PRODUCT,
           "The transpose of conv: each element of x adds its multiple of weight (channels, filters "
           "/ groups, taps...) to a window of the result. Lists are as in conv. padding crops the "
           "result, and output_padding, less than the stride or the dilation, lengthens its "
-          "ends.") = {
-    .infer = infer_conv, .run = run_conv, .flags = TARRY__HEAVY, .variant = TRANSPOSED};
+          "ends.") = {.infer = infer_conv,
+                      .run = run_conv,
+                      .work = conv_work,
+                      .flags = TARRY__HEAVY,
+                      .variant = TRANSPOSED};
 
 static tarry_error *infer_weight_gradient(const tarry__call *call, tarry__layout *result) {
     const tarry_value *shape = &call->attrs[TARRY__CONV_OWN];
@@ -183,22 +192,34 @@ static tarry_error *infer_weight_gradient(const tarry__call *call, tarry__layout
     return NULL;
 }
 
-static tarry_error *run_weight_gradient(tarry__call *call) {
+static tarry_error *plan_weight_gradient(const tarry__call *call, tarry__filtering *conv) {
     const tarry__view *x = &call->inputs[X], *seed = &call->inputs[1];
     const tarry__window_attrs attrs = tarry__conv_attrs(call->outputs, call->attrs);
-    tarry__filtering conv = {.dtype = tarry__compute_dtype(call->outputs->dtype),
-                             .batch = x->shape[0],
-                             .channels = x->shape[1],
-                             .filters = seed->shape[1],
-                             .groups = call->attrs[TARRY__CONV_GROUPS].integer};
+    *conv = (tarry__filtering){.dtype = tarry__compute_dtype(call->outputs->dtype),
+                               .batch = x->shape[0],
+                               .channels = x->shape[1],
+                               .filters = seed->shape[1],
+                               .groups = call->attrs[TARRY__CONV_GROUPS].integer};
+    tarry_error *error = tarry__window_resolve(x, &attrs, &conv->window);
+    for (size_t axis = 2; !error && axis < x->ndim; axis++)
+        conv->window.axes[TARRY__WINDOW_AXES + axis - x->ndim].output = seed->shape[axis];
+    return error;
+}
+
+static double weight_gradient_work(const tarry__call *call) {
+    tarry__filtering conv;
+    tarry_error_release(plan_weight_gradient(call, &conv));
+    return tarry__filtering_work(&conv);
+}
+
+static tarry_error *run_weight_gradient(tarry__call *call) {
+    tarry__filtering conv;
     tarry__view work;
-    tarry_error *error = tarry__window_resolve(x, &attrs, &conv.window);
+    tarry_error *error = plan_weight_gradient(call, &conv);
     if (!error)
         error = tarry__open_filtering(call, &conv, &work, X);
     if (error)
         return error;
-    for (size_t axis = 2; axis < x->ndim; axis++)
-        conv.window.axes[TARRY__WINDOW_AXES + axis - x->ndim].output = seed->shape[axis];
     if (!tarry__weight_gradient(call->team, &conv))
         return tarry__no_memory();
     tarry__close_result(call, &work);
@@ -220,6 +241,7 @@ const tarry__op_row tarry__op_conv_weight_gradient = {
            .flags = TARRY_OP_PRODUCT},
     .rules = &(const tarry__op_rules){.infer = infer_weight_gradient,
                                       .run = run_weight_gradient,
+                                      .work = weight_gradient_work,
                                       .flags = TARRY__HEAVY},
     .gradient_rule = &kept_rule,
     .is_builtin = true};

@@ -12,6 +12,7 @@
 #include "ndarray/ops/compose.h"
 #include "ndarray/ops/layers/channels_last.h"
 #include "ndarray/ops/layers/window.h"
+#include "ndarray/ops/layers/work.h"
 #include "ndarray/ops/rows.h"
 
 enum {
@@ -73,6 +74,11 @@ static tarry__direct read_layer(const tarry__call *call) {
 static tarry_error *infer(const tarry__call *call, tarry__layout *result) {
     tarry__layout_set(result, TARRY_F32, call->attrs[SHAPE].list, call->attrs[SHAPE].count);
     return NULL;
+}
+
+static double layer_work(const tarry__call *call) {
+    const tarry__direct layer = read_layer(call);
+    return tarry__filtering_work(&layer.filtering);
 }
 
 static tarry_error *run_pack(tarry__call *call) {
@@ -140,8 +146,11 @@ static const tarry_param params[ATTR_COUNT] = {{.name = "recipe", .type = TARRY_
                                                {.name = "shape", .type = TARRY_PARAM_SHAPE}};
 static const char *const output = "result";
 static const tarry__op_rules pack_rules = {.infer = infer, .run = run_pack, .flags = TARRY__HEAVY};
-static const tarry__op_rules image_rules = {
-    .infer = infer, .run = run_layer, .flags = TARRY__HEAVY, .variant = FOR_IMAGES};
+static const tarry__op_rules image_rules = {.infer = infer,
+                                            .run = run_layer,
+                                            .work = layer_work,
+                                            .flags = TARRY__HEAVY,
+                                            .variant = FOR_IMAGES};
 static const tarry__op_rules matrix_rules = {
     .infer = infer, .run = run_layer, .flags = TARRY__HEAVY, .variant = FOR_MATRICES};
 

@@ -53,6 +53,12 @@ static tarry_error *infer_pool(const tarry__call *call, tarry__layout *result) {
     return error;
 }
 
+static double pool_work(const tarry__call *call) {
+    tarry__filtering pool = {0};
+    tarry_error_release(plan_pool(call, call->inputs, &pool));
+    return tarry__filtering_work(&pool);
+}
+
 static tarry_error *run_pool(tarry__call *call) {
     tarry__filtering pool = {0};
     tarry__view work;
@@ -72,15 +78,21 @@ TARRY__OP(max_pool, OTHER,
           "dilation: ints = none, ceil_mode: bool = false",
           "The largest element of each window, or NaN if it has one. Axes and lists are as in "
           "conv, but the stride defaults to the kernel size. ceil_mode keeps a last window that "
-          "overhangs.") = {
-    .infer = infer_pool, .run = run_pool, .flags = TARRY__HEAVY, .variant = TARRY__SLIDE_MAX};
+          "overhangs.") = {.infer = infer_pool,
+                           .run = run_pool,
+                           .work = pool_work,
+                           .flags = TARRY__HEAVY,
+                           .variant = TARRY__SLIDE_MAX};
 
 TARRY__OP(avg_pool, OTHER,
           "x: floats, /, kernel_size: ints, *, stride: ints = none, padding: ints = none, "
           "dilation: ints = none, ceil_mode: bool = false, count_include_pad: bool = true",
           "The mean of each window, placed as in max_pool. With count_include_pad the padding "
-          "counts as zeros, but an overhang never does.") = {
-    .infer = infer_pool, .run = run_pool, .flags = TARRY__HEAVY, .variant = TARRY__SLIDE_MEAN};
+          "counts as zeros, but an overhang never does.") = {.infer = infer_pool,
+                                                             .run = run_pool,
+                                                             .work = pool_work,
+                                                             .flags = TARRY__HEAVY,
+                                                             .variant = TARRY__SLIDE_MEAN};
 
 static tarry_error *plan_gradient(const tarry__call *call, tarry__filtering *pool, tarry__view *x) {
     *x = call->inputs[0];
@@ -105,6 +117,13 @@ static tarry_error *infer_gradient(const tarry__call *call, tarry__layout *resul
     if (!error)
         tarry__window_result(result, tarry__layer_dtype(call), &x, &pool);
     return error;
+}
+
+static double gradient_work(const tarry__call *call) {
+    tarry__filtering pool = {0};
+    tarry__view x;
+    tarry_error_release(plan_gradient(call, &pool, &x));
+    return tarry__filtering_work(&pool);
 }
 
 static tarry_error *run_gradient(tarry__call *call) {
@@ -145,6 +164,7 @@ static _Atomic(const void *) kept_rules[3];
                .output_count = 1},                                                                 \
         .rules = &(const tarry__op_rules){.infer = infer_gradient,                                 \
                                           .run = run_gradient,                                     \
+                                          .work = gradient_work,                                   \
                                           .flags = TARRY__HEAVY,                                   \
                                           .variant = (kind)},                                      \
         .gradient_rule = &kept_rules[index], .is_builtin = true                                    \

@@ -3,6 +3,22 @@
 
 #include "ndarray/kernels/map/copy.h"
 
+enum {
+    /* A filter with one channel loads an element for each tap, and may take them one at a time. */
+    LONE_TAP_WORK = 16
+};
+
+double tarry__filtering_work(const tarry__filtering *filtering) {
+    if (filtering->groups == 0)
+        return 0;
+    const int64_t depth = filtering->channels / filtering->groups;
+    double work = (double)filtering->batch * (double)filtering->filters *
+                  (double)(depth == 1 ? LONE_TAP_WORK : depth);
+    for (size_t i = 0; i < TARRY__WINDOW_AXES; i++)
+        work *= (double)filtering->window.axes[i].output * (double)filtering->window.axes[i].taps;
+    return work;
+}
+
 tarry_error *tarry__open_result(tarry__call *call, tarry_dtype dtype, tarry__view *work) {
     *work = call->outputs[0];
     return dtype == work->dtype ? NULL : tarry__call_temporary(call, call->outputs, dtype, work);

@@ -17,6 +17,9 @@ static inline tarry_dtype tarry__layer_dtype(const tarry__call *call) {
     return tarry__promoted_values(call->op, call->inputs, call->input_count);
 }
 
+/* For the rules' `work`. */
+double tarry__filtering_work(const tarry__filtering *filtering);
+
 /* Where to compute the result in that dtype. */
 tarry_error *tarry__open_result(tarry__call *call, tarry_dtype dtype, tarry__view *work);
 

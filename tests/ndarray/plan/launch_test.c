@@ -100,3 +100,20 @@ LAUNCH_TEST(a_short_op_still_waits_for_its_input) {
     test_gate_open(&gate);
     ASSERT_ARRAY(total, "()", 2 * SHORT);
 }
+
+LAUNCH_TEST(wide_windows_are_not_short_however_small_their_operands) {
+    tarry_array *x = ready_ones(DIMS(1, 1, 96, 96)), *large = ready_ones(DIMS(LARGE));
+    tarry_array *weights[] = {ready_ones(DIMS(1, 1, 3, 3)), ready_ones(DIMS(1, 1, 48, 48))};
+    occupy_the_worker();
+    ASSERT(tarry_op_exp(scope, large));
+    for (int is_wide = 0; is_wide < 2; is_wide++) {
+        tarry_array *pooled =
+            tarry_op_max_pool(scope, x, DIMS(is_wide ? 48 : 3), DIMS(1), NO_DIMS, NO_DIMS, false);
+        tarry_array *filtered =
+            tarry_op_conv(scope, x, weights[is_wide], NULL, NO_DIMS, NO_DIMS, NO_DIMS, 1);
+        ASSERT(pooled && filtered);
+        ASSERT_EQ(tarry_array_is_allocated(pooled), !is_wide);
+        ASSERT_EQ(tarry_array_is_allocated(filtered), !is_wide);
+    }
+    test_gate_open(&gate);
+}
