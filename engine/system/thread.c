@@ -4,6 +4,7 @@
 
 #include <pthread.h>
 #include <stdint.h>
+#include <sys/prctl.h>
 #include <unistd.h>
 
 #include "engine/system/descriptors.h"
@@ -75,7 +76,9 @@ bool tarry__thread_move_off(const cpu_set_t *taken) {
         return false;
     CPU_AND(&vacant, &allowed, taken);
     CPU_XOR(&vacant, &allowed, &vacant);
-    if (CPU_COUNT(&vacant) == 0 || sched_setaffinity(0, sizeof vacant, &vacant) != 0)
+    /* A filter of system calls may kill for this one, and a move is not worth that. */
+    if (CPU_COUNT(&vacant) == 0 || prctl(PR_GET_SECCOMP) > 0 ||
+        sched_setaffinity(0, sizeof vacant, &vacant) != 0)
         return false;
     sched_setaffinity(0, sizeof allowed, &allowed);
     return true;

@@ -28,7 +28,7 @@ bool tarry__thread_has_stack(size_t bytes);
 /* The CPU that the calling thread is on, or -1. */
 int tarry__thread_cpu(void);
 
-/* Moves the calling thread to any of its CPUs but those, and tells whether there was one. The CPUs
+/* Moves the calling thread to any of its CPUs but those, and tells whether it could. The CPUs
  * that it may use stay the same. */
 bool tarry__thread_move_off(const cpu_set_t *taken);
 
