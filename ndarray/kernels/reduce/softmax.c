@@ -15,6 +15,7 @@ enum {
     BATCH_ELEMENTS = 4096, /* input and output together fit a first-level cache */
     BATCH_LINES = 512,
     GRAIN_ELEMENTS = 1 << 15,
+    LARGE_BATCH = 8 * GRAIN_ELEMENTS,
     ENOUGH_BATCHES = 16,
     SHORT_ROW = 64,         /* below this, rows leave too many lanes idle */
     SPREAD_ELEMENTS = 1024, /* so their centers and totals are spread over as many elements */
@@ -171,7 +172,7 @@ static bool run_softmax(const tarry__team *team, void *to, const tarry__view *fr
     int64_t batches = ((job.outer - 1) / job.batch_outer + 1) * job.batches_across;
 
     const tarry__team alone = tarry__team_alone(team);
-    const bool is_large = slab > 8 * GRAIN_ELEMENTS;
+    const bool is_large = slab > LARGE_BATCH;
     const bool are_few = batches < ENOUGH_BATCHES || (batches < 2 * tarry__team_workers(team) &&
                                                       batches < slab / (4 * GRAIN_ELEMENTS));
     const bool splits_passes = is_large && are_few;
@@ -198,6 +199,11 @@ bool tarry__softmax_reads(const tarry__view *from, size_t axis) {
     if (from->dtype == TARRY_F32 || from->dtype == TARRY_F64)
         return tarry__view_is_dense(from);
     return tarry__can_widen_rows(from, tarry__shape_size(from->shape + axis, from->ndim - axis));
+}
+
+bool tarry__softmax_may_fail_late(const tarry__view *from, size_t axis) {
+    const int64_t inner = tarry__shape_size(from->shape + axis + 1, from->ndim - axis - 1);
+    return from->shape[axis] > LARGE_BATCH / clamp(inner, BATCH_LINES);
 }
 
 bool tarry__softmax(const tarry__team *team, void *to, const tarry__view *from, size_t axis,

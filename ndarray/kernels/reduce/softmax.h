@@ -13,4 +13,7 @@ bool tarry__softmax_reads(const tarry__view *from, size_t axis);
 bool tarry__softmax(const tarry__team *team, void *to, const tarry__view *from, size_t axis,
                     bool logarithm);
 
+/* Whether its lines are so long that it may be refused scratch after it has begun to write. */
+bool tarry__softmax_may_fail_late(const tarry__view *from, size_t axis);
+
 #endif

@@ -27,7 +27,9 @@ static tarry_error *run(tarry__call *call) {
     tarry_error *error = tarry__resolve_axis(call->attrs[0].integer, x->ndim, &axis);
     if (!error && x->dtype == result->dtype && tarry__softmax_reads(x, axis))
         dtype = x->dtype;
-    if (!error && dtype != result->dtype)
+    const bool is_aside = dtype != result->dtype ||
+                          (!error && call->replaces_value && tarry__softmax_may_fail_late(x, axis));
+    if (!error && is_aside)
         error = tarry__call_temporary(call, result, dtype, &work);
     if (error)
         return error;
@@ -37,7 +39,7 @@ static tarry_error *run(tarry__call *call) {
     }
     if (!tarry__softmax(call->team, work.data, x, axis, call->rules->variant == LOG_SOFTMAX))
         return tarry__no_memory();
-    if (dtype != result->dtype)
+    if (is_aside)
         tarry__copy(call->team, result, &work);
     return NULL;
 }

@@ -43,3 +43,11 @@ static tarry_array *large_softmax(tarry_scope *in, tarry_generator *generator) {
 TEST(a_large_softmax_gives_the_same_bits_with_any_number_of_workers) {
     assert_repeatable(large_softmax);
 }
+
+ARRAY_TEST(a_very_long_line_goes_into_a_destination) {
+    const int64_t length = 1 << 19;
+    tarry_array *to = tarry_op_ones(scope, &length, 1, TARRY_F32);
+    tarry_op_softmax_into(scope, to, tarry_op_ones(scope, &length, 1, TARRY_F32), 0);
+    ASSERT_ARRAY(tarry_op_min(scope, to, NO_DIMS, false), "()", 1.0 / (double)length);
+    ASSERT_ARRAY(tarry_op_max(scope, to, NO_DIMS, false), "()", 1.0 / (double)length);
+}
