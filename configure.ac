@@ -50,6 +50,7 @@ AS_IF([test "$enable_sanitizer" != no],
 AC_SUBST([SANITIZER_FLAGS])
 AC_SUBST([SANITIZER], [$enable_sanitizer])
 AM_CONDITIONAL([SANITIZE], [test "$enable_sanitizer" != no])
+AM_CONDITIONAL([SANITIZE_THREADS], [test "$enable_sanitizer" = thread])
 AM_CONDITIONAL([X86_64], [test "$host_cpu" = x86_64])
 
 dnl The library's dependencies

@@ -4,6 +4,8 @@
 
 cd "$(dirname "${BASH_SOURCE[0]}")/.." || exit
 export MAKEFLAGS="-j${JOBS:-$(nproc)} --no-print-directory"
+# Libtool runs once for each file, and takes twice as long in bash.
+export CONFIG_SHELL=/bin/sh
 
 say() {
     printf '== %s\n' "$*"
@@ -81,12 +83,16 @@ install_packages() {
     apt_install "${missing[@]}" || say "Could not install them; trying with what is here"
 }
 
+generate_configure() {
+    [[ -x configure && -f Makefile.in ]] || quietly autoreconf --install
+}
+
 # configure_in FOLDER OPTION...: does nothing if the folder already has these options, because
 # make itself follows changes to the build files.
 configure_in() {
     local folder=$1 root=$PWD
     shift
-    [[ -x configure && -f Makefile.in ]] || quietly autoreconf --install || return
+    generate_configure || return
     [[ -f $folder/Makefile && -f $folder/options && $(<"$folder/options") == "$*" ]] && return
     rm -rf "$folder" && mkdir -p "$folder" &&
         (cd "$folder" && "$root/configure" --quiet "$@" && echo "$*" >options)

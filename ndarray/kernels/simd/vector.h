@@ -47,7 +47,11 @@ typedef double tarry__vf64 __attribute__((vector_size(TARRY__VECTOR_BYTES)));
 typedef int32_t tarry__vi32 __attribute__((vector_size(TARRY__VECTOR_BYTES)));
 typedef int64_t tarry__vi64 __attribute__((vector_size(TARRY__VECTOR_BYTES)));
 
+#ifdef __OPTIMIZE__
 #define TARRY__INLINE static inline __attribute__((always_inline))
+#else
+#define TARRY__INLINE static inline
+#endif
 
 /* Loads and stores need no alignment. */
 TARRY__INLINE tarry__vf32 tarry__load_f32(const float *from) {

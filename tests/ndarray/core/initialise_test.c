@@ -3,7 +3,11 @@
 #include "tests/support/arrays.h"
 
 enum {
+#ifdef TARRY_SANITIZE
+    ROUNDS = 2000,
+#else
     ROUNDS = 100000,
+#endif
     LENGTH = 16
 };
 

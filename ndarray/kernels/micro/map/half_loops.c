@@ -124,10 +124,10 @@ static void run_pow(uint16_t *result, const void *const *operands, int64_t count
     _Alignas(64) float wide[2][BATCH];
     for (int64_t done = 0; done < count; done += BATCH) {
         const int64_t length = tarry__smaller(BATCH, count - done);
-        for (int i = 0; i < 2; i++)
-            TARRY__ISA_NAME(tarry__casts)
-            [dtype][TARRY_F32](wide[i], (const void *[]){(const uint16_t *)operands[i] + done},
-                               length);
+        for (int i = 0; i < 2; i++) {
+            const void *narrow = (const uint16_t *)operands[i] + done;
+            TARRY__ISA_NAME(tarry__casts)[dtype][TARRY_F32](wide[i], &narrow, length);
+        }
         const void *both[] = {wide[0], wide[1]};
         TARRY__ISA_NAME(tarry__function_loops)[TARRY__FN_POW][TARRY_F32](wide[0], both, length);
         TARRY__ISA_NAME(tarry__casts)[TARRY_F32][dtype](result + done, both, length);

@@ -60,9 +60,10 @@ static void NAMED(across_lanes)(ELEMENT *partials, int64_t results, VECTOR *tota
                 NAMED(neighbours)(NAMED(neighbours)(totals[4 * at], totals[4 * at + 1]),
                                   NAMED(neighbours)(totals[4 * at + 2], totals[4 * at + 3]));
     }
-    for (int64_t at = 0; at < results; at += LANES)
-        TYPED(store)
-        (partials + at, totals[at / LANES], results - at < LANES ? results - at : LANES);
+    for (int64_t at = 0; at < results; at += LANES) {
+        const int64_t count = results - at < LANES ? results - at : LANES;
+        TYPED(store)(partials + at, totals[at / LANES], count);
+    }
 }
 
 /* Rows with no gaps between them, of which a whole number fill a vector. */

@@ -161,10 +161,11 @@ static void NAME(normalise_short_rows)(const tarry__norm_rows *rows, int64_t fir
     if (rows->to == rows->from && length % LANES != 0)
         from = memcpy(copy, from, (size_t)(count * length * SIZE));
     for (int64_t lane = 0; lane < count; lane++) {
+        const NAME(transform)
+            own = {centers[lane], rests[lane], scales[lane], rows->weight, rows->bias};
+        REAL *to = (REAL *)rows->to + (first + lane) * length;
         if (variances[lane] >= LIMIT(MIN) / LIMIT(EPSILON) && variances[lane] <= LIMIT(MAX))
-            NAME(write_row)
-            ((REAL *)rows->to + (first + lane) * length, from + lane * length, length,
-             (NAME(transform)){centers[lane], rests[lane], scales[lane], rows->weight, rows->bias});
+            NAME(write_row)(to, from + lane * length, length, own);
         else
             NAME(normalise_row)(rows, first + lane);
     }
