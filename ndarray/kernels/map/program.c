@@ -17,7 +17,9 @@ enum {
     FEW_ROWS = 32,
     /* A lone step up to this size is over before a routine would pay. */
     SHORT_STEP = 2048,
-    SPREAD_ELEMENTS = 512
+    SPREAD_ELEMENTS = 512,
+    /* Where a copy and a loop take turns at memory, its prefetcher carries on across so few. */
+    BRIEF_TILE = 256
 };
 
 typedef struct {
@@ -39,6 +41,14 @@ static tarry__tile_form form_of(const tarry__tiling *tiling, size_t view) {
     if (column_stride == 0)
         return TARRY__ONE_PER_ROW;
     return column_stride == 1 ? TARRY__DENSE_ROWS : TARRY__ANY_STRIDES;
+}
+
+static bool is_strided(const tarry__tiling *tiling) {
+    for (size_t view = 0; view < tiling->view_count; view++) {
+        if (tiling->column_strides[view] != 0 && tiling->column_strides[view] != 1)
+            return true;
+    }
+    return false;
 }
 
 static void run_tiles(void *data, int64_t begin, int64_t end) {
@@ -64,7 +74,10 @@ __attribute__((noinline)) static void run_tiled(const tarry__team *team, tarry__
         forms[view] = form_of(&program.tiling, view);
     tarry__routine_prepare(&program.routine, &program.listing, forms, code, size);
     program.routine.prefetches = program.routine.stages.count > 1 && size >= STREAMED_ELEMENTS;
-    tarry__tiling_cut(&program.tiling, program.routine.capacity);
+    const bool alternates = size >= STREAMED_ELEMENTS && !program.routine.prefetches &&
+                            program.tiling.axes[1].length == 1 && is_strided(&program.tiling);
+    tarry__tiling_cut(&program.tiling, tarry__smaller(program.routine.capacity,
+                                                      alternates ? BRIEF_TILE : INT64_MAX));
     tarry__tiling_share(&program.tiling, team, run_tiles, &program);
     tarry__routine_release(&program.routine);
 }

@@ -292,28 +292,43 @@ TARRY__INLINE vector NAME(add_cells)(vector sum, bits a, bits b) {
     return sum;
 }
 
+TARRY__INLINE void NAME(spread_lines)(word *results, tarry__lines a, tarry__lines b, int64_t first,
+                                      int64_t count) {
+    const int64_t bytes = a.depth * STEP_BYTES, turn = (int64_t)SPREAD_VECTORS * VECTOR_BYTES;
+    const char *x = a.data + first * a.stride, *y = b.data + first * b.stride;
+    vector sums[SPREAD_LINES][SPREAD_VECTORS] = {0};
+    int64_t at = 0;
+    for (; at + turn <= bytes; at += turn) {
+        UNROLLED(i, SPREAD_VECTORS) {
+            const int64_t place = at + i * VECTOR_BYTES;
+            UNROLLED(line, count) {
+                sums[line][i] =
+                    NAME(add_cells)(sums[line][i], load_bits(x + line * a.stride + place),
+                                    load_bits(y + line * b.stride + place));
+            }
+        }
+    }
+    UNROLLED(line, count) {
+        UNROLLED(i, SPREAD_VECTORS) {
+            const int64_t place = at + i * VECTOR_BYTES;
+            if (place < bytes)
+                sums[line][i] = NAME(add_cells)(
+                    sums[line][i], load_up_to(x + line * a.stride + place, bytes - place),
+                    load_up_to(y + line * b.stride + place, bytes - place));
+        }
+        results[first + line] = add_pairwise(sums[line]);
+    }
+}
+
+/* Memory delivers several lines at once faster than one. */
 static void NAME(spread_dots)(void *results, const tarry__lines *first,
                               const tarry__lines *second) {
     const tarry__lines a = *first, b = *second;
-    const int64_t bytes = a.depth * STEP_BYTES, turn = (int64_t)SPREAD_VECTORS * VECTOR_BYTES;
-    for (int64_t line = 0; line < a.lanes; line++) {
-        const char *x = a.data + line * a.stride, *y = b.data + line * b.stride;
-        vector sums[SPREAD_VECTORS] = {0};
-        int64_t at = 0;
-        for (; at + turn <= bytes; at += turn) {
-            UNROLLED(i, SPREAD_VECTORS) {
-                const int64_t place = at + i * VECTOR_BYTES;
-                sums[i] = NAME(add_cells)(sums[i], load_bits(x + place), load_bits(y + place));
-            }
-        }
-        UNROLLED(i, SPREAD_VECTORS) {
-            if (at < bytes)
-                sums[i] = NAME(add_cells)(sums[i], load_up_to(x + at, bytes - at),
-                                          load_up_to(y + at, bytes - at));
-            at += VECTOR_BYTES;
-        }
-        ((word *)results)[line] = add_pairwise(sums);
-    }
+    int64_t line = 0;
+    for (; b.stride == 0 && line + SPREAD_LINES <= a.lanes; line += SPREAD_LINES)
+        NAME(spread_lines)(results, a, (tarry__lines){.data = b.data}, line, SPREAD_LINES);
+    for (; line < a.lanes; line++)
+        NAME(spread_lines)(results, a, b, line, 1);
 }
 
 static const tarry__operand_reader NAME(reader) = {

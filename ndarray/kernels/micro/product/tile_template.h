@@ -8,6 +8,7 @@ enum {
     PANEL_BYTES = TILE_VECTORS * VECTOR_BYTES,
     PANEL_COLUMNS = TILE_VECTORS * LANES,
     SPREAD_VECTORS = LANES < 4 ? 8 : 4, /* of the sums of a spread dot product */
+    SPREAD_LINES = (REGISTERS - 4) / SPREAD_VECTORS > 4 ? 4 : (REGISTERS - 4) / SPREAD_VECTORS,
     CROSS_VECTORS = 2, /* of columns, that a stream of adjacent steps takes in turn */
     SHORT_LINES = 8,   /* of short dot products that are summed side by side */
 };
@@ -67,11 +68,18 @@ TARRY__INLINE void add_words(tile_sums sums, tile_shape shape, const tarry__slic
     }
 }
 
+/* Which of several NaNs a multiply-add passes on differs between kernels, so each gets all its bits
+ * set. */
+TARRY__INLINE vector settled(vector sums) {
+    const vector same = sums;
+    return (vector)((bits)sums | (bits)(sums != same));
+}
+
 /* Adds sums to those in memory, or replaces them. */
 TARRY__INLINE void put_vector(char *to, vector sums, int64_t bytes, bool accumulates) {
     if (accumulates)
         sums += (vector)load_up_to(to, bytes);
-    store_up_to(to, (bits)sums, bytes);
+    store_up_to(to, (bits)settled(sums), bytes);
 }
 
 TARRY__INLINE void store_tile(tile_sums sums, tile_shape shape, const tarry__slice_product *product,
@@ -196,7 +204,7 @@ static void add_dots(void *sums, const tarry__lines *first, const tarry__lines *
             for (int64_t k = done; k < end; k++)
                 sum = MULTIPLY_ADD((vector)load_up_to(a.data + k * a.stride + at, bytes - at),
                                    (vector)load_up_to(b.data + k * b.stride + at, bytes - at), sum);
-            *total = sum;
+            *total = settled(sum);
         }
     }
 }
@@ -214,7 +222,7 @@ TARRY__INLINE void dot_lines(word *sums, tarry__lines a, tarry__lines b, int64_t
                                      splat_at(y + i * b.stride), totals[i]);
         }
     }
-    UNROLLED(i, count) sums[first + i] = totals[i][0];
+    UNROLLED(i, count) sums[first + i] = settled(totals[i])[0];
 }
 
 static void short_dots(void *sums, const tarry__lines *first, const tarry__lines *second) {
@@ -244,7 +252,7 @@ static void add_up(void *total, const void *sums, int64_t count) {
     word sum = terms[0];
     for (int64_t i = 1; i < count; i++)
         sum += terms[i];
-    *(word *)total = sum;
+    *(word *)total = settled(SPLAT(sum))[0];
 }
 
 TARRY__INLINE word add_pairwise(vector *sums) {
@@ -255,7 +263,7 @@ TARRY__INLINE word add_pairwise(vector *sums) {
     UNROLLED(round, __builtin_ctz(LANES)) {
         sums[0] += (vector)second_bytes((bits)sums[0], VECTOR_BYTES / 2 >> round);
     }
-    return sums[0][0];
+    return settled(sums[0])[0];
 }
 
 /* The members of a tarry__multiplier that this template defines. */

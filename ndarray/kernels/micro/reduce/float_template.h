@@ -1,5 +1,10 @@
 /* A template for dtype_template.h: the kernels that only floats have. */
 
+/* Which of two NaNs a sum or a product passes on may differ from row to row. */
+TARRY__INLINE VECTOR TYPED(settled)(VECTOR x) {
+    return (VECTOR)((bits)x | (bits)TYPED(tarry__is_nan)(x));
+}
+
 /* A divisor need not fit the dtype, so division is in double. */
 static void TYPED(ending)(void *partials, int64_t count, tarry__reduce_ending ending,
                           double divisor) {
@@ -7,23 +12,21 @@ static void TYPED(ending)(void *partials, int64_t count, tarry__reduce_ending en
     if (ending == TARRY__ENDING_DIVIDE || ending == TARRY__ENDING_DIVIDE_AND_ROOT)
         for (int64_t at = 0; at < count; at++)
             values[at] = (ELEMENT)(values[at] / divisor);
-    if (ending == TARRY__ENDING_DIVIDE)
-        return;
     for (int64_t at = 0; at < count; at += LANES) {
         int64_t part = count - at < LANES ? count - at : LANES;
         VECTOR x = TYPED(load)(values + at, part);
         if (ending == TARRY__ENDING_RECIPROCAL)
             x = 1 / x;
-        else
+        else if (ending != TARRY__ENDING_DIVIDE)
             x = ending == TARRY__ENDING_LOG ? SLEEF(log, u10)(x) : SLEEF(sqrt, u05)(x);
-        TYPED(store)(values + at, x, part);
+        TYPED(store)(values + at, TYPED(settled)(x), part);
     }
 }
 
 TARRY__INLINE VECTOR TYPED(apply)(tarry__softmax_pass pass, VECTOR x, VECTOR center, VECTOR total) {
     if (pass == TARRY__PASS_EXPONENTIATE)
         return TYPED(tarry__exp)(x - center);
-    return pass == TARRY__PASS_SCALE ? x * total : x - center - total;
+    return pass == TARRY__PASS_SCALE ? TYPED(settled)(x * total) : x - center - total;
 }
 
 TARRY__INLINE void TYPED(pass_rows)(tarry__softmax_pass pass, ELEMENT *to,
@@ -35,9 +38,10 @@ TARRY__INLINE void TYPED(pass_rows)(tarry__softmax_pass pass, ELEMENT *to,
         ELEMENT *y = to + row * terms.stride;
         VECTOR center = TYPED(splat)(((const ELEMENT *)terms.centers)[row]);
         VECTOR total = TYPED(splat)(pass == TARRY__PASS_EXPONENTIATE ? 0 : totals[row]);
-        for (int64_t at = 0; at < whole; at += LANES)
-            TYPED(store)
-        (y + at, TYPED(apply)(pass, TYPED(load)(x + at, LANES), center, total), LANES);
+        for (int64_t at = 0; at < whole; at += LANES) {
+            const VECTOR some = TYPED(load)(x + at, LANES);
+            TYPED(store)(y + at, TYPED(apply)(pass, some, center, total), LANES);
+        }
         if (tail > 0) {
             /* Padding with the center keeps spare lanes away from slow subnormals. */
             VECTOR last =

@@ -115,6 +115,43 @@ TARRY__INLINE void NAMED(along_rows)(VECTOR *totals, const tarry__reduce_terms *
     }
 }
 
+/* The same for rows of `vectors` whole vectors and no tail, or one that more terms follow. */
+TARRY__INLINE void NAMED(along_short_rows)(VECTOR *totals, const STORED *x, int64_t columns,
+                                           int64_t count, int64_t vectors, bool has_tail) {
+    const VECTOR identity = TYPED(splat)(IDENTITY);
+    const bits in_tail = first_bytes(columns % LANES * SIZE);
+    for (int64_t row = 0; row < count; row++, x += columns) {
+        VECTOR total = identity;
+        if (has_tail)
+            total = TYPED(select)(in_tail, READ(x + vectors * LANES, LANES), identity);
+#pragma GCC unroll 4
+        for (int64_t at = 0; at < vectors; at++)
+            total = COMBINE(total, READ(x + at * LANES, LANES));
+        totals[row] = total;
+    }
+}
+
+/* A loop of so few turns would cost more than its terms. Gives how many rows it has taken. */
+static int64_t NAMED(short_rows)(VECTOR *totals, const tarry__reduce_terms *terms, int64_t first,
+                                 int64_t count) {
+    const int64_t columns = terms->columns, vectors = columns / LANES;
+    const bool has_tail = columns % LANES;
+    if (HAS_CENTERS || sizeof(STORED) != SIZE || vectors < 1 || vectors > 4 ||
+        terms->stride != columns)
+        return 0;
+    count -= has_tail && first + count == terms->rows;
+    const STORED *x = (const STORED *)terms->data + first * columns;
+    if (vectors == 1)
+        NAMED(along_short_rows)(totals, x, columns, count, 1, has_tail);
+    else if (vectors == 2)
+        NAMED(along_short_rows)(totals, x, columns, count, 2, has_tail);
+    else if (vectors == 3)
+        NAMED(along_short_rows)(totals, x, columns, count, 3, has_tail);
+    else
+        NAMED(along_short_rows)(totals, x, columns, count, 4, has_tail);
+    return count;
+}
+
 /* Either way, a row's terms meet in the same order. */
 static void NAMED(rows)(void *partials, const tarry__reduce_terms *given) {
     const tarry__reduce_terms terms = *given;
@@ -126,7 +163,8 @@ static void NAMED(rows)(void *partials, const tarry__reduce_terms *given) {
     VECTOR totals[VECTORS_AT_ONCE + 3];
     for (int64_t first = 0; first < terms.rows; first += VECTORS_AT_ONCE) {
         int64_t count = terms.rows - first < VECTORS_AT_ONCE ? terms.rows - first : VECTORS_AT_ONCE;
-        NAMED(along_rows)(totals, &terms, first, count);
+        const int64_t done = NAMED(short_rows)(totals, &terms, first, count);
+        NAMED(along_rows)(totals + done, &terms, first + done, count - done);
         NAMED(across_lanes)((ELEMENT *)partials + first, count, totals, count, LANES);
     }
 }
