@@ -5,10 +5,10 @@ bench_allocation_SOURCES = bench/allocation.c bench/bench.h bench/check.h
 EXTRA_PROGRAMS += bench/gradients
 bench_gradients_SOURCES = bench/gradients.c bench/bench.h bench/check.h
 
-EXTRA_PROGRAMS += bench/programs
-bench_programs_SOURCES = bench/programs.c bench/bench.h
-bench_programs_CFLAGS = $(AM_CFLAGS) $(vector_optimization)
-bench_programs_LDADD = libinternal.la $(dependency_libs)
+EXTRA_PROGRAMS += bench/elementwise
+bench_elementwise_SOURCES = bench/elementwise.c bench/bench.h
+bench_elementwise_CFLAGS = $(AM_CFLAGS) $(vector_optimization)
+bench_elementwise_LDADD = libinternal.la $(dependency_libs)
 
 EXTRA_PROGRAMS += bench/scheduler/tarry
 bench_scheduler_tarry_SOURCES = bench/scheduler/tarry.c bench/scheduler/patterns.c bench/scheduler/runtime.h \
@@ -36,6 +36,9 @@ bench_allreduce_SOURCES = bench/allreduce.c bench/bench.h bench/check.h
 
 EXTRA_DIST += bench/cholesky/peers/openmp.c
 EXTRA_DIST += bench/cholesky/peers/starpu.c
+EXTRA_DIST += bench/programs/frameworks.py
+EXTRA_DIST += bench/programs/programs.py
+EXTRA_DIST += bench/programs/run.py
 EXTRA_DIST += bench/runner/__main__.py
 EXTRA_DIST += bench/runner/chart.py
 EXTRA_DIST += bench/runner/report.py
@@ -113,7 +116,7 @@ CLEANFILES += $(optional_sides) bench/*.log
 .PHONY: bench bench-programs bench-allocation bench-gradients bench-elementwise bench-allreduce
 bench-programs:
 	@$(MAKE) $(AM_MAKEFLAGS) built-sources >&2
-	@$(MAKE) $(AM_MAKEFLAGS) bench/allocation bench/gradients bench/programs bench/scheduler/tarry \
+	@$(MAKE) $(AM_MAKEFLAGS) bench/allocation bench/gradients bench/elementwise bench/scheduler/tarry \
 	    bench/cholesky/tarry bench/tensor/tarry bench/graph/models bench/graph/scaling >&2
 	@for side in $(optional_sides); do \
 	    log=bench/$$(echo $${side#bench/} | tr / -).log; \
@@ -122,7 +125,7 @@ bench-programs:
 	done
 bench: bench-programs
 	@python3 $(top_srcdir)/bench/runner --peers $(PEERS) --models '$(MODELS)' $(BENCH_FLAGS)
-	@$(if $(BENCH_FLAGS),:,bench/gradients && bench/programs && bench/allocation)
+	@$(if $(BENCH_FLAGS),:,bench/gradients && bench/elementwise && bench/allocation)
 bench-allocation: built-sources
 	@$(MAKE) $(AM_MAKEFLAGS) bench/allocation
 	bench/allocation
@@ -130,8 +133,8 @@ bench-gradients: built-sources
 	@$(MAKE) $(AM_MAKEFLAGS) bench/gradients
 	bench/gradients
 bench-elementwise: built-sources
-	@$(MAKE) $(AM_MAKEFLAGS) bench/programs
-	bench/programs
+	@$(MAKE) $(AM_MAKEFLAGS) bench/elementwise
+	bench/elementwise
 
 MPIRUN_FLAGS = -n 2
 bench-allreduce: built-sources

@@ -12,6 +12,7 @@ from rows import (
     LOOP_GROWTH_LIMIT,
     LOOP_ROW,
     MEAN_TARGETS,
+    PROGRAM_MEAN,
     RESIDENT_GROWTH_LIMIT,
     ROWS,
     TRAINING_ROW,
@@ -33,6 +34,7 @@ class Measurement:
     spread: float | None = None
     setting: str = ""
     times_ns: list[float] = field(default_factory=list)
+    first_ns: float | None = None  # of a whole program's first step, with any compiling
 
 
 @dataclass
@@ -88,7 +90,8 @@ def measurement(rounds: Rounds, job: Job) -> Measurement:
     workers = "" if job.side in OURS else f"x{best.workers}"
     spread = best.spread if len(best.times) > 1 else None
     setting = f"{workers} {best.variant}".strip()
-    return Measurement(job.side, job.work, problem, best.median, spread, setting, best.times)
+    first = statistics.median(outcome.values("first")) if outcome.values("first") else None
+    return Measurement(job.side, job.work, problem, best.median, spread, setting, best.times, first)
 
 
 def judge(rounds: Rounds, row: Row) -> Verdict:
@@ -105,6 +108,17 @@ def judge(rounds: Rounds, row: Row) -> Verdict:
 
 def at_most(name: str, found: float, basis: str, limit: float | None) -> Memory:
     return Memory(name, found, basis, limit, None if limit is None else found <= limit)
+
+
+def program_memory(rounds: Rounds) -> list[Memory]:
+    """Tarry's worst round counts, and PyTorch's best."""
+    memory = []
+    for row in rounds.rows:
+        ours, theirs = (rounds.outcomes[job].values("peak") for job in (row.subject, row.rivals[0]))
+        if row.mean == PROGRAM_MEAN and ours:
+            name, limit = f"{row.name}, peak above idle", min(theirs, default=None)
+            memory.append(at_most(name, max(ours), row.rivals[0].side, limit))
+    return memory
 
 
 def five_calls_memory(rounds: Rounds) -> list[Memory]:
@@ -170,7 +184,7 @@ def make_report(rounds: Rounds, speedups: list[Speedup], cores: int) -> Report:
             mean = statistics.geometric_mean(ratios)
             place = [each.name for each in verdicts].index(members[-1]) + 1
             verdicts.insert(place, Verdict(name, target, mean, mean >= target))
-    memory = [*five_calls_memory(rounds), *training_memory(rounds)]
+    memory = [*program_memory(rounds), *five_calls_memory(rounds), *training_memory(rounds)]
     memory += [*activation_memory(rounds), *loop_memory(rounds)]
     missing = [name for name, side in rounds.sides.items() if not side.command]
     scaling = [scaling_of(rounds, each, cores) for each in speedups]
@@ -195,7 +209,14 @@ def cell(measured: Measurement | None) -> str:
     if measured.median_ns is None:
         return problem
     spread = "" if measured.spread is None else f"~{measured.spread:.0%}"
-    parts = (duration(measured.median_ns), spread, measured.setting, problem and f"({problem})")
+    first = f"first {duration(measured.first_ns)}" if measured.first_ns else ""
+    parts = (
+        duration(measured.median_ns),
+        spread,
+        measured.setting,
+        first,
+        problem and f"({problem})",
+    )
     return " ".join(filter(None, parts))
 
 

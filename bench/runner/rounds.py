@@ -11,7 +11,7 @@ import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from rows import TOLERANCES, TRAINING, Job, Row
+from rows import PROGRAMS, TOLERANCES, TRAINING, Job, Row
 from sides import GRAPH_SIDES, OURS, Setting, Side
 
 SCHEDULER_SECONDS, TENSOR_SECONDS = 10, 120
@@ -52,7 +52,7 @@ class Outcome:
         return self.figures.get(variant, [])
 
     def record(self, workers: int, variant: str, value: float, unit: str) -> None:
-        if unit in ("B", "nat"):
+        if unit in ("B", "nat", "once"):
             self.figures.setdefault(variant, []).append(value)
         else:
             empty = Series(workers, variant, [])
@@ -114,11 +114,13 @@ class Rounds:
     def turns(self) -> list[list[Job]]:
         """The jobs of each process. Python starts slowly, so a side's tensor work shares one.
 
-        Training and graphs measure the memory of their process, so they are alone.
+        Programs, training and graphs measure the memory of their process, so they are alone.
         """
         turns: dict[tuple[str, str], list[Job]] = defaultdict(list)
         for job in dict.fromkeys(self.jobs):
-            is_alone = " " in job.work or job.work == TRAINING or job.side in GRAPH_SIDES
+            is_alone = (
+                " " in job.work or job.work in (TRAINING, *PROGRAMS) or job.side in GRAPH_SIDES
+            )
             if self.sides[job.side].command:
                 turns[job.side, job.work if is_alone else ""].append(job)
         return list(turns.values())

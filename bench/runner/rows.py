@@ -8,9 +8,11 @@ from sides import (
     BENCH,
     MODELS,
     ONNX_RUNTIME,
+    PROGRAM_PEERS,
     SCHEDULERS,
     TARRY,
     TARRY_C,
+    TARRY_EAGER,
     TARRY_FAST_MATH,
     TARRY_GRAPH,
     TARRY_ONNX,
@@ -26,11 +28,21 @@ SIZES = {"64K": 256, "16M": 4096}
 FIVE_CALLS = "five-calls:4096"
 EXTRA_BYTES_LIMIT = 2 << 20
 C_MEAN, OP_MEAN = "their geometric mean", "the ops' geometric mean"
-MEAN_TARGETS = {C_MEAN: 1.2, OP_MEAN: 1.5}
+PROGRAM_MEAN = "the programs' geometric mean"
+PROGRAMS = (
+    "gpt-training",
+    "prefill",
+    "decoding",
+    "cnn-training",
+    "lstm-training",
+    "k-means",
+    "heat",
+)
+MEAN_TARGETS = {PROGRAM_MEAN: 2, C_MEAN: 1.2, OP_MEAN: 1.5}
 TRAINING = "training:128"
 RESIDENT_GROWTH_LIMIT = 256 << 10
 # How far the sides' figures for one piece of work may differ: relatively, and absolutely.
-TOLERANCES = {"loss": (1e-4, 0.0), "digest": (0.0, 0.02)}
+TOLERANCES = {"loss": (1e-4, 0.0), "digest": (0.0, 0.02), "size": (1e-4, 0.0)}
 ACTIVATION_SHARE = 1 / 4
 LOOP_GROWTH_LIMIT = 1 << 20
 
@@ -64,6 +76,13 @@ def against(
     mean: str | None = None,
 ) -> Row:
     return Row(name, Job(side, work), tuple(Job(peer, work) for peer in peers), target, mean)
+
+
+def program_rows() -> list[Row]:
+    return [
+        against(f"program {name}", TARRY_EAGER, name, PROGRAM_PEERS, 1, PROGRAM_MEAN)
+        for name in PROGRAMS
+    ]
 
 
 def scheduler_rows() -> list[Row]:
@@ -155,6 +174,7 @@ LOOP_ROW = graph_row("loop, 100x rounds", "loop", 100_000, 1000)
 TRAINING_ROW = against("training step, C", TARRY_C, TRAINING, ("PyTorch",), 1.5)
 
 ROWS = [
+    *program_rows(),
     *scheduler_rows(),
     *cholesky_rows(),
     *tensor_rows(TARRY_C),

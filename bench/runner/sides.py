@@ -9,12 +9,23 @@ from pathlib import Path
 
 BENCH = Path(__file__).resolve().parent.parent
 MEASURE = BENCH / "tensor/measure.py"
+RUN_PROGRAM = BENCH / "programs/run.py"
 
 TARRY, TARRY_C, TARRY_PYTHON = "Tarry", "Tarry C", "Tarry Python"
 TARRY_GRAPH, TARRY_ONNX, TARRY_FAST_MATH = "Tarry graph", "Tarry ONNX", "Tarry fast math"
 TARRY_TILES = "Tarry tiles"
 ONNX_RUNTIME = "ONNX Runtime"
-OURS = (TARRY, TARRY_TILES, TARRY_C, TARRY_PYTHON, TARRY_GRAPH, TARRY_ONNX, TARRY_FAST_MATH)
+TARRY_EAGER, PROGRAM_PEERS = "Tarry op by op", ("PyTorch eager", "jax.jit")
+OURS: tuple[str, ...] = (
+    TARRY,
+    TARRY_TILES,
+    TARRY_C,
+    TARRY_PYTHON,
+    TARRY_GRAPH,
+    TARRY_ONNX,
+    TARRY_FAST_MATH,
+)
+OURS += (TARRY_EAGER,)
 GRAPH_SIDES = (TARRY_GRAPH, TARRY_ONNX, TARRY_FAST_MATH, ONNX_RUNTIME)
 MODELS = {"ResNet-18": "resnet18", "MobileNetV2": "mobilenetv2", "MiniLM": "minilm"}
 SCHEDULERS = ("libgomp", "libomp", "StarPU", "Taskflow", "MXNet")
@@ -56,12 +67,12 @@ def program(path: Path) -> list[str] | None:
     return [str(path)] if os.access(path, os.X_OK) else None
 
 
-def python_with(module: str, candidates: list[Path]) -> list[str] | None:
+def python_with(module: str, candidates: list[Path], script: Path = MEASURE) -> list[str] | None:
     """The command for the first interpreter that has the module, and NumPy for the checks."""
     probe = f"from importlib.util import find_spec as f; exit(not (f('numpy') and f('{module}')))"
     for python in [*candidates, Path(sys.executable)]:
         if program(python) and subprocess.run([python, "-c", probe], check=False).returncode == 0:
-            return [str(python), str(MEASURE), module]
+            return [str(python), str(script), module]
     return None
 
 
@@ -108,7 +119,11 @@ def tensor_sides(build: Path, peers: Path, cores: int) -> dict[str, Side]:
     package = build / "bench/python/site"
     ours = Setting(cores, {"PYTHONPATH": str(package), "OPENBLAS_NUM_THREADS": "1"})
     has_package = program(venv) and (package / "tarry").is_dir()
+    torch, jax = PROGRAM_PEERS
     return {
+        TARRY_EAGER: Side([str(venv), str(RUN_PROGRAM), "tarry"] if has_package else None, [ours]),
+        torch: Side(python_with("torch", [conda, venv], RUN_PROGRAM), [threads(cores)]),
+        jax: Side(python_with("jax", [venv], RUN_PROGRAM), [Setting(cores)]),
         TARRY_C: Side(program(build / "bench/tensor/tarry"), [Setting(cores)]),
         TARRY_PYTHON: Side([str(venv), str(MEASURE), "tarry"] if has_package else None, [ours]),
         "NumPy": Side(python_with("numpy", [venv]), all_or_one("matmul", "op:")),
