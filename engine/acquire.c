@@ -2,6 +2,7 @@
 #include "engine/acquire.h"
 
 #include "engine/barrier.h"
+#include "engine/brief.h"
 #include "engine/enqueue.h"
 #include "engine/room.h"
 
@@ -43,8 +44,10 @@ static tarry_error *await_turn(tarry__wait *wait, tarry__dep dep, const char *na
         wait->place.is_revoked = false;
         error = tarry__enqueue(wait->engine, &spec, &dep, 1, NULL, &hold);
         *out = hold.task;
-        if (!error && !hold.is_granted)
+        if (!error && !hold.is_granted) {
+            tarry__flush_to_wait(wait, &dep);
             error = await_grant(wait, *out, &flag);
+        }
     } while (!error && wait->place.is_revoked);
     tarry__wait_end(wait);
     if (!error)

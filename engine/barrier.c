@@ -1,6 +1,7 @@
 /* Watching a variable or the epochs until the work that came before has ended. */
 #include "engine/barrier.h"
 
+#include "engine/brief.h"
 #include "engine/queue/tiles.h"
 
 /* A barrier on a tile watches its whole too. */
@@ -48,6 +49,7 @@ static tarry_error *watch(tarry__wait *wait, tarry__variable *variable, tarry_ac
     post(&lookouts[0], partition ? partition->whole : variable, access, partition);
     if (partition)
         post(&lookouts[1], variable, access, NULL);
+    tarry__flush_to_wait(wait, &(tarry__dep){variable, .access = access});
 
     size_t done = 0;
     while (done < count &&
@@ -116,6 +118,8 @@ tarry_error *tarry__await_all(tarry__wait *wait) {
     tarry__epochs *epochs = &wait->engine->admission.epochs;
     tarry__epoch_watcher watcher = {0};
     tarry_error *error = tarry__epochs_watch(epochs, &watcher);
+    if (!error)
+        tarry__flush_to_wait(wait, NULL);
     if (error || tarry__flag_is_raised(&watcher.done) || tarry__wait_for_flag(wait, &watcher.done))
         return error;
     return tarry__epochs_unwatch(epochs, &watcher) ? tarry__wait_failure(wait, NULL)

@@ -1,6 +1,7 @@
 /* Cancellation. A cancelled task keeps its write claims, so that its mark lands in the right order,
  * and is skipped when it has them all. It gives up the reads that it still waits for. */
-#include "engine/engine.h"
+#include "engine/assembly.h"
+#include "engine/flush.h"
 #include "engine/queue/tiles.h"
 
 typedef struct {
@@ -8,6 +9,7 @@ typedef struct {
     uint64_t
         horizon; /* a later task may not be in its queues, and so could not give up its reads */
     tarry__list pinned; /* the cancelled tasks that are still waiting */
+    tarry__pipeline *pipelines;
 } cancellation;
 
 /* Under the inspection mutex, and a lock that keeps the record from being reused. */
@@ -18,6 +20,7 @@ static void cancel(tarry_task *task, void *data) {
         return;
     task->cancellation = tarry_error_retain(call->cause);
     atomic_store_explicit(&task->cancelled, true, memory_order_release);
+    tarry__assembly_note_cancelled(task, &call->pipelines);
     if (!(task->flags & TARRY_PUSH_ALWAYS) && tarry__task_pin(task))
         tarry__list_append(&call->pinned, &task->link);
 }
@@ -47,6 +50,7 @@ static tarry_error *cancel_tasks(tarry_engine *engine, tarry__variable *variable
 
     call.horizon = tarry__admission_last_sequence(&engine->admission);
     tarry__catch_up(engine, variable);
+    tarry__wakeups wakeups = {.ready = tarry__flush(engine, TARRY__FOR_A_CANCELLATION)};
     tarry__mutex_lock(&engine->inspection);
     tarry__lock *lock = variable ? &variable->lock : &engine->admission.lock;
     tarry__lock_acquire(lock);
@@ -59,7 +63,7 @@ static tarry_error *cancel_tasks(tarry_engine *engine, tarry__variable *variable
     tarry__lock_release(lock);
     atomic_fetch_add(&engine->cancellations, 1);
 
-    tarry__wakeups wakeups = {0};
+    tarry__assembly_part_cancelled(call.pipelines, &wakeups.ready);
     TARRY__EACH (tarry_task, task, &call.pinned, link)
         withdraw_reads(task, &wakeups);
     tarry__mutex_unlock(&engine->inspection);

@@ -22,6 +22,7 @@ static tarry_error *assemble(tarry_engine *engine, const tarry__settings *settin
         .flags = options->flags,
         .is_shuffled = settings->shuffle != 0,
         .scheduler = {.ready.shuffle = settings->shuffle,
+                      .alarm.stand_in.priority = INT32_MAX,
                       .starved.ignores_priority = true,
                       .ended = &engine->admission.ended},
         .pressure = {.max_tasks = options->max_pending_tasks,

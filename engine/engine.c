@@ -48,6 +48,8 @@ bool tarry__engine_is_active(tarry_engine *engine) {
 static void destroy(tarry_engine *engine) {
     tarry_error_release(tarry__trace_finish(&engine->trace, false)); /* nobody is left to tell */
     tarry__process_remove(&engine->member);
+    if (engine->window.plan)
+        engine->window.planner->destroy(engine->window.plan);
     tarry__callbacks_destroy(&engine->callbacks);
     tarry__failures_destroy(&engine->failures);
     tarry__workers_destroy(&engine->scheduler.workers);

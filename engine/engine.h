@@ -3,9 +3,9 @@
  * No part knows the engine. Each takes its own struct and returns what should happen next, and the
  * files of this folder carry that out.
  *
- * Locks are taken in this order: the inspection mutex or the backlog's lock, variables by address,
- * admission. The scheduler's and the failure list's are leaves. No user code runs under any of
- * them.
+ * Locks are taken in this order: the window's, the inspection mutex or the backlog's lock,
+ * variables by address, admission. The scheduler's and the failure list's are leaves. No user code
+ * runs under any of them.
  *
  * Handles, variables, workers and deferred tasks each hold a reference to the engine. A pending
  * task has one of those behind it, so the engine outlives its work. */
@@ -16,6 +16,7 @@
 #include "engine/queue/backlog.h"
 #include "engine/queue/failures.h"
 #include "engine/queue/variable.h"
+#include "engine/queue/window.h"
 #include "engine/run/callbacks.h"
 #include "engine/run/exit_gate.h"
 #include "engine/run/scheduler.h"
@@ -25,6 +26,13 @@ typedef struct {
     tarry_error *(*check)(void *data);
     void *data;
 } tarry__interrupt;
+
+/* For assembly.h, under the inspection mutex. */
+typedef struct {
+    tarry__list watching; /* pipelines */
+    uint64_t last_ended;  /* no foreign task up to this sequence is pending */
+    uint64_t next_look;   /* the count of ended tasks from which to update that again */
+} tarry__assembling;
 
 struct tarry_engine {
     tarry__member member; /* its status and its references */
@@ -49,12 +57,14 @@ struct tarry_engine {
 
     tarry__admission admission;
     tarry__backlog backlog;
+    tarry__op_window window;
     tarry__scheduler scheduler;
     tarry__pressure pressure;
     tarry__failures failures;
     tarry__callbacks callbacks;
     tarry__mutex inspection; /* for those who pin tasks or withdraw their claims */
     tarry__list absences;    /* under that mutex */
+    tarry__assembling assembling;
 };
 
 static inline tarry__status tarry__engine_status(const tarry_engine *engine) {
@@ -93,7 +103,7 @@ tarry_error *tarry__engine_check_readable(const tarry_engine *engine, const char
  * so far is then in its queues; see queue/backlog.h. */
 void tarry__catch_up(tarry_engine *engine, const tarry__variable *variable);
 
-/* Whether some task is running or counts as that, or is ready or held back. It will then end
+/* Whether some task is running or counts as that, or is ready. It will then end
  * without a pusher's help. */
 bool tarry__engine_is_active(tarry_engine *engine);
 

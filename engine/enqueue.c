@@ -104,11 +104,36 @@ bool tarry__enqueue_later(tarry_engine *engine, const tarry__task_spec *spec,
     return task || *error;
 }
 
+/* With the variables of a task on arrays locked, before it joins their queues. */
+static void follow_foreign(tarry_task *task, const tarry__dep *deps, size_t count) {
+    uint64_t last = task->flags & TARRY__TASK_FOREIGN ? task->sequence : 0;
+    for (size_t i = 0; i < count; i++) {
+        if (deps[i].variable->last_foreign > last && !tarry__dep_is_free(&deps[i]))
+            last = deps[i].variable->last_foreign;
+    }
+    for (size_t i = 0; i < count; i++) {
+        tarry__variable *variable = deps[i].variable;
+        if (variable->last_foreign < last || (variable->last_foreign && !variable->claims.first))
+            variable->last_foreign = last;
+    }
+    if (task->flags & TARRY__TASK_PLANNED) {
+        task->last_foreign = last;
+        task->joint_flags = task->flags;
+    }
+}
+
 /* So that neither overtakes the other, the backlog is empty and barred meanwhile. */
 static tarry_error *enqueue(tarry_engine *engine, const tarry__task_spec *spec,
                             const tarry__dep *deps, size_t count,
                             const tarry__push_condition *condition, tarry__enqueued *out) {
-    const bool bars = count_plain(deps, count) > 0;
+    const size_t plain = count_plain(deps, count);
+    const bool bars = plain > 0;
+    tarry__task_spec foreign;
+    if (plain < count && !(spec->flags & TARRY__TASK_PLANNED)) {
+        foreign = *spec;
+        foreign.flags |= TARRY__TASK_FOREIGN;
+        spec = &foreign;
+    }
     tarry_error *error = NULL;
     if (bars) {
         tarry__backlog_bar(&engine->backlog, &engine->admission, 1);
@@ -118,6 +143,8 @@ static tarry_error *enqueue(tarry_engine *engine, const tarry__task_spec *spec,
     if (!condition || condition->holds(spec->data))
         error = admit(engine, spec, deps, count, NULL, &out->task);
     if (out->task) {
+        if (plain < count)
+            follow_foreign(out->task, deps, count);
         out->is_granted = tarry__task_join_queues(out->task);
         if (condition && condition->on_queued)
             condition->on_queued(spec->data);

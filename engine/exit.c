@@ -3,6 +3,7 @@
 
 #include <tarry/host.h>
 
+#include "engine/assembly.h"
 #include "engine/brief.h"
 #include "engine/close.h"
 #include "engine/courier.h"
@@ -32,9 +33,10 @@ static bool is_working(tarry_engine *engine) {
     const tarry_task *task = tarry__helped_task ? tarry__helped_task : tarry__current_task;
     const uint32_t stuck = task && task->engine == engine;
     const uint32_t kept = stuck + (stuck && tarry__helped_task && tarry__current_worker);
-    tarry__scheduler_release_held(scheduler);
+    tarry__scheduler_ring(scheduler);
     tarry__activity activity = tarry__scheduler_activity(scheduler);
-    return activity.busy > stuck || (activity.has_ready && scheduler->workers.count > kept);
+    return activity.busy > stuck ||
+           ((activity.has_ready || activity.has_alarm) && scheduler->workers.count > kept);
 }
 
 /* One wait for the needed tasks. */
@@ -71,6 +73,8 @@ static tarry__census steer(vigil *self) {
     tarry__census found = take_census(self->engine, self->horizon);
     atomic_store(&self->engine->exit.serves_all_threads, found.runs_a_kept_task);
     set_stage(self->engine, self->stage);
+    if (self->stage != TARRY__START_ANY)
+        tarry__assembly_part_all(self->engine);
     atomic_store(&self->engine->exit.stops_ops, self->is_final && !found.may_grow);
     self->left = found.wanted;
     return found;

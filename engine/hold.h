@@ -42,10 +42,11 @@ static inline bool tarry__has_spare_memory(const tarry_engine *engine) {
                                        atomic_load(&pressure->foreseen_bytes) == 0);
 }
 
-/* A trace shows tasks, so while one is running every op is a task. */
+/* Traces and explanations show tasks, so while one is running every op is a task. */
 static inline bool tarry__may_run_inline(const tarry_engine *engine) {
     return !(engine->flags & TARRY_ENGINE_NO_INLINE) && tarry__has_spare_memory(engine) &&
-           !atomic_load_explicit(&engine->trace.on, memory_order_relaxed);
+           !atomic_load_explicit(&engine->trace.on, memory_order_relaxed) &&
+           !atomic_load_explicit(&engine->window.is_explained, memory_order_relaxed);
 }
 
 /* Runs `fn` here and now as if it were a task, if the merged dependencies are all free and

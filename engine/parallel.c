@@ -48,7 +48,6 @@ void tarry__spin_as_guest(tarry_engine *engine, const tarry__flag *flag) {
         return;
     tarry__note_cpu(&scheduler->workers.host_cpu);
     atomic_fetch_add_explicit(&scheduler->loops.guests, 1, memory_order_relaxed);
-    tarry__scheduler_release_held(scheduler);
     tarry__spinner spinner = {0};
     for (int visits = 0;
          visits < MAX_VISITS && !tarry__flag_is_raised(flag) && tarry__spin(&spinner);) {

@@ -6,62 +6,54 @@
 #include "engine/absence.h"
 #include "engine/base/sized.h"
 #include "engine/brief.h"
+#include "engine/flush.h"
 #include "engine/room.h"
 
 #define MAX_DEPS (UINT32_C(1) << 30)
 
 _Thread_local uint64_t tarry__own_pushes;
 
-/* `ready` is the task just pushed, or NULL if that has to wait. */
-static void hand_over(tarry__scheduler *scheduler, const tarry__task_spec *spec,
-                      tarry_task *ready) {
-    if (ready && !spec->patience) {
-        tarry__schedule(scheduler, tarry__task_alone(ready));
-        if (tarry__scheduler_has_held(scheduler))
-            tarry__schedule_held(scheduler, NULL, 0);
-    } else if (ready || (spec->patience && tarry__scheduler_has_held(scheduler))) {
-        tarry__schedule_held(scheduler, ready, spec->patience);
-    } else {
-        tarry__scheduler_release_held(scheduler);
-    }
-}
-
 static bool push_directly(tarry_engine *engine, const tarry__task_spec *spec,
                           const tarry__dep *deps, size_t count,
                           const tarry__push_condition *condition, tarry_error **error) {
     tarry__enqueued pushed;
     tarry__absences_revoke(engine);
+    /* Afterwards the variables may be gone. An op that slips in between is left to the timer. */
+    if (!tarry__window_is_empty(&engine->window))
+        tarry__schedule(&engine->scheduler,
+                        tarry__flush_for(engine, deps, count, TARRY__FOR_A_TASK));
     *error = tarry__enqueue(engine, spec, deps, count, condition, &pushed);
     if (!pushed.task)
         return false;
-    if (!(pushed.is_granted && tarry__is_brief(spec->flags) && tarry__brief_run(pushed.task)))
-        hand_over(&engine->scheduler, spec, pushed.is_granted ? pushed.task : NULL);
+    if (pushed.is_granted)
+        tarry__start_tasks(engine, tarry__task_alone(pushed.task));
     tarry__own_pushes++;
     return true;
 }
 
-tarry_error *tarry__push(tarry_engine *engine, const tarry__task_spec *spec, const tarry__dep *deps,
-                         size_t count) {
-    tarry_error *error = NULL;
+tarry_error *tarry__push_await_room(tarry_engine *engine, tarry__task_spec *spec,
+                                    const tarry__dep *deps, size_t count) {
     const tarry__demand demand = {deps, count, .priority = spec->priority};
-    if (!(spec->flags & TARRY_PUSH_NONBLOCKING))
-        error = tarry__room_await(engine, &demand);
+    tarry_error *error =
+        spec->flags & TARRY_PUSH_NONBLOCKING ? NULL : tarry__room_await(engine, &demand);
+    if (!error && engine->pressure.memory_limit &&
+        tarry__room_is_crowded(engine, &demand, spec->scratch_bytes))
+        spec->flags |= TARRY__TASK_CROWDS;
+    return error;
+}
+
+tarry_error *tarry__push(tarry_engine *engine, const tarry__task_spec *given,
+                         const tarry__dep *deps, size_t count) {
+    tarry__task_spec spec = *given;
+    tarry_error *error = tarry__push_await_room(engine, &spec, deps, count);
     if (error)
         return error;
-    tarry__task_spec crowding;
-    if (engine->pressure.memory_limit &&
-        tarry__room_is_crowded(engine, &demand, spec->scratch_bytes)) {
-        crowding = *spec;
-        crowding.flags |= TARRY__TASK_CROWDS;
-        spec = &crowding;
-    }
-    if (spec->flags & TARRY_PUSH_BRIEF) {
+    if (spec.flags & TARRY_PUSH_BRIEF) {
         /* It goes first among ready tasks, but has had no more room than its own priority gives. */
-        tarry__task_spec first = *spec;
-        first.priority = INT32_MAX;
-        push_directly(engine, &first, deps, count, NULL, &error);
-    } else if (!tarry__enqueue_later(engine, spec, deps, count, &error)) {
-        push_directly(engine, spec, deps, count, NULL, &error);
+        spec.priority = INT32_MAX;
+        push_directly(engine, &spec, deps, count, NULL, &error);
+    } else if (!tarry__enqueue_later(engine, &spec, deps, count, &error)) {
+        push_directly(engine, &spec, deps, count, NULL, &error);
     }
     return error;
 }

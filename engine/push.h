@@ -8,7 +8,11 @@
  * which keeps their pushes short. */
 extern _Thread_local uint64_t tarry__own_pushes;
 
-/* With back-pressure. */
+/* The back-pressure of a push, which may add to the flags. */
+tarry_error *tarry__push_await_room(tarry_engine *engine, tarry__task_spec *spec,
+                                    const tarry__dep *deps, size_t count);
+
+/* With that back-pressure. */
 tarry_error *tarry__push(tarry_engine *engine, const tarry__task_spec *spec, const tarry__dep *deps,
                          size_t count);
 

@@ -1,6 +1,8 @@
 /* Whether a push has room, and the wait until it has. */
 #include "engine/room.h"
 
+#include "engine/flush.h"
+
 enum {
     /* A push is small if the pending tasks would take this share of the limit on bytes, were they
      * all of its size. */
@@ -34,12 +36,20 @@ static uint64_t limit_for(const tarry__demand *demand, uint64_t limit) {
     return demand && demand->priority > 0 && limit <= UINT64_MAX / 2 ? 2 * limit : limit;
 }
 
-/* Most of what held tasks are promised they will never take, and they are few. */
+/* The window is short, and waiting would not empty it. */
+static inline bool has_byte_room(tarry_engine *engine, uint64_t limit) {
+    const uint64_t pending = atomic_load(&engine->pressure.pending_bytes);
+    if (pending < limit)
+        return true;
+    const uint64_t spared = atomic_load_explicit(&engine->window.bytes, memory_order_relaxed);
+    return pending - limit < spared;
+}
+
 static inline bool is_within_limits(tarry_engine *engine, const tarry__demand *demand) {
     tarry__pressure *pressure = &engine->pressure;
     return has_task_room(&engine->admission, limit_for(demand, pressure->max_tasks)) &&
-           (atomic_load(&pressure->pending_bytes) < limit_for(demand, pressure->max_bytes) ||
-            tarry__scheduler_has_held(&engine->scheduler) || (demand && is_small(engine, demand)));
+           (has_byte_room(engine, limit_for(demand, pressure->max_bytes)) ||
+            (demand && is_small(engine, demand)));
 }
 
 static uint64_t bytes_to_take(const tarry__demand *demand) {
@@ -94,9 +104,19 @@ bool tarry__room_is_rationed(const tarry_task *task) {
         if (all > bytes + tarry__task_scratch_bytes(task) && !fits_beside_live(engine, all))
             return true;
     }
-    /* A fusible task may bring others that need memory. */
-    return (bytes > 0 || task->flags & TARRY__TASK_FUSIBLE) &&
+    /* A task from the window may bring others that need memory. */
+    return (bytes > 0 || task->flags & TARRY__TASK_PINNED) &&
            !fits_beside_live(engine, atomic_load(&engine->pressure.promised_bytes));
+}
+
+bool tarry__room_sleep(tarry__wait *wait, tarry__event *event, unsigned armed) {
+    const bool counts = wait->timeout != 0 && !tarry__window_is_empty(&wait->engine->window);
+    if (counts)
+        tarry__window_count_stalled(wait->engine, 1);
+    const bool goes_on = tarry__wait_for_event(wait, event, armed);
+    if (counts)
+        tarry__window_count_stalled(wait->engine, -1);
+    return goes_on;
 }
 
 /* An opening lets every sleeper through. A busy pusher could otherwise fill the room each time
@@ -106,12 +126,15 @@ static tarry_error *wait_for_room(tarry__wait *wait, const tarry__demand *demand
     tarry__pressure *pressure = &engine->pressure;
     const unsigned openings = atomic_load(&pressure->openings);
     bool room = false;
+    if (!fits_in_memory(engine, demand) ||
+        2 * (uint64_t)atomic_load(&engine->window.count) >= pressure->max_tasks)
+        tarry__schedule(&engine->scheduler, tarry__flush(engine, TARRY__FOR_A_LIMIT));
     for (bool waits = true; waits;) {
         unsigned armed = tarry__event_arm(&pressure->room);
         bool may_pass =
             atomic_load(&pressure->openings) != openings || is_within_limits(engine, demand);
         room = (may_pass && fits_in_memory(engine, demand)) || !tarry__engine_is_active(engine);
-        waits = !room && tarry__wait_for_event(wait, &pressure->room, armed);
+        waits = !room && tarry__room_sleep(wait, &pressure->room, armed);
     }
     tarry__wait_end(wait);
     return room ? NULL : tarry__wait_failure(wait, NULL);
@@ -154,6 +177,7 @@ tarry_error *tarry__room_retry(tarry__wait *wait, size_t bytes, tarry_error *(*a
     while (error && wait->timeout != 0 &&
            tarry__pressure_may_cure(&engine->pressure, error, bytes)) {
         tarry_error_release(error);
+        tarry__schedule(&engine->scheduler, tarry__flush(engine, TARRY__FOR_A_LIMIT));
         unsigned armed = tarry__event_arm(&engine->pressure.progress);
         bool active = tarry__engine_is_active(engine);
         error = attempt(data);

@@ -23,6 +23,9 @@ extern _Thread_local unsigned tarry__room_exemptions;
  * fails only if the wait is interrupted. */
 tarry_error *tarry__room_await(tarry_engine *engine, const tarry__demand *demand);
 
+/* As tarry__wait_for_event, for a pusher that has more to push. The window stays as it is. */
+bool tarry__room_sleep(tarry__wait *wait, tarry__event *event, unsigned armed);
+
 /* For a hold: waits while preparing it would take memory that queued tasks are promised. */
 tarry_error *tarry__room_await_memory(tarry__wait *wait, tarry__dep dep);
 

@@ -1,8 +1,10 @@
 /* Starting a task, settling how it went, and the calls that a running task makes. */
 #include "engine/task.h"
 
+#include <stdlib.h>
+
+#include "engine/assembly.h"
 #include "engine/end.h"
-#include "engine/group.h"
 #include "engine/room.h"
 
 /* Consumes `error`. Only an error that is not just passed on makes a new failure. */
@@ -112,18 +114,30 @@ static inline tarry__list call(tarry_task *task, bool has_incoming, uint64_t sta
     return tarry__task_end(task, error || has_incoming ? settle_begun(task, error) : NULL);
 }
 
+/* Tells whether the task's pipeline has seen to it. */
+static bool run_in_pipeline(tarry_task *task, tarry__list *ready) {
+    tarry__pipeline *whole = NULL;
+    const tarry__trace *trace = &task->engine->trace;
+    const bool is_taken = tarry__assembly_join(task, &whole);
+    if (whole && !tarry__run_jointly(whole, tarry__trace_clock(trace), ready))
+        *ready = tarry__assembly_undo(whole);
+    free(whole);
+    return is_taken;
+}
+
 tarry__list tarry__task_run(tarry_task *task) {
+    tarry__list ready = {0};
+    if (task->flags & TARRY__TASK_PINNED && run_in_pipeline(task, &ready))
+        return ready;
     bool last_chance = tarry__task_get_state(task) == TARRY__TASK_LAST_CHANCE;
     bool always = task->flags & TARRY_PUSH_ALWAYS;
     uint64_t start = tarry__trace_clock(&task->engine->trace);
     tarry__task_set_state(task, TARRY__TASK_RUNNING);
 
     tarry_error *incoming = find_incoming(task);
-    tarry__list ready = {0};
     bool is_rationed = task->engine->pressure.memory_limit && tarry__room_is_rationed(task);
-    if ((task->flags & TARRY__TASK_FUSIBLE) && (incoming || is_rationed))
-        tarry__group_pass_on(task);
-    else if ((task->flags & TARRY__TASK_FUSIBLE) && tarry__group_run(task, start, &ready))
+    if (task->flags & TARRY__TASK_FUSIBLE && !incoming && !is_rationed &&
+        tarry__run_jointly(&(tarry__pipeline){.members = &task, .count = 1}, start, &ready))
         return ready;
     if (incoming && !always) {
         trace(task, start, tarry__is_cancellation(incoming) ? "cancelled" : "skipped");

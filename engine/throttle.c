@@ -2,6 +2,7 @@
 #include "engine/throttle.h"
 
 #include "engine/push.h"
+#include "engine/room.h"
 
 enum {
     THROTTLE_TASKS = 512
@@ -36,7 +37,7 @@ tarry_error *tarry__throttle_wait(tarry__throttle *throttle, tarry__wait *wait) 
         unsigned armed = tarry__event_arm(&engine->pressure.stride);
         is_there =
             atomic_load(&engine->admission.ended) >= goal || !tarry__engine_is_active(engine);
-        waits = !is_there && tarry__wait_for_event(wait, &engine->pressure.stride, armed);
+        waits = !is_there && tarry__room_sleep(wait, &engine->pressure.stride, armed);
     }
     tarry__wait_end(wait);
     return is_there ? NULL : tarry__wait_failure(wait, NULL);

@@ -40,7 +40,6 @@ void tarry__wait_end(const tarry__wait *wait) {
 
 /* Gives the time to sleep until, or 0 when the wait has to end. */
 static uint64_t next_wake(tarry__wait *wait) {
-    tarry__scheduler_release_held(&wait->engine->scheduler);
     tarry__absences_revoke(wait->engine);
     if (wait->timeout == 0)
         return 0;

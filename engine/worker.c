@@ -1,17 +1,20 @@
 /* The life of a worker on one thread from the pool. */
 #include "engine/worker.h"
 
+#include "engine/assembly.h"
 #include "engine/base/floats.h"
-#include "engine/group.h"
+#include "engine/flush.h"
 #include "engine/parallel.h"
 #include "engine/task.h"
 
 /* Gives the tasks that became ready. */
-static tarry__list run_task(tarry_engine *engine, tarry_task *task) {
+static tarry__list run_task(tarry_engine *engine, tarry__worker *worker, tarry_task *task) {
     if (task == &engine->backlog.stand_in)
         return tarry__backlog_run(&engine->backlog, &engine->admission);
+    if (task == &engine->scheduler.alarm.stand_in)
+        return tarry__flush_if_idle(engine);
     if (tarry__exit_drops(&engine->exit, task)) {
-        tarry__group_pass_on(task);
+        tarry__assembly_leave(task);
         if (tarry__exit_pass_over(&engine->exit, task))
             return (tarry__list){0};
     }
@@ -19,6 +22,10 @@ static tarry__list run_task(tarry_engine *engine, tarry_task *task) {
     tarry__current_task = task;
     tarry__list ready = tarry__task_run(task);
     tarry__current_task = NULL;
+    if (worker->has_called_ops) {
+        worker->has_called_ops = false;
+        tarry__list_join(&ready, tarry__flush(engine, TARRY__FOR_A_RETURN));
+    }
     return ready;
 }
 
@@ -38,7 +45,7 @@ static void help(tarry_engine *engine, const tarry__worker *worker, tarry__paral
 /* Tells whether the worker has left a borrowed thread. It stays searching, or busy with `task`. */
 static bool moves(tarry__worker *worker, tarry_task *task, const atomic_bool *recall) {
     if (!recall || !(atomic_load_explicit(recall, memory_order_relaxed) ||
-                     (task && task->flags & TARRY__TASK_LONG)))
+                     (task && tarry__task_joint_flags(task) & TARRY__TASK_LONG)))
         return false;
     worker->carried = task;
     tarry_engine_retain(worker->owner);
@@ -67,7 +74,7 @@ static void work(tarry_engine *engine, tarry__worker *worker) {
         if (moves(worker, next.task, recall))
             return;
         if (next.task) {
-            tarry__list ready = run_task(engine, next.task);
+            tarry__list ready = run_task(engine, worker, next.task);
             next.task = tarry__scheduler_exchange(&engine->scheduler, ready, &is_last);
             if (!next.task && is_last)
                 tarry__pressure_lift(&engine->pressure);

@@ -32,7 +32,7 @@ const tarry__claim *tarry__task_find_claim(const tarry_task *task,
 
 bool tarry__task_pin(tarry_task *task) {
     if (tarry__task_get_state(task) != TARRY__TASK_QUEUED)
-        return false; /* a group has it */
+        return false; /* a pipeline has it */
     unsigned waiting = atomic_load_explicit(&task->waiting, memory_order_relaxed);
     while (waiting > 0) {
         if (atomic_compare_exchange_weak(&task->waiting, &waiting, waiting + 1))

@@ -14,12 +14,15 @@
 
 /* Flags of a task, beside the public TARRY_PUSH_ ones. */
 enum {
+    TARRY__TASK_PINNED = 1 << 4,      /* at its push, for the window */
+    TARRY__TASK_PLANNED = 1 << 5,     /* an op that the planner has seen */
+    TARRY__TASK_FOREIGN = 1 << 6,     /* anything else on an array; the push sets this */
     TARRY__TASK_CROWDS = 1 << 7,      /* at its push, it did not fit beside the pending tasks */
     TARRY__TASK_HOLD = 1 << 8,        /* `data` is the flag that its thread waits on */
     TARRY__TASK_STATIC_NAME = 1 << 9, /* the name outlives the engine */
     TARRY__TASK_NAMED = 1 << 10,      /* the record has a name; the push sets this */
     TARRY__TASK_AT_ONCE = 1 << 11,    /* as TARRY_PUSH_BRIEF, but at its own priority */
-    TARRY__TASK_FUSIBLE = 1 << 12,    /* it can run in a group; see engine/group.h */
+    TARRY__TASK_FUSIBLE = 1 << 12,    /* a map, which the planner runs even alone */
     TARRY__TASK_LONG = 1 << 13,       /* too long for a thread that libuv has lent */
     TARRY__TASK_OF_HOST = 1 << 14,    /* it came from tarry_push, and so may push others */
     TARRY__TASK_BORROWS = 1 << 15,    /* its function takes scratch; see tarry__task_put_back */
@@ -94,13 +97,15 @@ struct tarry_task {
     tarry__claim inline_claims[TARRY__INLINE_CLAIMS];
 
     const char *name;
-    uint64_t scratch_bytes;         /* with TARRY__TASK_BORROWS: as in its spec */
-    tarry__list companions;         /* held back with it, and ready too; empty between uses */
-    tarry_error *cancellation;      /* owned until the record is reused */
-    tarry_error *incoming;          /* owned: why it would be skipped; NULL between uses */
-    tarry_error *completion;        /* owned: from tarry_task_complete; NULL between uses */
-    tarry_error *returned;          /* owned: from a deferred task's function; NULL between uses */
+    uint64_t scratch_bytes;                     /* with TARRY__TASK_BORROWS: as in its spec */
+    _Atomic(struct tarry__pipeline *) pipeline; /* until that starts; NULL between uses */
+    uint64_t last_foreign;     /* if planned: no later foreign task holds it up, even indirectly */
+    tarry_error *cancellation; /* owned until the record is reused */
+    tarry_error *incoming;     /* owned: why it would be skipped; NULL between uses */
+    tarry_error *completion;   /* owned: from tarry_task_complete; NULL between uses */
+    tarry_error *returned;     /* owned: from a deferred task's function; NULL between uses */
     atomic_uint_fast64_t needed_as; /* its sequence, if the exit needs it; see census.h */
+    uint16_t joint_flags; /* if planned: whether all that it runs with is long, or to run at once */
     atomic_uchar endings; /* of a deferred task: returns plus completions; 0 between uses */
     bool unprepared;      /* it runs although `incoming` says that preparing it failed */
     bool is_harmless;     /* its function has failed without writing; false between uses */
@@ -117,7 +122,6 @@ typedef struct {
     const char *name; /* not NULL */
     int32_t priority;
     uint32_t flags;
-    uint64_t patience; /* for a fusible task: how many nanoseconds to hold it back, if at all */
     uint64_t scratch_bytes; /* with TARRY__TASK_BORROWS: what later tasks must leave room for */
 } tarry__task_spec;
 
@@ -145,6 +149,11 @@ static inline tarry__task_state tarry__task_get_state(const tarry_task *task) {
 
 static inline void tarry__task_set_state(tarry_task *task, tarry__task_state state) {
     atomic_store_explicit(&task->state, state, memory_order_release);
+}
+
+/* For a task that is ready: its flags, as far as they say where it should run. */
+static inline uint32_t tarry__task_joint_flags(const tarry_task *task) {
+    return task->flags & TARRY__TASK_PLANNED ? task->joint_flags : task->flags;
 }
 
 static inline uint64_t tarry__task_scratch_bytes(const tarry_task *task) {

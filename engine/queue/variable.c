@@ -121,7 +121,7 @@ static bool enqueue(tarry__claim *claim) {
 }
 
 bool tarry__task_join_queues(tarry_task *task) {
-    unsigned waiting = 0;
+    unsigned waiting = (task->flags & TARRY__TASK_PINNED) != 0;
     for (uint32_t i = 0; i < task->claim_count; i++)
         waiting += !enqueue(&task->claims[i]);
     atomic_store_explicit(&task->waiting, waiting, memory_order_release);
@@ -180,7 +180,11 @@ static void grant_tile_reads(tarry__variable *variable, const tarry__claim *gone
 static void update_watchers(tarry__variable *variable, const tarry__claim *gone,
                             tarry__wakeups *wakeups) {
     TARRY__EACH (tarry__watcher, watcher, &variable->watchers, link) {
-        if (gone->task->sequence > watcher->horizon ||
+        if (watcher->claim == gone) {
+            tarry__list_remove(&variable->watchers, &watcher->link);
+            tarry__list_append(&wakeups->ready, &watcher->task->link);
+        }
+        if (watcher->claim || gone->task->sequence > watcher->horizon ||
             !tarry__claim_conflicts(gone, watcher->access, watcher->partition) ||
             --watcher->left > 0)
             continue;

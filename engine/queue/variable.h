@@ -46,9 +46,14 @@ typedef struct {
     uint32_t claims, writes;
 } tarry__tally;
 
-/* A thread in a barrier. It has no place in the queue, so it holds up nobody. */
+/* A thread in a barrier, or a task that is put aside. It has no place in the queue, so it holds up
+ * nobody. */
 typedef struct {
     tarry__link link;
+    /* A task is ready again once this one claim has left. A thread has neither. */
+    tarry_task *task;
+    const tarry__claim *claim;
+
     /* It waits for the claims that one with this access, and of this partition, would wait for. */
     tarry_access access;
     const tarry__partition *partition;
@@ -88,6 +93,9 @@ struct tarry__variable {
     tarry__partition *marked_by; /* if the mark only stands for those on this partition's tiles */
     tarry__tally intents;        /* among those queued, of any partition */
     uint64_t trace_number;       /* 0 until a trace meets it */
+    uint64_t last_foreign;       /* as a task's, for all in its queue */
+    /* Under the window's lock: a bit for each of its places that reads or writes this or a tile. */
+    uint32_t window_readers, window_writers;
 };
 
 /* A partition's marked tiles form a binary heap, with the oldest mark on top. Tile k has room for
@@ -144,6 +152,10 @@ static inline void tarry__variable_retain(tarry__variable *variable) {
 static inline tarry__variable *tarry__variable_of(tarry_var *var) {
     return (tarry__variable *)((char *)(var - var->writability) -
                                offsetof(tarry__variable, handles));
+}
+
+static inline tarry__variable *tarry__variable_whole(tarry__variable *variable) {
+    return variable->partition ? variable->partition->whole : variable;
 }
 
 static inline uint64_t tarry__variable_version(const tarry__variable *variable) {

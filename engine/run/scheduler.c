@@ -16,13 +16,17 @@ static bool peek(const atomic_bool *flag) {
     return atomic_load_explicit(flag, memory_order_relaxed);
 }
 
-/* When the held tasks are due, or 0. */
-static uint64_t deadline_of_held(const tarry__scheduler *scheduler) {
-    return peek(&scheduler->is_halted) ? 0 : atomic_load(&scheduler->holdback.deadline);
+static bool has_alarm(const tarry__scheduler *scheduler) {
+    return atomic_load_explicit(&scheduler->alarm.deadline, memory_order_relaxed) != 0;
 }
 
-static bool held_are_due(const tarry__scheduler *scheduler) {
-    uint64_t deadline = deadline_of_held(scheduler);
+/* When the alarm is due, or 0. */
+static uint64_t deadline_of_alarm(const tarry__scheduler *scheduler) {
+    return peek(&scheduler->is_halted) ? 0 : atomic_load(&scheduler->alarm.deadline);
+}
+
+static bool is_alarm_due(const tarry__scheduler *scheduler) {
+    uint64_t deadline = deadline_of_alarm(scheduler);
     return deadline && tarry__now() >= deadline;
 }
 
@@ -31,7 +35,7 @@ static bool shows_work(const tarry__scheduler *scheduler) {
 }
 
 static bool lacks_timekeeper(const tarry__scheduler *scheduler) {
-    return deadline_of_held(scheduler) && !atomic_load(&scheduler->has_timekeeper);
+    return deadline_of_alarm(scheduler) && !atomic_load(&scheduler->has_timekeeper);
 }
 
 /* Drops the lock, after seeing to it that any work left will be found. */
@@ -56,10 +60,12 @@ static void add_all(tarry__scheduler *scheduler, tarry__list tasks) {
         tarry__ready_add(&scheduler->ready, task);
 }
 
-static void release_held(tarry__scheduler *scheduler) {
-    tarry_task *first = tarry__holdback_release(&scheduler->holdback);
-    if (first)
-        tarry__ready_add(&scheduler->ready, first);
+static void ring(tarry__scheduler *scheduler, bool is_early) {
+    if (!has_alarm(scheduler))
+        return;
+    atomic_store(&scheduler->alarm.deadline, 0);
+    scheduler->alarm.is_early = is_early;
+    tarry__ready_add(&scheduler->ready, &scheduler->alarm.stand_in);
 }
 
 void tarry__schedule(tarry__scheduler *scheduler, tarry__list tasks) {
@@ -70,19 +76,17 @@ void tarry__schedule(tarry__scheduler *scheduler, tarry__list tasks) {
     unlock(scheduler);
 }
 
-void tarry__schedule_held(tarry__scheduler *scheduler, tarry_task *task, uint64_t patience) {
-    uint64_t deadline = tarry__now() + patience;
+void tarry__scheduler_set_alarm(tarry__scheduler *scheduler, uint64_t deadline) {
     tarry__lock_acquire(&scheduler->lock);
-    if (tarry__holdback_add(&scheduler->holdback, task, deadline))
-        release_held(scheduler);
+    atomic_store(&scheduler->alarm.deadline, deadline);
     unlock(scheduler);
 }
 
-void tarry__scheduler_release_held(tarry__scheduler *scheduler) {
-    if (!tarry__scheduler_has_held(scheduler))
+void tarry__scheduler_ring(tarry__scheduler *scheduler) {
+    if (!has_alarm(scheduler))
         return;
     tarry__lock_acquire(&scheduler->lock);
-    release_held(scheduler);
+    ring(scheduler, true);
     unlock(scheduler);
 }
 
@@ -98,7 +102,7 @@ void tarry__schedule_starved(tarry__scheduler *scheduler, tarry_task *task) {
  * has ended, and for the last time once nothing else is running or ready. */
 static void retry_starved(tarry__scheduler *scheduler, uint32_t others) {
     uint64_t ended = atomic_load_explicit(scheduler->ended, memory_order_relaxed);
-    release_held(scheduler);
+    ring(scheduler, true);
     bool quiet =
         others == 0 && scheduler->elsewhere == 0 && tarry__ready_is_empty(&scheduler->ready);
     if (!quiet && ended == scheduler->ended_at_retry)
@@ -123,8 +127,8 @@ static void hand_in(tarry__scheduler *scheduler, tarry__list ready, uint32_t oth
 static tarry_task *take(tarry__scheduler *scheduler) {
     if (peek(&scheduler->is_halted))
         return NULL;
-    if (held_are_due(scheduler))
-        release_held(scheduler);
+    if (is_alarm_due(scheduler))
+        ring(scheduler, false);
     return tarry__ready_take(&scheduler->ready);
 }
 
@@ -135,7 +139,7 @@ static bool has_no_rival(const tarry__scheduler *scheduler, const tarry_task *ta
         (task->priority >= 0 &&
          task->sequence < atomic_load_explicit(&scheduler->threshold, memory_order_relaxed));
     return is_first && !peek(&scheduler->has_starved) && !peek(&scheduler->is_halted) &&
-           !tarry__scheduler_has_held(scheduler);
+           !is_alarm_due(scheduler);
 }
 
 tarry_task *tarry__scheduler_exchange(tarry__scheduler *scheduler, tarry__list ready,
@@ -194,7 +198,7 @@ static tarry__work watch(tarry__scheduler *scheduler, tarry__worker *worker, uns
             tarry__spread(&scheduler->workers, worker);
     }
     if (!found.task && !found.loop &&
-        !(held_are_due(scheduler) && (found.task = try_to_take(scheduler))))
+        !(is_alarm_due(scheduler) && (found.task = try_to_take(scheduler))))
         return found;
 
     uint32_t wanted = found.loop ? tarry__loop_vacancies(found.loop, place) : 0;
@@ -211,7 +215,7 @@ static tarry__work watch(tarry__scheduler *scheduler, tarry__worker *worker, uns
 static bool park(tarry__scheduler *scheduler, tarry__worker *worker) {
     tarry__workers *workers = &scheduler->workers;
     tarry__worker_park(workers, worker);
-    uint64_t deadline = deadline_of_held(scheduler);
+    uint64_t deadline = deadline_of_alarm(scheduler);
     bool keeps_time = deadline && !atomic_exchange(&scheduler->has_timekeeper, true);
     bool has_work = shows_work(scheduler);
     if (!has_work)
@@ -270,9 +274,12 @@ bool tarry__scheduler_remove_elsewhere(tarry__scheduler *scheduler, tarry__list 
 
 tarry__activity tarry__scheduler_activity(tarry__scheduler *scheduler) {
     tarry__lock_acquire(&scheduler->lock);
-    tarry__activity activity = {
-        scheduler->busy, scheduler->pushers, scheduler->elsewhere, scheduler->starts,
-        !tarry__ready_is_empty(&scheduler->ready) || tarry__scheduler_has_held(scheduler)};
+    tarry__activity activity = {scheduler->busy,
+                                scheduler->pushers,
+                                scheduler->elsewhere,
+                                scheduler->starts,
+                                !tarry__ready_is_empty(&scheduler->ready),
+                                has_alarm(scheduler)};
     tarry__lock_release(&scheduler->lock);
     return activity;
 }

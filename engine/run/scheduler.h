@@ -6,7 +6,7 @@
 #ifndef TARRY_ENGINE_RUN_SCHEDULER_H
 #define TARRY_ENGINE_RUN_SCHEDULER_H
 
-#include "engine/run/holdback.h"
+#include "engine/run/alarm.h"
 #include "engine/run/loop.h"
 #include "engine/run/ready.h"
 
@@ -24,8 +24,8 @@ typedef struct {
     alignas(TARRY__CACHE_LINE) atomic_bool has_tasks;
     alignas(TARRY__CACHE_LINE) atomic_bool has_starved;
     atomic_bool is_halted;
-    tarry__holdback holdback;
-    atomic_bool has_timekeeper; /* a parked worker will wake at the hold-back's deadline */
+    atomic_bool has_timekeeper; /* a parked worker will wake at the alarm's deadline */
+    tarry__alarm alarm;
 
     /* Tasks that wait for running work to free memory. They go by age alone, since a later one
      * could take the memory that an earlier one needs. */
@@ -46,18 +46,13 @@ typedef struct {
 /* Takes ready tasks, of which there may be none. The caller keeps the workers' owner alive. */
 void tarry__schedule(tarry__scheduler *scheduler, tarry__list tasks);
 
-/* The same for a task to hold back for that many nanoseconds; see tarry__holdback_add. */
-void tarry__schedule_held(tarry__scheduler *scheduler, tarry_task *task, uint64_t patience);
-
 /* From the worker that was running it: puts back a task that lacks memory. */
 void tarry__schedule_starved(tarry__scheduler *scheduler, tarry_task *task);
 
-static inline bool tarry__scheduler_has_held(const tarry__scheduler *scheduler) {
-    return atomic_load_explicit(&scheduler->holdback.deadline, memory_order_relaxed) != 0;
-}
+void tarry__scheduler_set_alarm(tarry__scheduler *scheduler, uint64_t deadline);
 
-/* Lets go of any held tasks. */
-void tarry__scheduler_release_held(tarry__scheduler *scheduler);
+/* Rings the alarm now, if it is set. */
+void tarry__scheduler_ring(tarry__scheduler *scheduler);
 
 /* For a searching worker. Gives its next work, or none once it has stopped. One that has just run
  * out of tasks while others are busy `backs_off`: it spins for a few microseconds before it looks
@@ -86,7 +81,7 @@ bool tarry__scheduler_remove_elsewhere(tarry__scheduler *scheduler, tarry__list 
 
 typedef struct {
     uint32_t busy, pushers, elsewhere, starts;
-    bool has_ready; /* or held back */
+    bool has_ready, has_alarm;
 } tarry__activity;
 
 tarry__activity tarry__scheduler_activity(tarry__scheduler *scheduler);

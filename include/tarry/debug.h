@@ -13,6 +13,14 @@ TARRY_API tarry_error *tarry_trace_start(tarry_engine *engine, const char *path)
  */
 TARRY_API tarry_error *tarry_trace_stop(tarry_engine *engine);
 
+/* Starts an account of how the ops of all threads are planned: what is fused, what is stored, and
+ * why each pipeline ends. Fails with TARRY_ERR_INVALID if the engine is already explaining. */
+TARRY_API tarry_error *tarry_explain_start(tarry_engine *engine);
+
+/* Ends the account, without waiting for any work. It gives it as text and as a graph in DOT; either
+ * pointer may be NULL. Release each with tarry_text_release. */
+TARRY_API tarry_error *tarry_explain_stop(tarry_engine *engine, char **text, char **dot);
+
 /* Lists the oldest 1,000 pending tasks and mappings, a line each, with what each is waiting for.
  * Release the text with tarry_text_release. */
 TARRY_API tarry_error *tarry_engine_dump(tarry_engine *engine, char **out);

@@ -32,7 +32,12 @@ typedef struct {
      * neither function sees any other dtype. The range of indices is for the kernel to check.
      *
      * Both functions of an elementwise op get its values promoted to one dtype, and all its inputs
-     * broadcast to one shape, which is the shape of each output. */
+     * broadcast to one shape, which is the shape of each output.
+     *
+     * With one output and no generator, such an op fuses with its neighbours. Its kernel is then
+     * called on parts of the arrays, on several threads at once, and perhaps twice on the same. So
+     * each element of the output may depend only on those at its place, and on the attributes. The
+     * kernel must not wait for other work. */
     const tarry_op *op;
 
     /* The shape rule. It runs in the call, checks the inputs and attributes, and sets every output.

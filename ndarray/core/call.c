@@ -161,7 +161,7 @@ static bool overlaps(const tarry__view *input, const tarry__view *output) {
     return tarry__is_given(input) && tarry__views_may_overlap(input, output);
 }
 
-static bool is_same_view(const tarry__view *a, const tarry__view *b) {
+static bool is_same_memory(const tarry__view *a, const tarry__view *b) {
     return a->data == b->data && tarry__same_layout(a, b);
 }
 
@@ -170,7 +170,7 @@ static tarry_error *set_inputs_apart(tarry__call *call, size_t sharing) {
     const tarry__view *inputs = call->inputs;
     tarry__view *apart = NULL;
     for (size_t i = 0; i < call->input_count; i++) {
-        if ((i < sharing && is_same_view(&inputs[i], call->outputs)) ||
+        if ((i < sharing && is_same_memory(&inputs[i], call->outputs)) ||
             !overlaps(&inputs[i], call->outputs))
             continue;
         if (!apart) {
@@ -222,7 +222,7 @@ static tarry_error *run_update(tarry__call *call) {
     tarry_error *error = set_inputs_apart(call, 1);
     if (error)
         return error;
-    if (!is_same_view(call->inputs, call->outputs))
+    if (!is_same_memory(call->inputs, call->outputs))
         tarry__copy(call->team, call->outputs, call->inputs);
     return call->rules->run(call);
 }
@@ -238,7 +238,7 @@ static tarry_error *run_general(tarry__call *call) {
     bool direct =
         !call->computes_aside && to->dtype == result_dtype && (updates || tarry__view_is_dense(to));
     /* The copy of the first input would come before the op has its scratch. */
-    if (updates && call->replaces_value && !is_same_view(call->inputs, to))
+    if (updates && call->replaces_value && !is_same_memory(call->inputs, to))
         direct = false;
     for (size_t i = 0; direct && !updates && i < call->input_count; i++)
         direct = !overlaps(&call->inputs[i], to);

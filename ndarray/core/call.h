@@ -11,15 +11,32 @@
 #include "ndarray/core/array.h"
 #include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/map/step.h"
+#include "ndarray/kernels/reduce/reduction.h"
 
 #define TARRY__MAX_ATTRS 12
 #define TARRY__MAX_OUTPUTS 4
+#define TARRY__MAX_ROW_OPERANDS 8
 
 /* Where an operand's first element lies. */
 typedef struct {
     tarry__chunk *chunk; /* NULL for an input that was left out */
     size_t offset;       /* in bytes */
 } tarry__location;
+
+/* An operand's leading axes are the frame's from `first` up to `end`, or are broadcast to them. */
+typedef struct {
+    uint8_t first, end;
+} tarry__followed_axes;
+
+/* How the planner may cut a call with one output into parts, each of which gives the bits that it
+ * has in the whole. One operand is the frame. A part has a range of each of its leading axes. */
+typedef struct {
+    uint8_t frame, depth; /* the operand, and how many of its axes can be cut */
+    tarry__followed_axes follows[TARRY__MAX_ROW_OPERANDS];
+    bool is_sink;       /* a reduction over its leading axes: it only collects the parts */
+    int64_t most_parts; /* smaller ones would be slow */
+    double work;        /* in elements of a cheap map */
+} tarry__row_rule;
 
 /* Its operands are its inputs, and then its outputs. No view has data before it runs.
  *
@@ -29,8 +46,6 @@ typedef struct {
  * axes and shapes are for the op to check. In `run`, a generator is a list of two: the seed, and
  * the count that this call took. */
 typedef struct {
-    const void *fuser; /* first, as the engine wants of a fusible task's data */
-
     /* From the check on. */
     tarry_engine *engine;
     const tarry_op *op;
@@ -54,6 +69,7 @@ typedef struct {
     bool takes_guests;   /* waiting threads may help with it */
     uint64_t weight;     /* what it adds to `large_work` while it is pending, if it is large */
     atomic_uint_fast64_t *large_work;
+    tarry__row_rule rows; /* of a kept call, if it has one */
 
     /* While it runs. */
     const tarry__team *team;
@@ -105,6 +121,11 @@ typedef struct tarry__op_rules {
      * does not read. A map may have one too, for when it runs alone: its output has any dtype and
      * strides, and may be the very same view as an input. */
     tarry_error *(*run)(tarry__call *call);
+
+    /* For an op that can run in a pipeline, and fails only for lack of memory. No operand is empty.
+     * `rule` starts as a map's. A sink also says which reduction it is. */
+    void (*cut)(const tarry__call *call, tarry__row_rule *rule);
+    void (*reduction)(const tarry__call *call, tarry__reduction *reduction);
 
     /* For a heavy op whose work the sizes of its operands do not bound, once `infer` has succeeded:
      * about how many multiply-adds of a product would take as long. */

@@ -106,6 +106,7 @@ tarry__chunk *tarry__chunk_create(tarry_engine *engine, size_t bytes, size_t ext
     chunk->attachments = (tarry__list){0};
     atomic_init(&chunk->has_attachments, false);
     chunk->handed_out = 0;
+    chunk->explained_by = 0;
     atomic_init(&chunk->pins, 0);
     atomic_init(&chunk->synchronous_shares, 0);
     atomic_init(&chunk->state, TARRY__UNALLOCATED);

@@ -35,7 +35,8 @@ typedef struct {
     tarry__host_data host;    /* under the variable's lock */
     tarry__list attachments;  /* under the variable's lock */
     uint64_t handed_out;      /* for a gradient or tangent: when it was made, else 0 */
-    atomic_uint pins;         /* foreign users of the buffer; it rises only under write access */
+    uint32_t explained_by, explained_as; /* under the window's lock; see plan/explanation.c */
+    atomic_uint pins; /* foreign users of the buffer; it rises only under write access */
     atomic_int synchronous_shares; /* see synchronous.h */
     atomic_uchar state;            /* a tarry__allocation_state */
     atomic_bool may_detach;        /* under a memory limit: it has been either side of a clone */
@@ -49,7 +50,7 @@ tarry__chunk *tarry__chunk_create(tarry_engine *engine, size_t bytes, size_t ext
 
 /* The chunk that a variable stands for, or for a tile of. */
 static inline tarry__chunk *tarry__chunk_of(tarry__variable *variable) {
-    return (tarry__chunk *)(variable->partition ? variable->partition->whole : variable);
+    return (tarry__chunk *)tarry__variable_whole(variable);
 }
 
 /* The prepare hook. A write allocates, or detaches from a shared buffer. */

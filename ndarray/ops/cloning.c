@@ -3,8 +3,8 @@
 
 #include <tarry/ops.h>
 
-#include "ndarray/core/clone.h"
 #include "ndarray/ops/invoke.h"
+#include "ndarray/plan/clone.h"
 
 tarry_error *tarry__array_clone(tarry_array *array, tarry_array **out) {
     tarry_engine *engine = tarry__array_engine(array);

@@ -1,4 +1,4 @@
-/* Clones of arrays, on top of core/clone.h. */
+/* Clones of arrays, on top of plan/clone.h. */
 #ifndef TARRY_OPS_CLONING_H
 #define TARRY_OPS_CLONING_H
 

@@ -3,7 +3,7 @@
 #include <tarry/extend.h>
 
 #include "engine/base/sized.h"
-#include "engine/queue/task.h"
+#include "engine/parallel.h"
 #include "ndarray/ops/definition.h"
 #include "ndarray/ops/param.h"
 #include "ndarray/ops/table.h"
@@ -106,6 +106,21 @@ static tarry_error *run(tarry__call *call) {
     return self->definition.kernel(&(tarry_call){call, operands, NULL}, self->definition.data);
 }
 
+/* Its rule is that of any map. Its cost is unknown, and is taken to be high. */
+static void cut_map(const tarry__call *call, tarry__row_rule *rule) {
+    (void)call;
+    rule->work *= 4;
+}
+
+/* A random draw depends on the element's place. */
+static bool is_plain_map(const tarry_op *op) {
+    for (size_t i = 0; i < op->attr_count; i++) {
+        if (op->attrs[i].type == TARRY_PARAM_GENERATOR)
+            return false;
+    }
+    return op->flags & TARRY_OP_ELEMENTWISE && op->input_count > 0;
+}
+
 static tarry_error *add(user_op *self, const tarry_op_definition *given) {
     tarry_op_definition *definition = &self->definition;
     tarry_error *error =
@@ -120,6 +135,8 @@ static tarry_error *add(user_op *self, const tarry_op_definition *given) {
     self->row = (tarry__op_row){.rules = &self->rules, .gradient_rule = &self->gradient_rule};
     atomic_init(&self->gradient_rule, NULL);
     error = tarry__row_copy(&self->row.op, definition->op);
+    if (!error && is_plain_map(&self->row.op))
+        self->rules.cut = cut_map;
     if (!error && (error = tarry__table_add(&self->row)))
         tarry__row_free(&self->row.op);
     return error;
@@ -172,5 +189,7 @@ tarry_error *tarry_call_set_output(tarry_call *call, size_t index, tarry_dtype d
 }
 
 tarry_task *tarry_call_task(const tarry_call *call) {
-    return call && !call->results ? tarry__current_task : NULL;
+    if (!call || call->results)
+        return NULL;
+    return tarry__helped_task ? (tarry_task *)tarry__helped_task : tarry__current_task;
 }

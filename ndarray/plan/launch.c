@@ -11,8 +11,8 @@
 #include "ndarray/core/lender.h"
 #include "ndarray/core/priority.h"
 #include "ndarray/plan/call_task.h"
-#include "ndarray/plan/fusion.h"
 #include "ndarray/plan/host_copy.h"
+#include "ndarray/plan/window.h"
 
 enum {
     FEW_INPUTS = 8,
@@ -141,7 +141,19 @@ static bool suits_the_caller(const tarry__call *call, int64_t largest) {
         atomic_load_explicit(&engine->pressure.large_work, memory_order_relaxed))
         return true;
     return largest < LONE_ELEMENTS && call->op->flags & (TARRY_OP_ELEMENTWISE | TARRY_OP_REDUCE) &&
-           tarry__admission_pending(&engine->admission) == 0;
+           tarry__admission_pending(&engine->admission) ==
+               atomic_load_explicit(&engine->window.count, memory_order_relaxed);
+}
+
+/* A user's kernel may wait for anything, unless it has promised to be a map. */
+static tarry_error *hand_on(tarry_engine *engine, tarry__op_push *op) {
+    const tarry__op_rules *rules = op->call->rules;
+    if (rules->flags & TARRY__OF_USER && !rules->cut)
+        return tarry__push(engine, &op->spec, op->deps, op->dep_count);
+    tarry_error *error = tarry__push_await_room(engine, &op->spec, op->deps, op->dep_count);
+    if (!error)
+        tarry__window_push(engine, op, &error);
+    return error;
 }
 
 static tarry_error *push(tarry__call *call, int64_t largest) {
@@ -166,10 +178,9 @@ static tarry_error *push(tarry__call *call, int64_t largest) {
         weigh(call->engine, kept, largest, &spec);
     else if (suits_the_caller(call, largest))
         spec.flags |= TARRY__TASK_AT_ONCE;
-    if (!(call->engine->flags & TARRY_ENGINE_NO_FUSION))
-        tarry__fusion_offer(kept, &spec);
-    size_t count = tarry__deps_merge(call->deps, call->dep_count);
-    tarry_error *error = tarry__push(call->engine, &spec, call->deps, count);
+    tarry__op_push op = {spec, call->deps, tarry__deps_merge(call->deps, call->dep_count),
+                         .call = kept, .is_tiny = largest <= TARRY__INLINE_ELEMENTS};
+    tarry_error *error = hand_on(call->engine, &op);
     if (error)
         spec.destroy(kept);
     return error;
@@ -224,8 +235,18 @@ static tarry_error *draw_and_take_place(tarry__call *call) {
     return error;
 }
 
+/* As in the last step of Python's `x[1:] += y`. */
+static bool copies_onto_itself(const tarry__call *call) {
+    const tarry_array *from = call->arrays[0], *to = call->to;
+    return to && call->rules->step && from->chunk == to->chunk && to->dtype == call->result_dtype &&
+           tarry__array_byte_offset(from) == tarry__array_byte_offset(to) &&
+           tarry__same_layout(call->inputs, call->outputs);
+}
+
 tarry_error *tarry__launch(tarry__call *call) {
     tarry_error *error = NULL;
+    if (call->rules->flags & TARRY__COPIES && copies_onto_itself(call))
+        return NULL;
     if (call->rules->flags & TARRY__COPIES && tarry__host_copy_launch(call, &error))
         return error;
     return call->op->attr_count > 0 ? draw_and_take_place(call) : take_place(call);

@@ -14,7 +14,8 @@ static tarry_array *ready_vector(tarry_engine *engine) {
 }
 
 TEST_LOOP(a_call_blocks_once_too_many_bytes_are_promised_or_staged, 2) {
-    tarry_engine *engine = ENGINE(.workers = 1, .max_pending_bytes = 4 * MIB);
+    tarry_engine *engine =
+        ENGINE(.workers = 1, .max_pending_bytes = 4 * MIB, .flags = TARRY_ENGINE_NO_FUSION);
     tarry_array *x = ready_vector(engine);
     turnstile stile;
     PUSH_GATE(&stile.gate, engine, .deps = {WRITES(tarry_array_var(x))});
@@ -27,6 +28,23 @@ TEST_LOOP(a_call_blocks_once_too_many_bytes_are_promised_or_staged, 2) {
         ASSERT_EQ(stile.opened, i == 5);
     }
     assert_all(x, _i ? 5 : 1);
+    tarry_array_release(x);
+    test_engine_finish(engine);
+}
+
+TEST(only_the_window_may_promise_more) {
+    enum {
+        WINDOW = 32
+    };
+    tarry_engine *engine = ENGINE(.workers = 1, .max_pending_bytes = 4 * MIB);
+    tarry_array *x = ready_vector(engine);
+    turnstile stile;
+    PUSH_GATE(&stile.gate, engine, .deps = {WRITES(tarry_array_var(x))});
+    open_when_blocked(&stile, engine);
+    for (int i = 1; i <= WINDOW + 5; i++) {
+        queue_sums(x, 1);
+        ASSERT_EQ(stile.opened, i == WINDOW + 5);
+    }
     tarry_array_release(x);
     test_engine_finish(engine);
 }

@@ -109,7 +109,7 @@ proctype copy(byte place) {
     ended[SOURCE]++
 }
 
-/* share, in ndarray/core/clone.c */
+/* share, in ndarray/plan/clone.c */
 proctype share(byte place) {
     byte shared, former;
     ended[SOURCE] == place;

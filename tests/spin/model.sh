@@ -74,16 +74,16 @@ run_test breaks ready_tasks_show backlog ADVANCE_BEFORE_SCHEDULING
 run_test holds workers MEETING STOP
 run_test holds workers STUCK
 run_test holds workers LOOP STOP
-run_test holds workers HOLD_BACK MEETING STOP
-run_test holds workers HOLD_BACK STUCK
+run_test holds workers WINDOW MEETING STOP
+run_test holds workers WINDOW STUCK
 run_test deadlocks workers LOOK_BEFORE_PARKING
 run_test deadlocks workers MEETING SEARCHER_RECRUITS_NOBODY
 run_test deadlocks workers TIMEOUT_IGNORES_WAKE
 run_test deadlocks workers LOOP LOOP_RECRUITS_NOBODY
 run_test deadlocks workers STUCK ARM_AFTER_TESTING
 run_test deadlocks workers STUCK IDLE_WITHOUT_LIFT
-run_test deadlocks workers HOLD_BACK HELD_TASKS_RECRUIT_NOBODY
-run_test deadlocks workers HOLD_BACK TIMEKEEPER_STOPS
+run_test deadlocks workers WINDOW ALARM_RECRUITS_NOBODY
+run_test deadlocks workers WINDOW TIMEKEEPER_STOPS
 
 run_test holds loops
 run_test breaks loop_is_alive loops TRUST_THE_HINT

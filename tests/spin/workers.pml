@@ -10,8 +10,8 @@
  * that cannot end without a helper. With STUCK some deferred tasks use up all the room, so the
  * pusher goes on only when the workers are idle.
  *
- * With HOLD_BACK the pusher may hold back any task, and nothing that it does at the end lets them
- * go. Only a timekeeper's deadline is then sure to come, so a forgotten task is a deadlock too.
+ * With WINDOW the pusher may leave any task in the window, and nothing that it does lets them go.
+ * Only the alarm is then sure to come, so a forgotten task is a deadlock too.
  *
  * A section under the scheduler's lock is one step. All else is in single accesses. */
 #include "promise.pml"
@@ -34,7 +34,7 @@ bool requested[WORKERS]; /* with tarry__pool_request, and not yet served */
 byte room;               /* a tarry__event */
 bool pusher_in_futex;
 byte pending, started, followers = 1;
-byte held; /* a tarry__holdback */
+byte held; /* tasks in the window, whose alarm is set */
 bool due;  /* its deadline has passed */
 bool has_timekeeper;
 
@@ -72,7 +72,7 @@ inline recruit() {
 
 #define LACKS_TIMEKEEPER (held > 0 && !has_timekeeper)
 
-/* release_held. Companions count as ready, since each passes on the rest. */
+/* ring, together with the flush that the stand-in does */
 inline let_go(now) {
     if
     :: held > 0 && now -> ready = ready + held; held = 0; due = false
@@ -90,7 +90,7 @@ inline publish() {
 inline offer() {
     if
     :: d_step { showed -> showed = false } recruit()
-#ifndef HELD_TASKS_RECRUIT_NOBODY
+#ifndef ALARM_RECRUITS_NOBODY
     :: !showed && LACKS_TIMEKEEPER -> recruit()
 #endif
     :: else
@@ -103,7 +103,7 @@ inline offer() {
 #define HAS_ROOM (pending < MAX_TASKS)
 #endif
 
-#define IS_ACTIVE (busy > 0 || ready > 0 || held > 0) /* tarry__engine_is_active */
+#define IS_ACTIVE (busy > 0 || ready > 0) /* tarry__engine_is_active */
 
 /* tarry__room_await and wait_for_room */
 inline wait_for_room() {
@@ -124,10 +124,6 @@ inline wait_for_room() {
 #ifdef ARM_AFTER_TESTING
        d_step { room = room | 1; armed = room }
 #endif
-#ifdef HOLD_BACK
-       d_step { let_go(true); publish() } /* next_wake */
-       offer();
-#endif
        d_step { pusher_in_futex = (room == armed); armed = 0 } /* tarry__event_sleep */
        !pusher_in_futex
     od
@@ -142,8 +138,8 @@ active proctype pusher() {
        atomic { pending++; pushes++; armed = 0 } /* tarry__admit */
        if
        :: d_step { ready++; publish() } /* tarry__schedule */
-#ifdef HOLD_BACK
-       :: d_step { held++; due = false; publish() } /* tarry__schedule_held */
+#ifdef WINDOW
+       :: d_step { held++; due = false; publish() } /* tarry__window_leave */
 #endif
        fi;
        offer()
@@ -285,8 +281,8 @@ run_task: /* tarry__task_run */
     fi;
 
     if /* has_no_rival */
-    :: atomic { follower && !has_tasks && held == 0 -> follower = false; goto run_task }
-    :: !follower || has_tasks || held > 0
+    :: atomic { follower && !has_tasks && !due -> follower = false; goto run_task }
+    :: !follower || has_tasks || due
     fi;
     atomic { /* tarry__scheduler_exchange */
         ready = ready + follower;

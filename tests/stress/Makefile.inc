@@ -13,7 +13,7 @@ tests_stress_stress_tests_SOURCES += tests/stress/program.h
 ## order.c looks on at these functions.
 tests_stress_stress_tests_LDFLAGS = $(AM_LDFLAGS) \
     -Wl,--wrap=tarry__admit,--wrap=tarry__run_inline,--wrap=tarry__claim_end \
-    -Wl,--wrap=tarry__group_run,--wrap=tarry__backlog_add \
+    -Wl,--wrap=tarry__run_jointly,--wrap=tarry__backlog_add \
     -Wl,--wrap=tarry__push_if
 
 EXTRA_DIST += tests/stress/soak.sh

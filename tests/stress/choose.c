@@ -35,8 +35,8 @@ void program_choose(program *self, uint64_t seed) {
     self->cancels = PICK(&random, 0, 0, 3, 30);
     self->waits = PICK(&random, 5, 60, 300);
 
-    /* From 2,400 on, an op is too long to run inside the call, and from 2^15 on it is held back.
-     * The longest is split over workers. */
+    /* From 2,400 on, an op is too long to run inside the call. The longest is split over workers.
+     */
     self->length =
         PICK(&random, 1, 4, 8, 8, 16, 16, 16, 32, 32, 64, 2400, 1 << 15, 1 << 15, 1 << 17);
     size_t steps = self->length <= 64 ? 2400 : 16 + 600000 / (size_t)self->length;

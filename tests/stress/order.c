@@ -8,7 +8,7 @@
  * take. */
 #include <sched.h>
 
-#include "engine/group.h"
+#include "engine/assembly.h"
 #include "engine/hold.h"
 #include "engine/push.h"
 #include "tests/stress/program.h"
@@ -39,7 +39,7 @@ __typeof__(tarry__push_if) __real_tarry__push_if, __wrap_tarry__push_if;
 __typeof__(tarry__admit) __real_tarry__admit, __wrap_tarry__admit;
 __typeof__(tarry__run_inline) __real_tarry__run_inline, __wrap_tarry__run_inline;
 __typeof__(tarry__claim_end) __real_tarry__claim_end, __wrap_tarry__claim_end;
-__typeof__(tarry__group_run) __real_tarry__group_run, __wrap_tarry__group_run;
+__typeof__(tarry__run_jointly) __real_tarry__run_jointly, __wrap_tarry__run_jointly;
 
 tarry_error *__wrap_tarry__admit(tarry__admission *admission, const tarry_task *parent, bool hold,
                                  tarry_task **out) {
@@ -85,17 +85,18 @@ bool __wrap_tarry__run_inline(const tarry__dep *deps, size_t count, bool (*fn)(v
     return ran;
 }
 
-static _Thread_local const tarry_task *first_of_group;
+static _Thread_local const tarry_task *first_member;
 
-bool __wrap_tarry__group_run(tarry_task *task, uint64_t trace_start, tarry__list *ready) {
-    first_of_group = task;
-    bool ran = __real_tarry__group_run(task, trace_start, ready);
-    first_of_group = NULL;
+bool __wrap_tarry__run_jointly(tarry__pipeline *pipeline, uint64_t trace_start,
+                               tarry__list *ready) {
+    first_member = pipeline->members[0];
+    bool ran = __real_tarry__run_jointly(pipeline, trace_start, ready);
+    first_member = NULL;
     return ran;
 }
 
 bool __wrap_tarry__claim_end(tarry__claim *claim, tarry_error *failure, tarry__wakeups *wakeups) {
-    if (first_of_group && claim->task != first_of_group && claim->access != TARRY_READ)
+    if (first_member && claim->task != first_member && claim->access != TARRY_READ)
         atomic_fetch_add_explicit(&fused_tasks, 1, memory_order_relaxed);
     if (failure && claim->access != TARRY_READ)
         current_program->by_sequence[claim->task->sequence]->left = failure->sequence;

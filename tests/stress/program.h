@@ -221,7 +221,7 @@ void step_note_result(step *self, tarry_error *error);
 uint64_t tick(void);
 extern _Thread_local step *current_step;
 extern program *current_program;
-extern atomic_uint fused_tasks; /* that ended in a group, behind its first */
+extern atomic_uint fused_tasks; /* that ended in a pipeline, behind its first */
 extern atomic_uint backlog_tasks, inline_calls, queued_host_copies, recoveries;
 extern atomic_uint tile_writes, cleared_tiles;
 

@@ -255,6 +255,12 @@ static void close_waits(replay *self, uint64_t next_place) {
     }
 }
 
+static bool copies_onto_itself(const step *self) {
+    const operand *to = &self->operands[0], *from = &self->operands[1];
+    return self->kind == STEP_COPY && to->cell == from->cell && to->start == from->start &&
+           (to->stride == from->stride || to->count == 1);
+}
+
 static void collect(replay *self, const pusher *thread) {
     uint64_t last_place = 0;
     for (size_t i = 0; i < thread->step_count; i++) {
@@ -262,7 +268,7 @@ static void collect(replay *self, const pusher *thread) {
         bool made = !each->parent || each->parent->started_at;
         EXPECT(each, each->destroyed == (made && each->kind == STEP_TASK), "was destroyed %u times",
                (unsigned)each->destroyed);
-        if (!made || each->timed_out)
+        if (!made || each->timed_out || copies_onto_itself(each))
             continue;
         EXPECT(each, each->place, "took no place in the order; see order.c");
         EXPECT(each, each->place > (each->parent ? each->parent->started_at : last_place),

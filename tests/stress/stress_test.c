@@ -168,7 +168,7 @@ TEST(programs_write_tiles_and_clear_their_marks) {
 }
 
 /* What fuses in any one run depends on timing, so this goes on until it has seen enough. */
-TEST(programs_with_ops_that_are_held_back_do_fuse) {
+TEST(programs_with_long_ops_do_fuse) {
     unsigned fused = 0;
     for (uint64_t seed = 0; fused < 20; seed++) {
         ASSERT_MSG(seed < 500, "only %u tasks were fused", fused);

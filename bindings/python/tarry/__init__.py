@@ -26,9 +26,11 @@ from tarry._core import Array
 from tarry._dlpack import from_dlpack
 from tarry._dtypes import can_cast, finfo, iinfo, isdtype, result_type
 from tarry._engine import (
+    Explanation,
     cancel_all,
     configure,
     dump,
+    explain,
     info,
     priority,
     push,

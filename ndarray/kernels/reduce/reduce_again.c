@@ -210,3 +210,10 @@ void tarry__reduce_again(const tarry__team *team, const tarry__reduce_results *t
     else if (reduction->kind == TARRY__REDUCE_SQUARES)
         mend(tile, line, TARRY__REDUCE_SQUARES, dtype);
 }
+
+bool tarry__sums_are_sound(const tarry__reduce_results *tile, const tarry__reduction *reduction,
+                           const tarry__reduce_order *order) {
+    return reduction->kind != TARRY__REDUCE_SUM ||
+           tarry__dtype_kind(order->accumulator_dtype) != TARRY__KIND_FLOAT ||
+           are_surely_finite(tile, order);
+}

@@ -17,4 +17,8 @@ void tarry__reduce_again(const tarry__team *team, const tarry__reduce_results *t
                          const tarry__view *input, const tarry__reduction *reduction,
                          const tarry__reduce_order *order);
 
+/* For a kind that is no product and has no centers: true only if that would change nothing. */
+bool tarry__sums_are_sound(const tarry__reduce_results *tile, const tarry__reduction *reduction,
+                           const tarry__reduce_order *order);
+
 #endif

@@ -90,9 +90,15 @@ static tarry_error *run_layer_norm(tarry__call *call) {
     return NULL;
 }
 
+static void cut_layer_norm(const tarry__call *call, tarry__row_rule *rule) {
+    const int64_t axis = call->attrs[0].integer;
+    rule->depth = (uint8_t)(axis < 0 ? axis + (int64_t)call->inputs[X].ndim : axis);
+    rule->follows[WEIGHT] = rule->follows[BIAS] = (tarry__followed_axes){0};
+}
+
 TARRY__OP(layer_norm, OTHER,
           "x: floats, /, weight: floats = none, bias: floats = none, *, axis: axis = -1, epsilon: "
           "float = 1e-5",
           "(x - mean) / sqrt(variance + epsilon) * weight + bias, with the mean and variance "
           "taken over all axes from axis on. weight and bias broadcast to those axes.") = {
-    .infer = infer_layer_norm, .run = run_layer_norm};
+    .infer = infer_layer_norm, .run = run_layer_norm, .cut = cut_layer_norm};

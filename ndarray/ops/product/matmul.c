@@ -1,7 +1,13 @@
 /* The matrix product. */
 #include "ndarray/kernels/product/matmul.h"
 
+#include "ndarray/kernels/base/counts.h"
 #include "ndarray/ops/op.h"
+
+enum {
+    LEAST_PART_ROWS = 24,
+    TERMS_PER_ELEMENT = 16 /* that take as long as one element of a cheap map */
+};
 
 static size_t batch_ndim(const tarry__view *operand) {
     return operand->ndim > 2 ? operand->ndim - 2 : 0;
@@ -76,6 +82,23 @@ static tarry_error *run(tarry__call *call) {
                : tarry__no_memory();
 }
 
+/* Each part packs `b` again. That has to cost less than is gained by keeping the wider of its `a`
+ * and its output in the cache. */
+static void cut(const tarry__call *call, tarry__row_rule *rule) {
+    const tarry__view *a = &call->inputs[0], *b = &call->inputs[1];
+    const size_t batch = batch_ndim(a->ndim > b->ndim ? a : b);
+    const int64_t depth = a->shape[a->ndim - 1], columns = columns_of(b);
+    rule->depth = (uint8_t)(batch + (a->ndim > 1));
+    rule->follows[0] = (tarry__followed_axes){(uint8_t)(batch - batch_ndim(a)), rule->depth};
+    rule->follows[1] = (tarry__followed_axes){(uint8_t)(batch - batch_ndim(b)), (uint8_t)batch};
+    int64_t least = tarry__larger(LEAST_PART_ROWS, tarry__smaller(depth, columns) / 2);
+    if (batch_ndim(b) > 0 && b->shape[batch_ndim(b) - 1] > 1)
+        least = tarry__smaller(least, rows_of(a));
+    rule->most_parts = tarry__view_size(call->outputs) / columns / least;
+    rule->work += rule->work * (double)depth / TERMS_PER_ELEMENT +
+                  (double)(tarry__view_size(a) + tarry__view_size(b)) / 2;
+}
+
 TARRY__OP(matmul, PRODUCT, "x1, x2, /",
           "Multiplies matrices or vectors. Dimensions before the last two broadcast.") = {
-    .infer = infer, .run = run, .flags = TARRY__HEAVY};
+    .infer = infer, .run = run, .cut = cut, .flags = TARRY__HEAVY};

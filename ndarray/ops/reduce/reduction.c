@@ -19,6 +19,11 @@ enum {
     COUNT_NONZERO
 };
 
+enum {
+    /* A smaller reduction may as well find its whole input in the cache. */
+    LEAST_SINK_ELEMENTS = 1 << 15
+};
+
 static bool is_ranked(int op) {
     return op == ARGMAX || op == ARGMIN;
 }
@@ -89,42 +94,68 @@ static tarry_error *reduce(const tarry__call *call, const tarry__view *to,
     return done ? NULL : tarry__no_memory();
 }
 
-static tarry_error *run_reduction(tarry__call *call) {
+/* For a variance, this is its mean. */
+static void describe(const tarry__call *call, tarry__reduction *reduction) {
     static const tarry__reduce_kind by_kind[] = {
-        [SUM] = TARRY__REDUCE_SUM,           [PROD] = TARRY__REDUCE_PRODUCT,
-        [MAX] = TARRY__REDUCE_MAX,           [MIN] = TARRY__REDUCE_MIN,
-        [ARGMAX] = TARRY__REDUCE_ARGMAX,     [ARGMIN] = TARRY__REDUCE_ARGMIN,
-        [ALL] = TARRY__REDUCE_MIN,           [ANY] = TARRY__REDUCE_MAX,
-        [COUNT_NONZERO] = TARRY__REDUCE_SUM,
+        [SUM] = TARRY__REDUCE_SUM,       [PROD] = TARRY__REDUCE_PRODUCT,
+        [MAX] = TARRY__REDUCE_MAX,       [MIN] = TARRY__REDUCE_MIN,
+        [ARGMAX] = TARRY__REDUCE_ARGMAX, [ARGMIN] = TARRY__REDUCE_ARGMIN,
+        [MEAN] = TARRY__REDUCE_SUM,      [VAR] = TARRY__REDUCE_SUM,
+        [STD] = TARRY__REDUCE_SUM,       [ALL] = TARRY__REDUCE_MIN,
+        [ANY] = TARRY__REDUCE_MAX,       [COUNT_NONZERO] = TARRY__REDUCE_SUM,
     };
-    int op = call->rules->variant;
-    tarry__reduction reduction = {.kind = by_kind[op], .element = call->outputs[0].dtype};
-    if (is_ranked(op))
-        reduction.element = call->inputs[0].dtype;
-    else if (op == COUNT_NONZERO)
-        reduction.element = TARRY_BOOL;
-    else if (has_option(op) && call->attrs[1].kind != TARRY_VALUE_NONE)
-        reduction.element = result_dtype(call);
-    tarry_error *error = resolve_axes(call, &reduction.axes);
-    return error ? error : reduce(call, &call->outputs[0], &reduction);
+    const int op = call->rules->variant;
+    *reduction = (tarry__reduction){.kind = by_kind[op], .element = call->outputs[0].dtype};
+    tarry_error_release(resolve_axes(call, &reduction->axes)); /* `infer` has accepted them */
+    if (is_ranked(op)) {
+        reduction->element = call->inputs[0].dtype;
+    } else if (op == COUNT_NONZERO) {
+        reduction->element = TARRY_BOOL;
+    } else if (op == MEAN || op == VAR || op == STD) {
+        reduction->ending = TARRY__ENDING_DIVIDE;
+        reduction->divisor = (double)tarry__reduced_count(&call->inputs[0], reduction->axes);
+    } else if (has_option(op) && call->attrs[1].kind != TARRY_VALUE_NONE) {
+        reduction->element = result_dtype(call);
+    }
+}
+
+/* The order of a sum follows the strides. Only those of a dense input are the same for each part.
+ */
+static void cut(const tarry__call *call, tarry__row_rule *rule) {
+    const tarry__view *x = &call->inputs[0];
+    const int op = call->rules->variant;
+    tarry__reduction reduction;
+    describe(call, &reduction);
+    const int64_t size = tarry__view_size(x), count = tarry__reduced_count(x, reduction.axes);
+    *rule = (tarry__row_rule){
+        .follows[0].end = (uint8_t)x->ndim, .most_parts = size, .work = (double)size};
+    if (!tarry__view_is_dense(x) || count == 1)
+        return;
+    rule->depth = rule->follows[1].end = (uint8_t)__builtin_ctz(reduction.axes);
+    size_t leading = 0;
+    while (leading < x->ndim && (reduction.axes >> leading & 1 || x->shape[leading] == 1))
+        leading++;
+    rule->is_sink = tarry__shape_size(x->shape, leading) == count && size >= LEAST_SINK_ELEMENTS &&
+                    !call->is_into && op != PROD && op != VAR && op != STD;
+    if (rule->is_sink) {
+        rule->depth = (uint8_t)x->ndim;
+        rule->follows[1].end = 0;
+    }
 }
 
 /* The variance takes two passes, because one would cancel badly when the mean is large. */
-static tarry_error *run_moment(tarry__call *call) {
+static tarry_error *run(tarry__call *call) {
     const tarry__view *result = &call->outputs[0];
-    int op = call->rules->variant;
-    tarry__reduction reduction = {
-        .kind = TARRY__REDUCE_SUM, .element = result->dtype, .ending = TARRY__ENDING_DIVIDE};
-    tarry_error *error = resolve_axes(call, &reduction.axes);
-    if (error)
-        return error;
-    double count = (double)tarry__reduced_count(&call->inputs[0], reduction.axes);
-    reduction.divisor = count;
-    if (op == MEAN)
+    const int op = call->rules->variant;
+    tarry__reduction reduction;
+    describe(call, &reduction);
+    if (op != VAR && op != STD)
         return reduce(call, result, &reduction);
 
+    const double count = reduction.divisor;
     tarry__view means;
-    error = tarry__call_temporary(call, result, tarry__compute_dtype(result->dtype), &means);
+    tarry_error *error =
+        tarry__call_temporary(call, result, tarry__compute_dtype(result->dtype), &means);
     if (!error)
         error = reduce(call, &means, &reduction);
     if (error)
@@ -139,50 +170,74 @@ static tarry_error *run_moment(tarry__call *call) {
 
 TARRY__OP(sum, REDUCE, "x, /, *, axis: axes = none, dtype: dtype = none, keepdims: bool = false",
           "Adds up the elements along the axes. Integers widen to 64 bits by default.") = {
-    .infer = infer, .run = run_reduction, .flags = TARRY__WIDENS, .variant = SUM};
+    .infer = infer,
+    .run = run,
+    .cut = cut,
+    .reduction = describe,
+    .flags = TARRY__WIDENS,
+    .variant = SUM};
 
 TARRY__OP(prod, REDUCE, "x, /, *, axis: axes = none, dtype: dtype = none, keepdims: bool = false",
           "Multiplies the elements along the axes. Integers widen to 64 bits by default.") = {
-    .infer = infer, .run = run_reduction, .flags = TARRY__WIDENS, .variant = PROD};
+    .infer = infer,
+    .run = run,
+    .cut = cut,
+    .reduction = describe,
+    .flags = TARRY__WIDENS,
+    .variant = PROD};
 
 TARRY__OP(max, REDUCE, "x, /, *, axis: axes = none, keepdims: bool = false",
           "The greatest element along the axes, or NaN if there is one.") = {
-    .infer = infer, .run = run_reduction, .variant = MAX};
+    .infer = infer, .run = run, .cut = cut, .reduction = describe, .variant = MAX};
 
 TARRY__OP(min, REDUCE, "x, /, *, axis: axes = none, keepdims: bool = false",
           "The least element along the axes, or NaN if there is one.") = {
-    .infer = infer, .run = run_reduction, .variant = MIN};
+    .infer = infer, .run = run, .cut = cut, .reduction = describe, .variant = MIN};
 
 TARRY__OP(argmax, REDUCE | CONSTANT, "x, /, *, axis: axis = none, keepdims: bool = false",
           "The index of the first maximum or NaN along the axis, or in the flattened array.") = {
-    .infer = infer, .run = run_reduction, .variant = ARGMAX};
+    .infer = infer, .run = run, .cut = cut, .reduction = describe, .variant = ARGMAX};
 
 TARRY__OP(argmin, REDUCE | CONSTANT, "x, /, *, axis: axis = none, keepdims: bool = false",
           "The index of the first minimum or NaN along the axis, or in the flattened array.") = {
-    .infer = infer, .run = run_reduction, .variant = ARGMIN};
+    .infer = infer, .run = run, .cut = cut, .reduction = describe, .variant = ARGMIN};
 
 TARRY__OP(mean, REDUCE, "x, /, *, axis: axes = none, keepdims: bool = false",
-          "The arithmetic mean along the axes. Integers give float64.") = {
-    .infer = infer, .run = run_moment, .flags = TARRY__WIDENS, .variant = MEAN};
+          "The arithmetic mean along the axes. Integers give float64.") = {.infer = infer,
+                                                                           .run = run,
+                                                                           .cut = cut,
+                                                                           .reduction = describe,
+                                                                           .flags = TARRY__WIDENS,
+                                                                           .variant = MEAN};
 
 TARRY__OP(var, REDUCE,
           "x, /, *, axis: axes = none, correction: float = 0.0, keepdims: bool = false",
           "The variance along the axes, with the count less the correction as divisor.") = {
-    .infer = infer, .run = run_moment, .flags = TARRY__WIDENS, .variant = VAR};
+    .infer = infer,
+    .run = run,
+    .cut = cut,
+    .reduction = describe,
+    .flags = TARRY__WIDENS,
+    .variant = VAR};
 
 TARRY__OP(std, REDUCE,
           "x, /, *, axis: axes = none, correction: float = 0.0, keepdims: bool = false",
           "The standard deviation along the axes: the square root of var.") = {
-    .infer = infer, .run = run_moment, .flags = TARRY__WIDENS, .variant = STD};
+    .infer = infer,
+    .run = run,
+    .cut = cut,
+    .reduction = describe,
+    .flags = TARRY__WIDENS,
+    .variant = STD};
 
 TARRY__OP(all, REDUCE | CONSTANT, "x, /, *, axis: axes = none, keepdims: bool = false",
           "Whether every element along the axes is nonzero.") = {
-    .infer = infer, .run = run_reduction, .variant = ALL};
+    .infer = infer, .run = run, .cut = cut, .reduction = describe, .variant = ALL};
 
 TARRY__OP(any, REDUCE | CONSTANT, "x, /, *, axis: axes = none, keepdims: bool = false",
           "Whether some element along the axes is nonzero.") = {
-    .infer = infer, .run = run_reduction, .variant = ANY};
+    .infer = infer, .run = run, .cut = cut, .reduction = describe, .variant = ANY};
 
 TARRY__OP(count_nonzero, REDUCE | CONSTANT, "x, /, *, axis: axes = none, keepdims: bool = false",
           "The number of nonzero elements along the axes.") = {
-    .infer = infer, .run = run_reduction, .variant = COUNT_NONZERO};
+    .infer = infer, .run = run, .cut = cut, .reduction = describe, .variant = COUNT_NONZERO};

@@ -44,10 +44,16 @@ static tarry_error *run(tarry__call *call) {
     return NULL;
 }
 
+static void cut(const tarry__call *call, tarry__row_rule *rule) {
+    const int64_t axis = call->attrs[0].integer;
+    rule->depth = (uint8_t)(axis < 0 ? axis + (int64_t)call->inputs[0].ndim : axis);
+    rule->work *= 4;
+}
+
 TARRY__OP(softmax, OTHER, "x, /, *, axis: axis = -1",
           "exp(x) divided by its sum along the axis, without overflow. Integers give float64.") = {
-    .infer = infer, .run = run, .variant = SOFTMAX};
+    .infer = infer, .run = run, .cut = cut, .variant = SOFTMAX};
 
 TARRY__OP(log_softmax, OTHER, "x, /, *, axis: axis = -1",
           "The logarithm of softmax, finite even where softmax rounds to 0.") = {
-    .infer = infer, .run = run, .variant = LOG_SOFTMAX};
+    .infer = infer, .run = run, .cut = cut, .variant = LOG_SOFTMAX};

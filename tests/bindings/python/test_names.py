@@ -10,8 +10,9 @@ from test_standard import NAMES as STANDARD
 
 OPS = {row[0] for row in tarry._core.table()}
 CLASSES = {"Array", "AxisError", "CancelledError", "DType", "Generator", "Graph", "ValueType"}
-CLASSES |= {"Tiles"}
+CLASSES |= {"Explanation", "Tiles"}
 ENGINE = {"cancel_all", "configure", "dump", "info", "push", "reset_peak", "stats", "trace", "trim"}
+ENGINE |= {"explain"}
 OTHERS = {"bfloat16", "float16", "partition", "priority", "recover", "wait_all"}
 GRADIENTS = {"checkpoint", "custom_vjp", "grad", "hessian", "jvp", "value_and_grad", "vjp"}
 TREES = {"leaves", "tree_map"}

@@ -4,7 +4,7 @@
 #include "tests/ndarray/plan/fusion_trace.h"
 
 enum {
-    LONG = 1 << 15 /* from here on an op is held back for fusion */
+    LONG = 1 << 15 /* an op on this stays in the window */
 };
 
 ARRAY_TEST(tiles_come_in_row_major_order_and_are_shorter_at_the_edges) {

@@ -5,7 +5,7 @@
 
 #define OP(name, ...) tarry_op_##name(scope, __VA_ARGS__)
 
-/* Past the length that is held back for fusion. */
+/* Long enough for ops to stay in the window. */
 enum {
     LONG = 1 << 15
 };

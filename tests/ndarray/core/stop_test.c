@@ -201,15 +201,15 @@ STOP_TEST(an_op_whose_destination_has_left_its_buffer_runs_to_its_end) {
     assert_all(snapshot, 7);
 }
 
-/* Runs with one worker, which is held until the whole group is queued. */
-#define GROUP_TEST(name)                                                                           \
+/* Runs with one worker, which is held until the whole pipeline is queued. */
+#define PIPELINE_TEST(name)                                                                        \
     static void name(void);                                                                        \
     TEST(name) {                                                                                   \
         with_engine((tarry_engine_options){.workers = 1}, name);                                   \
     }                                                                                              \
     static void name(void)
 
-GROUP_TEST(a_group_stops_if_all_its_results_are_cancelled) {
+PIPELINE_TEST(a_pipeline_stops_if_all_its_results_are_cancelled) {
     tarry_array *x = gated(FULL(1, SIZE));
     test_gate busy;
     PUSH_GATE(&busy, engine);
@@ -220,7 +220,7 @@ GROUP_TEST(a_group_stops_if_all_its_results_are_cancelled) {
     assert_stopped(result);
 }
 
-GROUP_TEST(a_member_that_was_not_cancelled_gets_its_value) {
+PIPELINE_TEST(a_member_that_was_not_cancelled_gets_its_value) {
     tarry_array *x = gated(FULL(1, SIZE));
     test_gate busy;
     PUSH_GATE(&busy, engine);
@@ -228,10 +228,10 @@ GROUP_TEST(a_member_that_was_not_cancelled_gets_its_value) {
     test_gate_open(&busy);
     cancel_midway(cancelled);
     assert_all(kept, -1);
-    assert_all(cancelled, -2);
+    assert_stopped(cancelled);
 }
 
-GROUP_TEST(a_group_that_updates_a_weight_runs_to_its_end) {
+PIPELINE_TEST(a_pipeline_that_updates_a_weight_runs_to_its_end) {
     tarry_array *weights = FULL(5, SIZE), *donor = FULL(2, SIZE), *x = gated(FULL(1, SIZE));
     test_gate busy;
     PUSH_GATE(&busy, engine);

@@ -5,7 +5,7 @@
 enum {
     URGENT = 2,
     SMALL = 8,
-    LARGE = 1 << 16 /* an op on this is held back for fusion */
+    LARGE = 1 << 16 /* an op on this stays in the window */
 };
 
 static test_gate gate;
@@ -36,10 +36,11 @@ static tarry_error *look(tarry_task *task, void *data) {
     return NULL;
 }
 
-/* It waits outside the engine, which would let go of whatever is held back. */
+/* The wait that times out empties the window. */
 static void assert_only_first_runs(tarry_array *first, tarry_array *later) {
     expectation expected = {.first = first, .later = later};
     ASSERT(first && later && !tarry_array_is_allocated(first));
+    ASSERT_ERROR(tarry_array_wait_to_read(first, 0), TARRY_ERR_TIMEOUT, "");
     sem_init(&expected.has_looked, 0, 0);
     PUSH(engine, .fn = look, .data = &expected, .priority = 1);
     test_gate_open(&gate);
@@ -96,14 +97,14 @@ PRIORITY_TEST(a_copy_of_host_data_is_urgent_too) {
     assert_only_first_runs(tarry_op_copy(urgent, x), older);
 }
 
-PRIORITY_TEST(an_urgent_op_is_not_held_back_with_others) {
+PRIORITY_TEST(an_urgent_op_overtakes_others_from_the_window) {
     tarry_array *x = ready_input(LARGE);
     occupy_the_worker();
-    tarry_array *held = tarry_op_exp(scope, x);
-    assert_only_first_runs(tarry_op_exp(urgent, x), held);
+    tarry_array *older = tarry_op_exp(scope, x);
+    assert_only_first_runs(tarry_op_exp(urgent, x), older);
 }
 
-PRIORITY_TEST(an_urgent_group_takes_in_only_urgent_ops) {
+PRIORITY_TEST(an_urgent_pipeline_takes_in_only_urgent_ops) {
     tarry_array *x = ready_input(LARGE);
     uint64_t allocations = test_stats(engine).allocations;
     occupy_the_worker();

@@ -1,80 +1,14 @@
-/* Fusion, donation, dropped work and holding back.
- *
- * A test pushes its ops between `stall` and `resume`, while the only worker is at a gate. So all of
- * them are there when the first one starts, however short the hold-back timer is. */
+/* Fusion of maps, donation and dropped work, and what marks, cancellation and limits do to them. */
 #include <math.h>
-#include <sched.h>
 
-#include "engine/engine.h"
 #include "ndarray/formats/dlpack/tensor.h"
-#include "tests/ndarray/plan/fusion_trace.h"
-#include "tests/support/arrays.h"
+#include "tests/ndarray/plan/stalled.h"
 
-/* LENGTH is too long to run inside the call, and HELD_LENGTH is long enough to be held back. */
+/* Too long to run inside the call. */
 enum {
     LENGTH = 1 << 13,
-    HELD_LENGTH = 1 << 15,
     BYTES = LENGTH * sizeof(float)
 };
-
-/* FUSION_TEST(name, .flags = ...) { ... } takes further fields of tarry_engine_options. */
-#define FUSION_TEST(name, ...)                                                                     \
-    static void name(void);                                                                        \
-    TEST(name) {                                                                                   \
-        with_engine((tarry_engine_options){.workers = 1, __VA_ARGS__}, name);                      \
-    }                                                                                              \
-    static void name(void)
-
-#define OP(name, ...) tarry_op_##name(scope, __VA_ARGS__)
-#define DROP(array) tarry_scope_drop(scope, array)
-#define ASSERT_FUSED(names) ASSERT_EQ(count_in_trace("\"fused: " names "\""), 1)
-
-/* Checks every element against a formula in `i`, its place in row-major order. */
-#define ASSERT_EACH(array, formula)                                                                \
-    do {                                                                                           \
-        double *numbers = to_numbers(scope, array);                                                \
-        for (int64_t i = 0; i < tarry_array_size(array); i++)                                      \
-            ASSERT_NEAR(numbers[i], (double)(formula), 0);                                         \
-        free(numbers);                                                                             \
-    } while (0)
-
-static test_gate gate;
-static tarry_stats before;
-
-static void stall(void) {
-    before = settled_stats();
-    PUSH_GATE(&gate, engine, .name = "stall");
-    test_gate_await(&gate);
-    ASSERT_OK(tarry_trace_start(engine, trace_path()));
-}
-
-/* Runs what was pushed since `stall`, and gives what wait_all does. */
-static tarry_error *try_to_resume(void) {
-    ASSERT_OK(tarry_scope_error(scope));
-    test_gate_open(&gate);
-    tarry_error *error = tarry_wait_all(engine, TARRY_FOREVER);
-    ASSERT_OK(tarry_trace_stop(engine));
-    return error;
-}
-
-/* The same, and gives the number of allocations. */
-static uint64_t resume(void) {
-    ASSERT_OK(try_to_resume());
-    return test_stats(engine).allocations - before.allocations;
-}
-
-/* 0, 1, 2 and so on, in a chunk with no other handle. */
-static tarry_array *ramp(int64_t length) {
-    float *values = malloc((size_t)length * sizeof *values);
-    ASSERT(values);
-    for (int64_t i = 0; i < length; i++)
-        values[i] = (float)i;
-    tarry_array *array = ZEROS(TARRY_F32, length);
-    ASSERT_OK(tarry_array_write(array, values, (size_t)length * sizeof *values));
-    ASSERT_OK(tarry_array_wait_to_read(array, TARRY_FOREVER));
-    free(values);
-    return array;
-}
 
 /* x + x + x + x, with its two intermediates dropped. */
 static tarry_array *quadruple(tarry_array *x) {
@@ -95,7 +29,7 @@ FUSION_TEST(a_chain_runs_as_one_and_only_its_result_gets_memory) {
 }
 
 FUSION_TEST(without_fusion_every_op_runs_and_gets_memory, .flags = TARRY_ENGINE_NO_FUSION) {
-    tarry_array *x = ramp(HELD_LENGTH);
+    tarry_array *x = ramp(LENGTH);
     stall();
     tarry_array *result = quadruple(x);
     DROP(OP(exp, x));
@@ -118,12 +52,12 @@ FUSION_TEST(an_intermediate_that_is_kept_is_stored_in_the_same_pass) {
 FUSION_TEST(an_intermediate_that_a_queued_op_reads_is_stored) {
     tarry_array *x = ramp(LENGTH);
     stall();
-    tarry_array *negated = OP(negative, x), *least = OP(min, negated, NO_DIMS, false);
+    tarry_array *negated = OP(negative, x), *sorted = OP(sort, negated, 0, false, true);
     tarry_array *result = OP(abs, negated);
     DROP(negated);
     resume();
     ASSERT_FUSED("negative + abs");
-    ASSERT_EACH(least, 1 - LENGTH);
+    ASSERT_EACH(sorted, 1 - LENGTH + i);
     ASSERT_EACH(result, i);
 }
 
@@ -141,8 +75,8 @@ FUSION_TEST(a_long_chain_is_cut_into_groups_of_thirty_two) {
     ASSERT_EACH(sum, 97 * i);
 }
 
-FUSION_TEST(branches_that_were_held_back_together_fuse) {
-    tarry_array *a = ramp(HELD_LENGTH), *b = ramp(HELD_LENGTH);
+FUSION_TEST(branches_fuse_where_they_meet) {
+    tarry_array *a = ramp(LENGTH), *b = ramp(LENGTH);
     tarry_array *two = SCALAR(TARRY_F32, 2), *three = SCALAR(TARRY_F32, 3);
     stall();
     tarry_array *left = OP(multiply, a, two), *unrelated = OP(negative, a);
@@ -209,13 +143,13 @@ FUSION_TEST(a_chain_that_ends_in_place_allocates_nothing) {
     ASSERT_EACH(x, -3 * i);
 }
 
-FUSION_TEST(a_result_that_is_read_through_another_view_ends_the_group) {
-    tarry_array *x = ramp(LENGTH);
+FUSION_TEST(a_large_result_that_is_read_backwards_ends_the_pipeline) {
+    tarry_array *x = ramp(4 * LENGTH);
     stall();
     tarry_array *negated = OP(negative, x), *result = OP(abs, EVERY(negated, -1));
     resume();
     ASSERT_EQ(count_in_trace("fused"), 0);
-    ASSERT_EACH(result, LENGTH - 1 - i);
+    ASSERT_EACH(result, 4 * LENGTH - 1 - i);
 }
 
 FUSION_TEST(a_clone_and_its_source_written_in_one_group_take_one_copy) {
@@ -344,8 +278,8 @@ FUSION_TEST(a_fused_overwrite_clears_a_mark) {
     ASSERT_EACH(broken, i);
 }
 
-FUSION_TEST(a_held_op_that_meets_a_mark_leaves_its_companions_to_run) {
-    tarry_array *x = ramp(HELD_LENGTH), *broken = ramp(HELD_LENGTH);
+FUSION_TEST(an_op_that_meets_a_mark_leaves_the_rest_of_the_window_to_run) {
+    tarry_array *x = ramp(LENGTH), *broken = ramp(LENGTH);
     mark_as_broken(broken);
     stall();
     tarry_array *first = OP(exp, broken), *second = OP(negative, x);
@@ -358,7 +292,7 @@ FUSION_TEST(a_held_op_that_meets_a_mark_leaves_its_companions_to_run) {
 }
 
 FUSION_TEST(cancelling_the_middle_of_a_chain_spares_its_start) {
-    tarry_array *x = ramp(HELD_LENGTH);
+    tarry_array *x = ramp(LENGTH);
     stall();
     tarry_array *start = quadruple(x), *middle = OP(negative, start), *end = quadruple(middle);
     ASSERT_OK(tarry_var_cancel(tarry_array_var(middle)));
@@ -369,8 +303,8 @@ FUSION_TEST(cancelling_the_middle_of_a_chain_spares_its_start) {
     ASSERT_EACH(start, 4 * i);
 }
 
-FUSION_TEST(held_ops_can_be_cancelled) {
-    tarry_array *x = ramp(HELD_LENGTH);
+FUSION_TEST(ops_in_the_window_can_be_cancelled) {
+    tarry_array *x = ramp(LENGTH);
     stall();
     tarry_array *first = quadruple(x), *second = OP(negative, x);
     ASSERT_OK(tarry_engine_cancel(engine));
@@ -412,87 +346,4 @@ FUSION_TEST(in_a_group_that_does_not_fit_only_the_op_without_memory_fails,
     ASSERT_ERROR(try_to_resume(), TARRY_ERR_NO_MEMORY, "'square'");
     ASSERT(!tarry_array_is_allocated(too_much));
     ASSERT_ARRAY(PART(fits, 0, 1), "(1,)", -3);
-}
-
-FUSION_TEST(a_held_op_runs_although_nobody_waits) {
-    tarry_array *x = ramp(HELD_LENGTH);
-    for (int round = 0; round < 20; round++) {
-        tarry_array *result = round % 2 ? quadruple(x) : OP(negative, x);
-        while (!tarry_array_is_allocated(result))
-            sched_yield();
-    }
-}
-
-TEST(a_held_op_runs_while_the_other_worker_is_busy) {
-    engine = ENGINE(.workers = 2);
-    scope = tarry_scope_open(engine);
-    tarry_array *result = OP(exp, ZEROS(TARRY_F32, HELD_LENGTH));
-    PUSH_GATE(&gate, engine, .name = "busy");
-    while (!tarry_array_is_allocated(result))
-        sched_yield();
-    test_gate_open(&gate);
-    ASSERT_OK(tarry_scope_close(scope));
-    test_engine_finish(engine);
-}
-
-static bool is_holding_back(void) {
-    return tarry__scheduler_has_held(&engine->scheduler);
-}
-
-/* Stalls, with one op held back. No worker is free to keep its time. */
-static tarry_array *hold_one(void) {
-    tarry_array *x = ramp(HELD_LENGTH);
-    stall();
-    tarry_array *held = OP(negative, x);
-    ASSERT(is_holding_back());
-    return held;
-}
-
-FUSION_TEST(a_wait_lets_held_ops_go) {
-    tarry_array *held = hold_one();
-    ASSERT_ERROR(tarry_array_wait_to_read(held, 0), TARRY_ERR_TIMEOUT, "'negative'");
-    ASSERT(!is_holding_back());
-    resume();
-    ASSERT_EACH(held, -i);
-}
-
-FUSION_TEST(a_task_that_depends_on_a_held_op_lets_it_go) {
-    tarry_array *held = hold_one(), *follower = OP(abs, held);
-    atomic_int runs = 0;
-    PUSH(engine, .fn = test_count, .data = &runs);
-    ASSERT(is_holding_back());
-    PUSH(engine, .fn = test_count, .data = &runs, .deps = {READS(tarry_array_var(follower))});
-    ASSERT(!is_holding_back());
-    resume();
-    ASSERT_EQ(runs, 2);
-    ASSERT_FUSED("negative + abs");
-}
-
-/* Pending bytes hold up no push while an op is held, so that must not last. */
-FUSION_TEST(thirty_two_pushes_on_arrays_let_held_ops_go) {
-    tarry_array *other = ramp(1);
-    hold_one();
-    for (int pushes = 1; pushes < 32; pushes++) {
-        ASSERT(is_holding_back());
-        PUSH(engine, .deps = {READS(tarry_array_var(other))});
-    }
-    ASSERT(!is_holding_back());
-    resume();
-}
-
-FUSION_TEST(an_op_that_fits_the_cache_is_not_held_back) {
-    tarry_array *x = ramp(HELD_LENGTH - 1);
-    stall();
-    OP(negative, x);
-    ASSERT(!is_holding_back());
-    resume();
-}
-
-TEST(closing_finishes_held_ops) {
-    engine = ENGINE(.workers = 2);
-    scope = tarry_scope_open(engine);
-    tarry_array *result = quadruple(ZEROS(TARRY_F32, 1 << 20));
-    test_engine_finish(engine);
-    ASSERT(tarry_array_is_allocated(result));
-    ASSERT_OK(tarry_scope_close(scope));
 }

@@ -61,13 +61,13 @@ LAUNCH_TEST(a_tiny_op_is_queued_if_its_tiles_would_overflow_the_stack) {
 }
 #endif
 
-LAUNCH_TEST(a_lone_short_map_has_ended_when_its_call_returns) {
+LAUNCH_TEST(a_copy_of_a_view_onto_itself_is_no_work) {
     tarry_array *x = ready_ones(DIMS(SHORT));
-    const uint64_t done = settled_stats().tasks_done;
-    for (uint64_t i = 1; i <= 100; i++) {
-        x = tarry_op_negative(scope, x);
-        ASSERT_EQ(test_stats(engine).tasks_done, done + i);
-    }
+    const tarry_stats before = settled_stats();
+    tarry_op_copy_into(scope, PART(x, 1, -1), PART(x, 1, -1));
+    assert_no_work_since(before);
+    tarry_op_copy_into(scope, PART(x, 1, -1), PART(x, 2, SHORT));
+    ASSERT_EQ(settled_stats().tasks_done, before.tasks_done + 1);
 }
 
 LAUNCH_TEST(short_ops_do_not_queue_behind_much_larger_ones) {

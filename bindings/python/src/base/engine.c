@@ -100,9 +100,10 @@ static PyObject *stats(PyObject *module, PyObject *unused) {
     if (error)
         return raise_error(error);
 #define FIELD(name) #name, (unsigned long long)found.name
-    return Py_BuildValue("{sKsKsKsKsKsKsKsK}", FIELD(live_bytes), FIELD(peak_bytes),
+    return Py_BuildValue("{sKsKsKsKsKsKsKsKsK}", FIELD(live_bytes), FIELD(peak_bytes),
                          FIELD(cached_bytes), FIELD(promised_bytes), FIELD(allocations),
-                         FIELD(cow_copied_bytes), FIELD(tasks_pending), FIELD(tasks_done));
+                         FIELD(cow_copied_bytes), FIELD(tasks_pending), FIELD(tasks_done),
+                         FIELD(idle_flushes));
 }
 
 static PyObject *info(PyObject *module, PyObject *unused) {
@@ -157,6 +158,23 @@ static PyObject *trace_start(PyObject *module, PyObject *given) {
     return none_or_raise(error);
 }
 
+static PyObject *explain_start(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    return call_on_engine(tarry_explain_start);
+}
+
+static PyObject *explain_stop(PyObject *module, PyObject *unused) {
+    (void)module, (void)unused;
+    char *text = NULL, *dot = NULL;
+    if (!current_engine())
+        return NULL;
+    tarry_error *error = tarry_explain_stop(engine, &text, &dot);
+    PyObject *both = error ? raise_error(error) : Py_BuildValue("(ss)", text, dot);
+    tarry_text_release(text);
+    tarry_text_release(dot);
+    return both;
+}
+
 static PyObject *dump(PyObject *module, PyObject *unused) {
     (void)module, (void)unused;
     char *text = NULL;
@@ -176,6 +194,8 @@ PyMethodDef engine_functions[] = {
     METHOD("cancel_all", cancel_all, METH_NOARGS),
     METHOD("trace_start", trace_start, METH_O),
     METHOD("trace_stop", trace_stop, METH_NOARGS),
+    METHOD("explain_start", explain_start, METH_O),
+    METHOD("explain_stop", explain_stop, METH_NOARGS),
     METHOD("dump", dump, METH_NOARGS),
     {0},
 };

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import contextvars
+import dataclasses
 import functools
 import inspect
 import operator
@@ -89,6 +90,32 @@ def trace(path: str | os.PathLike[str]) -> Iterator[None]:
     finally:
         if started:
             _core.trace_stop()
+
+
+@dataclasses.dataclass
+class Explanation:
+    """How the ops of a block were planned. It is filled in when the block ends."""
+
+    text: str = ""
+    dot: str = ""
+
+
+@contextlib.contextmanager
+def explain(*, show: bool = True) -> Iterator[Explanation]:
+    """Tells what the block's ops fuse into, what is stored, and why each pipeline ends.
+
+    Leaving the block prints the text, unless `show` is false. It waits for no work.
+    """
+    explanation = Explanation()
+    started: list[None] = []
+    try:
+        started.extend(map(_core.explain_start, [None]))  # in one step, as for a trace
+        yield explanation
+    finally:
+        if started:
+            explanation.text, explanation.dot = _core.explain_stop()
+    if show:
+        print(explanation.text, end="")
 
 
 def takes_arguments(function: Callable[..., object]) -> bool:

@@ -103,7 +103,7 @@ def test_stats_follow_memory():
     before = tarry.stats()
     assert set(before) == {
         *("live_bytes", "peak_bytes", "cached_bytes", "promised_bytes", "allocations"),
-        *("cow_copied_bytes", "tasks_pending", "tasks_done"),
+        *("cow_copied_bytes", "tasks_pending", "tasks_done", "idle_flushes"),
     }
     x = tarry.asarray(np.ones(1 << 20, np.uint8))
     tarry.wait_all()
@@ -125,6 +125,25 @@ def test_a_trace_names_ops_and_tasks(tmp_path):
         tarry.push(lambda: None, reads=[x @ x], name=name)
     events = json.loads((tmp_path / "trace.json").read_text())["traceEvents"]
     assert {"matmul", name} <= {event.get("name") for event in events}
+
+
+def test_an_explanation_is_printed_and_kept_as_text_and_as_a_graph(capsys):
+    x = tarry.ones((512, 64), dtype=tarry.float32)
+    tarry.wait_all()
+    with tarry.explain() as plan:
+        total = tarry.sum(x, axis=1)
+    assert capsys.readouterr().out == plan.text
+    assert "v2 = sum(v1): float32 (512,), stored" in plan.text
+    assert plan.dot.startswith("digraph plan {") and "v1 -> v2;" in plan.dot
+    assert total.tolist() == [64] * 512
+
+
+def test_explanations_do_not_nest_and_an_exception_ends_one(capsys):
+    with pytest.raises(ValueError, match="already explaining"), tarry.explain(), tarry.explain():
+        pass
+    with tarry.explain(show=False) as plan:
+        pass
+    assert plan.text == capsys.readouterr().out == ""
 
 
 def test_an_exception_ends_the_trace(tmp_path):

@@ -1,16 +1,16 @@
 /* A clone is a new chunk that shares its source's buffer. The sharing is a task like any other,
  * which reads the source and overwrites the clone. Whichever is written first detaches when it is
  * prepared. */
-#include "ndarray/core/clone.h"
+#include "ndarray/plan/clone.h"
 
 #include <stdlib.h>
 
 #include "engine/hold.h"
 #include "engine/push.h"
-#include "engine/room.h"
 #include "ndarray/core/host_data.h"
 #include "ndarray/core/priority.h"
 #include "ndarray/core/synchronous.h"
+#include "ndarray/plan/window.h"
 
 typedef struct {
     tarry__chunk *clone, *source;
@@ -78,18 +78,18 @@ static void destroy(void *data) {
 static tarry_error *push(tarry_engine *engine, sharing *pair, const tarry__dep *deps,
                          size_t count) {
     static const tarry__push_condition condition = {.holds = is_uncut};
-    const tarry__task_spec spec = {run,
-                                   pair,
-                                   destroy,
-                                   "clone",
-                                   tarry__queuing_priority,
-                                   .flags = TARRY__TASK_STATIC_NAME | TARRY_PUSH_NONBLOCKING};
-    tarry_error *error =
-        tarry__room_await(engine, &(tarry__demand){deps, count, .priority = spec.priority});
-    if (error || tarry__push_if(engine, &spec, deps, count, &condition))
+    tarry__op_push op = {
+        {run, pair, destroy, "clone", tarry__queuing_priority, .flags = TARRY__TASK_STATIC_NAME},
+        deps,
+        count,
+        .condition = &condition};
+    tarry_error *error = tarry__push_await_room(engine, &op.spec, deps, count);
+    if (error || tarry__window_push(engine, &op, &error) || error)
         return error;
     pair->has_tiles = true;
-    return tarry__push(engine, &spec, deps, count);
+    op.condition = NULL;
+    tarry__window_push(engine, &op, &error);
+    return error;
 }
 
 /* Nobody else has seen the clone. Its first write is the sharing. */

@@ -1,6 +1,6 @@
 /* Copy-on-write clones. */
-#ifndef TARRY_CORE_CLONE_H
-#define TARRY_CORE_CLONE_H
+#ifndef TARRY_PLAN_CLONE_H
+#define TARRY_PLAN_CLONE_H
 
 #include "ndarray/core/array.h"
 

@@ -1,0 +1,107 @@
+/* The blueprint of a pipeline: its passes over a tile, and where each value lives. Making one reads
+ * no data and changes nothing.
+ *
+ * A pass is one call, or a program of maps that have one shape and use what they write through one
+ * view. Such a step takes a value straight from the step that made it. A chunk is private if nobody
+ * outside the pipeline can see it again. One that only later passes need lives in a tile of each
+ * worker's scratch. An op that no stored value depends on is dropped. */
+#ifndef TARRY_PLAN_BLUEPRINT_H
+#define TARRY_PLAN_BLUEPRINT_H
+
+#include "engine/queue/pipeline.h"
+#include "ndarray/plan/group.h"
+
+#define TARRY__NO_MEMBER (-1)
+#define TARRY__NO_MOMENT (-1)
+
+/* What the window has settled. */
+typedef struct {
+    int64_t rows, halo;
+    uint64_t lagging; /* the sequence of a task, which may have left since; or 0 */
+} tarry__pipeline_plan;
+
+typedef enum {
+    TARRY__NOWHERE, /* at most in registers */
+    TARRY__IN_TILE,
+    TARRY__IN_MEMORY
+} tarry__home;
+
+/* What the pipeline does with one chunk. A moment is a pass and then a member, as one number. */
+typedef struct tarry__planned_chunk {
+    tarry__chunk *chunk;
+    tarry__row_use first_use;
+    bool has_one_view;
+    bool is_private;
+    bool is_replaced;    /* the first member to use it overwrites all of it */
+    bool is_partitioned; /* a member writes it through a tile, and so cannot give it memory */
+    bool had_value;      /* that a member overwrites */
+    bool feeds_sink;
+    bool is_needed; /* while going backwards: its value has to be at its home */
+    tarry__home home;
+    int last_writer, last_pass_to_write, last_pass_to_use;
+    int first_store, last_load; /* moments */
+    size_t slot;                /* in a tile: which */
+
+    /* While it runs: its first byte, and where that is from if it needed memory. */
+    char *data;
+    tarry__buffer *reserved;
+    const struct tarry__planned_chunk *donor;
+    bool is_donor;
+} tarry__planned_chunk;
+
+typedef struct {
+    const tarry__call *call;
+    int pass;
+    bool is_live, stores;
+    bool is_banded; /* a sink that takes each tile in turn; any other runs after them all */
+    tarry__planned_chunk *chunks[TARRY__MAX_ROW_OPERANDS]; /* NULL for an input that is not read */
+    int8_t sources[TARRY__MAX_ROW_OPERANDS]; /* the step that an input comes from, if any */
+} tarry__planned_op;
+
+/* Tiles have `step` rows, and start afresh after each `period`. */
+typedef struct {
+    int64_t step, period, per_period, count;
+} tarry__row_tiles;
+
+/* A part of a thread's scratch, in bytes. */
+typedef struct {
+    int64_t offset, pitch;
+} tarry__tile_slot;
+
+typedef struct {
+    tarry__pipeline_plan plan;
+    int lagging; /* a member, or TARRY__NO_MEMBER */
+    size_t count, chunk_count, pass_count, slot_count;
+    uint32_t passes[TARRY__WINDOW_PLACES]; /* the live members of each */
+    bool is_tiled;      /* or else it has at most one pass, which shares its own work out */
+    bool is_repeatable; /* no value is lost if it breaks off, so the members can then run alone */
+    bool must_be_repeatable;
+
+    /* See row_tiles.h. */
+    tarry__row_tiles tiles;
+    int64_t tile_bytes;
+    tarry__tile_slot slots[TARRY__WINDOW_PLACES];
+
+    tarry__planned_op ops[TARRY__WINDOW_PLACES];
+    tarry__planned_chunk chunks[TARRY__WINDOW_PLACES * TARRY__MAX_ROW_OPERANDS];
+} tarry__blueprint;
+
+/* For members that have row rules. Gives false if they have to run one by one. */
+bool tarry__blueprint_make(tarry__blueprint *self, const tarry__pipeline *pipeline);
+
+static inline tarry__planned_chunk *tarry__planned_output(const tarry__planned_op *op) {
+    return op->chunks[op->call->input_count];
+}
+
+static inline int tarry__moment(const tarry__blueprint *self, size_t member) {
+    return self->ops[member].pass * TARRY__WINDOW_PLACES + (int)member;
+}
+
+static inline int tarry__pass_of_moment(int moment) {
+    return moment / TARRY__WINDOW_PLACES;
+}
+
+/* Whether each row of every use keeps to its own bytes of the chunk. */
+bool tarry__blueprint_tiles_chunk(const tarry__blueprint *self, const tarry__planned_chunk *chunk);
+
+#endif

@@ -1,0 +1,51 @@
+/* A group: ops of the window that are to be one pipeline, and the rules by which two groups merge.
+ *
+ * Each row passes through all the members on its own. So wherever one member writes what another
+ * uses, their rows must meet only one to one. The exception is a stencil in place: one last write,
+ * whose rows wait until their neighbours have been read (lag.h). */
+#ifndef TARRY_PLAN_GROUP_H
+#define TARRY_PLAN_GROUP_H
+
+#include "ndarray/plan/rows.h"
+
+#define TARRY__WINDOW_PLACES 32
+
+/* An op in the window. Masks have a bit for each place. */
+typedef struct {
+    tarry_task *task;
+    const tarry__call *call; /* NULL if it joins nothing */
+    uint32_t conflicts;      /* the earlier ops that it has to follow */
+    uint32_t rewrites;       /* those that write its output's chunk */
+} tarry__window_place;
+
+typedef struct {
+    uint32_t members;
+    uint32_t lagging; /* the stencil's write, if there is one */
+    int64_t rows;
+    int64_t halo; /* how many rows away its readers can be */
+
+    /* Over all members. */
+    int64_t most_parts;
+    int64_t largest_bytes; /* of a frame */
+    double most_work;
+    bool is_only_maps;
+    bool may_break_off; /* it has a user's kernel, or one too long to run on once it is cancelled */
+} tarry__group;
+
+/* The group of one op. */
+tarry__group tarry__group_of(const tarry__call *call, size_t place);
+
+/* Whether it is worth holding the op, which has a row rule, for others to join it. */
+bool tarry__may_be_joined(const tarry__call *call, int64_t workers);
+
+/* Gives NULL and sets `merged`, or gives the reason against it, for users to read. */
+const char *tarry__groups_merge(tarry__group *merged, const tarry__group *a, const tarry__group *b,
+                                const tarry__window_place *places, int64_t workers);
+
+/* For each set bit of a mask, from the lowest. */
+#define TARRY__EACH_PLACE(place, mask)                                                             \
+    for (uint32_t left_##place = (mask), place = 0;                                                \
+         left_##place && (place = (uint32_t)__builtin_ctz(left_##place), true);                    \
+         left_##place &= left_##place - 1)
+
+#endif

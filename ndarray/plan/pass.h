@@ -1,0 +1,23 @@
+/* Running one pass of a pipeline, on a tile or on all its rows. */
+#ifndef TARRY_PLAN_PASS_H
+#define TARRY_PLAN_PASS_H
+
+#include "ndarray/plan/blueprint.h"
+
+/* What one thread is working on. */
+typedef struct {
+    const tarry__blueprint *blueprint;
+    const tarry__team *team;
+    tarry__row_run rows; /* with a count of 0, all of them */
+    char *slots;
+    char *aside; /* dense room for those rows of the lagging write */
+} tarry__pass_site;
+
+/* Where the byte at that offset of the chunk lies for now. */
+char *tarry__site_locate(const tarry__pass_site *site, const tarry__planned_chunk *chunk,
+                         int64_t offset);
+
+/* `members` are those of one pass. It fails only for lack of memory, or in a user's kernel. */
+tarry_error *tarry__pass_run(const tarry__pass_site *site, uint32_t members);
+
+#endif

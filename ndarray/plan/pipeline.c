@@ -1,0 +1,88 @@
+/* Plans a pipeline, runs it, and tells what became of its members. */
+#include "ndarray/plan/pipeline.h"
+
+#include "engine/end.h"
+#include "ndarray/core/lender.h"
+#include "ndarray/core/task_team.h"
+#include "ndarray/plan/pass.h"
+#include "ndarray/plan/reservation.h"
+#include "ndarray/plan/row_tiles.h"
+#include "ndarray/plan/tiled_run.h"
+
+typedef struct {
+    const tarry__pipeline *pipeline;
+    uint32_t writers; /* of chunks that others can see */
+    bool overwrites_a_value;
+    bool takes_guests;
+} cast;
+
+static cast find_cast(tarry__pipeline *pipeline, const tarry__blueprint *blueprint) {
+    cast found = {pipeline, .takes_guests = true};
+    for (size_t member = 0; member < blueprint->count; member++) {
+        const tarry__planned_op *op = &blueprint->ops[member];
+        const tarry__planned_chunk *output = tarry__planned_output(op);
+        found.writers |= (uint32_t)!output->is_private << member;
+        found.overwrites_a_value |= !output->is_private && output->had_value;
+        found.takes_guests &= op->call->takes_guests && !(op->call->rules->flags & TARRY__OF_USER);
+        pipeline->dropped |= (uint64_t)!op->is_live << member;
+    }
+    return found;
+}
+
+static bool should_any_stop(const void *data) {
+    const tarry__pipeline *pipeline = ((const cast *)data)->pipeline;
+    for (size_t member = 0; member < pipeline->count; member++) {
+        if (tarry__task_should_stop(pipeline->members[member]))
+            return true;
+    }
+    return false;
+}
+
+static bool should_all_writers_stop(const void *data) {
+    const cast *self = data;
+    TARRY__EACH_PLACE(member, self->writers) {
+        if (!tarry__task_should_stop(self->pipeline->members[member]))
+            return false;
+    }
+    return true;
+}
+
+static bool run_passes(const tarry__blueprint *blueprint, const tarry__team *team,
+                       tarry_error **error) {
+    if (blueprint->is_tiled)
+        return tarry__run_in_tiles(blueprint, team, error);
+    for (size_t pass = 0; pass < blueprint->pass_count; pass++) {
+        if (blueprint->passes[pass])
+            *error = tarry__pass_run(&(tarry__pass_site){blueprint, .team = team},
+                                     blueprint->passes[pass]);
+    }
+    return true;
+}
+
+bool tarry__pipeline_run(tarry__pipeline *pipeline) {
+    tarry__blueprint blueprint; /* not cleared: it is large, and most pipelines use little of it */
+    if (!tarry__blueprint_make(&blueprint, pipeline) || !tarry__cut_into_tiles(&blueprint) ||
+        !tarry__reserve_memory(&blueprint))
+        return false;
+    const cast members = find_cast(pipeline, &blueprint);
+    const bool may_repeat = blueprint.is_repeatable && pipeline->count > 1;
+    tarry__stop stop = {may_repeat ? should_any_stop : should_all_writers_stop, &members,
+                        .is_too_late = members.overwrites_a_value};
+    tarry__storage_lender scratch;
+    tarry__lender_open(&scratch, pipeline->members[0]->engine->storage);
+    tarry__team team = tarry__task_team(pipeline->members[0], members.takes_guests, &stop);
+    team.lender = &scratch.lender;
+
+    tarry_error *error = NULL;
+    const bool has_run = run_passes(&blueprint, &team, &error);
+    error = tarry__lender_close(&scratch, error);
+    const bool is_whole = has_run && !error && !tarry__has_stopped(&stop);
+    tarry__settle_memory(&blueprint, is_whole);
+    if (!has_run || (!is_whole && may_repeat)) {
+        tarry_error_release(error);
+        return false;
+    }
+    pipeline->failed = is_whole ? 0 : members.writers;
+    pipeline->failure = error;
+    return true;
+}

@@ -1,0 +1,178 @@
+/* Shares the slots of a tile among its values, and finds its size. */
+#include "ndarray/plan/row_tiles.h"
+
+#include "ndarray/kernels/base/scratch.h"
+#include "ndarray/kernels/reduce/reduce.h"
+
+enum {
+    LEAST_TILE_BYTES = 192 << 10,
+    MOST_TILE_BYTES = 512 << 10,
+    /* With fewer tiles for each worker, one more or less would show. */
+    MANY_TILES = 8,
+    /* Less work than this is not worth another thread. */
+    SHARED_WORK = 1 << 15,
+    /* Long runs of rows start on whole vectors. */
+    ALIGNED_ROWS = 64,
+    /* A sink whose bands would stretch a tile further than this runs afterwards. */
+    MOST_STRETCH = 4
+};
+
+/* In the order of the passes, each value takes the slot of one that is no longer needed. Gives the
+ * bytes for each row. */
+static int64_t share_slots(tarry__blueprint *self) {
+    int last_passes[TARRY__WINDOW_PLACES];
+    int64_t bytes = 0;
+    self->slot_count = 0;
+    for (size_t pass = 0; pass < self->pass_count; pass++) {
+        TARRY__EACH_PLACE(member, self->passes[pass]) {
+            tarry__planned_chunk *chunk = tarry__planned_output(&self->ops[member]);
+            if (chunk->home != TARRY__IN_TILE || chunk->first_store != tarry__moment(self, member))
+                continue;
+            const int64_t pitch = (int64_t)chunk->chunk->variable.bytes / self->plan.rows;
+            size_t slot = 0;
+            while (slot < self->slot_count &&
+                   (last_passes[slot] >= (int)pass || self->slots[slot].pitch != pitch))
+                slot++;
+            bytes += slot == self->slot_count ? pitch : 0;
+            self->slot_count += slot == self->slot_count;
+            self->slots[slot].pitch = pitch;
+            last_passes[slot] = chunk->last_pass_to_use;
+            chunk->slot = slot;
+        }
+    }
+    return bytes;
+}
+
+/* What the live members ask of a tile. */
+typedef struct {
+    int64_t least, wanted; /* rows */
+    int64_t workers;       /* that it pays to share among */
+    const tarry__call *deepest;
+} demands;
+
+static demands find_demands(const tarry__blueprint *self, int64_t slot_bytes) {
+    const tarry_engine *engine = self->ops->call->engine;
+    const int64_t rows = self->plan.rows;
+    demands found = {.least = tarry__larger(1, self->plan.halo), .deepest = self->ops->call};
+    int64_t widest = 1;
+    double work = 0;
+    for (const tarry__planned_op *op = self->ops; op < self->ops + self->count; op++) {
+        const tarry__view *frame = tarry__frame_of(op->call);
+        if (!op->is_live)
+            continue;
+        widest = tarry__larger(widest, tarry__view_size(frame) / rows *
+                                           (int64_t)tarry__dtype_size(frame->dtype));
+        found.least = tarry__larger(found.least, rows / op->call->rows.most_parts);
+        if (tarry__rows_depth(op->call, rows) > tarry__rows_depth(found.deepest, rows))
+            found.deepest = op->call;
+        work += op->call->rows.work;
+    }
+    const int64_t bytes = tarry__smaller(
+        MOST_TILE_BYTES, tarry__larger(LEAST_TILE_BYTES, (int64_t)engine->topology.l2_bytes / 2));
+    found.workers = engine->scheduler.workers.count;
+    if (work < (double)found.workers * SHARED_WORK)
+        found.workers = tarry__larger(1, (int64_t)(work / SHARED_WORK));
+    found.wanted =
+        tarry__larger(found.least, tarry__smaller(bytes / (slot_bytes + widest),
+                                                  tarry__divide_up(rows, found.workers)));
+    return found;
+}
+
+static tarry__row_tiles tiles_of(int64_t rows, int64_t period, int64_t step) {
+    const int64_t per_period = tarry__divide_up(period, step);
+    return (tarry__row_tiles){step, period, per_period, rows / period * per_period};
+}
+
+/* Cuts each period into equal runs of whole units, in a number that suits the workers. */
+static tarry__row_tiles cut_evenly(int64_t rows, int64_t period, int64_t unit,
+                                   const demands *asked) {
+    const int64_t units = tarry__divide_up(period, unit), periods = rows / period;
+    const int64_t most = tarry__larger(1, units / tarry__divide_up(asked->least, unit));
+    const int64_t first =
+        tarry__smaller(most, tarry__divide_up(units, tarry__larger(1, asked->wanted / unit)));
+    int64_t parts = first;
+    if (first * periods < MANY_TILES * asked->workers) {
+        while (parts <= most && parts * periods % asked->workers != 0)
+            parts++;
+        for (int64_t fewer = first; parts > most && fewer > 0; fewer--)
+            parts = fewer * periods % asked->workers == 0 ? fewer : parts;
+    }
+    return tiles_of(rows, period, tarry__divide_up(units, parts > most ? first : parts) * unit);
+}
+
+/* Each tile is one box of the frame that has the most axes to cut. */
+static tarry__row_tiles cut_along_axes(int64_t rows, const demands *asked) {
+    const int64_t *shape = tarry__frame_of(asked->deepest)->shape;
+    int64_t inner = 1;
+    for (size_t axis = tarry__rows_depth(asked->deepest, rows); axis-- > 0; inner *= shape[axis]) {
+        if (inner * shape[axis] <= asked->wanted)
+            continue;
+        const bool is_long = inner == 1 && asked->wanted >= 8 * ALIGNED_ROWS;
+        return cut_evenly(rows, inner * shape[axis], is_long ? ALIGNED_ROWS : inner, asked);
+    }
+    return tiles_of(rows, rows, rows);
+}
+
+static int64_t common_divisor(int64_t a, int64_t b) {
+    for (int64_t rest; b != 0; a = b, b = rest)
+        rest = a % b;
+    return a;
+}
+
+/* Chooses the sinks that take bands, and gives the rows that every tile is then a multiple of. */
+static int64_t band_sinks(tarry__blueprint *self, const demands *asked) {
+    const int64_t most = tarry__smaller(MOST_STRETCH * asked->wanted,
+                                        tarry__divide_up(self->plan.rows, asked->workers));
+    int64_t unit = 0;
+    for (tarry__planned_op *op = self->ops; op < self->ops + self->count; op++) {
+        const tarry__call *call = op->call;
+        if (!op->is_live || !call->rows.is_sink)
+            continue;
+        tarry__reduction reduction;
+        call->rules->reduction(call, &reduction);
+        const int64_t leaf = tarry__reduce_bands_unit(call->inputs, &reduction);
+        const int64_t own =
+            leaf / common_divisor(leaf, tarry__view_size(call->inputs) / self->plan.rows);
+        const int64_t factor = unit ? unit / common_divisor(unit, own) : 1;
+        op->is_banded = own <= most / factor;
+        unit = op->is_banded ? own * factor : unit;
+    }
+    return unit;
+}
+
+/* The input of a sink that takes no bands has to be there at the end. */
+static void house_inputs_of_sinks(tarry__blueprint *self) {
+    for (const tarry__planned_op *op = self->ops; op < self->ops + self->count; op++) {
+        if (op->is_live && op->call->rows.is_sink && !op->is_banded)
+            op->chunks[0]->home = TARRY__IN_MEMORY;
+    }
+    for (const tarry__planned_op *op = self->ops; op < self->ops + self->count; op++) {
+        self->must_be_repeatable |= op->is_banded && op->chunks[0]->home == TARRY__IN_TILE &&
+                                    tarry__dtype_kind(op->call->result_dtype) == TARRY__KIND_FLOAT;
+    }
+}
+
+/* Slots lie an odd number of lines apart, so that they do not meet in the cache's sets. */
+static void place_slots(tarry__blueprint *self) {
+    self->tile_bytes = 0;
+    for (size_t slot = 0; slot < self->slot_count; slot++) {
+        const int64_t bytes = self->slots[slot].pitch * self->tiles.step;
+        self->slots[slot].offset = self->tile_bytes;
+        self->tile_bytes += (tarry__divide_up(bytes, TARRY__LINE_BYTES) | 1) * TARRY__LINE_BYTES;
+    }
+}
+
+bool tarry__cut_into_tiles(tarry__blueprint *self) {
+    if (self->is_tiled) {
+        const int64_t rows = self->plan.rows;
+        const demands asked = find_demands(self, share_slots(self));
+        const int64_t unit = band_sinks(self, &asked);
+        self->tiles = unit || self->lagging != TARRY__NO_MEMBER
+                          ? cut_evenly(rows, rows, tarry__larger(1, unit), &asked)
+                          : cut_along_axes(rows, &asked);
+        house_inputs_of_sinks(self);
+        share_slots(self);
+        place_slots(self);
+    }
+    return self->is_repeatable || !self->must_be_repeatable;
+}
