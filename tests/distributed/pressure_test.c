@@ -71,7 +71,8 @@ static void queue_ops_behind_a_collective(void) {
 }
 
 TEST(ops_behind_a_collective_are_held_to_the_limit_on_bytes) {
-    with_limits((tarry_engine_options){.max_pending_bytes = LIMIT * sizeof(float) * LARGE},
+    with_limits((tarry_engine_options){.max_pending_bytes = LIMIT * sizeof(float) * LARGE,
+                                       .flags = TARRY_ENGINE_NO_FUSION},
                 queue_ops_behind_a_collective);
 }
 

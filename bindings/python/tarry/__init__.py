@@ -76,7 +76,17 @@ _core.connect(
 )
 
 # Tracebacks and pickles name a class by its module, which must not be a private one.
-for _class in AxisError, CancelledError, DType, Generator, Graph, Tiles, ValueType, custom_vjp:
+for _class in (
+    AxisError,
+    CancelledError,
+    DType,
+    Explanation,
+    Generator,
+    Graph,
+    Tiles,
+    ValueType,
+    custom_vjp,
+):
     _class.__module__ = __name__
 
 if not TYPE_CHECKING:
