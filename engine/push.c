@@ -42,18 +42,18 @@ tarry_error *tarry__push_await_room(tarry_engine *engine, tarry__task_spec *spec
     return error;
 }
 
-tarry_error *tarry__push(tarry_engine *engine, const tarry__task_spec *given,
-                         const tarry__dep *deps, size_t count) {
-    tarry__task_spec spec = *given;
-    tarry_error *error = tarry__push_await_room(engine, &spec, deps, count);
+tarry_error *tarry__push(tarry_engine *engine, const tarry__task_spec *spec, const tarry__dep *deps,
+                         size_t count) {
+    tarry__task_spec own = *spec;
+    tarry_error *error = tarry__push_await_room(engine, &own, deps, count);
     if (error)
         return error;
-    if (spec.flags & TARRY_PUSH_BRIEF) {
+    if (own.flags & TARRY_PUSH_BRIEF) {
         /* It goes first among ready tasks, but has had no more room than its own priority gives. */
-        spec.priority = INT32_MAX;
-        push_directly(engine, &spec, deps, count, NULL, &error);
-    } else if (!tarry__enqueue_later(engine, &spec, deps, count, &error)) {
-        push_directly(engine, &spec, deps, count, NULL, &error);
+        own.priority = INT32_MAX;
+        push_directly(engine, &own, deps, count, NULL, &error);
+    } else if (!tarry__enqueue_later(engine, &own, deps, count, &error)) {
+        push_directly(engine, &own, deps, count, NULL, &error);
     }
     return error;
 }

@@ -48,7 +48,7 @@ static void note_uses(tarry__blueprint *self, tarry__planned_op *op, const tarry
         output->is_replaced = claim->access == TARRY_OVERWRITE && claim->kind == TARRY__ORDINARY;
     if (output->last_writer == NONE)
         output->had_value = call->replaces_value;
-    if (call->rows.is_sink)
+    if (call->rows.is_sink && op->chunks[0])
         op->chunks[0]->feeds_sink = true;
 }
 
@@ -62,7 +62,7 @@ static bool fits_program(const tarry__blueprint *self, size_t member, int pass) 
     bool has_one_view = true;
     for (size_t i = 0; i <= call->input_count; i++)
         has_one_view &= !op->chunks[i] || op->chunks[i]->has_one_view;
-    TARRY__EACH_PLACE(other, has_one_view ? 0 : self->passes[pass]) {
+    TARRY__EACH_PLACE (other, has_one_view ? 0 : self->passes[pass]) {
         if (!tarry__respects(call, self->ops[other].call) ||
             ((int)member != self->lagging && !tarry__respects(self->ops[other].call, call)))
             return false;

@@ -44,8 +44,8 @@ const char *tarry__groups_merge(tarry__group *merged, const tarry__group *a, con
 
 /* For each set bit of a mask, from the lowest. */
 #define TARRY__EACH_PLACE(place, mask)                                                             \
-    for (uint32_t left_##place = (mask), place = 0;                                                \
-         left_##place && (place = (uint32_t)__builtin_ctz(left_##place), true);                    \
+    for (uint32_t left_##place = (mask), (place) = 0;                                              \
+         left_##place && ((place) = (uint32_t)__builtin_ctz(left_##place), true);                  \
          left_##place &= left_##place - 1)
 
 #endif

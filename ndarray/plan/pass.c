@@ -61,7 +61,7 @@ static void run_program(cutter *self, uint32_t members) {
     tarry__step steps[TARRY__MAX_STEPS];
     uint8_t places[TARRY__WINDOW_PLACES];
     size_t count = 0;
-    TARRY__EACH_PLACE(member, members) {
+    TARRY__EACH_PLACE (member, members) {
         const tarry__planned_op *op = &ops[member];
         tarry__step *step = &steps[count];
         *step = op->call->step;
@@ -74,7 +74,7 @@ static void run_program(cutter *self, uint32_t members) {
         step->store = op->stores ? cut_store(self, member) : NULL;
         places[member] = (uint8_t)count++;
     }
-    if (count == 1 && first->rules->flags & TARRY__COPIES &&
+    if (count == 1 && first->rules->flags & TARRY__COPIES && steps->store &&
         steps->store->data != steps->operands->view->data)
         tarry__copy(self->site->team, steps->store, steps->operands->view); /* it can transpose */
     else

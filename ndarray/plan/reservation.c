@@ -2,8 +2,8 @@
 #include "ndarray/plan/reservation.h"
 
 #define EACH_CHUNK(at, blueprint)                                                                  \
-    for (tarry__planned_chunk *at = (blueprint)->chunks;                                           \
-         at < (blueprint)->chunks + (blueprint)->chunk_count; at++)
+    for (tarry__planned_chunk * (at) = (blueprint)->chunks;                                        \
+         (at) < (blueprint)->chunks + (blueprint)->chunk_count; (at)++)
 
 static const tarry__view *first_view(const tarry__planned_chunk *chunk) {
     return &chunk->first_use.call->views[chunk->first_use.operand];
@@ -36,7 +36,7 @@ static tarry__planned_chunk *find_donor(tarry__blueprint *self,
     const size_t bytes = result->chunk->variable.bytes;
     if (result->chunk->buffer || !result->is_replaced)
         return NULL;
-    EACH_CHUNK(donor, self) {
+    EACH_CHUNK (donor, self) {
         if (donor->is_private && !donor->is_donor && !donor->feeds_sink &&
             donor->chunk->variable.bytes == bytes && donor != result &&
             tarry__chunk_is_ready(donor->chunk, TARRY_WRITE) &&
@@ -78,7 +78,7 @@ bool tarry__reserve_memory(tarry__blueprint *self) {
     const bool may_donate =
         !self->must_be_repeatable && !may_break_off(self) && self->lagging == TARRY__NO_MEMBER;
     bool has_all = true;
-    EACH_CHUNK(at, self) {
+    EACH_CHUNK (at, self) {
         if (has_all && at->is_partitioned)
             has_all = tarry__chunk_is_ready(at->chunk, TARRY_WRITE);
         tarry_error *error =
@@ -90,7 +90,7 @@ bool tarry__reserve_memory(tarry__blueprint *self) {
         tarry__settle_memory(self, false);
         return false;
     }
-    EACH_CHUNK(at, self) {
+    EACH_CHUNK (at, self) {
         if (at->reserved && !at->is_replaced) {
             tarry__chunk_move_in(at->chunk, TARRY_WRITE, at->reserved);
             at->reserved = NULL;
@@ -104,7 +104,7 @@ bool tarry__reserve_memory(tarry__blueprint *self) {
 
 /* A donor keeps its own reference, until its claims end. */
 void tarry__settle_memory(tarry__blueprint *self, bool has_results) {
-    EACH_CHUNK(at, self) {
+    EACH_CHUNK (at, self) {
         if (has_results && at->reserved)
             tarry__chunk_adopt_result(at->chunk, at->reserved);
         else if (has_results && at->donor)

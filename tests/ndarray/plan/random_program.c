@@ -90,7 +90,7 @@ static const tarry_op *choose_map(random_program *self) {
 static tarry_array *map(random_program *self) {
     const tarry_op *op = choose_map(self);
     ASSERT(op->input_count <= MAX_INPUTS);
-    tarry_array *inputs[MAX_INPUTS], *result = NULL;
+    tarry_array *inputs[MAX_INPUTS] = {0}, *result = NULL;
     for (size_t i = 0; i < op->input_count; i++)
         inputs[i] = i == 0 ? choose_matrix(self) : choose_operand(self);
     if (BELOW(4)) {

@@ -134,11 +134,12 @@ TARRY__INLINE void NAMED(along_short_rows)(VECTOR *totals, const STORED *x, int6
 /* A loop of so few turns would cost more than its terms. Gives how many rows it has taken. */
 static int64_t NAMED(short_rows)(VECTOR *totals, const tarry__reduce_terms *terms, int64_t first,
                                  int64_t count) {
-    const int64_t columns = terms->columns, vectors = columns / LANES;
-    const bool has_tail = columns % LANES;
-    if (HAS_CENTERS || sizeof(STORED) != SIZE || vectors < 1 || vectors > 4 ||
-        terms->stride != columns)
+    const int64_t columns = terms->columns;
+    if (terms->stride != columns || columns < LANES || columns >= 5 * LANES || HAS_CENTERS ||
+        sizeof(STORED) != SIZE)
         return 0;
+    const int64_t vectors = columns / LANES;
+    const bool has_tail = columns % LANES;
     count -= has_tail && first + count == terms->rows;
     const STORED *x = (const STORED *)terms->data + first * columns;
     if (vectors == 1)
