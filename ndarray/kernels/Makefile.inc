@@ -44,7 +44,7 @@ ndarray_kernels_libavx2_la_CFLAGS = $(AM_CFLAGS) $(vector_optimization) $(avx2_f
 vector_libraries += ndarray/kernels/libavx512.la
 ndarray_kernels_libavx512_la_SOURCES = $(vector_sources)
 ndarray_kernels_libavx512_la_LDFLAGS =
-ndarray_kernels_libavx512_la_CFLAGS = $(AM_CFLAGS) $(vector_optimization) $(avx512_flags)
+ndarray_kernels_libavx512_la_CFLAGS = $(AM_CFLAGS) $(vector_optimization) $(avx512_flags) $(AVX512_CFLAGS)
 endif
 
 noinst_LTLIBRARIES += $(vector_libraries)
