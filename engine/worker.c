@@ -75,7 +75,7 @@ static void work(tarry_engine *engine, tarry__worker *worker) {
             return;
         if (next.task) {
             tarry__list ready = run_task(engine, worker, next.task);
-            next.task = tarry__scheduler_exchange(&engine->scheduler, ready, &is_last);
+            next.task = tarry__scheduler_exchange(&engine->scheduler, worker, ready, &is_last);
             if (!next.task && is_last)
                 tarry__pressure_lift(&engine->pressure);
             continue;

@@ -58,6 +58,8 @@ static uint64_t queue_batch(tarry__backlog *backlog, tarry__admission *admission
         lock_for(&locked, task);
         if (tarry__task_join_queues(task))
             tarry__list_append(ready, &task->link);
+        else if (task->claim_count > 1 && ready->first != ready->last)
+            break; /* later, those that follow will mostly find their variables free */
     }
     unlock_all(&locked);
     return last;

@@ -9,7 +9,11 @@
 
 enum {
     BACK_OFF_POLLS = 30,
-    SPREAD_POLLS = 8 /* a search this long can afford a look at the CPUs */
+    /* In nanoseconds: tasks that one worker ends this fast only get slower with a second. */
+    TINY_TASK = 600,
+    EXCHANGES_PER_LAP = 32,
+    LAPS_AFTER_A_MISS = 32, /* for which a worker stays, once it has stepped aside in vain */
+    SPREAD_POLLS = 8        /* a search this long can afford a look at the CPUs */
 };
 
 static bool peek(const atomic_bool *flag) {
@@ -142,14 +146,32 @@ static bool has_no_rival(const tarry__scheduler *scheduler, const tarry_task *ta
            !is_alarm_due(scheduler);
 }
 
-tarry_task *tarry__scheduler_exchange(tarry__scheduler *scheduler, tarry__list ready,
-                                      bool *is_last) {
+/* Now and then: whether the worker's tasks are so short that the others may do better without it.
+ */
+static bool is_in_the_way(tarry__worker *worker) {
+    if (++worker->exchanges % EXCHANGES_PER_LAP != 0)
+        return false;
+    const uint64_t start = worker->lap_start;
+    worker->lap_start = tarry__now();
+    if (worker->laps_to_stay > 0) {
+        worker->laps_to_stay--;
+        return false;
+    }
+    return worker->lap_start - start < 2 * TINY_TASK * EXCHANGES_PER_LAP;
+}
+
+tarry_task *tarry__scheduler_exchange(tarry__scheduler *scheduler, tarry__worker *worker,
+                                      tarry__list ready, bool *is_last) {
     if (ready.first && ready.first == ready.last &&
         has_no_rival(scheduler, tarry__task_at(ready.first)))
         return tarry__task_at(ready.first);
+    const bool is_hasty = is_in_the_way(worker);
     tarry__lock_acquire(&scheduler->lock);
+    const bool steps_aside = is_hasty && scheduler->busy > 1;
+    if (steps_aside)
+        worker->laps_to_stay = LAPS_AFTER_A_MISS;
     hand_in(scheduler, ready, scheduler->busy - 1);
-    tarry_task *next = take(scheduler);
+    tarry_task *next = steps_aside ? NULL : take(scheduler);
     if (!next) {
         *is_last = --scheduler->busy == 0;
         atomic_fetch_add(&scheduler->workers.searching, 1);
@@ -183,11 +205,41 @@ static tarry_task *try_to_take(tarry__scheduler *scheduler) {
     return task;
 }
 
+/* What a worker that backs off last saw of the others. */
+typedef struct {
+    uint64_t time, ended;
+    bool has_tasks, were_fast;
+} sighting;
+
+static sighting sight(const tarry__scheduler *scheduler, bool were_fast) {
+    return (sighting){tarry__now(), atomic_load_explicit(scheduler->ended, memory_order_relaxed),
+                      peek(&scheduler->has_tasks), were_fast};
+}
+
+/* Once they have been fast, a lull in which nothing was ready does not count against them. */
+static bool others_keep_up(tarry__scheduler *scheduler, sighting *last, tarry__spinner *spinner) {
+    const sighting first = *last;
+    *last = sight(scheduler, first.were_fast);
+    const uint64_t tiny_time = (last->ended - first.ended) * TINY_TASK,
+                   time = last->time - first.time;
+    if (tiny_time > time && tiny_time > time * tarry__scheduler_activity(scheduler).busy) {
+        *spinner = (tarry__spinner){0};
+        return last->were_fast = true;
+    }
+    return first.were_fast && !first.has_tasks && tarry__scheduler_activity(scheduler).busy > 0;
+}
+
 /* Looks for work for a while. Whole tasks come first, since they need no coordination. */
 static tarry__work watch(tarry__scheduler *scheduler, tarry__worker *worker, unsigned first_look) {
     tarry__work found = {0};
     uint32_t place = 0;
+    sighting last = first_look ? sight(scheduler, false) : (sighting){0};
     for (tarry__spinner spinner = {0};;) {
+        if (first_look && spinner.polls == first_look &&
+            others_keep_up(scheduler, &last, &spinner)) {
+            first_look = spinner.polls + 3 * BACK_OFF_POLLS;
+            worker->laps_to_stay = 0;
+        }
         if (spinner.polls >= first_look && peek(&scheduler->has_tasks))
             found.task = try_to_take(scheduler);
         else

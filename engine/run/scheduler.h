@@ -57,14 +57,15 @@ void tarry__scheduler_ring(tarry__scheduler *scheduler);
 /* For a searching worker. Gives its next work, or none once it has stopped. One that has just run
  * out of tasks while others are busy `backs_off`: it spins for a few microseconds before it looks
  * for the next, since a task that a busy worker takes by then was not worth moving to another core.
- */
+ * It goes on so while the busy ones end their tasks faster than sharing them could. */
 tarry__work tarry__scheduler_search(tarry__scheduler *scheduler, tarry__worker *worker,
                                     bool backs_off);
 
 /* A busy worker hands in the tasks that it made ready, and gets its next one. With NULL it is
- * searching, and `*is_last` tells whether no worker is busy any more. */
-tarry_task *tarry__scheduler_exchange(tarry__scheduler *scheduler, tarry__list ready,
-                                      bool *is_last);
+ * searching, and `*is_last` tells whether no worker is busy any more. One whose tasks are tiny may
+ * get NULL while others are busy, to see whether they do better alone. */
+tarry_task *tarry__scheduler_exchange(tarry__scheduler *scheduler, tarry__worker *worker,
+                                      tarry__list ready, bool *is_last);
 
 /* A worker leaves a loop, and is searching again. */
 void tarry__scheduler_leave_loop(tarry__scheduler *scheduler, const tarry__parallel_loop *loop);

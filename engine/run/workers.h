@@ -25,6 +25,8 @@ typedef struct {
     tarry_task *carried; /* from one of its threads to the next */
     atomic_int cpu;      /* where it was last seen, or -1 while it is idle; see spread.h */
     uint64_t next_look;  /* at the CPUs of the others */
+    uint64_t lap_start;  /* when its count of exchanges was last a round number */
+    uint32_t exchanges, laps_to_stay;
     bool has_called_ops; /* its task has, and they may still be in the window */
 
     /* The epoch of its task cannot end before that task does. So the ends of others in it are only

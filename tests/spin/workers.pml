@@ -290,7 +290,7 @@ run_task: /* tarry__task_run */
         let_go(due);
         if
         :: ready > 0 -> ready--; publish(); goto has_next
-        :: else -> busy--; searching++; is_last = (busy == 0); publish()
+        :: ready == 0 || busy > 1 -> busy--; searching++; is_last = (busy == 0); publish()
         fi
     }
     offer();
