@@ -6,6 +6,10 @@
 
 #include "engine/queue/tiles.h"
 
+enum {
+    PUSHES_PER_NOTE = 1024 /* of the pusher's CPU, which busy workers keep off */
+};
+
 static void describe(tarry_task *task, const tarry__task_spec *spec, size_t name_size,
                      tarry__claim *spill, size_t count) {
     task->flags = (uint16_t)(spec->flags | (spec->name[0] ? TARRY__TASK_NAMED : 0));
@@ -74,6 +78,8 @@ admit(tarry_engine *engine, const tarry__task_spec *spec, const tarry__dep *deps
         make_claims(task, deps, count);
         if (stand_in)
             *stand_in = tarry__backlog_add(&engine->backlog, task);
+        if (task->sequence % PUSHES_PER_NOTE == 0 && !parent)
+            tarry__note_cpu(&engine->scheduler.workers.host_cpu);
     }
     tarry__lock_release(&engine->admission.lock);
     if (task)

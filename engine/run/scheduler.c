@@ -147,12 +147,14 @@ static bool has_no_rival(const tarry__scheduler *scheduler, const tarry_task *ta
 }
 
 /* Now and then: whether the worker's tasks are so short that the others may do better without it.
+ * One that never searches also looks here whether it shares its CPU.
  */
-static bool is_in_the_way(tarry__worker *worker) {
+static bool is_in_the_way(tarry__workers *workers, tarry__worker *worker) {
     if (++worker->exchanges % EXCHANGES_PER_LAP != 0)
         return false;
     const uint64_t start = worker->lap_start;
     worker->lap_start = tarry__now();
+    tarry__spread(workers, worker);
     if (worker->laps_to_stay > 0) {
         worker->laps_to_stay--;
         return false;
@@ -165,7 +167,7 @@ tarry_task *tarry__scheduler_exchange(tarry__scheduler *scheduler, tarry__worker
     if (ready.first && ready.first == ready.last &&
         has_no_rival(scheduler, tarry__task_at(ready.first)))
         return tarry__task_at(ready.first);
-    const bool is_hasty = is_in_the_way(worker);
+    const bool is_hasty = is_in_the_way(&scheduler->workers, worker);
     tarry__lock_acquire(&scheduler->lock);
     const bool steps_aside = is_hasty && scheduler->busy > 1;
     if (steps_aside)
@@ -239,6 +241,8 @@ static tarry__work watch(tarry__scheduler *scheduler, tarry__worker *worker, uns
             others_keep_up(scheduler, &last, &spinner)) {
             first_look = spinner.polls + 3 * BACK_OFF_POLLS;
             worker->laps_to_stay = 0;
+            /* It yields, so a busy worker is better off here than beside the pusher. */
+            atomic_store_explicit(&worker->cpu, -1, memory_order_relaxed);
         }
         if (spinner.polls >= first_look && peek(&scheduler->has_tasks))
             found.task = try_to_take(scheduler);
@@ -246,7 +250,7 @@ static tarry__work watch(tarry__scheduler *scheduler, tarry__worker *worker, uns
             found.loop = tarry__loop_join(&scheduler->loops, false, &place);
         if (found.task || found.loop || !tarry__spin(&spinner))
             break;
-        if (spinner.polls == SPREAD_POLLS)
+        if (spinner.polls == SPREAD_POLLS && !last.were_fast)
             tarry__spread(&scheduler->workers, worker);
     }
     if (!found.task && !found.loop &&

@@ -23,7 +23,7 @@ typedef struct {
     void *owner;
     tarry__pool_client client;
     tarry_task *carried; /* from one of its threads to the next */
-    atomic_int cpu;      /* where it was last seen, or -1 while it is idle; see spread.h */
+    atomic_int cpu;      /* where it was last seen, or -1 while it is in no use; see spread.h */
     uint64_t next_look;  /* at the CPUs of the others */
     uint64_t lap_start;  /* when its count of exchanges was last a round number */
     uint32_t exchanges, laps_to_stay;
@@ -41,7 +41,7 @@ typedef struct {
     tarry__pool *pool; /* set by the owner */
     atomic_size_t *references;
     atomic_bool stopping;
-    atomic_int host_cpu; /* of the last other thread to wake a worker or to wait, or -1 */
+    atomic_int host_cpu; /* of the last other thread that was seen to push or wait, or -1 */
 
     alignas(TARRY__CACHE_LINE) atomic_uint searching;
     atomic_uint_fast64_t idle[TARRY_MAX_WORKERS / 64]; /* whoever clears a bit wakes its worker */
