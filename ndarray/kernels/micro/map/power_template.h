@@ -129,14 +129,22 @@ TARRY__INLINE int64_t NAME(run_short_pow)(REAL *result, const REAL *as, const RE
     return i;
 }
 
+/* Each form gets a loop of its own. */
 static int64_t NAME(run_short_pows)(REAL *result, const REAL *as, const REAL *bs, int64_t start,
                                     int64_t count) {
-    static const REAL exponents[] = {2, 0.5F, 1, -1, 3, -0.5F};
-#pragma GCC unroll 6
-    for (int form = 0; form < (TARRY__HAS_FMA ? 6 : 4); form++) {
-        if (bs[start] == exponents[form])
-            return NAME(run_short_pow)(result, as, bs, start, count, exponents[form]);
-    }
+    const REAL b = bs[start];
+    if (b == 2)
+        return NAME(run_short_pow)(result, as, bs, start, count, 2);
+    if (b == 0.5F)
+        return NAME(run_short_pow)(result, as, bs, start, count, 0.5F);
+    if (b == 1)
+        return NAME(run_short_pow)(result, as, bs, start, count, 1);
+    if (b == -1)
+        return NAME(run_short_pow)(result, as, bs, start, count, -1);
+    if (TARRY__HAS_FMA && b == 3)
+        return NAME(run_short_pow)(result, as, bs, start, count, 3);
+    if (TARRY__HAS_FMA && b == -0.5F)
+        return NAME(run_short_pow)(result, as, bs, start, count, -0.5F);
     return start;
 }
 
