@@ -91,7 +91,7 @@ static bool advance(tarry__admission *admission, bool all_taken) {
     size_t used = tarry__admission_pending(admission) +
                   atomic_load_explicit(&admission->holds, memory_order_relaxed);
     slab *next = next_slab(admission);
-    admission->peak = TARRY__MAX(used, admission->peak - admission->peak / 8);
+    admission->peak = TARRY__MAX(used, admission->peak - admission->peak / 64);
     if (all_taken || used * 2 > admission->capacity) {
         if (!add_slab(admission, admission->slab) && all_taken)
             return false;
