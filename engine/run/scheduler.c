@@ -9,15 +9,15 @@
 
 enum {
     BACK_OFF_POLLS = 30,
-    /* In nanoseconds: tasks that one worker ends this fast only get slower with a second. */
-    TINY_TASK = 600,
-    EXCHANGES_PER_LAP = 32,
-    LAPS_AFTER_A_MISS = 32, /* for which a worker stays, once it has stepped aside in vain */
-    SPREAD_POLLS = 8        /* a search this long can afford a look at the CPUs */
+    SPREAD_POLLS = 8 /* a search this long can afford a look at the CPUs */
 };
 
 static bool peek(const atomic_bool *flag) {
     return atomic_load_explicit(flag, memory_order_relaxed);
+}
+
+static uint64_t count_ended(const tarry__scheduler *scheduler) {
+    return atomic_load_explicit(scheduler->ended, memory_order_relaxed);
 }
 
 static bool has_alarm(const tarry__scheduler *scheduler) {
@@ -105,7 +105,7 @@ void tarry__schedule_starved(tarry__scheduler *scheduler, tarry_task *task) {
 /* Under the lock, where `others` are busy. The oldest starved task tries again whenever some task
  * has ended, and for the last time once nothing else is running or ready. */
 static void retry_starved(tarry__scheduler *scheduler, uint32_t others) {
-    uint64_t ended = atomic_load_explicit(scheduler->ended, memory_order_relaxed);
+    uint64_t ended = count_ended(scheduler);
     ring(scheduler, true);
     bool quiet =
         others == 0 && scheduler->elsewhere == 0 && tarry__ready_is_empty(&scheduler->ready);
@@ -146,39 +146,26 @@ static bool has_no_rival(const tarry__scheduler *scheduler, const tarry_task *ta
            !is_alarm_due(scheduler);
 }
 
-/* Now and then: whether the worker's tasks are so short that the others may do better without it.
- * One that never searches also looks here whether it shares its CPU.
- */
-static bool is_in_the_way(tarry__workers *workers, tarry__worker *worker) {
-    if (++worker->exchanges % EXCHANGES_PER_LAP != 0)
-        return false;
-    const uint64_t start = worker->lap_start;
-    worker->lap_start = tarry__now();
-    tarry__spread(workers, worker);
-    if (worker->laps_to_stay > 0) {
-        worker->laps_to_stay--;
-        return false;
-    }
-    return worker->lap_start - start < 2 * TINY_TASK * EXCHANGES_PER_LAP;
-}
-
 tarry_task *tarry__scheduler_exchange(tarry__scheduler *scheduler, tarry__worker *worker,
                                       tarry__list ready, bool *is_last) {
+    worker->lap.tasks++;
     if (ready.first && ready.first == ready.last &&
         has_no_rival(scheduler, tarry__task_at(ready.first)))
         return tarry__task_at(ready.first);
-    const bool is_hasty = is_in_the_way(&scheduler->workers, worker);
+    const bool ends_lap = tarry__lap_is_over(&worker->lap);
+    const bool is_crowded =
+        ends_lap && tarry__lap_was_crowded(&worker->lap, count_ended(scheduler));
     tarry__lock_acquire(&scheduler->lock);
-    const bool steps_aside = is_hasty && scheduler->busy > 1;
-    if (steps_aside)
-        worker->laps_to_stay = LAPS_AFTER_A_MISS;
     hand_in(scheduler, ready, scheduler->busy - 1);
+    const bool steps_aside = is_crowded && scheduler->busy - scheduler->pushers > 1;
     tarry_task *next = steps_aside ? NULL : take(scheduler);
     if (!next) {
         *is_last = --scheduler->busy == 0;
         atomic_fetch_add(&scheduler->workers.searching, 1);
     }
     unlock(scheduler);
+    if (ends_lap && next)
+        tarry__spread(&scheduler->workers, worker);
     return next;
 }
 
@@ -207,40 +194,31 @@ static tarry_task *try_to_take(tarry__scheduler *scheduler) {
     return task;
 }
 
-/* What a worker that backs off last saw of the others. */
-typedef struct {
-    uint64_t time, ended;
-    bool has_tasks, were_fast;
-} sighting;
-
-static sighting sight(const tarry__scheduler *scheduler, bool were_fast) {
-    return (sighting){tarry__now(), atomic_load_explicit(scheduler->ended, memory_order_relaxed),
-                      peek(&scheduler->has_tasks), were_fast};
-}
-
-/* Once they have been fast, a lull in which nothing was ready does not count against them. */
-static bool others_keep_up(tarry__scheduler *scheduler, sighting *last, tarry__spinner *spinner) {
-    const sighting first = *last;
-    *last = sight(scheduler, first.were_fast);
-    const uint64_t tiny_time = (last->ended - first.ended) * TINY_TASK,
-                   time = last->time - first.time;
-    if (tiny_time > time && tiny_time > time * tarry__scheduler_activity(scheduler).busy) {
+/* Pushers take no ready tasks, and so do not count. */
+static bool others_keep_up(tarry__scheduler *scheduler, tarry__sighting *last,
+                           tarry__spinner *spinner) {
+    const uint64_t ended = count_ended(scheduler);
+    if (ended == last->ended && !last->were_fast)
+        return false;
+    const tarry__activity activity = tarry__scheduler_activity(scheduler);
+    const tarry__pace pace =
+        tarry__sighting_next(last, ended, activity.has_ready, activity.busy - activity.pushers);
+    if (pace == TARRY__FAST)
         *spinner = (tarry__spinner){0};
-        return last->were_fast = true;
-    }
-    return first.were_fast && !first.has_tasks && tarry__scheduler_activity(scheduler).busy > 0;
+    return pace != TARRY__SLOW;
 }
 
 /* Looks for work for a while. Whole tasks come first, since they need no coordination. */
 static tarry__work watch(tarry__scheduler *scheduler, tarry__worker *worker, unsigned first_look) {
     tarry__work found = {0};
     uint32_t place = 0;
-    sighting last = first_look ? sight(scheduler, false) : (sighting){0};
+    tarry__sighting last = {0};
+    if (first_look)
+        last = tarry__sighting_first(count_ended(scheduler));
     for (tarry__spinner spinner = {0};;) {
         if (first_look && spinner.polls == first_look &&
             others_keep_up(scheduler, &last, &spinner)) {
             first_look = spinner.polls + 3 * BACK_OFF_POLLS;
-            worker->laps_to_stay = 0;
             /* It yields, so a busy worker is better off here than beside the pusher. */
             atomic_store_explicit(&worker->cpu, -1, memory_order_relaxed);
         }
@@ -264,6 +242,8 @@ static tarry__work watch(tarry__scheduler *scheduler, tarry__worker *worker, uns
     bool has_more = atomic_load(&scheduler->has_tasks) || lacks_timekeeper(scheduler) ||
                     (atomic_load(&scheduler->loops.wants_workers) & ~joined);
     tarry__workers_recruit(&scheduler->workers, wanted + has_more);
+    if (last.were_fast)
+        tarry__spread(&scheduler->workers, worker);
     return found;
 }
 

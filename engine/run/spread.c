@@ -35,8 +35,7 @@ void tarry__spread(tarry__workers *workers, tarry__worker *worker) {
 
     /* The host's CPU is the next best, as that thread will soon sleep in its wait. */
     if (tarry__thread_move_off(&of_all) ||
-        (CPU_ISSET(cpu, &of_workers) && tarry__thread_move_off(&of_workers))) {
+        (CPU_ISSET(cpu, &of_workers) && tarry__thread_move_off(&of_workers)))
         tarry__note_cpu(&worker->cpu);
-        worker->next_look += PERIOD_OF_MOVES;
-    }
+    worker->next_look += PERIOD_OF_MOVES;
 }

@@ -12,6 +12,7 @@
 #define TARRY_ENGINE_RUN_WORKERS_H
 
 #include "engine/queue/task.h"
+#include "engine/run/pace.h"
 #include "engine/system/futex.h"
 #include "engine/system/pool.h"
 
@@ -25,8 +26,7 @@ typedef struct {
     tarry_task *carried; /* from one of its threads to the next */
     atomic_int cpu;      /* where it was last seen, or -1 while it is in no use; see spread.h */
     uint64_t next_look;  /* at the CPUs of the others */
-    uint64_t lap_start;  /* when its count of exchanges was last a round number */
-    uint32_t exchanges, laps_to_stay;
+    tarry__lap lap;
     bool has_called_ops; /* its task has, and they may still be in the window */
 
     /* The epoch of its task cannot end before that task does. So the ends of others in it are only

@@ -50,7 +50,7 @@ static bool all_have_rows(const tarry__group *group, const tarry__window_place *
                           int64_t rows) {
     if (group->rows == rows)
         return true;
-    TARRY__EACH_PLACE(place, group->members) {
+    TARRY__EACH_PLACE (place, group->members) {
         if (tarry__rows_depth(places[place].call, rows) > TARRY_MAX_NDIM)
             return false;
     }
@@ -73,9 +73,9 @@ static int64_t rows_apart(const tarry__call *user, const tarry__call *writer, in
 /* Checks the members of `later` against those of `earlier` that they follow. */
 static bool rows_meet(tarry__group *merged, uint32_t earlier, uint32_t later,
                       const tarry__window_place *places) {
-    TARRY__EACH_PLACE(second, later) {
+    TARRY__EACH_PLACE (second, later) {
         const tarry__call *call = places[second].call;
-        TARRY__EACH_PLACE(first, places[second].conflicts & earlier) {
+        TARRY__EACH_PLACE (first, places[second].conflicts & earlier) {
             const tarry__call *former = places[first].call;
             if (former->rows.is_sink || rows_apart(call, former, merged->rows) != 0)
                 return false;
@@ -126,7 +126,7 @@ static bool would_leave_the_cache(const tarry__group *group, int64_t rows) {
 }
 
 static bool overwrites_a_value(const tarry__group *group, const tarry__window_place *places) {
-    TARRY__EACH_PLACE(place, group->members) {
+    TARRY__EACH_PLACE (place, group->members) {
         if (places[place].call->replaces_value && !(places[place].rewrites & group->members))
             return true;
     }

@@ -40,7 +40,7 @@ static bool should_any_stop(const void *data) {
 
 static bool should_all_writers_stop(const void *data) {
     const cast *self = data;
-    TARRY__EACH_PLACE(member, self->writers) {
+    TARRY__EACH_PLACE (member, self->writers) {
         if (!tarry__task_should_stop(self->pipeline->members[member]))
             return false;
     }

@@ -24,7 +24,7 @@ static int64_t share_slots(tarry__blueprint *self) {
     int64_t bytes = 0;
     self->slot_count = 0;
     for (size_t pass = 0; pass < self->pass_count; pass++) {
-        TARRY__EACH_PLACE(member, self->passes[pass]) {
+        TARRY__EACH_PLACE (member, self->passes[pass]) {
             tarry__planned_chunk *chunk = tarry__planned_output(&self->ops[member]);
             if (chunk->home != TARRY__IN_TILE || chunk->first_store != tarry__moment(self, member))
                 continue;

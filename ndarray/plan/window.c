@@ -62,7 +62,7 @@ static void publish_count(const window *self, size_t count) {
 static void vacate(window *self, uint32_t gone) {
     self->used &= ~gone;
     self->leaders &= ~gone;
-    TARRY__EACH_PLACE(place, gone) {
+    TARRY__EACH_PLACE (place, gone) {
         const tarry_task *task = self->places[place].task;
         for (uint32_t i = 0; i < task->claim_count; i++) {
             tarry__variable *whole = tarry__variable_whole(task->claims[i].variable);
@@ -124,8 +124,8 @@ static void let_all_go(window *self, uint32_t places, const char *why, tarry__li
 
 static uint64_t bytes_made_by(const window *self, uint32_t places) {
     uint64_t bytes = 0;
-    TARRY__EACH_PLACE(place, places)
-    bytes += self->new_bytes[place];
+    TARRY__EACH_PLACE (place, places)
+        bytes += self->new_bytes[place];
     return bytes;
 }
 
@@ -162,7 +162,7 @@ static void make_room(window *self, tarry__list *ready) {
 
 /* Whether some op outside the members would have to run both before and after them. */
 static bool is_split(const window *self, uint32_t members, uint32_t ancestors) {
-    TARRY__EACH_PLACE(leader, ancestors & self->leaders) {
+    TARRY__EACH_PLACE (leader, ancestors & self->leaders) {
         if (self->groups[leader].ancestors & members)
             return true;
     }
@@ -185,11 +185,11 @@ static void try_to_merge(window *self, size_t newest, size_t leader) {
         return;
     }
     self->leaders &= ~bit(leader);
-    TARRY__EACH_PLACE(place, other->group.members)
-    self->leader[place] = (uint8_t)newest;
+    TARRY__EACH_PLACE (place, other->group.members)
+        self->leader[place] = (uint8_t)newest;
     own->group = merged;
     own->ancestors = ancestors;
-    TARRY__EACH_PLACE(later, self->leaders) {
+    TARRY__EACH_PLACE (later, self->leaders) {
         if (self->groups[later].ancestors & members)
             self->groups[later].ancestors |= members | ancestors;
     }
@@ -199,7 +199,7 @@ static void try_to_merge(window *self, size_t newest, size_t leader) {
 static void join_groups(window *self, size_t newest) {
     open_group *own = &self->groups[newest];
     uint32_t leaders = 0;
-    TARRY__EACH_PLACE(place, self->places[newest].conflicts) {
+    TARRY__EACH_PLACE (place, self->places[newest].conflicts) {
         const open_group *other = group_at(self, place);
         own->ancestors |= other->group.members | other->ancestors;
         leaders |= bit(self->leader[place]);

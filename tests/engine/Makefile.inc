@@ -7,6 +7,7 @@ tests_engine_engine_tests_SOURCES += tests/engine/system/thread_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/system/topology_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/memory/storage_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/queue/queue_test.c
+tests_engine_engine_tests_SOURCES += tests/engine/run/pace_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/run/priority_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/defer_test.c
 tests_engine_engine_tests_SOURCES += tests/engine/barrier_test.c
