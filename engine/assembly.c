@@ -24,12 +24,11 @@ static void set_pipeline(tarry_task *task, tarry__pipeline *pipeline) {
     atomic_store_explicit(&task->pipeline, pipeline, memory_order_release);
 }
 
-static tarry__pipeline *create(tarry_task *const *tasks, size_t count, const void *plan,
-                               size_t plan_size) {
+static void create(tarry_task *const *tasks, size_t count, const void *plan, size_t plan_size) {
     const size_t members_size = count * sizeof(tarry_task *);
     tarry__pipeline *self = malloc(sizeof *self + members_size + plan_size);
     if (!self)
-        return NULL;
+        return;
     *self = (tarry__pipeline){.members = memcpy(self + 1, tasks, members_size), .count = count};
     self->plan = memcpy(self->members + count, plan, plan_size);
     uint16_t some = 0, all = UINT16_MAX;
@@ -41,7 +40,6 @@ static tarry__pipeline *create(tarry_task *const *tasks, size_t count, const voi
         tasks[i]->joint_flags = (some & TARRY__TASK_LONG) | (all & TARRY__TASK_AT_ONCE);
         set_pipeline(tasks[i], self);
     }
-    return self;
 }
 
 void tarry__assembly_begin(tarry_task *const *tasks, size_t count, const void *plan,

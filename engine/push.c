@@ -19,9 +19,7 @@ static bool push_directly(tarry_engine *engine, const tarry__task_spec *spec,
     tarry__enqueued pushed;
     tarry__absences_revoke(engine);
     /* Afterwards the variables may be gone. An op that slips in between is left to the timer. */
-    if (!tarry__window_is_empty(&engine->window))
-        tarry__schedule(&engine->scheduler,
-                        tarry__flush_for(engine, deps, count, TARRY__FOR_A_TASK));
+    tarry__schedule(&engine->scheduler, tarry__flush_for(engine, deps, count, TARRY__FOR_A_TASK));
     *error = tarry__enqueue(engine, spec, deps, count, condition, &pushed);
     if (!pushed.task)
         return false;

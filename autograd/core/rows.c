@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ndarray/kernels/base/counts.h"
 #include "ndarray/ops/attrs.h"
 #include "ndarray/ops/compose.h"
 #include "ndarray/ops/scope.h"
@@ -33,19 +34,10 @@ void tarry__rows_collapse(tarry_scope *scope, tarry__rows *rows) {
     }
 }
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-    while (b != 0) {
-        int64_t rest = a % b;
-        a = b;
-        b = rest;
-    }
-    return a;
-}
-
 tarry__rows tarry__rows_of_dense(tarry_scope *scope, const tarry__tape_operand *operand,
                                  tarry_array *gradient) {
-    int64_t width =
-        common_divisor(common_divisor(gradient->size, operand->offset), operand->chunk_size);
+    int64_t width = tarry__common_divisor(tarry__common_divisor(gradient->size, operand->offset),
+                                          operand->chunk_size);
     int64_t first = operand->offset / width, count = gradient->size / width;
     return (tarry__rows){
         .table = {operand->view.dtype, 2, .shape = {operand->chunk_size / width, width},

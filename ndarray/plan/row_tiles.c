@@ -113,12 +113,6 @@ static tarry__row_tiles cut_along_axes(int64_t rows, const demands *asked) {
     return tiles_of(rows, rows, rows);
 }
 
-static int64_t common_divisor(int64_t a, int64_t b) {
-    for (int64_t rest; b != 0; a = b, b = rest)
-        rest = a % b;
-    return a;
-}
-
 /* Chooses the sinks that take bands, and gives the rows that every tile is then a multiple of. */
 static int64_t band_sinks(tarry__blueprint *self, const demands *asked) {
     const int64_t most = tarry__smaller(MOST_STRETCH * asked->wanted,
@@ -132,8 +126,8 @@ static int64_t band_sinks(tarry__blueprint *self, const demands *asked) {
         call->rules->reduction(call, &reduction);
         const int64_t leaf = tarry__reduce_bands_unit(call->inputs, &reduction);
         const int64_t own =
-            leaf / common_divisor(leaf, tarry__view_size(call->inputs) / self->plan.rows);
-        const int64_t factor = unit ? unit / common_divisor(unit, own) : 1;
+            leaf / tarry__common_divisor(leaf, tarry__view_size(call->inputs) / self->plan.rows);
+        const int64_t factor = unit ? unit / tarry__common_divisor(unit, own) : 1;
         op->is_banded = own <= most / factor;
         unit = op->is_banded ? own * factor : unit;
     }

@@ -17,4 +17,10 @@ static inline int64_t tarry__divide_up(int64_t count, int64_t unit) {
     return (count - 1) / unit + 1;
 }
 
+static inline int64_t tarry__common_divisor(int64_t a, int64_t b) {
+    for (int64_t rest; b != 0; a = b, b = rest)
+        rest = a % b;
+    return a;
+}
+
 #endif
