@@ -53,7 +53,7 @@ static int print_help(void) {
          "  --output NAME...            Compute these values instead of the model's outputs\n"
          "  --save FILE                 Where the values go; required\n"
          "  --trace FILE                Write a trace of the run\n"
-         "  --fast-math                 Allow rewrites that change rounding");
+         "  --fast-math                 Allow other rounding (at present, none is used)");
     puts("\nFiles are .npy, .npz, .safetensors, or the .json index of safetensors shards.\n"
          "--deflate compresses an .npz file. --dot draws a model for Graphviz.");
     return EXIT_SUCCESS;

@@ -205,18 +205,27 @@ static void start(tarry__pipeline *self) {
     }
 }
 
-/* Tells whether it has started. If not, it may be gone. */
+/* Each of those will join, and so try again. */
+static bool has_some_with_the_scheduler(const tarry__pipeline *self) {
+    size_t waiting = 0;
+    for (size_t i = 0; i < self->count; i++)
+        waiting += is_waiting(self->members[i]);
+    return self->ready_count + waiting < self->count;
+}
+
+/* Tells whether it has started. If not, it may be gone. A member may become ready while the queues
+ * are looked through. */
 static bool try_to_start(tarry__pipeline *self, tarry__list *ready) {
+    if (has_some_with_the_scheduler(self))
+        return false;
     if (is_any_held_up(self)) {
         if (!self->watched)
             part_with_parked(self, ready);
         return false;
     }
-    size_t waiting = 0, fit = 0;
-    for (size_t i = 0; i < self->count; i++)
-        waiting += is_waiting(self->members[i]);
-    if (self->ready_count + waiting < self->count)
-        return false; /* the rest are with the scheduler */
+    if (has_some_with_the_scheduler(self))
+        return false;
+    size_t fit = 0;
     while (fit < self->count && !must_run_alone(self->members[fit], fit == 0))
         fit++;
     if (fit < self->count) {

@@ -36,7 +36,9 @@ static tarry_error *assemble(tarry_engine *engine, const tarry__settings *settin
     uint32_t workers = options->workers ? options->workers : engine->topology.default_workers;
     error = tarry__storage_create(&engine->topology, options->memory_limit, options->cache_limit,
                                   &engine->storage);
-    engine->trace.storage = engine->storage;
+    engine->trace.storage = engine->packed.storage = engine->storage;
+    if (!options->memory_limit && !(options->flags & TARRY_ENGINE_NO_FUSION))
+        engine->packed.limit = options->cache_limit;
     if (!error && settings->poisons)
         tarry__storage_poison(engine->storage);
     if (!error)

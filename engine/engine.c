@@ -110,7 +110,9 @@ tarry_error *tarry_engine_set_blocking_hook(tarry_engine *engine, void (*hook)(v
 
 tarry_error *tarry_engine_trim(tarry_engine *engine) {
     tarry_error *error = tarry__engine_check_readable(engine, __func__);
-    if (!error)
-        tarry__storage_trim(engine->storage);
-    return error;
+    if (error)
+        return error;
+    tarry__packed_trim(&engine->packed);
+    tarry__storage_trim(engine->storage);
+    return NULL;
 }

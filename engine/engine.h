@@ -13,6 +13,7 @@
 #define TARRY_ENGINE_ENGINE_H
 
 #include "engine/debug/trace.h"
+#include "engine/memory/packed.h"
 #include "engine/queue/backlog.h"
 #include "engine/queue/failures.h"
 #include "engine/queue/variable.h"
@@ -55,6 +56,7 @@ struct tarry_engine {
     atomic_uint_fast64_t cow_copied_bytes;
     atomic_uint_fast64_t cancellations; /* each counts once it has reached all its tasks */
 
+    tarry__packed_cache packed;
     tarry__admission admission;
     tarry__backlog backlog;
     tarry__op_window window;

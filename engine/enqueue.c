@@ -39,6 +39,7 @@ static void make_claims(tarry_task *task, const tarry__dep *deps, size_t count) 
         claim->unprepared = deps[i].unprepared;
         claim->keeps_mark = deps[i].keeps_value;
         claim->may_back_out = deps[i].may_back_out;
+        claim->latitude = deps[i].latitude;
         claim->spoils = deps[i].is_first;
         claim->kind = deps[i].variable->partition ? TARRY__ON_TILE : TARRY__ORDINARY;
         if (deps[i].partition) {

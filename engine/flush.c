@@ -26,7 +26,7 @@ tarry__list tarry__flush_for(tarry_engine *engine, const tarry__dep *deps, size_
     if (tarry__window_is_empty(&engine->window))
         return (tarry__list){0};
     tarry__lock_acquire(&engine->window.lock);
-    bool is_due = false;
+    bool is_due = engine->window.has_lobby;
     for (size_t i = 0; !is_due && i < count; i++)
         is_due = conflicts(&deps[i]);
     return flush_and_unlock(&engine->window, is_due, cause);

@@ -120,7 +120,6 @@ static tarry_error *compute(lists *self, tarry_scope *scope, tarry_graph *graph,
                             tarry_array **outputs) {
     const uint64_t now = tarry__now();
     tarry__graph_run run = {.scope = scope,
-                            .is_fast_math = graph->options.flags & TARRY_GRAPH_FAST_MATH,
                             .timeout = timeout,
                             .throttle = tarry__throttle_start(scope->engine),
                             .deadline = now + (uint64_t)timeout,
@@ -128,8 +127,8 @@ static tarry_error *compute(lists *self, tarry_scope *scope, tarry_graph *graph,
     run.is_taped = scope->recorder;
     for (size_t i = 0; i < self->feed_count; i++)
         run.is_taped |= tarry_array_is_recorded(self->sorted[i].array);
-    tarry__graph_plan_key key = {self->fed,          self->feed_count, self->requested,
-                                 self->output_count, run.is_fast_math, run.is_taped};
+    tarry__graph_plan_key key = {self->fed, self->feed_count, self->requested, self->output_count,
+                                 run.is_taped};
     tarry__graph_plan *plan = NULL;
     tarry_error *error = tarry__graph_plan_get(graph, &key, &run, &plan);
     if (!error) {

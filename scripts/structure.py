@@ -72,7 +72,6 @@ LAYERS = {
     "autograd": "",
     "graph/node": "graph",
     "graph/plan": "",
-    "graph/rewrites": "",
     "graph/core": "",
     "graph/text": "",
     "graph/control": "",

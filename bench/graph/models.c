@@ -1,6 +1,6 @@
 /* Measures ONNX models on the examples that tests/networks/fetch.py saves beside them.
  *
- * usage: PROGRAM FOLDER exact|fast-math workers=N MODEL...
+ * usage: PROGRAM FOLDER workers=N MODEL...
  * Prints "MODEL", the nanoseconds for a run and its wait. In bytes, "MODEL/peak" is the most that a
  * run holds beyond the loaded and planned model, and "MODEL/values" the sum of all that it computes
  * on the way to its outputs. */
@@ -39,11 +39,10 @@ static tarry_array *load_example(const model *self, const char *value) {
     return array;
 }
 
-static void load(model *self, uint32_t flags) {
+static void load(model *self) {
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%s.onnx", self->folder, self->name);
-    tarry_graph_options options = {.size = sizeof options, .flags = flags};
-    check(tarry_onnx_load(self->engine, path, &options, &self->graph));
+    check(tarry_onnx_load(self->engine, path, NULL, &self->graph));
     self->feed_count = tarry_graph_count(self->graph, TARRY_GRAPH_INPUTS);
     self->output_count = tarry_graph_count(self->graph, TARRY_GRAPH_OUTPUTS);
     if (self->feed_count > MAX_ENDS || self->output_count > MAX_ENDS)
@@ -112,13 +111,12 @@ static void measure(model *self) {
 }
 
 int main(int argc, char **argv) {
-    bool is_fast = argc > 2 && strcmp(argv[2], "fast-math") == 0;
-    if (argc < 5 || !(is_fast || strcmp(argv[2], "exact") == 0))
-        bench_fail("the arguments are FOLDER exact|fast-math workers=N MODEL...");
-    tarry_engine *engine = start_engine(argv[3]);
-    for (int i = 4; i < argc; i++) {
+    if (argc < 4)
+        bench_fail("the arguments are FOLDER workers=N MODEL...");
+    tarry_engine *engine = start_engine(argv[2]);
+    for (int i = 3; i < argc; i++) {
         model self = {argv[1], argv[i], engine, .scope = tarry_scope_open(engine)};
-        load(&self, is_fast ? TARRY_GRAPH_FAST_MATH : 0);
+        load(&self);
         measure(&self);
         check(tarry_scope_close(self.scope));
         for (size_t j = 0; j < self.feed_count; j++)

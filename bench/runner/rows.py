@@ -13,7 +13,6 @@ from sides import (
     TARRY,
     TARRY_C,
     TARRY_EAGER,
-    TARRY_FAST_MATH,
     TARRY_GRAPH,
     TARRY_ONNX,
     TARRY_PYTHON,
@@ -159,9 +158,8 @@ def op_rows() -> list[Row]:
 
 def model_rows() -> list[Row]:
     return [
-        against(f"model {name}{suffix}", side, model, (ONNX_RUNTIME,), 1 / 1.5)
+        against(f"model {name}", TARRY_ONNX, model, (ONNX_RUNTIME,), 1 / 1.5)
         for name, model in MODELS.items()
-        for side, suffix in ((TARRY_ONNX, ""), (TARRY_FAST_MATH, ", fast math"))
     ]
 
 

@@ -12,21 +12,12 @@ MEASURE = BENCH / "tensor/measure.py"
 RUN_PROGRAM = BENCH / "programs/run.py"
 
 TARRY, TARRY_C, TARRY_PYTHON = "Tarry", "Tarry C", "Tarry Python"
-TARRY_GRAPH, TARRY_ONNX, TARRY_FAST_MATH = "Tarry graph", "Tarry ONNX", "Tarry fast math"
+TARRY_GRAPH, TARRY_ONNX = "Tarry graph", "Tarry ONNX"
 TARRY_TILES = "Tarry tiles"
 ONNX_RUNTIME = "ONNX Runtime"
 TARRY_EAGER, PROGRAM_PEERS = "Tarry op by op", ("PyTorch eager", "jax.jit")
-OURS: tuple[str, ...] = (
-    TARRY,
-    TARRY_TILES,
-    TARRY_C,
-    TARRY_PYTHON,
-    TARRY_GRAPH,
-    TARRY_ONNX,
-    TARRY_FAST_MATH,
-)
-OURS += (TARRY_EAGER,)
-GRAPH_SIDES = (TARRY_GRAPH, TARRY_ONNX, TARRY_FAST_MATH, ONNX_RUNTIME)
+OURS = (TARRY, TARRY_TILES, TARRY_C, TARRY_PYTHON, TARRY_GRAPH, TARRY_ONNX, TARRY_EAGER)
+GRAPH_SIDES = (TARRY_GRAPH, TARRY_ONNX, ONNX_RUNTIME)
 MODELS = {"ResNet-18": "resnet18", "MobileNetV2": "mobilenetv2", "MiniLM": "minilm"}
 SCHEDULERS = ("libgomp", "libomp", "StarPU", "Taskflow", "MXNet")
 TILE_PEERS = ("libgomp tiles", "libomp tiles", "StarPU tiles")
@@ -135,16 +126,15 @@ def tensor_sides(build: Path, peers: Path, cores: int) -> dict[str, Side]:
 def graph_sides(build: Path, peers: Path, models: Path, cores: int) -> dict[str, Side]:
     has_models = all((models / f"{model}.txt").exists() for model in MODELS.values())
 
-    def on_models(command: list[str] | None, *arguments: str) -> Side:
-        whole = [*command, str(models), *arguments] if command and has_models else None
+    def on_models(command: list[str] | None) -> Side:
+        whole = [*command, str(models)] if command and has_models else None
         return Side(whole, [Setting(cores, {"OPENBLAS_NUM_THREADS": "1"})])
 
     ours = program(build / "bench/graph/models")
     found = python_with("onnxruntime", [peers / "venv/bin/python"])
     return {
         TARRY_GRAPH: Side(program(build / "bench/graph/scaling"), [Setting(cores)]),
-        TARRY_ONNX: on_models(ours, "exact"),
-        TARRY_FAST_MATH: on_models(ours, "fast-math"),
+        TARRY_ONNX: on_models(ours),
         ONNX_RUNTIME: on_models(found and [found[0], str(BENCH / "graph/onnx_runtime.py")]),
     }
 

@@ -54,10 +54,11 @@ typedef struct {
     tarry__link link; /* in the variable's queue */
     tarry_task *task;
     struct tarry__variable *variable;
-    uint8_t access;     /* a tarry_access */
-    bool unprepared;    /* the task does without the prepare hook */
-    bool keeps_mark;    /* a write that leaves the value as it is */
-    bool may_back_out;  /* see tarry__dep */
+    uint8_t access;             /* a tarry_access */
+    bool unprepared;            /* the task does without the prepare hook */
+    bool keeps_mark;            /* a write that leaves the value as it is */
+    bool may_back_out : 1;      /* see tarry__dep */
+    unsigned char latitude : 2; /* likewise */
     bool spoils;        /* should its task fail, the bytes are no value that the variable has had */
     atomic_uchar state; /* a tarry__claim_state; changes under the variable's lock */
     uint8_t kind;       /* a tarry__claim_kind */

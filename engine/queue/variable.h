@@ -129,6 +129,7 @@ typedef struct {
     bool keeps_value; /* the write only changes where the value lies, and is no new version */
     bool
         may_back_out; /* an overwrite that the task's function prepares, so that it can undo that */
+    uint8_t latitude; /* from 0 to 3, for the planner; see ndarray/plan/layout.h */
     tarry__partition *partition; /* for an intent; only tiles.c makes those */
 } tarry__dep;
 

@@ -27,8 +27,9 @@ typedef struct {
 
 typedef struct {
     alignas(TARRY__CACHE_LINE) tarry__lock lock;
-    bool has_alarm;                /* from setting it until its stand-in does not set it again */
-    unsigned stalled;              /* pushers that wait for room, and so are not idle */
+    bool has_alarm;   /* from setting it until its stand-in does not set it again */
+    bool has_lobby;   /* some ops have left, but are still pinned; anything may need them */
+    unsigned stalled; /* pushers that wait for room, and so are not idle */
     uint64_t last_op, last_busy;   /* when an op last stayed, and when a pusher was last not idle */
     const tarry__planner *planner; /* from the first op on, as is its `plan` */
     void *plan;

@@ -5,7 +5,6 @@
 #include "engine/engine.h"
 #include "graph/plan/order.h"
 #include "graph/plan/precompute.h"
-#include "graph/rewrites/rewrite.h"
 
 static tarry__graph_plan *recall(tarry_graph *graph, const tarry__graph_plan_key *key) {
     tarry__mutex_lock(&graph->mutex);
@@ -29,8 +28,8 @@ static tarry_error *make(tarry_graph *graph, const tarry__graph_plan_key *key,
     if (error)
         return error;
     (*out)->cancellations = atomic_load(&graph->engine->cancellations);
-    if (!key->is_taped && !(error = tarry__graph_plan_precompute(*out, run)))
-        error = tarry__graph_plan_rewrite(*out, run);
+    if (!key->is_taped)
+        error = tarry__graph_plan_precompute(*out, run);
     return error ? error : tarry__graph_plan_finish(*out);
 }
 

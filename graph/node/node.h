@@ -42,9 +42,8 @@ struct tarry__graph_node {
     tarry__graph_value *const *outputs;
     size_t output_count;
 
-    /* It needs `op`, `fn` or both. With both, `fn` runs, and `op` tells rewrites what it does to
-     * inputs that are all float32. Once added, there is an attribute for each of the op's, with its
-     * default filled in. */
+    /* It needs `op`, `fn` or both. With both, `fn` runs. Once added, there is an attribute for each
+     * of the op's, with its default filled in. */
     const tarry_op *op;
     const tarry_value *attrs;
     tarry__graph_value *const

@@ -10,7 +10,6 @@
 
 typedef struct {
     tarry_scope *scope;
-    bool is_fast_math;
     bool is_taped; /* some recorder looks on */
     int64_t timeout;
     uint64_t deadline;   /* if the timeout is above 0 */

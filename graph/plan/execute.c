@@ -52,29 +52,6 @@ static tarry_error *take_step(frame *self, tarry__graph_run *run, const tarry__g
     return error;
 }
 
-/* For a step whose work a shortcut has done. */
-static void pass_over(frame *self, const tarry__graph_step *step) {
-    const tarry__slot_use *inputs = tarry__graph_step_operands(self->plan, step);
-    for (size_t i = 0; i < step->node->input_count; i++) {
-        if (inputs[i].is_last)
-            tarry_array_release(fetch(self, inputs[i]));
-    }
-}
-
-static tarry_error *take_steps(frame *self, tarry__graph_run *run) {
-    const tarry__graph_step *steps = tarry__graph_plan_steps(self->plan);
-    for (size_t i = 0; i < self->plan->steps.count; i++) {
-        const tarry__graph_step *step = &steps[i];
-        tarry_error *error = take_step(self, run, step);
-        if (error)
-            return error;
-        bool took_shortcut = step->replaces > 0 && self->arrays[step->node->input_count];
-        for (size_t left = took_shortcut ? step->replaces : 0; left > 0; left--)
-            pass_over(self, &steps[++i]);
-    }
-    return NULL;
-}
-
 tarry_error *tarry__graph_plan_execute(tarry__graph_run *run, const tarry__graph_plan *plan,
                                        tarry_array **feeds, tarry_array **outputs) {
     frame self = {plan, calloc(plan->slot_count + 2 * plan->widest + 1, sizeof(tarry_array *)),
@@ -95,7 +72,9 @@ tarry_error *tarry__graph_plan_execute(tarry__graph_run *run, const tarry__graph
         self.slots[constant->slot] = tarry_array_retain(constant->array);
     }
 
-    tarry_error *error = take_steps(&self, run);
+    tarry_error *error = NULL;
+    for (size_t i = 0; !error && i < plan->steps.count; i++)
+        error = take_step(&self, run, &tarry__graph_plan_steps(plan)[i]);
     for (size_t i = 0; !error && i < plan->key.output_count; i++)
         outputs[i] = tarry_array_retain(self.slots[plan->output_slots[i]]);
     for (size_t i = 0; i < plan->slot_count; i++)

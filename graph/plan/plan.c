@@ -34,13 +34,10 @@ void tarry__graph_plan_release(tarry__graph_plan *plan) {
         return;
     for (size_t i = 0; i < plan->constants.count; i++)
         tarry_array_release(tarry__graph_plan_constants(plan)[i].array);
-    for (size_t i = 0; i < plan->nodes.count; i++)
-        tarry__graph_node_free(((tarry__graph_node **)plan->nodes.items)[i]);
     free(plan->steps.items);
     free(plan->operands.items);
     free(plan->constants.items);
     free(plan->stamps.items);
-    free(plan->nodes.items);
     free(plan);
 }
 

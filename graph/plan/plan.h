@@ -1,9 +1,9 @@
 /* Plans: the steps that compute some values from others, in an order that works.
  *
  * A run keeps its arrays in numbered slots, of which the feeds have the first. A plan is made in
- * stages: order.c finds the steps, precompute.c runs those that need only weights, rewrites/ adds
- * shortcuts, and the last stage finds each slot's last use. From then on its steps never change,
- * and any number of runs share it. */
+ * stages: order.c finds the steps, precompute.c runs those that need only weights, and the last
+ * stage finds each slot's last use. From then on its steps never change, and any number of runs
+ * share it. */
 #ifndef TARRY_GRAPH_PLAN_PLAN_H
 #define TARRY_GRAPH_PLAN_PLAN_H
 
@@ -20,10 +20,6 @@ typedef struct {
 typedef struct {
     const tarry__graph_node *node;
     size_t first; /* of its operands in the plan's list: the node's inputs, then its outputs */
-
-    /* Not 0 for a shortcut, which does the work of that many following steps and has the first
-     * output of the last of them. If its `fn` sets no output, they run instead. */
-    uint32_t replaces;
 
     /* Its inputs come from shapes and constants alone, so it need not wait for a worker. */
     bool runs_inline;
@@ -49,8 +45,7 @@ typedef struct {
     size_t feed_count;
     tarry__graph_value *const *outputs;
     size_t output_count;
-    bool is_fast_math;
-    bool is_taped; /* a tape has to see each op, so none is precomputed or rewritten */
+    bool is_taped; /* a tape has to see each op, so none is precomputed */
 } tarry__graph_plan_key;
 
 typedef struct {
@@ -63,7 +58,6 @@ typedef struct {
     tarry__growable operands;  /* of tarry__slot_use */
     tarry__growable constants; /* of tarry__graph_constant */
     tarry__growable stamps;    /* of tarry__stamp */
-    tarry__growable nodes;     /* of tarry__graph_node *, owned: those that rewrites made */
     size_t widest;             /* the most operands of any step */
     uint64_t cancellations;    /* the engine's count of them, before the plan queued anything */
 } tarry__graph_plan;

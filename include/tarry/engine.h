@@ -30,12 +30,14 @@ typedef struct {
     uint32_t workers;      /* default: TARRY_WORKERS, or else the cores that the process may use */
     uint32_t flags;        /* TARRY_ENGINE_ flags */
     uint64_t memory_limit; /* bytes of arrays and scratch, live and cached; default: no limit */
-    uint64_t cache_limit;  /* bytes of freed memory kept for reuse; default: 192 MiB */
+    uint64_t cache_limit;  /* bytes of freed memory kept for reuse, and likewise of packed weights;
+                              default: 192 MiB */
     uint64_t max_pending_tasks; /* back-pressure starts here; default: 131,072 */
     uint64_t max_pending_bytes; /* and here; default: 256 MiB */
 } tarry_engine_options;
 
-/* Byte counts cover array data, and the scratch memory of running ops. */
+/* Byte counts cover array data, and the scratch memory of running ops. Packed copies of weights
+ * count as cached, and in the peak. */
 typedef struct {
     size_t size;
     uint64_t live_bytes, peak_bytes, cached_bytes;
@@ -100,7 +102,7 @@ TARRY_API tarry_error *tarry_engine_describe(tarry_engine *engine, tarry_engine_
 /* Sets the peak to the bytes that are live now. */
 TARRY_API tarry_error *tarry_engine_reset_peak(tarry_engine *engine);
 
-/* Returns cached memory to the system. */
+/* Returns cached memory, packed weights included, to the system. */
 TARRY_API tarry_error *tarry_engine_trim(tarry_engine *engine);
 
 #endif

@@ -18,8 +18,8 @@ typedef struct tarry_graph tarry_graph;
 
 /* Flags for tarry_graph_options. */
 enum {
-    /* Allow rewrites that change rounding, such as merging batch norm into a convolution. Without
-     * it, a run gives the very bits of its ops called one by one. */
+    /* Allows other rounding where that is faster. Nothing takes this liberty at present: a run
+     * gives the very bits of its ops called one by one. */
     TARRY_GRAPH_FAST_MATH = 1 << 0,
 
     /* For tarry_onnx_load: map external data as TARRY_FILE_MAP does, instead of reading it. Nobody
@@ -147,7 +147,7 @@ typedef enum {
     TARRY_GRAPH_DOT          /* a drawing for Graphviz, with each body as a cluster */
 } tarry_graph_style;
 
-/* Gives the graph as it was built, before any rewrite, in lines of UTF-8. Each body counts once,
+/* Gives the graph as it was built, in lines of UTF-8. Each body counts once,
  * and so does an imported op that became several nodes. In names, each byte that is not UTF-8 or is
  * part of a control character appears as \xNN. A drawing cuts them at 200 characters.
  *

@@ -2,7 +2,10 @@
  * its calls do nothing and give NULL, so a run of ops needs one check, at the reset or close.
  *
  * A scope sees only what can be checked at the call. A failure while an op runs marks its result,
- * and a wait reports it. */
+ * and a wait reports it.
+ *
+ * What a scope owns has to be stored. So retain the results that you want, and reset the scope
+ * before you wait for them: its temporaries then need no memory. */
 #ifndef TARRY_SCOPE_H
 #define TARRY_SCOPE_H
 

@@ -11,10 +11,6 @@ static size_t record_size(size_t ndim) {
     return sizeof(tarry_array) + 2 * ndim * sizeof(int64_t);
 }
 
-static bool is_first(const tarry_array *array) {
-    return (const void *)array == array->chunk + 1;
-}
-
 /* Leaves the strides to the caller. */
 static inline void init(tarry_array *array, tarry__chunk *chunk, tarry_dtype dtype,
                         const int64_t *shape, size_t ndim) {
@@ -201,7 +197,7 @@ tarry_error *tarry_array_create(tarry_engine *engine, tarry_dtype dtype, const i
 }
 
 tarry_array *tarry_array_retain(tarry_array *array) {
-    if (array && is_first(array))
+    if (array && tarry__array_is_first(array))
         tarry__variable_retain(&array->chunk->variable);
     else if (array)
         atomic_fetch_add_explicit(&array->references, 1, memory_order_relaxed);
@@ -212,7 +208,7 @@ void tarry_array_release(tarry_array *array) {
     if (!array)
         return;
     tarry__variable *variable = array->variable;
-    if (is_first(array)) {
+    if (tarry__array_is_first(array)) {
         tarry__variable_release(variable);
     } else if (!tarry__engine_is_forked(variable->engine) &&
                tarry__drop_reference(&array->references)) {

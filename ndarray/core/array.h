@@ -52,6 +52,10 @@ static inline tarry_error *tarry__array_on_chunk(tarry__chunk *chunk, const tarr
     return tarry__array_on_variable(&chunk->variable, layout, writability, out);
 }
 
+static inline bool tarry__array_is_first(const tarry_array *array) {
+    return (const void *)array == array->chunk + 1;
+}
+
 static inline bool tarry__array_is_on_tile(const tarry_array *array) {
     return array->variable != &array->chunk->variable;
 }

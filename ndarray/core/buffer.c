@@ -30,6 +30,7 @@ tarry__buffer *tarry__buffer_retain(tarry__buffer *buffer) {
 void tarry__buffer_release(tarry__buffer *buffer) {
     if (!buffer || !tarry__drop_reference(&buffer->references))
         return;
+    tarry__buffer_forget_packed(buffer);
     if (buffer->free_foreign) {
         buffer->free_foreign(buffer);
         return;

@@ -13,6 +13,7 @@ typedef struct tarry__buffer {
     tarry__allocation allocation;
     bool read_only;                                     /* as a mapped file is */
     void (*free_foreign)(struct tarry__buffer *buffer); /* NULL for the engine's own memory */
+    tarry__packed_set packed;                           /* see weights.h */
 } tarry__buffer;
 
 /* `bytes` is above 0. */
@@ -24,7 +25,7 @@ tarry_error *tarry__buffer_create(tarry_engine *engine, size_t bytes, bool zeroe
 static inline void tarry__buffer_init_foreign(tarry__buffer *buffer, tarry_engine *engine,
                                               void *data, bool read_only,
                                               void (*free_foreign)(tarry__buffer *buffer)) {
-    *buffer = (tarry__buffer){1, engine, {.data = data}, read_only, free_foreign};
+    *buffer = (tarry__buffer){1, engine, {.data = data}, read_only, .free_foreign = free_foreign};
 }
 
 /* Fills a buffer, always to the end. A task shares a large copy among the workers, so that each
@@ -35,12 +36,19 @@ void tarry__buffer_copy(tarry__buffer *to, const void *from, size_t bytes);
 tarry__buffer *tarry__buffer_retain(tarry__buffer *buffer);
 void tarry__buffer_release(tarry__buffer *buffer);
 
-/* Whether the caller's chunk, which it holds for writing, may change the memory. Nobody can add a
- * reference meanwhile, and the acquire orders the write after the reads of those who dropped one.
- */
-static inline bool tarry__buffer_is_writable(const tarry__buffer *buffer) {
-    return !buffer->read_only &&
-           atomic_load_explicit(&buffer->references, memory_order_acquire) == 1;
+static inline void tarry__buffer_forget_packed(tarry__buffer *buffer) {
+    if (atomic_load_explicit(&buffer->packed.count, memory_order_acquire) > 0)
+        tarry__packed_forget(&buffer->engine->packed, &buffer->packed);
+}
+
+/* The gate that every write passes: whether the caller's chunk, which it holds for writing, may
+ * change the memory. If so, its packed copies are gone. Nobody can add a reference meanwhile, and
+ * the acquire orders the write after the reads of those who dropped one. */
+static inline bool tarry__buffer_open_for_writing(tarry__buffer *buffer) {
+    if (buffer->read_only || atomic_load_explicit(&buffer->references, memory_order_acquire) > 1)
+        return false;
+    tarry__buffer_forget_packed(buffer);
+    return true;
 }
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ndarray/core/channels_last.h"
 #include "ndarray/core/emitted_code.h"
 #include "ndarray/core/overlap.h"
 #include "ndarray/kernels/base/scratch.h"
@@ -235,8 +236,10 @@ static tarry_error *run_general(tarry__call *call) {
     tarry_error *(*run)(tarry__call *) = updates ? run_update : call->rules->run;
     if (call->rules->flags & TARRY__WIDENS && tarry__dtype_kind(result_dtype) == TARRY__KIND_FLOAT)
         result_dtype = tarry_dtype_promote(result_dtype, to->dtype);
-    bool direct =
-        !call->computes_aside && to->dtype == result_dtype && (updates || tarry__view_is_dense(to));
+    const bool has_layout =
+        updates || tarry__view_is_dense(to) ||
+        (call->rows.taste != TARRY__CHANNELS_FIRST && tarry__lies_channels_last(to));
+    bool direct = !call->computes_aside && to->dtype == result_dtype && has_layout;
     /* The copy of the first input would come before the op has its scratch. */
     if (updates && call->replaces_value && !is_same_memory(call->inputs, to))
         direct = false;
@@ -246,6 +249,7 @@ static tarry_error *run_general(tarry__call *call) {
         return may_write_output(call) ? run(call) : NULL;
 
     tarry__view result = *to;
+    call->epilogue = (tarry__epilogue){0};
     tarry_error *error = tarry__call_temporary(call, to, result_dtype, &result);
     call->outputs = &result;
     if (!error)

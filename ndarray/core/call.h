@@ -9,6 +9,7 @@
 #define TARRY_CORE_CALL_H
 
 #include "ndarray/core/array.h"
+#include "ndarray/kernels/base/epilogue.h"
 #include "ndarray/kernels/base/team.h"
 #include "ndarray/kernels/map/step.h"
 #include "ndarray/kernels/reduce/reduction.h"
@@ -28,14 +29,26 @@ typedef struct {
     uint8_t first, end;
 } tarry__followed_axes;
 
+/* Whether an op gives the same bits, and is fast, where its first input or its output lies channels
+ * last. */
+typedef enum {
+    TARRY__CHANNELS_FIRST,
+    TARRY__KEEPS_CHANNELS_LAST, /* if both do */
+    TARRY__MAKES_CHANNELS_LAST  /* also if only the output does */
+} tarry__layout_taste;
+
 /* How the planner may cut a call with one output into parts, each of which gives the bits that it
  * has in the whole. One operand is the frame. A part has a range of each of its leading axes. */
 typedef struct {
     uint8_t frame, depth; /* the operand, and how many of its axes can be cut */
     tarry__followed_axes follows[TARRY__MAX_ROW_OPERANDS];
-    bool is_sink;       /* a reduction over its leading axes: it only collects the parts */
-    int64_t most_parts; /* smaller ones would be slow */
-    double work;        /* in elements of a cheap map */
+    bool is_sink;        /* a reduction over its outermost axis: it only collects the parts */
+    bool may_fail;       /* for more than a lack of memory */
+    bool takes_epilogue; /* `run` may hand its output to one */
+    uint8_t column_axis; /* for that */
+    uint8_t taste;       /* a tarry__layout_taste */
+    int64_t most_parts;  /* smaller ones would be slow */
+    double work;         /* in elements of a cheap map */
 } tarry__row_rule;
 
 /* Its operands are its inputs, and then its outputs. No view has data before it runs.
@@ -73,6 +86,9 @@ typedef struct {
 
     /* While it runs. */
     const tarry__team *team;
+    tarry__epilogue epilogue;
+    uint32_t
+        steady_inputs; /* a bit for each that lies in its chunk, which this task does not write */
     tarry__list scratch;
     bool has_begun_output; /* as opposed to a temporary that stands in */
 
@@ -83,6 +99,7 @@ typedef struct {
     tarry__dep *deps;      /* room for one for each operand */
     size_t dep_count;
     bool may_be_followed; /* some operand had attachments at the check */
+    bool is_gathered;     /* its scope already keeps many results */
     bool is_step;         /* of a composed op, whose destinations have no value of their own */
     /* The caller is about to read the result. So a tiny op that is ready runs in the call, even on
      * an engine that queues everything else. */
@@ -115,7 +132,8 @@ typedef struct tarry__op_rules {
     tarry_error *(*infer)(const tarry__call *call, tarry__layout *results);
 
     /* Fills the outputs, which are dense, as inferred, and apart from the inputs. Inputs have any
-     * strides, and may be empty. It is not called when all outputs are empty.
+     * strides, and may be empty. It is not called when all outputs are empty. With a taste for it,
+     * the output may lie channels last instead.
      *
      * With TARRY_OP_UPDATES the output has any strides and already holds the first input, which it
      * does not read. A map may have one too, for when it runs alone: its output has any dtype and

@@ -42,6 +42,7 @@ typedef struct {
     atomic_bool may_detach;        /* under a memory limit: it has been either side of a clone */
     atomic_bool has_attachments;   /* for those without the lock */
     tarry__lock update_lock;       /* held for an op in place that takes several calls */
+    bool is_channels_last;         /* whatever its arrays said; see plan/layout.h */
     bool delay_alloc;              /* false if its creator asked for the memory at once */
 } tarry__chunk;
 
@@ -64,7 +65,7 @@ void tarry__chunk_move_in(tarry__chunk *chunk, tarry_access access, tarry__buffe
 
 /* Whether preparing would have no memory to fill or copy. The caller has the access. */
 static inline bool tarry__chunk_is_ready(const tarry__chunk *chunk, tarry_access access) {
-    return chunk->buffer && (access == TARRY_READ || tarry__buffer_is_writable(chunk->buffer));
+    return chunk->buffer && (access == TARRY_READ || tarry__buffer_open_for_writing(chunk->buffer));
 }
 
 /* Under write access to a chunk that is not pinned: makes a buffer of the chunk's size its whole

@@ -1,5 +1,9 @@
-/* Noting host data under its variable's lock, and checking indices in it. */
+/* Noting host data under its variable's lock, and checking the numbers in it. */
 #include "ndarray/core/host_data.h"
+
+#include <math.h>
+
+#include "ndarray/kernels/base/total.h"
 
 void tarry__host_data_note(tarry__chunk *chunk, uint64_t version, tarry__buffer *buffer) {
     tarry__lock_acquire(&chunk->variable.lock);
@@ -48,4 +52,18 @@ tarry_error *tarry__host_data_check_indices(const tarry_array *indices, size_t a
     }
     tarry__buffer_release(host.buffer);
     return error;
+}
+
+bool tarry__host_data_is_below(const tarry_array *vector, double bound) {
+    tarry__buffer *buffer = tarry__host_data_get(vector->chunk).buffer;
+    if (!buffer)
+        return false;
+    const tarry__view view = tarry__host_data_view(buffer, vector);
+    int64_t index = 0;
+    while (index < vector->size &&
+           fabs(tarry__load_float(tarry__view_at(&view, index * view.strides[0]), view.dtype)) <
+               bound)
+        index++;
+    tarry__buffer_release(buffer);
+    return index == vector->size;
 }

@@ -43,4 +43,7 @@ static inline tarry__view tarry__host_data_view(const tarry__buffer *buffer,
 tarry_error *tarry__host_data_check_indices(const tarry_array *indices, size_t axis,
                                             int64_t length);
 
+/* Whether a vector of floats is host data, and each of its magnitudes is less than the bound. */
+bool tarry__host_data_is_below(const tarry_array *vector, double bound);
+
 #endif

@@ -164,7 +164,10 @@ tarry_error *tarry__call_open(tarry__call_frame *frame, tarry_engine *engine, co
     call->to = to;
     call->is_flat = true;
     call->replaces_value = false;
-    call->may_be_followed = call->is_step = call->is_awaited = false;
+    call->rows.taste = TARRY__CHANNELS_FIRST;
+    call->epilogue.fn = NULL;
+    call->steady_inputs = 0;
+    call->may_be_followed = call->is_step = call->is_awaited = call->is_gathered = false;
     bool is_doubtful = false;
     tarry_error *error = check_input_count(op, inputs, input_count);
     if (!error)

@@ -14,6 +14,10 @@
 #include "ndarray/plan/launch.h"
 #include "ndarray/plan/small_map.h"
 
+enum {
+    GATHERED_RESULTS = 16
+};
+
 /* The destination comes first, so that its failure is the one that is given. */
 static inline tarry_error *for_each_shared(const tarry__call *call,
                                            tarry_error *(*step)(tarry__chunk *chunk)) {
@@ -78,6 +82,7 @@ bool tarry__perform(tarry_scope *scope, tarry__call *call) {
         return check(scope, call, compose(scope, call, count));
     call->is_step = scope->is_composing;
     call->is_awaited = scope->is_awaited;
+    call->is_gathered = scope->count >= GATHERED_RESULTS;
     tarry_error *error = tarry__scope_reserve(scope, count);
     if (!error && !(tarry__may_be_small_map(call) && tarry__small_map_run(call)))
         error = call->rules->view ? make_view(call) : compute(call);

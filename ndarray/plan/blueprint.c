@@ -110,7 +110,7 @@ static void add_member(tarry__blueprint *self, const tarry_task *task) {
 /* Foreign code sees pinned memory, and another chunk may even lie on it. */
 static bool find_private_chunks(tarry__blueprint *self, const tarry__pipeline *pipeline) {
     self->is_repeatable = true;
-    for (tarry__planned_chunk *at = self->chunks; at < self->chunks + self->chunk_count; at++) {
+    TARRY__EACH_CHUNK(at, self) {
         const bool is_pinned = tarry__chunk_is_pinned(at->chunk);
         if (is_pinned && at->last_writer != NONE)
             return false;
@@ -121,13 +121,13 @@ static bool find_private_chunks(tarry__blueprint *self, const tarry__pipeline *p
     return true;
 }
 
-/* A user's kernel may fail, which shows even if its result does not. */
+/* A failure shows even if the op's result does not. */
 static void settle(tarry__blueprint *self, size_t member, const tarry_task *task) {
     tarry__planned_op *op = &self->ops[member];
     tarry__planned_chunk *output = tarry__planned_output(op);
     const bool is_superseded =
         output->first_store != NONE && tarry__pass_of_moment(output->first_store) == op->pass;
-    op->stores = (output->is_needed && !is_superseded) || op->call->rules->flags & TARRY__OF_USER;
+    op->stores = (output->is_needed && !is_superseded) || op->call->rows.may_fail;
     op->is_live |= op->stores;
     if (op->stores)
         output->first_store = tarry__moment(self, member);
@@ -167,7 +167,7 @@ static bool may_live_in_tile(const tarry__blueprint *self, const tarry__planned_
 }
 
 static void find_homes(tarry__blueprint *self) {
-    for (tarry__planned_chunk *at = self->chunks; at < self->chunks + self->chunk_count; at++) {
+    TARRY__EACH_CHUNK(at, self) {
         if (at->first_store != NONE || at->last_load != NONE)
             at->home = may_live_in_tile(self, at) ? TARRY__IN_TILE : TARRY__IN_MEMORY;
     }
@@ -178,21 +178,21 @@ bool tarry__blueprint_make(tarry__blueprint *self, const tarry__pipeline *pipeli
     self->plan = pipeline->plan ? *(const tarry__pipeline_plan *)pipeline->plan : lone;
     self->count = self->chunk_count = self->pass_count = self->slot_count = 0;
     self->must_be_repeatable = false;
-    self->lagging = NONE;
+    self->lagging = self->head = self->epilogue = NONE;
     for (size_t member = 0; member < pipeline->count; member++)
         add_member(self, pipeline->members[member]);
     if (!find_private_chunks(self, pipeline))
         return false;
     for (size_t member = self->count; member-- > 0;) {
         settle(self, member, pipeline->members[member]);
-        self->must_be_repeatable |= (self->ops[member].call->rules->flags & TARRY__OF_USER) != 0;
+        self->must_be_repeatable |= self->ops[member].call->rows.may_fail;
     }
     size_t live_passes = 0;
     for (size_t pass = 0; pass < self->pass_count; pass++)
         live_passes += self->passes[pass] != 0;
     if (self->lagging != NONE && !self->ops[self->lagging].stores)
         self->lagging = NONE;
-    self->is_tiled = live_passes > 1 || self->lagging != NONE;
+    self->is_tiled = (live_passes > 1 && !self->plan.is_whole) || self->lagging != NONE;
     find_homes(self);
     return true;
 }

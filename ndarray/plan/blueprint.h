@@ -18,11 +18,13 @@
 typedef struct {
     int64_t rows, halo;
     uint64_t lagging; /* the sequence of a task, which may have left since; or 0 */
+    bool is_whole;    /* see group.h */
 } tarry__pipeline_plan;
 
 typedef enum {
     TARRY__NOWHERE, /* at most in registers */
     TARRY__IN_TILE,
+    TARRY__IN_HOST, /* see epilogue.h */
     TARRY__IN_MEMORY
 } tarry__home;
 
@@ -40,7 +42,8 @@ typedef struct tarry__planned_chunk {
     tarry__home home;
     int last_writer, last_pass_to_write, last_pass_to_use;
     int first_store, last_load; /* moments */
-    size_t slot;                /* in a tile: which */
+    const struct tarry__planned_chunk *host;
+    size_t slot; /* in a tile: which */
 
     /* While it runs: its first byte, and where that is from if it needed memory. */
     char *data;
@@ -70,10 +73,11 @@ typedef struct {
 
 typedef struct {
     tarry__pipeline_plan plan;
-    int lagging; /* a member, or TARRY__NO_MEMBER */
+    int lagging;        /* a member, or TARRY__NO_MEMBER */
+    int head, epilogue; /* likewise, and its pass */
     size_t count, chunk_count, pass_count, slot_count;
     uint32_t passes[TARRY__WINDOW_PLACES]; /* the live members of each */
-    bool is_tiled;      /* or else it has at most one pass, which shares its own work out */
+    bool is_tiled;                         /* or else each pass shares its own work out */
     bool is_repeatable; /* no value is lost if it breaks off, so the members can then run alone */
     bool must_be_repeatable;
 
@@ -89,8 +93,21 @@ typedef struct {
 /* For members that have row rules. Gives false if they have to run one by one. */
 bool tarry__blueprint_make(tarry__blueprint *self, const tarry__pipeline *pipeline);
 
+#define TARRY__EACH_CHUNK(at, blueprint)                                                           \
+    for (tarry__planned_chunk * (at) = (blueprint)->chunks;                                        \
+         (at) < (blueprint)->chunks + (blueprint)->chunk_count; (at)++)
+
 static inline tarry__planned_chunk *tarry__planned_output(const tarry__planned_op *op) {
     return op->chunks[op->call->input_count];
+}
+
+static inline bool tarry__planned_op_reads(const tarry__planned_op *op,
+                                           const tarry__planned_chunk *chunk) {
+    for (size_t i = 0; i < op->call->input_count; i++) {
+        if (op->chunks[i] == chunk)
+            return true;
+    }
+    return false;
 }
 
 static inline int tarry__moment(const tarry__blueprint *self, size_t member) {

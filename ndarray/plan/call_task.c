@@ -7,6 +7,7 @@
 #include "engine/task.h"
 #include "ndarray/core/lender.h"
 #include "ndarray/core/task_team.h"
+#include "ndarray/plan/layout.h"
 
 enum {
     /* A sort has room for two copies of each key and index, and most ops take far less. */
@@ -156,6 +157,8 @@ static bool is_put_back(tarry_task *task, const tarry__call *call, const attempt
 
 tarry_error *tarry__call_task_run(tarry_task *task, void *data) {
     tarry__call *call = data;
+    tarry__layout_follow(call);
+    call->steady_inputs = reads_its_output_chunk(call) ? 0 : UINT32_MAX;
     attempt made = prepare_and_run(task, call, false);
     const bool has_helpers = task->engine->scheduler.workers.count > 1;
     if (!made.error || (!(made.has_spoilt && has_helpers) && is_put_back(task, call, &made)))

@@ -62,7 +62,8 @@ static const char *fate_of(const tarry__planned_op *op) {
         return "not computed";
     if (!op->stores)
         return "in registers";
-    return tarry__planned_output(op)->home == TARRY__IN_TILE ? "in a tile" : "stored";
+    const tarry__home home = tarry__planned_output(op)->home;
+    return home == TARRY__IN_TILE ? "in a tile" : home == TARRY__IN_HOST ? "in a strip" : "stored";
 }
 
 static void write_input(tarry__explanation *self, const tarry__chunk *chunk, bool is_first) {
@@ -115,8 +116,13 @@ static void write_heading(tarry__explanation *self, size_t count, const tarry__b
         fprintf(text, " on %" PRId64 " row%s, in %" PRId64 " tile%s", planned->plan.rows,
                 planned->plan.rows > 1 ? "s" : "", planned->tiles.count,
                 planned->tiles.count > 1 ? "s" : "");
+    else if (planned && planned->head != TARRY__NO_MEMBER)
+        fprintf(text, ", as %s with an epilogue", planned->ops[planned->head].call->op->name);
     else if (count > 1)
-        fputs(planned ? " in one pass" : " that run one by one", text);
+        fputs(!planned                 ? " that run one by one"
+              : planned->plan.is_whole ? " in turn"
+                                       : " in one pass",
+              text);
     fputc('\n', text);
 }
 

@@ -4,8 +4,6 @@
 #include "ndarray/kernels/base/counts.h"
 
 enum {
-    /* An op with no more work than this would not be shared among workers anyway. */
-    SMALL_WORK = 1 << 14,
     /* From here on, a worker that falls behind needs others to take some of its tiles. */
     LARGE_WORK = 1 << 19,
     LONG_WORK = 1 << 28,
@@ -23,12 +21,13 @@ tarry__group tarry__group_of(const tarry__call *call, size_t place) {
         return group;
     const tarry__view *frame = tarry__frame_of(call);
     group.rows = tarry__shape_size(frame->shape, call->rows.depth);
+    group.head = call->rows.takes_epilogue && !call->replaces_value ? group.members : 0;
     group.most_parts = call->rows.most_parts;
     group.largest_bytes = tarry__view_size(frame) * (int64_t)tarry__dtype_size(frame->dtype);
     group.most_work = call->rows.work;
     group.is_only_maps = call->rules->step;
-    group.may_break_off = call->rules->flags & TARRY__OF_USER ||
-                          (call->op->flags & TARRY_OP_PRODUCT && call->rows.work >= LONG_WORK);
+    group.may_break_off =
+        call->rows.may_fail || (call->rules->flags & TARRY__HEAVY && call->rows.work >= LONG_WORK);
     return group;
 }
 
@@ -36,14 +35,19 @@ tarry__group tarry__group_of(const tarry__call *call, size_t place) {
 static bool keeps_workers_busy(const tarry__group *group, int64_t workers) {
     workers = tarry__larger(2, workers);
     const int64_t parts = group->most_work >= LARGE_WORK ? EVEN_ROWS_PER_WORKER * workers : workers;
-    return group->most_work <= SMALL_WORK ||
+    return group->most_work <= TARRY__SMALL_WORK ||
            (group->most_parts >= parts &&
             (group->rows >= EVEN_ROWS_PER_WORKER * workers || group->rows % workers == 0));
 }
 
+bool tarry__may_share_rows(const tarry__call *call, int64_t workers) {
+    const tarry__group alone = tarry__group_of(call, 0);
+    return keeps_workers_busy(&alone, workers);
+}
+
 bool tarry__may_be_joined(const tarry__call *call, int64_t workers) {
     const tarry__group alone = tarry__group_of(call, 0);
-    return alone.is_only_maps || keeps_workers_busy(&alone, workers);
+    return alone.is_only_maps || alone.head || keeps_workers_busy(&alone, workers);
 }
 
 static bool all_have_rows(const tarry__group *group, const tarry__window_place *places,
@@ -133,6 +137,36 @@ static bool overwrites_a_value(const tarry__group *group, const tarry__window_pl
     return false;
 }
 
+static const char *share_rows(tarry__group *merged, const tarry__group *a, const tarry__group *b,
+                              const tarry__window_place *places, int64_t workers) {
+    if (!find_rows(merged, a, b, places, workers))
+        return other_rows;
+    const bool is_one_program = merged->is_only_maps && merged->rows == a->rows &&
+                                merged->rows == b->rows && merged->rows > TARRY__SMALL_WORK;
+    if (!is_one_program && !keeps_workers_busy(merged, workers))
+        return merged->rows == 1 ? other_rows : "would leave too few tiles for the workers";
+    if (would_leave_the_cache(a, merged->rows) || would_leave_the_cache(b, merged->rows))
+        return "would make the tiles too large for the cache";
+    return NULL;
+}
+
+static bool take_as_epilogue(tarry__group *merged, const tarry__group *headed,
+                             const tarry__group *maps, const tarry__window_place *places) {
+    if (!headed->head || !maps->is_only_maps || maps->lagging)
+        return false;
+    const tarry__window_place *head = &places[__builtin_ctz(headed->head)];
+    TARRY__EACH_PLACE (place, maps->members) {
+        if (head->conflicts >> place & 1 ||
+            !TARRY__SAME_SHAPE(places[place].call->outputs, head->call->outputs))
+            return false;
+    }
+    merged->head = headed->head;
+    merged->is_whole = true;
+    merged->rows = 1;
+    merged->halo = merged->lagging = 0;
+    return true;
+}
+
 const char *tarry__groups_merge(tarry__group *merged, const tarry__group *a, const tarry__group *b,
                                 const tarry__window_place *places, int64_t workers) {
     const tarry__call *one = places[__builtin_ctz(a->members)].call,
@@ -147,14 +181,11 @@ const char *tarry__groups_merge(tarry__group *merged, const tarry__group *a, con
                              .most_work = a->most_work > b->most_work ? a->most_work : b->most_work,
                              .is_only_maps = a->is_only_maps && b->is_only_maps,
                              .may_break_off = a->may_break_off || b->may_break_off};
-    if (!find_rows(merged, a, b, places, workers))
-        return other_rows;
-    const bool is_one_program = merged->is_only_maps && merged->rows == a->rows &&
-                                merged->rows == b->rows && merged->rows > SMALL_WORK;
-    if (!is_one_program && !keeps_workers_busy(merged, workers))
-        return merged->rows == 1 ? other_rows : "would leave too few tiles for the workers";
-    if (would_leave_the_cache(a, merged->rows) || would_leave_the_cache(b, merged->rows))
-        return "would make the tiles too large for the cache";
+    const char *refusal = a->is_whole || b->is_whole ? "cannot be part of an epilogue"
+                                                     : share_rows(merged, a, b, places, workers);
+    if (refusal && !take_as_epilogue(merged, a, b, places) &&
+        !take_as_epilogue(merged, b, a, places))
+        return refusal;
     if (merged->may_break_off && overwrites_a_value(merged, places))
         return "could leave an array half overwritten";
     return NULL;

@@ -2,7 +2,10 @@
  *
  * Each row passes through all the members on its own. So wherever one member writes what another
  * uses, their rows must meet only one to one. The exception is a stencil in place: one last write,
- * whose rows wait until their neighbours have been read (lag.h). */
+ * whose rows wait until their neighbours have been read (lag.h).
+ *
+ * Where rows will not do, a head can still take maps of its own shape (epilogue.h). Such a group is
+ * whole: it has one row, and each of its passes shares out its own work. */
 #ifndef TARRY_PLAN_GROUP_H
 #define TARRY_PLAN_GROUP_H
 
@@ -21,6 +24,8 @@ typedef struct {
 typedef struct {
     uint32_t members;
     uint32_t lagging; /* the stencil's write, if there is one */
+    uint32_t head;    /* of a whole group, or its only member if that could be one */
+    bool is_whole;
     int64_t rows;
     int64_t halo; /* how many rows away its readers can be */
 
@@ -29,13 +34,16 @@ typedef struct {
     int64_t largest_bytes; /* of a frame */
     double most_work;
     bool is_only_maps;
-    bool may_break_off; /* it has a user's kernel, or one too long to run on once it is cancelled */
+    bool may_break_off; /* it has a kernel that may fail, or one too long to run on once it is
+                           cancelled */
 } tarry__group;
 
 /* The group of one op. */
 tarry__group tarry__group_of(const tarry__call *call, size_t place);
 
-/* Whether it is worth holding the op, which has a row rule, for others to join it. */
+/* For an op that has a row rule: whether it has enough of them for a pipeline, and whether it is
+ * worth holding for others to join it in any way. */
+bool tarry__may_share_rows(const tarry__call *call, int64_t workers);
 bool tarry__may_be_joined(const tarry__call *call, int64_t workers);
 
 /* Gives NULL and sets `merged`, or gives the reason against it, for users to read. */

@@ -12,6 +12,8 @@
 #include "ndarray/core/priority.h"
 #include "ndarray/plan/call_task.h"
 #include "ndarray/plan/host_copy.h"
+#include "ndarray/plan/layout.h"
+#include "ndarray/plan/rows.h"
 #include "ndarray/plan/window.h"
 
 enum {
@@ -156,6 +158,20 @@ static tarry_error *hand_on(tarry_engine *engine, tarry__op_push *op) {
     return error;
 }
 
+/* The dependencies may have been merged already. */
+static void note_latitudes(const tarry__call *call, tarry__layout_taste taste) {
+    for (tarry__dep *dep = call->deps;
+         call->outputs->ndim > 2 && dep < call->deps + call->dep_count; dep++) {
+        dep->latitude = UINT8_MAX;
+        for (size_t i = 0; i <= call->input_count; i++) {
+            if (!call->arrays[i] || call->arrays[i]->variable != dep->variable)
+                continue;
+            const uint8_t own = tarry__layout_latitude(call, taste, i);
+            dep->latitude = own < dep->latitude ? own : dep->latitude;
+        }
+    }
+}
+
 static tarry_error *push(tarry__call *call, int64_t largest) {
     bool is_heavy = call->rules->flags & TARRY__HEAVY;
     call->priority = tarry__queuing_priority;
@@ -178,8 +194,17 @@ static tarry_error *push(tarry__call *call, int64_t largest) {
         weigh(call->engine, kept, largest, &spec);
     else if (suits_the_caller(call, largest))
         spec.flags |= TARRY__TASK_AT_ONCE;
-    tarry__op_push op = {spec, call->deps, tarry__deps_merge(call->deps, call->dep_count),
-                         .call = kept, .is_tiny = largest <= TARRY__INLINE_ELEMENTS};
+    const bool has_rows =
+        !(call->engine->flags & TARRY_ENGINE_NO_FUSION) && tarry__rows_find_rule(kept);
+    if (has_rows)
+        note_latitudes(call, kept->rows.taste);
+    tarry__op_push op = {spec,
+                         call->deps,
+                         tarry__deps_merge(call->deps, call->dep_count),
+                         .call = kept,
+                         .has_rows = has_rows,
+                         .is_tiny = largest <= TARRY__INLINE_ELEMENTS,
+                         .is_gathered = call->is_gathered};
     tarry_error *error = hand_on(call->engine, &op);
     if (error)
         spec.destroy(kept);

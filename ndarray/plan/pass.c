@@ -4,9 +4,10 @@
 #include "ndarray/core/emitted_code.h"
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/kernels/map/program.h"
+#include "ndarray/kernels/map/strips.h"
 
 enum {
-    MOST_VIEWS = TARRY__MAX_STEPS * (TARRY__MAX_OPERANDS + 1)
+    MOST_VIEWS = TARRY__MAX_STEPS * (TARRY__MAX_OPERANDS + 1) + TARRY__MAX_ROW_OPERANDS
 };
 
 /* Room for the views of one pass. */
@@ -21,8 +22,8 @@ typedef struct {
 
 char *tarry__site_locate(const tarry__pass_site *site, const tarry__planned_chunk *chunk,
                          int64_t offset) {
-    if (chunk->home == TARRY__IN_MEMORY)
-        return chunk->data + offset;
+    if (chunk->home != TARRY__IN_TILE)
+        return (chunk->host ? chunk->host : chunk)->data + offset;
     const tarry__tile_slot *slot = &site->blueprint->slots[chunk->slot];
     return site->slots + (slot->offset + offset - site->rows.first * slot->pitch);
 }
@@ -55,10 +56,8 @@ static const tarry__view *cut_store(cutter *self, size_t member) {
     return part;
 }
 
-static void run_program(cutter *self, uint32_t members) {
+static size_t list_steps(cutter *self, uint32_t members, tarry__step *steps) {
     const tarry__planned_op *ops = self->site->blueprint->ops;
-    const tarry__call *first = ops[__builtin_ctz(members)].call;
-    tarry__step steps[TARRY__MAX_STEPS];
     uint8_t places[TARRY__WINDOW_PLACES];
     size_t count = 0;
     TARRY__EACH_PLACE (member, members) {
@@ -74,6 +73,13 @@ static void run_program(cutter *self, uint32_t members) {
         step->store = op->stores ? cut_store(self, member) : NULL;
         places[member] = (uint8_t)count++;
     }
+    return count;
+}
+
+static void run_program(cutter *self, uint32_t members) {
+    const tarry__call *first = self->site->blueprint->ops[__builtin_ctz(members)].call;
+    tarry__step steps[TARRY__MAX_STEPS];
+    const size_t count = list_steps(self, members, steps);
     if (count == 1 && first->rules->flags & TARRY__COPIES && steps->store &&
         steps->store->data != steps->operands->view->data)
         tarry__copy(self->site->team, steps->store, steps->operands->view); /* it can transpose */
@@ -82,14 +88,53 @@ static void run_program(cutter *self, uint32_t members) {
 }
 
 /* Whoever runs the pass sees to it that no value is left half overwritten. */
-static tarry_error *run_call(cutter *self, const tarry__planned_op *op) {
+static tarry_error *run_call(cutter *self, const tarry__planned_op *op, tarry__epilogue epilogue) {
     tarry__call part = *op->call;
-    for (size_t i = 0; i <= part.input_count; i++)
-        cut(self, op, i);
-    part.inputs = part.views = self->views;
-    part.outputs = self->views + part.input_count;
+    part.inputs = part.views = self->views + self->view_count;
+    part.outputs = part.views + part.input_count;
     part.replaces_value = part.computes_aside = false;
+    part.epilogue = epilogue;
+    part.steady_inputs = 0;
+    for (size_t i = 0; i <= part.input_count; i++) {
+        const tarry__planned_chunk *chunk = op->chunks[i];
+        cut(self, op, i);
+        if (chunk && chunk->last_writer == TARRY__NO_MEMBER && !chunk->is_donor)
+            part.steady_inputs |= UINT32_C(1) << i;
+    }
     return tarry__call_run(&part, self->site->team);
+}
+
+typedef struct {
+    tarry__strip_program program;
+    atomic_bool has_begun;
+} epilogue_run;
+
+static void take_strip(void *data, tarry__strip strip) {
+    epilogue_run *self = data;
+    if (!atomic_load_explicit(&self->has_begun, memory_order_relaxed))
+        atomic_store_explicit(&self->has_begun, true, memory_order_relaxed);
+    tarry__strip_program_run(&self->program, strip);
+}
+
+tarry_error *tarry__pass_run_head(const tarry__pass_site *site, bool *has_run_epilogue) {
+    const tarry__blueprint *blueprint = site->blueprint;
+    const tarry__planned_op *head = &blueprint->ops[blueprint->head];
+    cutter self; /* not cleared, as below */
+    self.site = site;
+    self.view_count = self.number_count = self.box.depth = 0;
+    tarry__step steps[TARRY__MAX_STEPS];
+    const size_t count = list_steps(&self, blueprint->passes[blueprint->epilogue], steps);
+    epilogue_run run;
+    atomic_init(&run.has_begun, false);
+    const bool is_open =
+        tarry__strip_program_open(&run.program, tarry__emitted_code(head->call->engine), steps,
+                                  count, head->call->rows.column_axis);
+    tarry_error *error =
+        run_call(&self, head, (tarry__epilogue){is_open ? take_strip : NULL, &run});
+    if (is_open)
+        tarry__strip_program_close(&run.program);
+    *has_run_epilogue = atomic_load_explicit(&run.has_begun, memory_order_relaxed);
+    return error;
 }
 
 tarry_error *tarry__pass_run(const tarry__pass_site *site, uint32_t members) {
@@ -106,7 +151,7 @@ tarry_error *tarry__pass_run(const tarry__pass_site *site, uint32_t members) {
         if (op->call->rules->step)
             run_program(&self, members);
         else
-            error = run_call(&self, op);
+            error = run_call(&self, op, (tarry__epilogue){0});
         self.first += self.box.rows;
     } while (!error && self.first < end);
     return error;

@@ -17,7 +17,10 @@ typedef struct {
 char *tarry__site_locate(const tarry__pass_site *site, const tarry__planned_chunk *chunk,
                          int64_t offset);
 
-/* `members` are those of one pass. It fails only for lack of memory, or in a user's kernel. */
+/* `members` are those of one pass. It fails only for lack of memory, or in an op that may fail. */
 tarry_error *tarry__pass_run(const tarry__pass_site *site, uint32_t members);
+
+/* The same for all rows of the blueprint's head. Tells whether that has taken its epilogue. */
+tarry_error *tarry__pass_run_head(const tarry__pass_site *site, bool *has_run_epilogue);
 
 #endif

@@ -4,6 +4,7 @@
 #include "engine/end.h"
 #include "ndarray/core/lender.h"
 #include "ndarray/core/task_team.h"
+#include "ndarray/plan/layout.h"
 #include "ndarray/plan/pass.h"
 #include "ndarray/plan/reservation.h"
 #include "ndarray/plan/row_tiles.h"
@@ -51,21 +52,27 @@ static bool run_passes(const tarry__blueprint *blueprint, const tarry__team *tea
                        tarry_error **error) {
     if (blueprint->is_tiled)
         return tarry__run_in_tiles(blueprint, team, error);
-    for (size_t pass = 0; pass < blueprint->pass_count; pass++) {
-        if (blueprint->passes[pass])
-            *error = tarry__pass_run(&(tarry__pass_site){blueprint, .team = team},
-                                     blueprint->passes[pass]);
+    const tarry__pass_site site = {blueprint, .team = team};
+    for (int pass = 0; pass < (int)blueprint->pass_count && !*error; pass++) {
+        bool has_run_epilogue = false;
+        if (blueprint->head != TARRY__NO_MEMBER && blueprint->ops[blueprint->head].pass == pass)
+            *error = tarry__pass_run_head(&site, &has_run_epilogue);
+        else if (blueprint->passes[pass] && !tarry__has_stopped(team->stop))
+            *error = tarry__pass_run(&site, blueprint->passes[pass]);
+        pass = has_run_epilogue ? blueprint->epilogue : pass;
     }
     return true;
 }
 
 bool tarry__pipeline_run(tarry__pipeline *pipeline) {
     tarry__blueprint blueprint; /* not cleared: it is large, and most pipelines use little of it */
+    tarry__layout_choose(pipeline);
     if (!tarry__blueprint_make(&blueprint, pipeline) || !tarry__cut_into_tiles(&blueprint) ||
         !tarry__reserve_memory(&blueprint))
         return false;
     const cast members = find_cast(pipeline, &blueprint);
-    const bool may_repeat = blueprint.is_repeatable && pipeline->count > 1;
+    const bool may_repeat =
+        blueprint.is_repeatable && (pipeline->count > 1 || !blueprint.ops->call->rules->step);
     tarry__stop stop = {may_repeat ? should_any_stop : should_all_writers_stop, &members,
                         .is_too_late = members.overwrites_a_value};
     tarry__storage_lender scratch;

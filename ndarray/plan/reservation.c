@@ -1,10 +1,6 @@
 /* Finds donors, and reserves buffers for the rest. */
 #include "ndarray/plan/reservation.h"
 
-#define EACH_CHUNK(at, blueprint)                                                                  \
-    for (tarry__planned_chunk * (at) = (blueprint)->chunks;                                        \
-         (at) < (blueprint)->chunks + (blueprint)->chunk_count; (at)++)
-
 static const tarry__view *first_view(const tarry__planned_chunk *chunk) {
     return &chunk->first_use.call->views[chunk->first_use.operand];
 }
@@ -22,6 +18,9 @@ static bool is_read_in_time(const tarry__blueprint *self, const tarry__planned_c
                             const tarry__planned_chunk *result) {
     if (donor->last_load > result->first_store)
         return false;
+    const bool is_beside_head = tarry__pass_of_moment(result->first_store) == self->epilogue;
+    if (is_beside_head && tarry__planned_op_reads(&self->ops[self->head], donor))
+        return false;
     if (tarry__pass_of_moment(donor->last_load) == tarry__pass_of_moment(result->first_store) &&
         !(self->ops[result->first_store % TARRY__WINDOW_PLACES].call->rules->step &&
           fills_its_chunk(donor) && fills_its_chunk(result) &&
@@ -36,7 +35,7 @@ static tarry__planned_chunk *find_donor(tarry__blueprint *self,
     const size_t bytes = result->chunk->variable.bytes;
     if (result->chunk->buffer || !result->is_replaced)
         return NULL;
-    EACH_CHUNK (donor, self) {
+    TARRY__EACH_CHUNK(donor, self) {
         if (donor->is_private && !donor->is_donor && !donor->feeds_sink &&
             donor->chunk->variable.bytes == bytes && donor != result &&
             tarry__chunk_is_ready(donor->chunk, TARRY_WRITE) &&
@@ -78,7 +77,7 @@ bool tarry__reserve_memory(tarry__blueprint *self) {
     const bool may_donate =
         !self->must_be_repeatable && !may_break_off(self) && self->lagging == TARRY__NO_MEMBER;
     bool has_all = true;
-    EACH_CHUNK (at, self) {
+    TARRY__EACH_CHUNK(at, self) {
         if (has_all && at->is_partitioned)
             has_all = tarry__chunk_is_ready(at->chunk, TARRY_WRITE);
         tarry_error *error =
@@ -90,7 +89,7 @@ bool tarry__reserve_memory(tarry__blueprint *self) {
         tarry__settle_memory(self, false);
         return false;
     }
-    EACH_CHUNK (at, self) {
+    TARRY__EACH_CHUNK(at, self) {
         if (at->reserved && !at->is_replaced) {
             tarry__chunk_move_in(at->chunk, TARRY_WRITE, at->reserved);
             at->reserved = NULL;
@@ -104,7 +103,7 @@ bool tarry__reserve_memory(tarry__blueprint *self) {
 
 /* A donor keeps its own reference, until its claims end. */
 void tarry__settle_memory(tarry__blueprint *self, bool has_results) {
-    EACH_CHUNK (at, self) {
+    TARRY__EACH_CHUNK(at, self) {
         if (has_results && at->reserved)
             tarry__chunk_adopt_result(at->chunk, at->reserved);
         else if (has_results && at->donor)

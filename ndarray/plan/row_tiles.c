@@ -3,6 +3,7 @@
 
 #include "ndarray/kernels/base/scratch.h"
 #include "ndarray/kernels/reduce/reduce.h"
+#include "ndarray/plan/epilogue.h"
 
 enum {
     LEAST_TILE_BYTES = 192 << 10,
@@ -167,6 +168,8 @@ bool tarry__cut_into_tiles(tarry__blueprint *self) {
         house_inputs_of_sinks(self);
         share_slots(self);
         place_slots(self);
+    } else if (self->plan.is_whole) {
+        tarry__find_epilogue(self);
     }
     return self->is_repeatable || !self->must_be_repeatable;
 }

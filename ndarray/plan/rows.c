@@ -52,10 +52,20 @@ bool tarry__respects(const tarry__call *user, const tarry__call *writer) {
     return true;
 }
 
+/* Such an op can join other small ones whole. A lookup touches little of its table. */
+static bool is_small(const tarry__call *call) {
+    const bool looks_up = call->rules->indexed_axis && !(call->op->flags & TARRY_OP_UPDATES);
+    for (size_t i = looks_up; i < tarry__call_operand_count(call); i++) {
+        if (tarry__view_size(&call->views[i]) > TARRY__SMALL_WORK)
+            return false;
+    }
+    return !(call->rules->flags & TARRY__HEAVY);
+}
+
 /* A later step takes a value as it was computed, so a destination must not round it again. */
 bool tarry__rows_find_rule(tarry__call *call) {
     const tarry__op_rules *rules = call->rules;
-    if ((!rules->step && !rules->cut) || call->op->output_count != 1 ||
+    if ((!rules->step && !rules->cut && !is_small(call)) || call->op->output_count != 1 ||
         call->input_count >= TARRY__MAX_ROW_OPERANDS ||
         call->outputs->dtype != call->result_dtype || !tarry__respects(call, call))
         return false;
@@ -69,7 +79,11 @@ bool tarry__rows_find_rule(tarry__call *call) {
             tarry__view_size(&call->inputs[i]) == 0)
             return false;
     }
-    rules->cut(call, &call->rows);
+    if (rules->cut)
+        rules->cut(call, &call->rows);
+    else
+        call->rows = (tarry__row_rule){call->rows.frame, .may_fail = true, .work = call->rows.work};
+    call->rows.may_fail |= (rules->flags & TARRY__OF_USER) != 0;
     const int64_t rows = tarry__shape_size(tarry__frame_of(call)->shape, call->rows.depth);
     call->rows.most_parts = tarry__larger(1, tarry__smaller(rows, call->rows.most_parts));
     return true;

@@ -8,6 +8,9 @@
 
 #include "ndarray/core/call.h"
 
+/* An op with no more work than this would not be shared among workers anyway. */
+#define TARRY__SMALL_WORK (1 << 14)
+
 /* One operand of a call. */
 typedef struct {
     const tarry__call *call;

@@ -4,16 +4,16 @@
 #include <stdlib.h>
 
 #include "engine/absence.h"
-#include "engine/assembly.h"
 #include "engine/brief.h"
 #include "engine/flush.h"
 #include "engine/push.h"
-#include "ndarray/plan/blueprint.h"
+#include "ndarray/plan/lobby.h"
 #include "ndarray/plan/pipeline.h"
 
 enum {
     PLACES = TARRY__WINDOW_PLACES,
-    /* A heavy op that joins nothing counts as this many, so that workers need not wait for it. */
+    /* A heavy op that keeps its own tiles counts as this many, so that workers need not wait for
+     * it. */
     HEAVY_AGE = 8,
     /* The result of an op this young is likely to get another user. */
     YOUNG_AGE = 4
@@ -37,6 +37,8 @@ typedef struct {
     uint64_t birth[PLACES], new_bytes[PLACES];
     tarry__window_place places[PLACES];
     open_group groups[PLACES];
+    bool may_linger; /* what leaves now, in the lobby */
+    tarry__lobby lobby;
 } window;
 
 static const char by_itself[] = "it runs by itself";
@@ -56,7 +58,24 @@ static void count_bytes(const window *self, uint64_t change) {
 }
 
 static void publish_count(const window *self, size_t count) {
-    atomic_store_explicit(&self->engine->window.count, (unsigned)count, memory_order_relaxed);
+    atomic_store_explicit(&self->engine->window.count, (unsigned)(count + self->lobby.op_count),
+                          memory_order_relaxed);
+    self->engine->window.has_lobby = self->lobby.count > 0;
+}
+
+static void empty_lobby(window *self, tarry__list *ready) {
+    if (self->lobby.count == 0)
+        return;
+    count_bytes(self, -self->lobby.bytes);
+    tarry__lobby_empty(&self->lobby, self->explanation, ready);
+    publish_count(self, self->count);
+}
+
+static uint64_t bytes_made_by(const window *self, uint32_t places) {
+    uint64_t bytes = 0;
+    TARRY__EACH_PLACE (place, places)
+        bytes += self->new_bytes[place];
+    return bytes;
 }
 
 static void vacate(window *self, uint32_t gone) {
@@ -69,7 +88,6 @@ static void vacate(window *self, uint32_t gone) {
             whole->window_readers &= ~gone;
             whole->window_writers &= ~gone;
         }
-        count_bytes(self, -self->new_bytes[place]);
     }
     size_t count = 0;
     for (size_t i = 0; i < self->count; i++) {
@@ -82,6 +100,7 @@ static void vacate(window *self, uint32_t gone) {
         self->groups[place].ancestors &= ~gone;
         self->groups[place].group.members &= ~gone;
         self->groups[place].group.lagging &= ~gone;
+        self->groups[place].group.head &= ~gone;
     }
     publish_count(self, self->count = count);
 }
@@ -90,25 +109,28 @@ static void vacate(window *self, uint32_t gone) {
 static void let_go(window *self, const open_group *open, uint32_t members, const char *why,
                    tarry__list *ready) {
     tarry_task *tasks[PLACES];
-    tarry__pipeline_plan plan = {.rows = open->group.rows};
-    size_t count = 0;
+    const bool is_refused = open->end.why && members == open->group.members;
+    tarry__departure leaving = {
+        .plan = {.rows = open->group.rows, .is_whole = open->group.is_whole},
+        .end = is_refused ? open->end : (tarry__pipeline_end){.why = why}};
     for (size_t i = 0; i < self->count; i++) {
         const size_t place = self->by_age[i];
         if (members & open->group.lagging & bit(place)) {
-            plan.lagging = self->places[place].task->sequence;
-            plan.halo = open->group.halo;
+            leaving.plan.lagging = self->places[place].task->sequence;
+            leaving.plan.halo = open->group.halo;
         }
         if (members & bit(place))
-            tasks[count++] = self->places[place].task;
+            tasks[leaving.count++] = self->places[place].task;
     }
-    if (self->explanation) {
-        const tarry__pipeline pipeline = {tasks, count, .plan = count > 1 ? &plan : NULL};
-        const bool is_refused = open->end.why && members == open->group.members;
-        tarry__explain(self->explanation, &pipeline,
-                       is_refused ? open->end : (tarry__pipeline_end){.why = why});
-    }
+    const uint64_t bytes = bytes_made_by(self, members);
+    const bool lingers =
+        self->may_linger && tarry__lobby_admit(&self->lobby, tasks, &leaving, bytes);
     vacate(self, members);
-    tarry__assembly_begin(tasks, count, &plan, sizeof plan, ready);
+    if (lingers)
+        return;
+    empty_lobby(self, ready);
+    count_bytes(self, -bytes);
+    tarry__depart(tasks, &leaving, self->explanation, ready);
 }
 
 /* `places` has whole groups, with all their ancestors. */
@@ -120,13 +142,6 @@ static void let_all_go(window *self, uint32_t places, const char *why, tarry__li
             i = SIZE_MAX;
         }
     }
-}
-
-static uint64_t bytes_made_by(const window *self, uint32_t places) {
-    uint64_t bytes = 0;
-    TARRY__EACH_PLACE (place, places)
-        bytes += self->new_bytes[place];
-    return bytes;
 }
 
 /* A group that is still growing ends where it has far less to store than its newest result. */
@@ -231,8 +246,9 @@ static void add(window *self, tarry_task *task, const tarry__op_push *push, bool
     self->leaders |= bit(place);
     self->leader[place] = self->by_age[self->count++] = (uint8_t)place;
     self->birth[place] = self->clock;
-    self->clock +=
-        !may_join && push->call && push->call->rules->flags & TARRY__HEAVY ? HEAVY_AGE : 1;
+    const bool is_heavy = push->call && push->call->rules->flags & TARRY__HEAVY;
+    const int64_t workers = self->engine->scheduler.workers.count;
+    self->clock += is_heavy && !(call && tarry__may_share_rows(call, workers)) ? HEAVY_AGE : 1;
     join_groups(self, place);
 }
 
@@ -251,10 +267,15 @@ static uint32_t find_conflicts(const tarry__op_push *push) {
 static bool enter(window *self, tarry__op_push *push, bool may_join, tarry__list *ready,
                   tarry_error **error) {
     const uint32_t conflicts = find_conflicts(push);
-    const bool stays = conflicts || (may_join && !push->is_tiny);
+    if (push->call && !push->is_tiny && !push->is_gathered)
+        empty_lobby(self, ready);
+    const bool has_lobby = self->lobby.count > 0;
+    const bool stays = conflicts || (push->call && !push->is_tiny && (may_join || has_lobby));
     const bool is_pinned = stays || self->explanation;
     if (stays) {
+        self->may_linger = has_lobby || push->is_gathered;
         make_room(self, ready);
+        self->may_linger = false;
         publish_count(self, self->count + 1);
     }
     push->spec.flags |= TARRY__TASK_PLANNED | (is_pinned ? TARRY__TASK_PINNED : 0);
@@ -264,9 +285,8 @@ static bool enter(window *self, tarry__op_push *push, bool may_join, tarry__list
     if (pushed.task && stays) {
         add(self, pushed.task, push, may_join, conflicts & self->used);
     } else if (pushed.task && is_pinned) {
-        const tarry__pipeline_end end = {.why = may_join ? "it is tiny" : by_itself};
-        tarry__explain(self->explanation, &(tarry__pipeline){&pushed.task, .count = 1}, end);
-        tarry__assembly_begin(&pushed.task, 1, NULL, 0, ready);
+        const tarry__departure alone = {1, .end.why = may_join ? "it is tiny" : by_itself};
+        tarry__depart(&pushed.task, &alone, self->explanation, ready);
     } else if (pushed.task && pushed.is_granted) {
         tarry__list_append(ready, &pushed.task->link);
     }
@@ -283,6 +303,7 @@ static void flush(void *plan, tarry__flush_cause cause, tarry__list *ready) {
         [TARRY__FOR_A_RETURN] = "the task that called it returned",
         [TARRY__FOR_IDLENESS] = "no op was called for 5 ms",
     };
+    empty_lobby(plan, ready);
     let_all_go(plan, UINT32_MAX, causes[cause], ready);
 }
 
@@ -307,12 +328,16 @@ static window *lock_window(tarry_engine *engine) {
     return self;
 }
 
+/* A lone map may be dropped or take a donation, and a lone layer may choose its layout. */
+static bool is_planned_alone(const tarry__call *call) {
+    return call->rules->step || (call->rows.taste != TARRY__CHANNELS_FIRST && !call->is_into &&
+                                 !call->engine->pressure.memory_limit);
+}
+
 bool tarry__window_push(tarry_engine *engine, tarry__op_push *push, tarry_error **error) {
-    const bool has_rows = push->call && !(engine->flags & TARRY_ENGINE_NO_FUSION) &&
-                          tarry__rows_find_rule(push->call);
     const bool may_join =
-        has_rows && tarry__may_be_joined(push->call, engine->scheduler.workers.count);
-    push->spec.flags |= has_rows && push->call->rules->step ? TARRY__TASK_FUSIBLE : 0;
+        push->has_rows && tarry__may_be_joined(push->call, engine->scheduler.workers.count);
+    push->spec.flags |= push->has_rows && is_planned_alone(push->call) ? TARRY__TASK_FUSIBLE : 0;
     tarry__absences_revoke(engine);
     window *self = lock_window(engine);
     if (!self) {
@@ -339,6 +364,7 @@ bool tarry__window_swap_explanation(tarry_engine *engine, tarry__explanation **e
     tarry__explanation *former = self->explanation;
     const bool swaps = !former != !*explanation;
     if (swaps) {
+        empty_lobby(self, &ready);
         let_all_go(self, UINT32_MAX, "the explanation ended", &ready);
         self->explanation = *explanation;
         *explanation = former;

@@ -17,7 +17,9 @@ typedef struct {
     size_t dep_count;
     const tarry__push_condition *condition; /* or NULL */
     tarry__call *call;                      /* kept; NULL for a clone */
-    bool is_tiny; /* it would have run in the call, had its inputs been ready */
+    bool has_rows;                          /* the call has its row rule */
+    bool is_tiny;     /* it would have run in the call, had its inputs been ready */
+    bool is_gathered; /* see lobby.h */
 } tarry__op_push;
 
 /* Pushes a task that ends by itself, and has waited for room. Tells whether it has been pushed. If

@@ -13,6 +13,5 @@ tests_graph_graph_tests_SOURCES += tests/graph/plan/memory_test.c
 tests_graph_graph_tests_SOURCES += tests/graph/random_test.c
 tests_graph_graph_tests_SOURCES += tests/graph/thread_test.c
 tests_graph_graph_tests_SOURCES += tests/graph/wait_test.c
-tests_graph_graph_tests_SOURCES += tests/graph/rewrites/layers_test.c
+tests_graph_graph_tests_SOURCES += tests/graph/network_test.c
 tests_graph_graph_tests_SOURCES += tests/graph/run_test.c
-tests_graph_graph_tests_SOURCES += tests/graph/rewrites/layer_norm_test.c

@@ -75,20 +75,17 @@ def holds(title: str, found: dict[str, tarry.Array], expected: Feeds) -> bool:
 
 
 def compare(name: str, path: Path, random: np.random.Generator) -> list[bool]:
-    """A requested value stops the rewrites across it, so the outputs are also computed alone."""
+    """A requested value has to be stored, so the outputs are also computed alone."""
     model = onnx.load(path)
     chosen = choose_values(model, random)
     session = reference(model, chosen)
     names = [output.name for output in session.get_outputs()]
-    graphs = {"exact": tarry.load_onnx(path), "fast math": tarry.load_onnx(path, fast_math=True)}
+    graph = tarry.load_onnx(path)
     verdicts = []
     for case, feeds in cases(name, random).items():
         expected = dict(zip(names, session.run(names, feeds), strict=True))
-        for mode, graph in graphs.items():
-            for what, wanted in ("outputs", None), (f"outputs and {CHOSEN} values", names):
-                verdicts.append(
-                    holds(f"{case}; {mode}; {what}", graph.run(feeds, wanted), expected)
-                )
+        for what, wanted in ("outputs", None), (f"outputs and {CHOSEN} values", names):
+            verdicts.append(holds(f"{case}; {what}", graph.run(feeds, wanted), expected))
     return verdicts
 
 

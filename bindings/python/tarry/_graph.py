@@ -105,7 +105,7 @@ class Graph:
 def load_onnx(
     path: str | os.PathLike[str], *, fast_math: bool = False, mmap: bool = False
 ) -> Graph:
-    """Reads an ONNX model. ``fast_math`` allows rewrites that change rounding.
+    """Reads an ONNX model. ``fast_math`` allows other rounding, which nothing uses at present.
 
     ``mmap`` maps external data, whose files must then not be changed in place.
     """

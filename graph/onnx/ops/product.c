@@ -49,14 +49,6 @@ static tarry_error *multiply_and_add(tarry__eval *eval) {
     return tarry__eval_give(eval, tarry__compose_cast(scope, sum, dtype));
 }
 
-/* Then the product is a step of its own, which a plan can pack its weights for. */
-static bool is_known_as_float32(const tarry__onnx_node *node) {
-    for (size_t i = 0; i < node->input_count; i++)
-        if (node->inputs[i] && tarry__graph_value_type(node->inputs[i]).dtype == TARRY_F32)
-            return true;
-    return false;
-}
-
 static tarry__graph_value *factor(tarry__lowering *self, size_t input, const char *flag) {
     static const int64_t swapped[] = {1, 0};
     tarry__graph_value *matrix = self->node.inputs[input];
@@ -76,11 +68,6 @@ static void lower_gemm(tarry__lowering *self) {
         weights[1] = 1;
     if (is_plain(weights) && !c) {
         tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(a, b)});
-    } else if (is_plain(weights) && is_known_as_float32(&self->node)) {
-        tarry__graph_value *product =
-            tarry__lowering_compute(self, (tarry__graph_node){TARRY__INPUTS(a, b)});
-        tarry__lowering_add(
-            self, (tarry__graph_node){TARRY__INPUTS(product, c), .op = tarry_table_find("add")});
     } else {
         tarry__lowering_add(
             self, (tarry__graph_node){TARRY__INPUTS(a, b, c), .fn = multiply_and_add,

@@ -114,26 +114,13 @@ static tarry_error *reduce(tarry__eval *eval) {
 }
 
 static void lower_reduction(tarry__lowering *self, reduction how) {
-    const tarry__onnx_node *from = &self->node;
     tarry_value axes = tarry__onnx_attribute_ints(self, "axes");
     how.keepdims = tarry__onnx_attribute_int(self, "keepdims", 1);
     how.may_have_no_axes = tarry__onnx_attribute_int(self, "noop_with_empty_axes", 0);
     tarry__lowering_check(self, set_axes(&how, &axes));
-    tarry__graph_node node = {.fn = reduce, .data = tarry__lowering_keep(self, &how, sizeof how)};
-
-    /* The table's op does the same, as long as there are axes. */
-    tarry__graph_value *sources[2] = {from->input_count > 1 ? from->inputs[1] : NULL};
-    const tarry_array *weight = sources[0] && !sources[0]->is_input ? sources[0]->weight : NULL;
-    tarry_value attrs[] = {axes, tarry__bool_value(how.keepdims)};
-    if (how.reduce == mean && (axes.count > 0 || (weight && weight->size > 0))) {
-        node.op = tarry_table_find("mean");
-        node.inputs = from->inputs;
-        node.input_count = 1;
-        node.attrs = attrs;
-        node.sources = weight ? sources : NULL;
-        node.attr_count = 2;
-    }
-    tarry__lowering_add(self, node);
+    tarry__lowering_add(
+        self,
+        (tarry__graph_node){.fn = reduce, .data = tarry__lowering_keep(self, &how, sizeof how)});
 }
 
 static void lower_sum(tarry__lowering *self) {

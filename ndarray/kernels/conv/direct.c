@@ -22,6 +22,7 @@ enum {
     ELEMENT_WORK = 16,    /* of storing a result */
     TAP_WORK = 3,         /* of a channelwise tap, which shares no load */
     LINE_FLOATS = 16,
+    STRIP_COLUMNS = 64,
 };
 
 typedef struct {
@@ -40,6 +41,7 @@ typedef struct {
 typedef struct {
     int64_t group, row, rows, column, filter, columns;
     const float *panel;
+    uintptr_t next_weights; /* that are to be packed next, or 0 */
     float *out;
     int64_t out_stride;
 } tile;
@@ -48,32 +50,17 @@ static const float *offset_by(const float *numbers, int64_t offset) {
     return numbers ? numbers + offset : NULL;
 }
 
-static tarry__epilogue epilogue_of(const direct_job *job, const tile *part) {
-    const tarry__direct *direct = job->direct;
-    tarry__epilogue epilogue = direct->epilogue;
-    if (direct->kind != TARRY__DIRECT_CHANNELWISE)
-        epilogue.bias = offset_by(direct->filtering.bias, part->filter);
-    epilogue.center = offset_by(epilogue.center, part->filter);
-    epilogue.scale = offset_by(epilogue.scale, part->filter);
-    epilogue.shift = offset_by(epilogue.shift, part->filter);
-    epilogue.residual_stride = direct->filtering.filters;
-    return epilogue;
-}
-
-/* Aims the block and its epilogue at the rows of the tile from `row` on. */
-static void aim(tarry__panel_block *block, tarry__epilogue *epilogue, const direct_job *job,
-                const tile *part, int64_t row) {
+/* Aims the block at the rows of the tile from `row` on. */
+static void aim(tarry__panel_block *block, const tile *part, int64_t row) {
     block->rows = tarry__block_rows(part->rows - row);
     block->out = part->out + row * part->out_stride;
-    epilogue->residual = offset_by(job->direct->epilogue.residual,
-                                   (part->row + row) * epilogue->residual_stride + part->filter);
 }
 
 static int64_t panel_width(const direct_job *job, const tile *part) {
     return tarry__smaller(job->packing.width, job->packing.padded_filters - part->column);
 }
 
-static void multiply_tile(const direct_job *job, const tile *part, bool has_epilogue) {
+static void multiply_tile(const direct_job *job, const tile *part) {
     const tarry__packing *packing = &job->packing;
     const tarry__filtering *filtering = &job->direct->filtering;
     const float *from = offset_by(filtering->from, part->group * job->field.channels);
@@ -81,11 +68,9 @@ static void multiply_tile(const direct_job *job, const tile *part, bool has_epil
     const int64_t width = panel_width(job, part);
     const int64_t blocks = tarry__divide_up(part->rows, TARRY__BLOCK_ROWS);
     const tarry__place start = tarry__place_of(&job->field, part->row);
-    tarry__epilogue epilogue = epilogue_of(job, part);
     tarry__segment segments[TARRY__SLICE_TAPS];
     tarry__slice slice;
     tarry__panel_block block = {.segments = segments,
-                                .a_stride = 1,
                                 .panel_stride = width,
                                 .out_stride = part->out_stride,
                                 .columns = part->columns,
@@ -94,15 +79,17 @@ static void multiply_tile(const direct_job *job, const tile *part, bool has_epil
     for (int64_t term = 0, end; term < packing->depth; term = end) {
         end = tarry__smaller(term + job->slice, packing->depth);
         tarry__slice_init(&slice, &job->field, (tarry__range){term, end}, true);
-        tarry__place place = start;
+        tarry__segment_walk walk = {&job->field, &slice, from, start, 0};
         block.panel = panel + term * width;
-        block.ahead = (uintptr_t)(panel + end * width);
+        block.ahead = part->next_weights
+                          ? part->next_weights + (uintptr_t)(term * width) * sizeof(float)
+                          : (uintptr_t)(panel + end * width);
         block.accumulates = term > 0;
-        block.epilogue = has_epilogue && end == packing->depth ? &epilogue : NULL;
+        block.settles_nan = end == packing->depth;
+        block.bias = block.settles_nan ? offset_by(filtering->bias, part->filter) : NULL;
         for (int64_t row = 0; row < part->rows; row += block.rows) {
-            aim(&block, &epilogue, job, part, row);
-            block.segment_count =
-                tarry__find_segments(segments, &job->field, &slice, from, &place, block.rows);
+            aim(&block, part, row);
+            tarry__walk_on(&walk, &block, segments);
             tarry__kernels->multiply_block(&block);
             block.ahead += (uintptr_t)((end - term) * block.ahead_stride) * sizeof(float);
         }
@@ -120,35 +107,29 @@ static void find_divisors(tarry__channel_block *self, const tarry__field *field,
     }
 }
 
-static void slide_tile(const direct_job *job, const tile *part, bool has_epilogue) {
+static void slide_tile(const direct_job *job, const tile *part) {
     const tarry__direct *direct = job->direct;
     const float *from = offset_by(direct->filtering.from, part->filter);
-    tarry__place place = tarry__place_of(&job->field, part->row);
-    tarry__epilogue epilogue = epilogue_of(job, part);
     tarry__segment segments[TARRY__SLICE_TAPS];
     tarry__slice slice;
     tarry__slice_init(&slice, &job->field, (tarry__range){0, job->packing.depth}, false);
+    tarry__segment_walk walk = {&job->field, &slice, from, tarry__place_of(&job->field, part->row),
+                                0};
     tarry__channel_block self = {.block = {.segments = segments,
                                            .panel = part->panel,
                                            .panel_stride = job->packing.width,
                                            .out_stride = part->out_stride,
                                            .columns = part->columns,
-                                           .epilogue = has_epilogue ? &epilogue : NULL},
+                                           .settles_nan = direct->slide != TARRY__SLIDE_MAX},
                                  .kind = direct->slide,
                                  .bias = offset_by(direct->filtering.bias, part->filter)};
     for (int64_t row = 0; row < part->rows; row += self.block.rows) {
-        aim(&self.block, &epilogue, job, part, row);
+        aim(&self.block, part, row);
         if (self.kind == TARRY__SLIDE_MEAN || self.kind == TARRY__SLIDE_PADDED_MEAN)
-            find_divisors(&self, &job->field, place);
-        self.block.segment_count =
-            tarry__find_segments(segments, &job->field, &slice, from, &place, self.block.rows);
+            find_divisors(&self, &job->field, walk.place);
+        tarry__walk_on(&walk, &self.block, segments);
         tarry__kernels->slide_block(&self);
     }
-}
-
-static void fill_tile(const direct_job *job, const tile *part, bool has_epilogue) {
-    (job->direct->kind == TARRY__DIRECT_CHANNELWISE ? slide_tile : multiply_tile)(job, part,
-                                                                                  has_epilogue);
 }
 
 /* One sum of a tile's first row, with the bits that tarry__multiply or tarry__slide gives. */
@@ -167,9 +148,11 @@ static double wide_sum_at(const direct_job *job, const tile *part, int64_t colum
     for (int64_t term = 0; term < depth && !isnan(sum.special);) {
         tarry__slice_init(&slice, &job->field,
                           (tarry__range){term, tarry__smaller(term + most, depth)}, !slides);
-        tarry__place place = tarry__place_of(&job->field, part->row);
-        const int64_t count = tarry__find_segments(segments, &job->field, &slice, from, &place, 1);
-        for (int64_t i = 0; i < count; i++) {
+        tarry__segment_walk walk = {&job->field, &slice, from,
+                                    tarry__place_of(&job->field, part->row), 0};
+        tarry__panel_block block = {.rows = 1};
+        tarry__walk_on(&walk, &block, segments);
+        for (int64_t i = 0; i < block.segment_count; i++) {
             const float *factors = segments[i].a[0] + (slides ? column : 0);
             for (int64_t step = 0; step < segments[i].length; step++, term++)
                 tarry__wide_add_product(&sum, factors[step], part->panel[term * width + column]);
@@ -178,47 +161,21 @@ static double wide_sum_at(const direct_job *job, const tile *part, int64_t colum
     return (double)tarry__wide_value(&sum);
 }
 
-/* Whether a filter's sum is finite, but not its distance from batch_norm's mean. */
-static bool is_far_off(const tarry__epilogue *epilogue, int64_t column, float sum) {
-    const float biased = epilogue->bias ? sum + epilogue->bias[column] : sum;
-    return epilogue->scale && isfinite(biased) && isinf(biased - epilogue->center[column]);
-}
-
-/* Stores one sum through the epilogue, by way of a block with no terms. */
-static void finish_sum(const direct_job *job, tile part, int64_t row, int64_t column, float sum) {
-    part.filter += column;
-    part.out += column;
-    tarry__epilogue epilogue = epilogue_of(job, &part);
-    tarry__panel_block block = {.columns = 1, .accumulates = true, .epilogue = &epilogue};
-    aim(&block, &epilogue, job, &part, row);
-    block.rows = 1;
-    if (is_far_off(&epilogue, 0, sum)) {
-        const float half = (epilogue.bias ? sum + *epilogue.bias : sum) / 2 - *epilogue.center / 2;
-        sum = half * *epilogue.scale * 2 + *epilogue.shift;
-        epilogue.bias = epilogue.scale = NULL;
-        epilogue.settles_nan = false;
-    }
-    *block.out = sum;
-    tarry__kernels->multiply_block(&block);
-}
-
-/* Computes the sums that are not finite again. A clamp can hide them, so each row is first made
- * once more without its epilogue. */
+/* Computes the results that are not finite again. */
 __attribute__((noinline, cold)) static void mend_tile(const direct_job *job, const tile *part) {
-    _Alignas(64) float sums[LONGEST_SEGMENT];
+    const tarry__direct *direct = job->direct;
+    const float *bias =
+        direct->kind == TARRY__DIRECT_CONV ? offset_by(direct->filtering.bias, part->filter) : NULL;
     tile line = *part;
-    line.out = sums;
-    line.rows = 1;
-    const tarry__epilogue epilogue = epilogue_of(job, part);
     for (int64_t row = 0; row < part->rows && !tarry__team_stops(job->team); row++, line.row++) {
-        fill_tile(job, &line, false);
+        float *out = part->out + row * part->out_stride;
         for (int64_t column = 0; column < part->columns; column++) {
-            if (isfinite(sums[column]) && !is_far_off(&epilogue, column, sums[column]))
+            if (isfinite(out[column]))
                 continue;
-            const double sum =
-                isfinite(sums[column]) ? sums[column] : wide_sum_at(job, &line, column);
+            const float sum = (float)wide_sum_at(job, &line, column);
+            const float result = bias ? sum + bias[column] : sum;
             if (!isnan(sum))
-                finish_sum(job, *part, row, column, (float)sum);
+                out[column] = isnan(result) ? NAN : result;
         }
     }
 }
@@ -274,31 +231,57 @@ static void compute_tile(const direct_job *job, tile part, const float *panel) {
         is_in_place ? (float *)filtering->to + part.row * filtering->filters + part.filter : buffer;
     part.out_stride = is_in_place ? filtering->filters : TARRY__PANEL_COLUMNS;
     tarry__take_overflow();
-    fill_tile(job, &part, true);
+    (job->direct->kind == TARRY__DIRECT_CHANNELWISE ? slide_tile : multiply_tile)(job, &part);
     if (tarry__take_overflow() && filtering->weights)
         mend_tile(job, &part);
     if (!is_in_place)
         scatter(filtering, &part);
 }
 
+static void hand_over(const direct_job *job, tarry__strip *finished) {
+    if (finished->columns > 0)
+        tarry__epilogue_take(&job->direct->filtering.epilogue, *finished);
+    *finished = (tarry__strip){.row = -1};
+}
+
+/* Narrow tiles that lie side by side make one strip. */
+static void note_finished(const direct_job *job, tarry__strip *finished, const tile *part) {
+    const int64_t row = job->direct->first_row + part->row;
+    if (finished->row != row || finished->column + finished->columns != part->filter) {
+        hand_over(job, finished);
+        *finished = (tarry__strip){row, part->filter, part->rows, 0};
+    }
+    finished->columns += part->columns;
+    if (finished->columns >= STRIP_COLUMNS)
+        hand_over(job, finished);
+}
+
 static void compute_pieces(void *data, int64_t begin, int64_t end) {
     const direct_job *job = data;
     const int64_t limit = share_start(job->tiles, job->pieces, end);
+    tarry__strip finished = {.row = -1};
     for (int64_t index = share_start(job->tiles, job->pieces, begin); index < limit; index++) {
         tile part = locate_tile(job, index);
         compute_tile(job, part, find_panel(job, &part));
+        note_finished(job, &finished, &part);
     }
+    hand_over(job, &finished);
 }
 
 static void pack_and_compute_panels(void *data, void *panel, int64_t begin, int64_t end) {
     const direct_job *job = data;
+    tarry__strip finished = {.row = -1};
     for (int64_t index = begin * job->down; index < end * job->down; index++) {
         tile part = locate_tile(job, index);
         if (part.row == 0)
             tarry__direct_pack_panel(job->direct, panel, job->direct->filtering.weights,
                                      (tarry__range){part.filter, part.filter + part.columns});
+        part.next_weights = (uintptr_t)offset_by(job->direct->filtering.weights,
+                                                 (part.filter + part.columns) * job->packing.depth);
         compute_tile(job, part, panel);
+        note_finished(job, &finished, &part);
     }
+    hand_over(job, &finished);
 }
 
 static int64_t even_share(int64_t count, int64_t most, int64_t multiple) {
@@ -316,7 +299,8 @@ static void choose_tiles(direct_job *job) {
         job->tile_columns = even_share(
             packing->filters, direct->gives_channels_last ? LONGEST_SEGMENT : TARRY__PANEL_COLUMNS,
             TARRY__PANEL_MULTIPLE);
-        most_rows = tarry__smaller(TILE_ROWS, 1 + PIECE_WORK / (work * job->tile_columns));
+        most_rows = 1 + PIECE_WORK / (work * job->tile_columns);
+        most_rows = direct->gives_channels_last ? most_rows : tarry__smaller(TILE_ROWS, most_rows);
     }
     job->across = tarry__divide_up(packing->filters, job->tile_columns);
     job->down = tarry__divide_up(tarry__divide_up(job->rows, TARRY__BLOCK_ROWS),

@@ -1,5 +1,4 @@
-/* Direct convolution in float32, on channels-last memory. It also serves pooling, and products
- * with a packed right side.
+/* Direct convolution in float32, on channels-last memory. It also serves pooling.
  *
  * The output is a matrix with a row for each position of each item, and a column for each filter.
  * Its blocks read the input where it lies, so nothing is unfolded. Weights are packed beforehand.

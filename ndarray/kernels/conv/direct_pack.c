@@ -9,6 +9,7 @@
 enum {
     CHUNK = 64, /* terms that are transposed at a time */
     PIECE_ELEMENTS = 1 << 15,
+    NEAR_ELEMENTS = 6 << 10, /* stay in the first-level cache */
 };
 
 typedef struct {
@@ -22,35 +23,46 @@ static int64_t pad(int64_t columns) {
     return tarry__divide_up(columns, TARRY__PANEL_MULTIPLE) * TARRY__PANEL_MULTIPLE;
 }
 
-/* Panels are as even as can be, because a narrow one is slow. */
+/* Panels are as even as can be, because a narrow one is slow. A shallow one takes several passes,
+ * which share the search for their input. */
 tarry__packing tarry__direct_packing(const tarry__direct *direct) {
     const tarry__filtering *shape = &direct->filtering;
     int64_t taps = tarry__window_taps(&shape->window);
     if (direct->kind == TARRY__DIRECT_CHANNELWISE)
         return (tarry__packing){1, taps, shape->filters, pad(shape->filters), pad(shape->filters)};
     int64_t filters = shape->filters / shape->groups;
-    int64_t panels = tarry__divide_up(filters, pad(tarry__kernels->pass_columns));
-    return (tarry__packing){shape->groups, shape->channels / shape->groups * taps, filters,
-                            pad(filters), pad(tarry__divide_up(filters, panels))};
+    const int64_t depth = shape->channels / shape->groups * taps;
+    int64_t widest = pad(tarry__kernels->pass_columns);
+    while (widest < TARRY__PANEL_COLUMNS && 2 * widest * depth <= NEAR_ELEMENTS)
+        widest *= 2;
+    int64_t panels = tarry__divide_up(filters, widest);
+    return (tarry__packing){shape->groups, depth, filters, pad(filters),
+                            pad(tarry__divide_up(filters, panels))};
 }
 
 void tarry__direct_pack_panel(const tarry__direct *direct, float *panel, const float *weights,
                               tarry__range filters) {
-    _Alignas(64) float rows[CHUNK][TARRY__PANEL_COLUMNS] = {0};
+    _Alignas(64) float rows[CHUNK * TARRY__PANEL_COLUMNS];
     const int64_t taps = tarry__window_taps(&direct->filtering.window);
     const int64_t channels = direct->filtering.channels / direct->filtering.groups;
     const int64_t depth = taps * channels, columns = filters.end - filters.begin;
     const int64_t stride = pad(columns);
     const float *from = weights + filters.begin * depth;
+    const tarry__operand_reader *reader =
+        tarry__kernels->multipliers[true][false]->readers[TARRY_F32];
+    const tarry__panels chunk = {(char *)rows, stride, 0};
+    if (columns < stride)
+        memset(rows, 0, sizeof rows);
     int64_t tap = 0, channel = 0;
     for (int64_t term = 0; term < depth; term += CHUNK) {
         int64_t count = tarry__smaller(CHUNK, depth - term);
-        tarry__mover_for(TARRY_F32)->transpose(rows, TARRY__PANEL_COLUMNS, from + term, depth,
-                                               count, columns);
+        reader->pack[1](&chunk, &(tarry__lines){(const char *)(from + term),
+                                                depth * (int64_t)sizeof(float), columns, count});
         for (int64_t i = 0; i < count; i++) {
             float *to = panel + (tap * channels + channel) * stride;
             for (int64_t column = 0; column < stride; column += TARRY__PANEL_MULTIPLE)
-                memcpy(to + column, &rows[i][column], TARRY__PANEL_MULTIPLE * sizeof(float));
+                memcpy(to + column, rows + i * stride + column,
+                       TARRY__PANEL_MULTIPLE * sizeof(float));
             if (++tap == taps) {
                 tap = 0;
                 channel++;

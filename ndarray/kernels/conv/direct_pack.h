@@ -6,8 +6,8 @@
 #include "ndarray/kernels/conv/filtering.h"
 
 /* How a group's filters lie in packed weights: in panels of `width`, of which the last may be
- * narrower. A panel has a row for each term of a sum, and zeros that fill it up to a multiple of
- * TARRY__PANEL_MULTIPLE columns. Channelwise filters are one group and one panel. */
+ * narrower. A panel has a row for each term of a sum, and zeros or copies that fill it up to a
+ * multiple of TARRY__PANEL_MULTIPLE columns. Channelwise filters are one group and one panel. */
 typedef struct {
     int64_t groups, depth;
     int64_t filters, padded_filters; /* of one group */

@@ -3,6 +3,7 @@
 #define TARRY_KERNELS_CONV_FILTERING_H
 
 #include "ndarray/kernels/base/dtype.h"
+#include "ndarray/kernels/base/epilogue.h"
 #include "ndarray/kernels/base/window.h"
 #include "ndarray/kernels/micro/product/block.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     /* Then `from` has the planes of the window's outputs, and `to` those of its input. Weights have
      * the shape (channels, filters / groups, taps...). */
     bool is_transposed;
+    tarry__epilogue epilogue; /* its columns are the filters; only some ways take it */
 } tarry__filtering;
 
 /* The most windows that one element is in. */
@@ -48,15 +50,14 @@ typedef enum {
     TARRY__DIRECT_CHANNELWISE /* as many filters and groups as channels, summed as in slide.h */
 } tarry__direct_kind;
 
-/* A filtering as direct.h runs it. `from` and the residual are dense and channels last, and
- * `weights` are packed. There is at least one channel. The bias is that of `filtering`, and the
- * epilogue has none. */
+/* A filtering as direct.h runs it. `from` is dense and channels last, and `weights` are packed.
+ * There is at least one channel. */
 typedef struct {
     tarry__filtering filtering;
     tarry__direct_kind kind;
     tarry__slide_kind slide; /* of a channelwise one */
-    tarry__epilogue epilogue;
     bool gives_channels_last;
+    int64_t first_row; /* for the epilogue, where this is a part of a larger batch */
 } tarry__direct;
 
 #endif

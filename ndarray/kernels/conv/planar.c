@@ -48,6 +48,7 @@ typedef struct {
     int64_t filters;
     const char *from, *weights, *bias;
     char *to;
+    int64_t first_filter;
 } part;
 
 static void list_terms(const planar_job *job, const part *self, const tarry__staging *staging,
@@ -204,6 +205,7 @@ static bool locate_part(const planar_job *job, int64_t index, part *self) {
         first * self->phase.filter_stride + self->phase.weight_offset;
     const int64_t output = filter * job->plane + self->phase.output_offset +
                            tarry__box_offset(&self->tile, self->phase.output_strides);
+    self->first_filter = filter;
     self->filters = tarry__smaller(job->band, job->filters - first);
     self->from =
         (const char *)conv->from + plane * tarry__window_inputs(&self->phase.window) * job->size;
@@ -211,6 +213,17 @@ static bool locate_part(const planar_job *job, int64_t index, part *self) {
     self->bias = conv->bias ? (const char *)conv->bias + filter * job->size : NULL;
     self->to = (char *)conv->to + output * job->size;
     return true;
+}
+
+/* In each of its items, a tile of a plain convolution is one run of outputs. */
+static void hand_over(const planar_job *job, const part *self) {
+    const int64_t *count = self->tile.count, *strides = self->phase.output_strides;
+    const int64_t start =
+        tarry__box_offset(&self->tile, strides) - self->tile.first[0] * strides[0];
+    for (int64_t item = self->tile.first[0]; item < self->tile.first[0] + count[0]; item++)
+        tarry__epilogue_take(&job->conv.epilogue,
+                             (tarry__strip){item * job->plane + start, self->first_filter,
+                                            count[2] * count[3], self->filters});
 }
 
 static void compute_parts(void *data, int64_t begin, int64_t end) {
@@ -228,6 +241,8 @@ static void compute_parts(void *data, int64_t begin, int64_t end) {
         compute_part(job, &self, scratch);
         if (tarry__take_overflow() && !tarry__team_stops(job->team))
             mend_part(job, &self);
+        if (!job->conv.is_transposed)
+            hand_over(job, &self);
     }
     tarry__scratch_return(scratch);
 }

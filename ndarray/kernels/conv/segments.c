@@ -133,19 +133,31 @@ static int64_t find_at_edge(tarry__segment *restrict segments, const tarry__fiel
     return slice->tap_count;
 }
 
-int64_t tarry__find_segments(tarry__segment *restrict segments, const tarry__field *field,
-                             const tarry__slice *slice, const float *from, tarry__place *place,
-                             int64_t rows) {
-    if (rows < TARRY__BLOCK_ROWS || !are_whole(field, place, 0, 1) ||
-        !are_whole(field, place, 1, 1) || !are_whole(field, place, LAST, rows))
-        return find_at_edge(segments, field, slice, from, place, rows);
-    const uintptr_t first = find_corner(field, from, place);
+/* Windows that meet no padding lie evenly along a line, and so share their segments. */
+void tarry__walk_on(tarry__segment_walk *walk, tarry__panel_block *block,
+                    tarry__segment *segments) {
+    const tarry__field *field = walk->field;
+    tarry__place *place = &walk->place;
+    const int64_t rows = block->rows;
     const uint64_t step = (uint64_t)field->window.axes[LAST].stride * field->strides[LAST];
-    uintptr_t corners[TARRY__BLOCK_ROWS];
-    for (uint64_t row = 0; row < TARRY__BLOCK_ROWS; row++)
-        corners[row] = first + row * step * sizeof(float);
-    fill(segments, corners, slice->joined, slice->joined_count);
+    if (rows == TARRY__BLOCK_ROWS && walk->whole >= rows) {
+        block->shift += (int64_t)(TARRY__BLOCK_ROWS * step);
+    } else if (rows < TARRY__BLOCK_ROWS || !are_whole(field, place, 0, 1) ||
+               !are_whole(field, place, 1, 1) || !are_whole(field, place, LAST, rows)) {
+        block->segment_count = find_at_edge(segments, field, walk->slice, walk->from, place, rows);
+        block->shift = walk->whole = 0;
+        return;
+    } else {
+        const uintptr_t first = find_corner(field, walk->from, place);
+        uintptr_t corners[TARRY__BLOCK_ROWS];
+        for (uint64_t row = 0; row < TARRY__BLOCK_ROWS; row++)
+            corners[row] = first + row * step * sizeof(float);
+        fill(segments, corners, walk->slice->joined,
+             block->segment_count = walk->slice->joined_count);
+        block->shift = 0;
+        walk->whole = field->whole[LAST].end - place->at[LAST];
+    }
+    walk->whole -= rows;
     place->at[LAST] += rows - 1;
     tarry__place_advance(place, field);
-    return slice->joined_count;
 }

@@ -53,10 +53,18 @@ typedef struct {
 void tarry__slice_init(tarry__slice *slice, const tarry__field *field, tarry__range terms,
                        bool joins);
 
-/* Fills in the segments of `rows` outputs, gives their number, and moves `place` past them. The
- * other rows of a segment repeat the last. */
-int64_t tarry__find_segments(tarry__segment *segments, const tarry__field *field,
-                             const tarry__slice *slice, const float *from, tarry__place *place,
-                             int64_t rows);
+/* A walk over the outputs, a block at a time. Its user sets the first four fields. */
+typedef struct {
+    const tarry__field *field;
+    const tarry__slice *slice;
+    const float *from;
+    tarry__place place; /* of the next block */
+    int64_t whole;      /* outputs from there on that the last block's segments also serve */
+} tarry__segment_walk;
+
+/* Gives a block that has its rows the segments and the shift of the next outputs. The other rows of
+ * a segment repeat the last. `segments` is the block's own list, and unchanged since the last call.
+ */
+void tarry__walk_on(tarry__segment_walk *walk, tarry__panel_block *block, tarry__segment *segments);
 
 #endif

@@ -96,6 +96,15 @@ static primitive_index extreme(expansion *self, tarry__action action, primitive_
     return choose(self, compare(self, UNORDERED, a, a), a, found);
 }
 
+/* A lower bound that is NaN stands in for the upper one, which for scalars is settled once. */
+static primitive_index clip(expansion *self, primitive_index a, primitive_index low,
+                            primitive_index high) {
+    high = choose(self, compare(self, UNORDERED, low, low), low, high);
+    const primitive_index found =
+        binary(self, TARRY__DO_SMALLER, binary(self, TARRY__DO_LARGER, a, low), high);
+    return choose(self, compare(self, UNORDERED, a, a), a, found);
+}
+
 static primitive_index sign(expansion *self, primitive_index a) {
     const primitive_index zero = number(self, 0), one = number(self, 1), minus = number(self, -1);
     primitive_index result = binary(self, TARRY__DO_ADD, a, zero);
@@ -168,7 +177,7 @@ static primitive_index compute(expansion *self, tarry__function function, primit
     case TARRY__FN_MINIMUM:
         return extreme(self, TARRY__DO_SMALLER, a, b);
     case TARRY__FN_CLIP:
-        return extreme(self, TARRY__DO_SMALLER, extreme(self, TARRY__DO_LARGER, a, b), c);
+        return clip(self, a, b, c);
     case TARRY__FN_RELU:
         b = number(self, 0);
         return choose(self, compare(self, LESS_EQUAL, a, b), b, a);

@@ -2,7 +2,6 @@
 #include "ndarray/kernels/product/finish.h"
 
 #include "ndarray/kernels/base/counts.h"
-#include "ndarray/kernels/base/overflow.h"
 #include "ndarray/kernels/base/total.h"
 #include "ndarray/kernels/base/wide_sum.h"
 #include "ndarray/kernels/map/copy.h"
@@ -116,14 +115,11 @@ static void store(const tarry__product *product, tarry__patch sums) {
 
 static void call_epilogue(const tarry__product_plan *plan, const tarry__product_part *part,
                           const tarry__product *product, int64_t item) {
-    tarry__product_strip strip = {product->out, part->row, part->column, product->rows,
-                                  product->columns};
+    tarry__strip strip = {part->row, part->column, product->rows, product->columns};
     if (plan->is_transposed)
-        strip = (tarry__product_strip){tarry__matrix_transposed(product->out), part->column,
-                                       part->row, product->columns, product->rows};
+        strip = (tarry__strip){part->column, part->row, product->columns, product->rows};
     strip.row += (part->item + item) * plan->item_rows;
-    plan->ending.epilogue(plan->ending.data, &strip);
-    tarry__take_overflow();
+    tarry__epilogue_take(&plan->options.epilogue, strip);
 }
 
 void tarry__product_finish(const tarry__team *team, const tarry__product_plan *plan,
@@ -133,7 +129,7 @@ void tarry__product_finish(const tarry__team *team, const tarry__product_plan *p
     const tarry_dtype dtype = kernels->sum_dtype;
     const bool is_stored = sums.data == part->product.out.data;
     has_overflowed &= tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT;
-    if (is_stored && !has_overflowed && !kernels->are_finite && !plan->ending.epilogue)
+    if (is_stored && !has_overflowed && !kernels->are_finite && !plan->options.epilogue.fn)
         return;
     for (int64_t item = 0; item < part->items; item++) {
         const tarry__patch own = {sums.data + item * sums.item_stride,
@@ -145,11 +141,10 @@ void tarry__product_finish(const tarry__team *team, const tarry__product_plan *p
         if (has_overflowed ||
             (kernels->are_finite && may_have_overflowed(team, plan, &product, own)))
             mend(team, plan, &product, own);
-        if (plan->ending.accumulates)
+        if (plan->options.accumulates)
             add_output(kernels, &product, own);
         if (!is_stored)
             store(&product, own);
-        if (plan->ending.epilogue)
-            call_epilogue(plan, part, &product, item);
+        call_epilogue(plan, part, &product, item);
     }
 }

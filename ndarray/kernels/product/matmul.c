@@ -4,6 +4,7 @@
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/product/cut.h"
 #include "ndarray/kernels/product/deep_sums.h"
+#include "ndarray/kernels/product/kept.h"
 #include "ndarray/kernels/product/section.h"
 #include "ndarray/kernels/product/way.h"
 
@@ -76,18 +77,19 @@ static bool share_sections(const tarry__team *team, const tarry__product_job *jo
 }
 
 static bool run(const tarry__team *team, tarry__product_job *job,
-                const tarry__product_ending *ending) {
-    tarry__product_choose_way(job, ending);
+                const tarry__product_options *options) {
+    tarry__product_choose_way(job, options);
     tarry__product_cut(job, tarry__team_workers(team));
+    tarry__product_seek_kept(team, job);
     return (job->shares_sections ? share_sections : share_parts)(team, job);
 }
 
 bool tarry__multiply(const tarry__team *team, const tarry__product *product,
-                     const tarry__product_ending *ending) {
+                     const tarry__product_options *options) {
     tarry__product_job job;
     job.whole = *product;
     job.ndim = 0;
-    return run(team, &job, ending);
+    return run(team, &job, options);
 }
 
 static tarry__patch matrix_of(const tarry__view *view) {
@@ -102,7 +104,7 @@ static int64_t stride_from_end(const tarry__view *view, size_t distance) {
 }
 
 bool tarry__matmul(const tarry__team *team, const tarry__view *out, const tarry__view *a,
-                   const tarry__view *b, const tarry__product_ending *ending) {
+                   const tarry__view *b, const tarry__product_options *options) {
     tarry__product_job job;
     job.whole = (tarry__product){matrix_of(out),
                                  matrix_of(a),
@@ -122,5 +124,5 @@ bool tarry__matmul(const tarry__team *team, const tarry__view *out, const tarry_
         else if (axis.length > 1)
             job.axes[job.ndim++] = axis;
     }
-    return run(team, &job, ending);
+    return run(team, &job, options);
 }

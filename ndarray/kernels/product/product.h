@@ -2,6 +2,8 @@
 #ifndef TARRY_KERNELS_PRODUCT_PRODUCT_H
 #define TARRY_KERNELS_PRODUCT_PRODUCT_H
 
+#include "ndarray/kernels/base/epilogue.h"
+#include "ndarray/kernels/base/keeper.h"
 #include "ndarray/kernels/map/tiling.h"
 #include "ndarray/kernels/micro/product/multiplier.h"
 
@@ -20,20 +22,12 @@ typedef struct {
     int64_t rows, columns, depth;
 } tarry__product;
 
-/* Finished elements of the output. Rows count through the whole stack of matrices. */
-typedef struct {
-    tarry__patch out;
-    int64_t row, column, rows, columns;
-} tarry__product_strip;
-
-/* What becomes of the sums. All zeros stores them. */
+/* All zeros just stores the sums. */
 typedef struct {
     bool accumulates; /* they are added to the output, and the result is rounded to its dtype */
-    /* Is called once for every element, on any thread, while the strip is in that thread's cache.
-     * It may change the strip. */
-    void (*epilogue)(void *data, const tarry__product_strip *strip);
-    void *data;
-} tarry__product_ending;
+    tarry__epilogue epilogue;    /* its rows count through the whole stack of matrices */
+    const tarry__keeper *keeper; /* for `b`, or NULL */
+} tarry__product_options;
 
 typedef enum {
     TARRY__BY_TILES,
@@ -45,11 +39,13 @@ typedef enum {
 typedef struct {
     const tarry__multiplier *kernels;
     tarry__product_way way;
-    tarry__product_ending ending;
+    tarry__product_options options;
     bool spreads;       /* the dot products take the order of spread_dots */
     bool is_short;      /* they are for short_dots */
     bool is_transposed; /* the parts are of b' a' */
     bool packs_a, packs_b;
+    const char *kept_b;        /* or NULL; see kept.h */
+    int64_t kept_width;        /* its columns, in whole panels */
     bool is_far;               /* the operands are too large to be in the nearer caches */
     int64_t block_columns;     /* of `b`, that are packed at once */
     int64_t strip_rows;        /* of `a` */

@@ -171,7 +171,7 @@ static void run_borrowing(void *data, int64_t begin, int64_t end) {
 bool tarry__product_for(const tarry__team *team, const tarry__product_plan *plan,
                         tarry__scratch_range_fn fn, void *data, int64_t count, int64_t grain,
                         size_t size) {
-    if (plan->ending.accumulates || size > TARRY__PIECE_SCRATCH)
+    if (plan->options.accumulates || size > TARRY__PIECE_SCRATCH)
         return tarry__team_for_with_scratch(team, fn, data, count, grain, size);
     borrowing_loop loop = {team, fn, data, size, false};
     tarry__team_for(team, run_borrowing, &loop, count, grain);

@@ -5,7 +5,7 @@
 
 #include "ndarray/kernels/base/overflow.h"
 #include "ndarray/kernels/product/finish.h"
-#include "ndarray/kernels/product/pack.h"
+#include "ndarray/kernels/product/kept.h"
 
 enum {
     SLICE = TARRY__SLICE_DEPTH,
@@ -78,13 +78,27 @@ void tarry__tiles_plan(tarry__product_plan *plan, const tarry__product *whole,
             (size_t)(part->items * tarry__whole_lanes(kernels, plan->block_columns) * column_bytes);
 }
 
-/* Makes `from`, which is the first item's, the right side of a slice that has its sizes. */
-static void take_block(const tarry__section *self, tarry__slice_product *slice, tarry__patch from,
-                       int64_t depth) {
+static const char *kept_block(const tarry__section *self, int64_t step, int64_t column,
+                              int64_t depth) {
+    return self->plan->kept_b +
+           tarry__kept_offset(self->plan, step, self->part->column + column, depth);
+}
+
+/* Makes the block from that step and column the right side of a slice that has its sizes. */
+static void take_block(const tarry__section *self, tarry__slice_product *slice, int64_t step,
+                       int64_t column, int64_t depth) {
     const tarry__product_plan *plan = self->plan;
     const tarry__multiplier *kernels = plan->kernels;
+    const tarry__patch from = tarry__matrix_from(self->part->product.b, step, column);
     const int64_t leap = tarry__bytes_of(plan->b_item_stride, from.dtype);
     slice->is_padded = plan->packs_b;
+    if (plan->kept_b) {
+        slice->b = kept_block(self, step, column, depth);
+        slice->b_word_stride = tarry__word_bytes(kernels, kernels->panel_columns);
+        slice->b_panel_stride = slice->b_word_stride * slice->words;
+        slice->b_item_stride = 0;
+        return;
+    }
     if (!plan->packs_b) {
         slice->b = from.data;
         slice->b_word_stride = tarry__word_bytes(kernels, from.row_stride);
@@ -159,6 +173,18 @@ static int64_t count_turns(const tarry__multiplier *kernels, const tarry__slice_
            tarry__divide_up(slice->words, TARRY__WORDS_PER_TURN);
 }
 
+static tarry__lookahead look_at_block(const tarry__section *self, int64_t step, int64_t column,
+                                      int64_t turns) {
+    const tarry__product_plan *plan = self->plan;
+    const tarry__product *product = &self->part->product;
+    const int64_t depth = tarry__smaller(SLICE, product->depth - step);
+    const int64_t columns = tarry__smaller(plan->block_columns, product->columns - column);
+    if (!plan->kept_b)
+        return look_at(tarry__matrix_from(product->b, step, column), depth, columns, turns);
+    const tarry__patch run = {(char *)kept_block(self, step, column, depth), 0, 1, TARRY_U8};
+    return look_at(run, 1, tarry__kept_offset(plan, 0, columns, depth), turns);
+}
+
 /* Aims the lookaheads at what follows the strip from `row`, in the block from `step` and `column`.
  * The next block is fetched late, or the strips would push it out again. */
 static void look_on(const tarry__section *self, const tarry__slice_product *slice, int64_t row,
@@ -178,10 +204,7 @@ static void look_on(const tarry__section *self, const tarry__slice_product *slic
     if (left <= late && (row == 0 || left + plan->strip_rows > late) &&
         next_column < product->columns)
         slice->ahead[1] =
-            look_at(tarry__matrix_from(product->b, next_step, next_column),
-                    tarry__smaller(SLICE, product->depth - next_step),
-                    tarry__smaller(plan->block_columns, product->columns - next_column),
-                    count_turns(plan->kernels, slice, left));
+            look_at_block(self, next_step, next_column, count_turns(plan->kernels, slice, left));
 }
 
 static void finish_strip(const tarry__section *self, const tarry__slice_product *slice, int64_t row,
@@ -215,7 +238,7 @@ bool tarry__tiles_sum(const tarry__section *self) {
             const int64_t depth = tarry__smaller(SLICE, product->depth - step);
             slice.words = tarry__words_in(plan->kernels, depth);
             slice.accumulates = step > 0;
-            take_block(self, &slice, tarry__matrix_from(product->b, step, column), depth);
+            take_block(self, &slice, step, column, depth);
             for (int64_t row = 0; row < product->rows; row += slice.rows) {
                 slice.rows = tarry__smaller(plan->strip_rows, product->rows - row);
                 slice.out = self->sums.data + row * slice.out_stride +

@@ -140,7 +140,7 @@ static void choose_dots(tarry__product_job *job) {
 static void choose_tiles_or_stream(tarry__product_job *job) {
     tarry__product *whole = &job->whole;
     tarry__product_plan *plan = &job->plan;
-    if (whole->columns == 1 && job->ndim > 0 && job->axes[0].a == 0 && !plan->ending.epilogue)
+    if (whole->columns == 1 && job->ndim > 0 && job->axes[0].a == 0 && !plan->options.epilogue.fn)
         merge_columns(job);
     plan->item_rows = whole->rows;
     if (suits_transposing(plan->kernels, whole))
@@ -152,13 +152,13 @@ static void choose_tiles_or_stream(tarry__product_job *job) {
         plan->way = TARRY__BY_STREAM;
 }
 
-void tarry__product_choose_way(tarry__product_job *job, const tarry__product_ending *ending) {
+void tarry__product_choose_way(tarry__product_job *job, const tarry__product_options *options) {
     const tarry__product *whole = &job->whole;
     if (whole->depth == 0)
         fill_empty_sums(job);
     job->plan = (tarry__product_plan){.kernels = choose_kernels(whole)};
-    if (ending)
-        job->plan.ending = *ending;
+    if (options)
+        job->plan.options = *options;
     while (job->ndim > 0 && job->axes[0].b == 0 && merge_rows(job))
         continue;
     job->plan.spreads = spreads(job->plan.kernels, whole);
@@ -170,6 +170,6 @@ void tarry__product_choose_way(tarry__product_job *job, const tarry__product_end
     job->items = 1;
     for (size_t axis = 0; axis < job->ndim; axis++)
         job->items *= job->axes[axis].length;
-    job->has_own_sums = job->plan.ending.accumulates || tarry__dtype_size(whole->out.dtype) < 4 ||
+    job->has_own_sums = job->plan.options.accumulates || tarry__dtype_size(whole->out.dtype) < 4 ||
                         (whole->out.column_stride != 1 && whole->columns > 1);
 }

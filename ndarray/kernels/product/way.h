@@ -5,6 +5,6 @@
 #include "ndarray/kernels/product/job.h"
 
 /* Fills in the job's second group of members, and may recast the first as an equal stack. */
-void tarry__product_choose_way(tarry__product_job *job, const tarry__product_ending *ending);
+void tarry__product_choose_way(tarry__product_job *job, const tarry__product_options *options);
 
 #endif

@@ -149,14 +149,26 @@ struct tarry__reduce_bands {
     tarry__view input;
 };
 
-static int64_t leaf_elements(const tarry__reduce_order *order) {
-    return order->reduced.run_length * order->kept.axes[0].length;
+/* The shortest run of the input that has whole leaves of every tile, and how many of each. */
+typedef struct {
+    int64_t elements, leaves;
+} band_unit;
+
+static band_unit find_unit(const tarry__reduce_order *order, const tarry__view *input) {
+    const tarry__reduce_axes *reduced = &order->reduced;
+    const tarry__reduce_axis *outer = &reduced->axes[reduced->count - 1];
+    const int64_t size = tarry__view_size(input);
+    if (outer->stride * outer->length != size)
+        return (band_unit){size, reduced->runs};
+    if (reduced->count == 1)
+        return (band_unit){reduced->run_length * outer->stride, 1};
+    return (band_unit){outer->stride, reduced->runs / outer->length};
 }
 
 int64_t tarry__reduce_bands_unit(const tarry__view *input, const tarry__reduction *reduction) {
     tarry__reduce_order order;
     tarry__reduce_order_init(&order, input, reduction, 1);
-    return leaf_elements(&order);
+    return find_unit(&order, input).elements;
 }
 
 tarry__reduce_bands *tarry__reduce_bands_open(const tarry__team *team, const tarry__view *input,
@@ -168,7 +180,8 @@ tarry__reduce_bands *tarry__reduce_bands_open(const tarry__team *team, const tar
     self->input = *input;
     begin(&self->job, team, &self->input, &self->reduction);
     tarry__reduce_order *order = &self->job.order;
-    const int64_t leaves = tarry__divide_up(length, leaf_elements(order));
+    const band_unit unit = find_unit(order, input);
+    const int64_t leaves = tarry__divide_up(length, unit.elements) * unit.leaves;
     order->leaves_per_piece = tarry__smaller(leaves & -leaves, 1 << (TARRY__PIECE_LEVELS - 1));
     order->pieces_per_tile = tarry__divide_up(order->reduced.runs, order->leaves_per_piece);
     if (borrow_partials(&self->job))
@@ -184,9 +197,16 @@ void tarry__reduce_bands_add(const tarry__reduce_bands *self, const void *data, 
     band.data = (void *)data;
     job.input = &band;
     job.order.origin = -first;
-    const int64_t piece = job.order.leaves_per_piece * leaf_elements(&job.order);
-    reduce_pieces(&job, first / piece * job.order.kept.runs,
-                  tarry__divide_up(first + count, piece) * job.order.kept.runs);
+    const tarry__reduce_order *order = &job.order;
+    const band_unit unit = find_unit(order, &band);
+    const int64_t begin = first / unit.elements * unit.leaves / order->leaves_per_piece;
+    const int64_t end = tarry__divide_up(
+        tarry__divide_up(first + count, unit.elements) * unit.leaves, order->leaves_per_piece);
+    if (!order->by_rows)
+        reduce_pieces(&job, begin * order->kept.runs, end * order->kept.runs);
+    for (int64_t tile = 0; order->by_rows && tile < order->kept.runs; tile++)
+        reduce_pieces(&job, tile * order->pieces_per_tile + begin,
+                      tile * order->pieces_per_tile + end);
 }
 
 bool tarry__reduce_bands_finish(tarry__reduce_bands *self, void *results, tarry_dtype dtype,

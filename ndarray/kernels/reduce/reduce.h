@@ -16,7 +16,7 @@ bool tarry__reduce(const tarry__team *team, void *results, tarry_dtype dtype,
                    const tarry__view *input, const tarry__reduction *reduction);
 
 /* The same bits from an input that comes in bands: runs of its elements, in any order and on any
- * threads. It is dense and not empty, and the reduced axes are its leading ones. The kind is no
+ * threads. It is dense and not empty, and its outermost axis is reduced. The kind is no
  * product, and has no centers. */
 typedef struct tarry__reduce_bands tarry__reduce_bands;
 

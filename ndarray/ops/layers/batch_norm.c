@@ -2,7 +2,9 @@
 #include "ndarray/ops/layers/batch_norm.h"
 
 #include <inttypes.h>
+#include <math.h>
 
+#include "ndarray/core/host_data.h"
 #include "ndarray/ops/compose.h"
 
 enum {
@@ -18,7 +20,7 @@ enum {
 static tarry_error *check(const tarry__call *call, tarry_dtype *dtype) {
     const tarry__view *x = &call->inputs[X];
     double epsilon = call->attrs[0].real;
-    if (!tarry__batch_norm_takes(epsilon))
+    if (!isfinite(epsilon) || epsilon < 0)
         return tarry__invalid("epsilon %g must be finite and not negative", epsilon);
     int64_t channels = x->ndim > 1 ? x->shape[1] : 1;
     *dtype = TARRY_F32;
@@ -32,8 +34,8 @@ static tarry_error *check(const tarry__call *call, tarry_dtype *dtype) {
     return NULL;
 }
 
-tarry_array *tarry__batch_norm_scale(tarry_scope *scope, tarry_array *variance, tarry_array *weight,
-                                     double epsilon) {
+static tarry_array *find_scale(tarry_scope *scope, tarry_array *variance, tarry_array *weight,
+                               double epsilon) {
     if (!variance)
         return NULL;
     tarry_array *addend = tarry_scope_scalar(scope, epsilon, tarry_array_dtype(variance));
@@ -50,13 +52,17 @@ tarry_array *tarry__by_channel(tarry_scope *scope, tarry_array *numbers, tarry_d
                             ndim > 0 ? ndim - 1 : 0, TARRY_NONE);
 }
 
+/* Less than half of the last place of the largest float cannot carry a sum past that. */
+static double least_large_mean(tarry_dtype dtype) {
+    return dtype == TARRY_F32 ? 0x1p103 : 0x1p970;
+}
+
 tarry_array *tarry__centre_and_scale(tarry_scope *scope, tarry_array *x, tarry_array *mean,
                                      tarry_array *factor, tarry_array **power) {
     if (!(*power = mean))
         return NULL;
     const tarry_dtype dtype = mean->dtype;
-    /* Less than half of the last place of the largest float cannot carry a sum past that. */
-    tarry_array *least = tarry_scope_scalar(scope, dtype == TARRY_F32 ? 0x1p103 : 0x1p970, dtype);
+    tarry_array *least = tarry_scope_scalar(scope, least_large_mean(dtype), dtype);
     tarry_array *is_large = tarry_op_greater_equal(scope, tarry_op_abs(scope, mean), least);
     *power = tarry_op_add(scope, is_large, tarry_scope_scalar(scope, 1, dtype));
     tarry_array *inverse = tarry_op_reciprocal(scope, *power);
@@ -73,14 +79,20 @@ static tarry_error *compose(const tarry__call *call, tarry_scope *scope, tarry_a
         return error;
 
     const tarry__view *x = &call->inputs[X];
-    tarry_array *wide[INPUT_COUNT], *power = NULL;
-    for (size_t i = MEAN; i < INPUT_COUNT; i++)
-        wide[i] = tarry__by_channel(scope, inputs[i], dtype, x->ndim);
-
     tarry_array *scale =
-        tarry__batch_norm_scale(scope, wide[VARIANCE], wide[WEIGHT], call->attrs[0].real);
-    tarry_array *scaled = tarry__centre_and_scale(scope, inputs[X], wide[MEAN], scale, &power);
-    tarry_array *sum = tarry_op_add(scope, tarry_op_multiply(scope, scaled, power), wide[BIAS]);
+        find_scale(scope, tarry__compose_cast(scope, inputs[VARIANCE], dtype),
+                   tarry__compose_cast(scope, inputs[WEIGHT], dtype), call->attrs[0].real);
+    scale = tarry__by_channel(scope, scale, dtype, x->ndim);
+    tarry_array *mean = tarry__by_channel(scope, inputs[MEAN], dtype, x->ndim), *power = NULL;
+    tarry_array *scaled = NULL;
+    if (tarry__host_data_is_below(inputs[MEAN], least_large_mean(dtype))) {
+        scaled = tarry_op_multiply(scope, tarry_op_subtract(scope, inputs[X], mean), scale);
+    } else {
+        scaled = tarry__centre_and_scale(scope, inputs[X], mean, scale, &power);
+        scaled = tarry_op_multiply(scope, scaled, power);
+    }
+    tarry_array *sum =
+        tarry_op_add(scope, scaled, tarry__by_channel(scope, inputs[BIAS], dtype, x->ndim));
     *result = tarry__compose_cast(scope, sum, x->dtype);
     return NULL;
 }

@@ -3,11 +3,9 @@
 
 #include <inttypes.h>
 
-#include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/conv/conv.h"
 #include "ndarray/kernels/conv/weight_gradient.h"
-#include "ndarray/kernels/map/copy.h"
-#include "ndarray/ops/layers/channels_last.h"
+#include "ndarray/ops/layers/direct_layer.h"
 #include "ndarray/ops/layers/window.h"
 #include "ndarray/ops/layers/work.h"
 
@@ -21,10 +19,6 @@ enum {
 enum {
     PLAIN,
     TRANSPOSED
-};
-
-enum {
-    COPIED_ELEMENTS = 1 << 17, /* these fit a second-level cache */
 };
 
 static tarry_error *count_filters(const tarry__call *call, tarry__filtering *conv) {
@@ -91,61 +85,29 @@ static tarry_error *infer_conv(const tarry__call *call, tarry__layout *result) {
     return error;
 }
 
-/* The input changes its layout a few items at a time, so that the copy stays in the workers'
- * caches. */
-static tarry_error *convolve_items(tarry__call *call, tarry__direct layer) {
-    const tarry__filtering whole = layer.filtering;
-    const tarry__view *x = &call->inputs[X];
-    const int64_t results = whole.filters * tarry__window_outputs(&whole.window);
-    const int64_t copied = COPIED_ELEMENTS * tarry__divide_up(tarry__team_workers(call->team), 2);
-    const int64_t most = 1 + copied / (1 + tarry__view_size(x) / whole.batch);
-    tarry__layout room;
-    tarry__view items = tarry__put_channels_last(x, &room), copy;
-    room.shape[0] = tarry__smaller(most, whole.batch);
-    tarry_error *error = tarry__call_temporary(call, &items, TARRY_F32, &copy);
-    for (int64_t item = 0; !error && item < whole.batch && !tarry__team_stops(call->team);
-         item += most) {
-        layer.filtering.batch = room.shape[0] = tarry__smaller(most, whole.batch - item);
-        layer.filtering.from = copy.data;
-        layer.filtering.to = (float *)whole.to + item * results;
-        if (tarry__view_size(x) > 0) {
-            items.data = tarry__view_at(x, item * x->strides[0]);
-            tarry__copy(call->team, &copy, &items);
-        }
-        tarry__direct_run(call->team, &layer);
-    }
-    return error;
-}
-
-/* Packs the weights for this one call. */
-static tarry_error *convolve_layer(tarry__call *call, tarry__direct *layer) {
-    const tarry__packing packing = tarry__direct_packing(layer);
-    const int64_t size = tarry__packed_size(&packing);
-    if (tarry__direct_streams_weights(layer) && size > COPIED_ELEMENTS) {
-        tarry_error *error =
-            tarry__call_channels_last(call, &call->inputs[X], &layer->filtering.from);
-        return error || tarry__direct_run_unpacked(call->team, layer) ? error : tarry__no_memory();
-    }
-    tarry__view packed;
-    tarry_error *error =
-        tarry__call_temporary(call, &(tarry__view){.shape = &size, .ndim = 1}, TARRY_F32, &packed);
-    if (error)
-        return error;
-    tarry__direct_pack(call->team, layer, packed.data, layer->filtering.weights);
-    layer->filtering.weights = packed.data;
-    return convolve_items(call, *layer);
-}
-
 static tarry_error *convolve(tarry__call *call, tarry__filtering *conv, tarry__view *work) {
-    const bool is_direct = tarry__conv_runs_direct(conv);
+    tarry__direct_kind kind = TARRY__DIRECT_CONV;
+    const bool is_direct =
+        tarry__conv_sums_as_direct(conv, &kind) &&
+        (tarry__conv_runs_direct(conv) || tarry__layer_meets_channels_last(call));
     tarry_error *error = tarry__open_filtering(call, conv, work, is_direct ? WEIGHT : X);
     if (error)
         return error;
     if (is_direct)
-        return convolve_layer(call, &(tarry__direct){.filtering = *conv,
-                                                     .kind = TARRY__DIRECT_CONV,
-                                                     .epilogue.settles_nan = true});
+        return tarry__layer_run_direct(call,
+                                       (tarry__direct){*conv, kind, .slide = TARRY__SLIDE_WEIGH});
     return tarry__conv(call->team, conv) ? NULL : tarry__no_memory();
+}
+
+static void cut_conv(const tarry__call *call, tarry__row_rule *rule) {
+    tarry__filtering conv = {0};
+    tarry__direct_kind kind = TARRY__DIRECT_CONV;
+    tarry_error_release(plan_conv(call, &conv));
+    tarry__layer_cut(call,
+                     !tarry__conv_sums_as_direct(&conv, &kind) ? TARRY__CHANNELS_FIRST
+                     : kind == TARRY__DIRECT_CONV              ? TARRY__MAKES_CHANNELS_LAST
+                                                               : TARRY__KEEPS_CHANNELS_LAST,
+                     rule);
 }
 
 static double conv_work(const tarry__call *call) {
@@ -171,8 +133,11 @@ TARRY__OP(conv, PRODUCT,
           "dilation: ints = none, groups: int = 1",
           "Slides weight (filters, channels / groups, taps...), unflipped, over x (batch, "
           "channels, 1 to 3 spatial axes). A list has one number, or one for each spatial axis; "
-          "padding may also list all beginnings and then all ends.") = {
-    .infer = infer_conv, .run = run_conv, .work = conv_work, .flags = TARRY__HEAVY};
+          "padding may also list all beginnings and then all ends.") = {.infer = infer_conv,
+                                                                        .run = run_conv,
+                                                                        .cut = cut_conv,
+                                                                        .work = conv_work,
+                                                                        .flags = TARRY__HEAVY};
 
 TARRY__OP(conv_transpose, PRODUCT,
           "x: floats, weight: floats, /, bias: floats = none, *, stride: ints = none, padding: "

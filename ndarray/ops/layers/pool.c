@@ -4,6 +4,7 @@
 #include <inttypes.h>
 
 #include "ndarray/kernels/conv/unpool.h"
+#include "ndarray/ops/layers/direct_layer.h"
 #include "ndarray/ops/layers/window.h"
 #include "ndarray/ops/layers/work.h"
 
@@ -19,6 +20,14 @@ static tarry_dtype pooling_dtype(tarry_dtype dtype) {
     return dtype == TARRY_I32 || dtype == TARRY_U32 ? TARRY_F64 : dtype;
 }
 
+/* Their number need not fit an integer. */
+static double count_taps(const tarry__window *window) {
+    double taps = 1;
+    for (size_t i = 0; i < TARRY__WINDOW_AXES; i++)
+        taps *= (double)window->axes[i].taps;
+    return taps;
+}
+
 static tarry_error *plan_pool(const tarry__call *call, const tarry__view *x,
                               tarry__filtering *pool) {
     tarry__window_attrs attrs = tarry__pool_attrs(call->attrs);
@@ -27,10 +36,8 @@ static tarry_error *plan_pool(const tarry__call *call, const tarry__view *x,
         return error;
     if (tarry__window_inputs(&pool->window) == 0)
         return tarry__invalid("shape %s has an empty spatial axis", TARRY__SHAPE(x));
-    double taps = 1;
     for (size_t i = 0; i < TARRY__WINDOW_AXES; i++) {
         const tarry__window_axis *axis = &pool->window.axes[i];
-        taps *= (double)axis->taps;
         int64_t padding = axis->before > axis->after ? axis->before : axis->after;
         int64_t extent = (axis->taps - 1) * axis->dilation + 1;
         if (padding >= extent)
@@ -38,7 +45,8 @@ static tarry_error *plan_pool(const tarry__call *call, const tarry__view *x,
                                   " must be less than the window's span of %" PRId64,
                                   padding, extent);
     }
-    bool would_drift = call->rules->variant != TARRY__SLIDE_MAX && taps > MOST_FLOAT32_TAPS;
+    bool would_drift =
+        call->rules->variant != TARRY__SLIDE_MAX && count_taps(&pool->window) > MOST_FLOAT32_TAPS;
     pool->dtype = would_drift ? TARRY_F64 : pooling_dtype(x->dtype);
     pool->batch = x->shape[0];
     pool->channels = pool->filters = pool->groups = x->shape[1];
@@ -59,15 +67,28 @@ static double pool_work(const tarry__call *call) {
     return tarry__filtering_work(&pool);
 }
 
+static void cut_pool(const tarry__call *call, tarry__row_rule *rule) {
+    tarry__filtering pool = {0};
+    tarry_error_release(plan_pool(call, call->inputs, &pool));
+    const bool is_direct = count_taps(&pool.window) <= TARRY__DIRECT_MOST_TAPS;
+    tarry__layer_cut(call, is_direct ? TARRY__KEEPS_CHANNELS_LAST : TARRY__CHANNELS_FIRST, rule);
+}
+
 static tarry_error *run_pool(tarry__call *call) {
+    const tarry__slide_kind kind = tarry__pool_kind(call->rules, call->attrs);
+    const bool is_direct = tarry__layer_meets_channels_last(call);
     tarry__filtering pool = {0};
     tarry__view work;
     tarry_error *error = plan_pool(call, call->inputs, &pool);
     if (!error)
-        error = tarry__open_filtering(call, &pool, &work, TARRY__LAYER_X);
+        error = tarry__open_filtering(call, &pool, &work,
+                                      is_direct ? TARRY__LAYER_WEIGHT : TARRY__LAYER_X);
     if (error)
         return error;
-    if (!tarry__slide(call->team, &pool, tarry__pool_kind(call->rules, call->attrs)))
+    if (is_direct)
+        return tarry__layer_run_direct(
+            call, (tarry__direct){pool, TARRY__DIRECT_CHANNELWISE, .slide = kind});
+    if (!tarry__slide(call->team, &pool, kind))
         return tarry__no_memory();
     tarry__close_result(call, &work);
     return NULL;
@@ -80,6 +101,7 @@ TARRY__OP(max_pool, OTHER,
           "conv, but the stride defaults to the kernel size. ceil_mode keeps a last window that "
           "overhangs.") = {.infer = infer_pool,
                            .run = run_pool,
+                           .cut = cut_pool,
                            .work = pool_work,
                            .flags = TARRY__HEAVY,
                            .variant = TARRY__SLIDE_MAX};
@@ -90,6 +112,7 @@ TARRY__OP(avg_pool, OTHER,
           "The mean of each window, placed as in max_pool. With count_include_pad the padding "
           "counts as zeros, but an overhang never does.") = {.infer = infer_pool,
                                                              .run = run_pool,
+                                                             .cut = cut_pool,
                                                              .work = pool_work,
                                                              .flags = TARRY__HEAVY,
                                                              .variant = TARRY__SLIDE_MEAN};

@@ -37,6 +37,8 @@ tarry_error *tarry__open_filtering(tarry__call *call, tarry__filtering *filterin
         if (tarry__is_given(&call->inputs[i]))
             error = tarry__call_dense(call, &call->inputs[i], filtering->dtype, &dense[i]);
     filtering->to = work->data;
+    if (work->data == call->outputs->data)
+        filtering->epilogue = call->epilogue;
     filtering->from = dense[TARRY__LAYER_X].data;
     filtering->weights = dense[TARRY__LAYER_WEIGHT].data;
     filtering->bias = dense[TARRY__LAYER_BIAS].data;

@@ -1,6 +1,7 @@
 /* The matrix product. */
 #include "ndarray/kernels/product/matmul.h"
 
+#include "ndarray/core/weights.h"
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/ops/op.h"
 
@@ -76,10 +77,13 @@ static void stack_output(const tarry__call *call, stack *out) {
 static tarry_error *run(tarry__call *call) {
     stack out, a, b;
     stack_output(call, &out);
-    return tarry__matmul(call->team, &out.view, stack_operand(&call->inputs[0], 1, &a),
-                         stack_operand(&call->inputs[1], 0, &b), NULL)
-               ? NULL
-               : tarry__no_memory();
+    tarry__weights weights;
+    const tarry__product_options options = {.epilogue = call->epilogue,
+                                            .keeper = tarry__weights_open(&weights, call, 1)};
+    const bool done = tarry__matmul(call->team, &out.view, stack_operand(&call->inputs[0], 1, &a),
+                                    stack_operand(&call->inputs[1], 0, &b), &options);
+    tarry__weights_close(&weights);
+    return done ? NULL : tarry__no_memory();
 }
 
 /* Each part packs `b` again. That has to cost less than is gained by keeping the wider of its `a`
@@ -95,6 +99,8 @@ static void cut(const tarry__call *call, tarry__row_rule *rule) {
     if (batch_ndim(b) > 0 && b->shape[batch_ndim(b) - 1] > 1)
         least = tarry__smaller(least, rows_of(a));
     rule->most_parts = tarry__view_size(call->outputs) / columns / least;
+    rule->takes_epilogue = b->ndim > 1;
+    rule->column_axis = rule->depth;
     rule->work += rule->work * (double)depth / TERMS_PER_ELEMENT +
                   (double)(tarry__view_size(a) + tarry__view_size(b)) / 2;
 }

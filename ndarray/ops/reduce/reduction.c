@@ -132,10 +132,10 @@ static void cut(const tarry__call *call, tarry__row_rule *rule) {
     if (!tarry__view_is_dense(x) || count == 1)
         return;
     rule->depth = rule->follows[1].end = (uint8_t)__builtin_ctz(reduction.axes);
-    size_t leading = 0;
-    while (leading < x->ndim && (reduction.axes >> leading & 1 || x->shape[leading] == 1))
-        leading++;
-    rule->is_sink = tarry__shape_size(x->shape, leading) == count && size >= LEAST_SINK_ELEMENTS &&
+    size_t outermost = 0;
+    while (x->shape[outermost] == 1)
+        outermost++;
+    rule->is_sink = reduction.axes >> outermost & 1 && size >= LEAST_SINK_ELEMENTS &&
                     !call->is_into && op != PROD && op != VAR && op != STD;
     if (rule->is_sink) {
         rule->depth = (uint8_t)x->ndim;

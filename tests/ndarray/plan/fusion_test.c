@@ -50,14 +50,14 @@ FUSION_TEST(an_intermediate_that_is_kept_is_stored_in_the_same_pass) {
 }
 
 FUSION_TEST(an_intermediate_that_a_queued_op_reads_is_stored) {
-    tarry_array *x = ramp(LENGTH);
+    tarry_array *x = ramp(4 * LENGTH);
     stall();
     tarry_array *negated = OP(negative, x), *sorted = OP(sort, negated, 0, false, true);
     tarry_array *result = OP(abs, negated);
     DROP(negated);
     resume();
     ASSERT_FUSED("negative + abs");
-    ASSERT_EACH(sorted, 1 - LENGTH + i);
+    ASSERT_EACH(sorted, 1 - 4 * LENGTH + i);
     ASSERT_EACH(result, i);
 }
 
@@ -346,4 +346,32 @@ FUSION_TEST(in_a_group_that_does_not_fit_only_the_op_without_memory_fails,
     ASSERT_ERROR(try_to_resume(), TARRY_ERR_NO_MEMORY, "'square'");
     ASSERT(!tarry_array_is_allocated(too_much));
     ASSERT_ARRAY(PART(fits, 0, 1), "(1,)", -3);
+}
+
+FUSION_TEST(a_sum_over_the_outer_and_inner_axes_takes_its_input_a_tile_at_a_time) {
+    tarry_array *x = OP(reshape, ramp(64 * 3 * 256), DIMS(64, 3, 256), TARRY_NONE);
+    stall();
+    tarry_array *signs = OP(sign, x), *counts = OP(sum, signs, DIMS(0, 2), TARRY_NO_DTYPE, false);
+    DROP(signs);
+    ASSERT_EQ(resume(), 1);
+    ASSERT_EACH(counts, 64 * 256 - (i == 0));
+}
+
+FUSION_TEST(small_ops_of_any_kind_run_as_one) {
+    tarry_array *x = ramp(4096), *places = OP(arange, 4095, -1, -1, TARRY_I64);
+    stall();
+    tarry_array *y = OP(take, OP(negative, x), places, 0);
+    y = OP(abs, OP(concat, (tarry_array *[]){y, y}, 2, 0));
+    resume();
+    ASSERT_FUSED("negative + take + concat + abs");
+    ASSERT_EACH(y, 4095 - i % 4096);
+}
+
+FUSION_TEST(a_bad_index_in_a_run_of_small_ops_fails_only_what_follows_it) {
+    tarry_array *x = ramp(4096), *places = OP(arange, 1, 4097, 1, TARRY_I64);
+    stall();
+    tarry_array *early = OP(negative, x), *late = OP(abs, OP(take, early, places, 0));
+    ASSERT_ERROR(try_to_resume(), TARRY_ERR_INVALID, "'take'");
+    ASSERT_EACH(early, -i);
+    ASSERT_ERROR(tarry_array_wait_to_read(late, 0), TARRY_ERR_INVALID, "4096");
 }

@@ -212,6 +212,98 @@ static tarry_array *stencil(random_program *self) {
     return NULL;
 }
 
+/* The matrix as a batch of images, with as many channels as it has rows if those are few. */
+static tarry_array *choose_images(random_program *self) {
+    const int64_t rows = self->shape[0], columns = self->shape[1];
+    const int64_t channels = rows <= 70 ? rows : rows % 25 == 0 ? 25 : 14;
+    const int64_t height = columns % 10 == 0 ? 10 : 1;
+    tarry_array *x = OP(astype, choose_value(self), TARRY_F32);
+    return OP(reshape, x, (int64_t[]){-1, channels, height, columns / height}, 4, TARRY_NONE);
+}
+
+/* Weights that view a slot, so that they are packed, kept and written. */
+static tarry_array *choose_weights(random_program *self, const int64_t *shape, size_t ndim) {
+    int64_t size = 1;
+    for (size_t axis = 0; axis < ndim; axis++)
+        size *= shape[axis];
+    tarry_array *all = OP(reshape, self->slots[BELOW(2)], &(int64_t){-1}, 1, TARRY_NONE);
+    if (all && tarry_array_dtype(all) != TARRY_F32)
+        all = OP(astype, all, TARRY_F32);
+    return OP(reshape, OP(slice, all, 0, 0, size, 1), shape, ndim, TARRY_NONE);
+}
+
+/* Replaces a temporary, which then has no handle left. */
+static tarry_array *after(random_program *self, tarry_array *former, tarry_array *result) {
+    for (size_t slot = 0; slot < PROGRAM_SLOTS; slot++)
+        former = former == self->slots[slot] ? NULL : former;
+    tarry_scope_drop(self->scope, former);
+    return result;
+}
+
+static tarry_array *finish_layer(random_program *self, tarry_array *y, tarry_array *skip) {
+    for (uint64_t count = BELOW(4); y && count > 0; count--) {
+        const int64_t *shape = tarry_array_shape(y), each[] = {shape[1], 1, 1};
+        const uint64_t kind = BELOW(6);
+        if (kind == 0)
+            OP(add_into, y, y, skip);
+        else if (kind == 1)
+            OP(subtract_into, skip, skip, y);
+        else if (kind == 2)
+            y = after(self, y, OP(multiply, y, choose_weights(self, each, 3)));
+        else
+            y = after(self, y,
+                      kind == 3   ? OP(tanh, y)
+                      : kind == 4 ? OP(relu, y)
+                                  : OP(add, skip, y));
+    }
+    return y;
+}
+
+static tarry_array *layer(random_program *self, tarry_array *x) {
+    static const int64_t one = 1, line[] = {1, 3}, padding[] = {0, 1};
+    const int64_t channels = tarry_array_shape(x)[1];
+    const uint64_t kind = BELOW(5);
+    if (kind == 0)
+        return OP(max_pool, x, line, 2, &one, 1, padding, 2, NULL, 0, false);
+    const int64_t taps = kind == 1 ? 3 : 1, groups = kind == 1 ? channels : 1;
+    tarry_array *weight =
+        choose_weights(self, (int64_t[]){channels, channels / groups, 1, taps}, 4);
+    return OP(conv, x, weight, NULL, NULL, 0, padding, taps > 1 ? 2 : 0, NULL, 0, groups);
+}
+
+static tarry_array *layers(random_program *self) {
+    tarry_array *x = choose_images(self);
+    for (uint64_t count = 1 + BELOW(4); x && count > 0; count--)
+        x = after(self, x, finish_layer(self, layer(self, x), x));
+    if (x && BELOW(3) == 0) {
+        tarry_array *y = OP(square, x);
+        x = OP(subtract, x, after(self, y, OP(mean, y, (int64_t[]){0, 2, 3}, 3, true)));
+    }
+    return OP(astype, OP(reshape, x, self->shape, 2, TARRY_NONE), self->favourite);
+}
+
+/* A product with too few rows to share, and maps that may write what it reads. */
+static tarry_array *wide_product(random_program *self) {
+    tarry_array *weight = self->slots[BELOW(2)];
+    const int64_t rows = 1 + (int64_t)BELOW(self->shape[0] < FEW ? self->shape[0] : FEW);
+    tarry_array *left = first_rows(self, OP(matrix_transpose, choose_matrix(self)), rows);
+    tarry_array *y = OP(matmul, left, weight), *other = first_rows(self, choose_slot(self), rows);
+    tarry_array *first = OP(subtract, y, first_rows(self, choose_operand(self), 1));
+    y = after(self, y, BELOW(2) ? OP(multiply, y, first) : OP(tanh, first));
+    if (BELOW(2))
+        tarry_scope_drop(self->scope, first);
+    if (BELOW(2))
+        return blend(self, reduce(self, y, 0));
+    OP(add_into, other, other, y);
+    return NULL;
+}
+
+static tarry_array *rearrangement(random_program *self) {
+    tarry_array *x = choose_value(self);
+    x = after(self, x, BELOW(2) ? OP(tril, x, 1) : OP(roll, x, &(int64_t){1}, 1, NULL, 0));
+    return after(self, x, OP(negative, x));
+}
+
 static tarry_array *user_map(random_program *self) {
     tarry_array *a = OP(tanh, OP(astype, choose_matrix(self), TARRY_F32));
     tarry_array *b = OP(tanh, OP(astype, choose_operand(self), TARRY_F32));
@@ -229,9 +321,10 @@ static tarry_array *cast(random_program *self) {
 
 void program_step(random_program *self) {
     static tarry_array *(*const steps[])(random_program *) = {
-        map,       map,       map,       map,        map,  map,
-        map,       reduction, reduction, reduction,  norm, products,
-        distances, stencil,   user_map,  clone_slot, cast, choose_matrix};
+        map,       map,       map,          map,          map,          map,
+        map,       reduction, reduction,    reduction,    norm,         products,
+        distances, stencil,   user_map,     clone_slot,   cast,         choose_matrix,
+        layers,    layers,    wide_product, wide_product, rearrangement};
     tarry_array *result = steps[BELOW(COUNT(steps))](self);
     if (result)
         keep(self, BELOW(2) ? self->latest : BELOW(PROGRAM_SLOTS), result);

@@ -119,3 +119,43 @@ TEST(closing_finishes_the_ops_in_the_window) {
     ASSERT(tarry_array_is_allocated(result));
     ASSERT_OK(tarry_scope_close(scope));
 }
+
+/* Each round leaves a temporary in the scope. */
+static tarry_array *add_repeatedly(tarry_array *x, int rounds) {
+    tarry_array *sum = x;
+    for (int round = 0; round < rounds; round++)
+        sum = OP(add, sum, x);
+    return sum;
+}
+
+FUSION_TEST(pipelines_wait_for_a_scope_that_goes_on_gathering_temporaries) {
+    tarry_array *x = tarry_array_retain(ramp(LENGTH));
+    stall();
+    tarry_array *sum = tarry_array_retain(add_repeatedly(x, 200));
+    ASSERT_EQ(atomic_load(&engine->window.count), 200);
+    ASSERT_OK(tarry_scope_reset(scope));
+    ASSERT_EQ(resume(), 1);
+    ASSERT_EACH(sum, 201 * i);
+    tarry_array_release(sum);
+    tarry_array_release(x);
+}
+
+FUSION_TEST(a_wait_for_an_op_that_has_left_the_window_starts_it) {
+    tarry_array *x = ramp(LENGTH), *other = ramp(LENGTH);
+    stall();
+    tarry_array *early = add_repeatedly(x, 20);
+    add_repeatedly(other, 60);
+    ASSERT_ERROR(tarry_array_wait_to_read(early, 0), TARRY_ERR_TIMEOUT, "'add'");
+    ASSERT(!has_ops());
+    resume();
+    ASSERT_EACH(early, 21 * i);
+}
+
+FUSION_TEST(only_so_many_ops_wait_for_a_scope) {
+    tarry_array *x = ramp(LENGTH / 8);
+    stall();
+    tarry_array *sum = add_repeatedly(x, 1200);
+    ASSERT(atomic_load(&engine->window.count) < 200);
+    resume();
+    ASSERT_EACH(sum, 1201 * i);
+}

@@ -4,7 +4,6 @@
 #include <math.h>
 
 #include "ndarray/kernels/micro/product/block_sums.h"
-#include "ndarray/kernels/simd/lanes.h"
 
 TARRY__INLINE tarry__vf32 combine(tarry__slide_kind kind, tarry__vf32 total, tarry__vf32 values,
                                   tarry__vf32 weights) {
@@ -22,7 +21,8 @@ __attribute__((noinline, cold)) static tarry__vf32 average_again(const tarry__ch
                                                                  tarry__vf32 averages) {
     tarry__vf32 shrunk = {0};
     for (int64_t tap = 0; tap < self->block.segment_count; tap++)
-        shrunk += load_some(self->block.segments[tap].a[row] + first, lanes) * TARRY__SLIDE_SHRINK;
+        shrunk += load_some(self->block.segments[tap].a[row] + self->block.shift + first, lanes) *
+                  TARRY__SLIDE_SHRINK;
     return tarry__select_f32(averages * 0 == 0, averages,
                              shrunk / self->divisors[row] / TARRY__SLIDE_SHRINK);
 }
@@ -64,7 +64,7 @@ TARRY__INLINE void run_pass(const tarry__channel_block *self, tarry__slide_kind 
                     tarry__load_f32(block->panel + tap * block->panel_stride + first + i * LANES);
             }
         EACH_ROW(row, TARRY__BLOCK_ROWS) {
-            const float *from = block->segments[tap].a[row] + first;
+            const float *from = block->segments[tap].a[row] + block->shift + first;
             EACH_VECTOR(i) {
                 sums[row][i] =
                     combine(kind, sums[row][i], load_some(from + i * LANES, last), weights[i]);

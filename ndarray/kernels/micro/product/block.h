@@ -23,19 +23,7 @@ static inline int64_t tarry__block_rows(int64_t rows_left) {
     return rows_left < 2 * TARRY__BLOCK_ROWS ? rows_left / 2 : TARRY__BLOCK_ROWS;
 }
 
-/* What is done to finished sums, in this order, with each step rounded as its own op would round
- * it. Any of it may be left out. The lists have an element for each column. */
-typedef struct {
-    const float *bias;
-    bool settles_nan;                    /* any NaN becomes NAN, as in conv/filtering.h */
-    const float *center, *scale, *shift; /* (sum - center) * scale + shift: all three or none */
-    const float *residual;               /* a matrix to add */
-    int64_t residual_stride;
-    bool clamps;
-    float low, high; /* if `low` is NaN, so is `high` */
-} tarry__epilogue;
-
-/* A run of `length` steps of a block's sum, with the first element of A for each of its rows. */
+/* A run of `length` steps of a block's sum, with the dense elements of A for each of its rows. */
 typedef struct {
     const float *a[TARRY__BLOCK_ROWS];
     int64_t length;
@@ -47,16 +35,17 @@ typedef struct {
 typedef struct {
     const tarry__segment *segments;
     int64_t segment_count;
-    int64_t a_stride; /* from one step to the next */
+    int64_t shift; /* of all elements of A, from where the segments point */
     const float *panel;
     int64_t panel_stride;
     float *out;
     int64_t out_stride;
-    int64_t rows;                    /* from 1 to TARRY__BLOCK_ROWS */
-    int64_t columns;                 /* from 1 to TARRY__PANEL_COLUMNS */
-    bool accumulates;                /* the sums are added to the output, instead of replacing it */
-    const tarry__epilogue *epilogue; /* or NULL */
-    uintptr_t ahead;                 /* any address: each step prefetches a stride further on */
+    int64_t rows;      /* from 1 to TARRY__BLOCK_ROWS */
+    int64_t columns;   /* from 1 to TARRY__PANEL_COLUMNS */
+    bool accumulates;  /* the sums are added to the output, instead of replacing it */
+    const float *bias; /* one for each column, added last, or NULL */
+    bool settles_nan;  /* then any NaN becomes NAN, as in conv/filtering.h */
+    uintptr_t ahead;   /* any address: each step prefetches a stride further on */
     int64_t ahead_stride;
 } tarry__panel_block;
 

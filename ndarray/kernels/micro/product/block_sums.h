@@ -5,7 +5,7 @@
 #include <math.h>
 
 #include "ndarray/kernels/micro/product/block.h"
-#include "ndarray/kernels/simd/vector.h"
+#include "ndarray/kernels/simd/lanes.h"
 
 /* The sums, one row of the panel and one element of A must all fit in the registers. */
 #ifdef __AVX512F__
@@ -99,18 +99,6 @@ TARRY__INLINE tarry__vf32 larger(tarry__vf32 a, tarry__vf32 b) {
 #endif
 }
 
-/* Like clip, it keeps a NaN, and gives the bound on a tie. */
-TARRY__INLINE tarry__vf32 clamp(tarry__vf32 a, tarry__vf32 low, tarry__vf32 high) {
-    tarry__vf32 raised = larger(a, low);
-#if defined(__AVX512F__)
-    return _mm512_mask_min_ps(a, _mm512_cmp_ps_mask(a, a, _CMP_ORD_Q), raised, high);
-#elif defined(__AVX2__)
-    return _mm256_blendv_ps(a, _mm256_min_ps(raised, high), (__m256)is_number(a));
-#else
-    return tarry__select_f32(is_number(a), tarry__select_f32(raised < high, raised, high), a);
-#endif
-}
-
 /* The part of a block that one pass computes: from the column `first`, `vectors` wide, of which the
  * last has `last` lanes or more. Of its `rows` rows, the output has only `used`. */
 typedef struct {
@@ -132,35 +120,22 @@ TARRY__INLINE void add_matrix(block_sums sums, pass part, const float *matrix, i
     }
 }
 
-TARRY__INLINE void apply_epilogue(block_sums sums, pass part, const tarry__epilogue *epilogue) {
+/* One addition of each sum costs less than settling it. */
+TARRY__INLINE void settle_nans(block_sums sums, pass part) {
     const int64_t vectors = part.vectors;
-    if (epilogue->bias)
+    tarry__vf32 probes[MOST_VECTORS];
+    EACH_VECTOR(i) {
+        probes[i] = sums[0][i];
+        EACH_ROW(row, part.rows - 1) probes[i] += sums[row + 1][i];
+        if (i > 0)
+            probes[0] += probes[i];
+    }
+    if (first_set_byte((bits)~is_number(probes[0])) < 0)
+        return;
+    EACH_ROW(row, part.rows) {
         EACH_VECTOR(i) {
-            tarry__vf32 bias =
-                load_some(epilogue->bias + part.first + i * LANES, lanes_of(part, i));
-            EACH_ROW(row, part.rows) sums[row][i] += bias;
-        }
-    if (epilogue->settles_nan)
-        EACH_ROW(row, part.rows) {
-            EACH_VECTOR(i) {
-                sums[row][i] =
-                    tarry__select_f32(is_number(sums[row][i]), sums[row][i], tarry__splat_f32(NAN));
-            }
-        }
-    if (epilogue->scale)
-        EACH_VECTOR(i) {
-            int64_t column = part.first + i * LANES, lanes = lanes_of(part, i);
-            tarry__vf32 center = load_some(epilogue->center + column, lanes);
-            tarry__vf32 scale = load_some(epilogue->scale + column, lanes);
-            tarry__vf32 shift = load_some(epilogue->shift + column, lanes);
-            EACH_ROW(row, part.rows) sums[row][i] = (sums[row][i] - center) * scale + shift;
-        }
-    if (epilogue->residual)
-        add_matrix(sums, part, epilogue->residual, epilogue->residual_stride);
-    if (epilogue->clamps) {
-        tarry__vf32 low = tarry__splat_f32(epilogue->low), high = tarry__splat_f32(epilogue->high);
-        EACH_ROW(row, part.rows) {
-            EACH_VECTOR(i) sums[row][i] = clamp(sums[row][i], low, high);
+            sums[row][i] =
+                tarry__select_f32(is_number(sums[row][i]), sums[row][i], tarry__splat_f32(NAN));
         }
     }
 }
@@ -168,8 +143,14 @@ TARRY__INLINE void apply_epilogue(block_sums sums, pass part, const tarry__epilo
 TARRY__INLINE void store_sums(block_sums sums, pass part, const tarry__panel_block *block) {
     float *out = block->out + part.first;
     const int64_t stride = block->out_stride, vectors = part.vectors;
-    if (block->epilogue)
-        apply_epilogue(sums, part, block->epilogue);
+    if (block->bias)
+        EACH_VECTOR(i) {
+            const tarry__vf32 bias =
+                load_some(block->bias + part.first + i * LANES, lanes_of(part, i));
+            EACH_ROW(row, part.rows) sums[row][i] += bias;
+        }
+    if (block->settles_nan)
+        settle_nans(sums, part);
     EACH_ROW(row, part.rows) {
         if (row < part.used)
             EACH_VECTOR(i) {

@@ -26,7 +26,7 @@ TARRY__INLINE void add_segment(block_sums sums, const tarry__panel_block *block,
                 __builtin_prefetch(panel + (step + PANEL_AHEAD) * block->panel_stride + i * LANES);
         }
         EACH_ROW(row, rows) {
-            tarry__vf32 left = tarry__splat_f32(segment->a[row][step * block->a_stride]);
+            tarry__vf32 left = tarry__splat_f32(segment->a[row][block->shift + step]);
             EACH_VECTOR(i) sums[row][i] = tarry__multiply_add_f32(left, right[i], sums[row][i]);
         }
     }
@@ -69,12 +69,8 @@ EACH_SHAPE(DEFINE_PASS)
 static void (*const passes[MOST_VECTORS][TARRY__BLOCK_ROWS])(const tarry__panel_block *,
                                                              int64_t) = {EACH_SHAPE(NAME_PASS)};
 
-/* The residual is needed last, so it has time to arrive. */
 void TARRY__ISA_NAME(tarry__multiply_block)(const tarry__panel_block *block) {
-    const tarry__epilogue *epilogue = block->epilogue;
     prefetch_next_output(block, 0, block->columns);
-    if (epilogue && epilogue->residual)
-        prefetch_rows((uintptr_t)epilogue->residual, epilogue->residual_stride, block->columns);
     for (int64_t first = 0; first < block->columns; first += PASS_COLUMNS) {
         int64_t columns = tarry__smaller(PASS_COLUMNS, block->columns - first);
         passes[(columns - 1) / LANES][block->rows - 1](block, first);

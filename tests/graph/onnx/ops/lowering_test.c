@@ -227,35 +227,6 @@ MODEL_TEST(operands_that_do_not_suit_are_refused_in_the_run) {
     ASSERT_NOT_RUN("do not suit", "GatherElements", 13, NOTHING, FLOATS(1), ZEROS(TARRY_I64, 1, 1));
 }
 
-static const char *last_op(tarry_error *error) {
-    ASSERT_OK(error);
-    const tarry_op *op = tarry__graph_find(graph, "y")->producer->op;
-    return op ? op->name : "";
-}
-
-MODEL_TEST(nodes_name_the_ops_that_rewrites_look_for) {
-    tarry_array *x = FLOATS(1);
-    ASSERT_STR_EQ(last_op(LOAD("Conv", 11, TEXT("auto_pad", "SAME_UPPER"), x, x)), "conv");
-    ASSERT_STR_EQ(last_op(LOAD("BatchNormalization", 15, NOTHING, x, x, x, x, x)), "batch_norm");
-    ASSERT_STR_EQ(last_op(LOAD("LayerNormalization", 17, NOTHING, x, x)), "layer_norm");
-    ASSERT_STR_EQ(last_op(LOAD("Div", 14, NOTHING, x, x)), "divide");
-    ASSERT_STR_EQ(last_op(LOAD("Softmax", 11, INT("axis", -1), x)), "softmax");
-    ASSERT_STR_EQ(last_op(LOAD("Softmax", 11, NOTHING, x)), "");
-    ASSERT_STR_EQ(last_op(LOAD("ReduceMean", 13, INTS("axes", -1), x)), "mean");
-    ASSERT_STR_EQ(last_op(LOAD("ReduceMean", 18, NOTHING, x, x)), "");
-    wire with_constant_bias =
-        GRAPH(INPUT("x", NOTHING), NODE("Constant", TO("c"), REAL("value_float", 1)),
-              NODE("Gemm", FROM("x"), FROM("x"), FROM("c"), TO("y")));
-    ASSERT_STR_EQ(last_op(try_model(JOIN(wire_number(1, 8), OPSET("", 18), with_constant_bias))),
-                  "add");
-    wire with_constant_axes =
-        GRAPH(INPUT("x", NOTHING), NODE("Constant", TO("axes"), INTS("value_ints", -1)),
-              NODE("ReduceMean", FROM("x"), FROM("axes"), TO("y")));
-    ASSERT_STR_EQ(last_op(try_model(JOIN(wire_number(1, 8), OPSET("", 18), with_constant_axes))),
-                  "mean");
-    ASSERT_ARRAY(computed("y", FEEDS({"x", COUNTING(TARRY_F32, 2, 3)})), "(2, 1)", 1, 4);
-}
-
 /* A timeout of 0 fails any read of data that is not there. */
 static tarry_array *without_waiting(tarry_error *error) {
     const char *name = "y";

@@ -247,19 +247,31 @@ typedef struct {
     int *visits;
 } watcher;
 
-static void watch(void *data, const tarry__product_strip *strip) {
+static void watch(void *data, tarry__strip strip) {
     const watcher *self = data;
-    for (int64_t row = 0; row < strip->rows; row++) {
-        const int64_t first = (strip->row + row) * self->out->shape[2] + strip->column;
-        tarry__cast_run(self->seen + first, TARRY_F64, 1,
-                        tarry__matrix_from(strip->out, row, 0).data, strip->out.dtype,
-                        strip->out.column_stride, strip->columns);
-        for (int64_t column = 0; column < strip->columns; column++)
+    const tarry__view *out = &self->out->view;
+    for (int64_t row = strip.row; row < strip.row + strip.rows; row++) {
+        const int64_t first = row * out->shape[2] + strip.column;
+        const int64_t offset = row / out->shape[1] * out->strides[0] +
+                               row % out->shape[1] * out->strides[1] +
+                               strip.column * out->strides[2];
+        tarry__cast_run(self->seen + first, TARRY_F64, 1, tarry__view_at(out, offset), out->dtype,
+                        out->strides[2], strip.columns);
+        for (int64_t column = 0; column < strip.columns; column++)
             self->visits[first + column]++;
     }
 }
 
-/* Draws the team, the output's order and the ending. Gives the number of shared loops. */
+/* Keeps nothing beyond the call, but has the copy packed each time. */
+static const void *pack_anew(void *context, const tarry__packer *packer) {
+    void **copy = context;
+    ASSERT(!*copy);
+    ASSERT_EQ(posix_memalign(copy, 64, packer->size), 0);
+    packer->pack(packer->data, *copy);
+    return *copy;
+}
+
+/* Draws the team, the output's order and the options. Gives the number of shared loops. */
 static int check(dtypes types, sizes size, order a_order, order b_order) {
     stack *a = fill(make_stack(types.a, size.a_batch, size.rows, size.depth, a_order));
     stack *b = fill(make_stack(types.b, size.b_batch, size.depth, size.columns, b_order));
@@ -271,15 +283,19 @@ static int check(dtypes types, sizes size, order a_order, order b_order) {
     double *starts = malloc(count * sizeof *starts);
     ASSERT(starts && log.seen && log.visits);
     memcpy(starts, out->values, count * sizeof *starts);
-    const tarry__product_ending ending = {below(4) == 0, below(3) == 0 ? watch : NULL, &log};
+    void *kept = NULL;
+    const tarry__keeper keeper = {pack_anew, (void *)&kept};
+    const tarry__product_options options = {
+        below(4) == 0, {below(3) == 0 ? watch : NULL, &log}, below(2) ? &keeper : NULL};
     int splits = 0;
     const tarry__team team = {.split = split_in_reverse,
                               .context = &splits,
                               .workers = (int64_t[]){1, 2, 3, 64}[below(4)]};
-    ASSERT(tarry__matmul(&team, &out->view, &a->view, &b->view, &ending));
-    assert_product(out, a, b, ending.accumulates ? starts : NULL);
+    ASSERT(tarry__matmul(&team, &out->view, &a->view, &b->view, &options));
+    free(kept);
+    assert_product(out, a, b, options.accumulates ? starts : NULL);
     size_t wrong = 0;
-    for (size_t i = 0; ending.epilogue && i < count; i++)
+    for (size_t i = 0; options.epilogue.fn && i < count; i++)
         wrong += log.visits[i] != 1 || log.seen[i] != out->values[i];
     ASSERT_EQ(wrong, 0);
     assert_gaps_are_untouched(out);

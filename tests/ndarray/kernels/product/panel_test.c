@@ -11,8 +11,7 @@
 
 typedef enum {
     BY_ROWS,
-    PADDED_ROWS,
-    PADDED_COLUMNS
+    PADDED_ROWS
 } order;
 
 typedef struct {
@@ -35,9 +34,7 @@ static int64_t extent(grid matrix, int64_t rows, int64_t columns) {
 
 /* The gaps hold NaN, which would spread from any stray read. */
 static grid make_matrix(int64_t rows, int64_t columns, order layout, unsigned seed) {
-    const int64_t strides[][2] = {[BY_ROWS] = {columns, 1},
-                                  [PADDED_ROWS] = {columns + 3, 1},
-                                  [PADDED_COLUMNS] = {1, rows + 3}};
+    const int64_t strides[][2] = {[BY_ROWS] = {columns, 1}, [PADDED_ROWS] = {columns + 3, 1}};
     grid matrix = {NULL, strides[layout][0], strides[layout][1]};
     size_t bytes = (size_t)extent(matrix, rows, columns) * sizeof(float);
     ASSERT_EQ(posix_memalign(&matrix.data, 64, bytes), 0);
@@ -82,7 +79,7 @@ static void free_product(const operands *product) {
 /* The segments take A's columns in order, and one of them is empty. */
 static void check_block(int64_t rows, int64_t columns, bool accumulates) {
     const int64_t bounds[] = {0, 3, 3, 4, 9};
-    operands product = make_product(rows, columns, 9, PADDED_COLUMNS, BY_ROWS);
+    operands product = make_product(rows, columns, 9, PADDED_ROWS, BY_ROWS);
     free(product.b.data);
     product.b = make_matrix(9, (columns + 15) / 16 * 16, PADDED_ROWS, 3);
     grid start = make_matrix(rows, columns, PADDED_ROWS, 1);
@@ -94,7 +91,6 @@ static void check_block(int64_t rows, int64_t columns, bool accumulates) {
     }
     tarry__panel_block block = {.segments = segments,
                                 .segment_count = 4,
-                                .a_stride = product.a.column_stride,
                                 .panel = product.b.data,
                                 .panel_stride = product.b.row_stride,
                                 .out = product.out.data,

@@ -1,13 +1,11 @@
-/* The shortcuts for layers. A graph's value must have the bits of the same ops called one by one,
- * and the trace tells which ops it really ran. */
+/* A network's values must have the bits of the same ops called one by one, whichever of them a run
+ * keeps to itself. */
 #include <stdio.h>
 #include <tarry/debug.h>
 
-#include "ndarray/kernels/micro/kernels.h"
 #include "tests/faults/fixtures.h"
 #include "tests/graph/graphs.h"
 #include "tests/ndarray/ops/same_bits.h"
-#include "tests/support/scratch.h"
 
 enum {
     MOST_VALUES = 48,
@@ -29,22 +27,16 @@ static struct {
     } values[MOST_VALUES];
 } net;
 
-static char trace[1 << 18];
-
 #define NET_TEST(name)                                                                             \
     static void name##_body(void);                                                                 \
     TEST(name) {                                                                                   \
-        test_enter_scratch_folder();                                                               \
-        with_engine(                                                                               \
-            (tarry_engine_options){.workers = 2,                                                   \
-                                   .flags = TARRY_ENGINE_NO_INLINE | TARRY_ENGINE_NO_FUSION},      \
-            name##_body);                                                                          \
+        with_engine((tarry_engine_options){.workers = 1}, name##_body);                            \
     }                                                                                              \
     static void name##_body(void)
 
-static void start(uint32_t flags) {
+static void start(void) {
     memset(&net, 0, sizeof net);
-    net.graph = graph_with((tarry_graph_options){.flags = flags});
+    net.graph = graph_with((tarry_graph_options){0});
 }
 
 static struct value *new_value(tarry_array *array) {
@@ -109,37 +101,12 @@ static bool run(tarry_scope *in, const int *wanted, size_t count, tarry_array **
     return tarry_graph_run(in, net.graph, feeds, feed_count, names, count, TARRY_FOREVER, results);
 }
 
-static void run_traced(const int *wanted, size_t count, tarry_array **results) {
-    const char *path = "trace.json";
-    call_one_by_one();
-    ASSERT_OK(tarry_trace_start(engine, path));
-    ASSERT(run(scope, wanted, count, results));
-    ASSERT_OK(tarry_wait_all(engine, TARRY_FOREVER));
-    ASSERT_OK(tarry_trace_stop(engine));
-    FILE *file = fopen(path, "r");
-    ASSERT(file);
-    size_t size = fread(trace, 1, sizeof trace, file);
-    ASSERT(fclose(file) == 0 && size < sizeof trace);
-    trace[size] = '\0';
-}
-
 static void check(const int *wanted, size_t count) {
     tarry_array *results[MOST_VALUES];
-    run_traced(wanted, count, results);
+    call_one_by_one();
+    ASSERT(run(scope, wanted, count, results));
     for (size_t i = 0; i < count; i++)
         assert_same_bits(results[i], net.values[wanted[i]].array);
-}
-
-/* Whether the last run had a task of this name. */
-static bool ran(const char *name) {
-    char quoted[64];
-    snprintf(quoted, sizeof quoted, "\"%s\"", name);
-    return strstr(trace, quoted);
-}
-
-/* Without fused multiply-adds, only depthwise filters have a shortcut. */
-static bool has_panels(void) {
-    return tarry__kernels->has_fma;
 }
 
 static int conv(int x, int filters, int bias, int64_t stride, int64_t groups) {
@@ -159,9 +126,9 @@ static int pool(const char *op, int x) {
     return call(op, OF(x), ATTRS(tarry__int_value(3), tarry__int_value(2), tarry__int_value(1)));
 }
 
-/* Has every kind of shortcut for images, and ends in a sum whose order depends on the strides. */
+/* Has every kind of layer, and ends in a sum whose order depends on the strides. */
 static int build_network(void) {
-    start(0);
+    start();
     int x = input(NOISE(2, 3, 37, 37));
     x = conv(x, weight(NOISE(26, 3, 3, 3)), NONE, 1, 1);
     x = pool("max_pool", CALL("relu", batch_norm(x, 26)));
@@ -177,16 +144,24 @@ static int build_network(void) {
     return call("mean", OF(y), ATTRS(tarry__list_value(plane, 2)));
 }
 
-NET_TEST(a_network_runs_as_packed_layers_alone) {
+NET_TEST(the_layers_of_a_network_take_the_maps_after_them) {
     int last = build_network();
-    check(&last, 1);
-    ASSERT(ran("pack_weights"));
-    check(&last, 1);
-    ASSERT(ran("packed_conv") && !ran("pack_weights") && !ran("clip"));
-    static const char *const replaced[] = {"conv", "subtract", "multiply", "sqrt",
-                                           "add",  "relu",     "max_pool", "avg_pool"};
-    for (size_t i = 0; has_panels() && i < sizeof replaced / sizeof *replaced; i++)
-        ASSERT_MSG(!ran(replaced[i]), "%s ran", replaced[i]);
+    call_one_by_one();
+    test_gate gate;
+    PUSH_GATE(&gate, engine, .name = "stall");
+    test_gate_await(&gate);
+    ASSERT_OK(tarry_explain_start(engine));
+    tarry_array *result = NULL;
+    ASSERT(run(scope, &last, 1, &result));
+    char *text = NULL;
+    ASSERT_OK(tarry_explain_stop(engine, &text, NULL));
+    test_gate_open(&gate);
+    size_t epilogues = 0;
+    for (const char *rest = text; (rest = strstr(rest, "as conv with an epilogue")); rest++)
+        epilogues++;
+    ASSERT_MSG(epilogues == 4, "%s", text);
+    free(text);
+    assert_same_bits(result, net.values[last].array);
     tarry_graph_release(net.graph);
 }
 
@@ -246,77 +221,6 @@ NET_TEST(a_write_to_any_weight_is_seen) {
             continue;
         tarry_op_add_into(scope, net.values[i].array, net.values[i].array, SCALAR(TARRY_F32, 0.25));
         check(&last, 1);
-        ASSERT(ran("packed_conv"));
     }
     tarry_graph_release(net.graph);
-}
-
-NET_TEST(a_chain_ends_where_a_value_has_another_use) {
-    start(0);
-    int x = input(NOISE(1, 8, 9, 9));
-    int sums = conv(x, weight(NOISE(8, 1, 3, 3)), NONE, 1, 8);
-    int both = CALL("multiply", CALL("relu", sums), sums);
-    int twice = conv(x, weight(NOISE(8, 1, 3, 3)), NONE, 1, 8);
-    twice = CALL("add", twice, twice);
-    int bound = CALL("clip", x, conv(x, weight(NOISE(8, 1, 3, 3)), NONE, 1, 8));
-    int shifted = conv(x, weight(NOISE(8, 1, 3, 3)), NONE, 1, 8);
-    shifted = CALL("add", shifted, weight(NOISE(8, 1, 1)));
-    check(OF(both, twice, bound, shifted));
-    ASSERT(ran("packed_conv") && !ran("conv") && ran("relu") && ran("add") && ran("clip"));
-    tarry_graph_release(net.graph);
-}
-
-NET_TEST(the_steps_run_when_the_feeds_do_not_suit_the_shortcut) {
-    start(0);
-    int x = input(NOISE(1, 8, 5, 5)), other = input(NOISE(1, 8, 5, 5));
-    int last = CALL("relu", CALL("add", other, conv(x, weight(NOISE(8, 1, 3, 3)), NONE, 1, 8)));
-    check(&last, 1);
-    ASSERT(ran("packed_conv") && !ran("conv"));
-    net.values[other].array = NOISE(3, 1, 1, 5);
-    check(&last, 1);
-    ASSERT(!ran("packed_conv") && ran("conv"));
-    net.values[other].array = NOISE(1);
-    net.values[x].array = NOISE(0, 8, 5, 5);
-    check(&last, 1);
-
-    net.values[x].array = NOISE(1, 7, 5, 5);
-    tarry_scope *attempt = tarry_scope_open(engine);
-    tarry_array *result = NULL;
-    ASSERT(!run(attempt, &last, 1, &result));
-    ASSERT_ERROR(tarry_scope_close(attempt), TARRY_ERR_INVALID, "'v3': conv: 7 channels");
-    tarry_graph_release(net.graph);
-}
-
-NET_TEST(a_dense_layer_takes_a_bias_a_residual_or_both) {
-    start(0);
-    int x = input(NOISE(2, 19, 300)), residual = input(NOISE(2, 19, 70));
-    int matrix = weight(NOISE(300, 70)), bias = weight(NOISE(70));
-    int turned = CALL("matrix_transpose", weight(NOISE(70, 300)));
-    int both = CALL("relu", CALL("add", residual, CALL("add", bias, CALL("matmul", x, matrix))));
-    int row = CALL("matmul", x, turned);
-    row = CALL("add", row, weight(NOISE(1, 70)));
-    int skip = CALL("add", CALL("matmul", x, matrix), residual);
-    check(OF(both, row, skip));
-    if (has_panels())
-        ASSERT(ran("packed_matmul") && !ran("matmul") && !ran("add") && !ran("relu"));
-    int reversed = CALL("add", CALL("add", CALL("matmul", x, matrix), residual), residual);
-    check(&reversed, 1);
-    tarry_graph_release(net.graph);
-}
-
-NET_TEST(only_fast_math_packs_a_product_that_would_be_summed_otherwise) {
-    for (uint32_t flags = 0; flags <= TARRY_GRAPH_FAST_MATH; flags++) {
-        start(flags);
-        int x = input(NOISE(700));
-        int last = CALL("matmul", x, weight(NOISE(700, 30)));
-        tarry_array *result = NULL;
-        run_traced(&last, 1, &result);
-        ASSERT_EQ(ran("packed_matmul"), flags != 0 && has_panels());
-        float *got = read_floats(result, 30), *wanted = read_floats(net.values[last].array, 30);
-        for (int i = 0; i < 30; i++)
-            ASSERT_NEAR(got[i], wanted[i], flags ? 1e-3 : 0);
-        free(got);
-        free(wanted);
-        tarry_graph_release(net.graph);
-    }
 }

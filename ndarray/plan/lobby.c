@@ -1,0 +1,52 @@
+/* Weighs the temporaries that a pipeline would store, and keeps the waiting ones in order. */
+#include "ndarray/plan/lobby.h"
+
+#include <string.h>
+
+#include "engine/assembly.h"
+
+enum {
+    /* Storing less takes no longer than calling a window's worth of ops. */
+    LEAST_KEPT_BYTES = 256 << 10
+};
+
+void tarry__depart(tarry_task **tasks, const tarry__departure *departure,
+                   tarry__explanation *explanation, tarry__list *ready) {
+    const tarry__pipeline_plan *plan = departure->count > 1 ? &departure->plan : NULL;
+    if (explanation)
+        tarry__explain(explanation, &(tarry__pipeline){tasks, departure->count, .plan = plan},
+                       departure->end);
+    tarry__assembly_begin(tasks, departure->count, plan, sizeof *plan, ready);
+}
+
+/* Of the new results before the last, those that still have a handle. */
+static uint64_t kept_bytes(tarry_task *const *tasks, size_t count) {
+    uint64_t bytes = 0;
+    for (size_t i = 0; i + 1 < count; i++) {
+        const tarry__call *call = tasks[i]->data;
+        tarry__variable *variable = &tarry__use_location(tarry__output_of(call))->chunk->variable;
+        tarry__lock_acquire(&variable->lock);
+        bytes += call->is_into || variable->abandoned ? 0 : variable->bytes;
+        tarry__lock_release(&variable->lock);
+    }
+    return bytes;
+}
+
+bool tarry__lobby_admit(tarry__lobby *self, tarry_task *const *tasks,
+                        const tarry__departure *departure, uint64_t bytes) {
+    if (self->op_count + departure->count > TARRY__LOBBY_OPS ||
+        (self->count == 0 && kept_bytes(tasks, departure->count) < LEAST_KEPT_BYTES))
+        return false;
+    memcpy(self->tasks + self->op_count, tasks, departure->count * sizeof(tarry_task *));
+    self->op_count += departure->count;
+    self->departures[self->count++] = *departure;
+    self->bytes += bytes;
+    return true;
+}
+
+void tarry__lobby_empty(tarry__lobby *self, tarry__explanation *explanation, tarry__list *ready) {
+    tarry_task **tasks = self->tasks;
+    for (size_t i = 0; i < self->count; tasks += self->departures[i++].count)
+        tarry__depart(tasks, &self->departures[i], explanation, ready);
+    self->op_count = self->count = self->bytes = 0;
+}

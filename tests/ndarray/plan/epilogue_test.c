@@ -1,0 +1,105 @@
+/* Products and layers that keep their own tiles, the maps after them, and their layouts. */
+#include "ndarray/core/array.h"
+#include "ndarray/kernels/micro/kernels.h"
+#include "tests/ndarray/plan/stalled.h"
+
+enum {
+    ROWS = 20,
+    SIDE = 256,
+    CHANNELS = 16
+};
+
+static tarry_array *filled(const int64_t *shape, size_t ndim, double value) {
+    tarry_array *array = OP(full, shape, ndim, value, TARRY_F32);
+    ASSERT_OK(tarry_array_wait_to_read(array, TARRY_FOREVER));
+    return array;
+}
+
+/* Gives up the last result for the next. */
+static tarry_array *then(tarry_array *former, tarry_array *next) {
+    DROP(former);
+    return next;
+}
+
+FUSION_TEST(a_product_of_few_rows_computes_in_the_result_of_its_epilogue) {
+    tarry_array *x = filled(DIMS(ROWS, SIDE), 1), *w = filled(DIMS(SIDE, SIDE), -0.25);
+    tarry_array *bias = ramp(SIDE);
+    stall();
+    tarry_array *y = OP(matmul, x, w);
+    y = then(y, OP(add, y, bias));
+    y = then(y, OP(relu, y));
+    ASSERT_EQ(resume(), 1);
+    ASSERT_FUSED("matmul + add + relu");
+    ASSERT_EACH(y, i % SIDE > 64 ? i % SIDE - 64 : 0);
+}
+
+FUSION_TEST(two_results_of_an_epilogue_both_see_the_product) {
+    tarry_array *x = filled(DIMS(ROWS, SIDE), 1), *w = filled(DIMS(SIDE, SIDE), -0.25);
+    stall();
+    tarry_array *y = OP(matmul, x, w), *size = OP(abs, y), *square = then(y, OP(multiply, y, size));
+    ASSERT_EQ(resume(), 2);
+    ASSERT_FUSED("matmul + abs + multiply");
+    ASSERT_EACH(size, 64);
+    ASSERT_EACH(square, -4096);
+}
+
+FUSION_TEST(a_map_that_writes_a_factor_waits_for_the_whole_product) {
+    tarry_array *x = filled(DIMS(ROWS, 4 * SIDE), 1), *w = filled(DIMS(4 * SIDE, 4 * SIDE), 0.5);
+    stall();
+    tarry_array *y = OP(matmul, x, w);
+    OP(add_into, x, x, y);
+    DROP(y);
+    resume();
+    ASSERT_FUSED("matmul + add");
+    ASSERT_EACH(x, 1 + 2 * SIDE);
+}
+
+static tarry_array *convolve(tarry_array *x, tarry_array *weight) {
+    return OP(conv, x, weight, NULL, NO_DIMS, NO_DIMS, NO_DIMS, 1);
+}
+
+/* A task that waits behind the last layer keeps the chunk between the two from going. */
+static void check_layout(tarry_array *(*look_at)(tarry_array *), bool is_free) {
+    tarry_array *x = OP(reshape, ramp(CHANNELS * SIDE * 4), DIMS(1, CHANNELS, 4, SIDE), TARRY_NONE);
+    tarry_array *weight = OP(reshape, OP(eye, CHANNELS, TARRY_NONE, 0, TARRY_F32),
+                             DIMS(CHANNELS, CHANNELS, 1, 1), TARRY_NONE);
+    tarry_array *late = OP(copy, weight);
+    stall();
+    test_gate second;
+    PUSH_DEFERRED_GATE(&second, engine, .deps = {WRITES(tarry_array_var(late))});
+    tarry_array *y = convolve(x, weight);
+    y = then(y, OP(negative, y));
+    const tarry__chunk *between = y->chunk;
+    tarry_array *seen = look_at(y), *last = then(y, convolve(y, late));
+    test_gate_open(&gate);
+    ASSERT_OK(tarry_array_wait_to_read(seen, TARRY_FOREVER));
+    ASSERT_EQ(between->is_channels_last, is_free && tarry__kernels->has_fma);
+    test_gate_open(&second);
+    ASSERT_EACH(last, -i);
+    ASSERT_EACH(seen, -i);
+    ASSERT_OK(tarry_trace_stop(engine));
+}
+
+static tarry_array *by_a_pool(tarry_array *y) {
+    return OP(max_pool, y, DIMS(1), NO_DIMS, NO_DIMS, NO_DIMS, false);
+}
+
+static tarry_array *by_a_view(tarry_array *y) {
+    tarry_array *flat = OP(reshape, y, DIMS(-1), TARRY_NONE);
+    return then(flat, OP(copy, flat));
+}
+
+static tarry_array *by_a_clone(tarry_array *y) {
+    return OP(clone, y);
+}
+
+static tarry_array *by_a_handle(tarry_array *y) {
+    return OP(reshape, y, DIMS(-1), TARRY_NONE);
+}
+
+FUSION_TEST(an_image_lies_channels_last_only_if_nothing_else_can_see_it) {
+    check_layout(by_a_pool, true);
+    check_layout(by_a_view, false);
+    check_layout(by_a_clone, false);
+    check_layout(by_a_handle, false);
+}
