@@ -112,7 +112,7 @@ LAUNCH_TEST(wide_windows_are_not_short_however_small_their_operands) {
         tarry_array *filtered =
             tarry_op_conv(scope, x, weights[is_wide], NULL, NO_DIMS, NO_DIMS, NO_DIMS, 1);
         ASSERT(pooled && filtered);
-        tarry_error_release(tarry_array_wait_to_read(pooled, 0));
+        tarry_error_release(tarry_array_wait_to_read(pooled, is_wide ? 1 : TARRY_FOREVER));
         ASSERT_EQ(tarry_array_is_allocated(pooled), !is_wide);
         ASSERT_EQ(tarry_array_is_allocated(filtered), !is_wide);
     }
