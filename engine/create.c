@@ -39,6 +39,8 @@ static tarry_error *assemble(tarry_engine *engine, const tarry__settings *settin
     engine->trace.storage = engine->packed.storage = engine->storage;
     if (!options->memory_limit && !(options->flags & TARRY_ENGINE_NO_FUSION))
         engine->packed.limit = options->cache_limit;
+    if (!error)
+        tarry__storage_reclaim_with(engine->storage, tarry__packed_trim, &engine->packed);
     if (!error && settings->poisons)
         tarry__storage_poison(engine->storage);
     if (!error)

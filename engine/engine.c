@@ -112,7 +112,6 @@ tarry_error *tarry_engine_trim(tarry_engine *engine) {
     tarry_error *error = tarry__engine_check_readable(engine, __func__);
     if (error)
         return error;
-    tarry__packed_trim(&engine->packed);
     tarry__storage_trim(engine->storage);
     return NULL;
 }

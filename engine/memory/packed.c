@@ -11,6 +11,8 @@ enum {
     REQUESTS_TO_PACK = 3,
     MOST_IN_A_SET = 64,
     IDLE_REQUESTS = 1 << 14,
+    /* Keeping a smaller share of the weights saves too little time for its memory. */
+    LEAST_SHARE = 4,
     LEAST_BUDGET = 16 << 20,
     MOST_BUDGET = 64 << 20
 };
@@ -73,6 +75,8 @@ static bool make_room(tarry__packed_cache *cache, size_t size, tarry__list *doom
     uint64_t budget = (live > own + cache->wanted_bytes ? live - own : cache->wanted_bytes) / 2;
     budget = budget < LEAST_BUDGET ? LEAST_BUDGET : budget < MOST_BUDGET ? budget : MOST_BUDGET;
     budget = budget < cache->limit ? budget : cache->limit;
+    if (cache->wanted_bytes / LEAST_SHARE > budget)
+        return false;
     while (atomic_load_explicit(&cache->bytes, memory_order_relaxed) + size > budget) {
         tarry__packed_copy *idlest = TARRY__ITEM(cache->by_use.first, tarry__packed_copy, by_use);
         if (size > budget || cache->clock - idlest->last_use < IDLE_REQUESTS)
@@ -166,7 +170,8 @@ void tarry__packed_forget(tarry__packed_cache *cache, tarry__packed_set *set) {
     unlock(cache, doomed);
 }
 
-void tarry__packed_trim(tarry__packed_cache *cache) {
+void tarry__packed_trim(void *context) {
+    tarry__packed_cache *cache = context;
     tarry__list doomed = {0};
     tarry__lock_acquire(&cache->lock);
     TARRY__EACH (tarry__packed_copy, copy, &cache->by_use, by_use)

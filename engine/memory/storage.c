@@ -49,6 +49,8 @@ struct tarry__storage {
     uint64_t limit, cache_limit;
     size_t largest_request; /* jemalloc would grant more, and the process be killed for using it */
     bool poisons;
+    void (*reclaim)(void *context); /* or NULL */
+    void *reclaim_context;
 
     /* What every call changes shares one cache line. */
     _Alignas(TARRY__ALIGNMENT) tarry__lock lock;
@@ -217,6 +219,12 @@ void tarry__storage_free(tarry__storage *storage, const tarry__allocation *alloc
         tarry__allocator_free(storage->allocator, freed, capacity);
 }
 
+void tarry__storage_reclaim_with(tarry__storage *storage, void (*reclaim)(void *context),
+                                 void *context) {
+    storage->reclaim = reclaim;
+    storage->reclaim_context = context;
+}
+
 void tarry__storage_poison(tarry__storage *storage) {
     storage->poisons = true;
 }
@@ -231,6 +239,8 @@ static void empty_cache(tarry__storage *storage) {
 }
 
 void tarry__storage_trim(tarry__storage *storage) {
+    if (storage->reclaim)
+        storage->reclaim(storage->reclaim_context);
     empty_cache(storage);
     storage->allocator->purge();
 }

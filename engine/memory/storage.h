@@ -47,6 +47,11 @@ void tarry__storage_free(tarry__storage *storage, const tarry__allocation *alloc
 /* Before the first allocation: has each allocation filled with 0xff when it is freed. */
 void tarry__storage_poison(tarry__storage *storage);
 
+/* Before the first allocation: has each trim begin with a call, which frees what can be made again.
+ */
+void tarry__storage_reclaim_with(tarry__storage *storage, void (*reclaim)(void *context),
+                                 void *context);
+
 /* Returns all cached memory to the system. */
 void tarry__storage_trim(tarry__storage *storage);
 

@@ -19,23 +19,33 @@ void tarry__depart(tarry_task **tasks, const tarry__departure *departure,
     tarry__assembly_begin(tasks, departure->count, plan, sizeof *plan, ready);
 }
 
-/* Of the new results before the last, those that still have a handle. */
-static uint64_t kept_bytes(tarry_task *const *tasks, size_t count) {
+/* Of the new results, those that nobody has a handle of, or else the others. */
+static uint64_t new_bytes(tarry_task *const *tasks, size_t count, bool abandoned) {
     uint64_t bytes = 0;
-    for (size_t i = 0; i + 1 < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         const tarry__call *call = tasks[i]->data;
         tarry__variable *variable = &tarry__use_location(tarry__output_of(call))->chunk->variable;
         tarry__lock_acquire(&variable->lock);
-        bytes += call->is_into || variable->abandoned ? 0 : variable->bytes;
+        bytes += !call->is_into && variable->abandoned == abandoned ? variable->bytes : 0;
         tarry__lock_release(&variable->lock);
     }
     return bytes;
 }
 
+/* What is kept would take its memory anyway. What has been dropped would be freed in turn, but
+ * here it escapes back-pressure, and may all be made at once. It is weighed now and then. */
+static bool has_byte_room(tarry__lobby *self, uint64_t bytes, uint64_t max_bytes) {
+    if (self->bytes + bytes - self->weighed_at < max_bytes / 4)
+        return true;
+    self->weighed_at = self->bytes + bytes;
+    return new_bytes(self->tasks, self->op_count, true) < max_bytes / 4;
+}
+
 bool tarry__lobby_admit(tarry__lobby *self, tarry_task *const *tasks,
-                        const tarry__departure *departure, uint64_t bytes) {
+                        const tarry__departure *departure, uint64_t bytes, uint64_t max_bytes) {
     if (self->op_count + departure->count > TARRY__LOBBY_OPS ||
-        (self->count == 0 && kept_bytes(tasks, departure->count) < LEAST_KEPT_BYTES))
+        (self->count == 0 && new_bytes(tasks, departure->count - 1, false) < LEAST_KEPT_BYTES) ||
+        !has_byte_room(self, bytes, max_bytes))
         return false;
     memcpy(self->tasks + self->op_count, tasks, departure->count * sizeof(tarry_task *));
     self->op_count += departure->count;
@@ -48,5 +58,5 @@ void tarry__lobby_empty(tarry__lobby *self, tarry__explanation *explanation, tar
     tarry_task **tasks = self->tasks;
     for (size_t i = 0; i < self->count; tasks += self->departures[i++].count)
         tarry__depart(tasks, &self->departures[i], explanation, ready);
-    self->op_count = self->count = self->bytes = 0;
+    self->op_count = self->count = self->bytes = self->weighed_at = 0;
 }

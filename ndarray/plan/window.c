@@ -124,7 +124,8 @@ static void let_go(window *self, const open_group *open, uint32_t members, const
     }
     const uint64_t bytes = bytes_made_by(self, members);
     const bool lingers =
-        self->may_linger && tarry__lobby_admit(&self->lobby, tasks, &leaving, bytes);
+        self->may_linger &&
+        tarry__lobby_admit(&self->lobby, tasks, &leaving, bytes, self->engine->pressure.max_bytes);
     vacate(self, members);
     if (lingers)
         return;

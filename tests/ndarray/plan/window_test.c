@@ -159,3 +159,14 @@ FUSION_TEST(only_so_many_ops_wait_for_a_scope) {
     resume();
     ASSERT_EACH(sum, 1201 * i);
 }
+
+FUSION_TEST(results_that_are_dropped_do_not_pile_up_while_they_wait_for_a_scope) {
+    tarry_array *x = ramp(LENGTH), *large = ZEROS(TARRY_F32, 1 << 20);
+    stall();
+    add_repeatedly(x, 80);
+    ASSERT_EQ(atomic_load(&engine->window.count), 80);
+    for (int i = 0; i < 66; i++)
+        tarry_scope_drop(scope, OP(negative, large));
+    ASSERT(atomic_load(&engine->window.count) <= 32);
+    resume();
+}
