@@ -29,7 +29,15 @@ bench_graph_models_SOURCES = bench/graph/models.c bench/graph/runs.h
 EXTRA_PROGRAMS += bench/graph/scaling
 bench_graph_scaling_SOURCES = bench/graph/scaling.c bench/resident.h
 
+EXTRA_PROGRAMS += bench/language/decoder
+bench_language_decoder_LDADD = $(LDADD) $(JANSSON_LIBS)
+bench_language_decoder_SOURCES = bench/language/decoder.c examples/llama.c examples/llama_load.c
+
 EXTRA_DIST += bench/graph/onnx_runtime.py
+EXTRA_DIST += bench/language/decoder.py
+EXTRA_DIST += bench/language/llama_cpp.py
+EXTRA_DIST += bench/language/prepare.py
+EXTRA_DIST += bench/language/quality.py
 EXTRA_PROGRAMS += bench/allreduce
 bench_allreduce_LDADD = $(mpi_program_libs)
 bench_allreduce_SOURCES = bench/allreduce.c bench/bench.h bench/check.h
@@ -117,7 +125,8 @@ CLEANFILES += $(optional_sides) bench/*.log
 bench-programs:
 	@$(MAKE) $(AM_MAKEFLAGS) built-sources >&2
 	@$(MAKE) $(AM_MAKEFLAGS) bench/allocation bench/gradients bench/elementwise bench/scheduler/tarry \
-	    bench/cholesky/tarry bench/tensor/tarry bench/graph/models bench/graph/scaling >&2
+	    bench/cholesky/tarry bench/tensor/tarry bench/graph/models bench/graph/scaling \
+	    bench/language/decoder >&2
 	@for side in $(optional_sides); do \
 	    log=bench/$$(echo $${side#bench/} | tr / -).log; \
 	    $(MAKE) $(AM_MAKEFLAGS) $$side >$$log 2>&1 || \

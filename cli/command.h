@@ -10,6 +10,9 @@ enum {
     OUTPUT,
     SAVE,
     TRACE,
+    QUANTIZE,
+    GROUP_SIZE,
+    DEQUANTIZE,
     VALUED_OPTION_COUNT
 };
 
@@ -22,7 +25,7 @@ typedef struct {
     tarry_engine *engine;
     const char *files[2];
     bool has_option;                       /* a command has at most one without a value */
-    word_list values[VALUED_OPTION_COUNT]; /* each of INPUT has an "=", and SAVE has one */
+    word_list values[VALUED_OPTION_COUNT]; /* which main has checked */
 } arguments;
 
 static inline tarry_error *out_of_memory(void) {

@@ -22,9 +22,9 @@ static size_t printable_length(const unsigned char *at) {
     return point >= smallest[length] && point <= 0x10ffff && !is_surrogate ? length : 0;
 }
 
-size_t write_escaped(FILE *stream, const char *text) {
+size_t write_escaped_part(FILE *stream, const char *text, size_t size) {
     size_t width = 0;
-    while (*text) {
+    for (const char *end = text + size; text < end;) {
         size_t length = printable_length((const unsigned char *)text);
         if (stream && length == 0)
             fprintf(stream, "\\x%02x", (unsigned char)*text);
@@ -34,4 +34,8 @@ size_t write_escaped(FILE *stream, const char *text) {
         text += length > 0 ? length : 1;
     }
     return width;
+}
+
+size_t write_escaped(FILE *stream, const char *text) {
+    return write_escaped_part(stream, text, strlen(text));
 }

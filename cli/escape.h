@@ -8,4 +8,7 @@
  * character. Gives the number of characters that this makes. With a NULL stream it only counts. */
 size_t write_escaped(FILE *stream, const char *text);
 
+/* The same for the characters that begin in the first `size` bytes. */
+size_t write_escaped_part(FILE *stream, const char *text, size_t size);
+
 #endif

@@ -8,6 +8,7 @@
 #include "cli/escape.h"
 #include "cli/info.h"
 #include "cli/ops.h"
+#include "cli/recode.h"
 #include "cli/run.h"
 #include "cli/show.h"
 
@@ -22,17 +23,19 @@ typedef struct {
     size_t file_count;
     tarry_error *(*run)(const arguments *given);
     const char *usage, *summary;
-    bool takes_values;
+    unsigned valued_options; /* a bit for each */
 } command;
 
 static const command commands[] = {
-    {"info", NULL, 0, run_info, "info", "Show the topology, workers, allocator and kernels", false},
-    {"ops", "--json", 0, run_ops, "ops [--json]", "List the ops", false},
+    {"info", NULL, 0, run_info, "info", "Show the topology, workers, allocator and kernels", 0},
+    {"ops", "--json", 0, run_ops, "ops [--json]", "List the ops", 0},
     {"show", "--dot", 1, run_show, "show [--dot] FILE", "List a file's arrays, or describe a model",
-     false},
-    {"convert", "--deflate", 2, run_convert, "convert [--deflate] IN OUT",
-     "Write IN in the format of OUT's extension", false},
-    {"run", "--fast-math", 1, run_model, "run MODEL OPTION...", "Run an ONNX model", true},
+     0},
+    {"convert", "--deflate", 2, run_convert, "convert [OPTION...] IN OUT",
+     "Write IN in the format of OUT's extension",
+     1 << QUANTIZE | 1 << GROUP_SIZE | 1 << DEQUANTIZE},
+    {"run", "--fast-math", 1, run_model, "run MODEL OPTION...", "Run an ONNX model",
+     1 << INPUT | 1 << OUTPUT | 1 << SAVE | 1 << TRACE},
 };
 #define COMMAND_COUNT (sizeof commands / sizeof *commands)
 
@@ -42,12 +45,20 @@ static const struct {
 } valued_options[VALUED_OPTION_COUNT] = {[INPUT] = {"--input", true},
                                          [OUTPUT] = {"--output", true},
                                          [SAVE] = {"--save", false},
-                                         [TRACE] = {"--trace", false}};
+                                         [TRACE] = {"--trace", false},
+                                         [QUANTIZE] = {"--quantize", false},
+                                         [GROUP_SIZE] = {"--group-size", false},
+                                         [DEQUANTIZE] = {"--dequantize", false}};
 
 static int print_help(void) {
     puts("Usage: tarry COMMAND [ARGUMENT...]\n       tarry --help | --version\n\nCommands:");
     for (size_t i = 0; i < COMMAND_COUNT; i++)
         printf("  %-28s%s\n", commands[i].usage, commands[i].summary);
+    puts("\nOptions of convert:\n"
+         "  --deflate                   Compress an .npz file\n"
+         "  --quantize 4|8              Quantise the matrices of floats to that many bits\n"
+         "  --group-size N              With a scale for each N weights; the default is 32\n"
+         "  --dequantize DTYPE          Turn quantised weights into floats, such as float16");
     puts("\nOptions of run:\n"
          "  --input NAME=FILE...        Feed a value with the array in FILE\n"
          "  --output NAME...            Compute these values instead of the model's outputs\n"
@@ -55,7 +66,7 @@ static int print_help(void) {
          "  --trace FILE                Write a trace of the run\n"
          "  --fast-math                 Allow other rounding (at present, none is used)");
     puts("\nFiles are .npy, .npz, .safetensors, or the .json index of safetensors shards.\n"
-         "--deflate compresses an .npz file. --dot draws a model for Graphviz.");
+         "GGUF files are read too. --dot draws a model for Graphviz.");
     return EXIT_SUCCESS;
 }
 
@@ -88,14 +99,31 @@ static int execute(const command *chosen, arguments *given) {
 }
 
 /* The option that the word is, or starts with before an "=". */
-static int find_valued_option(const char *word) {
+static int find_valued_option(const command *chosen, const char *word) {
     for (int option = 0; option < VALUED_OPTION_COUNT; option++) {
         size_t length = strlen(valued_options[option].name);
-        if (strncmp(word, valued_options[option].name, length) == 0 &&
+        if (chosen->valued_options >> option & 1 &&
+            strncmp(word, valued_options[option].name, length) == 0 &&
             (word[length] == '\0' || word[length] == '='))
             return option;
     }
     return NO_OPTION;
+}
+
+/* NULL for a value that will do. */
+static const char *find_fault(int option, const char *value) {
+    char *end = NULL;
+    const long number = strtol(value, &end, 10);
+    if (option == INPUT && !strchr(value, '='))
+        return "--input takes NAME=FILE, not";
+    if (option == QUANTIZE && (*end || (number != 4 && number != 8)))
+        return "--quantize takes 4 or 8, not";
+    if (option == GROUP_SIZE && (*end || number < 0 || number > INT32_MAX ||
+                                 tarry_scheme_group_size(TARRY_SCHEME_INT8, number + 2) == 0))
+        return "--group-size takes a multiple of 32 from 32 to 65536, not";
+    if (option == DEQUANTIZE && !float_named(value))
+        return "--dequantize takes float16, bfloat16, float32 or float64, not";
+    return NULL;
 }
 
 static int add_value(arguments *given, int option, const char *value) {
@@ -104,8 +132,8 @@ static int add_value(arguments *given, int option, const char *value) {
         return refuse("a value is missing after", valued_options[option].name);
     if (list->count > 0 && !valued_options[option].repeats)
         return refuse("more than one value for", valued_options[option].name);
-    if (option == INPUT && !strchr(value, '='))
-        return refuse("--input takes NAME=FILE, not", value);
+    if (find_fault(option, value))
+        return refuse(find_fault(option, value), value);
     list->items[list->count++] = value;
     return PROCEED;
 }
@@ -118,7 +146,7 @@ static int parse(const command *chosen, char **words, arguments *given) {
         if (options_ended || **words != '-') {
             if (count < chosen->file_count)
                 given->files[count++] = *words;
-            else if (option != NO_OPTION)
+            else if (option != NO_OPTION && chosen->run == run_model)
                 status = add_value(given, option, *words);
             else
                 status = refuse("unexpected argument", *words);
@@ -128,7 +156,7 @@ static int parse(const command *chosen, char **words, arguments *given) {
             status = print_help();
         } else if (chosen->option && strcmp(*words, chosen->option) == 0) {
             given->has_option = true;
-        } else if (chosen->takes_values && (option = find_valued_option(*words)) != NO_OPTION) {
+        } else if ((option = find_valued_option(chosen, *words)) != NO_OPTION) {
             const char *equals = strchr(*words, '=');
             status = add_value(given, option, equals ? equals + 1 : *++words);
         } else {
@@ -137,8 +165,13 @@ static int parse(const command *chosen, char **words, arguments *given) {
     }
     if (status == PROCEED && count < chosen->file_count)
         return refuse("a file is missing in", chosen->usage);
-    if (status == PROCEED && chosen->takes_values && given->values[SAVE].count == 0)
+    if (status == PROCEED && chosen->run == run_model && given->values[SAVE].count == 0)
         return refuse("missing option", "--save FILE");
+    const bool quantises = given->values[QUANTIZE].count > 0;
+    if (status == PROCEED && !quantises && given->values[GROUP_SIZE].count > 0)
+        return refuse("--group-size needs", "--quantize");
+    if (status == PROCEED && quantises && given->values[DEQUANTIZE].count > 0)
+        return refuse("--quantize rules out", "--dequantize");
     return status;
 }
 

@@ -44,3 +44,13 @@ examples_train_LDADD = $(LDADD) $(ZLIB_LIBS)
 examples_train_SOURCES = examples/train.c $(training_sources)
 TESTS += tests/examples/train.sh
 EXTRA_DIST += tests/examples/train.sh
+
+llama_sources = examples/check.h examples/llama.c examples/llama.h examples/llama_load.c
+noinst_PROGRAMS += examples/generate
+examples_generate_LDADD = $(LDADD) $(JANSSON_LIBS)
+examples_generate_SOURCES = examples/generate.c $(llama_sources)
+EXTRA_DIST += examples/chat.py
+EXTRA_DIST += examples/llama.py
+TESTS += tests/examples/generate.sh
+EXTRA_DIST += tests/examples/generate.sh
+EXTRA_DIST += tests/examples/tiny_llama.py

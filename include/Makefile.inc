@@ -11,6 +11,7 @@ pkginclude_HEADERS += include/tarry/file.h
 pkginclude_HEADERS += include/tarry/onnx.h
 pkginclude_HEADERS += include/tarry/op.h
 pkginclude_HEADERS += include/tarry/partition.h
+pkginclude_HEADERS += include/tarry/quantized.h
 pkginclude_HEADERS += include/tarry/print.h
 pkginclude_HEADERS += include/tarry/random.h
 pkginclude_HEADERS += include/tarry/scope.h

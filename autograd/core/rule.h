@@ -51,12 +51,6 @@ static inline bool tarry__has_gradient(const tarry_array *array) {
     return array && tarry__dtype_kind(array->dtype) == TARRY__KIND_FLOAT;
 }
 
-/* Rules work on 16-bit floats as float32, which is also what their seeds are. The array may be
- * NULL. */
-static inline tarry_array *tarry__widened(tarry_scope *scope, tarry_array *array) {
-    return array ? tarry__compose_cast(scope, array, tarry__compute_dtype(array->dtype)) : NULL;
-}
-
 /* Whether it draws random numbers, and so cannot be called again for the same result. */
 static inline bool tarry__op_draws(const tarry_op *op) {
     bool draws = false;

@@ -1,4 +1,4 @@
-/* Gradient rules of the matrix product, softmax, and layer and batch normalisation. */
+/* Gradient rules of the matrix products, softmax, the normalisations and rope. */
 #include <math.h>
 
 #include "autograd/core/backward_step.h"
@@ -46,6 +46,26 @@ static tarry_error *matmul(tarry_scope *scope, tarry_backward *step, void *data)
     return NULL;
 }
 
+/* It is that of the exact product, since rounding has no useful slope. */
+static tarry_error *quantized_matmul(tarry_scope *scope, tarry_backward *step, void *data) {
+    (void)data;
+    tarry_array *weight = tarry_op_dequantize(scope, tarry_backward_input(step, 1),
+                                              tarry_backward_attr(step, 0)->integer, TARRY_F32);
+    tarry_backward_give(step, 0, tarry_op_matmul(scope, tarry_backward_seed(step, 0), weight));
+    return NULL;
+}
+
+/* The transpose of a turn is the turn back. */
+static tarry_error *rope(tarry_scope *scope, tarry_backward *step, void *data) {
+    (void)data;
+    tarry_backward_give(
+        step, 0,
+        tarry_op_rope(scope, tarry_backward_seed(step, 0), tarry_backward_input(step, 1),
+                      tarry_backward_attr(step, 0)->integer, tarry_backward_attr(step, 1)->real,
+                      -tarry_backward_attr(step, 2)->real, tarry_backward_attr(step, 3)->integer));
+    return NULL;
+}
+
 static tarry_array *sum_along_axis(tarry_scope *scope, const tarry_backward *step, tarry_array *x) {
     return tarry_op_sum(scope, x, &tarry_backward_attr(step, 0)->integer, 1, TARRY_NO_DTYPE, true);
 }
@@ -86,42 +106,62 @@ static tarry_array *deviation_of(tarry_scope *scope, tarry_array *x, const int64
     return tarry_op_where(scope, std, deviation, tarry_op_sqrt(scope, square));
 }
 
-/* Takes from `slope` what would change the mean or the variance of a row, and undoes the scaling.
- */
+/* sqrt(mean(x * x) + epsilon), in a unit in which no square overflows. */
+static tarry_array *magnitude_of(tarry_scope *scope, tarry_array *x, const int64_t *axes,
+                                 size_t count, double epsilon) {
+    if (x->size == 0)
+        return x;
+    tarry_array *floor = tarry_scope_scalar(scope, sqrt(epsilon), x->dtype);
+    tarry_array *peak = tarry_op_max(scope, tarry_op_abs(scope, x), axes, count, true);
+    tarry_array *unit = tarry_op_stop_gradient(scope, tarry_op_maximum(scope, peak, floor));
+    tarry_array *squares = tarry_op_square(scope, tarry_op_divide(scope, x, unit));
+    tarry_array *sum = tarry_op_add(scope, tarry_op_mean(scope, squares, axes, count, true),
+                                    tarry_op_square(scope, tarry_op_divide(scope, floor, unit)));
+    return tarry_op_multiply(scope, tarry_op_sqrt(scope, sum), unit);
+}
+
+/* Takes from `slope` what would change the statistics of a row, and undoes the scaling. */
 static tarry_array *through_normalising(tarry_scope *scope, const tarry_backward *step,
-                                        tarry_array *x, tarry_array *normal, tarry_array *slope) {
+                                        tarry_array *x, tarry_array *normal, tarry_array *slope,
+                                        bool keeps_mean) {
     int64_t first = tarry_backward_attr(step, 0)->integer, axes[TARRY_MAX_NDIM];
     size_t count = (size_t)(first < 0 ? -first : x->ndim - first);
     for (size_t i = 0; i < count; i++)
         axes[i] = first + (int64_t)i;
-    tarry_array *deviation =
-        deviation_of(scope, x, axes, count, tarry_backward_attr(step, 1)->real);
+    tarry_array *deviation = (keeps_mean ? magnitude_of : deviation_of)(
+        scope, x, axes, count, tarry_backward_attr(step, 1)->real);
 
     tarry_array *work = tarry_op_multiply(scope, slope, normal);
     tarry_op_multiply_into(scope, work, normal, tarry_op_mean(scope, work, axes, count, true));
-    tarry_op_add_into(scope, work, work, tarry_op_mean(scope, slope, axes, count, true));
+    if (!keeps_mean)
+        tarry_op_add_into(scope, work, work, tarry_op_mean(scope, slope, axes, count, true));
     tarry_op_subtract_into(scope, work, slope, work);
     tarry_op_divide_into(scope, work, work, deviation);
     return work;
 }
 
-static tarry_error *layer_norm(tarry_scope *scope, tarry_backward *step, void *data) {
+/* Of layer_norm and rms_norm. */
+static tarry_error *norm(tarry_scope *scope, tarry_backward *step, void *data) {
     (void)data;
-    tarry_backward_give(step, 2, tarry_backward_seed(step, 0));
+    const bool keeps_mean = step->entry->op == &tarry__op_rms_norm.op;
+    tarry_array *seed = tarry_backward_seed(step, 0);
+    if (!keeps_mean)
+        tarry_backward_give(step, 2, seed);
     if (!tarry_backward_wants(step, 0) && !tarry_backward_wants(step, 1))
         return NULL;
-    tarry_array *seed = tarry_backward_seed(step, 0);
     tarry_array *x = tarry_backward_input(step, 0), *weight = tarry_backward_input(step, 1);
     if (seed && x->dtype != seed->dtype)
         x = tarry_op_astype(scope, x, seed->dtype);
-    tarry_array *normal =
-        tarry_op_layer_norm(scope, x, NULL, NULL, tarry_backward_attr(step, 0)->integer,
-                            tarry_backward_attr(step, 1)->real);
+    const int64_t axis = tarry_backward_attr(step, 0)->integer;
+    const double epsilon = tarry_backward_attr(step, 1)->real;
+    tarry_array *normal = keeps_mean ? tarry_op_rms_norm(scope, x, NULL, axis, epsilon)
+                                     : tarry_op_layer_norm(scope, x, NULL, NULL, axis, epsilon);
     if (tarry_backward_wants(step, 1))
         tarry_backward_give(step, 1, tarry_op_multiply(scope, seed, normal));
     if (normal && tarry_backward_wants(step, 0)) {
         tarry_array *slope = weight ? tarry_op_multiply(scope, seed, weight) : seed;
-        tarry_backward_give(step, 0, through_normalising(scope, step, x, normal, slope));
+        tarry_backward_give(step, 0,
+                            through_normalising(scope, step, x, normal, slope, keeps_mean));
     }
     return NULL;
 }
@@ -198,10 +238,14 @@ static tarry_error *batch_norm(tarry_scope *scope, tarry_backward *step, void *d
 const tarry__gradient_rule tarry__layer_rules[] = {
     {&tarry__op_batch_norm, .fn = batch_norm,
      .saves = {TARRY__SAVES_REST, TARRY__SAVES_REST, TARRY__SAVES_INPUTS}},
-    {&tarry__op_layer_norm, .fn = layer_norm,
+    {&tarry__op_layer_norm, .fn = norm,
      .saves = {TARRY__SAVES_FIRST | TARRY__SAVES_SECOND, TARRY__SAVES_FIRST}},
     {&tarry__op_log_softmax, .fn = log_softmax, .saves = {TARRY__SAVES_OUTPUTS}},
     {&tarry__op_matmul, .fn = matmul, .saves = {TARRY__SAVES_SECOND, TARRY__SAVES_FIRST}},
+    {&tarry__op_quantized_matmul, .fn = quantized_matmul, .saves = {TARRY__SAVES_SECOND}},
+    {&tarry__op_rms_norm, .fn = norm,
+     .saves = {TARRY__SAVES_FIRST | TARRY__SAVES_SECOND, TARRY__SAVES_FIRST}},
+    {&tarry__op_rope, .fn = rope, .saves = {TARRY__SAVES_INDICES}},
     {&tarry__op_softmax, .fn = softmax, .saves = {TARRY__SAVES_OUTPUTS},
      .tangent = TARRY__SYMMETRIC},
     {0},

@@ -29,9 +29,9 @@ bool tarry__is_utf8(const char *text) {
     return !*at;
 }
 
-void tarry__write_quoted(FILE *file, const char *text) {
+void tarry__write_quoted_bytes(FILE *file, const char *text, size_t size) {
     fputc('"', file);
-    for (const unsigned char *at = (const unsigned char *)text; *at;) {
+    for (const unsigned char *at = (const unsigned char *)text, *end = at + size; at < end;) {
         size_t length = tarry__character_length(at);
         if (length == 0)
             fputs("\\ufffd", file);

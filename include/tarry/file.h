@@ -1,4 +1,4 @@
-/* Arrays in files: NumPy's .npy and .npz, and safetensors, whole or in shards.
+/* Arrays in files: NumPy's .npy and .npz, safetensors, whole or in shards, and GGUF.
  *
  * Every error names the file. TARRY_ERR_IO means that the system refused, TARRY_ERR_FORMAT that the
  * file is truncated or inconsistent, and TARRY_ERR_LIMIT that a header is past a limit. */
@@ -6,6 +6,7 @@
 #define TARRY_FILE_H
 
 #include <tarry/array.h>
+#include <tarry/quantized.h>
 
 typedef struct tarry_file tarry_file;
 
@@ -14,7 +15,8 @@ typedef enum {
     TARRY_FORMAT_NPY,         /* .npy, which holds one array with no name */
     TARRY_FORMAT_NPZ,         /* .npz */
     TARRY_FORMAT_SAFETENSORS, /* .safetensors */
-    TARRY_FORMAT_SHARDED      /* .json: an index, with safetensors files beside it */
+    TARRY_FORMAT_SHARDED,     /* .json: an index, with safetensors files beside it */
+    TARRY_FORMAT_GGUF         /* .gguf, which is only read */
 } tarry_format;
 
 /* Flags for tarry_file_open and tarry_array_load. */
@@ -41,6 +43,9 @@ typedef struct {
     size_t ndim;
     tarry_dtype dtype; /* TARRY_NO_DTYPE if unsupported */
     uint32_t reserved;
+    /* TARRY_NO_SCHEME, unless the array is the groups of a quantised weight. Its name then ends
+     * with TARRY_SCHEME_SUFFIX, so it stays one when it is saved under that name. */
+    tarry_scheme scheme;
 } tarry_file_entry;
 
 typedef struct {
@@ -86,7 +91,8 @@ TARRY_API void tarry_file_release(tarry_file *file);
 
 /* A file's description never changes. Pointers are borrowed from the file. Entries come in the
  * order of the header. NULL gives zeros, and so does an index past the end or an unknown name.
- * A NUL character in a name or in metadata appears as the bytes C0 80. */
+ * A NUL character in a name or in metadata appears as the bytes C0 80. A quantised weight is also
+ * found, and loaded, by its name without the suffix. */
 TARRY_API tarry_format tarry_file_format(const tarry_file *file);
 TARRY_API size_t tarry_file_count(const tarry_file *file);
 TARRY_API const tarry_file_entry *tarry_file_at(const tarry_file *file, size_t index);

@@ -20,6 +20,7 @@
 #include <tarry/ops.h>
 #include <tarry/partition.h>
 #include <tarry/print.h>
+#include <tarry/quantized.h>
 #include <tarry/random.h>
 #include <tarry/scope.h>
 #include <tarry/task.h>

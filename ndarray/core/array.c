@@ -66,6 +66,7 @@ tarry_error *tarry__array_create_twin(const tarry_array *like, tarry_array **out
                                       like->dtype, like->shape, like->ndim);
     if (!array)
         return tarry__no_memory();
+    array->chunk->misalignment = like->chunk->misalignment;
     array->offset = like->offset;
     array->is_dense = like->is_dense;
     for (size_t axis = 0; axis < like->ndim; axis++)

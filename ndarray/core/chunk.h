@@ -6,6 +6,8 @@
 #ifndef TARRY_CORE_CHUNK_H
 #define TARRY_CORE_CHUNK_H
 
+#include <tarry/dtype.h>
+
 #include "engine/base/list.h"
 #include "engine/memory/zero_pages.h"
 #include "ndarray/core/buffer.h"
@@ -26,7 +28,8 @@ typedef struct tarry__attachment {
 typedef struct {
     tarry__buffer *buffer; /* borrowed, and to be used only at that version of the variable */
     uint64_t version;
-    int64_t fitting_length; /* of an axis for which every element is a valid index, or 0 */
+    int64_t fitting_length;    /* of an axis for which every element is a valid index, or 0 */
+    tarry_dtype fitting_dtype; /* that the elements were read as */
 } tarry__host_data;
 
 typedef struct {
@@ -42,6 +45,7 @@ typedef struct {
     atomic_bool may_detach;        /* under a memory limit: it has been either side of a clone */
     atomic_bool has_attachments;   /* for those without the lock */
     tarry__lock update_lock;       /* held for an op in place that takes several calls */
+    uint8_t misalignment;          /* the address, modulo 8, of any foreign memory that it takes */
     bool is_channels_last;         /* whatever its arrays said; see plan/layout.h */
     bool delay_alloc;              /* false if its creator asked for the memory at once */
 } tarry__chunk;

@@ -32,10 +32,12 @@ tarry__host_data tarry__host_data_get(tarry__chunk *chunk) {
     return host;
 }
 
-static void remember_fit(tarry__chunk *chunk, uint64_t version, int64_t length) {
+static void remember_fit(tarry__chunk *chunk, uint64_t version, int64_t length, tarry_dtype dtype) {
     tarry__lock_acquire(&chunk->variable.lock);
-    if (chunk->host.version == version)
+    if (chunk->host.version == version) {
         chunk->host.fitting_length = length;
+        chunk->host.fitting_dtype = dtype;
+    }
     tarry__lock_release(&chunk->variable.lock);
 }
 
@@ -44,11 +46,12 @@ tarry_error *tarry__host_data_check_indices(const tarry_array *indices, size_t a
     tarry__chunk *chunk = indices->chunk;
     tarry__host_data host = tarry__host_data_get(chunk);
     tarry_error *error = NULL;
-    if (host.buffer && !(host.fitting_length > 0 && length >= host.fitting_length)) {
+    if (host.buffer && !(host.fitting_length > 0 && length >= host.fitting_length &&
+                         indices->dtype == host.fitting_dtype)) {
         tarry__view view = tarry__host_data_view(host.buffer, indices);
         error = tarry__check_indices(&view, axis, length);
         if (!error && indices->is_dense && tarry__array_bytes(indices) == chunk->variable.bytes)
-            remember_fit(chunk, host.version, length);
+            remember_fit(chunk, host.version, length, indices->dtype);
     }
     tarry__buffer_release(host.buffer);
     return error;

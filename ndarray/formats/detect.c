@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "ndarray/formats/base/json.h"
+#include "ndarray/formats/gguf/gguf.h"
 #include "ndarray/formats/numpy/npy.h"
 
 static bool starts_with(const char *start, const char *prefix) {
@@ -28,6 +29,8 @@ tarry_format tarry__detect_format(const char *start, size_t size) {
     bool has_header = starts_object(start + 8);
     if (starts_with(start, TARRY__NPY_MAGIC))
         return TARRY_FORMAT_NPY;
+    if (starts_with(start, TARRY__GGUF_MAGIC))
+        return TARRY_FORMAT_GGUF;
     bool is_blank = size == TARRY__START_SIZE && strspn(start + 8, " \t\r\n") == size - 8;
     if ((has_header || is_blank) && memcmp(start + 4, "\0\0\0", 4) == 0)
         return TARRY_FORMAT_SAFETENSORS;
@@ -59,5 +62,5 @@ tarry_error *tarry__refuse_unknown_format(const char *start, size_t size) {
         return tarry__malformed("the file is UTF-16 text; an index must be in UTF-8");
     if (size <= 8)
         return tarry__malformed("truncated: %zu bytes are too few for any format", size);
-    return tarry__malformed("the file is not npy, npz, safetensors or a safetensors index");
+    return tarry__malformed("the file is not npy, npz, safetensors, a safetensors index or GGUF");
 }

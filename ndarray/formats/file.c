@@ -17,7 +17,8 @@ const char *tarry_format_name(tarry_format format) {
     static const char *const names[] = {[TARRY_FORMAT_NPY] = "npy",
                                         [TARRY_FORMAT_NPZ] = "npz",
                                         [TARRY_FORMAT_SAFETENSORS] = "safetensors",
-                                        [TARRY_FORMAT_SHARDED] = "sharded safetensors"};
+                                        [TARRY_FORMAT_SHARDED] = "sharded safetensors",
+                                        [TARRY_FORMAT_GGUF] = "gguf"};
     return (size_t)format < sizeof names / sizeof *names ? names[format] : NULL;
 }
 
@@ -121,7 +122,7 @@ const tarry_file_entry *tarry_file_at(const tarry_file *file, size_t index) {
 
 const tarry_file_entry *tarry_file_find(const tarry_file *file, const char *name) {
     const tarry__file_entry *entry =
-        file && name ? tarry__contents_find(&file->contents, name) : NULL;
+        file && name ? tarry__contents_find_weight(&file->contents, name) : NULL;
     return entry ? &entry->about : NULL;
 }
 
@@ -149,7 +150,7 @@ static tarry_error *load(tarry_file *file, const char *const *names, size_t coun
     for (size_t i = 0; !error && i < count; i++) {
         if (!names || !names[i])
             error = tarry__invalid("%s: a name is NULL", function);
-        else if (!(entries[i] = tarry__contents_find(&file->contents, names[i])))
+        else if (!(entries[i] = tarry__contents_find_weight(&file->contents, names[i])))
             error = tarry__invalid("%s: no entry is named '%s'", sources[0]->path, names[i]);
     }
     if (!error) {

@@ -3,6 +3,7 @@
 
 #include "engine/base/bounds.h"
 #include "ndarray/formats/detect.h"
+#include "ndarray/formats/gguf/gguf.h"
 #include "ndarray/formats/numpy/npy.h"
 #include "ndarray/formats/numpy/npz.h"
 #include "ndarray/formats/safetensors/safetensors.h"
@@ -18,6 +19,7 @@ static tarry_error *read_once(tarry__contents *contents, const char *path) {
         [TARRY_FORMAT_NPZ] = tarry__npz_read,
         [TARRY_FORMAT_SAFETENSORS] = tarry__safetensors_read,
         [TARRY_FORMAT_SHARDED] = tarry__sharded_read,
+        [TARRY_FORMAT_GGUF] = tarry__gguf_read,
     };
     tarry__source *source = NULL;
     tarry_error *error = tarry__contents_open(contents, path, &source);

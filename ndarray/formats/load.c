@@ -78,6 +78,8 @@ static tarry_error *create(tarry_engine *engine, const tarry__file_entry *entry,
     if (about->unsupported)
         return refuse(entry);
     tarry_error *error = tarry__array_create(engine, about->dtype, about->shape, about->ndim, out);
+    if (!error && tarry__file_entry_can_map(entry))
+        (*out)->chunk->misalignment = (entry->extent.offset + entry->header_size) % 8;
     if (error || !entry->column_major)
         return error;
     tarry_array *dense = *out;

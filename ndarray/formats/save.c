@@ -119,6 +119,9 @@ static tarry_error *take_options(save *job, const tarry_save_options *given) {
                               ".safetensors or .json");
     if (!format)
         return tarry__invalid("%d is not a format", (int)job->format);
+    if (job->format == TARRY_FORMAT_GGUF)
+        return tarry__errorf(TARRY_ERR_UNSUPPORTED,
+                             "GGUF is only read; safetensors holds quantised weights too");
     if (options.flags & ~(uint32_t)TARRY_SAVE_DEFLATE)
         return tarry__invalid("unknown flags %#x", options.flags);
     if (job->payload.deflate && job->format != TARRY_FORMAT_NPZ)

@@ -4,6 +4,20 @@
 #include "ndarray/ops/cloning.h"
 #include "ndarray/ops/scope.h"
 
+const tarry_param tarry__step_params[] = {{.name = "x1", .type = TARRY_PARAM_ARRAY},
+                                          {.name = "x2", .type = TARRY_PARAM_ARRAY},
+                                          {.name = "n1", .type = TARRY_PARAM_INT},
+                                          {.name = "n2", .type = TARRY_PARAM_INT}};
+const char *const tarry__step_output = "result";
+
+tarry_array *tarry__compose_step(tarry_scope *scope, const tarry__op_row *step,
+                                 tarry_array *const *inputs, const tarry_value *attrs) {
+    tarry_array *result = NULL;
+    tarry_invoke(scope, &step->op, inputs, step->op.input_count, attrs, step->op.attr_count,
+                 &result);
+    return result;
+}
+
 static bool make_room(tarry_scope *scope) {
     return !scope->error && tarry__scope_check(scope, tarry__scope_reserve(scope, 1));
 }

@@ -13,6 +13,8 @@ BEGIN {
     input_flags["floats"] = "TARRY_PARAM_FLOATS"
     input_flags["numbers"] = "TARRY_PARAM_INTEGERS | TARRY_PARAM_FLOATS"
     input_flags["bits"] = "TARRY_PARAM_BOOLS | TARRY_PARAM_INTEGERS"
+    input_flags["bias"] = "TARRY_PARAM_BOOLS | TARRY_PARAM_FLOATS"
+    input_flags["bytes"] = "TARRY_PARAM_TAKES(TARRY_U8)"
     input_flags["indices"] = "TARRY_PARAM_INDICES"
     input_flags["counts"] = "TARRY_PARAM_INDICES | " input_flags["bits"]
     input_flags["mask"] = "TARRY_PARAM_MASK"

@@ -13,6 +13,7 @@
  * dtype, unless it has one of these types:
  *
  *     floats, numbers, bits   values: floats; those or integers; integers or bools
+ *     bias, bytes             values: floats or bools; uint8
  *     indices, counts         indices: integers; those or bools
  *     mask, condition         a mask: bools; any dtype
  *

@@ -20,6 +20,12 @@ typedef struct {
     size_t entries_used, nodes_reached;
 } loading;
 
+/* In a tree, the suffix of a quantised weight is one more step of its path. */
+static const tarry_file_entry *find_exactly(const loading *load, const char *name) {
+    const tarry_file_entry *entry = tarry_file_find(load->file, name);
+    return entry && strcmp(entry->name, name) == 0 ? entry : NULL;
+}
+
 static tarry_error *add_child(tarry_tree *tree, tarry_node_id parent, const char *name,
                               tarry_node_kind kind, tarry_node_id *out) {
     if (tree->nodes.count >= TARRY__MAX_PATHS)
@@ -39,7 +45,7 @@ static tarry_error *add_dotted_name(loading *load, char *name) {
         bool is_known =
             edge && tarry__tree_node_at(load->tree, edge->child)->kind == TARRY_NODE_DICT;
         *dot = '\0';
-        bool is_array = !is_known && tarry_file_find(load->file, name);
+        bool is_array = !is_known && find_exactly(load, name);
         tarry_error *error = NULL;
         if (is_known)
             parent = edge->child;
@@ -134,7 +140,7 @@ static tarry_error *find_entry(void *data, const tarry__tree_visit *visit) {
     if (visit->node->kind != TARRY_NODE_ARRAY)
         return NULL;
     const char *name = visit->id == TARRY_ROOT ? TARRY__ROOT_ARRAY_NAME : visit->path;
-    const tarry_file_entry *entry = tarry_file_find(load->file, name);
+    const tarry_file_entry *entry = find_exactly(load, name);
     if (!entry)
         return tarry__errorf(TARRY_ERR_FORMAT, "%s has an array that the file lacks",
                              TARRY_TREE_KEY);

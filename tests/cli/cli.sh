@@ -20,7 +20,7 @@ write_safetensors odd.safetensors \
     "{$(entry 'a\u001b[2J\n\u009b' F8_E4M3 1 0,1),$(entry b U8 1 1,2)}" '\1\2'
 
 help_and_version() {
-    prints 'convert [--deflate] IN OUT' --help
+    prints 'convert [OPTION...] IN OUT' --help
     prints 'Usage:' show -h
     prints "tarry ${VERSION:?}" --version
 }
@@ -140,6 +140,47 @@ an_impossible_conversion_leaves_the_old_file() {
     fails 1 absent convert two.safetensors absent/two.safetensors
 }
 
+# write_weights FILE METADATA: two rows of ones, in float16.
+write_weights() {
+    write_safetensors "$1" "{$2$(entry w F16 1,32 0,64),$(entry wte F16 1,32 64,128)}" \
+        "$(printf '\\0\\x3c%.0s' {1..64})"
+}
+
+weights_are_quantised_and_restored() {
+    write_weights in.safetensors
+    prints 'quantised 2 of 2 arrays' convert --quantize 4 in.safetensors small.npz
+    prints '  w    int4         (1, 32)  in groups of 32' show small.npz
+    prints '  wte  int8 ' show small.npz
+    tarry convert small.npz small.safetensors
+    prints 'dequantised 2 of 2' convert small.safetensors out.npz --dequantize=float32
+    prints '  w    float32      (1, 32)' show out.npz
+    prints 'quantised 0 of 2' convert --quantize 8 --group-size 64 in.safetensors same.safetensors
+    fails 2 '4 or 8' convert --quantize 3 in.safetensors out.npz
+    fails 2 'multiple of 32' convert --quantize 4 --group-size 48 in.safetensors out.npz
+    fails 2 'bfloat16' convert --dequantize int8 in.safetensors out.npz
+    fails 2 'rules out' convert --quantize 4 --dequantize float16 in.safetensors out.npz
+    fails 1 'scheme' convert --quantize 4 in.safetensors out.npy
+    write_safetensors nan.safetensors "{$(entry w F16 1,32 0,64)}" "$(printf '\\xff%.0s' {1..64})"
+    fails 1 "entry 'w': " convert --quantize 4 nan.safetensors out.npz
+}
+
+a_trees_outline_changes_with_its_weights() {
+    local nodes='[{\"w\":1,\"wte\":2,\"n\":3},[\"array\"],[\"array\"],5]'
+    write_weights in.safetensors "\"__metadata__\":{\"__tarry_tree_v1__\":\"{\\\"nodes\\\":$nodes}\"},"
+    prints 'quantised 2 of 2' convert --quantize 4 in.safetensors small.safetensors
+    prints '{"__tarry_int4__":' show small.safetensors
+    prints 'dequantised 2 of 2' convert --dequantize float16 small.safetensors out.safetensors
+    tarry show in.safetensors >expected
+    tarry show out.safetensors | diff - expected
+}
+
+a_terminal_gets_a_progress_bar() {
+    write_weights in.safetensors
+    python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' \
+        tarry convert --quantize 8 in.safetensors out.npz </dev/null >out
+    grep -F '####################....................]  50%' out
+}
+
 run_test help_and_version
 run_test bad_arguments_are_explained
 run_test a_full_stdout_is_an_error
@@ -155,4 +196,7 @@ run_test metadata_is_kept_or_its_loss_is_told
 run_test a_trees_outline_passes_through_npz
 run_test converting_onto_the_input_is_safe
 run_test an_impossible_conversion_leaves_the_old_file
+run_test weights_are_quantised_and_restored
+run_test a_trees_outline_changes_with_its_weights
+run_test a_terminal_gets_a_progress_bar
 finish_tests

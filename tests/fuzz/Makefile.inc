@@ -1,6 +1,6 @@
 ## "make fuzz" needs clang with libFuzzer, and is no part of "make check".
 FUZZ_CC = clang
-FUZZ_PARSERS = npy npz safetensors sharded
+FUZZ_PARSERS = gguf npy npz safetensors sharded
 if HAVE_ONNX
 FUZZ_PARSERS += onnx
 endif

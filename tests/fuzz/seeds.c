@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <tarry/tarry.h>
 
+#include "tests/ndarray/formats/gguf/sample.h"
+
 static void check(tarry_error *error) {
     if (error) {
         fprintf(stderr, "seeds: %s\n", tarry_error_message(error));
@@ -10,7 +12,15 @@ static void check(tarry_error *error) {
     }
 }
 
+static void write_gguf(void) {
+    const gguf_sample sample = make_gguf_sample();
+    FILE *file = fopen("gguf/sample.gguf", "w");
+    if (!file || fwrite(sample.bytes, 1, sample.size, file) != sample.size || fclose(file) != 0)
+        check(tarry_error_create(TARRY_ERR_IO, "cannot write gguf/sample.gguf"));
+}
+
 int main(void) {
+    write_gguf();
     tarry_engine *engine = NULL;
     check(tarry_engine_create(NULL, &engine));
     tarry_scope *scope = tarry_scope_open(engine);

@@ -7,6 +7,7 @@
 
 #include "ndarray/core/shape.h"
 #include "ndarray/formats/base/contents.h"
+#include "ndarray/formats/gguf/gguf.h"
 #include "ndarray/formats/numpy/npy.h"
 #include "ndarray/formats/numpy/npz.h"
 #include "ndarray/formats/safetensors/safetensors.h"

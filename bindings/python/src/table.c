@@ -1,6 +1,8 @@
 /* The op table as Python data, from which the functions are generated. */
 #include "table.h"
 
+#include <string.h>
+
 #include "base/values.h"
 
 static PyObject *describe_params(const tarry_param *params, size_t count) {
@@ -41,4 +43,18 @@ static PyObject *table(PyObject *module, PyObject *unused) {
     return rows;
 }
 
-PyMethodDef table_functions[] = {METHOD("table", table, METH_NOARGS), {0}};
+/* group_size(scheme, bytes), which is 0 for an unknown scheme too */
+static PyObject *group_size(PyObject *module, PyObject *arguments) {
+    (void)module;
+    const char *name = NULL;
+    long long bytes = 0;
+    if (!PyArg_ParseTuple(arguments, "sL", &name, &bytes))
+        return NULL;
+    tarry_scheme scheme = 0;
+    while (tarry_scheme_name(scheme) && strcmp(tarry_scheme_name(scheme), name) != 0)
+        scheme++;
+    return PyLong_FromLongLong(tarry_scheme_group_size(scheme, bytes));
+}
+
+PyMethodDef table_functions[] = {
+    METHOD("table", table, METH_NOARGS), METHOD("group_size", group_size, METH_VARARGS), {0}};

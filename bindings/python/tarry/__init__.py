@@ -46,6 +46,7 @@ from tarry._grad.custom import checkpoint, custom_vjp
 from tarry._graph import Graph, ValueType, load_onnx
 from tarry._ops import *
 from tarry._partition import Tiles, partition
+from tarry._quantized import Quantized, dequantize, quantize
 from tarry._random import Generator
 from tarry._standard import (
     __array_namespace_info__,
@@ -83,6 +84,7 @@ for _class in (
     Explanation,
     Generator,
     Graph,
+    Quantized,
     Tiles,
     ValueType,
     custom_vjp,

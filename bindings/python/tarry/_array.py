@@ -170,6 +170,9 @@ class Methods(Array):
     def flatten(self) -> Array:
         return _ops.reshape(self, -1, copy=True)
 
+    def view(self, dtype: DTypeLike, /) -> Array:
+        return _ops.view(self, dtype)
+
     def sum(
         self,
         axis: Axes = None,

@@ -40,6 +40,7 @@ LISTED = {"broadcast_arrays", "meshgrid"}
 
 # The package wraps these by hand, under the same names.
 WRAPPED = {"astype", "clip", "clone", "full", "full_like", "nonzero", "pad", "tensordot"}
+WRAPPED |= {"dequantize", "quantize"}
 
 PROLOGUE = '''"""The ops as functions. This file is generated from the op table."""
 

@@ -1,4 +1,4 @@
-"""The source of randomness for ``uniform``, ``normal``, ``integers`` and ``permutation``."""
+"""The source of randomness for ``uniform``, ``normal``, ``categorical`` and their like."""
 
 import operator
 import os

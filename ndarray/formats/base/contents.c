@@ -3,6 +3,7 @@
 
 #include <errno.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -31,6 +32,20 @@ tarry_error *tarry__contents_open(tarry__contents *contents, const char *path,
     return NULL;
 }
 
+static tarry_scheme scheme_of(const tarry_file_entry *about) {
+    const char *suffix = strrchr(about->name, '.');
+    if (about->dtype != TARRY_U8 || about->ndim < 2 || !suffix)
+        return TARRY_NO_SCHEME;
+    for (tarry_scheme scheme = 0; tarry_scheme_name(scheme); scheme++) {
+        char own[32];
+        snprintf(own, sizeof own, TARRY_SCHEME_SUFFIX, tarry_scheme_name(scheme));
+        if (strcmp(suffix, own) == 0 &&
+            tarry_scheme_group_size(scheme, about->shape[about->ndim - 1]))
+            return scheme;
+    }
+    return TARRY_NO_SCHEME;
+}
+
 tarry_error *tarry__contents_add(tarry__contents *contents, const tarry__file_entry *entry) {
     const tarry_file_entry *about = &entry->about;
     size_t shape_size = about->ndim * sizeof *about->shape;
@@ -44,6 +59,7 @@ tarry_error *tarry__contents_add(tarry__contents *contents, const tarry__file_en
         return tarry__no_memory();
     }
     *added = *entry;
+    added->about.scheme = scheme_of(about);
     added->about.shape = shape_size > 0 ? memcpy(block, about->shape, shape_size) : block;
     added->about.name = memcpy(block + shape_size, about->name, name_size);
     if (about->unsupported)
@@ -127,6 +143,33 @@ const tarry__file_entry *tarry__contents_find(const tarry__contents *contents, c
     const void *slot = bsearch(name, contents->by_name, contents->entries.count,
                                sizeof *contents->by_name, compare_with_name);
     return slot ? entry_behind(slot) : NULL;
+}
+
+typedef struct {
+    const char *stem;
+    char suffix[32];
+} marked_name;
+
+static int compare_with_marked(const void *key, const void *slot) {
+    const marked_name *wanted = key;
+    const char *name = entry_behind(slot)->about.name;
+    const size_t length = strlen(wanted->stem);
+    const int order = strncmp(wanted->stem, name, length);
+    return order != 0 ? order : strcmp(wanted->suffix, name + length);
+}
+
+const tarry__file_entry *tarry__contents_find_weight(const tarry__contents *contents,
+                                                     const char *name) {
+    const tarry__file_entry *entry = tarry__contents_find(contents, name);
+    for (tarry_scheme scheme = 0; !entry && tarry_scheme_name(scheme); scheme++) {
+        marked_name wanted = {.stem = name};
+        snprintf(wanted.suffix, sizeof wanted.suffix, TARRY_SCHEME_SUFFIX,
+                 tarry_scheme_name(scheme));
+        const void *slot = bsearch(&wanted, contents->by_name, contents->entries.count,
+                                   sizeof *contents->by_name, compare_with_marked);
+        entry = slot && entry_behind(slot)->about.scheme == scheme ? entry_behind(slot) : NULL;
+    }
+    return entry;
 }
 
 tarry_error *tarry__contents_check_extents(const tarry__contents *contents, uint64_t start,

@@ -48,10 +48,14 @@ void tarry__contents_free(tarry__contents *contents);
 /* NULL for an unknown name. */
 const tarry__file_entry *tarry__contents_find(const tarry__contents *contents, const char *name);
 
+/* The same, or else a quantised weight that has this name before its suffix. */
+const tarry__file_entry *tarry__contents_find_weight(const tarry__contents *contents,
+                                                     const char *name);
+
 /* The rest is for the formats. This gives a source that the contents own. */
 tarry_error *tarry__contents_open(tarry__contents *contents, const char *path, tarry__source **out);
 
-/* Both copy the text and the shape. */
+/* Both copy the text and the shape. An entry gets its scheme from its name. */
 tarry_error *tarry__contents_add(tarry__contents *contents, const tarry__file_entry *entry);
 tarry_error *tarry__contents_add_metadata(tarry__contents *contents, const char *key,
                                           const char *value);

@@ -174,6 +174,7 @@ static tarry_error *adopt(tarry_engine *engine, const foreign *source, const ext
     } else {
         *memory = (imported){.callback.run = delete_now, .source = *source};
         tarry__buffer_init_foreign(&memory->buffer, engine, place->first, false, free_imported);
+        base->chunk->misalignment = (uintptr_t)place->first % 8;
         atomic_init(&base->chunk->pins, 1);
         if (source->flags & TARRY_DLPACK_SYNCHRONOUS)
             atomic_init(&base->chunk->synchronous_shares, 1);

@@ -13,7 +13,9 @@
 #include "ndarray/kernels/micro/index/sort_loops.h"
 #include "ndarray/kernels/micro/map/cast_loops.h"
 #include "ndarray/kernels/micro/map/move_loops.h"
+#include "ndarray/kernels/micro/map/rotate_loops.h"
 #include "ndarray/kernels/micro/product/multiplier.h"
+#include "ndarray/kernels/micro/quantized/quantized_loops.h"
 #include "ndarray/kernels/micro/random/random_loops.h"
 #include "ndarray/kernels/micro/reduce/norm_loops.h"
 #include "ndarray/kernels/micro/reduce/reduce_loops.h"
@@ -34,6 +36,7 @@ typedef struct {
     const tarry__reduce_kernel *widening_sums;
     const tarry__scan_loops *scans;
     const tarry__norm_fn *norms;
+    const tarry__rotate_fn *rotations;
     const tarry__window_loops *windows;
     const tarry__bundle_loops *bundles;
 
@@ -42,6 +45,7 @@ typedef struct {
     const tarry__multiplier *(*find_pair_multiplier)(void);
     void (*slide_block)(const tarry__channel_block *block);
     void (*multiply_listed)(const tarry__listed_product *product, tarry_dtype dtype);
+    const tarry__quantized_loops *quantized;
     const tarry__factor_loops *factors;
     const tarry__random_loops *random;
     const tarry__sort_loops *sorts;

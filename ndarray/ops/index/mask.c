@@ -2,22 +2,8 @@
  * fill. Both steps must see the same data, so they work on copies that nobody else can write. */
 #include "ndarray/ops/index/mask.h"
 
-#include <tarry/ops.h>
-
+#include "ndarray/ops/compose.h"
 #include "ndarray/ops/index/selection.h"
-#include "ndarray/ops/table.h"
-
-/* A fill is an op that is not in the table. It takes the mask, maybe x, and the count. */
-static const tarry_param fill_inputs[] = {{.name = "mask", .type = TARRY_PARAM_ARRAY},
-                                          {.name = "x", .type = TARRY_PARAM_ARRAY}};
-static const tarry_param fill_count = {.name = "count", .type = TARRY_PARAM_INT};
-static const char *const fill_output = "result";
-
-#define FILL_OP(label, arrays)                                                                     \
-    {                                                                                              \
-        .name = (label), .inputs = fill_inputs, .input_count = (arrays), .attrs = &fill_count,     \
-        .attr_count = 1, .outputs = &fill_output, .output_count = 1                                \
-    }
 
 /* A short mask is counted sooner than an op is called. */
 static tarry_error *count_true(tarry_scope *scope, tarry_array *mask, int64_t *count) {
@@ -32,6 +18,7 @@ static tarry_error *count_true(tarry_scope *scope, tarry_array *mask, int64_t *c
     return error;
 }
 
+/* A fill takes the mask, maybe x, and the count. */
 static tarry_error *count_and_fill(tarry_scope *scope, const tarry__op_row *fill,
                                    tarry_array *const *inputs, tarry_array **result) {
     if (tarry_scope_error(scope))
@@ -39,7 +26,7 @@ static tarry_error *count_and_fill(tarry_scope *scope, const tarry__op_row *fill
     tarry_value count = {.kind = TARRY_VALUE_INT};
     tarry_error *error = count_true(scope, inputs[0], &count.integer);
     if (!error)
-        tarry_invoke(scope, &fill->op, inputs, fill->op.input_count, &count, 1, result);
+        *result = tarry__compose_step(scope, fill, inputs, &count);
     return error;
 }
 
@@ -68,16 +55,15 @@ static tarry_error *run_coordinates(tarry__call *call) {
     return NULL;
 }
 
-static const tarry__op_row fill_coordinates = {
-    .op = FILL_OP("nonzero", 1),
-    .rules = &(const tarry__op_rules){.infer = infer_coordinates, .run = run_coordinates}};
+static const tarry__op_rules coordinate_rules = {.infer = infer_coordinates,
+                                                 .run = run_coordinates};
+static const tarry__op_row fill_coordinates = TARRY__STEP_ROW("nonzero", 1, 1, &coordinate_rules);
 
 tarry_array *tarry__true_coordinates(tarry_scope *scope, tarry_array *mask, int64_t count) {
-    tarry_array *result = NULL;
-    tarry_invoke(scope, &fill_coordinates.op,
-                 (tarry_array *[]){mask->is_dense ? mask : tarry_op_copy(scope, mask)}, 1,
-                 &(tarry_value){TARRY_VALUE_INT, .integer = count}, 1, &result);
-    return result;
+    return tarry__compose_step(
+        scope, &fill_coordinates,
+        (tarry_array *[]){mask->is_dense ? mask : tarry_op_copy(scope, mask)},
+        &(tarry_value){TARRY_VALUE_INT, .integer = count});
 }
 
 static tarry_error *compose_nonzero(const tarry__call *call, tarry_scope *scope,
@@ -116,7 +102,7 @@ static tarry_error *run_selected(tarry__call *call) {
 static tarry_error *compose_masked_select(const tarry__call *call, tarry_scope *scope,
                                           tarry_array *const *inputs, tarry_array **result) {
     static const tarry__op_rules rules = {.infer = infer_selected, .run = run_selected};
-    static const tarry__op_row fill = {.op = FILL_OP("masked_select", 2), .rules = &rules};
+    static const tarry__op_row fill = TARRY__STEP_ROW("masked_select", 2, 1, &rules);
     tarry__selection selection;
     tarry_error *error = plan(&selection, &call->inputs[0], &call->inputs[1]);
     if (error)

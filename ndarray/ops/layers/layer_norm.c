@@ -1,4 +1,4 @@
-/* Layer normalisation. */
+/* Layer normalisation, and its form without a mean. */
 #include <math.h>
 
 #include "ndarray/kernels/map/copy.h"
@@ -29,7 +29,7 @@ static tarry_error *infer_layer_norm(const tarry__call *call, tarry__layout *res
     tarry_error *error = find_row(call, &row);
     if (error)
         return error;
-    for (size_t i = WEIGHT; i <= BIAS; i++) {
+    for (size_t i = WEIGHT; i < call->input_count; i++) {
         const tarry__view *input = &call->inputs[i];
         if (tarry__is_given(input) &&
             !tarry__broadcasts_to(row.shape, row.ndim, input->shape, input->ndim))
@@ -62,13 +62,14 @@ static tarry_error *spread_over_row(tarry__call *call, const tarry__view *input,
 /* An input that the kernel cannot read is copied to where the result will be computed. */
 static tarry_error *run_layer_norm(tarry__call *call) {
     const tarry__view *x = &call->inputs[X];
-    tarry__norm_rows rows = {.epsilon = call->attrs[1].real};
+    tarry__norm_rows rows = {.epsilon = call->attrs[1].real,
+                             .keeps_mean = call->input_count == BIAS};
     tarry__view row = {0}, work;
     tarry_error *error = find_row(call, &row);
     row.dtype = tarry__compute_dtype(call->outputs->dtype);
     if (!error)
         error = spread_over_row(call, &call->inputs[WEIGHT], &row, &rows.weight);
-    if (!error)
+    if (!error && !rows.keeps_mean)
         error = spread_over_row(call, &call->inputs[BIAS], &row, &rows.bias);
     rows.length = tarry__view_size(&row);
     if (!error && x->dtype == call->outputs->dtype && tarry__can_widen_rows(x, rows.length)) {
@@ -93,7 +94,8 @@ static tarry_error *run_layer_norm(tarry__call *call) {
 static void cut_layer_norm(const tarry__call *call, tarry__row_rule *rule) {
     const int64_t axis = call->attrs[0].integer;
     rule->depth = (uint8_t)(axis < 0 ? axis + (int64_t)call->inputs[X].ndim : axis);
-    rule->follows[WEIGHT] = rule->follows[BIAS] = (tarry__followed_axes){0};
+    for (size_t i = WEIGHT; i < call->input_count; i++)
+        rule->follows[i] = (tarry__followed_axes){0};
 }
 
 TARRY__OP(layer_norm, OTHER,
@@ -101,4 +103,10 @@ TARRY__OP(layer_norm, OTHER,
           "float = 1e-5",
           "(x - mean) / sqrt(variance + epsilon) * weight + bias, with the mean and variance "
           "taken over all axes from axis on. weight and bias broadcast to those axes.") = {
+    .infer = infer_layer_norm, .run = run_layer_norm, .cut = cut_layer_norm};
+
+TARRY__OP(rms_norm, OTHER,
+          "x: floats, /, weight: floats = none, *, axis: axis = -1, epsilon: float = 1e-5",
+          "x / sqrt(mean(x * x) + epsilon) * weight, with the mean taken over all axes from axis "
+          "on. weight broadcasts to those axes.") = {
     .infer = infer_layer_norm, .run = run_layer_norm, .cut = cut_layer_norm};

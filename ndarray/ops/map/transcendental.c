@@ -1,8 +1,18 @@
 /* Roots, exponentials, logarithms, and circular and hyperbolic functions. */
+#include "ndarray/ops/compose.h"
 #include "ndarray/ops/map/elementwise.h"
 
 TARRY__OP(sqrt, MAP, "x, /", "Gives the square root.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_SQRT | TARRY__AS_FLOAT};
+
+static tarry_error *compose_rsqrt(const tarry__call *call, tarry_scope *scope,
+                                  tarry_array *const *inputs, tarry_array **result) {
+    tarry_array *root = tarry_op_sqrt(scope, tarry__widened(scope, inputs[0]));
+    *result = tarry__compose_cast(scope, tarry_op_reciprocal(scope, root), call->inputs->dtype);
+    return NULL;
+}
+
+TARRY__OP(rsqrt, OTHER, "x: floats, /", "Gives 1 / sqrt(x).") = {.compose = compose_rsqrt};
 
 TARRY__OP(hypot, MAP, "x1, x2, /",
           "Gives the square root of x1 * x1 + x2 * x2, with no overflow on the way.") = {

@@ -2,6 +2,7 @@
  * differences. */
 #include <math.h>
 #include <string.h>
+#include <tarry/quantized.h>
 
 #include "tests/autograd/derive.h"
 
@@ -50,10 +51,10 @@ typedef struct {
 
 static const example examples[] = {
     {"abs asinh atan clone conj copy cos cosh erf exp expm1 gelu gelu_tanh negative positive real "
-     "reciprocal relu sigmoid sin sinh square tanh",
+     "reciprocal relu sigmoid silu sin sinh square tanh",
      .inputs = {REAL(2, 3)}},
     {"acos asin atanh log1p tan", .inputs = {BETWEEN(-0.9, 0.9, 2, 3)}},
-    {"log log10 log2 sqrt", .inputs = {POSITIVE(2, 3)}},
+    {"log log10 log2 rsqrt sqrt", .inputs = {POSITIVE(2, 3)}},
     {"acosh", .inputs = {BETWEEN(1.1, 3, 2, 3)}},
     {"ceil floor round sign trunc imag empty_like ones_like zeros_like isfinite isinf isnan "
      "signbit shape_of "
@@ -162,6 +163,20 @@ static const example examples[] = {
     {"softmax log_softmax layer_norm", .inputs = {REAL(2, 3)}},
     {"softmax log_softmax", {REAL(3, 2)}, {INT(0)}},
     {"layer_norm", {REAL(2, 2, 3), REAL(3), REAL(2, 1)}, {INT(1)}},
+    {"rms_norm logsumexp", .inputs = {REAL(2, 3)}},
+    {"rms_norm", {REAL(2, 2, 3), REAL(3)}, {INT(1), INT(1)}},
+    {"logsumexp", {REAL(2, 3, 2)}, {LIST(-1, 0), INT(true)}},
+    {"rope", .inputs = {REAL(2, 3, 4)}},
+    {"rope", {REAL(2, 2, 4), INDICES(9, 2, 1)}, {INT(3), INT(50), INT(2), INT(true)}},
+    {"top_k", {REAL(4, 2)}, {INT(2), INT(0)}},
+    {"view", {REAL(2, 3)}, {INT(TARRY_F64)}},
+    {"cross_entropy", .inputs = {REAL(3, 3), GIVEN(TARRY_I32, DIMS(3), 2, -100, 0)}},
+    {"cross_entropy", {REAL(3, 2), GIVEN(TARRY_U8, DIMS(2), 2, 1)}, {INT(0), NONE, INT(2)}},
+    {"attention", .inputs = {REAL(2, 2), REAL(3, 2), REAL(3, 1), REAL(2, 3)}},
+    {"attention", {REAL(4, 2, 1), REAL(2, 3, 1), REAL(2, 3, 1)}, {INT(true)}},
+    {"attention", .inputs = {REAL(2, 2), REAL(2, 2), REAL(2, 2), MASK(DIMS(2, 2), 0, 0, 1, 1)}},
+    {"quantized_matmul", {REAL(32), {TARRY_U8, DIMS(2, 1, 18), .low = 40, .high = 63}}, {INT(TARRY_SCHEME_Q4_0)}},
+    {"quantize", .inputs = {REAL(32)}},
     {"batch_norm", .inputs = {REAL(2, 3, 2), REAL(3), POSITIVE(3), REAL(3), REAL(3)}},
     {"conv", {REAL(1, 2, 4), REAL(2, 2, 3), REAL(2)}, {NONE, INT(1)}},
     {"conv", {REAL(2, 2, 7), REAL(4, 1, 2)}, {INT(2), INT(1), INT(2), INT(2)}},
@@ -186,10 +201,11 @@ static const example examples[] = {
 static const struct {
     const char *ops, *reason;
 } exemptions[] = {
-    {"bitwise_and bitwise_invert bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor",
+    {"bitwise_and bitwise_invert bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor dequantize",
      "they take no floats"},
     {"arange empty eye full integers linspace normal ones permutation uniform zeros",
      "they take no arrays"},
+    {"categorical", "it draws other indices each time"},
     {"stop_gradient", "it is meant to disagree with differences"},
 };
 
@@ -339,6 +355,8 @@ static tarry_array *call_current(tarry_array *place) {
  * holds exactly. */
 static void check_mixed_dtypes(trial *self, tarry_dtype narrow, double tolerance) {
     static const char *const orders[] = {"r", "f", "rr", "fr"};
+    if (strcmp(self->op->name, "quantized_matmul") == 0) /* it rounds a narrow x to 8 bits */
+        tolerance = fmax(tolerance, 0.01);
     current = self;
     self->manner = fits_first_input(self) && narrow == TARRY_F32 ? INTO_FIRST_INPUT : PLAIN;
     self->inputs[0] = OP(astype, OP(astype, self->inputs[0], narrow), TARRY_F64);

@@ -10,7 +10,7 @@ from test_standard import NAMES as STANDARD
 
 OPS = {row[0] for row in tarry._core.table()}
 CLASSES = {"Array", "AxisError", "CancelledError", "DType", "Generator", "Graph", "ValueType"}
-CLASSES |= {"Explanation", "Tiles"}
+CLASSES |= {"Explanation", "Quantized", "Tiles"}
 ENGINE = {"cancel_all", "configure", "dump", "info", "push", "reset_peak", "stats", "trace", "trim"}
 ENGINE |= {"explain"}
 OTHERS = {"bfloat16", "float16", "partition", "priority", "recover", "wait_all"}

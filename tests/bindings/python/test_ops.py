@@ -472,7 +472,9 @@ def test_op_agrees_with_numpy(name, data):
 
 
 def test_every_op_of_the_table_is_compared():
-    assert {row[0] for row in tarry._core.table()} == {*CASES, *ARITY}
+    in_language = """attention categorical cross_entropy dequantize logsumexp quantize
+    quantized_matmul rms_norm rope rsqrt silu top_k view"""  # the folder of that name has them
+    assert {row[0] for row in tarry._core.table()} == {*CASES, *ARITY, *in_language.split()}
 
 
 def test_casts_of_special_values_agree():

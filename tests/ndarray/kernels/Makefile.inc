@@ -8,6 +8,7 @@ tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/elements.h
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/random_views.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/random_views.h
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/team_test.c
+tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/quantized/product_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/emit/code_cache_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/emit/eager_code.h
 

@@ -3,7 +3,7 @@
 #include "tests/support/arrays.h"
 
 enum {
-    ROOM = 16,
+    ROOM = 34,
     ROUNDS = 4
 };
 
@@ -11,7 +11,7 @@ static const struct {
     int64_t dims[4];
     size_t ndim;
 } shapes[] = {{{0}, 0},    {{0}, 1},       {{1}, 1},          {{3, 0}, 2},   {{0, 3}, 2},
-              {{2, 2}, 2}, {{1, 1, 1}, 3}, {{1, 1, 1, 1}, 4}, {{0, 1, 1}, 3}};
+              {{2, 2}, 2}, {{1, 1, 1}, 3}, {{1, 1, 1, 1}, 4}, {{0, 1, 1}, 3}, {{0, 34}, 2}};
 
 /* A value for a required attribute, which differs by round. A shape is that of the inputs. */
 static tarry_value value_for(const tarry_param *param, size_t position, const tarry_array *x,
@@ -79,6 +79,13 @@ static bool try_op(const tarry_op *op, tarry_array *const *inputs, int round,
     return done;
 }
 
+static tarry_array *second_input(const tarry_op *op, tarry_array *x) {
+    if (strcmp(op->name, "quantized_matmul") == 0)
+        return ZEROS(TARRY_U8, 3, 0, 34);
+    const size_t fewer = strcmp(op->name, "cross_entropy") == 0 && x->ndim > 0;
+    return tarry_op_zeros(scope, x->shape, x->ndim - fewer, TARRY_I64);
+}
+
 /* Further inputs are of the same dtype in the first rounds, and then fit to be indices. */
 static size_t count_successes(const tarry_op *op, tarry_dtype dtype, tarry_generator *generator) {
     size_t successes = 0;
@@ -89,7 +96,7 @@ static size_t count_successes(const tarry_op *op, tarry_dtype dtype, tarry_gener
             inputs[i] = x;
         for (int round = 0; round < ROUNDS; round++) {
             if (round == ROUNDS / 2)
-                inputs[1] = inputs[2] = tarry_op_zeros_like(scope, x, TARRY_I64);
+                inputs[1] = inputs[2] = second_input(op, x);
             successes += try_op(op, inputs, round, generator);
         }
     }

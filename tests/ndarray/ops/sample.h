@@ -2,6 +2,8 @@
 #ifndef TARRY_TESTS_NDARRAY_OPS_SAMPLE_H
 #define TARRY_TESTS_NDARRAY_OPS_SAMPLE_H
 
+#include <string.h>
+
 #include "ndarray/ops/attrs.h"
 #include "tests/support/arrays.h"
 
@@ -9,7 +11,7 @@ enum {
     SAMPLE_ROOM = 16
 };
 
-/* Every axis of every input has the length 2. */
+/* Every axis of every input has the length 2, unless the op needs long rows. */
 typedef struct {
     const tarry_op *op;
     size_t count; /* of its inputs */
@@ -28,15 +30,22 @@ static inline bool takes(const sample *self, size_t index, tarry_dtype dtype) {
     return tarry_table_dtypes(self->op, index, self->count) >> dtype & 1;
 }
 
-/* Floats are distinct, and lie between 0 and 1. Anything else is 1. */
+/* Floats lie between 0 and 1, and neighbours are distinct. The bytes of int8 groups are 63, which
+ * also makes a fair scale. Anything else is 1. */
 static inline void sample_set(sample *self, size_t index, tarry_dtype dtype) {
-    static const int64_t shape[] = {2, 2, 2, 2};
+    int64_t shape[] = {2, 2, 2, 2};
+    const bool is_groups = tarry_table_dtypes(self->op, index, self->count) == 1U << TARRY_U8;
+    const size_t rank = is_groups ? 3 : self->ranks[index];
+    if (is_groups)
+        memcpy(shape, (int64_t[]){2, 1, 34}, 3 * sizeof *shape);
+    else if (strstr(self->op->name, "quantize") || strcmp(self->op->name, "view") == 0)
+        shape[rank - 1] = 32;
     bool varies = tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT && holds_values(self, index);
-    double numbers[16];
-    size_t size = (size_t)1 << self->ranks[index];
+    double numbers[256];
+    size_t size = (size_t)tarry__shape_size(shape, rank);
     for (size_t i = 0; i < size; i++)
-        numbers[i] = varies ? 0.1 + 0.05 * (double)((5 * i + 3 * index) % 16) : 1;
-    self->inputs[index] = from_numbers(scope, dtype, shape, self->ranks[index], numbers, size);
+        numbers[i] = varies ? 0.1 + 0.05 * (double)((5 * i + 3 * index) % 16) : is_groups ? 63 : 1;
+    self->inputs[index] = from_numbers(scope, dtype, shape, rank, numbers, size);
 }
 
 /* Gives the error of the call, and leaves the scope without one. */
@@ -72,7 +81,7 @@ static inline tarry_value sample_attr(const tarry_param *param, size_t position,
     case TARRY_PARAM_GENERATOR:
         return tarry__generator_value(generator);
     default:
-        return tarry__int_value(position == 3); /* which is the top of a range */
+        return tarry__int_value(position == 3 /* the top of a range */ || strcmp(param->name, "k") == 0);
     }
 }
 
@@ -90,13 +99,15 @@ static inline sample sample_of(const tarry_op *op, tarry_generator *generator) {
             self.ranks[i] = ranks[rest % 3];
             sample_set(&self, i,
                        takes(&self, i, TARRY_F32) && holds_values(&self, i) ? TARRY_F32
-                       : takes(&self, i, TARRY_I64)                         ? TARRY_I64
+                       : takes(&self, i, TARRY_I64)                         ? TARRY_I64 : takes(&self, i, TARRY_U8) ? TARRY_U8
                                                                             : TARRY_BOOL);
         }
         for (size_t i = 0; i < op->attr_count; i++) {
             if (!(op->attrs[i].flags & TARRY_PARAM_OPTIONAL))
                 self.attrs[i] = sample_attr(&op->attrs[i], i, self.ranks[0], choice % 2, generator);
         }
+        if (strcmp(op->name, "view") == 0)
+            self.attrs[0] = tarry__int_value(TARRY_F32);
         tarry_error *error = sample_call(&self);
         if (!error)
             return self;

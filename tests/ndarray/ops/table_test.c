@@ -119,6 +119,8 @@ TABLE_TEST(views_and_only_they_share_the_chunk_of_their_input) {
 }
 
 TABLE_TEST(indices_and_only_they_can_be_out_of_range) {
+    if (strcmp(self->op->name, "rope") == 0) /* every integer is a position */
+        return;
     for (size_t i = 0; i < self->count; i++) {
         if (!takes(self, i, TARRY_I64))
             continue;

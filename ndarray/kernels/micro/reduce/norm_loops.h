@@ -12,6 +12,7 @@ typedef struct {
     const void *from, *weight, *bias;
     int64_t length;
     double epsilon;
+    bool keeps_mean; /* deviations are from 0 */
 } tarry__norm_rows;
 
 /* Normalises the rows from `begin` up to `end`. */

@@ -41,8 +41,11 @@ TARRY__INLINE moments NAME(measure)(const REAL *row, int64_t length, REAL center
     return total;
 }
 
-static inline statistics NAME(describe)(const REAL *row, int64_t length, double epsilon) {
+static inline statistics NAME(describe)(const REAL *row, int64_t length, double epsilon,
+                                        bool keeps_mean) {
     double share = 1 / (double)length;
+    if (keeps_mean)
+        return (statistics){0, 0, NAME(measure)(row, length, 0).squares * share + epsilon};
     REAL center = (REAL)(row[0] + NAME(measure)(row, length, row[0]).sum * share);
     moments total = NAME(measure)(row, length, center);
     double rest = total.sum * share, variance = total.squares * share - rest * rest;
@@ -51,7 +54,9 @@ static inline statistics NAME(describe)(const REAL *row, int64_t length, double 
 }
 
 /* Copies the row to `to` with a scale that brings it near 1, and describes the copy. */
-static statistics NAME(describe_scaled)(REAL *to, const REAL *row, int64_t length, double epsilon) {
+static statistics NAME(describe_scaled)(REAL *to, const REAL *row, const tarry__norm_rows *rows) {
+    const int64_t length = rows->length;
+    const double epsilon = rows->epsilon;
     double peak = sqrt(epsilon);
     for (int64_t at = 0; at < length; at++)
         peak = fabs((double)row[at]) > peak ? fabs((double)row[at]) : peak;
@@ -64,7 +69,7 @@ static statistics NAME(describe_scaled)(REAL *to, const REAL *row, int64_t lengt
         to[at] = (REAL)(row[at] * first * second);
     /* Only a constant row can now have so small a variance, and it must not give NaN. */
     const double least = epsilon > 0 ? LIMIT(MIN) : 0;
-    return NAME(describe)(to, length, fmax(ldexp(epsilon, -2 * exponent), least));
+    return NAME(describe)(to, length, fmax(ldexp(epsilon, -2 * exponent), least), rows->keeps_mean);
 }
 
 typedef struct {
@@ -93,9 +98,9 @@ static void NAME(normalise_row)(const tarry__norm_rows *rows, int64_t index) {
     const int64_t length = rows->length;
     const REAL *row = (const REAL *)rows->from + index * length;
     REAL *to = (REAL *)rows->to + index * length;
-    statistics found = NAME(describe)(row, length, rows->epsilon);
+    statistics found = NAME(describe)(row, length, rows->epsilon, rows->keeps_mean);
     if (!(found.variance >= LIMIT(MIN) && found.variance <= LIMIT(MAX))) {
-        found = NAME(describe_scaled)(to, row, length, rows->epsilon);
+        found = NAME(describe_scaled)(to, row, rows);
         row = to;
     }
     NAME(write_row)
@@ -146,12 +151,16 @@ TARRY__INLINE VECTOR NAME(measure_each)(const REAL *row, int64_t length, int64_t
 static void NAME(normalise_short_rows)(const tarry__norm_rows *rows, int64_t first, int64_t count) {
     const int64_t length = rows->length;
     const REAL *from = (const REAL *)rows->from + first * length, size = (REAL)length;
-    REAL centers[LANES], rests[LANES], variances[LANES], scales[LANES];
+    REAL centers[LANES] = {0}, rests[LANES], variances[LANES], scales[LANES];
     VECTOR squares;
-    NAME(tarry__store)(centers, NAME(measure_each)(from, length, count, from, length, NULL) / size);
-    for (int64_t lane = 0; lane < count; lane++)
-        centers[lane] += from[lane * length];
+    if (!rows->keeps_mean) {
+        NAME(tarry__store)
+        (centers, NAME(measure_each)(from, length, count, from, length, NULL) / size);
+        for (int64_t lane = 0; lane < count; lane++)
+            centers[lane] += from[lane * length];
+    }
     VECTOR rest = NAME(measure_each)(from, length, count, centers, 1, &squares) / size;
+    rest = rows->keeps_mean ? (VECTOR){0} : rest;
     VECTOR variance = NAME(tarry__magnitude)(squares / size - rest * rest) + (REAL)rows->epsilon;
     NAME(tarry__store)(rests, rest);
     NAME(tarry__store)(variances, variance);

@@ -28,7 +28,8 @@ static void *sample(tarry_dtype dtype, int64_t count, double mean, uint64_t *see
 
 static void check_row(const tarry__norm_rows *rows, tarry_dtype dtype, int64_t first) {
     long double origin = element_get(rows->from, dtype, first), mean = 0, variance = 0;
-    for (int64_t i = 0; i < rows->length; i++)
+    origin = rows->keeps_mean ? 0 : origin;
+    for (int64_t i = 0; !rows->keeps_mean && i < rows->length; i++)
         mean += (element_get(rows->from, dtype, first + i) - origin) / rows->length;
     for (int64_t i = 0; i < rows->length; i++) {
         long double deviation = element_get(rows->from, dtype, first + i) - origin - mean;
@@ -49,14 +50,14 @@ TEST_LOOP(layer_norm_is_accurate_whatever_the_mean, ISAS) {
     static const int64_t lengths[] = {1, 2, 7, 16, 33, 63, 768, 1025, 5003};
     uint64_t seed = 5;
     for (size_t at = 0; at < sizeof lengths / sizeof *lengths; at++)
-        for (int round = 0; round < 16; round++) {
+        for (int round = 0; round < 24; round++) {
             tarry_dtype dtype = round & 1 ? TARRY_F64 : TARRY_F32;
             int64_t length = lengths[at];
             void *x = sample(dtype, ROWS * length, round & 2 ? 1e6 : 0, &seed);
             void *weight = round & 4 ? sample(dtype, length, 0, &seed) : NULL;
             void *bias = round & 8 ? sample(dtype, length, 0, &seed) : NULL;
             tarry__norm_rows rows = {
-                sample(dtype, ROWS * length, 0, &seed), x, weight, bias, length, 1e-5};
+                sample(dtype, ROWS * length, 0, &seed), x, weight, bias, length, 1e-5, round & 16};
             tarry__layer_norm(NULL, dtype, &rows, ROWS);
             for (int row = 0; row < ROWS; row++)
                 check_row(&rows, dtype, row * length);

@@ -9,6 +9,7 @@ from typing import Any
 
 from tarry import _core
 from tarry._core import Array
+from tarry._quantized import from_part
 from tarry._trees.files.fill import fill
 from tarry._trees.files.names import Names
 from tarry._trees.files.stored import restore
@@ -96,6 +97,17 @@ class PartlyLoaded(dict[str, Any]):
         return Mapping.items(self)
 
 
+def with_weights(entries: dict[str, Any]) -> dict[str, Any]:
+    """Each quantised weight becomes an object, under its name without the suffix."""
+    result = type(entries)()
+    for name, value in dict.items(entries):
+        stem, dot, suffix = name.rpartition(".")
+        weight = from_part(suffix, value) if dot and stem not in entries else None
+        is_weight = weight is not None and stem not in result
+        result[stem if is_weight else name] = weight if is_weight else value
+    return result
+
+
 class File:
     def __init__(self, path: Path, mmap: bool, defer: bool) -> None:
         self.handle, self.format, names, metadata = _core.open_file(os.fsencode(path), mmap, defer)
@@ -109,6 +121,14 @@ class File:
     def load(self, names: list[str]) -> dict[str, Any]:
         arrays = _core.load_entries(self.handle, tuple(map(encode, names)))
         return dict(zip(names, arrays, strict=True))
+
+    def load_named(self, names: list[str]) -> dict[str, Any]:
+        """The C half finds a quantised weight without its suffix, but does not say so."""
+        suffixes = dict(name.rpartition(".")[::2] for name in self.can_load if ".__tarry_" in name)
+        return {
+            name: array if name in self.can_load else from_part(suffixes[name], array)
+            for name, array in self.load(names).items()
+        }
 
     def load_all(self) -> dict[str, Any]:
         arrays = self.load([name for name, can_load in self.can_load.items() if can_load])
@@ -134,7 +154,8 @@ def load(
 
     A .npy file gives an array, what ``save`` wrote comes back with dicts for its objects, and any
     other file gives a dict by name. In that dict, an entry that is no array of Tarry's raises when
-    it is asked for. With ``names``, the result is a dict of just those entries.
+    it is asked for. With ``names``, the result is a dict of just those entries. Quantised weights,
+    such as those of a GGUF file, come as ``Quantized``.
 
     With ``defer``, tasks read the data after the call, and fail if the file has changed by then.
 
@@ -150,7 +171,7 @@ def load(
     with closing(File(path, mmap, defer)) as file:
         has_outline = TREE_KEY in file.can_load or TREE_KEY in file.metadata
         if names is not None:
-            return file.load(list(dict.fromkeys(names)))
+            return file.load_named(list(dict.fromkeys(names)))
         if file.format == "npy":
             stored = file.load(["arr_0"])["arr_0"]
         elif not has_outline:
@@ -160,12 +181,14 @@ def load(
     try:
         if into is not None:
             return fill(into, stored)
-        return restore(stored) if has_outline else stored
+        if has_outline:
+            return restore(stored)
+        return stored if isinstance(stored, Array) else with_weights(stored)
     except ValueError as error:
         raise ValueError(f"cannot load {os.fsdecode(path)}: {error}") from error.__cause__
 
 
 def load_metadata(path: Path) -> dict[str, str]:
-    """The metadata of a safetensors file."""
+    """The metadata of a safetensors or GGUF file. What is no string in GGUF comes as JSON."""
     with closing(File(path, mmap=False, defer=False)) as file:
         return {key: text for key, text in file.metadata.items() if key != TREE_KEY}

@@ -12,6 +12,7 @@ from typing import Any, TypeVar
 
 from tarry._base import dtypes
 from tarry._core import Array
+from tarry._quantized import from_part
 from tarry._random import Generator
 
 T = TypeVar("T")
@@ -151,6 +152,9 @@ def make_value(stored: Any, made: list[Any]) -> Any:
     else:
         parts = entries.pop(TAG)[1:]
         keys = parts if kind == "keyed" else list(entries)
+    is_lone = kind in ("dict", "object") and len(entries) == 1
+    if is_lone and (weight := from_part(*next(iter(entries.items())))) is not None:
+        return weight
     try:
         if kind not in ("dict", "keyed", "object"):
             return tuple(entries.values()) if kind == "tuple" else MAKERS[kind](*parts)
@@ -164,5 +168,5 @@ def make_value(stored: Any, made: list[Any]) -> Any:
 
 
 def restore(stored: Any) -> Any:
-    """The value, with a dict for each object. Nothing that the file names is imported or called."""
+    """The value, with a dict for each of the user's objects. Nothing is imported or called."""
     return fold(stored, containers_in, make_value)
