@@ -145,6 +145,13 @@ bench-elementwise: built-sources
 	@$(MAKE) $(AM_MAKEFLAGS) bench/elementwise
 	bench/elementwise
 
+## TEXT is a file of at least 1,024 tokens in UTF-8.
+.PHONY: check-language
+check-language: bench-programs
+	@$(MAKE) $(AM_MAKEFLAGS) examples/generate >&2
+	PYTHONPATH=bench/python/site:$(top_srcdir)/examples $(PEERS)/venv/bin/python -B \
+	    $(top_srcdir)/bench/language/quality.py . $(PEERS) '$(MODELS)' '$(TEXT)'
+
 MPIRUN_FLAGS = -n 2
 bench-allreduce: built-sources
 	@$(MAKE) $(AM_MAKEFLAGS) bench/allreduce

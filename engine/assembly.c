@@ -13,7 +13,10 @@ enum {
     /* Looking through all the records is paid for by this share of them ending. */
     RECORDS_PER_ENDED_TASK = 64,
     /* Each claim that leaves a variable looks at all of them. */
-    MOST_WATCHERS = 16
+    MOST_WATCHERS = 16,
+    /* About what an op keeps with its task. */
+    RECORD_BYTES = 640,
+    LINE_BYTES = 64
 };
 
 static tarry__pipeline *pipeline_of(const tarry_task *task) {
@@ -236,6 +239,23 @@ static bool try_to_start(tarry__pipeline *self, tarry__list *ready) {
     return true;
 }
 
+static void prefetch(const void *start, size_t size) {
+    for (size_t at = 0; at < size; at += LINE_BYTES)
+        __builtin_prefetch((const void *)((uintptr_t)start + at), 1);
+}
+
+/* Another core wrote all of this last. Asked for at once, it arrives in the time of one miss. */
+static void prefetch_members(const tarry__pipeline *self) {
+    for (size_t i = 0; i < self->count; i++)
+        prefetch(self->members[i], sizeof(tarry_task));
+    for (size_t i = 0; i < self->count; i++) {
+        const tarry_task *member = self->members[i];
+        prefetch(member->data, RECORD_BYTES);
+        for (uint32_t j = 0; j < member->claim_count; j++)
+            prefetch(member->claims[j].variable, sizeof(tarry__variable));
+    }
+}
+
 bool tarry__assembly_join(tarry_task *task, tarry__pipeline **whole) {
     tarry_engine *engine = task->engine;
     tarry__list ready = {0};
@@ -246,6 +266,8 @@ bool tarry__assembly_join(tarry_task *task, tarry__pipeline **whole) {
     tarry__pipeline *self = pipeline_of(task);
     const bool is_taken = self;
     if (self) {
+        if (self->ready_count == 0)
+            prefetch_members(self);
         if (self->watched && self->watcher.task == task)
             stop_watching(self);
         tarry__list_append(&self->parked, &task->link);

@@ -45,7 +45,7 @@ examples_train_SOURCES = examples/train.c $(training_sources)
 TESTS += tests/examples/train.sh
 EXTRA_DIST += tests/examples/train.sh
 
-llama_sources = examples/check.h examples/llama.c examples/llama.h examples/llama_load.c
+llama_sources = examples/check.h examples/llama.c examples/llama.h examples/llama_load.c examples/llama_load.h
 noinst_PROGRAMS += examples/generate
 examples_generate_LDADD = $(LDADD) $(JANSSON_LIBS)
 examples_generate_SOURCES = examples/generate.c $(llama_sources)

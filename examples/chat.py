@@ -4,16 +4,16 @@ python examples/chat.py "Why is the sky blue?" --bits 8
 """
 
 import argparse
+import json
 import sys
 import time
 from collections.abc import Iterator
 from pathlib import Path
-
-from llama import Llama
-from tokenizers import Tokenizer
-from tokenizers.decoders import DecodeStream
+from typing import Any
 
 import tarry
+from llama import Llama
+from tokenizers import Tokenizer
 
 SYSTEM = "You are a helpful assistant."
 START, END = "<|im_start|>", "<|im_end|>"  # the ChatML format
@@ -28,20 +28,25 @@ def find_model(name: str) -> Path:
     return Path(snapshot_download(name, allow_patterns=wanted))
 
 
-def encode(tokenizer: Tokenizer, question: str) -> list[int]:
-    """The markers are added by number, so that a question which spells one stays text."""
-    start, end = tokenizer.token_to_id(START), tokenizer.token_to_id(END)
-    if start is None or end is None:
-        raise ValueError("the tokenizer lacks the markers of the ChatML format")
-    tokenizer.encode_special_tokens = True
+def read_tokenizer(folder: Path) -> tuple[Any, dict[str, int]]:
+    """It gets no special tokens, so a question that spells one stays text. They come beside it."""
+    description = json.loads((folder / "tokenizer.json").read_bytes())
+    added = description["added_tokens"]
+    description["added_tokens"] = [each for each in added if not each["special"]]
+    tokenizer: Any = Tokenizer.from_str(json.dumps(description))
+    if hasattr(tokenizer, "compile"):  # from tokenizers 1.0 on
+        tokenizer = tokenizer.compile()
+    return tokenizer, {each["content"]: each["id"] for each in added if each["special"]}
 
+
+def encode(tokenizer: Any, special: dict[str, int], question: str) -> list[int]:
     def text(words: str) -> list[int]:
         return list(tokenizer.encode(words, add_special_tokens=False).ids)
 
     ids = []
     for turn in f"system\n{SYSTEM}", f"user\n{question}":
-        ids += [start, *text(turn), end, *text("\n")]
-    return [*ids, start, *text("assistant\n")]
+        ids += [special[START], *text(turn), special[END], *text("\n")]
+    return [*ids, special[START], *text("assistant\n")]
 
 
 def choose(logits: tarry.Array, generator: tarry.Generator, temperature: float) -> tarry.Array:
@@ -64,7 +69,9 @@ def generate(model: Llama, prompt: list[int], options: argparse.Namespace) -> It
 def main() -> None:
     parser = argparse.ArgumentParser(description="Streams a chat model's reply.")
     parser.add_argument("question")
-    parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="or a folder")
+    parser.add_argument(
+        "--model", default="HuggingFaceTB/SmolLM2-135M-Instruct", help="or a folder"
+    )
     parser.add_argument("--bits", type=int, choices=(4, 8), help="quantise the weights")
     parser.add_argument("--tokens", type=int, default=256, help="the most in the reply")
     parser.add_argument("--temperature", type=float, default=0, help="0 takes the likeliest token")
@@ -74,15 +81,20 @@ def main() -> None:
         parser.error("--tokens must be above 0, and --temperature 0 or more")
 
     folder = find_model(options.model)
-    tokenizer = Tokenizer.from_file(str(folder / "tokenizer.json"))
-    prompt = encode(tokenizer, options.question)
+    tokenizer, special = read_tokenizer(folder)
+    if START not in special or END not in special:
+        parser.error("the model does not use the ChatML format")
+    prompt = encode(tokenizer, special, options.question)
     model = Llama(folder, len(prompt) + options.tokens, options.bits)
-    stream, times = DecodeStream(skip_special_tokens=True), []
+    reply, shown, times = [], 0, []
     for token in generate(model, prompt, options):
         times.append(time.perf_counter())
-        if token == tokenizer.token_to_id(END):
+        if token in special.values():
             break
-        print(stream.step(tokenizer, token) or "", end="", flush=True)
+        reply.append(token)
+        text = tokenizer.decode(reply).rstrip("\ufffd")  # the next token may complete a character
+        print(text[shown:], end="", flush=True)
+        shown = len(text)
     print()
     if len(times) > 1:
         print(f"{(len(times) - 1) / (times[-1] - times[0]):.1f} tokens/s", file=sys.stderr)

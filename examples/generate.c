@@ -2,12 +2,12 @@
  *
  *     generate MODEL COUNT TOKEN...
  *
- * It prints COUNT new ids as they come, and its speed on stderr. See llama.h for MODEL. */
+ * It prints COUNT new ids as they come, and its speed on stderr. See llama_load.h for MODEL. */
 #include <inttypes.h>
 #include <time.h>
 
 #include "examples/check.h"
-#include "examples/llama.h"
+#include "examples/llama_load.h"
 
 static double now(void) {
     struct timespec time;

@@ -1,4 +1,4 @@
-/* The model's arithmetic, op by op. All but the weights is float32. */
+/* The model's arithmetic, op by op. It is in float32, whatever the weights and the caches hold. */
 #include "examples/llama.h"
 
 #include <math.h>

@@ -25,7 +25,8 @@ enum {
 
 typedef struct {
     weight weights[LAYER_WEIGHTS];
-    tarry_array *keys, *values; /* of the tokens so far: (key_heads, context, head_size) */
+    tarry_array *keys,
+        *values; /* (key_heads, context, head_size); float16 beside quantised weights */
 } layer;
 
 typedef struct {
@@ -36,11 +37,6 @@ typedef struct {
     weight embedding, norm, output;
     layer *layers;
 } llama;
-
-/* Maps a GGUF file, or a safetensors file or index that has config.json beside it. A folder stands
- * for its model.safetensors. The model can then take `context` tokens in all. */
-void llama_load(llama *model, tarry_engine *engine, const char *path, int64_t context);
-void llama_free(llama *model);
 
 /* Queues the work for a vector of tokens, which come after `position` earlier ones. Gives the
  * logits of the next token, for the caller to release. */

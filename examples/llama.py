@@ -46,9 +46,9 @@ class Llama:
         heads = config["num_attention_heads"]
         self.head_size = self.layers[0]["q_proj"].shape[0] // heads
         shape = config.get("num_key_value_heads", heads), context, self.head_size
+        dtype = tarry.float16 if isinstance(self.layers[0]["k_proj"], Quantized) else tarry.float32
         self.caches = [
-            (tarry.zeros(shape, dtype=tarry.float32), tarry.zeros(shape, dtype=tarry.float32))
-            for _ in self.layers
+            (tarry.zeros(shape, dtype=dtype), tarry.zeros(shape, dtype=dtype)) for _ in self.layers
         ]
 
     def heads(self, x: Array) -> Array:
@@ -57,13 +57,15 @@ class Llama:
     def attend(self, x: Array, w: dict[str, Any], cache: tuple[Array, Array], first: int) -> Array:
         (keys, values), end = cache, first + x.shape[0]
         q = tarry.rope(self.heads(x @ w["q_proj"].mT), offset=first, base=self.base)
-        tarry.rope(self.heads(x @ w["k_proj"].mT), offset=first, base=self.base, out=keys[:, first:end])
+        tarry.rope(
+            self.heads(x @ w["k_proj"].mT), offset=first, base=self.base, out=keys[:, first:end]
+        )
         values[:, first:end] = self.heads(x @ w["v_proj"].mT)
         mixed = tarry.attention(q, keys[:, :end], values[:, :end], causal=True)
         return tarry.permute_dims(mixed, (1, 0, 2)).reshape(end - first, -1) @ w["o_proj"].mT
 
     def __call__(self, tokens: Array, position: int, outputs: int = 1) -> Array:
-        """The logits after each of the last ``outputs`` tokens, which follow ``position`` others."""
+        """The logits after the last ``outputs`` tokens. ``position`` others have come before."""
         x: Array = self.embedding[tokens].astype(tarry.float32)
         for w, cache in zip(self.layers, self.caches, strict=True):
             y = tarry.rms_norm(x, w["input_layernorm"], epsilon=self.epsilon)

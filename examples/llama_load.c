@@ -1,4 +1,6 @@
 /* Reads a model's settings and weights, under the names of Hugging Face or those of GGUF. */
+#include "examples/llama_load.h"
+
 #include <inttypes.h>
 #include <jansson.h>
 #include <libgen.h>
@@ -7,7 +9,6 @@
 #include <sys/stat.h>
 
 #include "examples/check.h"
-#include "examples/llama.h"
 
 typedef struct {
     tarry_file *file;
@@ -102,9 +103,10 @@ static void load_layer(llama *model, source *from, int64_t index, int64_t contex
     }
     require(tarry_array_ndim(own->weights[QUERY].array) > 1, "the queries' weight is no matrix");
     model->head_size = tarry_array_shape(own->weights[QUERY].array)[0] / model->heads;
+    const tarry_dtype dtype = own->weights[KEY].scheme == TARRY_NO_SCHEME ? TARRY_F32 : TARRY_F16;
     const int64_t shape[] = {model->key_heads, context, model->head_size};
-    check(tarry_array_create(model->engine, TARRY_F32, shape, 3, TARRY_DELAY_ALLOC, &own->keys));
-    check(tarry_array_create(model->engine, TARRY_F32, shape, 3, TARRY_DELAY_ALLOC, &own->values));
+    check(tarry_array_create(model->engine, dtype, shape, 3, TARRY_DELAY_ALLOC, &own->keys));
+    check(tarry_array_create(model->engine, dtype, shape, 3, TARRY_DELAY_ALLOC, &own->values));
 }
 
 void llama_load(llama *model, tarry_engine *engine, const char *path, int64_t context) {

@@ -8,7 +8,7 @@
 
 #include "bench/check.h"
 #include "bench/resident.h"
-#include "examples/llama.h"
+#include "examples/llama_load.h"
 
 enum {
     PROMPT = 512,

@@ -8,9 +8,8 @@ import sys
 import time
 from pathlib import Path
 
-from llama import Llama
-
 import tarry
+from llama import Llama
 
 PROMPT, REPLY, REPEATS = 512, 128, 3
 BITS = {"q8_0": 8, "q4_0": 4}

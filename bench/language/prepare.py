@@ -21,7 +21,9 @@ MODEL = "HuggingFaceTB/SmolLM2-135M-Instruct"
 
 def read_bfloat16(path: Path) -> dict[str, NDArray[np.float32]]:
     return {
-        name: (np.frombuffer(each["data"], np.uint16).astype(np.uint32) << 16).view(np.float32).reshape(each["shape"])
+        name: (np.frombuffer(each["data"], np.uint16).astype(np.uint32) << 16)
+        .view(np.float32)
+        .reshape(each["shape"])
         for name, each in sorted(deserialize(path.read_bytes()))
     }
 
@@ -33,7 +35,9 @@ def add_tokenizer(writer: gguf.GGUFWriter, folder: Path) -> None:
     writer.add_tokenizer_model("gpt2")
     writer.add_tokenizer_pre("smollm")
     writer.add_token_list(tokens)
-    writer.add_token_types([gguf.TokenType.CONTROL if each in special else gguf.TokenType.NORMAL for each in tokens])
+    writer.add_token_types(
+        [gguf.TokenType.CONTROL if each in special else gguf.TokenType.NORMAL for each in tokens]
+    )
     merges = tokenizer["model"]["merges"]
     writer.add_token_merges([each if isinstance(each, str) else " ".join(each) for each in merges])
     writer.add_add_bos_token(False)

@@ -9,6 +9,7 @@ from rows import (
     ACTIVATION_SHARE,
     EXTRA_BYTES_LIMIT,
     FIVE_CALLS,
+    LANGUAGE_MEMORY_FACTOR,
     LOOP_GROWTH_LIMIT,
     LOOP_ROW,
     MEAN_TARGETS,
@@ -20,7 +21,7 @@ from rows import (
     Row,
     Speedup,
 )
-from sides import GRAPH_SIDES, MODELS, OURS, TARRY_C, TARRY_PYTHON
+from sides import C_EXAMPLE, GRAPH_SIDES, LANGUAGE_SIDES, MODELS, OURS, TARRY_C, TARRY_PYTHON
 
 ANSWERS = {True: "yes", False: "NO", None: "unknown"}
 
@@ -72,12 +73,22 @@ class Scaling:
 
 
 @dataclass
+class Bandwidth:
+    """Decoding, beside merely reading the model's file from memory. Speeds are bytes a second."""
+
+    name: str
+    decoding: float
+    reading: float
+
+
+@dataclass
 class Report:
     cores: int
     missing: list[str]
     verdicts: list[Verdict]
     memory: list[Memory]
     scaling: list[Scaling]
+    bandwidth: list[Bandwidth]
 
 
 def measurement(rounds: Rounds, job: Job) -> Measurement:
@@ -119,6 +130,27 @@ def program_memory(rounds: Rounds) -> list[Memory]:
             name, limit = f"{row.name}, peak above idle", min(theirs, default=None)
             memory.append(at_most(name, max(ours), row.rivals[0].side, limit))
     return memory
+
+
+def language_memory(rounds: Rounds) -> list[Memory]:
+    memory = []
+    for row in rounds.rows:
+        ours, theirs = (rounds.outcomes[job].values("peak") for job in (row.subject, row.rivals[0]))
+        if row.subject.side == C_EXAMPLE and ours:
+            limit = LANGUAGE_MEMORY_FACTOR * min(theirs) if theirs else None
+            basis = f"{LANGUAGE_MEMORY_FACTOR} times {row.rivals[0].side}"
+            memory.append(at_most(f"{row.name}, peak", max(ours), basis, limit))
+    return memory
+
+
+def bandwidths(rounds: Rounds) -> list[Bandwidth]:
+    found = []
+    for row in rounds.rows:
+        outcome = rounds.outcomes[row.subject]
+        if outcome.values("read") and (best := outcome.best()):
+            size, read = 1e9 * outcome.values("file")[0], statistics.median(outcome.values("read"))
+            found.append(Bandwidth(row.name, size / best.median, size / read))
+    return found
 
 
 def five_calls_memory(rounds: Rounds) -> list[Memory]:
@@ -185,10 +217,10 @@ def make_report(rounds: Rounds, speedups: list[Speedup], cores: int) -> Report:
             place = [each.name for each in verdicts].index(members[-1]) + 1
             verdicts.insert(place, Verdict(name, target, mean, mean >= target))
     memory = [*program_memory(rounds), *five_calls_memory(rounds), *training_memory(rounds)]
-    memory += [*activation_memory(rounds), *loop_memory(rounds)]
+    memory += [*activation_memory(rounds), *loop_memory(rounds), *language_memory(rounds)]
     missing = [name for name, side in rounds.sides.items() if not side.command]
     scaling = [scaling_of(rounds, each, cores) for each in speedups]
-    return Report(cores, missing, verdicts, memory, scaling)
+    return Report(cores, missing, verdicts, memory, scaling, bandwidths(rounds))
 
 
 def duration(nanoseconds: float) -> str:
@@ -229,7 +261,11 @@ def peer_tables(verdicts: list[Verdict]) -> list[str]:
     """Tables of the schedulers' times, of their times on tiles, and of the tensor libraries'."""
     tables: dict[str, dict[str, Verdict]] = {}
     for each in verdicts:
-        if each.tarry and not each.is_scaling and each.tarry.side not in GRAPH_SIDES:
+        if (
+            each.tarry
+            and not each.is_scaling
+            and each.tarry.side not in (*GRAPH_SIDES, *LANGUAGE_SIDES)
+        ):
             side = TARRY_C if each.tarry.side == TARRY_PYTHON else each.tarry.side
             tables.setdefault(side, {}).setdefault(re.sub(", (C|Python)$", "", each.name), each)
     texts = []
@@ -264,6 +300,19 @@ def memory_tables(memory: list[Memory]) -> list[str]:
     return [columns([["Memory", "Tarry", "At most", "", "Holds"], *lines])] if lines else []
 
 
+def bandwidth_tables(bandwidth: list[Bandwidth]) -> list[str]:
+    lines = [
+        [
+            each.name,
+            f"{each.decoding / 1e9:.1f}",
+            f"{each.reading / 1e9:.1f}",
+            f"{each.decoding / each.reading:.0%}",
+        ]
+        for each in bandwidth
+    ]
+    return [columns([["Bandwidth", "GB/s", "Only reading", "Share"], *lines])] if lines else []
+
+
 def scaling_tables(scaling: list[Scaling]) -> list[str]:
     if not scaling:
         return []
@@ -292,4 +341,5 @@ def as_text(report: Report) -> str:
     if report.verdicts:
         tables.append(columns([heading, *map(verdict_line, report.verdicts)]))
     tables += [*scaling_tables(report.scaling), *memory_tables(report.memory)]
+    tables += bandwidth_tables(report.bandwidth)
     return "\n\n".join([*tables, "\n".join(notes)])

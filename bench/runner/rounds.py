@@ -12,7 +12,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from rows import PROGRAMS, TOLERANCES, TRAINING, Job, Row
-from sides import GRAPH_SIDES, OURS, Setting, Side
+from sides import GRAPH_SIDES, LANGUAGE_SIDES, OURS, Setting, Side
 
 SCHEDULER_SECONDS, TENSOR_SECONDS = 10, 120
 OUT_OF_REACH = 3  # times the fastest rival's time
@@ -114,12 +114,14 @@ class Rounds:
     def turns(self) -> list[list[Job]]:
         """The jobs of each process. Python starts slowly, so a side's tensor work shares one.
 
-        Programs, training and graphs measure the memory of their process, so they are alone.
+        Programs, training and models measure the memory of their process, so they are alone.
         """
         turns: dict[tuple[str, str], list[Job]] = defaultdict(list)
         for job in dict.fromkeys(self.jobs):
             is_alone = (
-                " " in job.work or job.work in (TRAINING, *PROGRAMS) or job.side in GRAPH_SIDES
+                " " in job.work
+                or job.work in (TRAINING, *PROGRAMS)
+                or job.side in (*GRAPH_SIDES, *LANGUAGE_SIDES)
             )
             if self.sides[job.side].command:
                 turns[job.side, job.work if is_alone else ""].append(job)

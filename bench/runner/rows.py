@@ -6,9 +6,12 @@ from typing import NamedTuple
 
 from sides import (
     BENCH,
+    C_EXAMPLE,
+    LLAMA_CPP,
     MODELS,
     ONNX_RUNTIME,
     PROGRAM_PEERS,
+    PYTHON_EXAMPLE,
     SCHEDULERS,
     TARRY,
     TARRY_C,
@@ -44,6 +47,7 @@ RESIDENT_GROWTH_LIMIT = 256 << 10
 TOLERANCES = {"loss": (1e-4, 0.0), "digest": (0.0, 0.02), "size": (1e-4, 0.0)}
 ACTIVATION_SHARE = 1 / 4
 LOOP_GROWTH_LIMIT = 1 << 20
+LANGUAGE_MEMORY_FACTOR = 1.1
 
 
 class Job(NamedTuple):
@@ -81,6 +85,22 @@ def program_rows() -> list[Row]:
     return [
         against(f"program {name}", TARRY_EAGER, name, PROGRAM_PEERS, 1, PROGRAM_MEAN)
         for name in PROGRAMS
+    ]
+
+
+def language_rows() -> list[Row]:
+    """The sides take turns at each piece of work."""
+    return [
+        against(
+            f"language {kind} {weights}, {language}",
+            side,
+            f"{kind}:{weights}",
+            (LLAMA_CPP,),
+            target,
+        )
+        for kind in ("prefill", "decode")
+        for weights, goal in {"f32": 1, "bf16": 1, "q8_0": 1.2, "q4_0": 1.2}.items()
+        for language, side, target in (("C", C_EXAMPLE, goal), ("Python", PYTHON_EXAMPLE, 0.8))
     ]
 
 
@@ -173,6 +193,7 @@ TRAINING_ROW = against("training step, C", TARRY_C, TRAINING, ("PyTorch",), 1.5)
 
 ROWS = [
     *program_rows(),
+    *language_rows(),
     *scheduler_rows(),
     *cholesky_rows(),
     *tensor_rows(TARRY_C),

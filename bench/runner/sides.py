@@ -16,7 +16,19 @@ TARRY_GRAPH, TARRY_ONNX = "Tarry graph", "Tarry ONNX"
 TARRY_TILES = "Tarry tiles"
 ONNX_RUNTIME = "ONNX Runtime"
 TARRY_EAGER, PROGRAM_PEERS = "Tarry op by op", ("PyTorch eager", "jax.jit")
-OURS = (TARRY, TARRY_TILES, TARRY_C, TARRY_PYTHON, TARRY_GRAPH, TARRY_ONNX, TARRY_EAGER)
+C_EXAMPLE, PYTHON_EXAMPLE, LLAMA_CPP = "Tarry's C example", "Tarry's Python example", "llama.cpp"
+OURS = (
+    TARRY,
+    TARRY_TILES,
+    TARRY_C,
+    TARRY_PYTHON,
+    TARRY_GRAPH,
+    TARRY_ONNX,
+    TARRY_EAGER,
+    C_EXAMPLE,
+    PYTHON_EXAMPLE,
+)
+LANGUAGE_SIDES = (C_EXAMPLE, PYTHON_EXAMPLE, LLAMA_CPP)
 GRAPH_SIDES = (TARRY_GRAPH, TARRY_ONNX, ONNX_RUNTIME)
 MODELS = {"ResNet-18": "resnet18", "MobileNetV2": "mobilenetv2", "MiniLM": "minilm"}
 SCHEDULERS = ("libgomp", "libomp", "StarPU", "Taskflow", "MXNet")
@@ -139,6 +151,25 @@ def graph_sides(build: Path, peers: Path, models: Path, cores: int) -> dict[str,
     }
 
 
+def language_sides(build: Path, peers: Path, models: Path, cores: int) -> dict[str, Side]:
+    folder, package = models / "language", build / "bench/python/site"
+    python, scripts = peers / "venv/bin/python", BENCH / "language"
+    environment = {"PYTHONPATH": f"{package}:{BENCH.parent / 'examples'}"}
+
+    def side(needed: Path, *command: Path | str) -> Side:
+        is_there = needed.exists() and (folder / "q4_0.gguf").exists()
+        whole = [*map(str, command), str(folder)] if is_there else None
+        return Side(whole, [Setting(cores, environment)])
+
+    ours, theirs = build / "bench/language/decoder", peers / "llama.cpp/bin/llama-bench"
+    return {
+        C_EXAMPLE: side(ours, ours),
+        PYTHON_EXAMPLE: side(package / "tarry", python, "-B", scripts / "decoder.py"),
+        LLAMA_CPP: side(theirs, sys.executable, scripts / "llama_cpp.py", theirs),
+    }
+
+
 def find_sides(build: Path, peers: Path, models: Path, cores: int) -> dict[str, Side]:
     sides = scheduler_sides(build, cores) | tensor_sides(build, peers, cores)
-    return sides | graph_sides(build, peers, models, cores)
+    sides |= graph_sides(build, peers, models, cores)
+    return sides | language_sides(build, peers, models, cores)

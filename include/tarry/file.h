@@ -46,6 +46,7 @@ typedef struct {
     /* TARRY_NO_SCHEME, unless the array is the groups of a quantised weight. Its name then ends
      * with TARRY_SCHEME_SUFFIX, so it stays one when it is saved under that name. */
     tarry_scheme scheme;
+    uint32_t reserved2;
 } tarry_file_entry;
 
 typedef struct {

@@ -47,8 +47,8 @@ static const tarry__view *cut_store(cutter *self, size_t member) {
     const tarry__planned_op *op = &blueprint->ops[member];
     tarry__view *part = cut(self, op, op->call->input_count);
     if ((int)member == blueprint->lagging) {
-        int64_t *strides = take_numbers(self, part->ndim);
-        tarry__dense_strides(strides, part->shape, part->ndim);
+        int64_t *strides = take_numbers(self, op->call->outputs->ndim);
+        tarry__dense_strides(strides, part->shape, op->call->outputs->ndim);
         part->strides = strides;
         part->data = self->site->aside + (self->first - self->site->rows.first) *
                                              tarry__row_bytes(op->call, blueprint->plan.rows);

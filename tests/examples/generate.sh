@@ -5,7 +5,7 @@ writer=$(realpath "$(dirname "$0")/tiny_llama.py")
 # shellcheck source=tests/cli/common.sh
 . "$(dirname "$0")/../cli/common.sh"
 
-prompt=(5 40 7 7 21 3)
+prompt=(5 40 7 7 21 1) # whose first three choices are clear
 python3 -B "$writer" . 12 "${prompt[@]}" >expected || exit
 
 floats_give_the_same_tokens() {

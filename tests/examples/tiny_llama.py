@@ -47,7 +47,10 @@ def draw(name):
     """Rows of numbers that float32 holds exactly. A vector is one row."""
     generator, (_, *shape) = random.Random(name), TENSORS[name]
     rows, mean = (shape[0], 0) if len(shape) == 2 else (1, 1)
-    return [[mean + round(generator.random() * 256 - 128) / 256 for _ in range(shape[-1])] for _ in range(rows)]
+    return [
+        [mean + round(generator.random() * 256 - 128) / 256 for _ in range(shape[-1])]
+        for _ in range(rows)
+    ]
 
 
 WEIGHTS = {name: draw(name) for name in TENSORS}
@@ -61,7 +64,11 @@ def write_folder(folder):
     header, data = {}, b""
     for name, rows in WEIGHTS.items():
         offsets = [len(data), len(data := data + packed(rows))]
-        header[f"{name}.weight"] = {"dtype": "F32", "shape": TENSORS[name][1:], "data_offsets": offsets}
+        header[f"{name}.weight"] = {
+            "dtype": "F32",
+            "shape": TENSORS[name][1:],
+            "data_offsets": offsets,
+        }
     text = json.dumps(header).encode()
     (folder / "model.safetensors").write_bytes(struct.pack("<Q", len(text)) + text + data)
     (folder / "config.json").write_text(json.dumps({key: value for key, _, value in SETTINGS}))
@@ -80,7 +87,9 @@ def write_gguf(path):
     for name, rows in WEIGHTS.items():
         own, *shape = TENSORS[name]
         if name.endswith(("q_proj", "k_proj")):
-            rows = [rows[i - i % SIZE + i % SIZE // 2 + i % 2 * SIZE // 2] for i in range(len(rows))]
+            rows = [
+                rows[i - i % SIZE + i % SIZE // 2 + i % 2 * SIZE // 2] for i in range(len(rows))
+            ]
         header += string(f"{own}.weight")
         header += struct.pack(f"<I{len(shape)}QIQ", len(shape), *shape[::-1], 0, len(data))
         data += packed(rows)
@@ -105,7 +114,10 @@ def heads(x, position):
     half, result = SIZE // 2, []
     for at in range(0, len(x), SIZE):
         angles = [position * BASE ** (-i / half) for i in range(half)]
-        pairs = [complex(x[at + i], x[at + half + i]) * complex(math.cos(a), math.sin(a)) for i, a in enumerate(angles)]
+        pairs = [
+            complex(x[at + i], x[at + half + i]) * complex(math.cos(a), math.sin(a))
+            for i, a in enumerate(angles)
+        ]
         result.append([z.real for z in pairs] + [z.imag for z in pairs])
     return result
 
@@ -116,7 +128,10 @@ def attend(y, at, cache):
     for head, query in enumerate(heads(linear(y, at + "q_proj"), position)):
         group = head * KEY_HEADS // HEADS
         shares = [math.exp(dot(query, keys[group]) / math.sqrt(SIZE)) for keys, _ in cache]
-        mixed += [dot(shares, [values[group][i] for _, values in cache]) / sum(shares) for i in range(SIZE)]
+        mixed += [
+            dot(shares, [values[group][i] for _, values in cache]) / sum(shares)
+            for i in range(SIZE)
+        ]
     return linear(mixed, at + "o_proj")
 
 
@@ -124,7 +139,16 @@ def step(token, caches):
     x = WEIGHTS["model.embed_tokens"][token]
     for i, cache in enumerate(caches):
         at = f"model.layers.{i}."
-        x = list(map(sum, zip(x, attend(norm(x, at + "input_layernorm"), at + "self_attn.", cache), strict=True)))
+        x = list(
+            map(
+                sum,
+                zip(
+                    x,
+                    attend(norm(x, at + "input_layernorm"), at + "self_attn.", cache),
+                    strict=True,
+                ),
+            )
+        )
         y = norm(x, at + "post_attention_layernorm")
         pairs = zip(linear(y, at + "mlp.gate_proj"), linear(y, at + "mlp.up_proj"), strict=True)
         inner = [gate / (1 + math.exp(-gate)) * up for gate, up in pairs]

@@ -76,11 +76,11 @@ class Quantized:
         return self.groups.size
 
     @property
-    def mT(self) -> Transposed:  # noqa: N802
+    def mT(self) -> Transposed:
         return Transposed(self)
 
     @property
-    def T(self) -> Transposed:  # noqa: N802
+    def T(self) -> Transposed:
         if self.ndim != 2:
             raise ValueError(f"T needs a matrix, not shape {self.shape}; use mT")
         return self.mT
@@ -111,7 +111,9 @@ class Quantized:
         return x @ self.dequantize(float_like(x))
 
     def __repr__(self) -> str:
-        return f"Quantized(shape={self.shape}, scheme={self.scheme!r}, group_size={self.group_size})"
+        return (
+            f"Quantized(shape={self.shape}, scheme={self.scheme!r}, group_size={self.group_size})"
+        )
 
 
 class Transposed:
@@ -123,7 +125,7 @@ class Transposed:
         self.__dict__[TRANSPOSED] = weight
 
     @property
-    def mT(self) -> Quantized:  # noqa: N802
+    def mT(self) -> Quantized:
         weight: Quantized = self.__dict__[TRANSPOSED]
         return weight
 
@@ -169,9 +171,7 @@ def from_part(name: Any, part: Any) -> Quantized | Transposed | None:
     return Quantized(part, match[1]) if match and are_groups(part, match[1]) else None
 
 
-def quantize(
-    x: ArrayLike, /, bits: SupportsIndex = 4, group_size: SupportsIndex = 32
-) -> Quantized:
+def quantize(x: ArrayLike, /, bits: SupportsIndex = 4, group_size: SupportsIndex = 32) -> Quantized:
     """Rounds weights to 4 or 8 bits, with a scale for each group along the last axis."""
     return Quantized(_ops.quantize(x, bits=bits, group_size=group_size), f"int{bits.__index__()}")
 

@@ -11,14 +11,14 @@ enum {
     MAX_HEADER_BYTES = 100000000
 };
 
-void tarry__cursor_check(tarry__cursor *self, tarry_error *error) {
+void tarry__gguf_check(tarry__gguf_cursor *self, tarry_error *error) {
     if (self->error)
         tarry_error_release(error);
     else
         self->error = error;
 }
 
-static bool has_room(tarry__cursor *self, uint64_t size) {
+static bool has_room(tarry__gguf_cursor *self, uint64_t size) {
     if (!self->error && size > self->source->size - self->position)
         self->error = tarry__malformed("truncated: the header needs %" PRIu64
                                        " bytes from byte %" PRIu64 ", but the file has %" PRIu64,
@@ -29,7 +29,7 @@ static bool has_room(tarry__cursor *self, uint64_t size) {
     return !self->error;
 }
 
-static void read_bytes(tarry__cursor *self, char *to, size_t size) {
+static void read_bytes(tarry__gguf_cursor *self, char *to, size_t size) {
     while (size > 0 && has_room(self, size)) {
         if (self->used == self->filled) {
             self->used = 0;
@@ -47,14 +47,14 @@ static void read_bytes(tarry__cursor *self, char *to, size_t size) {
     }
 }
 
-uint64_t tarry__cursor_number(tarry__cursor *self, size_t size) {
+uint64_t tarry__gguf_number(tarry__gguf_cursor *self, size_t size) {
     uint64_t number = 0;
     read_bytes(self, (char *)&number, size);
     return self->error ? 0 : number;
 }
 
-bool tarry__cursor_string(tarry__cursor *self) {
-    const uint64_t size = tarry__cursor_number(self, sizeof size);
+bool tarry__gguf_string(tarry__gguf_cursor *self) {
+    const uint64_t size = tarry__gguf_number(self, sizeof size);
     if (!has_room(self, size))
         return false;
     self->text.count = 0;
@@ -68,8 +68,8 @@ bool tarry__cursor_string(tarry__cursor *self) {
     return !self->error;
 }
 
-char *tarry__cursor_text(tarry__cursor *self) {
-    if (!tarry__cursor_string(self))
+char *tarry__gguf_text(tarry__gguf_cursor *self) {
+    if (!tarry__gguf_string(self))
         return NULL;
     char *text = NULL;
     size_t size = 0;

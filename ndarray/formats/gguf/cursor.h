@@ -14,19 +14,19 @@ typedef struct {
     tarry__growable text; /* the last string, and a NUL that is counted too */
     size_t used, filled;  /* of the buffer */
     char buffer[8192];
-} tarry__cursor;
+} tarry__gguf_cursor;
 
 /* Keeps an error, which may be NULL, if it is the first. */
-void tarry__cursor_check(tarry__cursor *self, tarry_error *error);
+void tarry__gguf_check(tarry__gguf_cursor *self, tarry_error *error);
 
 /* An unsigned integer of up to 8 bytes. */
-uint64_t tarry__cursor_number(tarry__cursor *self, size_t size);
+uint64_t tarry__gguf_number(tarry__gguf_cursor *self, size_t size);
 
 /* Reads a string into `text`, and gives whether all is well. */
-bool tarry__cursor_string(tarry__cursor *self);
+bool tarry__gguf_string(tarry__gguf_cursor *self);
 
 /* Reads a string, and gives it as UTF-8 to free, or NULL. A NUL becomes C0 80, and a byte that is
  * not UTF-8 becomes U+FFFD. */
-char *tarry__cursor_text(tarry__cursor *self);
+char *tarry__gguf_text(tarry__gguf_cursor *self);
 
 #endif

@@ -2,6 +2,7 @@
 #include "ndarray/formats/gguf/gguf.h"
 
 #include <inttypes.h>
+#include <jansson.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -40,18 +41,18 @@ static const tensor_type types[] = {
 };
 
 /* The file has the innermost axis first. */
-static void read_shape(tarry__cursor *cursor, tarry__layout *layout) {
-    const uint64_t ndim = tarry__cursor_number(cursor, 4);
+static void read_shape(tarry__gguf_cursor *cursor, tarry__layout *layout) {
+    const uint64_t ndim = tarry__gguf_number(cursor, 4);
     if (ndim > MAX_AXES)
-        tarry__cursor_check(cursor,
-                            tarry__errorf(TARRY_ERR_LIMIT,
-                                          "%" PRIu64 " dimensions are more than the limit of %d",
-                                          ndim, MAX_AXES));
+        tarry__gguf_check(cursor,
+                          tarry__errorf(TARRY_ERR_LIMIT,
+                                        "%" PRIu64 " dimensions are more than the limit of %d",
+                                        ndim, MAX_AXES));
     layout->ndim = cursor->error ? 0 : (size_t)ndim;
     for (size_t axis = layout->ndim; axis-- > 0;) {
-        layout->shape[axis] = (int64_t)tarry__cursor_number(cursor, 8);
+        layout->shape[axis] = (int64_t)tarry__gguf_number(cursor, 8);
         if (layout->shape[axis] < 0)
-            tarry__cursor_check(cursor, tarry__malformed("a dimension is 2^63 or more"));
+            tarry__gguf_check(cursor, tarry__malformed("a dimension is 2^63 or more"));
     }
 }
 
@@ -92,13 +93,20 @@ static tarry_error *add_tensor(tarry__contents *contents, const char *name, tarr
     return error;
 }
 
-static void read_tensors(tarry__contents *contents, tarry__cursor *cursor, tarry__source *source,
-                         uint64_t count, uint64_t alignment) {
-    for (char *name; count-- > 0 && (name = tarry__cursor_text(cursor)); free(name)) {
+/* With their suffixes, two names might differ after all. */
+static tarry_error *note_name(json_t *seen, const char *name) {
+    if (json_object_get(seen, name))
+        return tarry__malformed("two entries are named '%.200s'", name);
+    return json_object_set_new_nocheck(seen, name, json_true()) == 0 ? NULL : tarry__no_memory();
+}
+
+static void read_tensors(tarry__contents *contents, tarry__gguf_cursor *cursor,
+                         tarry__source *source, uint64_t count, uint64_t alignment) {
+    json_t *seen = json_object();
+    for (char *name; count-- > 0 && (name = tarry__gguf_text(cursor)); free(name)) {
         tarry__layout layout;
         read_shape(cursor, &layout);
-        const uint64_t type = tarry__cursor_number(cursor, 4),
-                       offset = tarry__cursor_number(cursor, 8);
+        const uint64_t type = tarry__gguf_number(cursor, 4), offset = tarry__gguf_number(cursor, 8);
         if (!cursor->error && (offset % alignment != 0 || offset > INT64_MAX))
             cursor->error = tarry__malformed("its offset %" PRIu64 " is not a multiple of %" PRIu64
                                              " below 2^63",
@@ -108,7 +116,10 @@ static void read_tensors(tarry__contents *contents, tarry__cursor *cursor, tarry
                 add_tensor(contents, name, &layout, type, tarry__plain_extent(source, offset, 0));
         if (cursor->error)
             cursor->error = tarry__error_wrap(cursor->error, "entry '%.200s'", name);
+        else
+            cursor->error = note_name(seen, name);
     }
+    json_decref(seen);
 }
 
 static tarry_error *check_version(uint64_t magic, uint64_t version) {
@@ -124,13 +135,11 @@ static tarry_error *check_version(uint64_t magic, uint64_t version) {
 }
 
 tarry_error *tarry__gguf_read(tarry__contents *contents, tarry__source *source) {
-    tarry__cursor cursor = {.source = source};
-    const uint64_t magic = tarry__cursor_number(&cursor, 4),
-                   version = tarry__cursor_number(&cursor, 4);
-    tarry__cursor_check(&cursor, check_version(magic, version));
-    const uint64_t tensors = tarry__cursor_number(&cursor, 8),
-                   pairs = tarry__cursor_number(&cursor, 8);
-    tarry__cursor_check(&cursor, tarry__check_entry_count(tensors));
+    tarry__gguf_cursor cursor = {.source = source};
+    const uint64_t magic = tarry__gguf_number(&cursor, 4), version = tarry__gguf_number(&cursor, 4);
+    tarry__gguf_check(&cursor, check_version(magic, version));
+    const uint64_t tensors = tarry__gguf_number(&cursor, 8), pairs = tarry__gguf_number(&cursor, 8);
+    tarry__gguf_check(&cursor, tarry__check_entry_count(tensors));
     const uint64_t alignment = tarry__gguf_read_metadata(contents, &cursor, pairs);
     read_tensors(contents, &cursor, source, tensors, alignment);
     free(cursor.text.items);

@@ -37,7 +37,7 @@ enum {
 };
 
 typedef struct {
-    tarry__cursor *cursor;
+    tarry__gguf_cursor *cursor;
     uint64_t values_left, alignment;
     json_t *keys; /* so far */
 } reading;
@@ -50,9 +50,9 @@ static void print_float(FILE *stream, double value, tarry_dtype dtype) {
         fputs(isnan(value) ? "NaN" : value > 0 ? "Infinity" : "-Infinity", stream);
 }
 
-static void print_number(FILE *stream, tarry__cursor *cursor, uint64_t type) {
+static void print_number(FILE *stream, tarry__gguf_cursor *cursor, uint64_t type) {
     static const uint8_t sizes[TYPE_COUNT] = {1, 1, 2, 2, 4, 4, 4, 1, [UINT64] = 8, 8, 8};
-    const uint64_t bits = tarry__cursor_number(cursor, sizes[type]);
+    const uint64_t bits = tarry__gguf_number(cursor, sizes[type]);
     const uint64_t sign = UINT64_C(1) << ((8 * sizes[type] - 1) & 63);
     double wide;
     memcpy(&wide, &bits, sizeof wide);
@@ -68,10 +68,10 @@ static void print_number(FILE *stream, tarry__cursor *cursor, uint64_t type) {
         fprintf(stream, "%" PRIu64, bits);
 }
 
-static uint64_t read_type(tarry__cursor *cursor) {
-    const uint64_t type = tarry__cursor_number(cursor, 4);
+static uint64_t read_type(tarry__gguf_cursor *cursor) {
+    const uint64_t type = tarry__gguf_number(cursor, 4);
     if (type >= TYPE_COUNT)
-        tarry__cursor_check(cursor, tarry__malformed("%" PRIu64 " is no type of value", type));
+        tarry__gguf_check(cursor, tarry__malformed("%" PRIu64 " is no type of value", type));
     return type;
 }
 
@@ -81,17 +81,17 @@ typedef struct {
 
 static open_array begin_array(reading *self) {
     open_array array = {read_type(self->cursor), 0, 0};
-    array.count = tarry__cursor_number(self->cursor, 8);
+    array.count = tarry__gguf_number(self->cursor, 8);
     if (__builtin_sub_overflow(self->values_left, array.count, &self->values_left))
-        tarry__cursor_check(self->cursor,
-                            tarry__errorf(TARRY_ERR_LIMIT,
-                                          "the arrays have more than the limit of %d values",
-                                          MAX_VALUES));
+        tarry__gguf_check(self->cursor,
+                          tarry__errorf(TARRY_ERR_LIMIT,
+                                        "the arrays have more than the limit of %d values",
+                                        MAX_VALUES));
     return array;
 }
 
 static void print_json(FILE *stream, reading *self, uint64_t type) {
-    tarry__cursor *cursor = self->cursor;
+    tarry__gguf_cursor *cursor = self->cursor;
     open_array arrays[MAX_DEPTH + 1] = {{type, 1, 0}};
     for (size_t depth = 0; !cursor->error && (depth > 0 || arrays->done == 0);) {
         open_array *inner = &arrays[depth];
@@ -109,7 +109,7 @@ static void print_json(FILE *stream, reading *self, uint64_t type) {
             arrays[++depth] = begin_array(self);
         } else if (inner->type != STRING) {
             print_number(stream, cursor, inner->type);
-        } else if (tarry__cursor_string(cursor)) {
+        } else if (tarry__gguf_string(cursor)) {
             tarry__write_quoted_bytes(stream, cursor->text.items, cursor->text.count - 1);
         }
     }
@@ -118,14 +118,13 @@ static void print_json(FILE *stream, reading *self, uint64_t type) {
 /* Gives text to free, which means nothing after an error. */
 static char *read_value(reading *self, uint64_t type) {
     if (type == STRING)
-        return tarry__cursor_text(self->cursor);
+        return tarry__gguf_text(self->cursor);
     char *text = NULL;
     size_t size = 0;
     FILE *stream = open_memstream(&text, &size);
     if (stream)
         print_json(stream, self, type);
-    tarry__cursor_check(self->cursor,
-                        stream ? tarry__text_close(stream, &text) : tarry__no_memory());
+    tarry__gguf_check(self->cursor, stream ? tarry__text_close(stream, &text) : tarry__no_memory());
     return text;
 }
 
@@ -143,16 +142,16 @@ static tarry_error *keep(reading *self, tarry__contents *contents, const char *k
     return tarry__contents_add_metadata(contents, key, value);
 }
 
-uint64_t tarry__gguf_read_metadata(tarry__contents *contents, tarry__cursor *cursor,
+uint64_t tarry__gguf_read_metadata(tarry__contents *contents, tarry__gguf_cursor *cursor,
                                    uint64_t count) {
     reading self = {cursor, MAX_VALUES, USUAL_ALIGNMENT, json_object()};
-    tarry__cursor_check(cursor, self.keys ? NULL : tarry__no_memory());
+    tarry__gguf_check(cursor, self.keys ? NULL : tarry__no_memory());
     if (count > MAX_PAIRS)
-        tarry__cursor_check(cursor, tarry__errorf(TARRY_ERR_LIMIT,
-                                                  "%" PRIu64
-                                                  " keys of metadata are more than the limit of %d",
-                                                  count, MAX_PAIRS));
-    for (char *key; count-- > 0 && (key = tarry__cursor_text(cursor)); free(key)) {
+        tarry__gguf_check(cursor, tarry__errorf(TARRY_ERR_LIMIT,
+                                                "%" PRIu64
+                                                " keys of metadata are more than the limit of %d",
+                                                count, MAX_PAIRS));
+    for (char *key; count-- > 0 && (key = tarry__gguf_text(cursor)); free(key)) {
         const uint64_t type = read_type(cursor);
         char *value = read_value(&self, type);
         if (!cursor->error)

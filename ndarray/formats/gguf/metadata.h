@@ -6,7 +6,7 @@
 #include "ndarray/formats/gguf/cursor.h"
 
 /* Reads that many pairs. Gives the alignment of the file's data, which is one of them. */
-uint64_t tarry__gguf_read_metadata(tarry__contents *contents, tarry__cursor *cursor,
+uint64_t tarry__gguf_read_metadata(tarry__contents *contents, tarry__gguf_cursor *cursor,
                                    uint64_t count);
 
 #endif

@@ -34,12 +34,17 @@ static int64_t round_up(int64_t count, int64_t unit) {
 
 /* Rows lie an odd number of lines apart, so that those of a tile do not meet in the cache's sets.
  */
-static tarry__rounded_rows lay_out_rows(int64_t depth, tarry_scheme scheme) {
+static tarry__rounded_rows lay_out_rows(int64_t rows, int64_t depth, tarry_scheme scheme) {
     const int64_t values = round_up(depth, TARRY__ROUNDED_UNIT);
     const int64_t numbers = values / tarry__schemes[scheme].span * (int64_t)sizeof(float);
     const int64_t lines = tarry__divide_up(values + 3 * numbers, TARRY__LINE_BYTES) | 1;
-    return (tarry__rounded_rows){NULL,   lines * TARRY__LINE_BYTES, depth,
-                                 values, values + numbers,          values + 2 * numbers};
+    return (tarry__rounded_rows){NULL,
+                                 lines * TARRY__LINE_BYTES,
+                                 depth,
+                                 values,
+                                 values + numbers,
+                                 values + 2 * numbers,
+                                 rows <= MOST_STREAMED_ROWS};
 }
 
 static void round_rows(void *data, int64_t begin, int64_t end) {
@@ -50,14 +55,15 @@ static void round_rows(void *data, int64_t begin, int64_t end) {
                                              self->x + row * whole->x.depth);
 }
 
+/* A stream needs long runs of memory more than it needs workers that end together. */
 static void cut(job *self, int64_t unit, int64_t workers) {
     const tarry__quantized_product *whole = &self->whole;
     const int64_t most_rows = tarry__smaller(
         MOST_PART_ROWS, tarry__larger(LEAST_PART_ROWS, PART_X_BYTES / whole->x.pitch));
     const int64_t down = tarry__divide_up(whole->rows, most_rows);
     self->part_rows = round_up(tarry__divide_up(whole->rows, down), unit);
-    const int64_t share =
-        tarry__divide_up(whole->columns, tarry__divide_up(PARTS_PER_WORKER * workers, down));
+    const int64_t parts = (whole->x.is_streamed ? 1 : PARTS_PER_WORKER) * workers;
+    const int64_t share = tarry__divide_up(whole->columns, tarry__divide_up(parts, down));
     const int64_t least = tarry__divide_up(LEAST_PART_WORK, self->part_rows * whole->x.depth);
     self->part_columns = round_up(
         tarry__smaller(PART_SUMS / tarry__larger(16, self->part_rows), tarry__larger(least, share)),
@@ -78,7 +84,7 @@ static void multiply_parts(void *data, void *scratch, int64_t begin, int64_t end
         part.sums = scratch;
         part.rows = tarry__smaller(self->part_rows, whole->rows - row);
         part.columns = tarry__smaller(self->part_columns, whole->columns - column);
-        if (whole->rows <= MOST_STREAMED_ROWS)
+        if (whole->x.is_streamed)
             tarry__kernels->quantized->multiply_streamed(&part);
         else
             tarry__kernels->quantized->multiply_tiled(&part);
@@ -95,11 +101,11 @@ bool tarry__multiply_quantized(const tarry__team *team, const tarry__view *out,
                                tarry__epilogue epilogue) {
     const int64_t depth = x->shape[x->ndim - 1], rows = tarry__view_size(x) / depth;
     job self = {x->data, out, epilogue,
-                .whole = {lay_out_rows(depth, weights->scheme), *weights, .rows = rows,
+                .whole = {lay_out_rows(rows, depth, weights->scheme), *weights, .rows = rows,
                           .columns = out->shape[out->ndim - 1],
                           .line_bytes = depth / weights->group_size * weights->group_bytes}};
     tarry__rounded_rows *rounded = &self.whole.x;
-    const int64_t unit = rows <= MOST_STREAMED_ROWS ? 1 : tarry__kernels->quantized->tile_rows;
+    const int64_t unit = rounded->is_streamed ? 1 : tarry__kernels->quantized->tile_rows;
     const int64_t padded = round_up(rows, unit);
     if (!(rounded->data = tarry__scratch_borrow(team, (size_t)(padded * rounded->pitch))))
         return false;

@@ -71,7 +71,8 @@ static tarry_error *check(const tarry__call *call, tarry__layout *scores) {
         return tarry__invalid(
             "causal queries are the last of the keys, but q %s has more than k %s",
             TARRY__SHAPE(&call->inputs[Q]), TARRY__SHAPE(&call->inputs[K]));
-    if (tarry__is_given(mask) && !tarry__broadcasts_to(scores->shape, scores->ndim, mask->shape, mask->ndim))
+    if (tarry__is_given(mask) &&
+        !tarry__broadcasts_to(scores->shape, scores->ndim, mask->shape, mask->ndim))
         return tarry__invalid("mask %s does not broadcast to the scores, of shape %s",
                               TARRY__SHAPE(mask), TARRY__SHAPE(scores));
     return NULL;
@@ -195,7 +196,8 @@ static tarry_error *compose_attention(const tarry__call *call, tarry_scope *scop
 
 TARRY__OP(
     attention, OTHER,
-    "q: floats, k: floats, v: floats, /, mask: bias = none, *, causal: bool = false, scale: float = none",
+    "q: floats, k: floats, v: floats, /, mask: bias = none, *, causal: bool = false, scale: float "
+    "= none",
     "softmax(q @ k.mT * scale) @ v, for shapes (..., heads, tokens, features), where "
     "neighbouring heads of q may share one of k and v. The scale is 1 / sqrt(features) by "
     "default. A mask of bools tells which keys a query sees, and one of floats is added to the "

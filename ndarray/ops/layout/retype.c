@@ -36,7 +36,8 @@ static tarry_error *compose_view(const tarry__call *call, tarry_scope *scope,
                                  tarry_array *const *inputs, tarry_array **result) {
     const tarry_array *x = inputs[0];
     const tarry_dtype dtype = (tarry_dtype)call->attrs[0].integer;
-    const tarry__writability writability = x->dtype == TARRY_BOOL ? TARRY__WRITES_NOTHING : x->writability;
+    const tarry__writability writability =
+        x->dtype == TARRY_BOOL ? TARRY__WRITES_NOTHING : x->writability;
     tarry__layout layout;
     tarry_error *error = lay_out(x, dtype, &layout);
     if (!error)

@@ -170,7 +170,7 @@ static void cut_product(const tarry__call *call, tarry__row_rule *rule) {
     *rule = (tarry__row_rule){rule->frame, .takes_epilogue = true,
                               .column_axis = (uint8_t)(call->outputs->ndim - 1),
                               .work = rule->work + work_of_product(call) / TERMS_PER_ELEMENT +
-                                      (double)tarry__view_size(&call->inputs[1]) / 8};
+                                      (double)tarry__view_size(&call->inputs[1]) / 3};
 }
 
 TARRY__OP(quantized_matmul, OTHER,

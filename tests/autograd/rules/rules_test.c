@@ -169,13 +169,14 @@ static const example examples[] = {
     {"rope", .inputs = {REAL(2, 3, 4)}},
     {"rope", {REAL(2, 2, 4), INDICES(9, 2, 1)}, {INT(3), INT(50), INT(2), INT(true)}},
     {"top_k", {REAL(4, 2)}, {INT(2), INT(0)}},
-    {"view", {REAL(2, 3)}, {INT(TARRY_F64)}},
     {"cross_entropy", .inputs = {REAL(3, 3), GIVEN(TARRY_I32, DIMS(3), 2, -100, 0)}},
     {"cross_entropy", {REAL(3, 2), GIVEN(TARRY_U8, DIMS(2), 2, 1)}, {INT(0), NONE, INT(2)}},
     {"attention", .inputs = {REAL(2, 2), REAL(3, 2), REAL(3, 1), REAL(2, 3)}},
     {"attention", {REAL(4, 2, 1), REAL(2, 3, 1), REAL(2, 3, 1)}, {INT(true)}},
     {"attention", .inputs = {REAL(2, 2), REAL(2, 2), REAL(2, 2), MASK(DIMS(2, 2), 0, 0, 1, 1)}},
-    {"quantized_matmul", {REAL(32), {TARRY_U8, DIMS(2, 1, 18), .low = 40, .high = 63}}, {INT(TARRY_SCHEME_Q4_0)}},
+    {"quantized_matmul",
+     {REAL(32), {TARRY_U8, DIMS(2, 1, 18), .low = 40, .high = 63}},
+     {INT(TARRY_SCHEME_Q4_0)}},
     {"quantize", .inputs = {REAL(32)}},
     {"batch_norm", .inputs = {REAL(2, 3, 2), REAL(3), POSITIVE(3), REAL(3), REAL(3)}},
     {"conv", {REAL(1, 2, 4), REAL(2, 2, 3), REAL(2)}, {NONE, INT(1)}},
@@ -201,11 +202,13 @@ static const example examples[] = {
 static const struct {
     const char *ops, *reason;
 } exemptions[] = {
-    {"bitwise_and bitwise_invert bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor dequantize",
+    {"bitwise_and bitwise_invert bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor "
+     "dequantize",
      "they take no floats"},
     {"arange empty eye full integers linspace normal ones permutation uniform zeros",
      "they take no arrays"},
     {"categorical", "it draws other indices each time"},
+    {"view", "no gradient passes to another dtype"},
     {"stop_gradient", "it is meant to disagree with differences"},
 };
 

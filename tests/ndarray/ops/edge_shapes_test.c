@@ -10,7 +10,7 @@ enum {
 static const struct {
     int64_t dims[4];
     size_t ndim;
-} shapes[] = {{{0}, 0},    {{0}, 1},       {{1}, 1},          {{3, 0}, 2},   {{0, 3}, 2},
+} shapes[] = {{{0}, 0},    {{0}, 1},       {{1}, 1},          {{3, 0}, 2},    {{0, 3}, 2},
               {{2, 2}, 2}, {{1, 1, 1}, 3}, {{1, 1, 1, 1}, 4}, {{0, 1, 1}, 3}, {{0, 34}, 2}};
 
 /* A value for a required attribute, which differs by round. A shape is that of the inputs. */

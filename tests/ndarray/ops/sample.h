@@ -81,7 +81,8 @@ static inline tarry_value sample_attr(const tarry_param *param, size_t position,
     case TARRY_PARAM_GENERATOR:
         return tarry__generator_value(generator);
     default:
-        return tarry__int_value(position == 3 /* the top of a range */ || strcmp(param->name, "k") == 0);
+        return tarry__int_value(position == 3 /* the top of a range */ ||
+                                strcmp(param->name, "k") == 0);
     }
 }
 
@@ -99,7 +100,8 @@ static inline sample sample_of(const tarry_op *op, tarry_generator *generator) {
             self.ranks[i] = ranks[rest % 3];
             sample_set(&self, i,
                        takes(&self, i, TARRY_F32) && holds_values(&self, i) ? TARRY_F32
-                       : takes(&self, i, TARRY_I64)                         ? TARRY_I64 : takes(&self, i, TARRY_U8) ? TARRY_U8
+                       : takes(&self, i, TARRY_I64)                         ? TARRY_I64
+                       : takes(&self, i, TARRY_U8)                          ? TARRY_U8
                                                                             : TARRY_BOOL);
         }
         for (size_t i = 0; i < op->attr_count; i++) {

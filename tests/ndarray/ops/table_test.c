@@ -126,11 +126,11 @@ TABLE_TEST(indices_and_only_they_can_be_out_of_range) {
             continue;
         sample changed = *self;
         sample_set(&changed, i, TARRY_I64);
-        int64_t negative[16];
-        for (size_t j = 0; j < 16; j++)
+        int64_t negative[64];
+        for (size_t j = 0; j < 64; j++)
             negative[j] = -3;
         ASSERT_OK(
-            tarry_array_write(changed.inputs[i], negative, sizeof *negative << self->ranks[i]));
+            tarry_array_write(changed.inputs[i], negative, tarry__array_bytes(changed.inputs[i])));
         for (size_t other = 0; other < self->count; other++) {
             if (is_promoted(self, other) && other != i)
                 sample_set(&changed, other, TARRY_I64);

@@ -197,13 +197,13 @@ TARRY__INLINE void NAME(prefetch_square)(const char *from, int64_t stride, int64
 
 /* Carries on one vector of columns in each row, by as many steps as a square has. */
 TARRY__INLINE void NAME(cross)(vector *sums, const tarry__stream_product *part, int64_t column,
-                               int64_t step) {
+                               int64_t step, int64_t onward) {
     const char *a = part->a + step / WORD_STEPS * WORD_BYTES;
     const char *b = part->b + column * part->b_stride + step * STEP_BYTES;
     const int64_t steps = tarry__smaller(SQUARE_STEPS, part->depth - step);
     int64_t row = 0;
     NAME(prefetch_square)
-    (b, part->b_stride, step, part->depth, CROSS_VECTORS * LANES * part->b_stride);
+    (b, part->b_stride, step, part->depth, onward);
     if (steps == SQUARE_STEPS && column + LANES <= part->columns) {
         bits square[LANES];
         NAME(read_square)(square, b, part->b_stride);
@@ -226,20 +226,21 @@ TARRY__INLINE void NAME(cross)(vector *sums, const tarry__stream_product *part, 
 /* The same for a single row and its first `whole` steps, with the sums in registers. They are left
  * at those of the last slice, if that goes on. Where all lines would compete for one set of the
  * cache, each vector of them lags behind the one before. */
-static void NAME(cross_row)(vector (*sums)[TARRY__CROSS_ROWS], const tarry__stream_product *product,
-                            int64_t column, int64_t whole) {
+TARRY__INLINE void NAME(cross_row)(vector (*sums)[TARRY__CROSS_ROWS],
+                                   const tarry__stream_product *product, int64_t column,
+                                   int64_t whole, int64_t onward, int64_t vectors) {
     const tarry__stream_product part = *product;
     const int64_t lag = part.b_stride % 2048 == 0 ? LAG_BYTES / STEP_BYTES : 0;
     vector totals[CROSS_VECTORS] = {0};
-    for (int64_t time = 0; time < whole + (CROSS_VECTORS - 1) * lag; time += SQUARE_STEPS) {
-        UNROLLED(i, CROSS_VECTORS) {
+    for (int64_t time = 0; time < whole + (vectors - 1) * lag; time += SQUARE_STEPS) {
+        UNROLLED(i, vectors) {
             const int64_t step = time - i * lag, first = column + i * LANES;
             if (step < 0 || step >= whole)
                 continue;
             const char *b = part.b + first * part.b_stride + step * STEP_BYTES;
             bits square[LANES];
             NAME(prefetch_square)
-            (b, part.b_stride, step, part.depth, CROSS_VECTORS * LANES * part.b_stride);
+            (b, part.b_stride, step, part.depth, onward);
             NAME(read_square)(square, b, part.b_stride);
             NAME(add_square)(&totals[i], part.a + step / WORD_STEPS * WORD_BYTES, 0, square, 1);
             if ((step + SQUARE_STEPS) % TARRY__SLICE_DEPTH == 0) {
@@ -249,7 +250,7 @@ static void NAME(cross_row)(vector (*sums)[TARRY__CROSS_ROWS], const tarry__stre
             }
         }
     }
-    UNROLLED(i, CROSS_VECTORS) sums[i][0] = totals[i];
+    UNROLLED(i, vectors) sums[i][0] = totals[i];
 }
 
 /* Moves the sums of a slice to the output, and leaves zeros. */
@@ -264,20 +265,23 @@ static void NAME(end_slice)(vector (*sums)[TARRY__CROSS_ROWS], const tarry__stre
     }
 }
 
-/* Several vectors of columns take turns, so that none waits on its sums. */
-static void NAME(stream_adjacent_steps)(const tarry__stream_product *product) {
+/* Several vectors of columns take turns, so that none waits on its sums. `onward` is from a line to
+ * the one that its lane reads next. */
+static void NAME(cross_columns)(const tarry__stream_product *product, int64_t onward) {
     const tarry__stream_product part = *product;
     vector sums[CROSS_VECTORS][TARRY__CROSS_ROWS] = {0};
     for (int64_t first = 0; first < part.columns; first += CROSS_VECTORS * LANES) {
         const int64_t columns = tarry__smaller(CROSS_VECTORS * LANES, part.columns - first);
         int64_t step = 0;
-        if (part.rows == 1 && columns == CROSS_VECTORS * LANES && part.depth >= SQUARE_STEPS) {
+        if (part.rows == 1 && columns % LANES == 0)
             step = part.depth - part.depth % SQUARE_STEPS;
-            NAME(cross_row)(sums, product, first, step);
-        }
+        if (step > 0 && columns == LANES)
+            NAME(cross_row)(sums, product, first, step, onward, 1);
+        else if (step > 0)
+            NAME(cross_row)(sums, product, first, step, onward, CROSS_VECTORS);
         for (; step < part.depth; step += SQUARE_STEPS) {
             for (int64_t i = 0; i * LANES < columns; i++)
-                NAME(cross)(sums[i], &part, first + i * LANES, step);
+                NAME(cross)(sums[i], &part, first + i * LANES, step, onward);
             if ((step + SQUARE_STEPS) % TARRY__SLICE_DEPTH == 0 &&
                 step + SQUARE_STEPS <= part.depth)
                 NAME(end_slice)(sums, product, first, columns, step >= TARRY__SLICE_DEPTH);
@@ -285,6 +289,37 @@ static void NAME(stream_adjacent_steps)(const tarry__stream_product *product) {
         if (part.depth % TARRY__SLICE_DEPTH != 0)
             NAME(end_slice)(sums, product, first, columns, part.depth > TARRY__SLICE_DEPTH);
     }
+}
+
+/* Memory delivers long runs fastest, so each lane takes a run of lines that follow one another. An
+ * odd number of them keeps the lanes in different sets of the cache. Beyond the nearer caches,
+ * fewer runs count for more than busy multipliers, unless a cell has several words. */
+static void NAME(stream_adjacent_steps)(const tarry__stream_product *product) {
+    tarry__stream_product rest = *product;
+    const int64_t bytes = rest.columns * rest.depth * STEP_BYTES;
+    const int64_t width =
+        bytes >= FAR_STREAM_BYTES && SQUARE_WORDS <= LANES ? LANES : CROSS_VECTORS * LANES;
+    if (rest.columns >= 3 * width && bytes >= LONG_STREAM_BYTES) {
+        const int64_t run = (rest.columns / width - 1) | 1;
+        word sums[TARRY__CROSS_ROWS][CROSS_VECTORS * LANES];
+        tarry__stream_product turn = rest;
+        turn.out = (char *)sums;
+        turn.out_stride = sizeof *sums;
+        turn.columns = width;
+        turn.b_stride *= run;
+        for (int64_t line = 0; line < run; line++, turn.b += rest.b_stride) {
+            NAME(cross_columns)(&turn, rest.b_stride);
+            for (int64_t row = 0; row < rest.rows; row++) {
+                word *out = (word *)(rest.out + row * rest.out_stride) + line;
+                for (int64_t lane = 0; lane < width; lane++)
+                    out[lane * run] = sums[row][lane];
+            }
+        }
+        rest.b += run * width * rest.b_stride;
+        rest.out += run * width * WORD_BYTES;
+        rest.columns -= run * width;
+    }
+    NAME(cross_columns)(&rest, CROSS_VECTORS * LANES * rest.b_stride);
 }
 
 TARRY__INLINE vector NAME(add_cells)(vector sum, bits a, bits b) {

@@ -15,8 +15,10 @@
 enum {
     VECTOR_BYTES = TARRY__VECTOR_BYTES,
     LINE_BYTES = 64,
+    LONG_STREAM_BYTES = 32 << 10,
+    FAR_STREAM_BYTES = 512 << 10,
     LAG_BYTES = 8 * LINE_BYTES,
-    LEAD_BYTES = 4 * LINE_BYTES, /* of the prefetches along lines that are read side by side */
+    LEAD_BYTES = 6 * LINE_BYTES, /* of the prefetches along lines that are read side by side */
     /* A tile's sums, one row of its panel and one word of A must all fit in the registers. */
     TILE_VECTORS = REGISTERS / 8,
 };

@@ -3,14 +3,7 @@
 #ifndef TARRY_KERNELS_MICRO_QUANTIZED_BYTE_DOTS_H
 #define TARRY_KERNELS_MICRO_QUANTIZED_BYTE_DOTS_H
 
-#include <stdatomic.h>
-
-#if defined(__AVX2__)
-#include <cpuid.h>
-#elif defined(__aarch64__) && defined(__linux__)
-#include <sys/auxv.h>
-#endif
-
+#include "engine/system/processor.h"
 #include "ndarray/kernels/base/scheme.h"
 #include "ndarray/kernels/micro/product/words.h"
 
@@ -40,31 +33,14 @@ typedef __m256i x86_vector;
 #define KEEP_IN_ORDER(sum) __asm__("" : "+w"(sum))
 #endif
 
-static inline bool ask_for_dot_instruction(void) {
-#if defined(__AVX512F__)
-    return __builtin_cpu_supports("avx512vnni");
-#elif defined(__AVX2__)
-    enum {
-        AVX_VNNI = 1 << 4
-    };
-    unsigned features[4];
-    return __get_cpuid_count(7, 1, features, features + 1, features + 2, features + 3) &&
-           features[0] & AVX_VNNI;
-#elif defined(HWCAP_ASIMDDP)
-    return getauxval(AT_HWCAP) & HWCAP_ASIMDDP;
-#else
-    return false;
-#endif
-}
-
 static inline dot_way way_for(tarry_scheme scheme) {
-    static atomic_int known; /* in a virtual machine, asking takes microseconds */
-    int answer = atomic_load_explicit(&known, memory_order_relaxed);
-    if (!answer)
-        atomic_store_explicit(&known, answer = ask_for_dot_instruction() ? 1 : -1,
-                              memory_order_relaxed);
-    if (answer > 0)
+#if defined(__AVX512F__)
+    if (__builtin_cpu_supports("avx512vnni"))
         return AT_ONCE;
+#elif defined(__AVX2__) || defined(__aarch64__)
+    if (tarry__has_byte_dots())
+        return AT_ONCE;
+#endif
 #ifdef X86
     return tarry__schemes[scheme].is_narrow ? IN_HALVES : IN_PAIRS;
 #else

@@ -26,7 +26,8 @@ typedef struct {
     int64_t pitch, depth;
     int64_t scales;      /* where these begin in a row, in bytes */
     int64_t totals;      /* the sum of the values, times the scale */
-    int64_t corrections; /* 32 bits that a tile's integer sum starts from */
+    int64_t corrections; /* 32 bits that take the weights' bias out of an integer sum */
+    bool is_streamed;
 } tarry__rounded_rows;
 
 /* sums = x w', where each column is one line of groups. */

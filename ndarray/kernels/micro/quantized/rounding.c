@@ -24,12 +24,12 @@ TARRY__INLINE float largest_magnitude(const float *from, int64_t count) {
 }
 
 /* The sum has no fraction, and a small value's integer in its low bits. */
-TARRY__INLINE int32_t nearest(float value) {
+TARRY__INLINE int32_t nearest_integer(float value) {
     return (int32_t)(tarry__f32_bits(value + 0x1.8p23F) - tarry__f32_bits(0x1.8p23F));
 }
 
 TARRY__INLINE int32_t nearest_nibble(float value) {
-    const int32_t rounded = nearest(value), at_most = rounded < 7 ? rounded : 7;
+    const int32_t rounded = nearest_integer(value), at_most = rounded < 7 ? rounded : 7;
     return at_most > -8 ? at_most : -8;
 }
 
@@ -87,7 +87,7 @@ bool TARRY__ISA_NAME(tarry__round_group)(uint8_t *restrict to, tarry_scheme sche
     const float step = peak > 0 ? tarry__bf16_to_f32(scale) : 1;
     if (scheme == TARRY_SCHEME_INT8) {
         for (int64_t i = 0; i < size; i++)
-            to[i] = (uint8_t)nearest(from[i] / step);
+            to[i] = (uint8_t)nearest_integer(from[i] / step);
         return true;
     }
     for (const float *end = from + size; from < end; from += 32, to += 16) {
@@ -101,8 +101,9 @@ bool TARRY__ISA_NAME(tarry__round_group)(uint8_t *restrict to, tarry_scheme sche
 /* A span that is not finite gets NaN for a scale, and so makes all of its row's results NaN. */
 TARRY__INLINE void round_spans(const tarry__rounded_rows *to, char *row, tarry_scheme scheme,
                                const float *from, int64_t span) {
-    const dot_way way = way_for(scheme);
-    const uint8_t bias = bias_for(way, scheme);
+    const dot_way way = to->is_streamed ? IN_PAIRS : way_for(scheme);
+    const uint8_t bias =
+        to->is_streamed ? (uint8_t)tarry__schemes[scheme].bias : bias_for(way, scheme);
     int8_t *restrict values = (int8_t *)row;
     float *scales = (float *)(row + to->scales), *totals = (float *)(row + to->totals);
     uint32_t *corrections = (uint32_t *)(row + to->corrections);
@@ -110,7 +111,7 @@ TARRY__INLINE void round_spans(const tarry__rounded_rows *to, char *row, tarry_s
         const float peak = largest_magnitude(from, span), divisor = peak > 0 ? peak : 1;
         int32_t total = 0;
         AS_A_LOOP for (int64_t i = 0; i < span; i++) {
-            values[i] = (int8_t)nearest(from[i] / divisor * 127);
+            values[i] = (int8_t)nearest_integer(from[i] / divisor * 127);
             total += values[i];
         }
         scales[index] = peak < INFINITY ? peak / 127 : NAN;
@@ -120,6 +121,7 @@ TARRY__INLINE void round_spans(const tarry__rounded_rows *to, char *row, tarry_s
     if (to->depth % TARRY__ROUNDED_UNIT != 0) {
         memset(values, 0, TARRY__LONGEST_SPAN);
         scales[to->depth / span] = 0;
+        corrections[to->depth / span] = 0;
     }
 }
 

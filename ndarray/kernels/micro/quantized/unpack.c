@@ -3,14 +3,22 @@
 #include "ndarray/kernels/micro/product/words.h"
 #include "ndarray/kernels/micro/quantized/quantized_loops.h"
 
-typedef uint8_t sixteen __attribute__((vector_size(16)));
+#ifdef __AVX2__
+#define WIDTH 32
+#else
+#define WIDTH 16
+#endif
 
-#define EACH_SIXTEEN(i) _Pragma("GCC unroll 16") for (int i = 0; (i) < 16; (i)++)
+typedef uint8_t bytes __attribute__((vector_size(WIDTH)));
+
+/* The places of the vectors in that many values. */
+#define EACH_VECTOR(at, count)                                                                     \
+    _Pragma("GCC unroll 16") for (int at = 0; (at) < (count); (at) += WIDTH)
 
 /* Where a group goes. */
 typedef struct {
-    int8_t *restrict values;
-    float *restrict scales, *restrict offsets;
+    int8_t *values;
+    float *scales, *offsets;
 } place;
 
 static const int8_t nonlinear_values[16] = {-127, -104, -83, -65, -49, -35, -22, -10,
@@ -18,25 +26,54 @@ static const int8_t nonlinear_values[16] = {-127, -104, -83, -65, -49, -35, -22,
 /* Twice the values of a float with 2 bits of exponent and 1 of fraction. */
 static const int8_t fp4_values[16] = {0, 1, 2, 3, 4, 6, 8, 12, 0, -1, -2, -3, -4, -6, -8, -12};
 
-TARRY__INLINE sixteen get(const void *from) {
-    sixteen bytes;
-    memcpy(&bytes, from, sizeof bytes);
-    return bytes;
+TARRY__INLINE bytes get(const void *from) {
+    bytes vector;
+    memcpy(&vector, from, sizeof vector);
+    return vector;
 }
 
-TARRY__INLINE void put(int8_t *to, sixteen values) {
+/* 16 bytes, as often as they fit. */
+TARRY__INLINE bytes get_repeated(const void *from) {
+#ifdef __AVX2__
+    return (bytes)_mm256_broadcastsi128_si256(_mm_loadu_si128(from));
+#else
+    return get(from);
+#endif
+}
+
+TARRY__INLINE void put(int8_t *to, bytes values) {
     memcpy(to, &values, sizeof values);
 }
 
-TARRY__INLINE sixteen look_up(sixteen table, sixteen indices) {
+/* In a table of 16. */
+TARRY__INLINE bytes look_up(const void *table, bytes indices) {
 #if defined(__AVX2__)
-    return (sixteen)_mm_shuffle_epi8((__m128i)table, (__m128i)indices);
+    return (bytes)_mm256_shuffle_epi8((__m256i)get_repeated(table), (__m256i)indices);
 #elif defined(__aarch64__)
-    return vqtbl1q_u8(table, indices);
+    return vqtbl1q_u8(get(table), indices);
 #else
-    for (int i = 0; i < 16; i++)
-        indices[i] = table[indices[i]];
+    for (int i = 0; i < WIDTH; i++)
+        indices[i] = ((const uint8_t *)table)[indices[i]];
     return indices;
+#endif
+}
+
+/* The `count` bits from bit `first` on, moved to bit `place`. Whole words shift faster than bytes.
+ */
+TARRY__INLINE bytes bit_field(bytes from, int first, int count, int place) {
+    typedef uint16_t words __attribute__((vector_size(WIDTH)));
+    const words moved =
+        first >= place ? (words)from >> (first - place) : (words)from << (place - first);
+    return (bytes)moved & (uint8_t)(((1 << count) - 1) << place);
+}
+
+/* Of 32 values in 16 bytes, whose low halves come first. */
+TARRY__INLINE bytes nibbles(const uint8_t *from, int at) {
+#ifdef __AVX2__
+    (void)at;
+    return (bytes)_mm256_srlv_epi64((__m256i)get_repeated(from), (__m256i){0, 0, 4, 4}) & 15;
+#else
+    return bit_field(get(from), at / 4, 4, 0);
 #endif
 }
 
@@ -66,31 +103,33 @@ TARRY__INLINE void scale_each(float *restrict to, const void *from, int count, f
 #endif
 }
 
-/* The low halves of 16 bytes come first. */
 TARRY__INLINE void put_nibbles(int8_t *to, const uint8_t *from, uint8_t bias) {
-    put(to, (get(from) & 15) - bias);
-    put(to + 16, (get(from) >> 4) - bias);
+    EACH_VECTOR(at, 32) put(to + at, nibbles(from, at) - bias);
 }
 
 TARRY__INLINE void put_looked_up(int8_t *to, const uint8_t *from, const int8_t *table) {
-    put(to, look_up(get(table), get(from) & 15));
-    put(to + 16, look_up(get(table), get(from) >> 4));
+    EACH_VECTOR(at, 32) put(to + at, look_up(table, nibbles(from, at)));
+}
+
+TARRY__INLINE void put_bytes(int8_t *to, const uint8_t *from) {
+    EACH_VECTOR(at, 32) put(to + at, get(from + at));
 }
 
 /* Four bytes with a bit for each value come before the nibbles. */
 TARRY__INLINE void put_fives(int8_t *to, const uint8_t *from, uint8_t bias) {
-    const sixteen bit = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
-    const sixteen byte = {0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
-    UNROLLED(half, 2) {
-        const sixteen is_high =
-            (sixteen)((look_up(get(from), byte + (uint8_t)(2 * half)) & bit) != 0);
-        put(to + 16 * half, ((get(from + 4) >> (int)(4 * half) & 15) | (is_high & 16)) - bias);
+    static const uint64_t each_bit[4] = {0x8040201008040201, 0x8040201008040201, 0x8040201008040201,
+                                         0x8040201008040201};
+    static const uint64_t its_byte[4] = {0, 0x0101010101010101, 0x0202020202020202,
+                                         0x0303030303030303};
+    EACH_VECTOR(at, 32) {
+        const bytes is_low = (bytes)((look_up(from, get(its_byte + at / 8)) & get(each_bit)) == 0);
+        put(to + at, (nibbles(from + 4, at) | (is_low & 0xf0)) + (uint8_t)(16 - bias));
     }
 }
 
 TARRY__INLINE void q8_0(place to, const uint8_t *from) {
     *to.scales = half_at(from);
-    memcpy(to.values, from + 2, 32);
+    put_bytes(to.values, from + 2);
 }
 
 TARRY__INLINE void q4_0(place to, const uint8_t *from) {
@@ -126,21 +165,22 @@ TARRY__INLINE void mxfp4(place to, const uint8_t *from) {
     put_looked_up(to.values, from + 1, fp4_values);
 }
 
-/* Of 256 values in 64 bytes, the 16 of one span. */
-TARRY__INLINE sixteen two_bits(const uint8_t *from, int span) {
-    return get(from + span / 8 * 32 + span % 2 * 16) >> span / 2 % 4 * 2 & 3;
+/* Of 256 values, 2 bits each in 64 bytes. */
+TARRY__INLINE bytes two_bits(const uint8_t *from, int at, int place) {
+    return bit_field(get(from + at / 128 * 32 + at % 32), at / 32 % 4 * 2, 2, place);
 }
 
-/* The same in 32 bytes. */
-TARRY__INLINE sixteen one_bit(const uint8_t *from, int span) {
-    return get(from + span % 2 * 16) >> span / 2 & 1;
+/* And 1 bit each in 32. */
+TARRY__INLINE bytes one_bit(const uint8_t *from, int at, int place) {
+    return bit_field(get(from + at % 32), at / 32, 1, place);
 }
 
 TARRY__INLINE void q2_k(place to, const uint8_t *from) {
-    const sixteen scales = get(from) & 15, offsets = get(from) >> 4;
-    scale_each(to.scales, &scales, 16, half_at(from + 80));
-    scale_each(to.offsets, &offsets, 16, -half_at(from + 82));
-    EACH_SIXTEEN(span) put(to.values + 16 * span, two_bits(from + 16, span));
+    int8_t numbers[32];
+    put_nibbles(numbers, from, 0);
+    scale_each(to.scales, numbers, 16, half_at(from + 80));
+    scale_each(to.offsets, numbers + 16, 16, -half_at(from + 82));
+    EACH_VECTOR(at, 256) put(to.values + at, two_bits(from + 16, at, 0));
 }
 
 TARRY__INLINE void q3_k(place to, const uint8_t *from) {
@@ -149,12 +189,11 @@ TARRY__INLINE void q3_k(place to, const uint8_t *from) {
     UNROLLED(i, 4) {
         scales[i] = (packed[i % 2] >> i / 2 * 4 & 0x0f0f0f0f) | (packed[2] >> 2 * i & 0x03030303)
                                                                     << 4;
+        scales[i] = (scales[i] + 0x60606060) ^ 0x80808080; /* takes 32 from each byte */
     }
-    const sixteen centred = get(scales) - 32;
-    scale_each(to.scales, &centred, 16, half_at(from + 108));
-    EACH_SIXTEEN(span) {
-        put(to.values + 16 * span, (two_bits(from + 32, span) | one_bit(from, span) << 2) - 4);
-    }
+    scale_each(to.scales, scales, 16, half_at(from + 108));
+    EACH_VECTOR(at, 256)
+    put(to.values + at, (two_bits(from + 32, at, 0) | one_bit(from, at, 2)) - 4);
 }
 
 /* Two factors, and then 6 bits for each of 8 scales and 8 offsets. */
@@ -169,29 +208,26 @@ TARRY__INLINE void put_six_bit_scales(place to, const uint8_t *from) {
     scale_each(to.offsets, numbers + 2, 8, -half_at(from + 2));
 }
 
-/* Of 256 values in 128 bytes, 16 that begin at a multiple of that. */
-TARRY__INLINE sixteen four_bits(const uint8_t *from, int part) {
-    return get(from + part / 4 * 32 + part % 2 * 16) >> part / 2 % 2 * 4 & 15;
+/* Of 256 values in 128 bytes, where each `run` bytes have first low halves and then high ones. */
+TARRY__INLINE bytes four_bits(const uint8_t *from, int at, int run) {
+    return bit_field(get(from + at / (2 * run) * run + at % run), at / run % 2 * 4, 4, 0);
 }
 
 TARRY__INLINE void q4_k(place to, const uint8_t *from) {
     put_six_bit_scales(to, from);
-    EACH_SIXTEEN(part) put(to.values + 16 * part, four_bits(from + 16, part));
+    EACH_VECTOR(at, 256) put(to.values + at, four_bits(from + 16, at, 32));
 }
 
 TARRY__INLINE void q5_k(place to, const uint8_t *from) {
     put_six_bit_scales(to, from);
-    EACH_SIXTEEN(part) {
-        put(to.values + 16 * part, four_bits(from + 48, part) | one_bit(from + 16, part) << 4);
-    }
+    EACH_VECTOR(at, 256)
+    put(to.values + at, four_bits(from + 48, at, 32) | one_bit(from + 16, at, 4));
 }
 
 TARRY__INLINE void q6_k(place to, const uint8_t *from) {
     scale_each(to.scales, from + 192, 16, half_at(from + 208));
-    EACH_SIXTEEN(span) {
-        const sixteen low = get(from + span / 8 * 64 + span % 4 * 16) >> span / 4 % 2 * 4 & 15;
-        put(to.values + 16 * span, (low | two_bits(from + 128, span) << 4) - 32);
-    }
+    EACH_VECTOR(at, 256)
+    put(to.values + at, (four_bits(from, at, 64) | two_bits(from + 128, at, 4)) - 32);
 }
 
 TARRY__INLINE void iq4_xs(place to, const uint8_t *from) {
@@ -217,21 +253,22 @@ static void unpack_own(tarry__unpacked *to, tarry__groups from, int64_t first, i
         if (step == 16)
             put_nibbles(to->values + 32 * span, group + at, 8);
         else
-            memcpy(to->values + 32 * span, group + at, 32);
+            put_bytes(to->values + 32 * span, group + at);
     }
 }
 
 #define EACH_GROUP(name, fn)                                                                       \
     case TARRY_SCHEME_##name:                                                                      \
-        for (int64_t at = 0, span = 0; at < count; at += size, span += spans, group += bytes)      \
+        for (int64_t at = 0, span = 0; at < count;                                                 \
+             at += size, span += spans, group += group_bytes)                                      \
             fn((place){to->values + at, to->scales + span, to->offsets + span}, group);            \
         break;
 
 void TARRY__ISA_NAME(tarry__unpack)(tarry__unpacked *to, const tarry__groups *from, int64_t first,
                                     int64_t count) {
-    const int64_t size = from->group_size, bytes = from->group_bytes;
-    const int64_t spans = size / tarry__schemes[from->scheme].span;
-    const uint8_t *group = from->data + first / size * bytes;
+    const int64_t size = from->group_size, group_bytes = from->group_bytes;
+    const int64_t spans = tarry__schemes[from->scheme].span == 16 ? size >> 4 : size >> 5;
+    const uint8_t *group = from->data + (first ? first / size * group_bytes : 0);
     switch (from->scheme) {
         EACH_GROUP(Q8_0, q8_0)
         EACH_GROUP(Q4_0, q4_0)

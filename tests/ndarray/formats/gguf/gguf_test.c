@@ -30,7 +30,8 @@ FILE_TEST(metadata_becomes_text_and_weights_stay_compact) {
     file = open_file("m.npz");
     ASSERT_EQ(tarry_file_find(file, "q")->scheme, TARRY_SCHEME_Q4_0);
     tarry_file_release(file);
-    ASSERT_ERROR(tarry_file_save(engine, "m.gguf", NULL, &groups, 1, OPTIONS(.format = TARRY_FORMAT_GGUF), NULL),
+    ASSERT_ERROR(tarry_file_save(engine, "m.gguf", NULL, &groups, 1,
+                                 OPTIONS(.format = TARRY_FORMAT_GGUF), NULL),
                  TARRY_ERR_UNSUPPORTED, "only read");
 }
 

@@ -25,7 +25,8 @@ static inline size_t gguf_put_text(gguf_sample *self, const char *text, size_t s
     return place;
 }
 
-/* It has "f", which is float32 [1, 2], and "q", whose q4_0 weights are 2 times (-7, ..., -6, ...). */
+/* It has "f", which is float32 [1, 2], and "q", whose q4_0 weights are 2 times (-7, ..., -6, ...).
+ */
 static inline gguf_sample make_gguf_sample(void) {
     gguf_sample self = {"GGUF\3", .size = 8};
     gguf_put(&self, 2, 8);

@@ -27,7 +27,8 @@ static void *allocate(int64_t count, size_t size) {
 }
 
 /* Any bytes whose weights are of a moderate size. They are expanded by the baseline set. */
-static tarry__groups random_groups(tarry_scheme scheme, int64_t size, int64_t count, float *weights) {
+static tarry__groups random_groups(tarry_scheme scheme, int64_t size, int64_t count,
+                                   float *weights) {
     const int64_t bytes = tarry__schemes[scheme].group_size ? tarry__schemes[scheme].group_bytes
                                                             : tarry__group_bytes(scheme, size);
     uint8_t *data = allocate(count * bytes, 1);
@@ -37,7 +38,8 @@ static tarry__groups random_groups(tarry_scheme scheme, int64_t size, int64_t co
         if (!tarry__schemes[scheme].group_size)
             data[done * bytes + 1] = 0x3c | (data[done * bytes + 1] & 0x83);
         tarry__table_for_baseline.quantized->expand(
-            weights + done * size, &(tarry__groups){data + done * bytes, scheme, size, bytes}, 0, size);
+            weights + done * size, &(tarry__groups){data + done * bytes, scheme, size, bytes}, 0,
+            size);
         for (fair = 0; fair < size && fabsf(weights[done * size + fair]) < 1e6F;)
             fair++;
     }
@@ -47,12 +49,14 @@ static tarry__groups random_groups(tarry_scheme scheme, int64_t size, int64_t co
 /* Each 16 are integers up to 127 times a power of two, and so are rounded to themselves. */
 static void fill_exactly(float *x, int64_t count, bool is_extreme) {
     for (int64_t i = 0; i < count; i++) {
-        const int value = i % 16 == 5 || is_extreme ? -127 : (int)(element_random(&seed) % 255) - 127;
+        const int value =
+            i % 16 == 5 || is_extreme ? -127 : (int)(element_random(&seed) % 255) - 127;
         x[i] = ldexpf((float)value, (int)(i / 32 % 5) - 8);
     }
 }
 
-static void check_product(tarry_scheme scheme, int64_t size, int64_t rows, int64_t columns, int64_t groups) {
+static void check_product(tarry_scheme scheme, int64_t size, int64_t rows, int64_t columns,
+                          int64_t groups) {
     const int64_t depth = size * groups;
     float *weights = allocate(columns * depth, 4), *expanded = allocate(columns * depth, 4);
     float *x = allocate(rows * depth, 4), *out = allocate(rows * columns, 4);
@@ -62,16 +66,19 @@ static void check_product(tarry_scheme scheme, int64_t size, int64_t rows, int64
     fill_exactly(x, rows * depth, false);
     fill_exactly(x, depth, rows > 1);
     const tarry__team team = {split_in_reverse, &(int){0}, .workers = 3};
-    ASSERT(tarry__multiply_quantized(&team, MATRIX(out, rows, columns), MATRIX(x, rows, depth), &packed, (tarry__epilogue){0}));
+    ASSERT(tarry__multiply_quantized(&team, MATRIX(out, rows, columns), MATRIX(x, rows, depth),
+                                     &packed, (tarry__epilogue){0}));
     for (int64_t at = 0; at < rows * columns; at++) {
         double sum = 0, magnitude = 0;
         for (int64_t i = 0; i < depth; i++) {
-            const double term = (double)x[at / columns * depth + i] * weights[at % columns * depth + i];
+            const double term =
+                (double)x[at / columns * depth + i] * weights[at % columns * depth + i];
             sum += term;
             magnitude += fabs(term);
         }
         if (!(fabs(out[at] - sum) <= 1e-5 * magnitude))
-            FAIL("%s, %d rows, element %d: %g, not %g", tarry_scheme_name(scheme), (int)rows, (int)at, out[at], sum);
+            FAIL("%s, %d rows, element %d: %g, not %g", tarry_scheme_name(scheme), (int)rows,
+                 (int)at, out[at], sum);
     }
     free((void *)packed.data);
     free(weights);
@@ -105,8 +112,10 @@ TEST_LOOP(sums_of_the_largest_values_do_not_saturate, ISAS) {
         for (int i = 0; i < 4 * 32; i++)
             x[i] = round & 4 ? 127 : -127;
         const int64_t rows = round & 8 ? 4 : 1;
-        ASSERT(tarry__multiply_quantized(NULL, MATRIX(out, rows, 1), MATRIX(x, rows, 32),
-            &(tarry__groups){group, scheme, 32, tarry__group_bytes(scheme, 32)}, (tarry__epilogue){0}));
+        ASSERT(tarry__multiply_quantized(
+            NULL, MATRIX(out, rows, 1), MATRIX(x, rows, 32),
+            &(tarry__groups){group, scheme, 32, tarry__group_bytes(scheme, 32)},
+            (tarry__epilogue){0}));
         ASSERT_NEAR(out[rows - 1], 32 * weight * x[0], 0);
     }
 }
@@ -119,7 +128,8 @@ TEST_LOOP(rounding_weights_gives_the_same_bytes_everywhere, ISAS) {
         uint8_t groups[2][20 * 66] = {0};
         for (int turn = 0; turn < 2; turn++) {
             tarry__isa_cap(turn * _i);
-            ASSERT_EQ(tarry__quantize(NULL, groups[turn], scheme, 64, MATRIX(weights, 20, 64)), TARRY__QUANTIZED);
+            ASSERT_EQ(tarry__quantize(NULL, groups[turn], scheme, 64, MATRIX(weights, 20, 64)),
+                      TARRY__QUANTIZED);
         }
         ASSERT(memcmp(groups[0], groups[1], sizeof *groups) == 0);
     }

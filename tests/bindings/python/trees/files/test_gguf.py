@@ -46,7 +46,9 @@ def test_plain_tensors_keep_their_dtypes_and_shapes(tmp_path):
         writer.add_custom_alignment(64)
         for name in names:
             writer.add_tensor(name, x.astype(name))
-        writer.add_tensor("bfloat16", gguf.quantize(x.astype("float32"), Type.BF16), raw_dtype=Type.BF16)
+        writer.add_tensor(
+            "bfloat16", gguf.quantize(x.astype("float32"), Type.BF16), raw_dtype=Type.BF16
+        )
 
     loaded = tarry.load(write(tmp_path / "m.gguf", fill))
     assert list(loaded) == [*names, "bfloat16"]
@@ -54,10 +56,19 @@ def test_plain_tensors_keep_their_dtypes_and_shapes(tmp_path):
 
 
 def test_metadata_is_text_or_json(tmp_path):
-    values = {"u": 2**64 - 1, "i": -5, "f": 0.1, "b": True, "list": ['é"\n', "\0", ""], "nest": [[1], [2, 3]]}
+    values = {
+        "u": 2**64 - 1,
+        "i": -5,
+        "f": 0.1,
+        "b": True,
+        "list": ['é"\n', "\0", ""],
+        "nest": [[1], [2, 3]],
+    }
 
     def fill(writer):
-        for key, add in zip(values, ("uint64", "int8", "float32", "bool", "array", "array"), strict=True):
+        for key, add in zip(
+            values, ("uint64", "int8", "float32", "bool", "array", "array"), strict=True
+        ):
             getattr(writer, f"add_{add}")(key, values[key])
         writer.add_string("text", 'a "b"\0é')
 
@@ -69,7 +80,9 @@ def test_metadata_is_text_or_json(tmp_path):
 def test_a_type_that_tarry_lacks_spoils_only_its_entry(tmp_path):
     def fill(writer):
         writer.add_tensor("odd", random_rows(Type.IQ1_S, 1, 256), raw_dtype=Type.IQ1_S)
-        writer.add_tensor("w", gguf.quantize(np.ones((2, 32), "float32"), Type.Q4_0), raw_dtype=Type.Q4_0)
+        writer.add_tensor(
+            "w", gguf.quantize(np.ones((2, 32), "float32"), Type.Q4_0), raw_dtype=Type.Q4_0
+        )
 
     loaded = tarry.load(write(tmp_path / "m.gguf", fill))
     with pytest.raises(ValueError, match="IQ1_S"):
@@ -81,7 +94,9 @@ def test_a_type_that_tarry_lacks_spoils_only_its_entry(tmp_path):
 
 def test_a_file_fills_a_model(tmp_path):
     data = gguf.quantize(np.full((2, 32), 127, "float32"), Type.Q8_0)
-    path = write(tmp_path / "m.gguf", lambda writer: writer.add_tensor("blk.0.w", data, raw_dtype=Type.Q8_0))
+    path = write(
+        tmp_path / "m.gguf", lambda writer: writer.add_tensor("blk.0.w", data, raw_dtype=Type.Q8_0)
+    )
     w = tarry.Quantized(tarry.zeros((2, 1, 34), dtype="uint8"), "q8_0")
     tarry.load(path, into={"blk": [{"w": w}]})
     assert w[0].tolist() == [127] * 32

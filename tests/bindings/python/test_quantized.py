@@ -84,7 +84,19 @@ def test_what_is_not_finite_makes_its_row_nan(rows, bad):
 
 
 @pytest.mark.parametrize(
-    "key", [3, -1, [1, 1, -2], np.array([[0], [4]]), slice(None, None, -2), (1, 33), (..., 0), None, np.eye(5, 64, dtype=bool), np.arange(5) > 2]
+    "key",
+    [
+        3,
+        -1,
+        [1, 1, -2],
+        np.array([[0], [4]]),
+        slice(None, None, -2),
+        (1, 33),
+        (..., 0),
+        None,
+        np.eye(5, 64, dtype=bool),
+        np.arange(5) > 2,
+    ],
 )
 def test_indexing_gives_the_expanded_weights(key):
     w = tarry.quantize(normal(5, 64))
@@ -92,7 +104,11 @@ def test_indexing_gives_the_expanded_weights(key):
 
 
 def test_bad_input_is_named():
-    for arguments, text in [((4, 48), "multiple of 32"), ((5, 32), "4 or 8"), ((4, 128), r"\(2, 64\)")]:
+    for arguments, text in [
+        ((4, 48), "multiple of 32"),
+        ((5, 32), "4 or 8"),
+        ((4, 128), r"\(2, 64\)"),
+    ]:
         with pytest.raises(ValueError, match=text):
             tarry.quantize(normal(2, 64), *arguments)
     with pytest.raises(TypeError, match="float"):
@@ -137,7 +153,9 @@ def test_an_adapter_learns_through_frozen_weights():
     assert losses[-1] < losses[0] / 10
 
 
-@pytest.mark.parametrize("copier", [tarry.clone, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))])
+@pytest.mark.parametrize(
+    "copier", [tarry.clone, copy.deepcopy, lambda x: pickle.loads(pickle.dumps(x))]
+)
 def test_a_copy_is_apart_from_its_model(copier):
     model = adapted(1)
     before, (twin, transposed) = floats(model.w), copier((model, model.w.mT))

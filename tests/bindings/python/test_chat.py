@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 from tokenizers import Tokenizer, models, pre_tokenizers
 
-ROOT = Path(__file__).parents[4]
+ROOT = Path(__file__).parents[3]
 WORDS = ["<|im_start|>", "<|im_end|>", "system", "user", "assistant", "?"]
 WORDS += [f"w{i}" for i in range(len(WORDS), 48)]
 # The unknown words are those of the system's turn, and the marker that the question spells.

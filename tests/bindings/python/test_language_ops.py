@@ -16,7 +16,9 @@ def softmax(x):
     return np.nan_to_num(powers / powers.sum(-1, keepdims=True))
 
 
-@pytest.mark.parametrize(("dtype", "tolerance"), [("float64", 1e-14), ("float32", 1e-6), ("float16", 6e-4)])
+@pytest.mark.parametrize(
+    ("dtype", "tolerance"), [("float64", 1e-14), ("float32", 1e-6), ("float16", 6e-4)]
+)
 def test_maps_and_norms_round_once(dtype, tolerance):
     x = normal(3, 200).astype(dtype)
     exact, weight = x.astype(float), normal(200).astype(dtype)
@@ -44,23 +46,35 @@ def test_rms_norm_and_its_gradient_take_any_scale(length, scale):
 
 def test_logsumexp_at_the_extremes():
     rows = [[1000, 1000], [-np.inf, -np.inf], [np.inf, 0], [np.nan, 0], [-np.inf, -1000]]
-    assert_allclose(tarry.logsumexp(rows, axis=-1), [1000 + np.log(2), -np.inf, np.inf, np.nan, -1000])
+    assert_allclose(
+        tarry.logsumexp(rows, axis=-1), [1000 + np.log(2), -np.inf, np.inf, np.nan, -1000]
+    )
     assert tarry.logsumexp(tarry.zeros((2, 0)), axis=1, keepdims=True).tolist() == [[-np.inf]] * 2
     assert tarry.logsumexp([1.0, 2.0], axis=()).tolist() == [1, 2]
     assert tarry.logsumexp(tarry.asarray(3.0)).tolist() == 3
 
 
 @pytest.mark.parametrize("interleaved", [False, True])
-@pytest.mark.parametrize("positions", [None, np.array([[[9]], [[-2]]]), np.array([7, 10**6, 0, 3, 3])])
+@pytest.mark.parametrize(
+    "positions", [None, np.array([[[9]], [[-2]]]), np.array([7, 10**6, 0, 3, 3])]
+)
 @pytest.mark.parametrize("features", [2, 300])
 def test_rope_multiplies_by_a_complex_number(interleaved, positions, features):
     x = normal(2, 5, 3, features).transpose(0, 2, 1, 3)
     pairs = features // 2
-    first, second = (np.s_[..., ::2], np.s_[..., 1::2]) if interleaved else (np.s_[..., :pairs], np.s_[..., pairs:])
+    first, second = (
+        (np.s_[..., ::2], np.s_[..., 1::2])
+        if interleaved
+        else (np.s_[..., :pairs], np.s_[..., pairs:])
+    )
     places = np.arange(5) if positions is None else positions
-    turned = (x[first] + 1j * x[second]) * np.exp(0.5j * (places[..., None] + 4) * 50.0 ** -(np.arange(pairs) / pairs))
+    turned = (x[first] + 1j * x[second]) * np.exp(
+        0.5j * (places[..., None] + 4) * 50.0 ** -(np.arange(pairs) / pairs)
+    )
     for dtype, tolerance in ("float64", 1e-8), ("float32", 1e-6), ("bfloat16", 0.04):
-        source = tarry.permute_dims(tarry.asarray(x.transpose(0, 2, 1, 3), dtype=dtype), (0, 2, 1, 3))
+        source = tarry.permute_dims(
+            tarry.asarray(x.transpose(0, 2, 1, 3), dtype=dtype), (0, 2, 1, 3)
+        )
         ours = tarry.rope(source, positions, offset=4, base=50, scale=0.5, interleaved=interleaved)
         ours = np.asarray(ours.astype("float64"))
         assert_allclose(ours[first] + 1j * ours[second], turned, atol=tolerance)
@@ -96,7 +110,12 @@ def test_attention_keeps_its_scores_in_float32_and_out_of_memory():
     ours.wait_to_read()
     assert tarry.stats()["peak_bytes"] - before < 4 << 20
     assert ours.dtype is tarry.bfloat16
-    assert_allclose(ours.astype("float64"), plain_attention(exact, exact, exact, None, False), rtol=4e-3, atol=1e-4)
+    assert_allclose(
+        ours.astype("float64"),
+        plain_attention(exact, exact, exact, None, False),
+        rtol=4e-3,
+        atol=1e-4,
+    )
 
 
 def test_a_query_that_sees_nothing_has_a_gradient_of_zero():
@@ -140,7 +159,9 @@ def test_cross_entropy_leaves_out_what_is_ignored():
     assert_allclose(tarry.cross_entropy(logits, targets, reduction="none"), losses, atol=1e-12)
     assert_allclose(tarry.cross_entropy(logits, targets, reduction="sum"), losses.sum())
     assert_allclose(tarry.cross_entropy(logits.mT, targets, axis=1), losses.sum() / 4)
-    assert_allclose(tarry.cross_entropy(logits[0], [4, 1, 0], ignore_index=1), losses[0].mean() * 1.5)
+    assert_allclose(
+        tarry.cross_entropy(logits[0], [4, 1, 0], ignore_index=1), losses[0].mean() * 1.5
+    )
     for bad in -1, 5:
         with pytest.raises(IndexError, match=f"target {bad}"):
             tarry.cross_entropy(logits[0], [0, bad, 0])
@@ -162,7 +183,12 @@ def test_a_view_as_another_dtype_shares_its_bytes(dtype):
 def test_a_view_is_refused_where_it_could_not_be_right():
     x = tarry.zeros((2, 8), dtype="uint8")
     foreign = tarry.from_dlpack(np.zeros(2, "int64").view("uint8")[1:9])
-    for part, text in (x[:, 1:5], "aligned"), (x[:, :3], "whole"), (x.T, "adjacent"), (foreign, "aligned"):
+    for part, text in (
+        (x[:, 1:5], "aligned"),
+        (x[:, :3], "whole"),
+        (x.T, "adjacent"),
+        (foreign, "aligned"),
+    ):
         with pytest.raises(ValueError, match=text):
             part.view("float32")
     with pytest.raises(TypeError, match="bool"):
