@@ -34,6 +34,16 @@ static tarry_error *outline_to_metadata(output *to, tarry_array *array) {
     return tarry_array_read(array, to->outline, length, TARRY_FOREVER);
 }
 
+static char *new_name(const tarry_file_entry *entry, tarry_scheme scheme) {
+    char *name = NULL;
+    if (scheme == entry->scheme)
+        return strdup(entry->name);
+    return asprintf(&name, "%.*s%s", (int)stem_length(entry), entry->name, suffix_of(scheme).text) <
+                   0
+               ? NULL
+               : name;
+}
+
 static tarry_error *add_entry(output *to, tarry_file *from, const tarry_file_entry *entry) {
     tarry_array *array = NULL;
     tarry_error *error = tarry_file_load(from, entry->name, &array);
@@ -44,9 +54,10 @@ static tarry_error *add_entry(output *to, tarry_file *from, const tarry_file_ent
         tarry_array_release(array);
         return error;
     }
-    weight item = {strdup(entry->name), array, entry->scheme};
-    error = item.name ? recode(&to->coder, &item) : out_of_memory();
-    to->names[to->count] = item.name;
+    weight item = {entry->name, array, entry->scheme};
+    error = recode(&to->coder, &item);
+    if (!(to->names[to->count] = new_name(entry, item.scheme)) && !error)
+        error = out_of_memory();
     to->arrays[to->count++] = item.array;
     if (!error && item.scheme != TARRY_NO_SCHEME && to->format == TARRY_FORMAT_NPY)
         return tarry_error_create(TARRY_ERR_INVALID,
@@ -82,7 +93,7 @@ static tarry_error *save(output *to, tarry_file *from, const arguments *given) {
     if (!has_outline || !recodes)
         return save_entries(to, from, given->files[1], options);
     options.flags |= TARRY_SAVE_OUTLINE;
-    return recode_tree(&to->coder, given, from, &options);
+    return recode_tree(&to->coder, given, &options);
 }
 
 static void warn_of_metadata(tarry_format format, const tarry_file *from) {

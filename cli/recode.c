@@ -20,6 +20,18 @@ static uint64_t bytes_in(const tarry_array *array) {
     return bytes_of(tarry_array_dtype(array), tarry_array_shape(array), tarry_array_ndim(array));
 }
 
+size_t stem_length(const tarry_file_entry *entry) {
+    const size_t length = strlen(entry->name), rest = strlen(suffix_of(entry->scheme).text);
+    return length > rest ? length - rest : 0;
+}
+
+suffix suffix_of(tarry_scheme scheme) {
+    suffix made = {""};
+    if (scheme != TARRY_NO_SCHEME)
+        snprintf(made.text, sizeof made.text, TARRY_SCHEME_SUFFIX, tarry_scheme_name(scheme));
+    return made;
+}
+
 tarry_dtype float_named(const char *name) {
     for (tarry_dtype dtype = TARRY_F16; dtype <= TARRY_F64; dtype++) {
         if (strcmp(tarry_dtype_name(dtype), name) == 0)
@@ -78,16 +90,6 @@ static tarry_error *change(const recoder *self, weight *item) {
     item->scheme = !self->bits ? TARRY_NO_SCHEME
                    : bits == 4 ? TARRY_SCHEME_INT4
                                : TARRY_SCHEME_INT8;
-    char *name = NULL;
-    if (!self->bits) {
-        *strrchr(item->name, '.') = '\0';
-    } else if (asprintf(&name, "%s" TARRY_SCHEME_SUFFIX, item->name,
-                        tarry_scheme_name(item->scheme)) >= 0) {
-        free(item->name);
-        item->name = name;
-    } else {
-        return out_of_memory();
-    }
     return NULL;
 }
 

@@ -13,12 +13,21 @@ typedef struct {
     uint64_t new_bytes;
 } recoder;
 
-/* An array under its name in a file. Both are owned. */
 typedef struct {
-    char *name;
-    tarry_array *array;
+    const char *name;   /* as in the file */
+    tarry_array *array; /* owned */
     tarry_scheme scheme;
 } weight;
+
+/* The length of an entry's name without the suffix of its scheme. */
+size_t stem_length(const tarry_file_entry *entry);
+
+/* The suffix of a scheme, with its dot, or no text for none. */
+typedef struct {
+    char text[32];
+} suffix;
+
+suffix suffix_of(tarry_scheme scheme);
 
 /* TARRY_NO_DTYPE for any other name. */
 tarry_dtype float_named(const char *name);

@@ -14,7 +14,6 @@ typedef struct {
 
 typedef struct {
     recoder *coder;
-    const tarry_file *file;
     tarry_tree *from, *to;
     visit *visits; /* by id */
     tarry_node_id *queue;
@@ -30,25 +29,38 @@ static tarry_error *add_weight(copier *self, const weight *item, tarry_node_id *
         tarry_tree_add(self->to, &(tarry_node){sizeof array, .kind = TARRY_NODE_DICT}, out);
     if (!error)
         error = tarry_tree_add(self->to, &array, &groups);
-    return error ? error : tarry_tree_link(self->to, *out, strrchr(item->name, '.') + 1, groups);
+    return error ? error
+                 : tarry_tree_link(self->to, *out, suffix_of(item->scheme).text + 1, groups);
 }
 
-/* Finds the array of a node that is one, or that is a quantised weight. */
+static bool has_groups(const tarry_node *node, tarry_scheme scheme) {
+    const size_t ndim = node->kind == TARRY_NODE_ARRAY ? tarry_array_ndim(node->array) : 0;
+    return ndim >= 2 && tarry_array_dtype(node->array) == TARRY_U8 &&
+           tarry_scheme_group_size(scheme, tarry_array_shape(node->array)[ndim - 1]) > 0;
+}
+
+/* Finds the array of a node that is one, or that is a quantised weight. Python's has a second
+ * child, which tells that it is an object. */
 static tarry_error *find_weight(const copier *self, tarry_node_id id, tarry_node node,
                                 weight *item) {
-    const char *path = self->visits[id].path;
-    const tarry_file_entry *entry = tarry_file_find(self->file, path);
-    tarry_error *error = NULL;
-    if (node.kind == TARRY_NODE_DICT && entry && entry->scheme != TARRY_NO_SCHEME) {
-        item->scheme = entry->scheme;
-        path = entry->name;
-        if (!(error = tarry_tree_find(self->from, id, strrchr(path, '.') + 1, &id)))
-            error = tarry_tree_describe(self->from, id, &node);
+    item->name = self->visits[id].path;
+    if (node.kind != TARRY_NODE_DICT) {
+        item->array = node.kind == TARRY_NODE_ARRAY ? tarry_array_retain(node.array) : NULL;
+        return NULL;
     }
-    if (error || node.kind != TARRY_NODE_ARRAY)
+    tarry_node_id child = TARRY_NO_NODE;
+    tarry_error *error = tarry_tree_find(self->from, id, "__tarry_kind__", &child);
+    if (error || node.child_count != 1U + (child != TARRY_NO_NODE))
         return error;
-    item->array = tarry_array_retain(node.array);
-    return (item->name = strdup(path)) ? NULL : out_of_memory();
+    for (tarry_scheme scheme = 0; !error && tarry_scheme_name(scheme); scheme++) {
+        error = tarry_tree_find(self->from, id, suffix_of(scheme).text + 1, &child);
+        if (!error && child != TARRY_NO_NODE &&
+            !(error = tarry_tree_describe(self->from, child, &node)) && has_groups(&node, scheme)) {
+            item->scheme = scheme;
+            item->array = tarry_array_retain(node.array);
+        }
+    }
+    return error;
 }
 
 /* Takes the path. */
@@ -68,7 +80,6 @@ static tarry_error *copy_node(copier *self, tarry_node_id id, char *path) {
     else if (!error && !(error = recode(self->coder, &item)))
         error = add_weight(self, &item, &own->copy);
     tarry_array_release(item.array);
-    free(item.name);
     return error;
 }
 
@@ -93,9 +104,9 @@ static tarry_error *copy_children(copier *self, tarry_node_id id) {
     return error;
 }
 
-tarry_error *recode_tree(recoder *coder, const arguments *given, const tarry_file *from,
+tarry_error *recode_tree(recoder *coder, const arguments *given,
                          const tarry_save_options *options) {
-    copier self = {.coder = coder, .file = from};
+    copier self = {.coder = coder};
     tarry_error *error =
         tarry_tree_load(given->engine, given->files[0], TARRY_FILE_MAP, &self.from);
     const size_t count = tarry_tree_count(self.from);

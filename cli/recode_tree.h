@@ -4,7 +4,6 @@
 
 #include "cli/recode.h"
 
-tarry_error *recode_tree(recoder *coder, const arguments *given, const tarry_file *from,
-                         const tarry_save_options *options);
+tarry_error *recode_tree(recoder *coder, const arguments *given, const tarry_save_options *options);
 
 #endif

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "cli/escape.h"
+#include "cli/recode.h"
 
 enum {
     MAX_NAME_COLUMN = 60,
@@ -14,10 +15,7 @@ enum {
 
 /* Without the suffix of a scheme. The stream may be NULL. */
 static size_t write_name(FILE *stream, const tarry_file_entry *entry) {
-    const char *name = entry->name;
-    return write_escaped_part(
-        stream, name,
-        entry->scheme == TARRY_NO_SCHEME ? strlen(name) : (size_t)(strrchr(name, '.') - name));
+    return write_escaped_part(stream, entry->name, stem_length(entry));
 }
 
 /* A quantised weight has the shape of the floats that it stands for. */

@@ -299,6 +299,15 @@ static tarry_array *sigmoid_x(tarry_scope *in, const point *at) {
     return seed_times(in, at, tarry_op_multiply(in, at->result, one_minus(in, at, at->result)));
 }
 
+/* Past the limit the slope is 0 or 1 in every dtype. */
+static tarry_array *silu_x(tarry_scope *in, const point *at) {
+    const double limit = 1000;
+    tarry_array *x = tarry_op_clip(in, at->x, number(in, at, -limit), number(in, at, limit));
+    tarry_array *gate = tarry_op_sigmoid(in, x);
+    tarry_array *growth = plus(in, at, 1, tarry_op_multiply(in, x, one_minus(in, at, gate)));
+    return seed_times(in, at, tarry_op_multiply(in, gate, growth));
+}
+
 /* height * exp(-rate * x * x) */
 static tarry_array *bell(tarry_scope *in, const point *at, double height, double rate) {
     return times(in, at, height,
@@ -424,6 +433,7 @@ const tarry__gradient_rule tarry__elementwise_rules[] = {
     {&tarry__op_relu, FORMULAS(relu_x), .saves = {RESULT}},
     {&tarry__op_remainder, FORMULAS(same, remainder_y), .saves = {0, X | Y | RESULT}},
     {&tarry__op_sigmoid, FORMULAS(sigmoid_x), .saves = {RESULT}},
+    {&tarry__op_silu, FORMULAS(silu_x), .saves = {X}},
     {&tarry__op_sin, FORMULAS(sin_x), .saves = {X}},
     {&tarry__op_sinh, FORMULAS(sinh_x), .saves = {X}},
     {&tarry__op_sqrt, FORMULAS(sqrt_x), .saves = {RESULT}},

@@ -112,6 +112,7 @@ tarry__chunk *tarry__chunk_create(tarry_engine *engine, size_t bytes, size_t ext
     atomic_init(&chunk->state, TARRY__UNALLOCATED);
     atomic_init(&chunk->may_detach, false);
     atomic_init(&chunk->update_lock.held, false);
+    chunk->misalignment = 0;
     chunk->is_channels_last = false;
     chunk->delay_alloc = true;
     return chunk;

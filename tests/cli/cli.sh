@@ -174,6 +174,19 @@ a_trees_outline_changes_with_its_weights() {
     tarry show out.safetensors | diff - expected
 }
 
+a_weight_saved_by_itself_is_known() {
+    write_safetensors in.safetensors "{$(entry __tarry_int8__ U8 1,1,34 0,34)}" \
+        "$(printf '\\x01%.0s' {1..34})"
+    prints 'int8         (1, 32)' show in.safetensors
+    prints 'dequantised 1 of 1' convert --dequantize float32 in.safetensors out.npy
+    fails 1 'scheme' convert in.safetensors out.npy
+    local nodes='[{\"__tarry_kind__\":1,\"__tarry_int8__\":2},\"object\",[\"array\"]]'
+    write_safetensors in.safetensors \
+        "{\"__metadata__\":{\"__tarry_tree_v1__\":\"{\\\"nodes\\\":$nodes}\"},$(entry __tarry_int8__ U8 1,1,34 0,34)}" \
+        "$(printf '\\x01%.0s' {1..34})"
+    prints 'dequantised 1 of 1' convert --dequantize float32 in.safetensors out.safetensors
+}
+
 a_terminal_gets_a_progress_bar() {
     write_weights in.safetensors
     python3 -c 'import pty, sys; pty.spawn(sys.argv[1:])' \
@@ -198,5 +211,6 @@ run_test converting_onto_the_input_is_safe
 run_test an_impossible_conversion_leaves_the_old_file
 run_test weights_are_quantised_and_restored
 run_test a_trees_outline_changes_with_its_weights
+run_test a_weight_saved_by_itself_is_known
 run_test a_terminal_gets_a_progress_bar
 finish_tests

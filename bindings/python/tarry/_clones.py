@@ -6,7 +6,7 @@ from typing import Any
 
 from tarry import _core
 from tarry._core import Array
-from tarry._views import axes_of
+from tarry._views import laid_like
 
 
 def like(original: Array, clone: Array) -> Array:
@@ -22,8 +22,8 @@ def clone_arrays(arrays: list[Array]) -> list[Array]:
 def deep_copy(x: Array, memo: dict[Any, Any]) -> Array:
     """The memo keeps one clone of each chunk, and the original so that its number stays unique."""
     chunk, offset = _core.locate(x)
-    key = "tarry", chunk, x.dtype.name
+    key = "tarry", chunk, x.dtype.kind == "b"  # no view turns numbers into bools
     if key not in memo:
         # The clone of an empty view can be written, even if x repeats its elements.
         memo[key] = x, clone_arrays([_core.view(x, 0, [(0, 1)])])[0]
-    return like(x, _core.view(memo[key][1], offset, list(axes_of(x))))
+    return like(x, laid_like(x, memo[key][1], offset))

@@ -130,12 +130,20 @@ class Transposed:
         return weight
 
     @property
+    def T(self) -> Quantized:
+        return self.mT.T.mT
+
+    @property
     def shape(self) -> tuple[int, ...]:
         *leading, rows, columns = self.mT.shape
         return (*leading, columns, rows)
 
     def dequantize(self, dtype: DTypeLike = None) -> Array:
         return self.mT.dequantize(dtype).mT
+
+    def __matmul__(self, x: ArrayLike) -> Array:
+        x = asarray(x)
+        return self.dequantize(float_like(x)) @ x
 
     def __rmatmul__(self, x: ArrayLike) -> Array:
         groups, scheme = self.__dict__[TRANSPOSED]._parts()
@@ -163,10 +171,10 @@ def are_groups(value: Any, scheme: str) -> bool:
     return is_bytes and _core.group_size(scheme, value.shape[-1]) > 0
 
 
-def from_part(name: Any, part: Any) -> Quantized | Transposed | None:
+def from_part(name: Any, part: Any) -> Quantized | Transposed | Array | None:
     """The object that has this as its only attribute, if there is one."""
-    if name == TRANSPOSED and isinstance(part, Quantized):
-        return part.mT
+    if name == TRANSPOSED and isinstance(part, (Quantized, Array)) and part.ndim >= 2:
+        return part.mT  # it is an array once a file has been dequantised
     match = SUFFIX.fullmatch(name) if isinstance(name, str) else None
     return Quantized(part, match[1]) if match and are_groups(part, match[1]) else None
 

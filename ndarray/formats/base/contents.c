@@ -33,13 +33,13 @@ tarry_error *tarry__contents_open(tarry__contents *contents, const char *path,
 }
 
 static tarry_scheme scheme_of(const tarry_file_entry *about) {
-    const char *suffix = strrchr(about->name, '.');
-    if (about->dtype != TARRY_U8 || about->ndim < 2 || !suffix)
+    const char *dot = strrchr(about->name, '.'); /* a weight saved by itself has none */
+    if (about->dtype != TARRY_U8 || about->ndim < 2)
         return TARRY_NO_SCHEME;
     for (tarry_scheme scheme = 0; tarry_scheme_name(scheme); scheme++) {
         char own[32];
         snprintf(own, sizeof own, TARRY_SCHEME_SUFFIX, tarry_scheme_name(scheme));
-        if (strcmp(suffix, own) == 0 &&
+        if (strcmp(dot ? dot + 1 : about->name, own + 1) == 0 &&
             tarry_scheme_group_size(scheme, about->shape[about->ndim - 1]))
             return scheme;
     }

@@ -31,22 +31,20 @@ static tarry_error *lay_out(const tarry_array *x, tarry_dtype dtype, tarry__layo
                : NULL;
 }
 
-/* Kernels rely on a bool's being 0 or 1, so no view may make it anything else. */
 static tarry_error *compose_view(const tarry__call *call, tarry_scope *scope,
                                  tarry_array *const *inputs, tarry_array **result) {
     const tarry_array *x = inputs[0];
     const tarry_dtype dtype = (tarry_dtype)call->attrs[0].integer;
-    const tarry__writability writability =
-        x->dtype == TARRY_BOOL ? TARRY__WRITES_NOTHING : x->writability;
     tarry__layout layout;
     tarry_error *error = lay_out(x, dtype, &layout);
     if (!error)
         error = tarry__scope_reserve(scope, 1);
-    if (!error && !(error = tarry__array_on_variable(x->variable, &layout, writability, result)))
+    if (!error && !(error = tarry__array_on_variable(x->variable, &layout, x->writability, result)))
         tarry__scope_own(scope, *result);
     return error;
 }
 
-TARRY__OP(view, VIEW, "x, dtype: dtype of numbers, /",
+/* Kernels rely on a bool's being 0 or 1, so no view may reach one. */
+TARRY__OP(view, VIEW, "x: numbers, dtype: dtype of numbers, /",
           "Gives the same bytes as another dtype. If its size differs, so does the length of the "
-          "last axis. A view of bools cannot be written.") = {.compose = compose_view};
+          "last axis.") = {.compose = compose_view};

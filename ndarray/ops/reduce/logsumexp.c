@@ -19,7 +19,8 @@ static tarry_error *compose_logsumexp(const tarry__call *call, tarry_scope *scop
     tarry_value axes = {.list = list};
     for (; !error && mask; mask &= mask - 1)
         list[axes.count++] = __builtin_ctz(mask);
-    tarry_array *x = error ? NULL : tarry__widened(scope, inputs[0]);
+    /* Another thread may write the input between its two uses. */
+    tarry_array *x = error ? NULL : tarry__widened(scope, tarry_op_clone(scope, inputs[0]));
     if (!x)
         return error;
     tarry_array *shift = find_shift(scope, x, &axes);

@@ -119,6 +119,7 @@ ELEMENTWISE = {
     "gelu": gated(lambda x: erfc(-x / math.sqrt(2)) / 2),
     "gelu_tanh": gated(lambda x: sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))),
     "nextafter": nextafter,
+    "silu": gated(sigmoid),
     "positive": lambda x: x,
     "pow": pow,
     "reciprocal": reciprocal,

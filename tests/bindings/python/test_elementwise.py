@@ -30,9 +30,10 @@ ARITY = {name: count for name, count in ARITY.items() if name not in ("astype", 
 # The bounds of docs/accuracy.md, with room for NumPy's own error. All others are exact.
 ROUNDED = """exp expm1 log log1p log2 log10 pow hypot sin cos tan asin acos atan atan2 erf sinh cosh
 tanh asinh acosh atanh sigmoid floor_divide"""
+GATED = ("gelu", "gelu_tanh", "silu")
 TOLERANCES = (
     {name: {"ulps": 6} for name in ROUNDED.split()}
-    | {name: {"ulps": 6, "scale": 1, "signed_zeros": False} for name in ("gelu", "gelu_tanh")}
+    | {name: {"ulps": 6, "scale": 1, "signed_zeros": False} for name in GATED}
     | {name: {"signed_zeros": False} for name in ("maximum", "minimum", "clip", "relu", "sign")}
     | {"logaddexp": {"ulps": 4, "scale": 1}}
 )

@@ -1,5 +1,8 @@
 """The ops of language models, against their definitions in NumPy."""
 
+import copy
+import threading
+
 import numpy as np
 import pytest
 import tarry
@@ -193,10 +196,75 @@ def test_a_view_is_refused_where_it_could_not_be_right():
             part.view("float32")
     with pytest.raises(TypeError, match="bool"):
         x.view("bool")
-    with pytest.raises(ValueError, match="read-only"):
-        (x > 0).view("uint8")[0] = 2
+    with pytest.raises(TypeError, match="bool"):
+        (x > 0).view("uint8")
     with pytest.raises(TypeError, match="shares its memory"):
         tarry.grad(lambda y: (y * y.view("int64")).sum())(tarry.ones(2))
+
+
+@pytest.mark.parametrize("op", [tarry.silu, tarry.logsumexp])
+def test_an_op_sees_one_value_of_an_input_that_another_thread_writes(op):
+    x, done = tarry.full(3000, 1000.0), threading.Event()
+    allowed = {float(op(each).sum()) for each in (x, -x)}
+
+    def flip():
+        while not done.is_set():
+            tarry.negative(x, out=x).wait_to_read()
+
+    writer = threading.Thread(target=flip)
+    writer.start()
+    try:
+        assert {float(op(x).sum()) for _ in range(300)} <= allowed
+    finally:
+        done.set()
+        writer.join()
+
+
+def test_a_new_array_is_aligned_whatever_its_memory_held():
+    for _ in range(100):
+        tarry.from_dlpack(np.zeros(16, "uint8")[1:9])
+        assert tarry.zeros(8, dtype="uint8").view("float32").shape == (2,)
+
+
+@pytest.mark.parametrize("duplicate", [tarry.clone, copy.deepcopy])
+def test_copies_keep_views_of_other_dtypes_aliased(duplicate):
+    x = tarry.ones(4, dtype="int32")
+    twin = duplicate({"bytes": x[2:].view("uint8"), "x": x})
+    twin["x"][3] = 7
+    assert twin["bytes"].tolist() == [1, 0, 0, 0, 7, 0, 0, 0]
+    assert x.tolist() == [1] * 4
+
+
+def test_leaves_of_different_dtypes_overlap_by_their_bytes():
+    memory = tarry.zeros(64, dtype="uint8")
+    apart = [memory[16:32].view("float32"), memory[32:48].view("float64"), memory[4:8]]
+    assert len(tarry.leaves(apart)) == 3
+    with pytest.raises(ValueError, match="share some"):
+        tarry.leaves([*apart, memory[47:49]])
+
+
+def test_a_lent_argument_is_told_from_other_dtypes_by_its_bytes():
+    x = tarry.ones(4)
+
+    def loss(y, other):
+        other[...] = 0
+        return y.sum()
+
+    assert tarry.grad(loss)(x[2:], x[:2].view("uint8")).tolist() == [1, 1]
+    with pytest.raises(ValueError, match="shares its memory"):
+        tarry.grad(loss)(x[2:], x.view("uint8")[31:])
+
+
+def test_a_view_that_a_differentiated_function_keeps_has_its_dtype():
+    model = {"w": tarry.ones(4)[2:]}
+
+    def loss(model):
+        model["bits"] = model["w"][1:].view("uint32")
+        return model["w"].sum()
+
+    tarry.grad(loss)(model)
+    model["w"][1] = 2
+    assert model["bits"].tolist() == np.array([2.0]).view("uint32").tolist()
 
 
 def test_shapes_that_do_not_fit_are_named():

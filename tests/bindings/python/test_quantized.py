@@ -61,6 +61,7 @@ def test_every_form_of_a_product_agrees():
     assert (x.astype("bfloat16") @ w.mT).dtype is tarry.bfloat16
     y = tarry.asarray(normal(3, 64))
     assert (y @ w).tolist() == (y @ w.dequantize()).tolist()
+    assert (w.T @ y.mT).tolist() == (w.T.T.dequantize().mT @ y.mT).tolist()
     stack = tarry.quantize(normal(2, 8, 32))
     assert (x @ stack.mT).tolist() == (x @ stack.dequantize().mT).tolist()
     assert (tarry.ones((2, 0)) @ tarry.quantize(tarry.ones((3, 0))).mT).tolist() == [[0] * 3] * 2

@@ -16,7 +16,7 @@ from tarry._trees import objects
 from tarry._trees.objects import CONTAINER, DICTS, IMMUTABLE, SEQUENCES, SET, Key
 from tarry._trees.ties import by_chunk, overlap
 from tarry._trees.walk import Node, Walk
-from tarry._views import axes_of
+from tarry._views import laid_like
 
 
 def update_sequence(target: Any, base: Any, before: list[Any], after: list[Any]) -> None:
@@ -121,8 +121,14 @@ class Loan:
         node = self.by_clones_chunk.get(chunk)
         if node is None or not x.size or self.clones[node].strides != node.value.strides:
             return x
-        offset += _core.locate(node.value)[1] - _core.locate(self.clones[node])[1]
-        return _core.view(node.value, offset, list(axes_of(x)))
+        shift = _core.locate(node.value)[1] - _core.locate(self.clones[node])[1]
+        shift, misfit = divmod(shift * node.value.itemsize, x.itemsize)
+        if misfit:
+            raise ValueError(
+                f"{self.walk.caller}: the function kept a view of {describe(self.name, node)} as "
+                f"{x.dtype}, for which its elements are not aligned; pass a copy"
+            )
+        return laid_like(x, node.value, offset + shift)
 
 
 class Guards(dict[int, Callable[["Array", bool], None]]):

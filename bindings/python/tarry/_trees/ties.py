@@ -42,6 +42,11 @@ class Elements(NamedTuple):
             axes.append(Axis(length, stride))
         return Elements(self.low, tuple(axes))
 
+    def split(self, parts: int) -> Elements:
+        """In units of which an element has that many."""
+        axes = [Axis(length, stride * parts) for length, stride in self.axes]
+        return Elements(self.low * parts, (*axes, Axis(parts, 1))) if parts > 1 else self
+
     def index_of(self, place: int) -> list[int] | None:
         index, rest = [], place - self.low
         for length, stride in self.axes:
@@ -103,11 +108,18 @@ def view_of(node: Node, x: Array) -> View:
     return View(node, offset, axes, Elements(low, tuple(rising)))
 
 
+def in_one_unit(nodes: list[Node]) -> list[View]:
+    """Views whose ``elements`` count those of the smallest dtype."""
+    unit = min(node.value.itemsize for node in nodes)
+    views = [view_of(node, node.value) for node in nodes]
+    return [v._replace(elements=v.elements.split(v.node.value.itemsize // unit)) for v in views]
+
+
 def overlap(x: Array, y: Array) -> bool:
-    """Whether two views of one chunk share an element."""
+    """Whether two views of one chunk share a byte."""
     if not x.size or not y.size:
         return False
-    a, b = (view_of(Node(each, None), each).elements for each in (x, y))
+    a, b = (view.elements for view in in_one_unit([Node(x, None), Node(y, None)]))
     low = min(a.low, b.low)
     return a.low <= b.high and b.low <= a.high and bool(a.mask(low) & b.mask(low))
 
@@ -191,7 +203,7 @@ class Leaves:
     def __init__(self, walk: Walk) -> None:
         self.walk = walk
         self.ties: dict[Node, tuple[View, list[View]]] = {}  # by leaf
-        self.neighbours: list[list[View]] = []  # leaves that may overlap
+        self.together: list[list[Node]] = []  # the leaves of one chunk
         self.refuse_arrays_in_sets()
         for nodes in by_chunk(walk.arrays).values():
             if len(nodes) > 1:
@@ -202,12 +214,16 @@ class Leaves:
 
     def find_ties_in_chunk(self, nodes: list[Node]) -> None:
         rank = {node: i for i, node in enumerate(nodes)}
+        leaves: list[Node] = []
         for dtype in dict.fromkeys(node.value.dtype for node in nodes):
             alike = [view_of(n, n.value) for n in nodes if n.value.size and n.value.dtype is dtype]
             for views in neighbourhoods(alike):
-                self.find_ties(sorted(views, key=lambda view: rank[view.node]))
+                leaves += self.find_ties(sorted(views, key=lambda view: rank[view.node]))
+        if len(leaves) > 1:
+            self.together.append(sorted(leaves, key=rank.__getitem__))
 
-    def find_ties(self, views: list[View]) -> None:
+    def find_ties(self, views: list[View]) -> list[Node]:
+        """Gives the leaves that repeat no element."""
         leaves: dict[Elements, View] = {}
 
         def size(view: View) -> int:
@@ -226,8 +242,7 @@ class Leaves:
             elif last_size:
                 leaves[own] = view
                 as_large.append(own)
-        if len(leaves) > 1:
-            self.neighbours.append(list(leaves.values()))
+        return [view.node for view in leaves.values()]
 
     def refuse_arrays_in_sets(self) -> None:
         walk = self.walk
@@ -245,7 +260,8 @@ class Leaves:
 
     def refuse_overlaps(self) -> None:
         """An update of each leaf would change the elements that two of them share twice."""
-        for views in self.neighbours:
+        groups = (each for nodes in self.together for each in neighbourhoods(in_one_unit(nodes)))
+        for views in (group for group in groups if len(group) > 1):
             origin, taken = min(view.elements.low for view in views), 0
             for view in views:
                 mask = view.elements.mask(origin)

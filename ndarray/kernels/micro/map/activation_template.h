@@ -76,3 +76,5 @@ STAGED(sigmoid, 0, NAME(lone)(NAME(tarry__exp)(-ABS(a))),
 STAGED(erf, 0, NAME(erf_terms)(a), NAME(erf_from)(a, m))
 STAGED(gelu, 0, NAME(gelu_terms)(a), NAME(gelu_from)(a, m))
 STAGED(gelu_tanh, 0, NAME(gelu_tanh_terms)(a), m.high / (1 + m.low))
+STAGED(silu, 0, NAME(lone)(NAME(tarry__exp)(-ABS(a))),
+       SELECT(a < 0, AT_LEAST(a, SPLAT(-1000)) * m.high, a) / (1 + m.high))

@@ -82,4 +82,5 @@ const tarry__loop_table TARRY__ISA_NAME(tarry__function_loops) = {
     TARRY__FLOATS(TARRY__FN_ERF, erf),
     TARRY__FLOATS(TARRY__FN_GELU, gelu),
     TARRY__FLOATS(TARRY__FN_GELU_TANH, gelu_tanh),
+    TARRY__FLOATS(TARRY__FN_SILU, silu),
 };

@@ -77,6 +77,7 @@ typedef enum {
     TARRY__FN_ERF,
     TARRY__FN_GELU,
     TARRY__FN_GELU_TANH,
+    TARRY__FN_SILU,
     TARRY__FN_EQUAL,
     TARRY__FN_NOT_EQUAL,
     TARRY__FN_LESS,

@@ -103,7 +103,7 @@ TARRY__INLINE tarry__vi32 add_dots(dot_way way, tarry__vi32 sums, bits weights, 
 #elif defined(__AVX2__)
     __asm__("%{vex%} vpdpbusd %2, %1, %0" : "+x"(sums) : "x"(weights), "x"(x));
 #elif defined(__aarch64__)
-    __asm__(".arch_extension dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
+    __asm__(".arch armv8.2-a+dotprod\n\tsdot %0.4s, %1.16b, %2.16b"
             : "+w"(sums)
             : "w"(weights), "w"(x));
 #endif

@@ -18,6 +18,10 @@ static long double sigmoid(long double x) {
     return 1 / (1 + expl(-x));
 }
 
+static long double silu(long double x) {
+    return x == -INFINITY ? -0.0L : x * sigmoid(x);
+}
+
 static long double gelu(long double x) {
     return x == -INFINITY ? -0.0L : x * erfcl(-x / sqrtl(2)) / 2;
 }
@@ -84,6 +88,7 @@ static const struct {
     [TARRY__FN_SIGMOID] = {sigmoid, NULL, 3},
     [TARRY__FN_GELU] = {gelu, NULL, 3},
     [TARRY__FN_GELU_TANH] = {gelu_tanh, NULL, 3},
+    [TARRY__FN_SILU] = {silu, NULL, 3},
     [TARRY__FN_COPYSIGN] = {NULL, copysignl, 0},
     [TARRY__FN_FMOD] = {NULL, fmodl, 0},
     [TARRY__FN_REMAINDER] = {NULL, floored_remainder, 0},
@@ -183,7 +188,8 @@ static wide integer_reference(tarry__function function, tarry_dtype dtype, wide 
 }
 /* clang-format on */
 
-/* Gelu and logaddexp cancel, so their error is measured at the size of what cancels. */
+/* The error of gated functions is measured at the size of their input, and that of logaddexp at the
+ * size of what cancels. */
 static bool is_close(tarry__function function, tarry_dtype dtype, long double a, long double actual,
                      long double exact) {
     long double rounded = element_cast(exact, dtype, dtype), scale = exact;
@@ -191,7 +197,7 @@ static bool is_close(tarry__function function, tarry_dtype dtype, long double a,
         return true;
     if (!isfinite(actual) || !isfinite(exact) || (actual == 0 && rounded == 0))
         return false;
-    if (function == TARRY__FN_GELU || function == TARRY__FN_GELU_TANH)
+    if (function == TARRY__FN_GELU || function == TARRY__FN_GELU_TANH || function == TARRY__FN_SILU)
         scale = a;
     if (function == TARRY__FN_LOGADDEXP)
         scale = fmaxl(fabsl(exact), 1);
