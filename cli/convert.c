@@ -126,7 +126,7 @@ tarry_error *run_convert(const arguments *given) {
     recoder_end(&to.coder, !error);
     if (!error)
         warn_of_metadata(to.format, from);
-    for (size_t i = 0; i < to.count; i++) {
+    for (size_t i = 0; to.names && to.arrays && i < to.count; i++) {
         free(to.names[i]);
         tarry_array_release(to.arrays[i]);
     }

@@ -104,25 +104,29 @@ static tarry_error *copy_children(copier *self, tarry_node_id id) {
     return error;
 }
 
+static tarry_error *copy_tree(copier *self) {
+    tarry_error *error = copy_node(self, TARRY_ROOT, strdup(""));
+    for (size_t i = 0; !error && i < self->found; i++)
+        error = copy_children(self, self->queue[i]);
+    for (size_t i = 0; i < self->found; i++)
+        free(self->visits[self->queue[i]].path);
+    return error;
+}
+
 tarry_error *recode_tree(recoder *coder, const arguments *given,
                          const tarry_save_options *options) {
     copier self = {.coder = coder};
     tarry_error *error =
         tarry_tree_load(given->engine, given->files[0], TARRY_FILE_MAP, &self.from);
+    if (!error)
+        error = tarry_tree_create(given->engine, &self.to);
     const size_t count = tarry_tree_count(self.from);
     self.visits = calloc(count + 1, sizeof *self.visits);
     self.queue = calloc(count + 1, sizeof *self.queue);
     if (!error)
-        error = tarry_tree_create(given->engine, &self.to);
-    if (!error)
-        error =
-            self.visits && self.queue ? copy_node(&self, TARRY_ROOT, strdup("")) : out_of_memory();
-    for (size_t i = 0; !error && i < self.found; i++)
-        error = copy_children(&self, self.queue[i]);
+        error = self.visits && self.queue ? copy_tree(&self) : out_of_memory();
     if (!error)
         error = tarry_tree_save(self.to, given->files[1], options, NULL);
-    for (size_t i = 0; i < self.found; i++)
-        free(self.visits[self.queue[i]].path);
     free(self.visits);
     free(self.queue);
     tarry_tree_release(self.from);

@@ -62,7 +62,9 @@ class Llama:
         )
         values[:, first:end] = self.heads(x @ w["v_proj"].mT)
         mixed = tarry.attention(q, keys[:, :end], values[:, :end], causal=True)
-        return tarry.permute_dims(mixed, (1, 0, 2)).reshape(end - first, -1) @ w["o_proj"].mT
+        mixed = tarry.permute_dims(mixed, (1, 0, 2)).reshape(end - first, -1)
+        result: Array = mixed @ w["o_proj"].mT
+        return result
 
     def __call__(self, tokens: Array, position: int, outputs: int = 1) -> Array:
         """The logits after the last ``outputs`` tokens. ``position`` others have come before."""

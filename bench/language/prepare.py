@@ -24,7 +24,7 @@ def read_bfloat16(path: Path) -> dict[str, NDArray[np.float32]]:
         name: (np.frombuffer(each["data"], np.uint16).astype(np.uint32) << 16)
         .view(np.float32)
         .reshape(each["shape"])
-        for name, each in sorted(deserialize(path.read_bytes()))
+        for name, each in sorted(deserialize(path.read_bytes()))  # type: ignore[no-untyped-call]
     }
 
 

@@ -34,12 +34,13 @@ static int64_t *take_numbers(cutter *self, size_t count) {
 }
 
 static tarry__view *cut(cutter *self, const tarry__planned_op *op, size_t operand) {
-    tarry__view *part = &self->views[self->view_count++];
-    const int64_t offset = tarry__box_cut(&self->box, (tarry__row_use){op->call, operand}, part,
+    tarry__view part;
+    const int64_t offset = tarry__box_cut(&self->box, (tarry__row_use){op->call, operand}, &part,
                                           take_numbers(self, op->call->views[operand].ndim));
     if (op->chunks[operand])
-        part->data = tarry__site_locate(self->site, op->chunks[operand], offset);
-    return part;
+        part.data = tarry__site_locate(self->site, op->chunks[operand], offset);
+    self->views[self->view_count] = part;
+    return &self->views[self->view_count++];
 }
 
 static const tarry__view *cut_store(cutter *self, size_t member) {
@@ -121,6 +122,7 @@ tarry_error *tarry__pass_run_head(const tarry__pass_site *site, bool *has_run_ep
     const tarry__planned_op *head = &blueprint->ops[blueprint->head];
     cutter self; /* not cleared, as below */
     self.site = site;
+    self.first = 0;
     self.view_count = self.number_count = self.box.depth = 0;
     tarry__step steps[TARRY__MAX_STEPS];
     const size_t count = list_steps(&self, blueprint->passes[blueprint->epilogue], steps);

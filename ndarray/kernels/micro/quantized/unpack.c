@@ -13,7 +13,7 @@ typedef uint8_t bytes __attribute__((vector_size(WIDTH)));
 
 /* The places of the vectors in that many values. */
 #define EACH_VECTOR(at, count)                                                                     \
-    _Pragma("GCC unroll 16") for (int at = 0; (at) < (count); (at) += WIDTH)
+    _Pragma("GCC unroll 16") for (int(at) = 0; (at) < (count); (at) += WIDTH)
 
 /* Where a group goes. */
 typedef struct {
@@ -294,6 +294,7 @@ void TARRY__ISA_NAME(tarry__expand)(float *to, const tarry__groups *from, int64_
     const tarry__scheme_facts *facts = &tarry__schemes[from->scheme];
     tarry__unpacked run;
     TARRY__ISA_NAME(tarry__unpack)(&run, from, first, count);
+    /* NOLINTBEGIN(clang-analyzer-core.*): that has filled in `count` values and their spans */
     for (int64_t at = 0; at < count; at += 16) {
         const int64_t span = facts->span == 16 ? at / 16 : at / 32;
         const float offset = facts->has_offsets ? run.offsets[span] : -0.0F;
@@ -302,4 +303,5 @@ void TARRY__ISA_NAME(tarry__expand)(float *to, const tarry__groups *from, int64_
         for (int64_t i = 0; i < 16; i++)
             to[at + i] = scaled[i] + offset;
     }
+    /* NOLINTEND(clang-analyzer-core.*) */
 }
