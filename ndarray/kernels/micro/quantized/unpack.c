@@ -32,14 +32,12 @@ TARRY__INLINE bytes get(const void *from) {
     return vector;
 }
 
-/* 16 bytes, as often as they fit. */
-TARRY__INLINE bytes get_repeated(const void *from) {
 #ifdef __AVX2__
+/* 16 bytes, twice. */
+TARRY__INLINE bytes get_repeated(const void *from) {
     return (bytes)_mm256_broadcastsi128_si256(_mm_loadu_si128(from));
-#else
-    return get(from);
-#endif
 }
+#endif
 
 TARRY__INLINE void put(int8_t *to, bytes values) {
     memcpy(to, &values, sizeof values);
