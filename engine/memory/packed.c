@@ -23,8 +23,8 @@ struct tarry__packed_copy {
     tarry__packed_key key;
     tarry__allocation allocation;
     size_t size;
-    uint64_t last_use;
-    unsigned requests, borrowers;
+    uint64_t last_use, last_settled;
+    unsigned requests, borrowers, bursts;
     bool is_counted; /* in the cache's bytes, and so in `by_use` until it is forgotten */
     bool is_whole;
 };
@@ -160,6 +160,36 @@ void tarry__packed_return(tarry__packed_cache *cache, tarry__packed_copy *copy, 
     else if (!copy->is_whole)
         forget(cache, copy, &doomed);
     unlock(cache, doomed);
+}
+
+/* Takes the memory of a copy whose latest burst was one of its first, and leaves it its counts. */
+static tarry__allocation strip_one(tarry__packed_cache *cache, const tarry__packed_set *set) {
+    TARRY__EACH (tarry__packed_copy, copy, &set->copies, in_set) {
+        if (!copy->is_whole || copy->borrowers > 0 || copy->last_settled == copy->last_use)
+            continue;
+        copy->last_settled = copy->last_use;
+        if (copy->bursts + 1 == REQUESTS_TO_PACK)
+            continue;
+        const tarry__allocation allocation = copy->allocation;
+        tarry__list_remove(&cache->by_use, &copy->by_use);
+        atomic_fetch_sub_explicit(&cache->bytes, copy->size, memory_order_relaxed);
+        copy->allocation.data = NULL;
+        copy->is_counted = copy->is_whole = false;
+        copy->bursts++;
+        return allocation;
+    }
+    return (tarry__allocation){0};
+}
+
+void tarry__packed_end_burst(tarry__packed_cache *cache, const tarry__packed_set *set) {
+    while (atomic_load_explicit(&set->count, memory_order_relaxed) > 0) {
+        tarry__lock_acquire(&cache->lock);
+        const tarry__allocation allocation = strip_one(cache, set);
+        tarry__lock_release(&cache->lock);
+        if (!allocation.data)
+            return;
+        tarry__storage_free(cache->storage, &allocation);
+    }
 }
 
 void tarry__packed_forget(tarry__packed_cache *cache, tarry__packed_set *set) {

@@ -45,6 +45,10 @@ void *tarry__packed_data(const tarry__packed_copy *copy);
 /* A new one that is not whole is thrown away. */
 void tarry__packed_return(tarry__packed_cache *cache, tarry__packed_copy *copy, bool is_whole);
 
+/* For a reader that has asked many times for one use, as for each tile of a product. A copy has to
+ * serve a few such bursts before it outlasts one. */
+void tarry__packed_end_burst(tarry__packed_cache *cache, const tarry__packed_set *set);
+
 /* Before the buffer is written or freed. A copy that is borrowed goes when it comes back. */
 void tarry__packed_forget(tarry__packed_cache *cache, tarry__packed_set *set);
 

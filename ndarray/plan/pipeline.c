@@ -48,10 +48,19 @@ static bool should_all_writers_stop(const void *data) {
     return true;
 }
 
-static bool run_passes(const tarry__blueprint *blueprint, const tarry__team *team,
-                       tarry_error **error) {
+static bool run_tiles(tarry__blueprint *blueprint, const tarry__team *team, tarry_error **error) {
+    const bool has_run = tarry__run_in_tiles(blueprint, team, error);
+    TARRY__EACH_CHUNK(at, blueprint) {
+        if (at->last_writer == TARRY__NO_MEMBER && at->chunk->buffer)
+            tarry__packed_end_burst(&blueprint->ops->call->engine->packed,
+                                    &at->chunk->buffer->packed);
+    }
+    return has_run;
+}
+
+static bool run_passes(tarry__blueprint *blueprint, const tarry__team *team, tarry_error **error) {
     if (blueprint->is_tiled)
-        return tarry__run_in_tiles(blueprint, team, error);
+        return run_tiles(blueprint, team, error);
     const tarry__pass_site site = {blueprint, .team = team};
     for (int pass = 0; pass < (int)blueprint->pass_count && !*error; pass++) {
         bool has_run_epilogue = false;

@@ -74,6 +74,20 @@ ARRAY_TEST(clones_share_a_packed_copy_until_one_is_written) {
     ASSERT_EQ(packed_bytes(), 0);
 }
 
+ARRAY_TEST(the_tiles_of_a_pipeline_are_one_use) {
+    tarry_array *x = filled(1024, 64, 1), *w = filled(64, 1024, 1);
+    for (int use = 1; use <= USES; use++) {
+        tarry_scope *in = tarry_scope_open(engine);
+        ASSERT_OK(tarry_wait_all(engine, TARRY_FOREVER));
+        tarry_array *product = tarry_op_matmul(in, x, w);
+        tarry_array *y = tarry_op_softmax(in, product, -1);
+        tarry_scope_drop(in, product);
+        ASSERT_ARRAY(tarry_op_max(in, y, NO_DIMS, false), "()", 1.0 / 1024);
+        ASSERT_OK(tarry_scope_close(in));
+        ASSERT_EQ(packed_bytes(), use < 3 ? 0 : sizeof(float) * 64 * 1024);
+    }
+}
+
 ARRAY_TEST(packed_copies_take_at_most_half_of_a_large_model_and_can_be_trimmed) {
     tarry_array *weights[10];
     const uint64_t each = sizeof(float) << 20;
