@@ -20,14 +20,15 @@ void tarry__depart(tarry_task **tasks, const tarry__departure *departure,
 }
 
 /* Of the new results, those that nobody has a handle of, or else the others. */
-static uint64_t new_bytes(tarry_task *const *tasks, size_t count, bool abandoned) {
+static uint64_t new_bytes(tarry__variable *const *results, size_t count, bool abandoned) {
     uint64_t bytes = 0;
     for (size_t i = 0; i < count; i++) {
-        const tarry__call *call = tasks[i]->data;
-        tarry__variable *variable = &tarry__use_location(tarry__output_of(call))->chunk->variable;
-        tarry__lock_acquire(&variable->lock);
-        bytes += !call->is_into && variable->abandoned == abandoned ? variable->bytes : 0;
-        tarry__lock_release(&variable->lock);
+        tarry__variable *result = results[i];
+        if (!result)
+            continue;
+        tarry__lock_acquire(&result->lock);
+        bytes += result->abandoned == abandoned ? result->bytes : 0;
+        tarry__lock_release(&result->lock);
     }
     return bytes;
 }
@@ -38,16 +39,18 @@ static bool has_byte_room(tarry__lobby *self, uint64_t bytes, uint64_t max_bytes
     if (self->bytes + bytes - self->weighed_at < max_bytes / 4)
         return true;
     self->weighed_at = self->bytes + bytes;
-    return new_bytes(self->tasks, self->op_count, true) < max_bytes / 4;
+    return new_bytes(self->results, self->op_count, true) < max_bytes / 4;
 }
 
 bool tarry__lobby_admit(tarry__lobby *self, tarry_task *const *tasks,
-                        const tarry__departure *departure, uint64_t bytes, uint64_t max_bytes) {
+                        tarry__variable *const *results, const tarry__departure *departure,
+                        uint64_t bytes, uint64_t max_bytes) {
     if (self->op_count + departure->count > TARRY__LOBBY_OPS ||
-        (self->count == 0 && new_bytes(tasks, departure->count - 1, false) < LEAST_KEPT_BYTES) ||
+        (self->count == 0 && new_bytes(results, departure->count - 1, false) < LEAST_KEPT_BYTES) ||
         !has_byte_room(self, bytes, max_bytes))
         return false;
     memcpy(self->tasks + self->op_count, tasks, departure->count * sizeof(tarry_task *));
+    memcpy(self->results + self->op_count, results, departure->count * sizeof(tarry__variable *));
     self->op_count += departure->count;
     self->departures[self->count++] = *departure;
     self->bytes += bytes;

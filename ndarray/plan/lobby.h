@@ -23,6 +23,7 @@ typedef struct {
     uint64_t bytes;      /* of their new results */
     uint64_t weighed_at; /* `bytes` when the dropped ones were last added up */
     tarry_task *tasks[TARRY__LOBBY_OPS];
+    tarry__variable *results[TARRY__LOBBY_OPS];
     tarry__departure departures[TARRY__LOBBY_OPS];
 } tarry__lobby;
 
@@ -30,9 +31,11 @@ typedef struct {
 void tarry__depart(tarry_task **tasks, const tarry__departure *departure,
                    tarry__explanation *explanation, tarry__list *ready);
 
-/* Gives false if there is no room, or no reason to wait. `max_bytes` is the pending limit. */
+/* Gives false if there is no room, or no reason to wait. `results` has each task's new result, or
+ * NULL for one that needs no new memory. `max_bytes` is the pending limit. */
 bool tarry__lobby_admit(tarry__lobby *self, tarry_task *const *tasks,
-                        const tarry__departure *departure, uint64_t bytes, uint64_t max_bytes);
+                        tarry__variable *const *results, const tarry__departure *departure,
+                        uint64_t bytes, uint64_t max_bytes);
 
 /* Has all of them depart. */
 void tarry__lobby_empty(tarry__lobby *self, tarry__explanation *explanation, tarry__list *ready);

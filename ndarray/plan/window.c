@@ -35,6 +35,7 @@ typedef struct {
     uint8_t by_age[PLACES]; /* from the oldest */
     uint8_t leader[PLACES];
     uint64_t birth[PLACES], new_bytes[PLACES];
+    tarry__variable *results[PLACES]; /* as the lobby takes them */
     tarry__window_place places[PLACES];
     open_group groups[PLACES];
     bool may_linger; /* what leaves now, in the lobby */
@@ -109,6 +110,7 @@ static void vacate(window *self, uint32_t gone) {
 static void let_go(window *self, const open_group *open, uint32_t members, const char *why,
                    tarry__list *ready) {
     tarry_task *tasks[PLACES];
+    tarry__variable *results[PLACES];
     const bool is_refused = open->end.why && members == open->group.members;
     tarry__departure leaving = {
         .plan = {.rows = open->group.rows, .is_whole = open->group.is_whole},
@@ -119,13 +121,15 @@ static void let_go(window *self, const open_group *open, uint32_t members, const
             leaving.plan.lagging = self->places[place].task->sequence;
             leaving.plan.halo = open->group.halo;
         }
-        if (members & bit(place))
+        if (members & bit(place)) {
+            results[leaving.count] = self->results[place];
             tasks[leaving.count++] = self->places[place].task;
+        }
     }
     const uint64_t bytes = bytes_made_by(self, members);
     const bool lingers =
-        self->may_linger &&
-        tarry__lobby_admit(&self->lobby, tasks, &leaving, bytes, self->engine->pressure.max_bytes);
+        self->may_linger && tarry__lobby_admit(&self->lobby, tasks, results, &leaving, bytes,
+                                               self->engine->pressure.max_bytes);
     vacate(self, members);
     if (lingers)
         return;
@@ -235,12 +239,16 @@ static void add(window *self, tarry_task *task, const tarry__op_push *push, bool
     self->groups[place] =
         (open_group){.group = tarry__group_of(call, place), .end.why = call ? NULL : by_itself};
     self->new_bytes[place] = 0;
+    self->results[place] = NULL;
     for (const tarry__dep *dep = push->deps; dep < push->deps + push->dep_count; dep++) {
         tarry__variable *whole = tarry__variable_whole(dep->variable);
         self->places[place].rewrites |= dep->access == TARRY_READ ? 0 : whole->window_writers;
         *(dep->access == TARRY_READ ? &whole->window_readers : &whole->window_writers) |=
             bit(place);
-        self->new_bytes[place] += dep->is_first && !dep->unprepared ? dep->variable->bytes : 0;
+        if (dep->is_first && !dep->unprepared) {
+            self->new_bytes[place] += dep->variable->bytes;
+            self->results[place] = dep->variable;
+        }
     }
     count_bytes(self, self->new_bytes[place]);
     self->used |= bit(place);

@@ -170,3 +170,15 @@ FUSION_TEST(results_that_are_dropped_do_not_pile_up_while_they_wait_for_a_scope)
     ASSERT(atomic_load(&engine->window.count) <= 32);
     resume();
 }
+
+FUSION_TEST(clones_wait_for_a_scope_among_the_ops) {
+    tarry_array *x = ramp(LENGTH), *large = ZEROS(TARRY_F32, 1 << 20);
+    stall();
+    tarry_array *clone = add_repeatedly(x, 80);
+    for (int i = 0; i < 66; i++) {
+        clone = OP(clone, OP(add, clone, x));
+        tarry_scope_drop(scope, OP(negative, large));
+    }
+    resume();
+    ASSERT_EACH(clone, 147 * i);
+}
