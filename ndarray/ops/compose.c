@@ -1,4 +1,4 @@
-/* Arrays that a composed op makes directly, handed to its scope. */
+/* What composed ops share: their steps, and the arrays that they make directly. */
 #include "ndarray/ops/compose.h"
 
 #include "ndarray/ops/cloning.h"
@@ -16,6 +16,30 @@ tarry_array *tarry__compose_step(tarry_scope *scope, const tarry__op_row *step,
     tarry_invoke(scope, &step->op, inputs, step->op.input_count, attrs, step->op.attr_count,
                  &result);
     return result;
+}
+
+static uint64_t count_writes(const tarry__call *call) {
+    uint64_t writes = 0;
+    for (size_t i = 0; i < call->input_count; i++)
+        writes += tarry_array_version(call->arrays[i]);
+    return writes;
+}
+
+tarry_error *tarry__compose_from_one_moment(const tarry__call *call, tarry_scope *scope) {
+    const size_t owned = scope->count;
+    uint64_t writes = count_writes(call);
+    tarry_error *error = call->rules->compose(call, scope, call->arrays, call->results);
+    if (error || scope->error || writes == count_writes(call))
+        return error;
+    tarry_array *clones[4] = {0};
+    do {
+        tarry__scope_drop_since(scope, owned, NULL, 0);
+        writes = count_writes(call);
+        for (size_t i = 0; i < call->input_count; i++)
+            clones[i] = call->arrays[i] ? tarry_op_clone(scope, call->arrays[i]) : NULL;
+    } while (!scope->error && call->input_count > 1 && writes != count_writes(call));
+    *call->results = NULL;
+    return scope->error ? NULL : call->rules->compose(call, scope, clones, call->results);
 }
 
 static bool make_room(tarry_scope *scope) {

@@ -146,16 +146,11 @@ static tarry_array *attend(const attention *self, int64_t first, int64_t end) {
                               : result;
 }
 
-/* What is read several times is cloned, since another thread may write it in between. */
-static tarry_array *attend_in_blocks(attention *self) {
+static tarry_array *attend_in_blocks(const attention *self) {
     const int64_t total = self->query_count;
     const int64_t count = self->is_causal ? tarry__smaller(MOST_BLOCKS, total / LEAST_BLOCK) : 1;
-    if (self->mask)
-        self->mask = tarry_op_clone(self->scope, self->mask);
     if (count <= 1)
         return attend(self, 0, total);
-    self->keys = tarry_op_clone(self->scope, self->keys);
-    self->v = tarry_op_clone(self->scope, self->v);
     tarry_array *blocks[MOST_BLOCKS];
     for (int64_t i = 0; i < count; i++) {
         const size_t owned = self->scope->count;
@@ -207,4 +202,5 @@ TARRY__OP(
     "neighbouring heads of q may share one of k and v. The scale is 1 / sqrt(features) by "
     "default. A mask of bools tells which keys a query sees, and one of floats is added to the "
     "scores. Causal queries are the last of the keys, and see none after their own. A query "
-    "that sees no key gives zeros.") = {.compose = compose_attention};
+    "that sees no key gives zeros.") = {.compose = compose_attention,
+                                        .flags = TARRY__READS_IN_TURN};

@@ -19,8 +19,7 @@ static tarry_error *compose_logsumexp(const tarry__call *call, tarry_scope *scop
     tarry_value axes = {.list = list};
     for (; !error && mask; mask &= mask - 1)
         list[axes.count++] = __builtin_ctz(mask);
-    /* Another thread may write the input between its two uses. */
-    tarry_array *x = error ? NULL : tarry__widened(scope, tarry_op_clone(scope, inputs[0]));
+    tarry_array *x = error ? NULL : tarry__widened(scope, inputs[0]);
     if (!x)
         return error;
     tarry_array *shift = find_shift(scope, x, &axes);
@@ -35,4 +34,4 @@ static tarry_error *compose_logsumexp(const tarry__call *call, tarry_scope *scop
 
 TARRY__OP(logsumexp, REDUCE, "x: floats, /, *, axis: axes = none, keepdims: bool = false",
           "log(sum(exp(x))) along the axes, with no overflow on the way.") = {
-    .compose = compose_logsumexp};
+    .compose = compose_logsumexp, .flags = TARRY__READS_IN_TURN};

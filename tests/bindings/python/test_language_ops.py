@@ -202,9 +202,9 @@ def test_a_view_is_refused_where_it_could_not_be_right():
         tarry.grad(lambda y: (y * y.view("int64")).sum())(tarry.ones(2))
 
 
-@pytest.mark.parametrize("op", [tarry.silu, tarry.logsumexp])
+@pytest.mark.parametrize("op", [tarry.silu, tarry.logsumexp, lambda x: tarry.attention(x, x, x)])
 def test_an_op_sees_one_value_of_an_input_that_another_thread_writes(op):
-    x, done = tarry.full(3000, 1000.0), threading.Event()
+    x, done = tarry.asarray(normal(60, 50) * 1000), threading.Event()
     allowed = {float(op(each).sum()) for each in (x, -x)}
 
     def flip():
