@@ -118,9 +118,6 @@ enum {
     TARRY__WIDENS = 1 << 3,
     /* `run` is a user's code, which only workers run. */
     TARRY__OF_USER = 1 << 4,
-    /* `compose` reads its inputs, of which there are at most four, in several ops. It gives one new
-     * array. */
-    TARRY__READS_IN_TURN = 1 << 5,
 };
 
 /* An op has `step`, or `infer` and `run`, or `view`, or `compose`. Each sees only the dtypes that

@@ -9,7 +9,6 @@
 #include "ndarray/core/synchronous.h"
 #include "ndarray/ops/attrs.h"
 #include "ndarray/ops/check.h"
-#include "ndarray/ops/compose.h"
 #include "ndarray/ops/rows.h"
 #include "ndarray/ops/table.h"
 #include "ndarray/plan/launch.h"
@@ -56,9 +55,7 @@ __attribute__((noinline)) static tarry_error *compose(tarry_scope *scope, tarry_
     for (size_t i = 0; i < result_count; i++)
         call->results[i] = NULL;
     scope->is_composing = true;
-    tarry_error *error = call->rules->flags & TARRY__READS_IN_TURN
-                             ? tarry__compose_from_one_moment(call, scope)
-                             : call->rules->compose(call, scope, call->arrays, call->results);
+    tarry_error *error = call->rules->compose(call, scope, call->arrays, call->results);
     scope->is_composing = was_composing;
     if (scope->error) {
         tarry_error_release(error);

@@ -161,8 +161,8 @@ static tarry_array *attend_in_blocks(const attention *self) {
     return tarry_op_concat(self->scope, blocks, (size_t)count, -2);
 }
 
-static tarry_error *compose_attention(const tarry__call *call, tarry_scope *scope,
-                                      tarry_array *const *inputs, tarry_array **result) {
+static tarry_error *take_steps(const tarry__call *call, tarry_scope *scope,
+                               tarry_array *const *inputs, tarry_array **result) {
     tarry__layout layout = {0};
     tarry_error *error = check(call, &layout);
     if (error)
@@ -194,6 +194,11 @@ static tarry_error *compose_attention(const tarry__call *call, tarry_scope *scop
     return NULL;
 }
 
+static tarry_error *compose_attention(const tarry__call *call, tarry_scope *scope,
+                                      tarry_array *const *inputs, tarry_array **result) {
+    return tarry__compose_from_one_moment(take_steps, call, scope, inputs, result);
+}
+
 TARRY__OP(
     attention, OTHER,
     "q: floats, k: floats, v: floats, /, mask: bias = none, *, causal: bool = false, scale: float "
@@ -202,5 +207,4 @@ TARRY__OP(
     "neighbouring heads of q may share one of k and v. The scale is 1 / sqrt(features) by "
     "default. A mask of bools tells which keys a query sees, and one of floats is added to the "
     "scores. Causal queries are the last of the keys, and see none after their own. A query "
-    "that sees no key gives zeros.") = {.compose = compose_attention,
-                                        .flags = TARRY__READS_IN_TURN};
+    "that sees no key gives zeros.") = {.compose = compose_attention};

@@ -85,8 +85,8 @@ static tarry_array *reduce(tarry_scope *scope, tarry_array *losses, tarry_array 
     return tarry_op_divide(scope, sum, tarry_op_sum(scope, counted, NULL, 0, losses->dtype, false));
 }
 
-static tarry_error *compose_cross_entropy(const tarry__call *call, tarry_scope *scope,
-                                          tarry_array *const *inputs, tarry_array **result) {
+static tarry_error *take_steps(const tarry__call *call, tarry_scope *scope,
+                               tarry_array *const *inputs, tarry_array **result) {
     static const tarry__op_rules rules = {.infer = infer_checked, .run = run_checked};
     static const tarry__op_row step = TARRY__STEP_ROW("cross_entropy", 1, 2, &rules);
     const tarry__view *logits = call->inputs;
@@ -112,9 +112,13 @@ static tarry_error *compose_cross_entropy(const tarry__call *call, tarry_scope *
     return NULL;
 }
 
+static tarry_error *compose_cross_entropy(const tarry__call *call, tarry_scope *scope,
+                                          tarry_array *const *inputs, tarry_array **result) {
+    return tarry__compose_from_one_moment(take_steps, call, scope, inputs, result);
+}
+
 TARRY__OP(cross_entropy, OTHER,
           "logits: floats, targets: indices, /, *, axis: axis = -1, ignore_index: int = -100, "
           "reduction: mean|sum|none = mean",
           "-log_softmax(logits) at each target, with the classes along the axis. An ignored target "
-          "has a loss of 0, and does not count in the mean.") = {.compose = compose_cross_entropy,
-                                                                 .flags = TARRY__READS_IN_TURN};
+          "has a loss of 0, and does not count in the mean.") = {.compose = compose_cross_entropy};

@@ -1,7 +1,6 @@
 """The ops of language models, against their definitions in NumPy."""
 
 import copy
-import threading
 
 import numpy as np
 import pytest
@@ -200,24 +199,6 @@ def test_a_view_is_refused_where_it_could_not_be_right():
         (x > 0).view("uint8")
     with pytest.raises(TypeError, match="shares its memory"):
         tarry.grad(lambda y: (y * y.view("int64")).sum())(tarry.ones(2))
-
-
-@pytest.mark.parametrize("op", [tarry.silu, tarry.logsumexp, lambda x: tarry.attention(x, x, x)])
-def test_an_op_sees_one_value_of_an_input_that_another_thread_writes(op):
-    x, done = tarry.asarray(normal(60, 50) * 1000), threading.Event()
-    allowed = {float(op(each).sum()) for each in (x, -x)}
-
-    def flip():
-        while not done.is_set():
-            tarry.negative(x, out=x).wait_to_read()
-
-    writer = threading.Thread(target=flip)
-    writer.start()
-    try:
-        assert {float(op(x).sum()) for _ in range(300)} <= allowed
-    finally:
-        done.set()
-        writer.join()
 
 
 def test_a_new_array_is_aligned_whatever_its_memory_held():

@@ -1,0 +1,28 @@
+/* A composed op sees its inputs as they were at one moment. */
+#include "ndarray/ops/compose.h"
+#include "tests/support/arrays.h"
+
+static tarry_array *written;
+
+/* Between its two reads, it writes as another thread might. */
+static tarry_error *take_steps(const tarry__call *call, tarry_scope *in, tarry_array *const *inputs,
+                               tarry_array **result) {
+    (void)call;
+    tarry_array *before = tarry_op_copy(in, inputs[0]);
+    tarry_op_add_into(in, written, written, written);
+    *result = tarry_op_subtract(in, inputs[1], before);
+    return NULL;
+}
+
+static tarry_error *compose_change(const tarry__call *call, tarry_scope *in,
+                                   tarry_array *const *inputs, tarry_array **result) {
+    return tarry__compose_from_one_moment(take_steps, call, in, inputs, result);
+}
+
+ARRAY_TEST(a_write_between_the_steps_of_an_op_is_not_seen_by_only_some) {
+    static const tarry__op_rules rules = {.compose = compose_change};
+    static const tarry__op_row change = TARRY__STEP_ROW("change", 2, 0, &rules);
+    written = tarry_op_ones(scope, DIMS(2), TARRY_F32);
+    ASSERT_ARRAY(tarry__compose_step(scope, &change, (tarry_array *[]){written, written}, NULL),
+                 "(2,)", 0, 0);
+}
