@@ -35,13 +35,11 @@ static tarry_error *outline_to_metadata(output *to, tarry_array *array) {
 }
 
 static char *new_name(const tarry_file_entry *entry, tarry_scheme scheme) {
-    char *name = NULL;
     if (scheme == entry->scheme)
         return strdup(entry->name);
-    return asprintf(&name, "%.*s%s", (int)stem_length(entry), entry->name, suffix_of(scheme).text) <
-                   0
-               ? NULL
-               : name;
+    const int stem = (int)stem_length(entry);
+    char *name = NULL;
+    return asprintf(&name, "%.*s%s", stem, entry->name, suffix_of(scheme).text) < 0 ? NULL : name;
 }
 
 static tarry_error *add_entry(output *to, tarry_file *from, const tarry_file_entry *entry) {

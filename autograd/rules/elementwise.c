@@ -299,13 +299,19 @@ static tarry_array *sigmoid_x(tarry_scope *in, const point *at) {
     return seed_times(in, at, tarry_op_multiply(in, at->result, one_minus(in, at, at->result)));
 }
 
+/* Of x * sigmoid(u), where the gate is that sigmoid, and the steepness x times the slope of u. */
+static tarry_array *gated_x(tarry_scope *in, const point *at, tarry_array *gate,
+                            tarry_array *steepness) {
+    tarry_array *growth =
+        plus(in, at, 1, tarry_op_multiply(in, steepness, one_minus(in, at, gate)));
+    return seed_times(in, at, tarry_op_multiply(in, gate, growth));
+}
+
 /* Past the limit the slope is 0 or 1 in every dtype. */
 static tarry_array *silu_x(tarry_scope *in, const point *at) {
     const double limit = 1000;
     tarry_array *x = tarry_op_clip(in, at->x, number(in, at, -limit), number(in, at, limit));
-    tarry_array *gate = tarry_op_sigmoid(in, x);
-    tarry_array *growth = plus(in, at, 1, tarry_op_multiply(in, x, one_minus(in, at, gate)));
-    return seed_times(in, at, tarry_op_multiply(in, gate, growth));
+    return gated_x(in, at, tarry_op_sigmoid(in, x), x);
 }
 
 /* height * exp(-rate * x * x) */
@@ -336,9 +342,7 @@ static tarry_array *gelu_tanh_x(tarry_scope *in, const point *at) {
         in, tarry_op_multiply(in, x, plus(in, at, scale, times(in, at, scale * cubic, square))));
     tarry_array *steepness =
         tarry_op_multiply(in, x, plus(in, at, scale, times(in, at, 3 * scale * cubic, square)));
-    tarry_array *growth =
-        plus(in, at, 1, tarry_op_multiply(in, steepness, one_minus(in, at, gate)));
-    return seed_times(in, at, tarry_op_multiply(in, gate, growth));
+    return gated_x(in, at, gate, steepness);
 }
 
 /* `data` has a formula for each of three inputs, or NULL for one that the result is flat in. */

@@ -131,7 +131,7 @@ class Transposed:
 
     @property
     def T(self) -> Quantized:
-        return self.mT.T.mT
+        return self.mT.T.mT  # that T refuses a stack of matrices
 
     @property
     def shape(self) -> tuple[int, ...]:
