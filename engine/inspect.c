@@ -144,6 +144,7 @@ tarry_error *tarry_engine_stats(tarry_engine *engine, tarry_stats *stats) {
         .tasks_pending = tarry__admission_pending(&engine->admission),
         .tasks_done = atomic_load(&engine->admission.ended),
         .idle_flushes = atomic_load(&engine->window.idle_flushes),
+        .plans_made = atomic_load(&engine->window.plans_made),
     };
     return tarry__sized_write(stats, &all, sizeof all, "tarry_stats");
 }

@@ -38,6 +38,7 @@ typedef struct {
     atomic_uint count;
     atomic_uint_fast64_t bytes; /* of new results, most of which will never get memory */
     atomic_uint_fast64_t idle_flushes;
+    atomic_uint_fast64_t plans_made; /* by whoever runs a pipeline, with no lock */
     atomic_bool is_explained;
 } tarry__op_window;
 

@@ -46,6 +46,7 @@ typedef struct {
     uint64_t cow_copied_bytes; /* copied on behalf of clones */
     uint64_t tasks_pending, tasks_done;
     uint64_t idle_flushes; /* times that ops were started only because no more had come */
+    uint64_t plans_made;   /* for pipelines that found none in the cache */
 } tarry_stats;
 
 /* What an engine found and chose. The text is static. */

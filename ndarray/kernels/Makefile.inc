@@ -60,6 +60,7 @@ library_sources += ndarray/kernels/base/dtype.c
 library_sources += ndarray/kernels/base/dtype.h
 library_sources += ndarray/kernels/base/epilogue.h
 library_sources += ndarray/kernels/base/half.h
+library_sources += ndarray/kernels/base/hash.h
 library_sources += ndarray/kernels/base/keeper.h
 library_sources += ndarray/kernels/base/overflow.h
 library_sources += ndarray/kernels/base/scheme.c

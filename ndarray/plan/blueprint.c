@@ -1,148 +1,135 @@
-/* Sorts the members into passes, finds those that are needed, and gives their values homes. */
+/* Outlines a pipeline, takes the plan for that, and gives the values homes. */
 #include "ndarray/plan/blueprint.h"
 
-#include "ndarray/kernels/base/counts.h"
+#include <string.h>
+
+#include "engine/engine.h"
+#include "ndarray/plan/cache.h"
 
 _Static_assert(TARRY__WINDOW_PLACES <= TARRY__MAX_STEPS, "a group fits in a program");
 _Static_assert(TARRY__WINDOW_PLACES <= TARRY__MAX_MEMBERS, "a group fits in a pipeline");
 
-enum {
-    NONE = -1 /* of members, passes and moments alike */
-};
-
-static tarry__planned_chunk *note_use(tarry__blueprint *self, tarry__row_use use) {
+static tarry__planned_chunk *note_chunk(tarry__blueprint *self, const tarry__pipeline *pipeline,
+                                        tarry__row_use use) {
     tarry__chunk *chunk = tarry__use_location(use)->chunk;
     for (tarry__planned_chunk *known = self->chunks + self->chunk_count; known-- > self->chunks;) {
-        if (known->chunk == chunk) {
-            known->has_one_view = known->has_one_view && tarry__is_same_view(known->first_use, use);
+        if (known->chunk == chunk)
             return known;
-        }
     }
+    const bool is_private =
+        !tarry__chunk_is_pinned(chunk) && tarry__pipeline_owns(pipeline, &chunk->variable);
     self->chunks[self->chunk_count] = (tarry__planned_chunk){.chunk = chunk,
                                                              .first_use = use,
-                                                             .has_one_view = true,
-                                                             .last_writer = NONE,
-                                                             .last_pass_to_write = NONE,
-                                                             .last_pass_to_use = NONE,
-                                                             .first_store = NONE,
-                                                             .last_load = NONE};
+                                                             .view_count = 1,
+                                                             .is_private = is_private,
+                                                             .last_writer = TARRY__NO_MEMBER};
     return &self->chunks[self->chunk_count++];
 }
 
-/* A map may have inputs that it takes only a shape from. */
-static void note_uses(tarry__blueprint *self, tarry__planned_op *op, const tarry_task *member) {
-    const tarry__call *call = op->call;
-    uint32_t read = call->rules->step ? 0 : UINT32_MAX;
-    for (size_t i = 0; call->rules->step && i < call->step.loop.operand_count; i++)
-        read |= UINT32_C(1) << (call->step.operands[i].view - call->views);
-    for (size_t i = 0; i < call->input_count; i++) {
-        const bool is_read = read >> i & 1 && call->locations[i].chunk;
-        op->chunks[i] = is_read ? note_use(self, (tarry__row_use){call, i}) : NULL;
+/* The outline has all earlier uses. */
+static uint8_t number_view(const tarry__blueprint *self, const tarry__outline *outline,
+                           tarry__planned_chunk *chunk, tarry__row_use use) {
+    const tarry__row_use first = chunk->first_use;
+    if ((first.call == use.call && first.operand == use.operand) || tarry__is_same_view(first, use))
+        return 0;
+    for (size_t member = 0; chunk->view_count > 1 && member < self->count; member++) {
+        const tarry__planned_op *op = &self->ops[member];
+        TARRY__EACH_PLACE (i, outline->ops[member].used) {
+            if (op->chunks[i] == chunk && tarry__is_same_view((tarry__row_use){op->call, i}, use))
+                return outline->ops[member].views[i];
+        }
     }
-    const size_t known = self->chunk_count;
-    tarry__planned_chunk *output = op->chunks[call->input_count] =
-        note_use(self, tarry__output_of(call));
-    const tarry__claim *claim = tarry__task_find_claim(member, &output->chunk->variable);
+    return (uint8_t)chunk->view_count++;
+}
+
+static uint8_t number_shape(const tarry__blueprint *self, const tarry__call *map) {
+    uint8_t member = 0;
+    while (self->ops[member].call != map &&
+           !(self->ops[member].call->rules->step &&
+             TARRY__SAME_SHAPE(self->ops[member].call->outputs, map->outputs)))
+        member++;
+    return member;
+}
+
+/* A map may have inputs that it takes only a shape from. */
+static bool uses_operand(const tarry__call *call, size_t operand) {
+    bool uses = !call->rules->step || operand == call->input_count;
+    for (size_t i = 0; !uses && i < call->step.loop.operand_count; i++)
+        uses = call->step.operands[i].view == &call->views[operand];
+    return uses && call->locations[operand].chunk;
+}
+
+static void add_member(tarry__blueprint *self, tarry__outline *outline,
+                       const tarry__pipeline *pipeline, const tarry_task *task) {
+    const size_t member = self->count++;
+    const tarry__call *call = task->data;
+    tarry__planned_op *op = &self->ops[member];
+    op->call = call;
+    op->is_banded = op->has_prologue = false;
+    tarry__op_outline *line = &outline->ops[member];
+    *line = (tarry__op_outline){.output = (uint8_t)call->input_count,
+                                .is_map = call->rules->step,
+                                .shape = call->rules->step ? number_shape(self, call) : 0,
+                                .may_fail = call->rows.may_fail,
+                                .is_lagging = task->sequence == self->plan.lagging};
+    for (size_t i = 0; i <= call->input_count; i++) {
+        const tarry__row_use use = {call, i};
+        op->chunks[i] = uses_operand(call, i) ? note_chunk(self, pipeline, use) : NULL;
+        if (!op->chunks[i])
+            continue;
+        line->chunks[i] = (uint8_t)(op->chunks[i] - self->chunks);
+        line->views[i] = number_view(self, outline, op->chunks[i], use);
+        line->used |= 1 << i;
+        line->privates |= op->chunks[i]->is_private << i;
+    }
+    tarry__planned_chunk *output = tarry__planned_output(op);
+    const tarry__claim *claim = tarry__task_find_claim(task, &output->chunk->variable);
+    line->overwrites = claim->access == TARRY_OVERWRITE && claim->kind == TARRY__ORDINARY;
     output->is_partitioned |= claim->kind == TARRY__INTENT;
-    if (self->chunk_count > known)
-        output->is_replaced = claim->access == TARRY_OVERWRITE && claim->kind == TARRY__ORDINARY;
-    if (output->last_writer == NONE)
+    if (output->first_use.call == call && output->first_use.operand == call->input_count)
+        output->is_replaced = line->overwrites;
+    if (output->last_writer == TARRY__NO_MEMBER)
         output->had_value = call->replaces_value;
+    output->last_writer = (int)member;
     if (call->rows.is_sink && op->chunks[0])
         op->chunks[0]->feeds_sink = true;
-}
-
-/* A stencil's write goes aside, and so disturbs no reader. */
-static bool fits_program(const tarry__blueprint *self, size_t member, int pass) {
-    const tarry__planned_op *op = &self->ops[member];
-    const tarry__call *call = op->call, *first = self->ops[__builtin_ctz(self->passes[pass])].call;
-    if (!call->rules->step || !first->rules->step ||
-        !TARRY__SAME_SHAPE(call->outputs, first->outputs))
-        return false;
-    bool has_one_view = true;
-    for (size_t i = 0; i <= call->input_count; i++)
-        has_one_view &= !op->chunks[i] || op->chunks[i]->has_one_view;
-    TARRY__EACH_PLACE (other, has_one_view ? 0 : self->passes[pass]) {
-        if (!tarry__respects(call, self->ops[other].call) ||
-            ((int)member != self->lagging && !tarry__respects(self->ops[other].call, call)))
-            return false;
-    }
-    return true;
-}
-
-/* A map joins the last pass that it has to follow, or failing that the last of all. */
-static int choose_pass(tarry__blueprint *self, size_t member) {
-    const tarry__planned_op *op = &self->ops[member];
-    int earliest = tarry__planned_output(op)->last_pass_to_use, last = (int)self->pass_count - 1;
-    for (size_t i = 0; i < op->call->input_count; i++) {
-        if (op->chunks[i] && op->chunks[i]->last_pass_to_write > earliest)
-            earliest = op->chunks[i]->last_pass_to_write;
-    }
-    if (earliest != NONE && fits_program(self, member, earliest))
-        return earliest;
-    if (last > earliest && fits_program(self, member, last))
-        return last;
-    self->passes[self->pass_count] = 0;
-    return (int)self->pass_count++;
-}
-
-static void add_member(tarry__blueprint *self, const tarry_task *task) {
-    const size_t member = self->count++;
-    tarry__planned_op *op = &self->ops[member];
-    op->call = task->data;
-    if (task->sequence == self->plan.lagging)
+    if (line->is_lagging)
         self->lagging = (int)member;
-    op->is_live = op->is_banded = op->has_prologue = false;
-    note_uses(self, op, task);
-    op->pass = choose_pass(self, member);
-    self->passes[op->pass] |= UINT32_C(1) << member;
-    for (size_t i = 0; i <= op->call->input_count; i++) {
-        tarry__planned_chunk *chunk = op->chunks[i];
-        const bool is_passed_on = chunk && chunk->last_pass_to_write == op->pass;
-        op->sources[i] = (int8_t)(is_passed_on ? chunk->last_writer : NONE);
-        if (chunk && chunk->last_pass_to_use < op->pass)
-            chunk->last_pass_to_use = op->pass;
-    }
-    tarry__planned_output(op)->last_writer = (int)member;
-    tarry__planned_output(op)->last_pass_to_write = op->pass;
+    self->must_be_repeatable |= line->may_fail;
 }
 
 /* Foreign code sees pinned memory, and another chunk may even lie on it. */
-static bool find_private_chunks(tarry__blueprint *self, const tarry__pipeline *pipeline) {
+static bool check_writes(tarry__blueprint *self) {
     self->is_repeatable = true;
     TARRY__EACH_CHUNK(at, self) {
-        const bool is_pinned = tarry__chunk_is_pinned(at->chunk);
-        if (is_pinned && at->last_writer != NONE)
+        if (at->last_writer == TARRY__NO_MEMBER)
+            continue;
+        if (tarry__chunk_is_pinned(at->chunk))
             return false;
-        at->is_private = !is_pinned && tarry__pipeline_owns(pipeline, &at->chunk->variable);
-        at->is_needed = !at->is_private;
-        self->is_repeatable &= at->last_writer == NONE || (at->is_replaced && !at->had_value);
+        self->is_repeatable &= at->is_replaced && !at->had_value;
     }
     return true;
 }
 
-/* A failure shows even if the op's result does not. */
-static void settle(tarry__blueprint *self, size_t member, const tarry_task *task) {
-    tarry__planned_op *op = &self->ops[member];
-    tarry__planned_chunk *output = tarry__planned_output(op);
-    const bool is_superseded =
-        output->first_store != NONE && tarry__pass_of_moment(output->first_store) == op->pass;
-    op->stores = (output->is_needed && !is_superseded) || op->call->rows.may_fail;
-    op->is_live |= op->stores;
-    if (op->stores)
-        output->first_store = tarry__moment(self, member);
-    const tarry__claim *claim = tarry__task_find_claim(task, &output->chunk->variable);
-    output->is_needed &= claim->access != TARRY_OVERWRITE || claim->kind != TARRY__ORDINARY;
-    if (!op->is_live)
-        self->passes[op->pass] &= ~(UINT32_C(1) << member);
-    for (size_t i = 0; op->is_live && i < op->call->input_count; i++) {
-        tarry__planned_chunk *input = op->chunks[i];
-        if (op->sources[i] != NONE) {
-            self->ops[op->sources[i]].is_live = true;
-        } else if (input) {
-            input->is_needed = true;
-            input->last_load = (int)tarry__larger(input->last_load, tarry__moment(self, member));
-        }
+static void take_plan(tarry__blueprint *self, const tarry__outline *outline) {
+    tarry__plan plan;
+    if (!tarry__plan_find(&plan, outline))
+        atomic_fetch_add_explicit(&self->ops->call->engine->window.plans_made, 1,
+                                  memory_order_relaxed);
+    self->pass_count = plan.pass_count;
+    memset(self->passes, 0, plan.pass_count * sizeof *self->passes);
+    for (size_t member = 0; member < self->count; member++) {
+        tarry__planned_op *op = &self->ops[member];
+        op->pass = (int)plan.ops[member].pass;
+        op->is_live = plan.ops[member].is_live;
+        op->stores = plan.ops[member].stores;
+        memcpy(op->sources, plan.ops[member].sources, sizeof op->sources);
+        self->passes[op->pass] |= (uint32_t)op->is_live << member;
+    }
+    for (size_t i = 0; i < self->chunk_count; i++) {
+        self->chunks[i].last_pass_to_use = (int)plan.chunks[i].last_pass_to_use;
+        self->chunks[i].first_store = plan.chunks[i].first_store;
+        self->chunks[i].last_load = plan.chunks[i].last_load;
     }
 }
 
@@ -161,14 +148,14 @@ bool tarry__blueprint_tiles_chunk(const tarry__blueprint *self, const tarry__pla
  * overflows on the way needs all of it again. */
 static bool may_live_in_tile(const tarry__blueprint *self, const tarry__planned_chunk *chunk) {
     return self->is_tiled && chunk->is_private && chunk->is_replaced &&
-           chunk->first_store != NONE && (!chunk->feeds_sink || self->is_repeatable) &&
+           chunk->first_store != TARRY__NO_MOMENT && (!chunk->feeds_sink || self->is_repeatable) &&
            !self->ops[chunk->last_writer].call->rows.is_sink &&
            tarry__blueprint_tiles_chunk(self, chunk);
 }
 
 static void find_homes(tarry__blueprint *self) {
     TARRY__EACH_CHUNK(at, self) {
-        if (at->first_store != NONE || at->last_load != NONE)
+        if (at->first_store != TARRY__NO_MOMENT || at->last_load != TARRY__NO_MOMENT)
             at->home = may_live_in_tile(self, at) ? TARRY__IN_TILE : TARRY__IN_MEMORY;
     }
 }
@@ -178,21 +165,21 @@ bool tarry__blueprint_make(tarry__blueprint *self, const tarry__pipeline *pipeli
     self->plan = pipeline->plan ? *(const tarry__pipeline_plan *)pipeline->plan : lone;
     self->count = self->chunk_count = self->pass_count = self->slot_count = 0;
     self->must_be_repeatable = false;
-    self->lagging = self->head = self->epilogue = NONE;
+    self->lagging = self->head = self->epilogue = TARRY__NO_MEMBER;
+    tarry__outline outline;
     for (size_t member = 0; member < pipeline->count; member++)
-        add_member(self, pipeline->members[member]);
-    if (!find_private_chunks(self, pipeline))
+        add_member(self, &outline, pipeline, pipeline->members[member]);
+    outline.count = self->count;
+    outline.chunk_count = self->chunk_count;
+    if (!check_writes(self))
         return false;
-    for (size_t member = self->count; member-- > 0;) {
-        settle(self, member, pipeline->members[member]);
-        self->must_be_repeatable |= self->ops[member].call->rows.may_fail;
-    }
+    take_plan(self, &outline);
     size_t live_passes = 0;
     for (size_t pass = 0; pass < self->pass_count; pass++)
         live_passes += self->passes[pass] != 0;
-    if (self->lagging != NONE && !self->ops[self->lagging].stores)
-        self->lagging = NONE;
-    self->is_tiled = (live_passes > 1 && !self->plan.is_whole) || self->lagging != NONE;
+    if (self->lagging != TARRY__NO_MEMBER && !self->ops[self->lagging].stores)
+        self->lagging = TARRY__NO_MEMBER;
+    self->is_tiled = (live_passes > 1 && !self->plan.is_whole) || self->lagging != TARRY__NO_MEMBER;
     find_homes(self);
     return true;
 }

@@ -1,18 +1,11 @@
-/* The blueprint of a pipeline: its passes over a tile, and where each value lives. Making one reads
- * no data and changes nothing.
- *
- * A pass is one call, or a program of maps that have one shape and use what they write through one
- * view. Such a step takes a value straight from the step that made it. A chunk is private if nobody
- * outside the pipeline can see it again. One that only later passes need lives in a tile of each
- * worker's scratch. An op that no stored value depends on is dropped. */
+/* The blueprint of a pipeline: its plan (planner.h) applied to its chunks and their sizes, with a
+ * home for each value. One that is private, and that only later passes need, lives in a tile of
+ * each worker's scratch. Making a blueprint reads no data, and changes no array. */
 #ifndef TARRY_PLAN_BLUEPRINT_H
 #define TARRY_PLAN_BLUEPRINT_H
 
 #include "engine/queue/pipeline.h"
-#include "ndarray/plan/group.h"
-
-#define TARRY__NO_MEMBER (-1)
-#define TARRY__NO_MOMENT (-1)
+#include "ndarray/plan/planner.h"
 
 /* What the window has settled. */
 typedef struct {
@@ -28,20 +21,19 @@ typedef enum {
     TARRY__IN_MEMORY
 } tarry__home;
 
-/* What the pipeline does with one chunk. A moment is a pass and then a member, as one number. */
+/* What the pipeline does with one chunk. */
 typedef struct tarry__planned_chunk {
     tarry__chunk *chunk;
     tarry__row_use first_use;
-    bool has_one_view;
+    uint16_t view_count;
     bool is_private;
     bool is_replaced;    /* the first member to use it overwrites all of it */
     bool is_partitioned; /* a member writes it through a tile, and so cannot give it memory */
     bool had_value;      /* that a member overwrites */
     bool feeds_sink;
     bool takes_no_donation; /* it is written while an earlier pass still reads */
-    bool is_needed;         /* while going backwards: its value has to be at its home */
     tarry__home home;
-    int last_writer, last_pass_to_write, last_pass_to_use;
+    int last_writer, last_pass_to_use;
     int first_store, last_load; /* moments */
     const struct tarry__planned_chunk *host;
     size_t slot; /* in a tile: which */
@@ -60,7 +52,7 @@ typedef struct {
     bool has_prologue; /* see prologue.h */
     bool is_banded;    /* a sink that takes each tile in turn; any other runs after them all */
     tarry__planned_chunk *chunks[TARRY__MAX_ROW_OPERANDS]; /* NULL for an input that is not read */
-    int8_t sources[TARRY__MAX_ROW_OPERANDS]; /* the step that an input comes from, if any */
+    int8_t sources[TARRY__MAX_ROW_OPERANDS];
 } tarry__planned_op;
 
 /* Tiles have `step` rows, and start afresh after each `period`. */
@@ -89,7 +81,7 @@ typedef struct {
     tarry__tile_slot slots[TARRY__WINDOW_PLACES];
 
     tarry__planned_op ops[TARRY__WINDOW_PLACES];
-    tarry__planned_chunk chunks[TARRY__WINDOW_PLACES * TARRY__MAX_ROW_OPERANDS];
+    tarry__planned_chunk chunks[TARRY__MAX_PLANNED_CHUNKS];
 } tarry__blueprint;
 
 /* For members that have row rules. Gives false if they have to run one by one. */
@@ -113,11 +105,7 @@ static inline bool tarry__planned_op_reads(const tarry__planned_op *op,
 }
 
 static inline int tarry__moment(const tarry__blueprint *self, size_t member) {
-    return self->ops[member].pass * TARRY__WINDOW_PLACES + (int)member;
-}
-
-static inline int tarry__pass_of_moment(int moment) {
-    return moment / TARRY__WINDOW_PLACES;
+    return tarry__moment_in_pass(self->ops[member].pass, member);
 }
 
 /* Whether each row of every use keeps to its own bytes of the chunk. */

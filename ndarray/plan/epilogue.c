@@ -7,7 +7,7 @@ static bool may_run_beside(const tarry__planned_op *head, const tarry__planned_o
 }
 
 static bool is_made_anew(const tarry__planned_chunk *chunk) {
-    return chunk->is_replaced && !chunk->had_value && chunk->has_one_view;
+    return chunk->is_replaced && !chunk->had_value && chunk->view_count == 1;
 }
 
 /* No step may read the head's value after the host's has taken its place. The host's memory is

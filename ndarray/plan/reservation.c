@@ -7,7 +7,7 @@ static const tarry__view *first_view(const tarry__planned_chunk *chunk) {
 
 static bool fills_its_chunk(const tarry__planned_chunk *chunk) {
     const tarry__view *view = first_view(chunk);
-    return chunk->has_one_view && tarry__use_location(chunk->first_use)->offset == 0 &&
+    return chunk->view_count == 1 && tarry__use_location(chunk->first_use)->offset == 0 &&
            (size_t)tarry__view_size(view) * tarry__dtype_size(view->dtype) ==
                chunk->chunk->variable.bytes;
 }

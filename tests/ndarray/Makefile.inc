@@ -4,6 +4,7 @@ tests_ndarray_ndarray_tests_SOURCES = $(test_support)
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/allocation_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/bad_input_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/core/copy_test.c
+tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/plan/cache_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/plan/call_task_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/plan/clone_test.c
 tests_ndarray_ndarray_tests_SOURCES += tests/ndarray/plan/differential_test.c

@@ -7,6 +7,7 @@
 
 #include <string.h>
 
+#include "ndarray/kernels/base/hash.h"
 #include "ndarray/kernels/emit/emit.h"
 
 /* An entry's state. Each pin adds one to UNPINNED. Its plain fields are written only by the thread
@@ -27,16 +28,6 @@ static size_t key_size(const tarry__formula *formula) {
  * function's type there. */
 static size_t code_offset(const tarry__formula *formula) {
     return (key_size(formula) + 8 + 63) / 64 * 64;
-}
-
-static uint32_t hash_of(const tarry__formula *formula) {
-    uint64_t hash = 0;
-    for (size_t offset = 0, size = key_size(formula); offset < size; offset += sizeof hash) {
-        uint64_t word;
-        memcpy(&word, (const char *)formula + offset, sizeof word);
-        hash = (hash ^ word ^ hash >> 32) * UINT64_C(0x9e3779b97f4a7c15);
-    }
-    return (uint32_t)(hash >> 32);
 }
 
 static bool change_state(tarry__cached_loop *loop, unsigned from, unsigned to) {
@@ -126,7 +117,7 @@ __attribute__((noinline)) static tarry__cached_loop *add(tarry__code_cache *cach
 
 tarry__cached_loop *tarry__code_pin(tarry__code_cache *cache, const tarry__formula *formula,
                                     int64_t gain) {
-    const uint32_t hash = hash_of(formula);
+    const uint32_t hash = tarry__hash_words(formula, key_size(formula));
     const unsigned now = RELAXED(&cache->clock);
     tarry__cached_loop *set = cache->sets[hash % TARRY__CODE_SETS];
     tarry__cached_loop *loop = find(set, formula, hash);

@@ -100,10 +100,10 @@ static PyObject *stats(PyObject *module, PyObject *unused) {
     if (error)
         return raise_error(error);
 #define FIELD(name) #name, (unsigned long long)found.name
-    return Py_BuildValue("{sKsKsKsKsKsKsKsKsK}", FIELD(live_bytes), FIELD(peak_bytes),
+    return Py_BuildValue("{sKsKsKsKsKsKsKsKsKsK}", FIELD(live_bytes), FIELD(peak_bytes),
                          FIELD(cached_bytes), FIELD(promised_bytes), FIELD(allocations),
                          FIELD(cow_copied_bytes), FIELD(tasks_pending), FIELD(tasks_done),
-                         FIELD(idle_flushes));
+                         FIELD(idle_flushes), FIELD(plans_made));
 }
 
 static PyObject *info(PyObject *module, PyObject *unused) {

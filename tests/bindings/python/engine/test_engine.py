@@ -103,7 +103,7 @@ def test_stats_follow_memory():
     before = tarry.stats()
     assert set(before) == {
         *("live_bytes", "peak_bytes", "cached_bytes", "promised_bytes", "allocations"),
-        *("cow_copied_bytes", "tasks_pending", "tasks_done", "idle_flushes"),
+        *("cow_copied_bytes", "tasks_pending", "tasks_done", "idle_flushes", "plans_made"),
     }
     x = tarry.asarray(np.ones(1 << 20, np.uint8))
     tarry.wait_all()
