@@ -25,11 +25,20 @@ library_sources += autograd/reverse/record.c
 library_sources += autograd/reverse/results.c
 library_sources += autograd/reverse/tape.c
 library_sources += autograd/reverse/tape.h
-library_sources += autograd/rules/elementwise.c
-library_sources += autograd/rules/layer.c
-library_sources += autograd/rules/movement.c
-library_sources += autograd/rules/reduction.c
-library_sources += autograd/rules/selection.c
 library_sources += autograd/rules/table.c
 library_sources += autograd/rules/table.h
-library_sources += autograd/rules/window.c
+
+## The file NAME.c of a family defines tarry__NAME_rules.
+rule_families =
+rule_families += autograd/rules/elementwise.c
+rule_families += autograd/rules/layer.c
+rule_families += autograd/rules/movement.c
+rule_families += autograd/rules/reduction.c
+rule_families += autograd/rules/selection.c
+rule_families += autograd/rules/window.c
+library_sources += $(rule_families)
+
+BUILT_SOURCES += autograd/rules/families.h
+autograd/rules/families.h: autograd/Makefile.inc
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && \
+	    printf 'FAMILY(%s)\n' $(basename $(notdir $(rule_families))) >$@

@@ -7,13 +7,16 @@
 #include "ndarray/ops/table.h"
 
 /* One list for each family of ops. It ends with a rule that has no row. */
-extern const tarry__gradient_rule tarry__elementwise_rules[], tarry__reduction_rules[],
-    tarry__movement_rules[], tarry__selection_rules[], tarry__layer_rules[], tarry__window_rules[];
+#define FAMILY(name) extern const tarry__gradient_rule tarry__##name##_rules[];
+#include "autograd/rules/families.h"
+#undef FAMILY
+
+static const tarry__gradient_rule *const lists[] = {
+#define FAMILY(name) tarry__##name##_rules,
+#include "autograd/rules/families.h"
+};
 
 static void give_rows_their_rules(void) {
-    const tarry__gradient_rule *lists[] = {tarry__elementwise_rules, tarry__reduction_rules,
-                                           tarry__movement_rules,    tarry__selection_rules,
-                                           tarry__layer_rules,       tarry__window_rules};
     for (size_t i = 0; i < sizeof lists / sizeof *lists; i++) {
         for (const tarry__gradient_rule *rule = lists[i]; rule->row; rule++)
             atomic_store(rule->row->gradient_rule, rule);

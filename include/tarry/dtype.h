@@ -1,4 +1,5 @@
-/* Element types. A bool takes one byte, which is 0 or 1. */
+/* Element types. A bool takes one byte, which is 0 or 1. A complex number is its real part and
+ * then its imaginary one, as in C. */
 #ifndef TARRY_DTYPE_H
 #define TARRY_DTYPE_H
 
@@ -21,7 +22,9 @@ typedef enum {
     TARRY_F16,
     TARRY_BF16,
     TARRY_F32,
-    TARRY_F64
+    TARRY_F64,
+    TARRY_C64, /* two float32 */
+    TARRY_C128 /* two float64 */
 } tarry_dtype;
 
 /* Bytes per element, or 0 for a value that is no dtype. */

@@ -7,13 +7,15 @@
 #include <tarry/scope.h>
 
 typedef enum {
-    TARRY_VALUE_NONE = 0, /* not given: the attribute's default */
-    TARRY_VALUE_BOOL,     /* in `integer` */
-    TARRY_VALUE_INT,      /* in `integer` */
-    TARRY_VALUE_UINT,     /* in `integer`, to be read as a uint64_t */
-    TARRY_VALUE_FLOAT,    /* in `real` */
-    TARRY_VALUE_LIST,     /* `count` integers at `list` */
-    TARRY_VALUE_GENERATOR /* in `generator` */
+    TARRY_VALUE_NONE = 0,  /* not given: the attribute's default */
+    TARRY_VALUE_BOOL,      /* in `integer` */
+    TARRY_VALUE_INT,       /* in `integer` */
+    TARRY_VALUE_UINT,      /* in `integer`, to be read as a uint64_t */
+    TARRY_VALUE_FLOAT,     /* in `real` */
+    TARRY_VALUE_LIST,      /* `count` integers at `list` */
+    TARRY_VALUE_GENERATOR, /* in `generator` */
+    TARRY_VALUE_COMPLEX /* in `real`, with the bits of a double for its imaginary part in `integer`
+                         */
 } tarry_value_kind;
 
 /* The value of an attribute. Calls copy what they need. */
@@ -31,7 +33,7 @@ typedef enum {
     TARRY_PARAM_ARRAYS,   /* a list of arrays; an op that has this has no other input */
     TARRY_PARAM_BOOL,     /* takes a bool or an integer */
     TARRY_PARAM_INT,      /* takes an integer */
-    TARRY_PARAM_FLOAT,    /* takes any number */
+    TARRY_PARAM_FLOAT,    /* takes any real number */
     TARRY_PARAM_SCALAR,   /* takes any number, and keeps its kind */
     TARRY_PARAM_AXIS,     /* takes an integer; a negative one counts from the end */
     TARRY_PARAM_AXES,     /* takes a list, or an integer as a list of one */
@@ -57,10 +59,12 @@ enum {
     TARRY_PARAM_INDICES = 1 << 5,
     TARRY_PARAM_MASK = 1 << 6,
     /* The dtypes that an input or a dtype attribute takes; TARRY_PARAM_TAKES names one alone. With
-     * none of these, indices are integers, a mask is of bools, and anything else takes all. */
+     * none of these, indices are integers, a mask is of bools, and anything else takes all
+     * but the complex ones. */
     TARRY_PARAM_BOOLS = 0x1 << 9,
     TARRY_PARAM_INTEGERS = 0xff << 10,
     TARRY_PARAM_FLOATS = 0xf << 18,
+    TARRY_PARAM_COMPLEX = 0x3 << 22,
 };
 #define TARRY_PARAM_TAKES(dtype) (UINT32_C(1) << (8 + (dtype)))
 
@@ -150,7 +154,7 @@ TARRY_API bool tarry_invoke(tarry_scope *scope, const tarry_op *op, tarry_array 
 
 /* The same, with the result written into `to`, which may overlap the inputs. It has the result's
  * shape, or for an elementwise op one that the result broadcasts to. The result is cast to its
- * dtype, but never to a lower kind in the order bool, unsigned, signed, float. */
+ * dtype, but never to a lower kind in the order bool, unsigned, signed, float, complex. */
 TARRY_API bool tarry_invoke_into(tarry_scope *scope, const tarry_op *op, tarry_array *to,
                                  tarry_array *const *inputs, size_t input_count,
                                  const tarry_value *attrs, size_t attr_count);

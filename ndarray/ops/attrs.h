@@ -3,6 +3,8 @@
 #ifndef TARRY_OPS_ATTRS_H
 #define TARRY_OPS_ATTRS_H
 
+#include <string.h>
+
 #include "ndarray/ops/op.h"
 
 /* Fills `values`, one for each of the op's attributes, in the form that tarry__call promises. A
@@ -24,6 +26,12 @@ static inline tarry_value tarry__int_value(int64_t integer) {
 
 static inline tarry_value tarry__float_value(double real) {
     return (tarry_value){.kind = TARRY_VALUE_FLOAT, .real = real};
+}
+
+static inline tarry_value tarry__complex_value(double real, double imaginary) {
+    tarry_value value = {.kind = TARRY_VALUE_COMPLEX, .real = real};
+    memcpy(&value.integer, &imaginary, sizeof imaginary);
+    return value;
 }
 
 /* A count that does not fit stays too large, and is refused with the others. */

@@ -6,7 +6,7 @@
 #include "ndarray/ops/param.h"
 #include "ndarray/ops/table.h"
 
-/* The flags with which a parameter may refuse a dtype. */
+/* The flags with which a parameter says which dtypes it takes. */
 enum {
     LIMITS = TARRY_PARAM_INDICES | TARRY_PARAM_MASK | TARRY__PARAM_DTYPES
 };
@@ -94,8 +94,8 @@ static inline tarry_error *read_inputs(tarry__call *call, tarry_array *const *in
         if (tarry__array_engine(array) != call->engine)
             return refuse_engine(array, param->name);
         note_operand(call, &views[i], array);
-        if (array->dtype != views->dtype ||
-            (param->flags & LIMITS && !(param->flags & TARRY_PARAM_TAKES(array->dtype))))
+        const uint32_t taken = param->flags & LIMITS ? param->flags : TARRY__PARAM_REALS;
+        if (array->dtype != views->dtype || !(taken & TARRY_PARAM_TAKES(array->dtype)))
             *is_doubtful = true;
     }
     return NULL;
@@ -125,11 +125,6 @@ static tarry_error *refuse_promoted(const tarry__call *call, const tarry_param *
 
 __attribute__((noinline)) static tarry_error *check_dtypes(const tarry__call *call) {
     const tarry_op *op = call->op;
-    uint32_t flags = 0;
-    for (size_t i = 0; i < op->input_count; i++)
-        flags |= op->inputs[i].flags;
-    if (!(flags & LIMITS))
-        return NULL;
     bool is_map = op->flags & TARRY_OP_ELEMENTWISE;
     tarry_dtype promoted =
         is_map ? tarry__promoted_values(op, call->inputs, call->input_count) : TARRY_NO_DTYPE;

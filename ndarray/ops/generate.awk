@@ -7,18 +7,22 @@ BEGIN {
     split("bool int float scalar axis axes shape ints dtype generator", words, " ")
     for (i in words)
         is_type[words[i]] = 1
-    split("bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64", words, " ")
+    split("bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64 complex64 complex128", words, " ")
     for (i in words)
         dtype_number[words[i]] = i
     input_flags["floats"] = "TARRY_PARAM_FLOATS"
-    input_flags["numbers"] = "TARRY_PARAM_INTEGERS | TARRY_PARAM_FLOATS"
+    input_flags["complex"] = "TARRY_PARAM_COMPLEX"
+    input_flags["inexact"] = "TARRY_PARAM_FLOATS | TARRY_PARAM_COMPLEX"
+    input_flags["reals"] = "TARRY_PARAM_INTEGERS | TARRY_PARAM_FLOATS"
+    input_flags["numbers"] = input_flags["reals"] " | TARRY_PARAM_COMPLEX"
+    input_flags["any"] = "TARRY_PARAM_BOOLS | " input_flags["numbers"]
     input_flags["bits"] = "TARRY_PARAM_BOOLS | TARRY_PARAM_INTEGERS"
     input_flags["bias"] = "TARRY_PARAM_BOOLS | TARRY_PARAM_FLOATS"
     input_flags["bytes"] = "TARRY_PARAM_TAKES(TARRY_U8)"
     input_flags["indices"] = "TARRY_PARAM_INDICES"
     input_flags["counts"] = "TARRY_PARAM_INDICES | " input_flags["bits"]
     input_flags["mask"] = "TARRY_PARAM_MASK"
-    input_flags["condition"] = "TARRY_PARAM_MASK | TARRY_PARAM_BOOLS | " input_flags["numbers"]
+    input_flags["condition"] = "TARRY_PARAM_MASK | " input_flags["any"]
     kind_flag["MAP"] = "TARRY_OP_ELEMENTWISE"
     kind_flag["REDUCE"] = "TARRY_OP_REDUCE"
     kind_flag["PRODUCT"] = "TARRY_OP_PRODUCT"

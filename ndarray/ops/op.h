@@ -10,9 +10,11 @@
  *
  * The signature reads like Python's. Inputs come first: `x` is required, `x = none` is optional,
  * `arrays...` takes a list of one or more, and `*arrays` any number. An input holds values of any
- * dtype, unless it has one of these types:
+ * real dtype, unless it has one of these types:
  *
- *     floats, numbers, bits   values: floats; those or integers; integers or bools
+ *     any, numbers            values: all dtypes; all but bool
+ *     floats, reals, bits     values: floats; those or integers; integers or bools
+ *     complex, inexact        values: complex numbers; those or floats
  *     bias, bytes             values: floats or bools; uint8
  *     indices, counts         indices: integers; those or bools
  *     mask, condition         a mask: bools; any dtype

@@ -9,7 +9,11 @@ tarry__dtypes_text tarry__format_dtypes(uint32_t set) {
         tarry__dtypes_text name;
     } families[] = {{TARRY_PARAM_FLOATS, {"a float"}},
                     {TARRY_PARAM_INTEGERS, {"integers"}},
-                    {TARRY_PARAM_INTEGERS | TARRY_PARAM_FLOATS, {"a number"}},
+                    {TARRY_PARAM_COMPLEX, {"complex"}},
+                    {TARRY_PARAM_FLOATS | TARRY_PARAM_COMPLEX, {"a float or complex"}},
+                    {TARRY__PARAM_REALS, {"real"}},
+                    {TARRY_PARAM_INTEGERS | TARRY_PARAM_FLOATS, {"a real number"}},
+                    {TARRY__PARAM_DTYPES & ~TARRY_PARAM_BOOLS, {"a number"}},
                     {TARRY_PARAM_INTEGERS | TARRY_PARAM_BOOLS, {"an integer or bool"}}};
     for (size_t i = 0; i < sizeof families / sizeof *families; i++) {
         if (set == TARRY__DTYPE_SET(families[i].flags))

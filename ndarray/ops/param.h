@@ -4,7 +4,8 @@
 
 #include "ndarray/core/shape.h"
 
-#define TARRY__PARAM_DTYPES (TARRY_PARAM_BOOLS | TARRY_PARAM_INTEGERS | TARRY_PARAM_FLOATS)
+#define TARRY__PARAM_REALS (TARRY_PARAM_BOOLS | TARRY_PARAM_INTEGERS | TARRY_PARAM_FLOATS)
+#define TARRY__PARAM_DTYPES (TARRY__PARAM_REALS | TARRY_PARAM_COMPLEX)
 
 /* A set of dtypes has the bit 1 << dtype for each. */
 #define TARRY__DTYPE_SET(flags) (((flags)&TARRY__PARAM_DTYPES) / TARRY_PARAM_TAKES(0))
@@ -21,7 +22,7 @@ static inline uint32_t tarry__param_dtypes(const tarry_param *param) {
     return TARRY__DTYPE_SET(param->flags & TARRY__PARAM_DTYPES   ? param->flags
                             : param->flags & TARRY_PARAM_INDICES ? TARRY_PARAM_INTEGERS
                             : param->flags & TARRY_PARAM_MASK    ? TARRY_PARAM_BOOLS
-                                                                 : TARRY__PARAM_DTYPES);
+                                                                 : TARRY__PARAM_REALS);
 }
 
 /* These two are tarry_table_role and tarry_table_dtypes, for an input that exists. */

@@ -8,6 +8,8 @@ from tarry._base.dtypes import (
     DType,
     bfloat16,
     bool,
+    complex64,
+    complex128,
     float16,
     float32,
     float64,

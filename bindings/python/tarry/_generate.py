@@ -45,6 +45,9 @@ LISTED = {"broadcast_arrays", "meshgrid"}
 WRAPPED = {"astype", "clip", "clone", "full", "full_like", "nonzero", "pad", "tensordot"}
 WRAPPED |= {"dequantize", "quantize", "to_device"}
 
+# Ops whose names start so belong to the module of that name.
+EXTENSIONS = ("fft_", "linalg_")
+
 PROLOGUE = '''"""The ops as functions. This file is generated from the op table."""
 
 from __future__ import annotations
@@ -163,5 +166,6 @@ def function_source(index: int, fields: Sequence[Any]) -> str:
 
 
 def module_source(rows: Sequence[Sequence[Any]]) -> str:
-    names = f"__all__ = {[identifier(row[0]) for row in rows if row[0] not in WRAPPED]!r}\n"
+    shown = (row[0] for row in rows if row[0] not in WRAPPED and not row[0].startswith(EXTENSIONS))
+    names = f"__all__ = {[identifier(name) for name in shown]!r}\n"
     return "\n\n".join([PROLOGUE, names, *(function_source(*each) for each in enumerate(rows))])

@@ -7,8 +7,8 @@ size_t tarry_dtype_size(tarry_dtype dtype) {
 
 const char *tarry_dtype_name(tarry_dtype dtype) {
     static const char *const names[TARRY__DTYPE_COUNT] = {
-        NULL,     "bool",   "int8",   "int16",   "int32",    "int64",   "uint8",
-        "uint16", "uint32", "uint64", "float16", "bfloat16", "float32", "float64"};
+        NULL,     "bool",   "int8",    "int16",    "int32",   "int64",   "uint8",     "uint16",
+        "uint32", "uint64", "float16", "bfloat16", "float32", "float64", "complex64", "complex128"};
     return tarry__is_dtype(dtype) ? names[dtype] : NULL;
 }
 
@@ -30,9 +30,7 @@ static tarry_dtype holder(tarry_dtype integer, tarry__kind kind) {
     }
 }
 
-tarry_dtype tarry_dtype_promote(tarry_dtype a, tarry_dtype b) {
-    if (!tarry__is_dtype(a) || !tarry__is_dtype(b))
-        return TARRY_NO_DTYPE;
+static tarry_dtype promote_reals(tarry_dtype a, tarry_dtype b) {
     if (a == b)
         return a;
     tarry_dtype low = tarry__dtype_kind(a) <= tarry__dtype_kind(b) ? a : b;
@@ -43,4 +41,11 @@ tarry_dtype tarry_dtype_promote(tarry_dtype a, tarry_dtype b) {
         return tarry__dtype_size(a) == tarry__dtype_size(b) ? TARRY_F32 : wider(a, b);
     tarry_dtype needed = holder(low, tarry__dtype_kind(high));
     return needed == TARRY_F64 ? TARRY_F64 : wider(high, needed);
+}
+
+tarry_dtype tarry_dtype_promote(tarry_dtype a, tarry_dtype b) {
+    if (!tarry__is_dtype(a) || !tarry__is_dtype(b))
+        return TARRY_NO_DTYPE;
+    const tarry_dtype real = promote_reals(tarry__real_dtype(a), tarry__real_dtype(b));
+    return tarry__is_complex(a) || tarry__is_complex(b) ? tarry__complex_dtype(real) : real;
 }

@@ -95,7 +95,7 @@ static tarry_error *run_pool(tarry__call *call) {
 }
 
 TARRY__OP(max_pool, OTHER,
-          "x: numbers, /, kernel_size: ints, *, stride: ints = none, padding: ints = none, "
+          "x: reals, /, kernel_size: ints, *, stride: ints = none, padding: ints = none, "
           "dilation: ints = none, ceil_mode: bool = false",
           "The largest element of each window, or NaN if it has one. Axes and lists are as in "
           "conv, but the stride defaults to the kernel size. ceil_mode keeps a last window that "

@@ -4,7 +4,7 @@
 TARRY__OP(add, MAP, "x1, x2, /", "Adds. For bools this is a logical or.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_ADD};
 
-TARRY__OP(subtract, MAP, "x1: numbers, x2: numbers, /", "Subtracts x2 from x1.") = {
+TARRY__OP(subtract, MAP, "x1: reals, x2: reals, /", "Subtracts x2 from x1.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_SUBTRACT};
 
 TARRY__OP(multiply, MAP, "x1, x2, /", "Multiplies. For bools this is a logical and.") = {
@@ -29,8 +29,8 @@ TARRY__OP(pow, MAP, "x1, x2, /",
           "Raises x1 to the power x2. Negative powers of integers round toward zero.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_POW | TARRY__AS_NUMBER};
 
-TARRY__OP(negative, MAP, "x: numbers, /", "Changes the sign.") = {.step = tarry__elementwise_step,
-                                                                  .variant = TARRY__FN_NEGATIVE};
+TARRY__OP(negative, MAP, "x: reals, /", "Changes the sign.") = {.step = tarry__elementwise_step,
+                                                                .variant = TARRY__FN_NEGATIVE};
 
 TARRY__OP(positive, MAP, "x, /", "Gives the values unchanged.") = {.step = tarry__elementwise_step,
                                                                    .variant = TARRY__FN_IDENTITY};
@@ -45,9 +45,8 @@ TARRY__OP(real, MAP, "x, /", "Gives the real part, which for real numbers is the
 TARRY__OP(abs, MAP, "x, /", "Gives the absolute value.") = {.step = tarry__elementwise_step,
                                                             .variant = TARRY__FN_ABS};
 
-TARRY__OP(sign, MAP | CONSTANT, "x: numbers, /",
-          "Gives -1, 0 or 1 by the sign, and NaN for NaN.") = {.step = tarry__elementwise_step,
-                                                               .variant = TARRY__FN_SIGN};
+TARRY__OP(sign, MAP | CONSTANT, "x: reals, /", "Gives -1, 0 or 1 by the sign, and NaN for NaN.") = {
+    .step = tarry__elementwise_step, .variant = TARRY__FN_SIGN};
 
 TARRY__OP(square, MAP, "x, /", "Multiplies each element by itself.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_SQUARE | TARRY__AS_NUMBER};

@@ -10,7 +10,7 @@ class DType:
     """An element type. It equals whatever names it, such as ``"int8"`` or ``numpy.int8``."""
 
     name: str
-    kind: str  # as in NumPy: b, i, u or f
+    kind: str  # as in NumPy: b, i, u, f or c
     itemsize: int
     _char: str  # for the struct module; bfloat16 has none, and uses that of its bits
 
@@ -58,6 +58,8 @@ float16 = DType("float16", "f", 2, "e")
 bfloat16 = DType("bfloat16", "f", 2, "H")
 float32 = DType("float32", "f", 4, "f")
 float64 = DType("float64", "f", 8, "d")
+complex64 = DType("complex64", "c", 8, "Zf")
+complex128 = DType("complex128", "c", 16, "Zd")
 
 # In the order of tarry_dtype.
 ALL = (
@@ -74,8 +76,14 @@ ALL = (
     bfloat16,
     float32,
     float64,
+    complex64,
+    complex128,
 )
-BY_NAME = {dtype.name: dtype for dtype in ALL} | {"int": int64, "float": float64}
+BY_NAME = {dtype.name: dtype for dtype in ALL} | {
+    "int": int64,
+    "float": float64,
+    "complex": complex128,
+}
 BY_NAME |= {"longlong": int64, "ulonglong": uint64}  # NumPy's second types of that width
 
 
