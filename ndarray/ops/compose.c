@@ -3,12 +3,14 @@
 
 #include "ndarray/device/transfer.h"
 #include "ndarray/ops/cloning.h"
+#include "ndarray/ops/param.h"
 #include "ndarray/ops/scope.h"
 
-const tarry_param tarry__step_params[] = {{.name = "x1", .type = TARRY_PARAM_ARRAY},
-                                          {.name = "x2", .type = TARRY_PARAM_ARRAY},
-                                          {.name = "n1", .type = TARRY_PARAM_INT},
-                                          {.name = "n2", .type = TARRY_PARAM_INT}};
+const tarry_param tarry__step_params[] = {
+    {.name = "x1", .type = TARRY_PARAM_ARRAY, .flags = TARRY__PARAM_DTYPES},
+    {.name = "x2", .type = TARRY_PARAM_ARRAY, .flags = TARRY__PARAM_DTYPES},
+    {.name = "n1", .type = TARRY_PARAM_INT},
+    {.name = "n2", .type = TARRY_PARAM_INT}};
 const char *const tarry__step_output = "result";
 
 tarry_array *tarry__compose_step(tarry_scope *scope, const tarry__op_row *step,

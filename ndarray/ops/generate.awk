@@ -162,7 +162,7 @@ function read_parameters(text,    items, count, slash, keyword, i, halves, flags
         if (type != "" && !(type in input_flags))
             add_attr(label, type, fallback, flags)
         else if (sub(/^\*/, "", label)) {
-            add_input(label, "TARRY_PARAM_POSITIONAL_ONLY | TARRY_PARAM_UNPACKED", 1)
+            add_input(label, flags " | TARRY_PARAM_POSITIONAL_ONLY | TARRY_PARAM_UNPACKED", 1)
             keyword = 1
         } else if (sub(/\.\.\.$/, "", label))
             add_input(label, flags, 1)

@@ -29,7 +29,7 @@ static void scatter_pieces(void *data, int64_t begin, int64_t end) {
     }
 }
 
-bool tarry__scatter(const tarry__team *team, const tarry__scattering *job) {
+static bool scatter(const tarry__team *team, const tarry__scattering *job) {
     const tarry__slices *to = job->to;
     const int64_t size = (int64_t)tarry__dtype_size(to->dtype);
     if (job->adds && tarry__dtype_kind(to->dtype) == TARRY__KIND_FLOAT && to->group > 1)
@@ -49,4 +49,23 @@ bool tarry__scatter(const tarry__team *team, const tarry__scattering *job) {
         whole.owners = tarry__divide_up(tarry__owner_count(team, to, size), whole.bands);
     tarry__team_for(team, scatter_pieces, &whole, ranges * whole.owners * whole.bands, 1);
     return true;
+}
+
+/* Complex numbers add as slices of twice as many floats. */
+static bool add_parts(const tarry__team *team, const tarry__scattering *job) {
+    tarry__slices parts = *job->to;
+    parts.dtype = tarry__real_dtype(parts.dtype);
+    for (size_t axis = 0; axis < parts.ndim; axis++)
+        parts.strides[axis] *= 2;
+    for (size_t i = 0; i < parts.index_count; i++)
+        parts.indices[i].axis.stride *= 2;
+    parts.width *= 2;
+    parts.least *= 2;
+    parts.span *= 2;
+    parts.reach *= 2;
+    return scatter(team, &(tarry__scattering){&parts, job->values, job->are_shared, true});
+}
+
+bool tarry__scatter(const tarry__team *team, const tarry__scattering *job) {
+    return (job->adds && tarry__is_complex(job->to->dtype) ? add_parts : scatter)(team, job);
 }

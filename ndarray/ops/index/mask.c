@@ -75,7 +75,7 @@ static tarry_error *compose_nonzero(const tarry__call *call, tarry_scope *scope,
 }
 
 TARRY__OP(
-    nonzero, OTHER | WAITS | CONSTANT, "x, /",
+    nonzero, OTHER | WAITS | CONSTANT, "x: any, /",
     "The indices of the nonzero elements, with shape (ndim, count). It waits to count them.") = {
     .compose = compose_nonzero};
 
@@ -112,6 +112,6 @@ static tarry_error *compose_masked_select(const tarry__call *call, tarry_scope *
     return count_and_fill(scope, &fill, (tarry_array *[]){mask, x}, result);
 }
 
-TARRY__OP(masked_select, OTHER | WAITS, "x, mask: mask, /",
+TARRY__OP(masked_select, OTHER | WAITS, "x: any, mask: mask, /",
           "x[mask], for a mask over the leading axes. It waits to count the true elements.") = {
     .compose = compose_masked_select, .flags = TARRY__READS_IN_TURN};

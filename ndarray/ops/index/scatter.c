@@ -44,6 +44,10 @@ static tarry_error *infer(const tarry__call *call, tarry__layout *result) {
     if (call->input_count < 3)
         return tarry__invalid("needs x, indices and values, but got %zu arrays", call->input_count);
     const tarry__view *x = &call->inputs[0];
+    const tarry_dtype given = call->inputs[call->input_count - 1].dtype;
+    if (tarry__is_complex(given) && !tarry__is_complex(x->dtype))
+        return tarry__bad_dtype("values of dtype %s do not fit an array of dtype %s",
+                                tarry_dtype_name(given), tarry_dtype_name(x->dtype));
     tarry__selection selection;
     tarry_error *error = plan(&selection, call, x);
     if (error)
@@ -183,7 +187,8 @@ TARRY__OP(scatter_add, OTHER | UPDATES, "operands...: indices, /",
     .indexed_axis = indexed_axis,
     .variant = TARRY__BY_INDICES | ADDS};
 
-TARRY__OP(put_along_axis, OTHER | UPDATES, "x, indices: indices, values, /, *, axis: axis = -1",
+TARRY__OP(put_along_axis, OTHER | UPDATES,
+          "x: any, indices: indices, values: any, /, *, axis: axis = -1",
           "x with the values where take_along_axis would read. The last repeat wins.") = {
     .infer = infer,
     .run = run,
@@ -192,6 +197,6 @@ TARRY__OP(put_along_axis, OTHER | UPDATES, "x, indices: indices, values, /, *, a
     .indexed_axis = indexed_axis,
     .variant = TARRY__ALONG_AXIS};
 
-TARRY__OP(masked_scatter, OTHER | UPDATES, "x, mask: mask, values, /",
+TARRY__OP(masked_scatter, OTHER | UPDATES, "x: any, mask: mask, values: any, /",
           "x after x[mask] = values: one value or row for all true elements, or one for each.") = {
     .infer = infer, .run = run, .flags = TARRY__CHECKS_DATA, .variant = TARRY__BY_MASK};

@@ -42,7 +42,7 @@ static bool indexed_axis(const tarry__call *call, size_t *axis) {
     return tarry__selection_indexed_axis(&selection, axis);
 }
 
-TARRY__OP(take, OTHER, "x, indices: indices, /, *, axis: axis = none",
+TARRY__OP(take, OTHER, "x: any, indices: indices, /, *, axis: axis = none",
           "Selects along an axis by indices. Negative ones count from the end.") = {
     .infer = infer,
     .run = run,
@@ -51,7 +51,7 @@ TARRY__OP(take, OTHER, "x, indices: indices, /, *, axis: axis = none",
     .flags = TARRY__CHECKS_DATA,
     .variant = TARRY__ON_AXIS};
 
-TARRY__OP(take_along_axis, OTHER, "x, indices: indices, /, *, axis: axis = -1",
+TARRY__OP(take_along_axis, OTHER, "x: any, indices: indices, /, *, axis: axis = -1",
           "Selects from each row along the axis by its own indices. The other axes broadcast.") = {
     .infer = infer,
     .run = run,

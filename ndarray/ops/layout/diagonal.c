@@ -48,7 +48,7 @@ static tarry_error *view_diagonal(const tarry__call *call, tarry__layout *result
     return tarry__layout_append(result, diagonal.length, diagonal.stride);
 }
 
-TARRY__OP(diagonal, VIEW, "x, /, offset: int = 0, axis1: axis = 0, axis2: axis = 1",
+TARRY__OP(diagonal, VIEW, "x: any, /, offset: int = 0, axis1: axis = 0, axis2: axis = 1",
           "Replaces two axes with a last one along their diagonal.") = {.view = view_diagonal};
 
 static tarry_error *infer_eye(const tarry__call *call, tarry__layout *result) {
@@ -68,7 +68,8 @@ static tarry_error *run_eye(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(eye, OTHER, "n_rows: int, n_cols: int = none, /, *, k: int = 0, dtype: dtype = none",
+TARRY__OP(eye, OTHER,
+          "n_rows: int, n_cols: int = none, /, *, k: int = 0, dtype: dtype of any = none",
           "Gives a matrix with ones on diagonal k and zeros elsewhere, by default of float64.") = {
     .infer = infer_eye, .run = run_eye};
 
@@ -121,8 +122,10 @@ static bool enqueue_triangle(tarry__call *call) {
     return true;
 }
 
-TARRY__OP(tril, OTHER, "x, /, *, k: int = 0", "Copies matrices, with zeros above diagonal k.") = {
+TARRY__OP(tril, OTHER, "x: any, /, *, k: int = 0",
+          "Copies matrices, with zeros above diagonal k.") = {
     .infer = infer_triangle, .run = run_triangle, .enqueue = enqueue_triangle, .variant = LOWER};
 
-TARRY__OP(triu, OTHER, "x, /, *, k: int = 0", "Copies matrices, with zeros below diagonal k.") = {
+TARRY__OP(triu, OTHER, "x: any, /, *, k: int = 0",
+          "Copies matrices, with zeros below diagonal k.") = {
     .infer = infer_triangle, .run = run_triangle, .enqueue = enqueue_triangle, .variant = UPPER};

@@ -10,7 +10,7 @@
 static tarry_dtype common_dtype(const tarry__call *call) {
     tarry_dtype dtype = TARRY_BOOL;
     for (size_t i = 0; i < call->input_count; i++) {
-        if (tarry__dtype_kind(call->inputs[i].dtype) == TARRY__KIND_FLOAT)
+        if (tarry__is_inexact(call->inputs[i].dtype))
             dtype = tarry_dtype_promote(dtype, call->inputs[i].dtype);
     }
     for (size_t i = 0; i < call->input_count; i++)
@@ -71,8 +71,7 @@ static void copy_part(const tarry__call *call, const tarry__view *part, const ta
 }
 
 static tarry__index_bounds joined_bounds(const tarry__call *call) {
-    tarry__index_bounds all = {INT64_MAX, INT64_MIN,
-                               tarry__dtype_kind(call->outputs->dtype) != TARRY__KIND_FLOAT};
+    tarry__index_bounds all = {INT64_MAX, INT64_MIN, !tarry__is_inexact(call->outputs->dtype)};
     for (size_t i = 0; all.is_known && i < call->input_count; i++) {
         if (tarry__view_size(&call->inputs[i]) == 0)
             continue;
@@ -112,7 +111,7 @@ static bool enqueue_concat(tarry__call *call) {
     return true;
 }
 
-TARRY__OP(concat, OTHER, "arrays..., /, *, axis: axis or none = 0",
+TARRY__OP(concat, OTHER, "arrays...: any, /, *, axis: axis or none = 0",
           "Joins arrays along an axis. With none, it flattens them first.") = {
     .infer = infer_concat, .run = run_concat, .enqueue = enqueue_concat, .flags = TARRY__COPIES};
 
@@ -158,6 +157,6 @@ static bool enqueue_stack(tarry__call *call) {
     return true;
 }
 
-TARRY__OP(stack, OTHER, "arrays..., /, *, axis: axis = 0",
+TARRY__OP(stack, OTHER, "arrays...: any, /, *, axis: axis = 0",
           "Joins arrays of one shape along a new axis.") = {
     .infer = infer_stack, .run = run_stack, .enqueue = enqueue_stack, .flags = TARRY__COPIES};

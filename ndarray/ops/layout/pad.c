@@ -40,7 +40,7 @@ static tarry_error *infer(const tarry__call *call, tarry__layout *result) {
         if (__builtin_add_overflow(result->shape[axis], width, &result->shape[axis]))
             return tarry__errorf(TARRY_ERR_LIMIT, "the padded length of axis %zu overflows", axis);
     }
-    uint64_t element = 0;
+    max_align_t element;
     return tarry__store_value(&element, x->dtype, &call->attrs[2]);
 }
 
@@ -120,7 +120,7 @@ static tarry_error *run(tarry__call *call) {
 }
 
 TARRY__OP(pad, OTHER,
-          "x, /, pad_width: ints, mode: constant|edge|reflect|wrap = constant, *, "
+          "x: any, /, pad_width: ints, mode: constant|edge|reflect|wrap = constant, *, "
           "constant_values: scalar = 0",
           "Adds margins: one width for all, one (before, after) pair, or a pair for each axis.") = {
     .infer = infer, .run = run};

@@ -54,7 +54,7 @@ static tarry_error *compose_tile(const tarry__call *call, tarry_scope *scope,
     return error;
 }
 
-TARRY__OP(tile, OTHER, "x, repetitions: shape, /",
+TARRY__OP(tile, OTHER, "x: any, repetitions: shape, /",
           "Repeats the whole of x along each axis. The counts line up with the last axes.") = {
     .compose = compose_tile};
 
@@ -189,7 +189,7 @@ static tarry_error *compose_repeat(const tarry__call *call, tarry_scope *scope,
     return error;
 }
 
-TARRY__OP(repeat, OTHER | WAITS, "x, repeats: counts, /, *, axis: axis = none",
+TARRY__OP(repeat, OTHER | WAITS, "x: any, repeats: counts, /, *, axis: axis = none",
           "Repeats each element, by one count or by one each. With no axis, x is flattened.") = {
     .compose = compose_repeat};
 
@@ -232,6 +232,6 @@ static tarry_error *compose_meshgrid(const tarry__call *call, tarry_scope *scope
     return NULL;
 }
 
-TARRY__OP(meshgrid, OTHER, "*arrays, indexing: xy|ij = xy -> grids...",
+TARRY__OP(meshgrid, OTHER, "*arrays: any, indexing: xy|ij = xy -> grids...",
           "Gives one grid of coordinates for each vector. With xy, the first two axes swap.") = {
     .compose = compose_meshgrid, .flags = TARRY__READS_IN_TURN, .count = count_meshgrid};

@@ -86,7 +86,7 @@ static tarry_error *compose_reshape(const tarry__call *call, tarry_scope *scope,
     return NULL;
 }
 
-TARRY__OP(reshape, VIEW, "x, /, shape: shape, *, copy: bool = none",
+TARRY__OP(reshape, VIEW, "x: any, /, shape: shape, *, copy: bool = none",
           "Gives the same elements in another shape, where one dimension may be -1.") = {
     .compose = compose_reshape,
     .try_view = try_view,

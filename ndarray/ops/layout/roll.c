@@ -76,6 +76,6 @@ static tarry_error *run(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(roll, OTHER, "x, /, shift: ints, *, axis: axes = none",
+TARRY__OP(roll, OTHER, "x: any, /, shift: ints, *, axis: axes = none",
           "Shifts the elements along the axes, wrapping around. With none, as if x were flat.") = {
     .infer = infer, .run = run};

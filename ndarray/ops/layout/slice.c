@@ -48,7 +48,7 @@ static tarry_error *view_slice(const tarry__call *call, tarry__layout *result) {
     return error ? error : slice_axis(result, axis, slice);
 }
 
-TARRY__OP(slice, VIEW, "x, /, axis: axis, start: int = none, stop: int = none, step: int = 1",
+TARRY__OP(slice, VIEW, "x: any, /, axis: axis, start: int = none, stop: int = none, step: int = 1",
           "Takes start:stop:step along one axis, as Python does.") = {.view = view_slice};
 
 /* How many entries of a key an item takes. */
@@ -123,7 +123,7 @@ static tarry_error *view_index(const tarry__call *call, tarry__layout *result) {
     return error ? error : keep_axes(result, x, &axis, x->ndim - axis);
 }
 
-TARRY__OP(index, VIEW, "x, /, key: ints",
+TARRY__OP(index, VIEW, "x: any, /, key: ints",
           "Applies integers, slices, new axes and an ellipsis, given as TARRY_INDEX_ items.") = {
     .view = view_index};
 
@@ -152,6 +152,6 @@ static tarry_error *compose_unstack(const tarry__call *call, tarry_scope *scope,
     return error;
 }
 
-TARRY__OP(unstack, VIEW, "x, /, *, axis: axis = 0 -> views...",
+TARRY__OP(unstack, VIEW, "x: any, /, *, axis: axis = 0 -> views...",
           "Gives one view for each position along the axis, without that axis.") = {
     .compose = compose_unstack, .count = count_unstack};

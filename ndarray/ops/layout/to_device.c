@@ -17,5 +17,5 @@ static tarry_error *compose(const tarry__call *call, tarry_scope *scope, tarry_a
     return NULL;
 }
 
-TARRY__OP(to_device, OTHER, "x, device: int, /",
+TARRY__OP(to_device, OTHER, "x: any, device: int, /",
           "Gives a copy of x on the device, which is a tarry_device.") = {.compose = compose};

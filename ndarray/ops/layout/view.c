@@ -18,7 +18,7 @@ static tarry_error *view_permute_dims(const tarry__call *call, tarry__layout *re
     return error;
 }
 
-TARRY__OP(permute_dims, VIEW, "x, /, axes: axes",
+TARRY__OP(permute_dims, VIEW, "x: any, /, axes: axes",
           "Reorders the axes.") = {.view = view_permute_dims};
 
 static tarry_error *view_matrix_transpose(const tarry__call *call, tarry__layout *result) {
@@ -32,7 +32,7 @@ static tarry_error *view_matrix_transpose(const tarry__call *call, tarry__layout
     return NULL;
 }
 
-TARRY__OP(matrix_transpose, VIEW, "x, /",
+TARRY__OP(matrix_transpose, VIEW, "x: any, /",
           "Swaps the last two axes.") = {.view = view_matrix_transpose};
 
 static tarry_error *view_expand_dims(const tarry__call *call, tarry__layout *result) {
@@ -51,7 +51,7 @@ static tarry_error *view_expand_dims(const tarry__call *call, tarry__layout *res
     return NULL;
 }
 
-TARRY__OP(expand_dims, VIEW, "x, /, axis: axis = 0",
+TARRY__OP(expand_dims, VIEW, "x: any, /, axis: axis = 0",
           "Inserts an axis of length 1.") = {.view = view_expand_dims};
 
 static tarry_error *view_broadcast_to(const tarry__call *call, tarry__layout *result) {
@@ -68,7 +68,7 @@ static tarry_error *view_broadcast_to(const tarry__call *call, tarry__layout *re
     return NULL;
 }
 
-TARRY__OP(broadcast_to, VIEW, "x, /, shape: shape",
+TARRY__OP(broadcast_to, VIEW, "x: any, /, shape: shape",
           "Repeats x to a shape, without copying. A view that repeats cannot be written.") = {
     .view = view_broadcast_to};
 
@@ -92,7 +92,7 @@ static tarry_error *compose_broadcast_arrays(const tarry__call *call, tarry_scop
     return NULL;
 }
 
-TARRY__OP(broadcast_arrays, VIEW, "*arrays -> views...",
+TARRY__OP(broadcast_arrays, VIEW, "*arrays: any -> views...",
           "Gives one view for each array, in the shape that all broadcast to.") = {
     .compose = compose_broadcast_arrays, .count = count_broadcast_arrays};
 
@@ -108,7 +108,7 @@ static tarry_error *view_flip(const tarry__call *call, tarry__layout *result) {
     return error;
 }
 
-TARRY__OP(flip, VIEW, "x, /, *, axis: axes = none",
+TARRY__OP(flip, VIEW, "x: any, /, *, axis: axes = none",
           "Reverses the order of the elements along the axes.") = {.view = view_flip};
 
 static tarry_error *view_squeeze(const tarry__call *call, tarry__layout *result) {
@@ -126,7 +126,8 @@ static tarry_error *view_squeeze(const tarry__call *call, tarry__layout *result)
     return error;
 }
 
-TARRY__OP(squeeze, VIEW, "x, /, axis: axes", "Removes axes of length 1.") = {.view = view_squeeze};
+TARRY__OP(squeeze, VIEW, "x: any, /, axis: axes",
+          "Removes axes of length 1.") = {.view = view_squeeze};
 
 static tarry_error *view_moveaxis(const tarry__call *call, tarry__layout *result) {
     const tarry__view *x = call->inputs;
@@ -156,5 +157,5 @@ static tarry_error *view_moveaxis(const tarry__call *call, tarry__layout *result
     return view_permute_dims(&(tarry__call){.inputs = x, .attrs = &axes}, result);
 }
 
-TARRY__OP(moveaxis, VIEW, "x, source: axes, destination: axes, /",
+TARRY__OP(moveaxis, VIEW, "x: any, source: axes, destination: axes, /",
           "Moves axes to new places. The others keep their order.") = {.view = view_moveaxis};

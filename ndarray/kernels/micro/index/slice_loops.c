@@ -131,7 +131,9 @@ TARRY__INLINE void act_on_elements(tarry__slice_batch batch, action what, tarry_
 TARRY__INLINE void move(tarry__slice_batch batch, bool gathers) {
     const size_t bytes = (size_t)batch.width * batch.element_size;
     const action what = gathers ? GATHER : STORE;
-    if (batch.width == 1 && bytes >= 4)
+    if (batch.width == 1 && bytes == 16)
+        act_on_elements(batch, what, TARRY_C128);
+    else if (batch.width == 1 && bytes >= 4)
         bytes == 4 ? act_on_elements(batch, what, TARRY_U32)
                    : act_on_elements(batch, what, TARRY_U64);
     else if (batch.width == 1)
