@@ -218,6 +218,8 @@ static bool read_plain_number(PyObject *object, tarry_dtype dtype, tarry_value *
         *value = (tarry_value){.kind = TARRY_VALUE_FLOAT, .real = PyFloat_AsDouble(object)};
         return dtype >= TARRY_F16;
     }
+    if (PyComplex_CheckExact(object))
+        return read_number(object, true, value) && dtype >= TARRY_C64;
     if (!PyLong_CheckExact(object) && !PyBool_Check(object))
         return false;
     int overflow = 0;

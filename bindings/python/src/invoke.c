@@ -106,6 +106,13 @@ static PyObject *wrap_results(const tarry_op *op, tarry_array **results, size_t 
     return tuple;
 }
 
+static tarry_array *narrow(const call *self, tarry_array *result) {
+    const tarry_dtype dtype = tarry_array_dtype(result);
+    if (dtype != TARRY_F64 && dtype != TARRY_C128)
+        return result;
+    return tarry_op_astype(self->scope, result, dtype == TARRY_F64 ? self->rounding : TARRY_C64);
+}
+
 static PyObject *make_results(const call *self, size_t input_count, const tarry_value *attrs,
                               size_t attr_count) {
     const tarry_op *op = self->op;
@@ -121,9 +128,8 @@ static PyObject *make_results(const call *self, size_t input_count, const tarry_
     LENDING_GIL(op->flags & TARRY_OP_WAITS ? PyEval_SaveThread() : NULL,
                 done = tarry_invoke(self->scope, op, self->arrays, input_count, attrs, attr_count,
                                     results));
-    if (done && self->rounding != TARRY_NO_DTYPE && tarry_array_dtype(*results) == TARRY_F64)
-        MAY_BLOCK(done =
-                      (*results = tarry_op_astype(self->scope, *results, self->rounding)) != NULL);
+    if (done && self->rounding != TARRY_NO_DTYPE)
+        MAY_BLOCK(done = (*results = narrow(self, *results)) != NULL);
     PyObject *wrapped = done ? wrap_results(op, results, count) : NULL;
     if (results != few)
         PyMem_Free(results);

@@ -37,14 +37,25 @@ PyObject *to_item(PyObject *self, PyObject *unused) {
 }
 
 /* The bytes are followed by room for a whole `bits`. */
+static inline tarry_value read_real(const char *bytes, tarry_dtype dtype, size_t width) {
+    tarry_element element = {.dtype = dtype};
+    memcpy(&element.bits, bytes, sizeof element.bits);
+    element.bits &= UINT64_MAX >> (64 - 8 * width);
+    return tarry_element_value(&element);
+}
+
+static tarry_value read_complex(const char *bytes, size_t width) {
+    const tarry_dtype part = width == 2 * sizeof(float) ? TARRY_F32 : TARRY_F64;
+    return complex_value(read_real(bytes, part, width / 2).real,
+                         read_real(bytes + width / 2, part, width / 2).real);
+}
+
 static PyObject *list_numbers(const char *bytes, Py_ssize_t count, tarry_dtype dtype) {
     const size_t width = tarry_dtype_size(dtype);
     PyObject *list = PyList_New(count);
     for (Py_ssize_t i = 0; list && i < count; i++, bytes += width) {
-        tarry_element element = {.dtype = dtype};
-        memcpy(&element.bits, bytes, sizeof element.bits);
-        element.bits &= UINT64_MAX >> (64 - 8 * width);
-        const tarry_value value = tarry_element_value(&element);
+        const tarry_value value =
+            dtype >= TARRY_C64 ? read_complex(bytes, width) : read_real(bytes, dtype, width);
         PyObject *number = describe_value(&value);
         if (!number || PyList_SetItem(list, i, number) != 0)
             Py_CLEAR(list);
@@ -99,6 +110,8 @@ static PyObject *convert(PyObject *(*function)(PyObject *number), PyObject *numb
 
 static int to_bool(PyObject *self) {
     const tarry_value value = try_read(self, true);
+    if (value.kind == TARRY_VALUE_COMPLEX)
+        return value.real != 0 || imaginary_part(&value) != 0;
     if (value.kind)
         return value.kind == TARRY_VALUE_FLOAT ? value.real != 0 : value.integer != 0;
     PyObject *number = in_python("to_bool", self);

@@ -7,20 +7,29 @@
 #include "base/gil.h"
 #include "base/values.h"
 
-/* Whether a number would become 0 or infinite in a dtype, though it is neither. */
-static bool is_lost_in(const tarry_value *value, tarry_dtype dtype) {
+/* Whether a real number would become 0 or infinite in a dtype, though it is neither. */
+static bool is_lost_in(double number, tarry_dtype dtype) {
     static const struct {
         double zero, infinity;
     } limits[] = {[TARRY_F16] = {0x1p-25, 65520},
                   [TARRY_BF16] = {0x1p-134, 0x1.ffp127},
                   [TARRY_F32] = {0x1p-150, 0x1.ffffffp127}};
-    if (dtype < TARRY_F16 || dtype > TARRY_F32)
-        return false;
-    double size = fabs(value->kind == TARRY_VALUE_FLOAT  ? value->real
-                       : value->kind == TARRY_VALUE_UINT ? 0x1p63
-                                                         : (double)value->integer);
+    const double size = fabs(number);
     return size != 0 && isfinite(size) &&
            (size <= limits[dtype].zero || size >= limits[dtype].infinity);
+}
+
+/* The narrow float that would lose a part of a number beside arrays of `like`, if there is one. */
+static tarry_dtype find_losing_dtype(const tarry_value *value, tarry_dtype like) {
+    if (like < TARRY_F16 || like == TARRY_F64 || like == TARRY_C128)
+        return TARRY_NO_DTYPE;
+    const bool is_complex = value->kind == TARRY_VALUE_COMPLEX;
+    const tarry_dtype part = is_complex || like == TARRY_C64 ? TARRY_F32 : like;
+    const double real = is_complex || value->kind == TARRY_VALUE_FLOAT ? value->real
+                        : value->kind == TARRY_VALUE_UINT              ? 0x1p63
+                                                                       : (double)value->integer;
+    return is_lost_in(real, part) || is_lost_in(imaginary_part(value), part) ? part
+                                                                             : TARRY_NO_DTYPE;
 }
 
 static bool holds_values(const op_inputs *self, size_t index) {
@@ -63,8 +72,9 @@ static bool convert_as(op_inputs *self, tarry_scope *scope, tarry_dtype like) {
         if (dtype == TARRY_BOOL && value.kind == TARRY_VALUE_INT && value.integer >= 0 &&
             has_uint64(self))
             dtype = TARRY_U64;
-        if (is_lost_in(&value, dtype) && widens(self, i)) {
-            self->rounding = dtype;
+        const tarry_dtype losing = find_losing_dtype(&value, dtype);
+        if (losing != TARRY_NO_DTYPE && widens(self, i)) {
+            self->rounding = losing;
             dtype = TARRY_F64;
         }
         MAY_BLOCK(self->arrays[i] = tarry_scope_value(scope, &value, dtype));

@@ -10,13 +10,13 @@ typedef struct {
     tarry_array **arrays; /* one for each object, and NULL for None or a number */
     size_t count;
     /* Set if a number lies outside the range of the arrays' dtype, and so is given as float64. A
-     * result of float64 is then to be cast to this. */
+     * result of float64 is then to be cast to this, and one of complex128 to complex64. */
     tarry_dtype rounding;
 } op_inputs;
 
-/* NumPy's float64 is a subclass of float, but has a dtype of its own. */
+/* NumPy's float64 and complex128 are subclasses of Python's, but have dtypes of their own. */
 static inline bool is_number(PyObject *object) {
-    return PyFloat_CheckExact(object) || PyLong_Check(object);
+    return PyFloat_CheckExact(object) || PyLong_Check(object) || PyComplex_CheckExact(object);
 }
 
 /* Fills in the arrays of the numbers, of which there is at least one. If it gives false, there is

@@ -13,7 +13,7 @@ static PyObject *apply(named_op *named, PyObject *to, PyObject *const *operands,
 /* Anything else gets the chance to handle the operator itself. */
 static bool is_operand(PyObject *object) {
     return is_array(object) || PyFloat_Check(object) || PyLong_Check(object) ||
-           PyList_Check(object) || PyTuple_Check(object) ||
+           PyComplex_Check(object) || PyList_Check(object) || PyTuple_Check(object) ||
            PyObject_HasAttrString(object, "__array__");
 }
 

@@ -21,7 +21,7 @@ from tarry._recorded import check_constant
 if TYPE_CHECKING:
     from tarry._core import ArrayLike, Axes
 
-API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12")
+API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
 
 # The ufuncs behind NumPy's operators, and the ops that do the same.
 SAME_NAME = """add subtract multiply divide floor_divide remainder matmul bitwise_and bitwise_or
@@ -37,6 +37,13 @@ def for_numpy(value: Any) -> Any:
     return value.__array__() if isinstance(value, Array) else value
 
 
+def part_of(x: Array, place: int) -> Array:
+    """No gradient passes a view of another dtype, so a recorded array gives a read-only copy."""
+    if _core.is_recorded(x):
+        return _ops.broadcast_to((_ops.imag if place else _ops.real)(x), x.shape)
+    return _ops.view(x[..., None], dtypes.real_dtype(x.dtype))[..., place]
+
+
 class Methods(Array):
     """It has no instances: ``add_methods`` hands what it defines to its base."""
 
@@ -47,6 +54,32 @@ class Methods(Array):
     @property
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
+
+    @property
+    def real(self) -> Array:
+        """A view of the real parts."""
+        return part_of(self, 0) if self.dtype.kind == "c" else self
+
+    @real.setter
+    def real(self, value: ArrayLike) -> None:
+        self.real[...] = value
+
+    @property
+    def imag(self) -> Array:
+        """A view of the imaginary parts. Those of a real array are zeros that cannot be written."""
+        if self.dtype.kind == "c":
+            return part_of(self, 1)
+        return _ops.broadcast_to(_ops.zeros((), dtype=self.dtype, device=self.device), self.shape)
+
+    @imag.setter
+    def imag(self, value: ArrayLike) -> None:
+        self.imag[...] = value
+
+    def conj(self) -> Array:
+        return _ops.conj(self)
+
+    def conjugate(self) -> Array:
+        return _ops.conj(self)
 
     def __hash__(self) -> int:
         """By identity, as ``asyncio.gather`` needs. An element stands in for NumPy's scalar."""
@@ -193,8 +226,8 @@ class Methods(Array):
         keepdims: bool = False,
         out: Array | None = None,
     ) -> Array:
-        if dtype is not None and dtypes.as_dtype(dtype).kind != "f":
-            raise TypeError(f"mean: dtype must be a float, not {dtypes.as_dtype(dtype)}")
+        if dtype is not None and dtypes.as_dtype(dtype).kind not in "fc":
+            raise TypeError(f"mean: dtype must be a float or complex, not {dtypes.as_dtype(dtype)}")
         x = self if dtype is None else self.astype(dtype, copy=False)
         return _ops.mean(x, axis=axis, keepdims=keepdims, out=out)
 

@@ -19,12 +19,13 @@ from tarry._dlpack import from_dlpack
 
 MAX_NDIM = 32
 NESTED = (list, tuple, range, deque)
-NUMBERS = {bool, int, float}
+NUMBERS = {bool, int, float, complex}
 BUFFER_KINDS = (
     {"?": "b"}
     | dict.fromkeys("bhilqn", "i")
     | dict.fromkeys("BHILQN", "u")
     | dict.fromkeys("efd", "f")
+    | dict.fromkeys(("Zf", "Zd", "F", "D"), "c")
 )
 SWAPPED = ("<",) if sys.byteorder == "big" else (">", "!")
 
@@ -42,9 +43,20 @@ def from_buffer(view: memoryview, device: str | None) -> Array:
     dtype = next(each for each in dtypes.ALL if (each.kind, each.itemsize) == (kind, view.itemsize))
     data: Any = view if view.c_contiguous else view.tobytes()
     if view.format.startswith(SWAPPED):
-        data = array.array({1: "B", 2: "H", 4: "I", 8: "Q"}[view.itemsize], view.tobytes())
+        width = dtypes.real_dtype(dtype).itemsize
+        data = array.array({1: "B", 2: "H", 4: "I", 8: "Q"}[width], view.tobytes())
         data.byteswap()
     return from_bytes(data, view.shape or (), dtype, device)
+
+
+def from_complex_numbers(
+    numbers: list[Any], shape: list[int], dtype: DType, device: str | None
+) -> Array:
+    if dtype.kind != "c":
+        raise TypeError(f"asarray: {dtype} would drop the imaginary part of a complex number")
+    parts = [part for number in numbers for part in (number.real, number.imag)]
+    data = _core.convert(array.array, dtypes.real_dtype(dtype)._char, parts)
+    return from_bytes(data, shape, dtype, device)
 
 
 def from_numbers(
@@ -53,6 +65,8 @@ def from_numbers(
     """Packs them in the wanted dtype where Python can, and else in one that loses nothing."""
     if wanted is dtypes.bool or types == {bool}:
         return from_bytes(bytes(map(bool, numbers)), shape, dtypes.bool, device)
+    if complex in types or (wanted and wanted.kind == "c"):
+        return from_complex_numbers(numbers, shape, wanted or dtypes.complex128, device)
     if wanted and wanted.kind != "f":
         dtype, numbers = wanted, list(map(int, numbers)) if float in types else numbers
     elif wanted or float in types or not numbers:
@@ -135,8 +149,9 @@ def copy_of(obj: Any, wanted: DType | None, device: str | None) -> Array:
         return from_dlpack(obj, device=device, copy=True)
     if hasattr(obj, "__array__"):
         return copy_of(obj.__array__(), wanted, device)
-    if isinstance(obj, (int, float)):
-        return from_nested(int(obj) if isinstance(obj, int) else float(obj), wanted, device)
+    for number in int, float, complex:
+        if isinstance(obj, number):
+            return from_nested(number(obj), wanted, device)
     raise TypeError(f"asarray: cannot make an array from {type(obj).__name__}")
 
 

@@ -14,8 +14,8 @@ KINDS = {
     "unsigned integer": "u",
     "integral": "iu",
     "real floating": "f",
-    "complex floating": "",
-    "numeric": "iuf",
+    "complex floating": "c",
+    "numeric": "iufc",
 }
 
 
@@ -44,8 +44,8 @@ class IntegerInfo:
 
 
 def finfo(type: Any, /) -> FloatInfo:
-    """The limits of a float dtype, or of an array's."""
-    dtype = dtype_of(type)
+    """The limits of a float dtype, of the parts of a complex one, or of an array's."""
+    dtype = dtypes.real_dtype(dtype_of(type))
     if dtype.kind != "f":
         raise ValueError(f"finfo: {dtype} is not a float dtype")
     bits = 8 * dtype.itemsize
@@ -81,15 +81,17 @@ def isdtype(dtype: DType, kind: DType | str | tuple[DType | str, ...]) -> bool:
 
 def result_type(*arrays_and_dtypes: Any) -> DType:
     """The dtype in which ops combine these arrays, dtypes and Python numbers."""
-    numbers = {type(each) for each in arrays_and_dtypes} & {bool, int, float}
+    numbers = {type(each) for each in arrays_and_dtypes} & {bool, int, float, complex}
     given = [dtype_of(each) for each in arrays_and_dtypes if type(each) not in numbers]
     if not given:
         raise ValueError("result_type: needs at least one array or dtype")
     result = dtypes.bool
     # Floats come first: two integers may need more room together than either does with a float.
-    for dtype in sorted(given, key=lambda dtype: dtype.kind != "f"):
+    for dtype in sorted(given, key=lambda dtype: dtype.kind not in "fc"):
         result = _core.promote(result, dtype)
-    if float in numbers and result.kind != "f":
+    if complex in numbers:
+        return _core.promote(result, dtypes.complex64) if result.kind in "fc" else dtypes.complex128
+    if float in numbers and result.kind not in "fc":
         return dtypes.float64
     return dtypes.int64 if int in numbers and result is dtypes.bool else result
 

@@ -21,7 +21,7 @@ ANNOTATIONS = {
     BOOL: "bool",
     INT: "SupportsIndex",
     FLOAT: "float",
-    SCALAR: "bool | int | float",
+    SCALAR: "Number",
     AXIS: "SupportsIndex",
     AXES: INTEGERS,
     SHAPE: INTEGERS,
@@ -37,9 +37,6 @@ CREATION = {"arange", "eye", "linspace"} | {
 
 # These take one too.
 RANDOM = {"integers", "normal", "permutation", "uniform"}
-
-# The standard has these give a list, where other ops with many results give a tuple.
-LISTED = {"broadcast_arrays", "meshgrid"}
 
 # The package wraps these by hand, under the same names.
 WRAPPED = {"astype", "clip", "clone", "full", "full_like", "nonzero", "pad", "tensordot"}
@@ -59,7 +56,7 @@ from tarry._core import Array, invoke, invoke_on
 
 if TYPE_CHECKING:
     from tarry._base.dtypes import DTypeLike
-    from tarry._core import ArrayLike
+    from tarry._core import ArrayLike, Number
     from tarry._random import Generator
 '''
 
@@ -143,9 +140,7 @@ def function_source(index: int, fields: Sequence[Any]) -> str:
     lines = []
     returns = "tuple[Array, ...]" if row.flags & LIST else "Array"
     ignore = ""
-    if row.name in LISTED:
-        returns, call = "list[Array]", f"list({call})"
-    elif len(row.outputs) > 1:
+    if len(row.outputs) > 1:
         returns = row.name.title().replace("_", "") + "Result"
         lines += [f"class {returns}(NamedTuple):"]
         lines += [f"    {identifier(output)}: Array" for output in row.outputs] + ["", ""]

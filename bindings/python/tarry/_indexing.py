@@ -71,7 +71,7 @@ def as_index(x: Array, item: Any) -> Array:
         raise IndexError(f"{item!r} is not an integer, a slice, None, ... or an array") from None
     if index.size == 0 and isinstance(item, (list, tuple)):
         return _ops.astype(index, dtypes.int64)
-    if index.dtype.kind == "f":
+    if index.dtype.kind in "fc":
         raise IndexError(f"an array of {index.dtype} cannot index; it must hold integers or bools")
     return moved(index, x.device) if index.device == CPU else index
 

@@ -14,7 +14,7 @@ from tarry._devices import CPU, check_device, devices, moved
 from tarry._dtypes import iinfo, isdtype
 
 if TYPE_CHECKING:
-    from tarry._core import ArrayLike
+    from tarry._core import ArrayLike, Number
 
 
 def astype(
@@ -53,25 +53,25 @@ def clip(
 
 def full(
     shape: SupportsIndex | Sequence[SupportsIndex],
-    fill_value: bool | int | float | Array,
+    fill_value: Number | Array,
     *,
     dtype: DTypeLike = None,
     device: str | None = None,
 ) -> Array:
-    """Repeats one value, by default as bool, int64 or float64."""
+    """Repeats one value, by default as bool, int64, float64 or complex128."""
     value: Any = fill_value
     if not _core.is_recorded(value):
         return _ops.full(shape, value, dtype=dtype, device=device)
     if value.size != 1:
         raise ValueError(f"an array of shape {value.shape} is not a single number")
     spread = _ops.broadcast_to(moved(value, CPU if device is None else device).reshape(()), shape)
-    return astype(spread, dtypes.float64 if dtype is None else dtype)
+    return astype(spread, _core.promote(value.dtype, dtypes.float64) if dtype is None else dtype)
 
 
 def full_like(
     x: ArrayLike,
     /,
-    fill_value: bool | int | float | Array,
+    fill_value: Number | Array,
     *,
     dtype: DTypeLike = None,
     device: str | None = None,
@@ -108,7 +108,7 @@ def pad(
     pad_width: Any,
     mode: Any = "constant",
     *,
-    constant_values: bool | int | float = 0,
+    constant_values: Number = 0,
 ) -> Array:
     """Pads each axis before and after, with the widths given as for ``numpy.pad``."""
     x = asarray(x)
@@ -127,13 +127,14 @@ class NamespaceInfo:
     def default_device(self) -> str:
         return CPU
 
-    def devices(self) -> list[str]:
-        return devices()
+    def devices(self) -> tuple[str, ...]:
+        return tuple(devices())
 
     def default_dtypes(self, *, device: str | None = None) -> dict[str, DType]:
         check_device(device)
         return {
             "real floating": dtypes.float64,
+            "complex floating": dtypes.complex128,
             "integral": dtypes.int64,
             "indexing": dtypes.int64,
         }

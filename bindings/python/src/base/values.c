@@ -11,7 +11,7 @@
 #define GENERATOR_CAPSULE "tarry.generator"
 
 static bool find_dtype(PyObject *object, tarry_dtype *dtype) {
-    for (*dtype = TARRY_F64; *dtype != TARRY_NO_DTYPE; (*dtype)--) {
+    for (*dtype = TARRY_C128; *dtype != TARRY_NO_DTYPE; (*dtype)--) {
         if (PyTuple_GetItem(python.dtypes, *dtype) == object)
             return true;
     }
@@ -33,6 +33,10 @@ static bool read_float(PyObject *object, tarry_value *value) {
 }
 
 bool read_number(PyObject *object, bool as_float, tarry_value *value) {
+    if (!PyFloat_CheckExact(object) && !PyLong_Check(object) && PyComplex_Check(object)) {
+        *value = complex_value(PyComplex_RealAsDouble(object), PyComplex_ImagAsDouble(object));
+        return true;
+    }
     if (!PyLong_Check(object))
         return read_float(object, value);
     int overflow = 0;
@@ -59,6 +63,17 @@ static bool read_scalar(PyObject *object, tarry_value *value) {
     bool done = number && read_number(number, true, value);
     Py_XDECREF(number);
     return done;
+}
+
+/* NumPy's complex scalars would give float() their real part. */
+static bool read_real(PyObject *object, const tarry_param *param, tarry_value *value) {
+    if (PyLong_Check(object))
+        return read_float(object, value);
+    if (!read_scalar(object, value))
+        return false;
+    if (value->kind == TARRY_VALUE_COMPLEX)
+        PyErr_Format(PyExc_TypeError, "%s must be real, not %R", param->name, object);
+    return value->kind != TARRY_VALUE_COMPLEX;
 }
 
 static bool read_integer(PyObject *object, int64_t *integer) {
@@ -158,7 +173,7 @@ bool read_attr(PyObject *object, const tarry_param *param, tarry_value *value) {
     case TARRY_PARAM_AXIS:
         return read_integer(object, &value->integer);
     case TARRY_PARAM_FLOAT:
-        return check_constant(object, param) && read_float(object, value);
+        return check_constant(object, param) && read_real(object, param, value);
     case TARRY_PARAM_SCALAR:
         return check_constant(object, param) && read_scalar(object, value);
     case TARRY_PARAM_AXES:
@@ -196,6 +211,8 @@ PyObject *describe_value(const tarry_value *value) {
         return PyLong_FromUnsignedLongLong((uint64_t)value->integer);
     case TARRY_VALUE_FLOAT:
         return PyFloat_FromDouble(value->real);
+    case TARRY_VALUE_COMPLEX:
+        return PyComplex_FromDoubles(value->real, imaginary_part(value));
     default:
         return Py_NewRef(Py_None);
     }

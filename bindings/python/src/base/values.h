@@ -2,12 +2,27 @@
 #ifndef TARRY_PYTHON_BASE_VALUES_H
 #define TARRY_PYTHON_BASE_VALUES_H
 
+#include <string.h>
+
 #include "stable_abi.h"
+
+static inline tarry_value complex_value(double real, double imaginary) {
+    tarry_value value = {.kind = TARRY_VALUE_COMPLEX, .real = real};
+    memcpy(&value.integer, &imaginary, sizeof imaginary);
+    return value;
+}
+
+static inline double imaginary_part(const tarry_value *value) {
+    double imaginary = 0;
+    if (value->kind == TARRY_VALUE_COMPLEX)
+        memcpy(&imaginary, &value->integer, sizeof imaginary);
+    return imaginary;
+}
 
 /* Reads a dtype, as a converter for "O&". */
 int read_dtype(PyObject *object, void *dtype);
 
-/* Reads a bool, an int or a float. An int past 64 bits is taken only as a float. */
+/* Reads a Python number. An int past 64 bits is taken only as a float. */
 bool read_number(PyObject *object, bool as_float, tarry_value *value);
 
 /* Reads an attribute. A list in the value is freed with PyMem_Free. */

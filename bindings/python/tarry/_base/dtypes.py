@@ -87,8 +87,13 @@ BY_NAME = {dtype.name: dtype for dtype in ALL} | {
 BY_NAME |= {"longlong": int64, "ulonglong": uint64}  # NumPy's second types of that width
 
 
+def real_dtype(dtype: DType) -> DType:
+    """That of a complex number's parts. Any other dtype stays."""
+    return float32 if dtype is complex64 else float64 if dtype is complex128 else dtype
+
+
 def find_dtype(named: object) -> DType | None:
-    """Takes a dtype, its name, Python's bool, int or float, or one of NumPy's dtypes."""
+    """Takes a dtype, its name, one of Python's types of number, or one of NumPy's dtypes."""
     if isinstance(named, DType):
         return named
     name = named.__name__ if isinstance(named, type) else getattr(named, "name", named)

@@ -12,7 +12,8 @@ def check_plain(obj: Any) -> None:
             "pass its filled(value) or its compressed()"
         )
     dtype = getattr(obj, "dtype", None)
-    if getattr(dtype, "kind", None) in ("c", "m", "M", "S"):
+    letter = getattr(dtype, "kind", None)
+    if letter in ("m", "M", "S") or (letter == "c" and obj.dtype.itemsize > 16):
         raise TypeError(f"no dtype holds elements of {dtype}")
     for name in "unit", "units":
         unit = getattr(obj, name) if hasattr(kind, name) else None
@@ -23,3 +24,5 @@ def check_plain(obj: Any) -> None:
             )
     if hasattr(kind, "is_neg") and obj.is_neg():
         raise TypeError(f"this {kind.__name__} keeps its sign apart; pass its resolve_neg()")
+    if hasattr(kind, "is_conj") and obj.is_conj():
+        raise TypeError(f"this {kind.__name__} is yet to be conjugated; pass its resolve_conj()")
