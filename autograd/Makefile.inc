@@ -30,6 +30,7 @@ library_sources += autograd/rules/table.h
 
 ## The file NAME.c of a family defines tarry__NAME_rules.
 rule_families =
+rule_families += autograd/rules/complex.c
 rule_families += autograd/rules/elementwise.c
 rule_families += autograd/rules/layer.c
 rule_families += autograd/rules/movement.c

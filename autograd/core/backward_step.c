@@ -34,10 +34,10 @@ bool tarry_backward_wants(const tarry_backward *step, size_t index) {
 
 static void collect(tarry_backward *step, size_t index, tarry_array *gradient) {
     const tarry__view *input = &step->entry->operands[index].view;
-    if (!step->keeps_shapes)
+    if (!step->is_forward)
         gradient = tarry__gradient_fit(
             step->scope,
-            tarry__compose_cast(step->scope, gradient, tarry__compute_dtype(input->dtype)),
+            tarry__gradient_cast(step->scope, gradient, tarry__compute_dtype(input->dtype)),
             input->shape, input->ndim);
     if (!tarry__is_builtin(step->entry->op))
         gradient = tarry__moved(step->scope, gradient, step->entry->operands[index].device);
@@ -90,6 +90,8 @@ tarry_array *tarry__backward_take_seed(tarry_backward *step) {
 
 tarry_dtype tarry__seed_dtype(const tarry__tape_entry *entry, size_t output) {
     tarry_dtype dtype = entry->operands[entry->input_count + output].view.dtype;
+    if (entry->has_real_result)
+        dtype = tarry__real_dtype(dtype);
     return tarry__is_builtin(entry->op) ? tarry__compute_dtype(dtype) : dtype;
 }
 

@@ -16,10 +16,14 @@ struct tarry_backward {
     /* In a backward pass these are NULL, and what the rule gives goes to the inputs' nodes. */
     tarry_array *const *wanted; /* for each input, NULL unless it is */
     tarry_array **given;        /* for each input, the sum of what the rule has given it */
-    bool keeps_shapes;          /* of what is given, instead of fitting it to the input's */
+
+    /* For a TARRY__SYMMETRIC rule: the seed is the tangent of the one input that is wanted, and
+     * what is given is the result's, which is neither cast nor fitted. The Jacobian of a complex
+     * map is seldom its own transpose, so its rule has to look here. */
+    bool is_forward;
 };
 
-/* The dtype of the seed for an output. A user's rule gets the output's own. */
+/* The dtype of the seed for an output. A user's rule gets the output's own precision. */
 tarry_dtype tarry__seed_dtype(const tarry__tape_entry *entry, size_t output);
 
 /* Leaves any error in the step's scope. */

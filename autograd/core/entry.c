@@ -12,7 +12,7 @@ bool tarry__tape_entry_needs(const tarry__tape_entry *entry, size_t index) {
     if (dtype == TARRY_NO_DTYPE)
         return false;
     unsigned reasons = (index < 2 ? TARRY__SAVES_FIRST << index : TARRY__SAVES_REST) |
-                       (tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT ? 0 : TARRY__SAVES_INDICES);
+                       (tarry__is_inexact(dtype) ? 0 : TARRY__SAVES_INDICES);
     return entry->saves & reasons;
 }
 

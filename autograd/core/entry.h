@@ -25,6 +25,7 @@ typedef struct {
     unsigned saves;      /* TARRY__SAVES_ flags */
     tarry_device device; /* of the call, on which its rule runs too */
     bool is_in_place;
+    bool has_real_result; /* which its destination may hold as complex numbers */
 
     /* For an entry that has to be replayed before its rule can run; see reverse/checkpoint.h. */
     tarry__region *region;

@@ -37,8 +37,9 @@ static tarry_array *changeable_part(tarry_scope *scope, const tarry__tape_operan
 }
 
 static void count_term(tarry_scope *scope, tarry__tape_node *node) {
-    if (++node->terms > MOST_FLOAT32_TERMS && node->gradient && node->gradient->dtype != TARRY_F64)
-        tarry__gradient_set(node, tarry_op_astype(scope, node->gradient, TARRY_F64), true);
+    const tarry_dtype widest = tarry__widest_dtype(node->dtype);
+    if (++node->terms > MOST_FLOAT32_TERMS && node->gradient && node->gradient->dtype != widest)
+        tarry__gradient_set(node, tarry_op_astype(scope, node->gradient, widest), true);
 }
 
 /* It borrows from the layout. */
@@ -75,7 +76,8 @@ static bool suits_a_batch(const tarry__tape_operand *operand, int64_t size) {
         return false;
     if (!node->gradient)
         return node->dtype != tarry__compute_dtype(node->dtype);
-    return node->gradient->dtype != TARRY_F64 && node->terms >= MOST_FLOAT32_TERMS / 2;
+    return node->gradient->dtype != tarry__widest_dtype(node->dtype) &&
+           node->terms >= MOST_FLOAT32_TERMS / 2;
 }
 
 static void put_aside(tarry_scope *scope, const tarry__tape_operand *operand,
@@ -171,7 +173,7 @@ void tarry__gradient_add(tarry_scope *scope, const tarry__tape_operand *operand,
                           ? 1
                           : operand->view.shape[axis];
     gradient = tarry__gradient_fit(scope, gradient, shape, operand->view.ndim);
-    gradient = tarry__compose_cast(scope, gradient, tarry__compute_dtype(node->dtype));
+    gradient = tarry__gradient_cast(scope, gradient, tarry__compute_dtype(node->dtype));
     gradient = tarry__moved(scope, gradient, node->device);
     if (!gradient || gradient->size == 0)
         return;

@@ -5,7 +5,7 @@
  * of the part.
  *
  * So that its sums neither stall nor overflow, the gradient of 16-bit floats is kept and passed on
- * in float32, and a sum of many terms goes on in float64.
+ * in float32, and a sum of many terms goes on in float64. The same holds for complex parts.
  * Widening a table costs more than all of a few lookups in it. So small terms that would call for
  * that are put aside in batches, which are summed in float64 and then count as one term. A GPU
  * has none, since summing one takes many small ops.
@@ -29,7 +29,7 @@ void tarry__gradient_add_rows(tarry_scope *scope, const tarry__tape_operand *ope
  * additions. */
 tarry_array *tarry__gradient_share(tarry_scope *scope, tarry__tape_node *node);
 
-/* The operand's part of the gradient as it stands, in any float dtype, or NULL for zeros. It is
+/* The operand's part of the gradient as it stands, in any precision, or NULL for zeros. It is
  * good until the next addition. */
 tarry_array *tarry__gradient_peek(tarry_scope *scope, const tarry__tape_operand *operand);
 

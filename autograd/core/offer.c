@@ -149,17 +149,23 @@ bool tarry__offer_pass_on(tarry__offer *offer, tarry__following *written) {
         written->version++;
     bool done = offer->rule && offer->rule->is_custom ? tarry__perform(offer->scope, offer->call)
                                                       : tarry__dispatch(offer->scope, offer->call);
-    const tarry__tape_entry *entry = offer->entry;
-    for (size_t i = 0; done && entry && i < entry->output_count; i++)
+    tarry__tape_entry *entry = offer->entry;
+    if (!done || !entry)
+        return done;
+    for (size_t i = 0; i < entry->output_count; i++)
         describe(offer, entry->input_count + i);
-    return done;
+    entry->has_real_result = entry->is_in_place && !tarry__is_complex(offer->call->result_dtype);
+    return true;
 }
 
 tarry_error *tarry__following_check(const tarry__following *following, const tarry_array *array,
                                     tarry_dtype dtype, const char *role) {
     if (dtype != array->dtype)
-        return tarry__bad_dtype("an array of %s shares its memory with a watched one of %s",
-                                tarry_dtype_name(array->dtype), tarry_dtype_name(dtype));
+        return tarry__bad_dtype("an array of %s shares its memory with a watched one of %s%s",
+                                tarry_dtype_name(array->dtype), tarry_dtype_name(dtype),
+                                tarry__real_dtype(dtype) == tarry__real_dtype(array->dtype)
+                                    ? "; use real, imag or complex in place of a view"
+                                    : "");
     uint64_t version = tarry__variable_version(&array->chunk->variable);
     if (!role || version <= following->version)
         return NULL;

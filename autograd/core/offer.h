@@ -28,9 +28,11 @@ bool tarry__offer_take(tarry__recorder *recorder, tarry_scope *scope, tarry__cal
 /* Puts the op's name in front of an error, and tells whether the scope is without one. */
 bool tarry__offer_check(const tarry__offer *offer, tarry_error *error);
 
-/* Whether the op's results are constants, whatever its inputs. */
+/* Whether the op's results are constants, whatever the values of its inputs. */
 static inline bool tarry__offer_is_constant(const tarry__offer *offer) {
-    return offer->rule && !offer->rule->fn;
+    const tarry__gradient_rule *rule = offer->rule;
+    return rule && (!rule->fn ||
+                    (rule->needs_complex && !tarry__is_complex(offer->call->arrays[0]->dtype)));
 }
 
 void tarry__offer_note_followed_input(tarry__offer *offer, size_t index);
@@ -53,10 +55,10 @@ static inline tarry_array *tarry__offer_array(const tarry__offer *offer, size_t 
     return offer->call->arrays[index];
 }
 
-/* After the op: whether its result was of floats before any destination took it. Integers and bools
+/* After the op: whether its result was inexact before any destination took it. Integers and bools
  * are constants, wherever they are stored. */
-static inline bool tarry__offer_gives_floats(const tarry__offer *offer) {
-    return !offer->call->to || tarry__dtype_kind(offer->call->result_dtype) == TARRY__KIND_FLOAT;
+static inline bool tarry__offer_is_inexact(const tarry__offer *offer) {
+    return !offer->call->to || tarry__is_inexact(offer->call->result_dtype);
 }
 
 /* Fails if the chunk has had a write that the recorder has not seen. */

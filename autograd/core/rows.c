@@ -125,7 +125,8 @@ tarry__rows tarry__row_batch_sum(tarry_scope *scope, const tarry__row_batch *bat
     int64_t shape[TARRY_MAX_NDIM] = {sorted->size};
     size_t row_ndim = batch->table.ndim - batch->count;
     memcpy(shape + 1, batch->table.shape + batch->count, row_ndim * sizeof *shape);
-    sum.values = tarry_op_zeros(scope, shape, 1 + row_ndim, TARRY_F64);
+    sum.values =
+        tarry_op_zeros(scope, shape, 1 + row_ndim, tarry__widest_dtype(batch->table.dtype));
     for (size_t i = 0; i < batch->numbers.count; i++) {
         tarry_array *operands[] = {
             sum.values, tarry_op_searchsorted(scope, sorted, numbers[i], NULL, 0), values[i]};

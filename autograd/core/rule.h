@@ -1,7 +1,12 @@
 /* What a gradient rule is. A built-in op gets one by a line in its family's list, in rules/.
  *
  * Views need none, since gradients belong to chunks. A composed op that has none is recorded as the
- * ops that it is made of. Ops with no float result are never reached. */
+ * ops that it is made of. Ops whose results are all integers or bools are never reached.
+ *
+ * The gradient of x + iy is dL/dx + i dL/dy. So a rule is the transpose of its op as a map of real
+ * and imaginary parts, and that of a holomorphic op multiplies by the conjugate of the slope. A
+ * seed is complex if and only if the result is. A real input keeps the real part of what it is
+ * given. */
 #ifndef TARRY_AUTOGRAD_CORE_RULE_H
 #define TARRY_AUTOGRAD_CORE_RULE_H
 
@@ -13,8 +18,7 @@
 #include "ndarray/ops/rows.h"
 
 /* Values that a rule reads. It saves no others, so that they are freed as early as without a tape.
- * Inputs that are not floats, such as indices, are saved whenever the rule has
- * TARRY__SAVES_INDICES. */
+ * Integers and bools, such as indices, are saved whenever the rule has TARRY__SAVES_INDICES. */
 enum {
     TARRY__SAVES_FIRST = 1 << 0,
     TARRY__SAVES_SECOND = 1 << 1,
@@ -26,10 +30,10 @@ enum {
 
 /* How forward mode finds an op's tangents. It follows from the op's declaration that a map is
  * symmetric, that a product is one, and that an op with indices or a mask is selecting. Only other
- * rules need to say. */
+ * rules need to say, and a map may say that it is linear. */
 typedef enum {
     TARRY__TRANSPOSED, /* by a backward pass through the rule, which works for any op */
-    TARRY__SYMMETRIC,  /* by the rule, since each input's Jacobian is its own transpose */
+    TARRY__SYMMETRIC,  /* by the rule, as each Jacobian is its own transpose; see `is_forward` */
     TARRY__LINEAR,     /* by the op, on the tangents of all its inputs */
     TARRY__SELECTING,  /* the same, but with its indices or mask as they are */
     TARRY__PRODUCT,    /* by the product rule for the first two inputs; a third is added */
@@ -43,12 +47,34 @@ typedef struct {
     const void *data; /* for `fn` */
     tarry__tangent_kind tangent;
     bool adds_to_first; /* its result is its first input, plus what the others say */
+    bool needs_complex; /* the results of a real first input are constants, as for sign */
     bool is_custom;     /* see custom.h */
 } tarry__gradient_rule;
 
-/* Only floats have gradients. The array may be NULL. */
+/* Only floats and complex numbers have gradients. The array may be NULL. */
 static inline bool tarry__has_gradient(const tarry_array *array) {
-    return array && tarry__dtype_kind(array->dtype) == TARRY__KIND_FLOAT;
+    return array && tarry__is_inexact(array->dtype);
+}
+
+/* float64, or complex128 for a complex dtype. */
+static inline tarry_dtype tarry__widest_dtype(tarry_dtype dtype) {
+    return tarry__is_complex(dtype) ? TARRY_C128 : TARRY_F64;
+}
+
+/* The next two give an array that is NULL or not complex as it is, with no op. */
+static inline tarry_array *tarry__conjugate(tarry_scope *scope, tarry_array *array) {
+    return array && tarry__is_complex(array->dtype) ? tarry_op_conj(scope, array) : array;
+}
+
+static inline tarry_array *tarry__real_part(tarry_scope *scope, tarry_array *array) {
+    return array && tarry__is_complex(array->dtype) ? tarry_op_real(scope, array) : array;
+}
+
+/* A gradient for an array of that dtype. A real array cannot move along the imaginary part. */
+static inline tarry_array *tarry__gradient_cast(tarry_scope *scope, tarry_array *gradient,
+                                                tarry_dtype dtype) {
+    return tarry__compose_cast(
+        scope, tarry__is_complex(dtype) ? gradient : tarry__real_part(scope, gradient), dtype);
 }
 
 /* The array, which may be NULL, or if it is elsewhere a copy on that device. */
@@ -70,8 +96,7 @@ static inline bool tarry__op_draws(const tarry_op *op) {
 /* Whether a dtype attribute made whole numbers of the input. The op is then flat, though its result
  * may have been written into an array of floats. */
 static inline bool tarry__truncates(const tarry_value *dtype) {
-    return dtype->kind != TARRY_VALUE_NONE &&
-           tarry__dtype_kind((tarry_dtype)dtype->integer) != TARRY__KIND_FLOAT;
+    return dtype->kind != TARRY_VALUE_NONE && !tarry__is_inexact((tarry_dtype)dtype->integer);
 }
 
 /* The value of an axis attribute that may be none for a vector. */

@@ -21,7 +21,7 @@ static tarry__tangent_kind kind_of(const tarry__offer *offer) {
     if (!offer->rule || !tarry__is_builtin(op))
         return TARRY__TRANSPOSED;
     if (op->flags & TARRY_OP_ELEMENTWISE)
-        return TARRY__SYMMETRIC;
+        return offer->rule->tangent == TARRY__LINEAR ? TARRY__LINEAR : TARRY__SYMMETRIC;
     if (op->flags & TARRY_OP_PRODUCT)
         return TARRY__PRODUCT;
     for (size_t i = 0; i < op->input_count; i++) {
@@ -48,7 +48,7 @@ static tarry_array *of_symmetric(const search *self) {
             continue;
         tarry_array *seed = tarry__widened(self->scope, self->given[i]);
         tarry__backward_run(&(tarry_backward){self->scope, self->entry, &seed, .wanted = wanted,
-                                              .given = terms, .keeps_shapes = true});
+                                              .given = terms, .is_forward = true});
         sum = sum_of(self->scope, sum, terms[i]);
         wanted[i] = NULL;
     }
@@ -107,7 +107,7 @@ static tarry_error *transpose(const search *self, tarry_scope *scope, tarry_tape
     for (size_t i = 0; i < entry->output_count; i++) {
         const tarry__view *output = &entry->operands[entry->input_count + i].view;
         TARRY__ON_DEVICE(scope, entry->operands[entry->input_count + i].device);
-        if (tarry__dtype_kind(output->dtype) == TARRY__KIND_FLOAT &&
+        if (tarry__is_inexact(output->dtype) &&
             (seeds[i] =
                  tarry_op_zeros(scope, output->shape, output->ndim, tarry__seed_dtype(entry, i))))
             tarry__scope_check(scope, tarry_tape_watch(tape, seeds[i]));

@@ -79,7 +79,7 @@ static void after(tarry__offer *offer, tarry_array *const *given, tarry_array **
         any_float |= tarry__has_gradient(tarry__offer_array(offer, entry->input_count + i));
         save(offer, entry->input_count + i);
     }
-    if (any_float && !scope->error && tarry__offer_gives_floats(offer))
+    if (any_float && !scope->error && tarry__offer_is_inexact(offer))
         tarry__find_tangents(offer, given, to, found);
     if (to && found[0] != to)
         tarry_op_copy_into(scope, to,
@@ -188,6 +188,9 @@ tarry_error *tarry_tangents_set(tarry_tangents *tangents, tarry_array *array,
     if (!TARRY__SAME_SHAPE(array, tangent))
         return tarry__invalid("%s: a tangent of shape %s does not fit an array of shape %s",
                               __func__, TARRY__SHAPE(tangent), TARRY__SHAPE(array));
+    if (tarry__is_complex(tangent->dtype) && !tarry__is_complex(array->dtype))
+        return tarry__bad_dtype("%s: a tangent of %s does not fit an array of %s", __func__,
+                                tarry_dtype_name(tangent->dtype), tarry_dtype_name(array->dtype));
     tarry_scope *scope = NULL;
     tarry_error *error = open_scope(tangents, array, __func__, &scope);
     if (error)

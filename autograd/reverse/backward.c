@@ -19,8 +19,7 @@ static bool only_adds(const tarry__tape_entry *entry) {
            memcmp(from->view.strides, to->view.strides, to->view.ndim * sizeof(int64_t)) == 0;
 }
 
-/* Tells whether any gradient has reached the entry, and if so gives its other float outputs zeros.
- */
+/* Tells whether any gradient has reached the entry, and if so gives its other outputs zeros. */
 static bool take_seeds(tarry_backward *step) {
     const tarry__tape_entry *entry = step->entry;
     const tarry__tape_operand *outputs = entry->operands + entry->input_count;
@@ -36,7 +35,7 @@ static bool take_seeds(tarry_backward *step) {
         tarry_dtype dtype = tarry__seed_dtype(entry, i);
         TARRY__ON_DEVICE(step->scope, outputs[i].device);
         if (step->seeds[i])
-            step->seeds[i] = tarry__compose_cast(step->scope, step->seeds[i], dtype);
+            step->seeds[i] = tarry__gradient_cast(step->scope, step->seeds[i], dtype);
         else if (outputs[i].node)
             step->seeds[i] = tarry_op_zeros(step->scope, output->shape, output->ndim, dtype);
     }
@@ -86,6 +85,12 @@ static tarry_error *check_seed(const tarry_tape *tape, const tarry_array *output
                                       foreign == seed ? "seed" : "output", "the array");
     if (!tarry__has_gradient(output))
         return tarry__bad_dtype("an output of %s has no gradient", tarry_dtype_name(output->dtype));
+    if (!seed && tarry__is_complex(output->dtype))
+        return tarry__bad_dtype("an output of %s is not a real loss, and so needs a seed",
+                                tarry_dtype_name(output->dtype));
+    if (seed && tarry__is_complex(seed->dtype) && !tarry__is_complex(output->dtype))
+        return tarry__bad_dtype("a seed of %s does not fit an output of %s",
+                                tarry_dtype_name(seed->dtype), tarry_dtype_name(output->dtype));
     if (!seed && output->size != 1)
         return tarry__invalid("an output of shape %s is not one number, and so needs a seed",
                               TARRY__SHAPE(output));

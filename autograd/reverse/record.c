@@ -63,7 +63,7 @@ static void after(tarry__offer *offer) {
         any_float |= tarry__has_gradient(tarry__offer_array(offer, i));
     if (!any_float || tape->is_spent)
         return;
-    if (offer->has_gradient && !tarry__offer_gives_floats(offer)) {
+    if (offer->has_gradient && !tarry__offer_is_inexact(offer)) {
         for (size_t i = 0; i < entry->input_count; i++)
             entry->operands[i].node = NULL;
     }

@@ -1,6 +1,9 @@
 /* Gradient rules of the elementwise ops: one formula for each input, which is the seed times that
  * input's slope. tarry_backward_give undoes broadcasting and promotion.
  *
+ * An op that takes complex numbers is holomorphic here; the others are in complex.c. Its formula at
+ * the conjugate point has the conjugate slope, which a gradient needs and a tangent does not.
+ *
  * At a kink the slope is 0, except that inputs which tie for a result share it equally.
  *
  * Formulas are differentiated too. A `where` that hides a NaN would pass it on to the next order,
@@ -26,12 +29,13 @@ static tarry_array *times(tarry_scope *in, const point *at, double factor, tarry
     return tarry_op_multiply(in, x, number(in, at, factor));
 }
 
+/* An imaginary part of -0 leaves a point on its side of a branch cut. */
 static tarry_array *plus(tarry_scope *in, const point *at, double term, tarry_array *x) {
-    return tarry_op_add(in, x, number(in, at, term));
+    return tarry_op_add(in, x, tarry__conjugate(in, number(in, at, term)));
 }
 
 static tarry_array *one_minus(tarry_scope *in, const point *at, tarry_array *x) {
-    return tarry_op_subtract(in, number(in, at, 1), x);
+    return tarry_op_subtract(in, tarry__conjugate(in, number(in, at, 1)), x);
 }
 
 /* Unlike a product with a mask, it also clears what is not finite. */
@@ -120,12 +124,9 @@ static tarry_array *pow_y(tarry_scope *in, const point *at) {
 
 /* Kinks and choices. */
 
-static tarry_array *abs_x(tarry_scope *in, const point *at) {
-    return seed_times(in, at, tarry_op_sign(in, at->x));
-}
-
 static tarry_array *copysign_x(tarry_scope *in, const point *at) {
-    return tarry_op_multiply(in, abs_x(in, at), tarry_op_copysign(in, number(in, at, 1), at->y));
+    return tarry_op_multiply(in, seed_times(in, at, tarry_op_sign(in, at->x)),
+                             tarry_op_copysign(in, number(in, at, 1), at->y));
 }
 
 static tarry_array *relu_x(tarry_scope *in, const point *at) {
@@ -358,6 +359,8 @@ static tarry_error *apply_formulas(tarry_scope *scope, tarry_backward *step, voi
     for (size_t i = 0; i < count; i++) {
         if (*arrays[i] && (*arrays[i])->dtype != at.dtype)
             *arrays[i] = tarry_op_astype(scope, *arrays[i], at.dtype);
+        if (arrays[i] != &at.seed && !step->is_forward)
+            *arrays[i] = tarry__conjugate(scope, *arrays[i]);
     }
     for (size_t i = 0; i < 3; i++) {
         if (formulas[i] && tarry_backward_wants(step, i))
@@ -395,7 +398,6 @@ enum {
 #define FORMULAS(...) .fn = apply_formulas, .data = ((const formula[3]){__VA_ARGS__})
 
 const tarry__gradient_rule tarry__elementwise_rules[] = {
-    {&tarry__op_abs, FORMULAS(abs_x), .saves = {X}},
     {&tarry__op_acos, FORMULAS(acos_x), .saves = {X}},
     {&tarry__op_acosh, FORMULAS(acosh_x), .saves = {X}},
     {&tarry__op_add, FORMULAS(same, same)},
@@ -407,7 +409,6 @@ const tarry__gradient_rule tarry__elementwise_rules[] = {
     {&tarry__op_atanh, FORMULAS(atanh_x), .saves = {X}},
     {&tarry__op_clip, FORMULAS(clip_x, clip_y, clip_z), .saves = {X | Y | Z, X | Y | Z, X | Y | Z}},
     {&tarry__op_clone, FORMULAS(same), .tangent = TARRY__SYMMETRIC},
-    {&tarry__op_conj, FORMULAS(same)},
     {&tarry__op_copy, FORMULAS(same)},
     {&tarry__op_copysign, FORMULAS(copysign_x), .saves = {X | Y}},
     {&tarry__op_cos, FORMULAS(cos_x), .saves = {X}},
@@ -432,7 +433,6 @@ const tarry__gradient_rule tarry__elementwise_rules[] = {
     {&tarry__op_nextafter, FORMULAS(same)},
     {&tarry__op_positive, FORMULAS(same)},
     {&tarry__op_pow, FORMULAS(pow_x, pow_y), .saves = {X | Y, X | RESULT}},
-    {&tarry__op_real, FORMULAS(same)},
     {&tarry__op_reciprocal, FORMULAS(reciprocal_x), .saves = {RESULT}},
     {&tarry__op_relu, FORMULAS(relu_x), .saves = {RESULT}},
     {&tarry__op_remainder, FORMULAS(same, remainder_y), .saves = {0, X | Y | RESULT}},

@@ -13,6 +13,22 @@ static tarry_array *all_rows(tarry_scope *scope, tarry_array *stack) {
     return tarry_op_reshape(scope, stack, shape, 2, TARRY_NONE);
 }
 
+/* The gradient of one factor: a product of the seed and the other factor's conjugate, which is on
+ * that side. Where the factor is the larger, the seed and the product are conjugated instead. */
+static void give_product(tarry_scope *scope, tarry_backward *step, size_t index, tarry_array *seed,
+                         tarry_array *factor, size_t side) {
+    if (!seed || !factor)
+        return;
+    const bool spares_factor =
+        tarry__is_complex(factor->dtype) &&
+        factor->size > seed->size + tarry__view_size(tarry__backward_describe(step, index));
+    tarry_array *pair[2];
+    pair[side] = spares_factor ? factor : tarry__conjugate(scope, factor);
+    pair[1 - side] = spares_factor ? tarry__conjugate(scope, seed) : seed;
+    tarry_array *product = tarry_op_matmul(scope, pair[0], pair[1]);
+    tarry_backward_give(step, index, spares_factor ? tarry__conjugate(scope, product) : product);
+}
+
 /* A vector is a row on the left and a column on the right. Its gradient is given as rows. */
 static tarry_error *matmul(tarry_scope *scope, tarry_backward *step, void *data) {
     (void)data;
@@ -28,7 +44,7 @@ static tarry_error *matmul(tarry_scope *scope, tarry_backward *step, void *data)
         tarry_array *right = tarry_backward_input(step, 1);
         right = right_ndim == 1 ? tarry_op_expand_dims(scope, right, 0)
                                 : tarry_op_matrix_transpose(scope, right);
-        tarry_backward_give(step, 0, tarry_op_matmul(scope, seed, right));
+        give_product(scope, step, 0, seed, right, 1);
     }
     if (tarry_backward_wants(step, 1)) {
         tarry_array *left = tarry_backward_input(step, 0);
@@ -38,10 +54,10 @@ static tarry_error *matmul(tarry_scope *scope, tarry_backward *step, void *data)
             left = all_rows(scope, left);
             seed = all_rows(scope, seed);
         }
-        tarry_backward_give(
-            step, 1,
-            right_ndim == 1 ? tarry_op_matmul(scope, tarry_op_matrix_transpose(scope, seed), left)
-                            : tarry_op_matmul(scope, tarry_op_matrix_transpose(scope, left), seed));
+        if (right_ndim == 1)
+            give_product(scope, step, 1, tarry_op_matrix_transpose(scope, seed), left, 1);
+        else
+            give_product(scope, step, 1, seed, tarry_op_matrix_transpose(scope, left), 0);
     }
     return NULL;
 }

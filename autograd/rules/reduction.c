@@ -35,15 +35,13 @@ static tarry_error *recall(reduction *self, tarry_scope *scope, const tarry_back
 
 /* The cast comes before the gradient is broadcast, while it is still small. */
 static tarry_array *for_input(tarry_scope *scope, const reduction *self, tarry_array *x) {
-    tarry_dtype dtype = tarry__compute_dtype(self->input->dtype);
-    return x && x->dtype != dtype ? tarry_op_astype(scope, x, dtype) : x;
+    return tarry__gradient_cast(scope, x, tarry__compute_dtype(self->input->dtype));
 }
 
 static tarry_array *over_count(tarry_scope *scope, const reduction *self, tarry_array *x,
                                double count) {
-    tarry_array *divisor =
-        tarry_scope_scalar(scope, count, tarry__compute_dtype(self->input->dtype));
-    return tarry_op_divide(scope, x, divisor);
+    tarry_dtype dtype = tarry__real_dtype(tarry__compute_dtype(self->input->dtype));
+    return tarry_op_divide(scope, x, tarry_scope_scalar(scope, count, dtype));
 }
 
 static tarry_error *sum_rule(tarry_scope *scope, tarry_backward *step, void *data) {
@@ -149,6 +147,12 @@ static tarry_array *reversed(tarry_scope *scope, tarry_array *x, int64_t axis) {
     return tarry_op_flip(scope, x, &axis, 1);
 }
 
+/* The input of a product, which is holomorphic. */
+static tarry_array *wide_conjugate(tarry_scope *scope, const tarry_backward *step) {
+    tarry_array *x = tarry_backward_input(step, 0);
+    return tarry__conjugate(scope, tarry__compose_cast(scope, x, tarry__widest_dtype(x->dtype)));
+}
+
 static tarry_array *products_before(tarry_scope *scope, tarry_array *x, int64_t axis) {
     tarry_array *products = tarry_op_cumulative_prod(scope, x, axis, TARRY_NO_DTYPE, true);
     return tarry_op_slice(scope, products, axis, 0, -1, 1);
@@ -195,8 +199,8 @@ static tarry_error *prod_rule(tarry_scope *scope, tarry_backward *step, void *da
     int64_t last[TARRY_MAX_NDIM];
     for (size_t i = 0; i < count; i++)
         last[i] = (int64_t)(self.input->ndim - count + i);
-    tarry_array *x = tarry__compose_cast(scope, tarry_backward_input(step, 0), TARRY_F64);
-    x = tarry_op_moveaxis(scope, x, self.axes, count, last, count);
+    tarry_array *x =
+        tarry_op_moveaxis(scope, wide_conjugate(scope, step), self.axes, count, last, count);
     if (!x)
         return NULL;
     const int64_t matrix[] = {x->size / self.count, self.count};
@@ -268,7 +272,7 @@ static tarry_error *cumulative_prod_rule(tarry_scope *scope, tarry_backward *ste
     int64_t axis = tarry__axis_or_first(tarry_backward_attr(step, 0));
     if (tarry__truncates(tarry_backward_attr(step, 1)))
         return NULL;
-    tarry_array *x = tarry__compose_cast(scope, tarry_backward_input(step, 0), TARRY_F64);
+    tarry_array *x = wide_conjugate(scope, step);
     if (!x || x->size == 0)
         return NULL;
     if (x->ndim == 0)

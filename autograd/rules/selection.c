@@ -69,7 +69,7 @@ static tarry_array *find_winners(tarry_scope *scope, tarry_array *targets) {
 /* Values that are cast to an array of integers lose their gradient. */
 static bool wants_values(const tarry_backward *step) {
     return tarry_backward_wants(step, tarry__backward_input_count(step) - 1) &&
-           tarry__dtype_kind(tarry__backward_describe(step, 0)->dtype) == TARRY__KIND_FLOAT;
+           tarry__is_inexact(tarry__backward_describe(step, 0)->dtype);
 }
 
 static void undo_scatter(tarry_scope *scope, tarry_backward *step, bool overwrites) {

@@ -24,7 +24,7 @@ from tarry._grad.loans import (
     give_back_writes,
     without_repeats,
 )
-from tarry._grad.matching import floats_of, is_float, match
+from tarry._grad.matching import floats_of, is_complex, is_inexact, match
 from tarry._recorded import LostGradientError, guard_processes
 from tarry._trees import objects
 from tarry._trees.objects import ARRAY, CONTAINER, FOREIGN
@@ -174,6 +174,12 @@ class Record:
         for i in range(y.size if output in self.outputs else 0):
             seed = _ops.reshape(_ops.eye(1, y.size, k=i, dtype=y.dtype, device=y.device), y.shape)
             rows.append(self.pull([(output, seed)], wanted, keep=True))
+            if is_complex(y):
+                turned = self.pull([(output, seed * 1j)], wanted, keep=True)
+                rows[-1] = [
+                    {node: real[node] + imag[node] * 1j for node in real}
+                    for real, imag in zip(rows[-1], turned, strict=True)
+                ]
 
         def block(argument: int, node: Node) -> Array:
             shape = y.shape + node.value.shape
@@ -192,9 +198,12 @@ def value_and_grad(
 ) -> Callable[..., tuple[Any, Any]]:
     """Makes a function that gives both the result of ``f``, which is one number, and its gradient.
 
-    The gradient has the structure of the argument at ``argnums``, with zeros for arrays that are
-    not floats, and other leaves as they are. For several arguments it is a tuple. With ``has_aux``,
+    The gradient has the structure of the argument at ``argnums``, with zeros for integers and
+    bools, and other leaves as they are. For several arguments it is a tuple. With ``has_aux``,
     ``f`` gives ``(value, aux)``, and the new function ``((value, aux), gradient)``.
+
+    The result must be real. The gradient of a complex ``x + iy`` is ``df/dx + i df/dy``, as in
+    PyTorch, which is the conjugate of JAX's.
     """
 
     @functools.wraps(f)
@@ -209,6 +218,11 @@ def value_and_grad(
             )
         if not record.outputs:
             raise TypeError(f"grad: a result of {value.dtype} has no gradient")
+        if is_complex(value):
+            raise TypeError(
+                f"grad: a result of {value.dtype} is not a real loss; "
+                "take its real part or its abs, or use tarry.vjp"
+            )
         gradients = record.gradients([(record.result.root, None)], keep=False)
         return (value, record.aux) if has_aux else value, as_chosen(gradients, argnums)
 
@@ -242,7 +256,7 @@ def vjp(f: Callable[..., Any], /, *primals: Any, has_aux: bool = False) -> tuple
         seeds = [
             (pair.node, pair.other if pair.count == 1 else pair.other * float(pair.count))
             for pair in match(record.result, seed, "the seed")
-            if is_float(pair.node)
+            if is_inexact(pair.node)
         ]
         return record.gradients(seeds, keep=True)
 
@@ -254,7 +268,7 @@ def set_tangents(level: object, loan: Loan, tangent: Any) -> None:
     name = f"the tangent of {loan.name}"
     given: dict[Node, list[Array]] = {}
     for pair in match(loan.walk, tangent, name):
-        if is_float(pair.node):
+        if is_inexact(pair.node):
             given.setdefault(pair.node, []).append(pair.other)
     for node, arrays in given.items():
         clone = loan.clones[node]
@@ -263,7 +277,7 @@ def set_tangents(level: object, loan: Loan, tangent: Any) -> None:
         ties = [(node, array) for node in group for array in given[node]]
         for node, array in ties if len(ties) > 1 else ():
             held = _core.get_tangent(level, loan.clones[node])
-            if _ops.any((held < array) | (held > array)):
+            if _ops.any((held != array) & ~(_ops.isnan(held) | _ops.isnan(array))):
                 raise ValueError(
                     f"jvp: {describe(loan.name, node)} is tied to another array in it, but their "
                     "tangents differ"
@@ -292,7 +306,11 @@ def jvp(
         else _ops.zeros_like(node.value)
         for node in leaves.nodes
     }
-    constants = {node: 0.0 for node in result.nodes if isinstance(node.value, float)}
+    constants = {
+        node: 0.0 if isinstance(node.value, float) else 0j
+        for node in result.nodes
+        if isinstance(node.value, (float, complex))
+    }
     slope = result.replace({**constants, **leaves.with_ties(found)})
     return (value, slope, aux) if has_aux else (value, slope)
 
@@ -302,6 +320,12 @@ def jacobian(f: Callable[..., Any], argnums: Argnums, has_aux: bool) -> Callable
 
     def blocks(*args: Any, **kwargs: Any) -> Any:
         loans = lend_chosen(args, argnums, "hessian")
+        for loan in loans.values():
+            for node in (node for node in loan.clones if is_complex(node.value)):
+                raise TypeError(
+                    f"hessian: {describe(loan.name, node)} is complex, and no one matrix holds its "
+                    "second derivatives; pass its real and imaginary parts, or use jvp of grad"
+                )
         record = Record("hessian", functools.partial(f, **kwargs), args, loans, has_aux)
         found = record.result.rebuild(
             [as_chosen(record.derivatives_of(node), argnums) for node in record.result.arrays]
@@ -317,6 +341,6 @@ def hessian(
     """Makes a function that gives the second derivatives of ``f``, and with ``has_aux`` ``aux``.
 
     They have the structure of the result, in it that of the argument, and in that the argument's
-    again. Each block has the axes of its three arrays in turn.
+    again. Each block has the axes of its three arrays in turn. The arguments must be real.
     """
     return functools.wraps(f)(jacobian(jacobian(f, argnums, has_aux), argnums, has_aux))

@@ -13,7 +13,7 @@ from tarry import _core, _ops
 from tarry._core import Array
 from tarry._grad import positions_of
 from tarry._grad.loans import Loan, describe, give_back_objects
-from tarry._grad.matching import floats_of, is_float, match
+from tarry._grad.matching import floats_of, is_inexact, match
 from tarry._recorded import check_constant
 from tarry._trees.walk import Node, Walk
 
@@ -60,7 +60,7 @@ def walk_places(root: Any) -> Walk:
     for holder in list(walk.nodes):
         links = list(holder.children)
         for i, (key, child) in enumerate(links):
-            if child in seen and is_float(child):
+            if child in seen and is_inexact(child):
                 twin = Node(child.value, (holder.trail, key))
                 walk.met[id(twin)], walk.holders[twin] = twin, [holder]
                 walk.arrays.append(twin)
@@ -84,8 +84,8 @@ def snapshot(walk: Walk) -> Any:
 def match_once(walk: Walk, other: Any, name: str) -> dict[Node, Array]:
     """A container at two places could mean the sum for both, or each one's own share."""
     sums: dict[Node, Array] = {}
-    for pair in match(walk, other, name):
-        if is_float(pair.node):
+    for pair in match(walk, other, name, is_gradient=True):
+        if is_inexact(pair.node):
             if pair.count > 1:
                 raise ValueError(
                     f"{CALLER}: {describe(name, pair.node)} is in a container that occurs twice, "
@@ -105,7 +105,7 @@ class Rule:
     def __call__(self, seeds: list[Array | None]) -> tuple[Array | None, ...]:
         given = iter(seed for seed in seeds if seed is not None)
         seed = self.outputs.rebuild(
-            _ops.clone(next(given)) if is_float(node) else _ops.zeros_like(node.value)
+            _ops.clone(next(given)) if is_inexact(node) else _ops.zeros_like(node.value)
             for node in self.outputs.arrays
         )
         gradients, count = self.bwd(*snapshot(self.kept), seed), len(self.inputs.root.children)
@@ -115,7 +115,7 @@ class Rule:
                 "argument that is not in nondiff_argnums"
             )
         found = match_once(self.inputs, gradients, "the result of bwd")
-        return tuple(found.get(node) for node in filter(is_float, self.inputs.arrays))
+        return tuple(found.get(node) for node in filter(is_inexact, self.inputs.arrays))
 
 
 class custom_vjp(Wrapper[T]):
@@ -160,7 +160,7 @@ class custom_vjp(Wrapper[T]):
         for node in Walk(fixed, CALLER).arrays:
             check_constant(node.value, "an argument at nondiff_argnums")
         inputs = walk_places(tuple(each for at, each in enumerate(args) if at not in fixed))
-        nodes = list(filter(is_float, inputs.arrays))
+        nodes = list(filter(is_inexact, inputs.arrays))
         arrays = tuple(node.value for node in nodes)
         if not any(map(_core.is_recorded, arrays)):
             return super().__call__(*args)
@@ -192,6 +192,7 @@ def call_forward(fwd: Callable[..., Any], loan: Loan, fixed: dict[int, Any], cou
         )
     if not isinstance(pair, (tuple, list)) or len(pair) != 2:
         raise TypeError(f"{CALLER}: fwd must give a pair of its result and the residuals")
-    if isinstance(pair[0], float):
-        raise TypeError(f"{CALLER}: fwd gave a float, which can have no gradient, not an array")
+    if isinstance(pair[0], (float, complex)):
+        kind = "float" if isinstance(pair[0], float) else "complex"
+        raise TypeError(f"{CALLER}: fwd gave a {kind}, which can have no gradient, not an array")
     return pair

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from tarry import _ops
 from tarry._convert import as_operand
 from tarry._core import Array
 from tarry._devices import moved
@@ -14,8 +15,8 @@ from tarry._trees.objects import ARRAY, CONTAINER, DICTS, FOREIGN, SEQUENCES
 from tarry._trees.walk import Node, Walk
 
 
-def is_float(node: Node) -> bool:
-    return node.kind is ARRAY and node.value.dtype.kind == "f"
+def is_inexact(node: Node) -> bool:
+    return node.kind is ARRAY and node.value.dtype.kind in ("f", "c")
 
 
 def may_hold_floats(foreign: Any) -> bool:
@@ -31,8 +32,8 @@ def floats_of(walk: Walk, name: str) -> list[Node]:
                 f"{walk.caller}: {describe(name, node)} is a {type(node.value).__name__}; "
                 "convert it with tarry.asarray"
             )
-    floats = list(filter(is_float, walk.arrays))
-    for node in filter(is_float, walk.with_arrays.difference(walk.arrays)):
+    floats = list(filter(is_inexact, walk.arrays))
+    for node in filter(is_inexact, walk.with_arrays.difference(walk.arrays)):
         raise TypeError(
             f"{walk.caller}: {describe(name, node)} is an array that only a set or a key leads to; "
             "keep it in a list, or as a value"
@@ -49,8 +50,17 @@ class Pair:
         self.children: list[Pair] = []
 
 
-def array_for(node: Node, other: Any, caller: str, name: str) -> Array:
+def is_complex(value: Any) -> bool:
+    kind = getattr(getattr(value, "dtype", None), "kind", None)
+    return kind == "c" or isinstance(value, complex)
+
+
+def array_for(node: Node, other: Any, caller: str, name: str, is_gradient: bool) -> Array:
     try:
+        if is_complex(other) and not is_complex(node.value):
+            if not is_gradient:
+                raise TypeError(f"it is complex, but must be of {node.value.dtype}")
+            other = _ops.real(other)
         array = as_operand(other, node.value.device, node.value.dtype)
     except (TypeError, ValueError) as error:
         raise type(error)(f"{caller}: {describe(name, node)}: {error}") from None
@@ -88,11 +98,11 @@ def children_for(node: Node, other: Any, walk: Walk, name: str) -> Iterator[tupl
             raise ValueError(f"{walk.caller}: {describe(name, node, key)} has no counterpart")
 
 
-def match(walk: Walk, other: Any, name: str) -> Sequence[Pair]:
+def match(walk: Walk, other: Any, name: str, is_gradient: bool = False) -> Sequence[Pair]:
     """Pairs what leads to arrays with its counterpart. None stands for zeros, and makes no pair.
 
-    The counterpart of an array of floats becomes an array of its dtype and shape. A reference that
-    closes a cycle is not another place.
+    The counterpart of an inexact array becomes an array of its dtype and shape. A gradient for a
+    real one keeps its real part. A reference that closes a cycle is not another place.
     """
     top = Pair(walk.root, None)
     pairs: dict[tuple[Node, int], Pair] = {}
@@ -118,6 +128,6 @@ def match(walk: Walk, other: Any, name: str) -> Sequence[Pair]:
         for child in pair.children:
             child.count += pair.count
     for pair in pairs.values():
-        if is_float(pair.node):
-            pair.other = array_for(pair.node, pair.other, walk.caller, name)
+        if is_inexact(pair.node):
+            pair.other = array_for(pair.node, pair.other, walk.caller, name, is_gradient)
     return list(pairs.values())
