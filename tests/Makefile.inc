@@ -6,6 +6,7 @@ test_support += tests/support/engine.c
 test_support += tests/support/engine.h
 test_support += tests/support/fork.c
 test_support += tests/support/main.c
+test_support += tests/support/complex_parts.h
 test_support += tests/support/plain_files.h
 test_support += tests/support/scratch.c
 test_support += tests/support/scratch.h

@@ -57,7 +57,8 @@ enum {
     /* For an export: gives a writable copy, which the tensor's flags call one. */
     TARRY_DLPACK_COPY = 1 << 1,
     /* For an import on the CPU: copies data that is not aligned for its dtype, which is otherwise
-     * refused. */
+     * refused. Both complex dtypes need 8 bytes. Memory that this engine has exported must also
+     * lie a whole number of elements from its chunk's start, unless both sides are synchronous. */
     TARRY_DLPACK_COPY_UNALIGNED = 1 << 2,
 };
 

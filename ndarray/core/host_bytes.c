@@ -27,7 +27,7 @@ typedef struct {
 /* Kernels need aligned elements, so unaligned ones are moved as a further axis of bytes. */
 static void plan(transfer *move, const tarry__view *view, void *bytes) {
     int64_t width = (int64_t)tarry__dtype_size(view->dtype);
-    bool aligned = (uintptr_t)bytes % (uintptr_t)width == 0;
+    bool aligned = tarry__is_aligned_for((uintptr_t)bytes, view->dtype);
     size_t ndim = 0;
     for (size_t axis = 0; axis < view->ndim; axis++) {
         if (view->shape[axis] == 1)

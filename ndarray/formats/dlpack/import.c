@@ -7,6 +7,7 @@
 #include "engine/memory/zero_pages.h"
 #include "ndarray/core/array.h"
 #include "ndarray/core/device_buffer.h"
+#include "ndarray/core/host_bytes.h"
 #include "ndarray/core/synchronous.h"
 #include "ndarray/core/write.h"
 #include "ndarray/formats/dlpack/export.h"
@@ -73,7 +74,7 @@ static void free_imported(tarry__buffer *buffer) {
 }
 
 static tarry_error *read_dtype(const tarry__dl_tensor *tensor, tarry_dtype *out) {
-    for (tarry_dtype dtype = TARRY_BOOL; dtype <= TARRY_F64; dtype++) {
+    for (tarry_dtype dtype = TARRY_BOOL; dtype < TARRY__DTYPE_COUNT; dtype++) {
         if (tensor->code == tarry__dl_code(dtype) && tensor->bits == 8 * tarry__dtype_size(dtype) &&
             tensor->lanes == 1) {
             *out = dtype;
@@ -146,7 +147,7 @@ static tarry_error *read_extent(const tarry__dl_tensor *tensor, extent *out) {
                              tarry__format_shape(layout->strides, ndim).text);
     size_t width = tarry__dtype_size(dtype);
     out->first = (char *)tensor->data + tensor->byte_offset - (size_t)layout->offset * width;
-    out->is_unaligned = (uintptr_t)out->first % width != 0;
+    out->is_unaligned = !tarry__is_aligned_for((uintptr_t)out->first, dtype);
     return NULL;
 }
 
@@ -157,26 +158,49 @@ static tarry_error *view_of(tarry__chunk *chunk, const extent *place, bool read_
     return tarry__array_on_chunk(chunk, &place->layout, writability, out);
 }
 
-/* `*out` stays NULL if the memory is not that of an export. Otherwise the chunk keeps the memory
- * alive, and the tensor is no longer needed. A view's end goes unnoticed, so a chunk that it makes
- * synchronous stays so. */
+static tarry_error *copy_unaligned(tarry_engine *engine, const foreign *source, const extent *place,
+                                   tarry_array **out) {
+    if (!(source->flags & TARRY_DLPACK_COPY_UNALIGNED) || place->device)
+        return tarry__errorf(TARRY_ERR_UNSUPPORTED, "the data is not aligned for %s; import a copy",
+                             tarry_dtype_name(place->layout.dtype));
+    tarry_array *base = NULL;
+    tarry_error *error =
+        tarry__array_create(engine, TARRY_U8, &(int64_t){(int64_t)place->bytes}, 1, &base);
+    if (!error)
+        error = tarry__array_initialise(base, place->first);
+    if (!error)
+        error = view_of(base->chunk, place, false, out);
+    tarry_array_release(base);
+    return error;
+}
+
+/* `*out` stays NULL if the memory needs a chunk of its own. Otherwise the tensor is no longer
+ * needed. A view's end goes unnoticed, so a chunk that it makes synchronous stays so.
+ *
+ * No view starts between two of a chunk's elements. A second chunk there would not be ordered with
+ * the first, unless both are synchronous. */
 static tarry_error *recognise(tarry_engine *engine, const foreign *source, extent place,
                               tarry_array **out) {
     tarry_array *exported =
         place.bytes > 0 ? tarry__find_export(engine, place.first, place.bytes) : NULL;
-    if (!exported)
+    if (!exported || tarry_array_device(exported) != place.device) {
+        tarry_array_release(exported);
         return NULL;
-    tarry_error *error = NULL;
-    size_t width = tarry__dtype_size(place.layout.dtype);
-    size_t distance = (size_t)(place.first - tarry__chunk_data(exported->chunk));
-    if (distance % width == 0 && tarry_array_device(exported) == place.device) {
-        tarry__dlpack_receive(exported->chunk);
-        place.layout.offset += (int64_t)(distance / width);
-        error = view_of(exported->chunk, &place, source->read_only, out);
     }
-    if (*out && source->flags & TARRY_DLPACK_SYNCHRONOUS &&
-        !tarry__chunk_is_synchronous(exported->chunk))
-        atomic_fetch_add_explicit(&exported->chunk->synchronous_shares, 1, memory_order_relaxed);
+    tarry__chunk *chunk = exported->chunk;
+    tarry_error *error = NULL;
+    const bool waits = source->flags & TARRY_DLPACK_SYNCHRONOUS;
+    size_t width = tarry__dtype_size(place.layout.dtype);
+    size_t distance = (size_t)(place.first - tarry__chunk_data(chunk));
+    if (distance % width == 0) {
+        tarry__dlpack_receive(chunk);
+        place.layout.offset += (int64_t)(distance / width);
+        error = view_of(chunk, &place, source->read_only, out);
+        if (*out && waits && !tarry__chunk_is_synchronous(chunk))
+            atomic_fetch_add_explicit(&chunk->synchronous_shares, 1, memory_order_relaxed);
+    } else if (!waits || !tarry__chunk_is_synchronous(chunk)) {
+        error = copy_unaligned(engine, source, &place, out);
+    }
     tarry_array_release(exported);
     return error;
 }
@@ -205,22 +229,6 @@ static tarry_error *adopt(tarry_engine *engine, const foreign *source, const ext
         tarry__chunk_adopt(base->chunk, buffer);
         tarry__dlpack_receive(base->chunk);
     }
-    tarry_array_release(base);
-    return error;
-}
-
-static tarry_error *copy_unaligned(tarry_engine *engine, const foreign *source, const extent *place,
-                                   tarry_array **out) {
-    if (!(source->flags & TARRY_DLPACK_COPY_UNALIGNED) || place->device)
-        return tarry__errorf(TARRY_ERR_UNSUPPORTED, "the data is not aligned for %s; import a copy",
-                             tarry_dtype_name(place->layout.dtype));
-    tarry_array *base = NULL;
-    tarry_error *error =
-        tarry__array_create(engine, TARRY_U8, &(int64_t){(int64_t)place->bytes}, 1, &base);
-    if (!error)
-        error = tarry__array_initialise(base, place->first);
-    if (!error)
-        error = view_of(base->chunk, place, false, out);
     tarry_array_release(base);
     return error;
 }

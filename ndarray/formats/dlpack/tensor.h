@@ -19,6 +19,7 @@ enum {
     TARRY__DL_UINT = 1,
     TARRY__DL_FLOAT = 2,
     TARRY__DL_BFLOAT = 4,
+    TARRY__DL_COMPLEX = 5,
     TARRY__DL_BOOL = 6
 };
 enum {
@@ -55,7 +56,8 @@ static inline uint8_t tarry__dl_code(tarry_dtype dtype) {
     static const uint8_t codes[] = {[TARRY__KIND_BOOL] = TARRY__DL_BOOL,
                                     [TARRY__KIND_UNSIGNED] = TARRY__DL_UINT,
                                     [TARRY__KIND_SIGNED] = TARRY__DL_INT,
-                                    [TARRY__KIND_FLOAT] = TARRY__DL_FLOAT};
+                                    [TARRY__KIND_FLOAT] = TARRY__DL_FLOAT,
+                                    [TARRY__KIND_COMPLEX] = TARRY__DL_COMPLEX};
     return dtype == TARRY_BF16 ? TARRY__DL_BFLOAT : codes[tarry__dtype_kind(dtype)];
 }
 

@@ -14,7 +14,9 @@ from gates import PATIENCE, Gate, forget_failures, once_blocked, run
 DTYPES = ["bool", "int8", "uint8", "int16", "int32", "int64", "float16", "float32", "float64"]
 
 
-@pytest.mark.parametrize("dtype", [*DTYPES, "uint16", "uint32", "uint64"])
+@pytest.mark.parametrize(
+    "dtype", [*DTYPES, "uint16", "uint32", "uint64", "complex64", "complex128"]
+)
 def test_views_cross_both_ways_without_a_copy(dtype):
     base = np.arange(24).astype(dtype).reshape(4, 6)
     for view in base, base.T, base[::-1, 1::2], base[1, 2, ...]:
@@ -237,9 +239,27 @@ def test_an_import_copies_what_it_cannot_share_unless_told_not_to():
     with pytest.raises(ValueError, match="copy is False"):
         tarry.asarray(unaligned, copy=False)
     with pytest.raises(BufferError):
-        tarry.from_dlpack(np.ones(2, complex))
+        tarry.from_dlpack(np.ones(2, np.clongdouble))
     field = np.ones(2, "f8,i1")["f0"]
     assert tarry.from_dlpack(field, copy=True).tolist() == [1, 1]
+
+
+@pytest.mark.parametrize("own", [False, True])
+def test_complex128_that_is_aligned_only_for_its_parts_is_shared(own):
+    floats = np.from_dlpack(tarry.arange(1002.0)) if own else np.arange(1002.0)
+    memory = floats[1 - floats.ctypes.data // 8 % 2 :][:1000].view(complex)
+    assert memory.ctypes.data % 16 == 8
+    expected = (memory * memory[::-1]).tolist()
+    z = tarry.from_dlpack(memory, copy=False)
+    z *= z[::-1]
+    assert memory.tolist() == expected
+
+
+def test_complex64_that_is_aligned_only_for_its_parts_is_copied():
+    memory = np.arange(5, dtype=np.float32)[1:].view(np.complex64)
+    assert tarry.from_dlpack(memory).tolist() == [1 + 2j, 3 + 4j]
+    with pytest.raises(BufferError, match="aligned"):
+        tarry.from_dlpack(memory, copy=False)
 
 
 def test_a_producer_is_asked_for_the_device():

@@ -4,6 +4,7 @@
 
 #include "ndarray/formats/dlpack/tensor.h"
 #include "tests/support/arrays.h"
+#include "tests/support/complex_parts.h"
 #include "tests/support/scratch.h"
 
 typedef struct DLManagedTensorVersioned versioned;
@@ -149,7 +150,7 @@ ARRAY_TEST(read_only_and_self_overlapping_tensors_cannot_be_written) {
 
 ARRAY_TEST(every_dtype_and_empty_shapes_pass_through_the_legacy_struct_to_another_engine) {
     tarry_engine *other = ENGINE(.workers = 1);
-    for (tarry_dtype dtype = TARRY_BOOL; dtype <= TARRY_F64; dtype++) {
+    for (tarry_dtype dtype = TARRY_BOOL; dtype <= TARRY_C128; dtype++) {
         for (int64_t length = 0; length <= 2; length += 2) {
             struct DLManagedTensor *tensor = NULL;
             tarry_array *back = NULL;
@@ -163,6 +164,38 @@ ARRAY_TEST(every_dtype_and_empty_shapes_pass_through_the_legacy_struct_to_anothe
     test_engine_finish(other);
 }
 
+static versioned complex_pair_at(double *data) {
+    static int64_t length = 2;
+    versioned tensor = foreign((float *)data, 1, &length, NULL);
+    tensor.tensor.code = TARRY__DL_COMPLEX;
+    tensor.tensor.bits = 128;
+    return tensor;
+}
+
+ARRAY_TEST(complex128_is_shared_where_only_its_parts_are_aligned) {
+    _Alignas(16) double data[] = {0, 1, 2, 3, 4};
+    static versioned tensor; /* its deleter may come late */
+    tensor = complex_pair_at(data + 1);
+    tarry_array *z = import(&tensor);
+    tarry_op_copy_into(scope, z, EVERY(z, -1));
+    ASSERT_OK(tarry_array_wait_to_write(z, TARRY_FOREVER));
+    ASSERT(data[1] == 3 && data[2] == 4 && data[3] == 1 && data[4] == 2);
+    tarry_array_release(z);
+}
+
+ARRAY_TEST(an_export_that_comes_back_between_elements_is_never_a_second_chunk) {
+    versioned *own = export_of(COUNTING(TARRY_F64, 5));
+    versioned tensor = complex_pair_at((double *)own->tensor.data + 1);
+    tarry_array *z = NULL;
+    ASSERT_ERROR(tarry_array_from_dlpack(engine, &tensor, &z), TARRY_ERR_UNSUPPORTED,
+                 "not aligned");
+    ASSERT_OK(tarry_array_from_dlpack_with(engine, &tensor, TARRY_DLPACK_COPY_UNALIGNED, &z));
+    ((double *)own->tensor.data)[1] = 9;
+    ASSERT_ARRAY(as_parts(z), "(4,)", 1, 2, 3, 4);
+    tarry_array_release(z);
+    own->deleter(own);
+}
+
 ARRAY_TEST(a_tensor_that_is_refused_stays_the_callers) {
     float data[2] = {0};
     tarry_array *x = NULL;
@@ -172,8 +205,8 @@ ARRAY_TEST(a_tensor_that_is_refused_stays_the_callers) {
     ASSERT_ERROR(tarry_array_from_dlpack(engine, &bad, &x), TARRY_ERR_UNSUPPORTED, "DLPack 2.1");
     bad = good, bad.tensor.device_type = 7;
     ASSERT_ERROR(tarry_array_from_dlpack(engine, &bad, &x), TARRY_ERR_UNSUPPORTED, "device type 7");
-    bad = good, bad.tensor.code = 5;
-    ASSERT_ERROR(tarry_array_from_dlpack(engine, &bad, &x), TARRY_ERR_UNSUPPORTED, "type code 5");
+    bad = good, bad.tensor.code = 3;
+    ASSERT_ERROR(tarry_array_from_dlpack(engine, &bad, &x), TARRY_ERR_UNSUPPORTED, "type code 3");
     bad = good, bad.tensor.byte_offset = 1;
     ASSERT_ERROR(tarry_array_from_dlpack(engine, &bad, &x), TARRY_ERR_UNSUPPORTED, "not aligned");
     bad = good, bad.tensor.strides = (int64_t[]){INT64_MAX};
