@@ -145,6 +145,7 @@ EXTRA_DIST += tests/bindings/python/test_programs.py
 EXTRA_DIST += tests/bindings/python/test_standard.py
 EXTRA_DIST += tests/bindings/python/test_totals.py
 EXTRA_DIST += tests/bindings/python/trees/files/test_checkpoints.py
+EXTRA_DIST += tests/bindings/python/trees/files/test_complex_files.py
 EXTRA_DIST += tests/bindings/python/trees/files/test_files.py
 EXTRA_DIST += tests/bindings/python/trees/test_clone.py
 EXTRA_DIST += tests/bindings/python/trees/test_leaves.py

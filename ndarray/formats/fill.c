@@ -10,6 +10,7 @@
 #include "engine/acquire.h"
 #include "engine/base/bounds.h"
 #include "ndarray/core/crew.h"
+#include "ndarray/core/host_bytes.h"
 #include "ndarray/core/host_data.h"
 #include "ndarray/core/shape.h"
 
@@ -48,7 +49,7 @@ bool tarry__file_entry_can_map(const tarry__file_entry *entry) {
     const tarry__extent *extent = &entry->extent;
     return extent->source->map && !extent->deflated && !entry->big_endian &&
            extent->size > entry->header_size &&
-           (extent->offset + entry->header_size) % tarry__dtype_size(entry->about.dtype) == 0;
+           tarry__is_aligned_for(extent->offset + entry->header_size, entry->about.dtype);
 }
 
 bool tarry__file_entry_needs_reading(const tarry__file_entry *entry) {
@@ -110,7 +111,7 @@ static tarry_error *read_data(const batch *work, tarry__crew *crew, piece *part,
         if (error || (error = tarry__reader_read(reader, bytes, step)))
             return error;
         if (entry->big_endian)
-            swap_bytes(bytes, step, tarry__dtype_size(entry->about.dtype));
+            swap_bytes(bytes, step, tarry__dtype_size(tarry__real_dtype(entry->about.dtype)));
         if (entry->about.dtype == TARRY_BOOL)
             part->has_odd_bools |= normalize_bools(bytes, step);
     }

@@ -178,6 +178,10 @@ static tarry_error *take_array(save *job, tarry_engine *engine, const char *name
         return tarry__errorf(TARRY_ERR_UNSUPPORTED,
                              "'%s' is %s, which NumPy lacks; cast it, or save as safetensors", name,
                              tarry_dtype_name(array->dtype));
+    if (!is_numpy(job->format) && !tarry__safetensors_dtype_code(array->dtype))
+        return tarry__errorf(TARRY_ERR_UNSUPPORTED,
+                             "'%s' is %s, which safetensors lacks; cast it, or save as npz", name,
+                             tarry_dtype_name(array->dtype));
     tarry_error *error = tarry__synchronous_check(array->chunk);
     if (error)
         return error;

@@ -26,7 +26,8 @@ static tarry_error *check_node(const tarry_tree *tree, const tarry_node *node) {
         return tarry__invalid("tarry_tree_add: the array belongs to another engine");
     if (node->kind == TARRY_NODE_TEXT && !node->text)
         return tarry__invalid("tarry_tree_add: the text is NULL");
-    if (node->kind == TARRY_NODE_VALUE && node->value.kind > TARRY_VALUE_FLOAT)
+    if (node->kind == TARRY_NODE_VALUE && node->value.kind > TARRY_VALUE_FLOAT &&
+        node->value.kind != TARRY_VALUE_COMPLEX)
         return tarry__invalid("tarry_tree_add: a value of kind %u is not none, a bool or a number",
                               node->value.kind);
     return NULL;

@@ -9,8 +9,26 @@
 #include "engine/base/floats.h"
 #include "engine/base/text.h"
 #include "ndarray/formats/base/json.h"
+#include "ndarray/ops/attrs.h"
 #include "ndarray/print/decimal.h"
 #include "ndarray/trees/walk.h"
+
+static void write_float(FILE *stream, double real) {
+    if (isfinite(real))
+        fputs(tarry__format_float(real, TARRY_F64).text, stream);
+    else
+        fprintf(stream, "[\"float\",\"%s\"]", tarry__format_float(real, TARRY_F64).text);
+}
+
+static void write_complex(FILE *stream, const tarry_value *value) {
+    double imaginary = 0;
+    memcpy(&imaginary, &value->integer, sizeof imaginary);
+    fputs("[\"complex\",", stream);
+    write_float(stream, value->real);
+    fputc(',', stream);
+    write_float(stream, imaginary);
+    fputc(']', stream);
+}
 
 static void write_value(FILE *stream, const tarry_value *value) {
     if (value->kind == TARRY_VALUE_NONE)
@@ -21,10 +39,10 @@ static void write_value(FILE *stream, const tarry_value *value) {
         fprintf(stream, "%" PRId64, value->integer);
     else if (value->kind == TARRY_VALUE_UINT)
         fprintf(stream, "[\"uint\",\"%" PRIu64 "\"]", (uint64_t)value->integer);
-    else if (isfinite(value->real))
-        fputs(tarry__format_float(value->real, TARRY_F64).text, stream);
+    else if (value->kind == TARRY_VALUE_COMPLEX)
+        write_complex(stream, value);
     else
-        fprintf(stream, "[\"float\",\"%s\"]", tarry__format_float(value->real, TARRY_F64).text);
+        write_float(stream, value->real);
 }
 
 static void write_children(FILE *stream, const tarry__tree_node *node, const size_t *positions) {
@@ -78,11 +96,24 @@ static bool read_unsigned(const char *text, tarry_value *value) {
     return *text >= '0' && *text <= '9' && !*end && errno == 0;
 }
 
-static bool read_special_float(const char *text, tarry_value *value) {
+static bool read_float(const json_t *item, double *real) {
+    const char *tag = json_string_value(json_array_get(item, 0));
+    const char *text = json_string_value(json_array_get(item, 1));
+    *real = json_number_value(item);
+    if (!tag || !text || json_array_size(item) != 2 || strcmp(tag, "float") != 0)
+        return json_is_number(item);
     bool is_nan = strcmp(text, "nan") == 0, is_negative = *text == '-';
     double infinity = is_negative ? -INFINITY : INFINITY;
-    *value = (tarry_value){TARRY_VALUE_FLOAT, .real = is_nan ? NAN : infinity};
+    *real = is_nan ? NAN : infinity;
     return is_nan || strcmp(text + is_negative, "inf") == 0;
+}
+
+static bool read_complex(const json_t *item, tarry_value *value) {
+    double real = 0, imaginary = 0;
+    bool is_valid = json_array_size(item) == 3 && read_float(json_array_get(item, 1), &real) &&
+                    read_float(json_array_get(item, 2), &imaginary);
+    *value = tarry__complex_value(real, imaginary);
+    return is_valid;
 }
 
 /* A list that starts with a string stands for a leaf that JSON has no form for. */
@@ -92,11 +123,12 @@ static bool read_tagged(const json_t *item, const char *tag, tarry_node *node) {
         node->kind = TARRY_NODE_ARRAY;
         return json_array_size(item) == 1;
     }
-    if (!text || json_array_size(item) != 2)
-        return false;
     if (strcmp(tag, "uint") == 0)
-        return read_unsigned(text, &node->value);
-    return strcmp(tag, "float") == 0 && read_special_float(text, &node->value);
+        return text && json_array_size(item) == 2 && read_unsigned(text, &node->value);
+    if (strcmp(tag, "complex") == 0)
+        return read_complex(item, &node->value);
+    node->value.kind = TARRY_VALUE_FLOAT;
+    return read_float(item, &node->value.real);
 }
 
 static bool read_node(const json_t *item, tarry_node *node) {

@@ -61,11 +61,11 @@ tarry_error *tarry__tree_check(const tarry_tree *tree, const char *function) {
 /* The value without the fields that its kind does not use. */
 static tarry_value plain_value(const tarry_value *value) {
     tarry_value plain = {.kind = value->kind};
-    if (value->kind == TARRY_VALUE_FLOAT)
+    if (value->kind == TARRY_VALUE_FLOAT || value->kind == TARRY_VALUE_COMPLEX)
         plain.real = value->real;
-    else if (value->kind == TARRY_VALUE_BOOL)
+    if (value->kind == TARRY_VALUE_BOOL)
         plain.integer = value->integer != 0;
-    else if (value->kind != TARRY_VALUE_NONE)
+    else if (value->kind != TARRY_VALUE_NONE && value->kind != TARRY_VALUE_FLOAT)
         plain.integer = value->integer;
     return plain;
 }

@@ -14,9 +14,10 @@ enum {
 
 const char *tarry__npy_dtype_code(tarry_dtype dtype) {
     static const char *const codes[] = {
-        [TARRY_BOOL] = "b1", [TARRY_I8] = "i1",  [TARRY_I16] = "i2", [TARRY_I32] = "i4",
-        [TARRY_I64] = "i8",  [TARRY_U8] = "u1",  [TARRY_U16] = "u2", [TARRY_U32] = "u4",
-        [TARRY_U64] = "u8",  [TARRY_F16] = "f2", [TARRY_F32] = "f4", [TARRY_F64] = "f8",
+        [TARRY_BOOL] = "b1", [TARRY_I8] = "i1",    [TARRY_I16] = "i2", [TARRY_I32] = "i4",
+        [TARRY_I64] = "i8",  [TARRY_U8] = "u1",    [TARRY_U16] = "u2", [TARRY_U32] = "u4",
+        [TARRY_U64] = "u8",  [TARRY_F16] = "f2",   [TARRY_F32] = "f4", [TARRY_F64] = "f8",
+        [TARRY_C64] = "c8",  [TARRY_C128] = "c16",
     };
     return codes[dtype];
 }
@@ -28,8 +29,9 @@ static tarry_dtype find_dtype(const char *descr) {
     static const char letters[] = {
         [TARRY_BOOL] = '?', [TARRY_I8] = 'b',  [TARRY_I16] = 'h', [TARRY_I32] = 'i',
         [TARRY_I64] = 'q',  [TARRY_U8] = 'B',  [TARRY_U16] = 'H', [TARRY_U32] = 'I',
-        [TARRY_U64] = 'Q',  [TARRY_F16] = 'e', [TARRY_F32] = 'f', [TARRY_F64] = 'd'};
-    for (tarry_dtype dtype = TARRY_BOOL; dtype <= TARRY_F64; dtype++) {
+        [TARRY_U64] = 'Q',  [TARRY_F16] = 'e', [TARRY_F32] = 'f', [TARRY_F64] = 'd',
+        [TARRY_C64] = 'F',  [TARRY_C128] = 'D'};
+    for (tarry_dtype dtype = TARRY_BOOL; dtype < TARRY__DTYPE_COUNT; dtype++) {
         const char *code = tarry__npy_dtype_code(dtype);
         if (code && ((bare[0] == letters[dtype] && !bare[1]) || strcmp(bare, code) == 0 ||
                      strcmp(descr, tarry_dtype_name(dtype)) == 0))

@@ -9,18 +9,19 @@
 #include "ndarray/formats/base/json.h"
 
 const char *tarry__safetensors_dtype_code(tarry_dtype dtype) {
-    static const char *const codes[] = {
+    static const char *const codes[TARRY__DTYPE_COUNT] = {
         [TARRY_BOOL] = "BOOL", [TARRY_I8] = "I8",   [TARRY_I16] = "I16",   [TARRY_I32] = "I32",
         [TARRY_I64] = "I64",   [TARRY_U8] = "U8",   [TARRY_U16] = "U16",   [TARRY_U32] = "U32",
         [TARRY_U64] = "U64",   [TARRY_F16] = "F16", [TARRY_BF16] = "BF16", [TARRY_F32] = "F32",
-        [TARRY_F64] = "F64",
+        [TARRY_F64] = "F64",   [TARRY_C64] = "C64",
     };
     return codes[dtype];
 }
 
 static tarry_dtype find_dtype(const char *code) {
-    for (tarry_dtype dtype = TARRY_BOOL; dtype <= TARRY_F64; dtype++) {
-        if (strcmp(code, tarry__safetensors_dtype_code(dtype)) == 0)
+    for (tarry_dtype dtype = TARRY_BOOL; dtype < TARRY__DTYPE_COUNT; dtype++) {
+        const char *own = tarry__safetensors_dtype_code(dtype);
+        if (own && strcmp(code, own) == 0)
             return dtype;
     }
     return TARRY_NO_DTYPE;

@@ -8,7 +8,7 @@
 
 tarry_error *tarry__safetensors_read(tarry__contents *contents, tarry__source *source);
 
-/* Such as "F32". */
+/* Such as "F32", or NULL for a dtype that the format lacks. */
 const char *tarry__safetensors_dtype_code(tarry_dtype dtype);
 
 #endif

@@ -17,6 +17,14 @@ def test_tiles_are_views_in_a_grid_that_is_shorter_at_the_edges():
     assert x.tolist() == [[0, 1, 2, 0, 0], [5, 6, 7, 0, 0], [-10, -11, -12, 13, 14]]
 
 
+def test_tiles_of_complex_numbers_take_ops_and_views_of_their_parts():
+    z = tarry.asarray([1 + 2j, 3 + 4j, 5 + 6j])
+    first, last = tarry.partition(z, 2)
+    first *= 1j
+    last.imag[...] = 0
+    assert z.tolist() == [-2 + 1j, -4 + 3j, 5]
+
+
 def test_one_number_serves_for_each_axis():
     assert tarry.partition(tarry.zeros((4, 5, 0)), 2).shape == (2, 3, 0)
     assert tarry.partition(tarry.arange(5), 2)[2].tolist() == [4]

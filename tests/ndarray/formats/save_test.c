@@ -1,5 +1,6 @@
 /* What a save writes, when it does, and which calls it refuses. */
 #include "tests/ndarray/formats/files.h"
+#include "tests/support/complex_parts.h"
 
 static void assert_round_trip(const char *path, tarry_array *array) {
     ASSERT_OK(save_one(path, array, NULL));
@@ -12,6 +13,22 @@ FILE_TEST(every_dtype_comes_back) {
             if (dtype != TARRY_BF16 || !strstr(*path, ".np"))
                 assert_round_trip(*path, COUNTING(dtype, 2, 3));
         }
+    }
+}
+
+FILE_TEST(complex_numbers_come_back_whole_or_are_refused) {
+    tarry_array *narrow = as_complex(COUNTING(TARRY_F32, 2, 6));
+    tarry_array *wide = as_complex(COUNTING(TARRY_F64, 2, 6));
+    FOR_EVERY_FORMAT (path) {
+        if (strstr(*path, ".np")) {
+            assert_round_trip(*path, wide);
+            assert_round_trip(*path, EVERY(wide, -2));
+        } else {
+            ASSERT_ERROR(save_one(*path, wide, NULL), TARRY_ERR_UNSUPPORTED, "save as npz");
+            ASSERT_EQ(access(*path, F_OK), -1);
+        }
+        assert_round_trip(*path, narrow);
+        assert_round_trip(*path, EVERY(narrow, -2));
     }
 }
 

@@ -3,6 +3,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "ndarray/ops/attrs.h"
 #include "tests/ndarray/trees/building.h"
 #include "tests/support/scratch.h"
 
@@ -106,7 +107,8 @@ FILE_TEST(settings_lists_and_empty_containers_come_back) {
         {TARRY_VALUE_FLOAT, .real = 3},          {TARRY_VALUE_FLOAT, .real = -0.0},
         {TARRY_VALUE_FLOAT, .real = 0.1 + 0.2},  {TARRY_VALUE_FLOAT, .real = 5e-324},
         {TARRY_VALUE_FLOAT, .real = 1e300},      {TARRY_VALUE_FLOAT, .real = -INFINITY},
-        {TARRY_VALUE_FLOAT, .real = NAN}};
+        {TARRY_VALUE_FLOAT, .real = NAN},        tarry__complex_value(0.1, -0.0),
+        tarry__complex_value(NAN, -INFINITY)};
     const size_t count = sizeof values / sizeof *values;
     tarry_node_id list = ADD(tree, 0, "values", LIST);
     for (size_t i = 0; i < count; i++)

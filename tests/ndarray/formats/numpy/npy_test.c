@@ -1,5 +1,6 @@
 /* .npy files as NumPy and others write them, and broken ones. */
 #include "tests/ndarray/formats/files.h"
+#include "tests/support/complex_parts.h"
 
 #define HEADER(descr, shape) "{'descr': " descr ", 'fortran_order': False, 'shape': " shape ", }\n"
 
@@ -38,6 +39,10 @@ FILE_TEST(big_endian_data_is_swapped) {
     ASSERT_ARRAY(load("x", NULL), "()", 1.5);
     put_npy(1, HEADER("'>u8'", "()"), BYTES("\0\0\0\0\0\0\1\2"));
     ASSERT_ARRAY(load("x", NULL), "()", 258);
+    put_npy(1, HEADER("'>c8'", "(1,)"), BYTES("\x3f\xc0\0\0\xc0\0\0\0"));
+    ASSERT_ARRAY(as_parts(load("x", NULL)), "(2,)", 1.5, -2);
+    put_npy(1, HEADER("'>D'", "(1,)"), BYTES("\x3f\xf8\0\0\0\0\0\0\xc0\0\0\0\0\0\0\0"));
+    ASSERT_ARRAY(as_parts(load("x", NULL)), "(2,)", 1.5, -2);
 }
 
 FILE_TEST(fortran_order_gives_column_major_strides) {
@@ -60,8 +65,8 @@ FILE_TEST(a_file_may_go_on_after_its_array) {
 }
 
 FILE_TEST(an_unsupported_dtype_is_named) {
-    put_npy(1, HEADER("'<c8'", "(1,)"), BYTES("12345678"));
-    ASSERT_ERROR(try_file("x", "arr_0"), TARRY_ERR_UNSUPPORTED, "'<c8'");
+    put_npy(1, HEADER("'<M8[s]'", "(1,)"), BYTES("12345678"));
+    ASSERT_ERROR(try_file("x", "arr_0"), TARRY_ERR_UNSUPPORTED, "'<M8[s]'");
     put_npy(1, HEADER("[('a]', '<f4', (2,))]", "(1,)"), BYTES("12345678"));
     ASSERT_ERROR(try_file("x", "arr_0"), TARRY_ERR_UNSUPPORTED, "[('a]', '<f4', (2,))]");
     put_npy(1, HEADER("'|O'", "(1,)"), BYTES("\x80\2."));

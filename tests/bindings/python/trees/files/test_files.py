@@ -15,7 +15,7 @@ import tarry
 DATA = os.environ.get("TARRY_TEST_DATA") or Path(__file__).resolve().parents[6] / "shared/data"
 SAMPLES = Path(DATA) / "arrays"
 DTYPES = ["bool", "int8", "int16", "int32", "int64", "uint8", "uint16", "uint32", "uint64"]
-DTYPES += ["float16", "float32", "float64"]
+DTYPES += ["float16", "float32", "float64", "complex64"]
 FLOAT8 = {"F8_E4M3": ml_dtypes.float8_e4m3fn, "F8_E5M2": ml_dtypes.float8_e5m2}
 SAFETENSORS_DTYPES = {"BOOL": bool, "BF16": ml_dtypes.bfloat16, **FLOAT8} | {
     name[0].upper() + str(np.dtype(name).itemsize * 8): name for name in DTYPES[1:]
@@ -134,7 +134,7 @@ def test_an_entry_that_cannot_be_loaded_fails_only_where_it_is_used(tmp_path, mm
     odd = {
         "text": np.array(["a"]),
         "objects": np.array([{}]),
-        "complex": np.ones(1, complex),
+        "long": np.ones(1, np.clongdouble),
         "dates": np.zeros(1, "M8[s]"),
         "records": np.zeros(1, [("a'é", "f4", 2)]),
     }
