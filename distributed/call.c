@@ -20,6 +20,11 @@ tarry_error *tarry__call_check(const tarry__comm_call *call, tarry_dtype dtype) 
         dtype < TARRY_F16)
         return tarry__comm_error(TARRY_ERR_INVALID, "a mean needs floats, but got %s",
                                  tarry_dtype_name(dtype));
+    if (call->operation.reduction >= TARRY_REDUCE_MIN && dtype >= TARRY_C64)
+        return tarry__comm_error(TARRY_ERR_INVALID, "a %s needs real numbers, but got %s",
+                                 call->operation.reduction == TARRY_REDUCE_MIN ? "minimum"
+                                                                               : "maximum",
+                                 tarry_dtype_name(dtype));
     return NULL;
 }
 

@@ -1,6 +1,7 @@
 /* The loops of an allreduce that are not left to MPI. */
 #include "distributed/reduce.h"
 
+#include <complex.h>
 #include <float.h>
 #include <math.h>
 
@@ -44,6 +45,9 @@ typedef void (*combiner)(const void *from, void *to, int count);
 
 #define PLAIN_NAN(x) (isnan(x) ? NAN : (x))
 
+#define PRODUCT(real, imag)                                                                        \
+    __builtin_complex(real(a) * real(b) - imag(a) * imag(b), real(a) * imag(b) + imag(a) * real(b))
+
 // NOLINTEND(bugprone-macro-parentheses)
 
 LEAST(least_float, float, uint32_t)
@@ -53,6 +57,8 @@ COMBINER(add_8, uint8_t, a + b)
 COMBINER(add_16, uint16_t, a + b)
 COMBINER(multiply_8, uint8_t, (uint32_t)a *b)
 COMBINER(multiply_16, uint16_t, (uint32_t)a *b)
+COMBINER(multiply_c64, float complex, PRODUCT(crealf, cimagf))
+COMBINER(multiply_c128, double complex, PRODUCT(creal, cimag))
 COMBINER(least_u8, uint8_t, a < b ? a : b)
 COMBINER(least_u16, uint16_t, a < b ? a : b)
 COMBINER(least_u32, uint32_t, a < b ? a : b)
@@ -68,8 +74,9 @@ COMBINER(greatest_f64, double, PLAIN_NAN(-least_double(-a, -b)))
 
 /* Where there is none, MPI's own serves. The vector code of Open MPI 4.1 saturates sums of narrow
  * integers, MPICH 4.0 compares unsigned integers as signed, and both may lose a NaN, on some ranks
- * only. The columns are for no reduction, a sum, a mean, a product, a minimum and a maximum. */
-static const combiner combiners[TARRY_F64 + 1][TARRY_REDUCE_MAX + 1] = {
+ * only. Their complex products may use FMA, and then depend on which operand is which. The columns
+ * are for no reduction, a sum, a mean, a product, a minimum and a maximum. */
+static const combiner combiners[TARRY_C128 + 1][TARRY_REDUCE_MAX + 1] = {
     [TARRY_I8] = {NULL, add_8, NULL, multiply_8},
     [TARRY_I16] = {NULL, add_16, NULL, multiply_16},
     [TARRY_U8] = {NULL, add_8, NULL, multiply_8, least_u8, greatest_u8},
@@ -77,7 +84,9 @@ static const combiner combiners[TARRY_F64 + 1][TARRY_REDUCE_MAX + 1] = {
     [TARRY_U32] = {[TARRY_REDUCE_MIN] = least_u32, greatest_u32},
     [TARRY_U64] = {[TARRY_REDUCE_MIN] = least_u64, greatest_u64},
     [TARRY_F32] = {[TARRY_REDUCE_MIN] = least_f32, greatest_f32},
-    [TARRY_F64] = {[TARRY_REDUCE_MIN] = least_f64, greatest_f64}};
+    [TARRY_F64] = {[TARRY_REDUCE_MIN] = least_f64, greatest_f64},
+    [TARRY_C64] = {[TARRY_REDUCE_PROD] = multiply_c64},
+    [TARRY_C128] = {[TARRY_REDUCE_PROD] = multiply_c128}};
 
 /* MPI has no 16-bit floats. */
 tarry_dtype tarry__reduction_dtype(tarry_dtype dtype) {
@@ -103,6 +112,10 @@ MPI_Datatype tarry__mpi_type(tarry_dtype dtype) {
         return MPI_INT64_T;
     case TARRY_U64:
         return MPI_UINT64_T;
+    case TARRY_C64:
+        return MPI_C_FLOAT_COMPLEX;
+    case TARRY_C128:
+        return MPI_C_DOUBLE_COMPLEX;
     default:
         return dtype == TARRY_F32 ? MPI_FLOAT : MPI_DOUBLE;
     }
@@ -111,7 +124,7 @@ MPI_Datatype tarry__mpi_type(tarry_dtype dtype) {
 static void combine(tarry_reduction reduction, const void *from, void *to, int count,
                     MPI_Datatype type) {
     tarry_dtype dtype = TARRY_I8;
-    while (dtype < TARRY_F64 && (!combiners[dtype][reduction] || tarry__mpi_type(dtype) != type))
+    while (dtype < TARRY_C128 && (!combiners[dtype][reduction] || tarry__mpi_type(dtype) != type))
         dtype++;
     combiners[dtype][reduction](from, to, count);
 }
@@ -176,6 +189,14 @@ double tarry__headroom(int ranks) {
     return (double)power;
 }
 
+/* Complex numbers count as twice as many floats. */
+static void split_into_parts(tarry_dtype *dtype, int64_t *count) {
+    if (*dtype == TARRY_C64 || *dtype == TARRY_C128) {
+        *dtype = *dtype == TARRY_C64 ? TARRY_F32 : TARRY_F64;
+        *count *= 2;
+    }
+}
+
 static inline int has_large_float(const float *x, int64_t count, float limit) {
     int found = 0;
     for (int64_t i = 0; i < count; i++)
@@ -189,6 +210,7 @@ bool tarry__needs_headroom(const void *data, int64_t count, tarry_dtype dtype,
     const int most_without = reduction == TARRY_REDUCE_MEAN ? 1 : 2;
     if (reduction > TARRY_REDUCE_MEAN || ranks <= most_without || count == 0)
         return false;
+    split_into_parts(&dtype, &count);
     const int64_t whole = count - count % BLOCK;
     const double room = tarry__headroom(ranks);
     int found = 0;
@@ -216,6 +238,7 @@ static inline void divide_f64(double *x, int64_t count, double divisor) {
 }
 
 void tarry__divide_floats(void *data, int64_t count, tarry_dtype dtype, double divisor) {
+    split_into_parts(&dtype, &count);
     const int64_t whole = count - count % BLOCK;
     if (dtype == TARRY_F64) {
         for (int64_t at = 0; at < whole; at += BLOCK)

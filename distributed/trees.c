@@ -87,7 +87,7 @@ static tarry_error *find_arrays(shipment *self) {
 }
 
 static void make_parcels(shipment *self) {
-    parcel *open[TARRY_F64 + 1] = {0};
+    parcel *open[TARRY_C128 + 1] = {0};
     for (size_t i = self->array_count; i-- > 0;) {
         const tarry_dtype dtype = tarry_array_dtype(self->members[i].array);
         const int64_t size = tarry_array_size(self->members[i].array);

@@ -35,9 +35,9 @@ TARRY_API int tarry_comm_size(const tarry_comm *comm);
 /* Integers wrap around, NaN spreads, and for bools a sum is "or" and a product "and". */
 typedef enum {
     TARRY_REDUCE_SUM = 1,
-    TARRY_REDUCE_MEAN, /* of floats only */
+    TARRY_REDUCE_MEAN, /* of floats and complex numbers only */
     TARRY_REDUCE_PROD,
-    TARRY_REDUCE_MIN,
+    TARRY_REDUCE_MIN, /* this and the next: not of complex numbers */
     TARRY_REDUCE_MAX
 } tarry_reduction;
 

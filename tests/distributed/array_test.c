@@ -2,6 +2,7 @@
 #include <math.h>
 
 #include "tests/distributed/ranks.h"
+#include "tests/support/complex_parts.h"
 
 static tarry_array *reduced(tarry_array *from, tarry_reduction reduction) {
     tarry_array *to = tarry_op_zeros_like(scope, from, TARRY_NO_DTYPE);
@@ -52,6 +53,61 @@ RANK_TEST(allreduce_treats_extreme_values_as_the_ops_do) {
         ASSERT_ARRAY(reduced(x, TARRY_REDUCE_MIN), "(3,)", NAN, NAN, 1 - ranks);
         ASSERT_ARRAY(reduced(x, TARRY_REDUCE_MAX), "(3,)", NAN, NAN, 0);
     }
+}
+
+static tarry_array *filled_with_pairs(tarry_dtype part, int64_t size, double real, double imag) {
+    return as_complex(tarry_op_tile(scope, ARRAY(part, DIMS(2), real, imag), &size, 1));
+}
+
+static void assert_all_pairs(tarry_array *z, double real, double imag) {
+    assert_all(EVERY(as_parts(z), 2), real);
+    assert_all(EVERY(as_parts(z), -2), imag);
+}
+
+/* The second size is too large for a ballot, and goes in parts. */
+RANK_TEST(complex_numbers_have_a_sum_a_mean_and_a_product) {
+    double real = 1, imag = 0;
+    for (int i = 1; i <= ranks; i++) {
+        const double former = real;
+        real = real * i - imag * 2;
+        imag = former * 2 + imag * i;
+    }
+    for (tarry_dtype part = TARRY_F32; part <= TARRY_F64; part++) {
+        for (int64_t size = 70; size < 50000; size *= 500) {
+            tarry_array *z = filled_with_pairs(part, size, rank + 1, 2);
+            assert_all_pairs(reduced(z, TARRY_REDUCE_SUM), rank_total(), 2 * ranks);
+            assert_all_pairs(reduced(z, TARRY_REDUCE_MEAN), (ranks + 1) / 2.0, 2);
+            assert_all_pairs(reduced(z, TARRY_REDUCE_PROD), real, imag);
+        }
+        const double top = part == TARRY_F64 ? 0x1p1023 : 0x1p127;
+        assert_all_pairs(reduced(filled_with_pairs(part, 1, 1, top), TARRY_REDUCE_MEAN), 1, top);
+    }
+}
+
+RANK_TEST(complex_numbers_have_no_order) {
+    tarry_array *z = ZEROS(TARRY_C64, 2);
+    tarry_tree *tree = tree_of(&z, 1);
+    ASSERT_ERROR(tarry_comm_allreduce(comm, z, z, TARRY_REDUCE_MIN), TARRY_ERR_INVALID,
+                 "a minimum needs real numbers, but got complex64");
+    ASSERT_ERROR(tarry_comm_allreduce_tree(comm, tree, TARRY_REDUCE_MAX), TARRY_ERR_INVALID,
+                 "a maximum needs real numbers");
+    tarry_tree_release(tree);
+    assert_ranks_are_in_step();
+}
+
+RANK_TEST(complex_arrays_travel_in_trees_and_alone) {
+    tarry_array *arrays[] = {filled_with_pairs(TARRY_F64, 3, rank, 1),
+                             filled_with_pairs(TARRY_F32, 3, rank, 2),
+                             EVERY(filled_with_pairs(TARRY_F64, 4, rank, 3), -2)};
+    tarry_tree *tree = tree_of(arrays, 3);
+    ASSERT_OK(tarry_comm_broadcast_tree(comm, tree, 1));
+    ASSERT_OK(tarry_comm_allreduce_tree(comm, tree, TARRY_REDUCE_SUM));
+    tarry_tree_release(tree);
+    for (int i = 0; i < 3; i++)
+        assert_all_pairs(arrays[i], ranks, (i + 1) * ranks);
+    tarry_array *all = ZEROS(TARRY_C128, ranks);
+    ASSERT_OK(tarry_comm_allgather(comm, all, filled_with_pairs(TARRY_F64, 1, rank, -1)));
+    assert_all_pairs(PART(all, next, next + 1), next, -1);
 }
 
 RANK_TEST(a_total_does_not_overflow_on_the_way_to_a_result_that_fits) {
