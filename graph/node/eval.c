@@ -45,7 +45,7 @@ tarry_error *tarry__eval_integers(tarry__eval *eval, tarry_array *array, const c
                                   const int64_t **integers, size_t *count) {
     if (!array)
         return missing(what);
-    if (tarry__dtype_kind(array->dtype) == TARRY__KIND_FLOAT)
+    if (tarry__is_inexact(array->dtype))
         return tarry__bad_dtype("%s must hold integers, but is %s", what,
                                 tarry_dtype_name(array->dtype));
     if (array->size > MAX_INTEGERS)
@@ -65,8 +65,8 @@ tarry_error *tarry__eval_integers(tarry__eval *eval, tarry_array *array, const c
     return NULL;
 }
 
-tarry_error *tarry__eval_constant(tarry__eval *eval, tarry_array *array, const char *what,
-                                  tarry_value *number) {
+static tarry_error *read_number(tarry__eval *eval, tarry_array *array, const char *what,
+                                tarry_value *number) {
     if (!array)
         return missing(what);
     if (array->size != 1)
@@ -77,6 +77,12 @@ tarry_error *tarry__eval_constant(tarry__eval *eval, tarry_array *array, const c
     if (error)
         return error;
     const tarry__kind kind = tarry__dtype_kind(array->dtype);
+    if (kind == TARRY__KIND_COMPLEX) {
+        double parts[2];
+        tarry__cast_run(parts, TARRY_F64, 1, &element, tarry__real_dtype(array->dtype), 1, 2);
+        *number = tarry__complex_value(parts[0], parts[1]);
+        return NULL;
+    }
     *number = (tarry_value){.kind = kind == TARRY__KIND_FLOAT   ? TARRY_VALUE_FLOAT
                                     : kind == TARRY__KIND_BOOL  ? TARRY_VALUE_BOOL
                                     : array->dtype == TARRY_U64 ? TARRY_VALUE_UINT
@@ -86,8 +92,15 @@ tarry_error *tarry__eval_constant(tarry__eval *eval, tarry_array *array, const c
     return NULL;
 }
 
+tarry_error *tarry__eval_constant(tarry__eval *eval, tarry_array *array, const char *what,
+                                  tarry_value *number) {
+    if (array && tarry__is_complex(array->dtype))
+        return tarry__bad_dtype("%s must be real, but is %s", what, tarry_dtype_name(array->dtype));
+    return read_number(eval, array, what, number);
+}
+
 bool tarry__eval_differentiates(const tarry__eval *eval, tarry_array *array) {
-    if (!array || tarry__dtype_kind(array->dtype) != TARRY__KIND_FLOAT)
+    if (!array || !tarry__is_inexact(array->dtype))
         return false;
     tarry__recorder *follower = tarry__recorder_newest(eval->scope, &array, 1);
     tarry__recorder_release(follower);
@@ -100,7 +113,7 @@ tarry_error *tarry__eval_number(tarry__eval *eval, tarry_array *array, const cha
         return tarry__invalid("%s is read as a number, which would lose its gradient; pass its "
                               "stop_gradient instead",
                               what);
-    return tarry__eval_constant(eval, array, what, number);
+    return read_number(eval, array, what, number);
 }
 
 static tarry_error *read_attrs(tarry__eval *eval, tarry_value *attrs) {
@@ -155,6 +168,11 @@ static tarry_error *call_op(tarry__eval *eval, const tarry_value *attrs) {
 
 static tarry_error *call_node(tarry__eval *eval) {
     const tarry__graph_node *node = eval->node;
+    for (size_t i = 0; node->flags & TARRY__GRAPH_NODE_IS_REAL && i < node->input_count; i++) {
+        if (eval->inputs[i] && tarry__is_complex(eval->inputs[i]->dtype))
+            return tarry__bad_dtype("its inputs must be real, but one is %s",
+                                    tarry_dtype_name(eval->inputs[i]->dtype));
+    }
     TARRY__ON_DEVICE(eval->scope, tarry__eval_place(eval));
     if (eval->scope->error)
         return NULL;

@@ -17,16 +17,18 @@ tarry_error *tarry__eval_node(tarry__graph_run *run, const tarry__graph_node *no
 tarry_error *tarry__eval_integers(tarry__eval *eval, tarry_array *array, const char *what,
                                   const int64_t **integers, size_t *count);
 
-/* The same for an array of any dtype that has one element, where no slope can be lost: the result
- * is flat in it, as in a condition, or the caller puts the slope back. */
+/* The same for an array of any real dtype that has one element, where no slope can be lost: the
+ * result is flat in it, as in a condition, or the caller puts the slope back. */
 tarry_error *tarry__eval_constant(tarry__eval *eval, tarry_array *array, const char *what,
                                   tarry_value *number);
 
-/* The same for any other use. It refuses a float that is being differentiated. */
+/* The same for any other use. It also takes a complex number, and refuses what is being
+ * differentiated. */
 tarry_error *tarry__eval_number(tarry__eval *eval, tarry_array *array, const char *what,
                                 tarry_value *number);
 
-/* Whether the array is of floats that a tape or forward mode follows in the evaluation's scope. */
+/* Whether the array is of floats or complex numbers that a tape or forward mode follows in the
+ * evaluation's scope. */
 bool tarry__eval_differentiates(const tarry__eval *eval, tarry_array *array);
 
 /* Memory that lasts until the evaluation ends. NULL when out of memory. */

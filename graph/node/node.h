@@ -29,6 +29,7 @@ enum {
     TARRY__GRAPH_NODE_READS_SHAPES = 1 << 0,   /* of its inputs, and never their data */
     TARRY__GRAPH_NODE_VARIES = 1 << 1,         /* it may give other results for the same inputs */
     TARRY__GRAPH_NODE_READS_SETTINGS = 1 << 2, /* the host reads all its inputs but the first */
+    TARRY__GRAPH_NODE_IS_REAL = 1 << 3,        /* it refuses complex inputs */
 };
 
 struct tarry__graph_node {

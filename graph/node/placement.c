@@ -37,8 +37,7 @@ tarry_device tarry__eval_place(tarry__eval *eval) {
 /* A few integers are likely to be a shape or some axes, which the host has to read. */
 bool tarry__graph_constant_suits_a_gpu(const tarry_array *constant) {
     return !constant->variable->device && !tarry__array_is_lone_number(constant) &&
-           (tarry__dtype_kind(constant->dtype) == TARRY__KIND_FLOAT ||
-            constant->size > 2 * (int64_t)TARRY_MAX_NDIM);
+           (tarry__is_inexact(constant->dtype) || constant->size > 2 * (int64_t)TARRY_MAX_NDIM);
 }
 
 tarry_error *tarry__eval_shape(tarry__eval *eval) {

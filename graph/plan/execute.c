@@ -30,7 +30,7 @@ static tarry_array *fetch(frame *self, tarry__slot_use operand) {
  * those ways, and the counters of loops, are known only by their dtype. */
 static bool is_on_integers(const tarry__graph_node *node, tarry_array *const *inputs) {
     for (size_t i = 0; i < node->input_count; i++) {
-        if (inputs[i] && tarry__dtype_kind(inputs[i]->dtype) == TARRY__KIND_FLOAT)
+        if (inputs[i] && tarry__is_inexact(inputs[i]->dtype))
             return false;
     }
     return !(node->flags & TARRY__GRAPH_NODE_VARIES);

@@ -1,6 +1,7 @@
 /* Feeding and requesting values. */
 #include "tests/faults/fixtures.h"
 #include "tests/graph/probe.h"
+#include "tests/support/complex_parts.h"
 
 /* x -> a -> b -> c */
 static tarry_graph *chain(void) {
@@ -26,6 +27,24 @@ ARRAY_TEST(a_requested_value_stays_valid_though_later_nodes_read_it) {
 ARRAY_TEST(a_fed_value_needs_nothing_that_comes_before_it) {
     tarry_graph *graph = chain();
     ASSERT_ARRAY(compute(graph, "c", FEEDS({"a", SCALAR(TARRY_F32, 5)})), "()", -45);
+    tarry_graph_release(graph);
+}
+
+ARRAY_TEST(complex_numbers_are_feeds_weights_and_attributes) {
+    tarry_graph *graph = graph_of(NAMES("z"), NOTHING);
+    WEIGHT(graph, "w", as_complex(ARRAY(TARRY_F64, DIMS(2), 0, 1)));
+    NODE(graph, "turned", "multiply", "z", "w");
+    NODE_WITH(graph, "fixed", "full_like", NAMES("z"), ATTRS(tarry__complex_value(3, 4)));
+    ASSERT_OK(tarry_graph_add_op(graph, tarry_table_find("full_like"),
+                                 LINKS(NAMES("z"), NAMES("read")), NULL, NAMES("turned")));
+    add_reshape(graph, "reshaped", "z", "w");
+    add_if(graph, LINKS(NAMES("w"), NAMES("chosen")), graph_of(NOTHING, NAMES("z")),
+           graph_of(NOTHING, NAMES("z")));
+    tarry_array *z = as_complex(ARRAY(TARRY_F32, DIMS(2), 1, 2));
+    ASSERT_ARRAY(as_parts(compute(graph, "fixed", FEEDS({"z", z}))), "(2,)", 3, 4);
+    ASSERT_ARRAY(as_parts(compute(graph, "read", FEEDS({"z", z}))), "(2,)", -2, 1);
+    ASSERT_RUN_FAILS(graph, "reshaped", FEEDS({"z", z}), TARRY_ERR_INVALID, "must hold integers");
+    ASSERT_RUN_FAILS(graph, "chosen", FEEDS({"z", z}), TARRY_ERR_INVALID, "must be real");
     tarry_graph_release(graph);
 }
 

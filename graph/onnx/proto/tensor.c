@@ -19,14 +19,16 @@ typedef struct {
 } field;
 
 static field field_of(const Onnx__TensorProto *tensor, tarry_dtype dtype) {
+    const size_t width = tarry__dtype_size(dtype);
     if (tensor->raw_data.len > 0)
-        return (field){"raw_data", tensor->raw_data.data, tensor->raw_data.len,
-                       tarry__dtype_size(dtype)};
+        return (field){"raw_data", tensor->raw_data.data, tensor->raw_data.len, width};
     switch (dtype) {
     case TARRY_F32:
-        return (field){"float_data", tensor->float_data, tensor->n_float_data * 4, 4};
+    case TARRY_C64:
+        return (field){"float_data", tensor->float_data, tensor->n_float_data * 4, width};
     case TARRY_F64:
-        return (field){"double_data", tensor->double_data, tensor->n_double_data * 8, 8};
+    case TARRY_C128:
+        return (field){"double_data", tensor->double_data, tensor->n_double_data * 8, width};
     case TARRY_I64:
         return (field){"int64_data", tensor->int64_data, tensor->n_int64_data * 8, 8};
     case TARRY_U32:

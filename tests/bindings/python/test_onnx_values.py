@@ -203,3 +203,15 @@ def test_a_loop_without_a_condition_stops_when_its_body_says_so(load, limit, wan
         }}""")
     results = graph.run({"x": 1.0})
     assert (results["y"].item(), results["all"].tolist()) == (wanted[-1], wanted)
+
+
+def test_complex_numbers_are_moved_and_never_computed_with(apply):
+    z = np.array([[1 + 2j, 3j], [-4, 5 - 6j]])
+    np.testing.assert_array_equal(apply("Transpose", z), z.T)
+    np.testing.assert_array_equal(apply("Reshape", z, np.int64([-1])), z.ravel())
+    np.testing.assert_array_equal(apply("Gather", z, np.int64([1])), z[1:])
+    np.testing.assert_array_equal(apply("GatherND", z, np.int64([[1, 1]])), [5 - 6j])
+    np.testing.assert_array_equal(apply("Where", np.eye(2) > 0, z, -z), z * [[1, -1], [-1, 1]])
+    for op, inputs in ("Div", [z, z]), ("Gemm", [z, z]), ("ReduceMean", [z]):
+        with pytest.raises(TypeError, match=f"{op}: its inputs must be real"):
+            apply(op, *inputs)

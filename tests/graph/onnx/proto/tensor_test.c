@@ -1,5 +1,6 @@
 /* The ways in which a model can hold a tensor. */
 #include "tests/graph/onnx/reading.h"
+#include "tests/support/complex_parts.h"
 
 #define INT32S(a, b) JOIN(wire_number(5, a), wire_number(5, b))
 
@@ -48,6 +49,15 @@ static tarry_error *try_weight(int type, wire fields) {
     return try_model(MODEL(WEIGHT("w", type, fields)));
 }
 
+MODEL_TEST(a_complex_number_takes_two_numbers_of_its_field) {
+    ASSERT_OK(try_weight(14, JOIN(DIM(1), wire_bytes(4, ELEMENTS(float, 0.5, -2)))));
+    ASSERT_ARRAY(as_parts(value_of("w")), "(2,)", 0.5, -2);
+    ASSERT_OK(try_weight(15, JOIN(DIM(1), wire_bytes(10, ELEMENTS(double, 0.1, -2)))));
+    ASSERT_ARRAY(as_parts(value_of("w")), "(2,)", 0.1, -2);
+    ASSERT_ERROR(try_weight(14, wire_bytes(4, ELEMENTS(float, 1, 2, 3))), TARRY_ERR_FORMAT,
+                 "part of another");
+}
+
 MODEL_TEST(data_that_does_not_fill_its_shape_is_refused_before_any_allocation) {
     ASSERT_ERROR(
         try_weight(FLOAT, JOIN(DIM(INT64_C(1) << 40), RAW(float, 1))), TARRY_ERR_FORMAT,
@@ -63,7 +73,6 @@ MODEL_TEST(data_that_does_not_fill_its_shape_is_refused_before_any_allocation) {
 
 MODEL_TEST(other_element_types_are_refused_by_name) {
     ASSERT_ERROR(try_weight(STRING, NOTHING), TARRY_ERR_UNSUPPORTED, "type string");
-    ASSERT_ERROR(try_weight(14, NOTHING), TARRY_ERR_UNSUPPORTED, "type complex64");
     ASSERT_ERROR(try_weight(17, NOTHING), TARRY_ERR_UNSUPPORTED, "type float8e4m3fn");
     ASSERT_ERROR(try_weight(21, NOTHING), TARRY_ERR_UNSUPPORTED, "type uint4");
     ASSERT_ERROR(try_weight(1000, NOTHING), TARRY_ERR_UNSUPPORTED, "type 1000");
