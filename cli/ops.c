@@ -79,13 +79,14 @@ static json_t *describe_default(const tarry_param *param) {
 /* The set of dtypes of an input or a dtype attribute, else 0. For a list it is that of a middle
  * array. */
 static uint32_t dtypes_of(const tarry_op *op, size_t index) {
-    const uint32_t all = TARRY_PARAM_BOOLS | TARRY_PARAM_INTEGERS | TARRY_PARAM_FLOATS;
+    const uint32_t reals = TARRY_PARAM_BOOLS | TARRY_PARAM_INTEGERS | TARRY_PARAM_FLOATS;
     if (index < op->input_count)
         return tarry_table_dtypes(op, op->inputs->type == TARRY_PARAM_ARRAYS ? 1 : index, 3);
     const tarry_param *attr = &op->attrs[index - op->input_count];
     if (attr->type != TARRY_PARAM_DTYPE)
         return 0;
-    return (attr->flags & all ? attr->flags & all : all) / TARRY_PARAM_TAKES(0);
+    const uint32_t declared = attr->flags & (reals | TARRY_PARAM_COMPLEX);
+    return (declared ? declared : reals) / TARRY_PARAM_TAKES(0);
 }
 
 static json_t *describe_dtypes(uint32_t set) {
@@ -135,16 +136,14 @@ static tarry_error *print_json(void) {
     return printed || ferror(stdout) ? NULL : out_of_memory();
 }
 
-/* Prints nothing for values of any dtype. */
+/* Prints nothing for values of any dtype but the complex ones. */
 static void print_limits(const tarry_param *param) {
     static const struct {
         uint32_t flags;
         const char *name;
-    } words[] = {{TARRY_PARAM_INDICES, "indices"},
-                 {TARRY_PARAM_MASK, "mask"},
-                 {TARRY_PARAM_BOOLS, "bools"},
-                 {TARRY_PARAM_INTEGERS, "integers"},
-                 {TARRY_PARAM_FLOATS, "floats"}};
+    } words[] = {{TARRY_PARAM_INDICES, "indices"}, {TARRY_PARAM_MASK, "mask"},
+                 {TARRY_PARAM_BOOLS, "bools"},     {TARRY_PARAM_INTEGERS, "integers"},
+                 {TARRY_PARAM_FLOATS, "floats"},   {TARRY_PARAM_COMPLEX, "complex"}};
     bool is_first = true;
     for (size_t i = 0; i < COUNT(words); i++) {
         if (!(param->flags & words[i].flags))

@@ -20,7 +20,7 @@ Each op is a C function in `<tarry/ops.h>`. Its scope owns the results and keeps
 An op's table lists its inputs and then its attributes, in the order of `tarry_invoke`. An op that
 takes only required arrays of any dtype has no table. A parameter with no default is required.
 An op's [kind](ops.md#what-an-op-declares) follows its description, and it has a gradient unless it
-says otherwise.
+says otherwise. The *real dtypes* are all but the complex ones, and *numbers* are all but bool.
 
 | Type | In C | For the default, pass |
 |---|---|---|
@@ -50,7 +50,12 @@ NOTES = {
     "into": "Also `tarry_op_{name}_into`.",
 }
 
-FAMILIES = {"bools": "bool", "integers": "int64", "floats": "float32"}
+FAMILIES = {"bools": "bool", "integers": "int64", "floats": "float32", "complex": "complex64"}
+SHORT = {
+    "bools or integers or floats or complex": "",
+    "bools or integers or floats": "real dtypes",
+    "integers or floats or complex": "numbers",
+}
 
 
 def paragraph(text):
@@ -61,7 +66,9 @@ def limits(parameter):
     """What it holds and which dtypes it takes, or nothing for values of any dtype."""
     dtypes = parameter["dtypes"]
     families = [name for name, member in FAMILIES.items() if member in dtypes]
-    taken = "" if len(families) in (0, len(FAMILIES)) else " of " + " or ".join(families)
+    names = " or ".join(families or dtypes)
+    names = SHORT.get(names, names)
+    taken = names and " of " + names
     role = next((flag for flag in ("indices", "mask") if flag in parameter["flags"]), None)
     if role and parameter["type"] == "arrays":
         return f", whose {role} are{taken}"

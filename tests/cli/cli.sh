@@ -69,6 +69,8 @@ assert list(ops) == open("names").read().split()
 assert "elementwise" in ops["add"]["flags"] and len(ops["add"]["inputs"]) == 2
 assert (ops["sum"]["kind"], ops["sum"]["has_gradient"], ops["floor"]["has_gradient"]) == ("reduce", True, False)
 assert ops["conv"]["inputs"][0]["dtypes"] == ["float16", "bfloat16", "float32", "float64"]
+assert ops["add"]["inputs"][0]["dtypes"][-1] == ops["astype"]["attrs"][0]["dtypes"][-1] == "complex128"
+assert ops["floor"]["inputs"][0]["dtypes"][-1] == "float64"
 mask = ops["masked_select"]["inputs"][1]
 assert "mask" in mask["flags"] and mask["dtypes"] == ["bool"]
 keepdims = next(attr for attr in ops["sum"]["attrs"] if attr["type"] == "bool")
@@ -107,6 +109,17 @@ values_survive_every_format() {
     tarry convert 1.npz 1.json
     tarry convert 1.json 1.safetensors
     prints '[  3 255]]' show 1.safetensors
+}
+
+complex_numbers_are_shown_and_never_narrowed() {
+    write_safetensors z.safetensors "{$(entry z C64 1 0,8)}" '\0\0\xc0\x3f\0\0\0\xc0'
+    tarry convert z.safetensors z.npy
+    prints 'complex64 ' show z.npy
+    grep -E '1\.5 *- *2\.0?j' out
+    printf '\x93NUMPY\1\0\x46\0%-70s%16s' "{'descr':'<c16','fortran_order':False,'shape':()}" '' >wide.npy
+    tarry convert wide.npy wide.npz
+    fails 1 'save as npz' convert wide.npz wide.safetensors
+    [[ ! -e wide.safetensors ]]
 }
 
 metadata_is_kept_or_its_loss_is_told() {
@@ -205,6 +218,7 @@ run_test odd_entries_are_listed_and_escaped
 run_test bytes_that_are_not_utf8_are_escaped
 run_test a_truncated_file_is_named
 run_test values_survive_every_format
+run_test complex_numbers_are_shown_and_never_narrowed
 run_test metadata_is_kept_or_its_loss_is_told
 run_test a_trees_outline_passes_through_npz
 run_test converting_onto_the_input_is_safe
