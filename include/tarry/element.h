@@ -5,7 +5,7 @@
 
 #include <tarry/op.h>
 
-/* A copy of an element, which needs no release. */
+/* A copy of an element, which needs no release. It is never complex. */
 typedef struct {
     tarry_dtype dtype;
     uint32_t flags; /* for the library. They are 0 in an element that the caller fills in. */
@@ -13,9 +13,9 @@ typedef struct {
 } tarry_element;
 
 /* These two take an index for each axis, where a negative one counts from the end. They never wait,
- * and give false with nothing done unless all is simple: the arguments are valid, the array has
- * memory, no work or mark is in the way, and no recorder follows it. Then use `index` and other
- * ops, which also tell what is wrong. Neither is part of any checkpoint.
+ * and give false with nothing done unless all is simple: the arguments are valid, the array is real
+ * and has memory, no work or mark is in the way, and no recorder follows it. Then use `index` and
+ * other ops, which also tell what is wrong. Neither is part of any checkpoint.
  *
  * The value is stored as by `full`. */
 TARRY_API bool tarry_element_try_read(tarry_array *array, const int64_t *position,

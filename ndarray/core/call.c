@@ -43,8 +43,9 @@ tarry_error *tarry__call_infer(tarry__call *call, tarry__layout *results) {
     const tarry__op_rules *rules = call->rules;
     if (rules->step)
         rules->step(call, &call->step);
-    tarry_error *error = rules->step ? tarry__call_broadcast_shape(call, call->step.dtype, results)
-                                     : rules->infer(call, results);
+    tarry_error *error = rules->infer
+                             ? rules->infer(call, results)
+                             : tarry__call_broadcast_shape(call, call->step.dtype, results);
     call->result_dtype = error ? TARRY_NO_DTYPE : results->dtype;
     return error;
 }
@@ -236,7 +237,7 @@ static tarry_error *run_general(tarry__call *call) {
     bool updates = call->op->flags & TARRY_OP_UPDATES;
     tarry_error *(*run)(tarry__call *) = updates ? run_update : call->rules->run;
     if (call->rules->flags & TARRY__WIDENS && tarry__dtype_kind(result_dtype) == TARRY__KIND_FLOAT)
-        result_dtype = tarry_dtype_promote(result_dtype, to->dtype);
+        result_dtype = tarry_dtype_promote(result_dtype, tarry__real_dtype(to->dtype));
     const bool has_layout =
         updates || tarry__view_is_dense(to) ||
         (call->rows.taste != TARRY__CHANNELS_FIRST && tarry__lies_channels_last(to));

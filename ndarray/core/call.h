@@ -140,7 +140,7 @@ typedef struct tarry__op_rules {
     void (*step)(const tarry__call *call, tarry__step *step);
 
     /* Checks the call, and sets the dtype and shape of each result. The caller checks their size.
-     */
+     * A map has this only if it refuses some calls. */
     tarry_error *(*infer)(const tarry__call *call, tarry__layout *results);
 
     /* Fills the outputs, which are dense, as inferred, and apart from the inputs. Inputs have any

@@ -5,6 +5,7 @@ op_families += ndarray/ops/map/arithmetic.c
 op_families += ndarray/ops/layers/batch_norm.c
 op_families += ndarray/ops/product/contraction.c
 op_families += ndarray/ops/layers/conv.c
+op_families += ndarray/ops/map/complex.c
 op_families += ndarray/ops/map/copy.c
 op_families += ndarray/ops/creation/creation.c
 op_families += ndarray/ops/layout/diagonal.c

@@ -18,11 +18,12 @@ static bool is_integer(const tarry_value *value) {
 }
 
 static bool is_number(const tarry_value *value) {
-    return value->kind >= TARRY_VALUE_BOOL && value->kind <= TARRY_VALUE_FLOAT;
+    return (value->kind >= TARRY_VALUE_BOOL && value->kind <= TARRY_VALUE_FLOAT) ||
+           value->kind == TARRY_VALUE_COMPLEX;
 }
 
 static double as_real(const tarry_value *number) {
-    if (number->kind == TARRY_VALUE_FLOAT)
+    if (number->kind == TARRY_VALUE_FLOAT || number->kind == TARRY_VALUE_COMPLEX)
         return number->real;
     return number->kind == TARRY_VALUE_UINT ? (double)(uint64_t)number->integer
                                             : (double)number->integer;
@@ -83,6 +84,9 @@ static tarry_error *resolve(tarry_value *value, const tarry_param *param,
     case TARRY_PARAM_SCALAR:
         if (!is_number(given))
             return tarry__invalid("%s must be a number", param->name);
+        if (given->kind == TARRY_VALUE_COMPLEX &&
+            (param->type == TARRY_PARAM_FLOAT || !(param->flags & TARRY_PARAM_COMPLEX)))
+            return tarry__bad_dtype("%s must be real, not complex", param->name);
         *value = (tarry_value){.kind = param->type == TARRY_PARAM_FLOAT ? TARRY_VALUE_FLOAT
                                                                         : given->kind,
                                .integer = given->integer,
@@ -133,9 +137,20 @@ static bool fits(const tarry_value *integer, tarry_dtype dtype) {
     return (uint64_t)integer->integer <= largest;
 }
 
+static tarry_error *store_complex(void *element, tarry_dtype dtype, const tarry_value *value) {
+    if (!tarry__is_complex(dtype) && dtype != TARRY_BOOL)
+        return tarry__bad_dtype("a complex number does not fit in %s; take real or abs first",
+                                tarry_dtype_name(dtype));
+    const double parts[] = {value->real, tarry__imaginary_part(value)};
+    tarry__cast_run(element, dtype, 1, parts, TARRY_C128, 1, 1);
+    return NULL;
+}
+
 tarry_error *tarry__store_value(void *element, tarry_dtype dtype, const tarry_value *value) {
     if (!is_number(value))
         return tarry__invalid("the value is not a number");
+    if (value->kind == TARRY_VALUE_COMPLEX)
+        return store_complex(element, dtype, value);
     if (value->kind == TARRY_VALUE_FLOAT) {
         tarry__cast_run(element, dtype, 1, &value->real, TARRY_F64, 1, 1);
         return NULL;

@@ -13,7 +13,7 @@ tarry_error *tarry__attrs_resolve(tarry_value *values, const tarry_op *op, const
                                   size_t given_count);
 
 /* Stores a number as one element of that dtype, rounding as a cast does. An integer that does not
- * fit is a TARRY_ERR_LIMIT. */
+ * fit is a TARRY_ERR_LIMIT, and a complex number fits only a complex dtype or bool. */
 tarry_error *tarry__store_value(void *element, tarry_dtype dtype, const tarry_value *value);
 
 static inline tarry_value tarry__bool_value(bool flag) {
@@ -32,6 +32,14 @@ static inline tarry_value tarry__complex_value(double real, double imaginary) {
     tarry_value value = {.kind = TARRY_VALUE_COMPLEX, .real = real};
     memcpy(&value.integer, &imaginary, sizeof imaginary);
     return value;
+}
+
+/* Of any kind of number. */
+static inline double tarry__imaginary_part(const tarry_value *number) {
+    double imaginary = 0;
+    if (number->kind == TARRY_VALUE_COMPLEX)
+        memcpy(&imaginary, &number->integer, sizeof imaginary);
+    return imaginary;
 }
 
 /* A count that does not fit stays too large, and is refused with the others. */

@@ -22,7 +22,7 @@ typedef struct {
 
 /* A copy would be counted against a memory limit, and a task would not be allowed to read it. */
 static inline bool find(element_use *use, const tarry_array *array, const int64_t *position) {
-    if (!array || (array->ndim > 0 && !position))
+    if (!array || (array->ndim > 0 && !position) || tarry__is_complex(array->dtype))
         return false;
     const tarry_engine *engine = tarry__array_engine(array);
     if (tarry__engine_status(engine) != TARRY__ENGINE_OPEN || engine->pressure.memory_limit ||
@@ -171,7 +171,7 @@ static double real_of(const tarry_element *element) {
 }
 
 tarry_value tarry_element_value(const tarry_element *element) {
-    if (!element || !tarry__is_dtype(element->dtype))
+    if (!element || !tarry__is_dtype(element->dtype) || tarry__is_complex(element->dtype))
         return (tarry_value){0};
     const tarry__kind kind = tarry__dtype_kind(element->dtype);
     if (kind == TARRY__KIND_FLOAT)
@@ -192,6 +192,8 @@ tarry_error *tarry_element_to_array(tarry_engine *engine, const tarry_element *e
     *out = NULL;
     if (!element)
         return tarry__null_argument("element");
+    if (tarry__is_dtype(element->dtype) && tarry__is_complex(element->dtype))
+        return tarry__bad_dtype("%s: an element cannot be complex", __func__);
     tarry_array *array = NULL;
     tarry_error *error = tarry__engine_check(engine, __func__);
     if (!error)

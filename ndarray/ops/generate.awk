@@ -101,6 +101,8 @@ function add_attr(label, type, fallback, flags,    choices, value, absent) {
     if (type ~ /^dtype of / && substr(type, 10) in input_flags) {
         flags = flags " | " input_flags[substr(type, 10)]
         type = "dtype"
+    } else if (type == "scalar") {
+        flags = flags " | TARRY_PARAM_COMPLEX"
     } else if (type ~ /\|/) {
         choices = type
         type = "choice"

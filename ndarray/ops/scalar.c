@@ -7,7 +7,7 @@
 static tarry_error *create_scalar(tarry_engine *engine, const tarry_value *value, tarry_dtype dtype,
                                   tarry_array **out) {
     TARRY__DEFAULT_FLOATS;
-    uint64_t element = 0;
+    max_align_t element;
     tarry_error *error = tarry__array_create(engine, dtype, NULL, 0, out);
     if (!error)
         error = tarry__store_value(&element, dtype, value);
@@ -34,8 +34,10 @@ static tarry_array *own_scalar(tarry_scope *scope, const tarry_value *value, tar
 static tarry_dtype weak_dtype(const tarry_value *value, tarry_dtype like) {
     if (!value || !tarry__is_dtype(like) || value->kind == TARRY_VALUE_BOOL)
         return like;
+    if (value->kind == TARRY_VALUE_COMPLEX)
+        return tarry__complex_dtype(like);
     if (value->kind == TARRY_VALUE_FLOAT)
-        return tarry__dtype_kind(like) == TARRY__KIND_FLOAT ? like : TARRY_F64;
+        return tarry__is_inexact(like) ? like : TARRY_F64;
     if (like != TARRY_BOOL)
         return like;
     return value->kind == TARRY_VALUE_UINT ? TARRY_U64 : TARRY_I64;

@@ -149,7 +149,7 @@ static void house_inputs_of_sinks(tarry__blueprint *self) {
     }
     for (const tarry__planned_op *op = self->ops; op < self->ops + self->count; op++) {
         self->must_be_repeatable |= op->is_banded && op->chunks[0]->home == TARRY__IN_TILE &&
-                                    tarry__dtype_kind(op->call->result_dtype) == TARRY__KIND_FLOAT;
+                                    tarry__is_inexact(op->call->result_dtype);
     }
 }
 

@@ -7,7 +7,7 @@
 #include "ndarray/kernels/map/short_rows.h"
 #include "ndarray/kernels/micro/kernels.h"
 
-/* In elements. */
+/* In elements. A buffer holds half as many of complex128. */
 #define BUFFER_LENGTH 512
 #define TILE_CAPACITY 16384
 
@@ -20,7 +20,7 @@ static int64_t size_of(tarry_dtype dtype) {
 }
 
 static bool is_integer(tarry_dtype dtype) {
-    return dtype != TARRY_BOOL && tarry__dtype_kind(dtype) != TARRY__KIND_FLOAT;
+    return dtype != TARRY_BOOL && !tarry__is_inexact(dtype);
 }
 
 /* Whether the cast changes no bit. One from bool does, as any byte but 0 becomes 1. */
@@ -33,6 +33,10 @@ static bool is_move(tarry_dtype to, tarry_dtype from) {
 /* The dtype between a pair that has no loop. It holds every value that matters exactly: integers
  * that float32 would round are all infinite in float16. */
 static tarry_dtype stopover(tarry_dtype to, tarry_dtype from) {
+    if (tarry__is_complex(from))
+        return tarry__real_dtype(from);
+    if (tarry__is_complex(to) && tarry__compute_dtype(from) == from)
+        return tarry__real_dtype(to);
     if (to == TARRY_BF16 && size_of(from) == 4)
         return TARRY_F64;
     return tarry__compute_dtype(to) != to || tarry__compute_dtype(from) != from ? TARRY_F32
@@ -90,7 +94,7 @@ static void move_patch(const tarry__patch *to, const tarry__patch *from, int64_t
     }
 }
 
-/* Casts at most BUFFER_LENGTH elements. */
+/* Casts no more elements than a buffer holds. */
 static void cast_small_patch(const tarry__patch *to, const tarry__patch *from, int64_t rows,
                              int64_t columns) {
     buffer before, after;
@@ -110,9 +114,10 @@ static void cast_small_patch(const tarry__patch *to, const tarry__patch *from, i
 static void cast_patch(const tarry__patch *to, const tarry__patch *from, int64_t rows,
                        int64_t columns) {
     bool transposed = from->row_stride == 1 && from->column_stride != 0 && rows >= 16;
-    int64_t widest = transposed ? BUFFER_LENGTH / 16 : BUFFER_LENGTH;
+    int64_t length = BUFFER_LENGTH >> (to->dtype == TARRY_C128 || from->dtype == TARRY_C128);
+    int64_t widest = transposed ? length / 16 : length;
     int64_t width = columns < widest ? columns : widest;
-    int64_t height = BUFFER_LENGTH / width;
+    int64_t height = length / width;
     for (int64_t row = 0; row < rows; row += height) {
         for (int64_t column = 0; column < columns; column += width) {
             tarry__patch to_part = patch_at(to, row, column);
@@ -131,7 +136,7 @@ void tarry__patch_copy(const tarry__patch *to, const tarry__patch *from, int64_t
                tarry__patch_is_dense(from, rows, columns)) {
         cast_dense(to->data, to->dtype, from->data, from->dtype, rows * columns);
     } else if (from->column_stride == 0 && (rows == 1 || from->row_stride == 0)) {
-        alignas(double) char element[sizeof(double)];
+        alignas(double) char element[TARRY__MAX_ELEMENT_BYTES];
         cast_dense(element, to->dtype, from->data, from->dtype, 1);
         move_patch(to, &(tarry__patch){element, 0, 0, to->dtype}, rows, columns);
     } else {

@@ -1,4 +1,5 @@
-/* Strided copies and casts. No function allocates or fails. */
+/* Strided copies and casts. No function allocates or fails. A cast of complex numbers to a real
+ * dtype other than bool takes their real parts, so an op has to refuse that itself. */
 #ifndef TARRY_KERNELS_MAP_COPY_H
 #define TARRY_KERNELS_MAP_COPY_H
 

@@ -105,6 +105,8 @@ static void run_direct(void *data, int64_t begin, int64_t end) {
 static bool run_short(const tarry__step *step, int64_t size) {
     alignas(64) char spread[TARRY__MAX_OPERANDS][SPREAD_ELEMENTS * sizeof(double)];
     bool is_spread[TARRY__MAX_OPERANDS];
+    const int64_t batch =
+        SPREAD_ELEMENTS >> (step->loop.operands[step->loop.operand_count - 1] == TARRY_C128);
     for (size_t i = 0; i < step->loop.operand_count; i++) {
         const tarry__view *view = step->operands[i].view;
         const int64_t length = dense_size(view, step->loop.operands[i]);
@@ -112,14 +114,14 @@ static bool run_short(const tarry__step *step, int64_t size) {
             return false;
         if ((is_spread[i] = length != size))
             tarry__mover_for(view->dtype)
-                ->strided(spread[i], 1, view->data, 0, tarry__smaller(size, SPREAD_ELEMENTS));
+                ->strided(spread[i], 1, view->data, 0, tarry__smaller(size, batch));
     }
-    for (int64_t done = 0; done < size; done += SPREAD_ELEMENTS) {
+    for (int64_t done = 0; done < size; done += batch) {
         const void *operands[TARRY__MAX_OPERANDS];
         for (size_t i = 0; i < step->loop.operand_count; i++)
             operands[i] = is_spread[i] ? spread[i] : tarry__view_at(step->operands[i].view, done);
         tarry__loop_run(&step->loop, tarry__view_at(step->store, done), operands,
-                        tarry__smaller(size - done, SPREAD_ELEMENTS));
+                        tarry__smaller(size - done, batch));
     }
     return true;
 }

@@ -1,6 +1,8 @@
 /* Gives buffers to the values that need them, and chooses the size of a tile. */
 #include "ndarray/kernels/map/routine.h"
 
+#include <string.h>
+
 /* A tile is made smaller for the sake of the first-level cache, but not so far that starting each
  * loop would cost more. One that is touched only once need not fit any cache. */
 enum {
@@ -13,8 +15,8 @@ enum {
 /* Buffers that are free again, by the logarithm of their elements' size. */
 typedef struct {
     uint16_t used;
-    uint8_t counts[4];
-    uint16_t free[4][TARRY__MAX_VALUES];
+    uint8_t counts[5];
+    uint16_t free[5][TARRY__MAX_VALUES];
 } buffer_pool;
 
 static size_t value_size(const tarry__routine *routine, uint8_t value) {
@@ -123,7 +125,8 @@ void tarry__routine_prepare(tarry__routine *routine, const tarry__listing *listi
     tarry__stages_init(&routine->stages, listing, forms, code, size);
     find_dense_values(routine);
     buffer_pool pool;
-    pool.used = pool.counts[0] = pool.counts[1] = pool.counts[2] = pool.counts[3] = 0;
+    pool.used = 0;
+    memset(pool.counts, 0, sizeof pool.counts);
     bind_views(routine, &pool, forms);
     for (size_t i = 0; i < routine->stages.count; i++)
         place_temporaries(routine, &pool, &routine->stages.at[i]);

@@ -7,8 +7,9 @@
 #include "ndarray/kernels/map/tiling.h"
 
 /* It holds the smallest tile of every value. */
-#define TARRY__SMALLEST_TILE 32
-#define TARRY__POOL_BYTES (sizeof(double) * TARRY__SMALLEST_TILE * (size_t)TARRY__MAX_VALUES)
+#define TARRY__SMALLEST_TILE 16
+#define TARRY__POOL_BYTES                                                                          \
+    ((size_t)TARRY__MAX_ELEMENT_BYTES * TARRY__SMALLEST_TILE * (size_t)TARRY__MAX_VALUES)
 
 #define TARRY__NO_BUFFER UINT16_MAX
 

@@ -31,6 +31,11 @@ FIXED void copy_rows(row_move move, size_t width) {
 
 FIXED word repeated(const char *element, size_t size) {
     typedef uint32_t quarters __attribute__((vector_size(WORD_BYTES)));
+    if (size == WORD_BYTES) {
+        word whole;
+        memcpy(&whole, element, sizeof whole);
+        return whole;
+    }
     uint64_t bits = 0;
     memcpy(&bits, element, size);
     if (size == 8)
@@ -97,7 +102,9 @@ bool tarry__short_rows_move(const tarry__patch *to, const tarry__patch *from, in
         move_rows(move, 2);
     else if (size == 4)
         move_rows(move, 4);
-    else
+    else if (size == 8)
         move_rows(move, 8);
+    else
+        move_rows(move, 16);
     return true;
 }

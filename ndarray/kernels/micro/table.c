@@ -1,6 +1,7 @@
 /* A vector source: the kernel table of the instruction set being compiled. */
 #include "ndarray/kernels/micro/table.h"
 
+#include "ndarray/kernels/micro/map/complex_loops.h"
 #include "ndarray/kernels/micro/map/division_loops.h"
 #include "ndarray/kernels/micro/map/float_loops.h"
 #include "ndarray/kernels/micro/map/function_loops.h"
@@ -18,7 +19,7 @@ const tarry__kernel_table TARRY__ISA_NAME(tarry__table_for) = {
     .pass_columns = PASS_COLUMNS,
     .loops = {&TARRY__ISA_NAME(tarry__float_loops), &TARRY__ISA_NAME(tarry__integer_loops),
               &TARRY__ISA_NAME(tarry__function_loops), &TARRY__ISA_NAME(tarry__half_loops),
-              &TARRY__ISA_NAME(tarry__division_loops)},
+              &TARRY__ISA_NAME(tarry__division_loops), &TARRY__ISA_NAME(tarry__complex_loops)},
     .casts = &TARRY__ISA_NAME(tarry__casts),
     .movers = TARRY__ISA_NAME(tarry__movers),
     .accumulators = TARRY__ISA_NAME(tarry__accumulators),

@@ -27,7 +27,7 @@ typedef struct {
     int64_t pass_columns; /* of a block: as many as the registers hold at once */
 
     /* No two of these have a loop for the same function and dtype. */
-    const tarry__loop_table *loops[5];
+    const tarry__loop_table *loops[6];
     const tarry__cast_table *casts;
     const tarry__mover *movers; /* by the logarithm of the size */
 

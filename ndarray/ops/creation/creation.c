@@ -15,6 +15,8 @@ static tarry_dtype dtype_of_full(const tarry__call *call) {
         return TARRY_BOOL;
     case TARRY_VALUE_FLOAT:
         return TARRY_F64;
+    case TARRY_VALUE_COMPLEX:
+        return TARRY_C128;
     case TARRY_VALUE_UINT:
         return (uint64_t)call->attrs[1].integer > INT64_MAX ? TARRY_U64 : TARRY_I64;
     default:
@@ -24,7 +26,7 @@ static tarry_dtype dtype_of_full(const tarry__call *call) {
 
 static tarry_error *infer_full(const tarry__call *call, tarry__layout *result) {
     tarry__layout_set(result, dtype_of_full(call), call->attrs[0].list, call->attrs[0].count);
-    uint64_t element = 0;
+    max_align_t element;
     return tarry__store_value(&element, result->dtype, &call->attrs[1]);
 }
 
@@ -43,15 +45,15 @@ static bool enqueue_full(tarry__call *call) {
     int64_t number = 0;
     tarry_error_release(tarry__store_value(&element, dtype, &call->attrs[1]));
     tarry__device_fill(call->launcher, call->outputs, &element);
-    if (tarry__dtype_kind(dtype) != TARRY__KIND_FLOAT) {
+    if (!tarry__is_inexact(dtype)) {
         tarry__saturate_run(&number, TARRY_I64, &element, dtype, 1, 1);
         call->result_bounds = (tarry__index_bounds){number, number, number < INT64_MAX};
     }
     return true;
 }
 
-TARRY__OP(full, OTHER, "shape: shape, fill_value: scalar, *, dtype: dtype = none",
-          "Repeats one value, by default as bool, int64 or float64.") = {
+TARRY__OP(full, OTHER, "shape: shape, fill_value: scalar, *, dtype: dtype of any = none",
+          "Repeats one value, by default as bool, int64, float64 or complex128.") = {
     .infer = infer_full,
     .run = run_full,
     .enqueue = enqueue_full,
@@ -83,42 +85,32 @@ static tarry_error *compose_constant(const tarry__call *call, tarry_scope *scope
     return NULL;
 }
 
-TARRY__OP(zeros, OTHER, "shape: shape, *, dtype: dtype = none",
+TARRY__OP(zeros, OTHER, "shape: shape, *, dtype: dtype of any = none",
           "Gives zeros, by default of float64. They take no memory until they are written.") = {
     .compose = compose_constant, .variant = ZEROS};
 
-TARRY__OP(empty, OTHER, "shape: shape, *, dtype: dtype = none",
+TARRY__OP(empty, OTHER, "shape: shape, *, dtype: dtype of any = none",
           "The same as zeros, which costs no more than leaving the elements undefined.") = {
     .compose = compose_constant, .variant = ZEROS};
 
-TARRY__OP(ones, OTHER, "shape: shape, *, dtype: dtype = none",
+TARRY__OP(ones, OTHER, "shape: shape, *, dtype: dtype of any = none",
           "Gives ones, by default of float64.") = {.compose = compose_constant, .variant = ONES};
 
-TARRY__OP(zeros_like, OTHER | CONSTANT, "x, /, *, dtype: dtype = none",
+TARRY__OP(zeros_like, OTHER | CONSTANT, "x: any, /, *, dtype: dtype of any = none",
           "Gives zeros in the shape of x, and by default in its dtype.") = {
     .compose = compose_constant, .variant = ZEROS};
 
-TARRY__OP(empty_like, OTHER | CONSTANT, "x, /, *, dtype: dtype = none",
+TARRY__OP(empty_like, OTHER | CONSTANT, "x: any, /, *, dtype: dtype of any = none",
           "The same as zeros_like.") = {.compose = compose_constant, .variant = ZEROS};
 
-TARRY__OP(ones_like, OTHER | CONSTANT, "x, /, *, dtype: dtype = none",
+TARRY__OP(ones_like, OTHER | CONSTANT, "x: any, /, *, dtype: dtype of any = none",
           "Gives ones in the shape of x, and by default in its dtype.") = {
     .compose = compose_constant, .variant = ONES};
 
-TARRY__OP(full_like, OTHER | CONSTANT, "x, /, fill_value: scalar, *, dtype: dtype = none",
+TARRY__OP(full_like, OTHER | CONSTANT,
+          "x: any, /, fill_value: scalar, *, dtype: dtype of any = none",
           "Repeats one value in the shape of x, and by default in its dtype.") = {
     .compose = compose_constant, .variant = FULL};
-
-static tarry_error *compose_imag(const tarry__call *call, tarry_scope *scope,
-                                 tarry_array *const *inputs, tarry_array **result) {
-    (void)inputs;
-    const tarry__view *x = call->inputs;
-    *result = tarry__compose_zeros(scope, x->dtype, x->shape, x->ndim);
-    return NULL;
-}
-
-TARRY__OP(imag, OTHER | CONSTANT, "x, /",
-          "Gives the imaginary part, which for real numbers is zero.") = {.compose = compose_imag};
 
 static tarry_error *compose_shape(const tarry__call *call, tarry_scope *scope,
                                   tarry_array *const *inputs, tarry_array **result) {
@@ -127,5 +119,5 @@ static tarry_error *compose_shape(const tarry__call *call, tarry_scope *scope,
     return *result ? tarry__array_initialise(*result, inputs[0]->shape) : NULL;
 }
 
-TARRY__OP(shape_of, OTHER | CONSTANT, "x, /",
+TARRY__OP(shape_of, OTHER | CONSTANT, "x: any, /",
           "Gives the shape of x as a vector of int64.") = {.compose = compose_shape};

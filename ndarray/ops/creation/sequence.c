@@ -18,6 +18,7 @@ __extension__ typedef __int128 wide;
 
 typedef struct {
     const tarry__view *out;
+    int64_t stride; /* of the elements that it fills, if they are not exact */
     int64_t length;
     bool exact;                /* the elements are first + i * increment */
     uint64_t first, increment; /* modulo 2^64 */
@@ -50,13 +51,17 @@ static void fill_real(void *data, int64_t begin, int64_t end) {
         for (int i = 0; self->rounds_down && i < count; i++)
             block[i] = floor(block[i]);
         /* NOLINTEND(clang-analyzer-core.CallAndMessage) */
-        tarry__cast_run(tarry__view_at(self->out, begin), self->out->dtype, 1, block, TARRY_F64, 1,
-                        count);
+        tarry__cast_run(tarry__view_at(self->out, begin * self->stride), self->out->dtype,
+                        self->stride, block, TARRY_F64, 1, count);
     }
 }
 
 static bool is_real(const tarry_value *number) {
     return number->kind == TARRY_VALUE_FLOAT;
+}
+
+static bool is_complex(const tarry_value *number) {
+    return number->kind == TARRY_VALUE_COMPLEX;
 }
 
 /* A float is truncated. One too large for any dtype only stays too large. */
@@ -126,9 +131,12 @@ static tarry_error *plan_arange(const tarry__call *call, sequence *self, tarry_d
     const tarry_value *stop = attrs[1].kind ? &attrs[1] : &attrs[0], *step = &attrs[2];
     bool real = is_real(start) || is_real(stop) || is_real(step);
     *dtype = tarry__dtype_or(&attrs[3], real ? TARRY_F64 : TARRY_I64);
-    *self = (sequence){.out = call->outputs, .start = start->real, .step = step->real, .scale = 1};
+    *self = (sequence){
+        .out = call->outputs, .stride = 1, .start = start->real, .step = step->real, .scale = 1};
+    if (is_complex(start) || is_complex(stop) || is_complex(step))
+        return tarry__bad_dtype("start, stop and step must be real; linspace takes complex ends");
     tarry_error *error = count_steps(start, stop, step, &self->length);
-    if (error || self->length == 0 || tarry__dtype_kind(*dtype) == TARRY__KIND_FLOAT)
+    if (error || self->length == 0 || tarry__is_inexact(*dtype))
         return error;
     return plan_integers(self, start, step, *dtype);
 }
@@ -168,7 +176,7 @@ static bool enqueue_arange(tarry__call *call) {
 }
 
 TARRY__OP(arange, OTHER,
-          "start: scalar, /, stop: scalar = none, step: scalar = 1, *, dtype: dtype = none",
+          "start: scalar, /, stop: scalar = none, step: scalar = 1, *, dtype: dtype of any = none",
           "Counts from start up to but not including stop, or with no stop from 0 to start.") = {
     .infer = infer_arange, .run = run_arange, .enqueue = enqueue_arange};
 
@@ -176,13 +184,18 @@ static tarry_error *infer_linspace(const tarry__call *call, tarry__layout *resul
     const int64_t *count = &call->attrs[2].integer;
     if (*count < 0)
         return tarry__invalid("num is %" PRId64 ", which is negative", *count);
-    tarry__layout_set(result, tarry__dtype_or(&call->attrs[3], TARRY_F64), count, 1);
+    const bool has_complex_end = is_complex(&call->attrs[0]) || is_complex(&call->attrs[1]);
+    const tarry_dtype dtype =
+        tarry__dtype_or(&call->attrs[3], has_complex_end ? TARRY_C128 : TARRY_F64);
+    if (has_complex_end && !tarry__is_complex(dtype))
+        return tarry__bad_dtype("a complex end needs a complex dtype, not %s",
+                                tarry_dtype_name(dtype));
+    tarry__layout_set(result, dtype, count, 1);
     return NULL;
 }
 
-static tarry_error *run_linspace(tarry__call *call) {
-    const tarry__view *out = call->outputs;
-    double start = call->attrs[0].real, stop = call->attrs[1].real;
+static void space_evenly(tarry__call *call, const tarry__view *out, int64_t stride, double start,
+                         double stop) {
     int64_t length = out->shape[0], steps = length - call->attrs[4].integer;
     /* Scaling keeps the distance from overflowing, and the step from underflowing. */
     double scale = isinf(stop - start) ? 2 : 1;
@@ -190,6 +203,7 @@ static tarry_error *run_linspace(tarry__call *call) {
         scale = 0x1p-200;
     tarry__kind kind = tarry__dtype_kind(out->dtype);
     sequence self = {.out = out,
+                     .stride = stride,
                      .start = start / scale,
                      .step = steps > 0 ? (stop / scale - start / scale) / (double)steps : 0,
                      .scale = scale,
@@ -197,12 +211,26 @@ static tarry_error *run_linspace(tarry__call *call) {
     tarry__team_for(call->team, fill_real, &self, length, GRAIN);
     if (steps > 0 && steps < length) {
         double last = self.rounds_down ? floor(stop) : stop;
-        tarry__cast_run(tarry__view_at(out, steps), out->dtype, 1, &last, TARRY_F64, 1, 1);
+        tarry__cast_run(tarry__view_at(out, steps * stride), out->dtype, 1, &last, TARRY_F64, 1, 1);
+    }
+}
+
+static tarry_error *run_linspace(tarry__call *call) {
+    const tarry_value *start = &call->attrs[0], *stop = &call->attrs[1];
+    const bool has_parts = tarry__is_complex(call->outputs->dtype);
+    tarry__view parts = *call->outputs;
+    parts.dtype = tarry__real_dtype(parts.dtype);
+    space_evenly(call, &parts, has_parts ? 2 : 1, start->real, stop->real);
+    if (has_parts) {
+        parts.data = tarry__view_at(&parts, 1);
+        space_evenly(call, &parts, 2, tarry__imaginary_part(start), tarry__imaginary_part(stop));
     }
     return NULL;
 }
 
-TARRY__OP(linspace, OTHER,
-          "start: float, stop: float, /, num: int, *, dtype: dtype = none, endpoint: bool = true",
-          "Gives num evenly spaced numbers, by default of float64. Integers round down.") = {
-    .infer = infer_linspace, .run = run_linspace};
+TARRY__OP(
+    linspace, OTHER,
+    "start: scalar, stop: scalar, /, num: int, *, dtype: dtype of any = none, endpoint: bool = "
+    "true",
+    "Gives num evenly spaced numbers, by default of float64 or complex128. Integers round down.") =
+    {.infer = infer_linspace, .run = run_linspace};

@@ -45,6 +45,6 @@ static tarry_error *compose_view(const tarry__call *call, tarry_scope *scope,
 }
 
 /* Kernels rely on a bool's being 0 or 1, so no view may reach one. */
-TARRY__OP(view, VIEW, "x: reals, dtype: dtype of reals, /",
+TARRY__OP(view, VIEW, "x: numbers, dtype: dtype of numbers, /",
           "Gives the same bytes as another dtype. If its size differs, so does the length of the "
           "last axis.") = {.compose = compose_view};

@@ -1,16 +1,17 @@
 /* Arithmetic, bounds and rounding. Integers wrap, and never trap. */
 #include "ndarray/ops/map/elementwise.h"
 
-TARRY__OP(add, MAP, "x1, x2, /", "Adds. For bools this is a logical or.") = {
+TARRY__OP(add, MAP, "x1: any, x2: any, /", "Adds. For bools this is a logical or.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_ADD};
 
-TARRY__OP(subtract, MAP, "x1: reals, x2: reals, /", "Subtracts x2 from x1.") = {
+TARRY__OP(subtract, MAP, "x1: numbers, x2: numbers, /", "Subtracts x2 from x1.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_SUBTRACT};
 
-TARRY__OP(multiply, MAP, "x1, x2, /", "Multiplies. For bools this is a logical and.") = {
+TARRY__OP(multiply, MAP, "x1: any, x2: any, /", "Multiplies. For bools this is a logical and.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_MULTIPLY};
 
-TARRY__OP(divide, MAP | BY_VALUE, "x1, x2, /", "Divides x1 by x2. Integers give float64.") = {
+TARRY__OP(divide, MAP | BY_VALUE, "x1: any, x2: any, /",
+          "Divides x1 by x2. Integers give float64.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_DIVIDE | TARRY__AS_FLOAT64};
 
 TARRY__OP(floor_divide, MAP | CONSTANT, "x1, x2, /",
@@ -25,33 +26,27 @@ TARRY__OP(fmod, MAP, "x1, x2, /",
           "Gives the remainder of a division toward zero, which has the sign of x1.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_FMOD | TARRY__AS_NUMBER};
 
-TARRY__OP(pow, MAP, "x1, x2, /",
+TARRY__OP(pow, MAP, "x1: any, x2: any, /",
           "Raises x1 to the power x2. Negative powers of integers round toward zero.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_POW | TARRY__AS_NUMBER};
 
-TARRY__OP(negative, MAP, "x: reals, /", "Changes the sign.") = {.step = tarry__elementwise_step,
-                                                                .variant = TARRY__FN_NEGATIVE};
+TARRY__OP(negative, MAP, "x: numbers, /", "Changes the sign.") = {.step = tarry__elementwise_step,
+                                                                  .variant = TARRY__FN_NEGATIVE};
 
-TARRY__OP(positive, MAP, "x, /", "Gives the values unchanged.") = {.step = tarry__elementwise_step,
-                                                                   .variant = TARRY__FN_IDENTITY};
-
-TARRY__OP(conj, MAP, "x, /",
-          "Gives the complex conjugate, which for real numbers is the same value.") = {
+TARRY__OP(positive, MAP, "x: any, /", "Gives the values unchanged.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_IDENTITY};
 
-TARRY__OP(real, MAP, "x, /", "Gives the real part, which for real numbers is the same value.") = {
-    .step = tarry__elementwise_step, .variant = TARRY__FN_IDENTITY};
+TARRY__OP(abs, MAP, "x: any, /", "Gives the absolute value.") = {
+    .step = tarry__elementwise_step, .variant = TARRY__FN_ABS | TARRY__GIVES_PART};
 
-TARRY__OP(abs, MAP, "x, /", "Gives the absolute value.") = {.step = tarry__elementwise_step,
-                                                            .variant = TARRY__FN_ABS};
-
-TARRY__OP(sign, MAP | CONSTANT, "x: reals, /", "Gives -1, 0 or 1 by the sign, and NaN for NaN.") = {
+TARRY__OP(sign, MAP | CONSTANT, "x: numbers, /",
+          "Gives -1, 0 or 1 by the sign, and NaN for NaN. Complex x gives x / abs(x).") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_SIGN};
 
-TARRY__OP(square, MAP, "x, /", "Multiplies each element by itself.") = {
+TARRY__OP(square, MAP, "x: any, /", "Multiplies each element by itself.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_SQUARE | TARRY__AS_NUMBER};
 
-TARRY__OP(reciprocal, MAP, "x, /", "Gives 1 / x. For integers it rounds toward zero.") = {
+TARRY__OP(reciprocal, MAP, "x: any, /", "Gives 1 / x. For integers it rounds toward zero.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_RECIPROCAL | TARRY__AS_NUMBER};
 
 TARRY__OP(copysign, MAP | PICKS, "x1, x2, /", "Gives the magnitude of x1 with the sign of x2.") = {
@@ -83,6 +78,6 @@ TARRY__OP(ceil, MAP | CONSTANT, "x, /", "Rounds up to a whole number.") = {
 TARRY__OP(trunc, MAP | CONSTANT, "x, /", "Rounds toward zero to a whole number.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_TRUNC};
 
-TARRY__OP(round, MAP | CONSTANT, "x, /",
+TARRY__OP(round, MAP | CONSTANT, "x: any, /",
           "Rounds to the nearest whole number, and ties to the even one.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_ROUND};

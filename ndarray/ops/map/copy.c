@@ -19,11 +19,20 @@ static tarry_error *run_copy(tarry__call *call) {
     return NULL;
 }
 
-TARRY__OP(copy, MAP, "x, /", "Copies the elements into a dense array.") = {
+TARRY__OP(copy, MAP, "x: any, /", "Copies the elements into a dense array.") = {
     .step = step_cast,
     .run = run_copy,
     .flags = TARRY__COPIES,
 };
+
+static tarry_error *infer_astype(const tarry__call *call, tarry__layout *result) {
+    const tarry_dtype from = call->inputs->dtype, to = (tarry_dtype)call->attrs[0].integer;
+    if (tarry__is_complex(from) && !tarry__is_complex(to) && to != TARRY_BOOL)
+        return tarry__bad_dtype(
+            "a cast from %s to %s would drop the imaginary part; take real or abs first",
+            tarry_dtype_name(from), tarry_dtype_name(to));
+    return tarry__call_broadcast_shape(call, to, result);
+}
 
 static tarry_error *run_astype(tarry__call *call) {
     tarry_dtype dtype = (tarry_dtype)call->attrs[0].integer;
@@ -36,9 +45,11 @@ static tarry_error *run_astype(tarry__call *call) {
     return error;
 }
 
-TARRY__OP(astype, MAP, "x, dtype: dtype, /",
-          "Casts to a dtype. Floats become integers by truncation, saturating, with 0 for NaN.") = {
+TARRY__OP(astype, MAP, "x: any, dtype: dtype of any, /",
+          "Casts to a dtype. Floats become integers by truncation, saturating, with 0 for NaN. "
+          "Complex numbers become only complex or bool.") = {
     .step = step_cast,
+    .infer = infer_astype,
     .run = run_astype,
     .flags = TARRY__COPIES,
 };
@@ -50,12 +61,12 @@ static tarry_error *compose_clone(const tarry__call *call, tarry_scope *scope,
     return NULL;
 }
 
-TARRY__OP(clone, OTHER, "x, /",
+TARRY__OP(clone, OTHER, "x: any, /",
           "Gives a copy that shares its memory with x until either is written.") = {
     .compose = compose_clone,
 };
 
-TARRY__OP(stop_gradient, OTHER | CONSTANT, "x, /",
+TARRY__OP(stop_gradient, OTHER | CONSTANT, "x: any, /",
           "Gives a clone of x that a tape takes for a constant.") = {
     .compose = compose_clone,
 };

@@ -22,7 +22,7 @@ static inline tarry_dtype common_dtype(const tarry__step *step, int variant) {
         return TARRY_BOOL;
     size_t first = variant == TARRY__FN_WHERE;
     tarry_dtype dtype = promote_with(step->operands[first].view->dtype, step, first + 1);
-    if (is_float(dtype))
+    if (tarry__is_inexact(dtype))
         return dtype;
     if (variant & TARRY__AS_FLOAT)
         return promote_with(TARRY_F16, step, first);
@@ -82,14 +82,15 @@ static inline void set_loop(tarry__step *step, int variant, tarry__function func
 }
 
 __attribute__((noinline)) static void promote_and_set_loop(const tarry__call *call,
-                                                           tarry__step *step) {
-    int variant = call->rules->variant;
+                                                           tarry__step *step, int variant) {
     tarry__function function = variant == TARRY__FN_CLIP
                                    ? clip_function(call, step)
                                    : (tarry__function)(variant & TARRY__FUNCTION_MASK);
     step->saturates = variant == TARRY__FN_CLIP && clips_integers(call);
     tarry_dtype common = step->saturates ? call->inputs->dtype : common_dtype(step, variant);
     set_loop(step, variant, function, common);
+    if (variant & TARRY__GIVES_PART && tarry__is_complex(common))
+        step->loop.result = step->dtype = tarry__real_dtype(common);
     if (function == TARRY__FN_WHERE)
         step->loop.operands[0] = TARRY_BOOL;
     if (variant == TARRY__FN_CLIP)
@@ -99,8 +100,7 @@ __attribute__((noinline)) static void promote_and_set_loop(const tarry__call *ca
 }
 
 /* One or two floats of one dtype need no promotion. */
-void tarry__elementwise_step(const tarry__call *call, tarry__step *step) {
-    const int variant = call->rules->variant;
+void tarry__elementwise_step_as(const tarry__call *call, tarry__step *step, int variant) {
     const size_t count = call->input_count, swap = (variant & TARRY__SWAPPED) != 0;
     const tarry__view *first = call->inputs, *last = first + count - 1;
     step->store = call->outputs;
@@ -113,5 +113,9 @@ void tarry__elementwise_step(const tarry__call *call, tarry__step *step) {
         !(variant & TARRY__AS_BOOL))
         set_loop(step, variant, variant & TARRY__FUNCTION_MASK, first->dtype);
     else
-        promote_and_set_loop(call, step);
+        promote_and_set_loop(call, step, variant);
+}
+
+void tarry__elementwise_step(const tarry__call *call, tarry__step *step) {
+    tarry__elementwise_step_as(call, step, call->rules->variant);
 }

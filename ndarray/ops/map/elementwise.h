@@ -20,9 +20,14 @@ enum {
     TARRY__GIVES_BOOL = 1 << 12,
     /* The function takes the two inputs the other way round. */
     TARRY__SWAPPED = 1 << 13,
+    /* Complex numbers give the dtype of their parts. */
+    TARRY__GIVES_PART = 1 << 14,
 };
 
 /* The `step` of each. */
 void tarry__elementwise_step(const tarry__call *call, tarry__step *step);
+
+/* The same, with another variant than the op's own. */
+void tarry__elementwise_step_as(const tarry__call *call, tarry__step *step, int variant);
 
 #endif

@@ -166,6 +166,36 @@ TARRY__UNARY(f64_to_i64, int64_t, double, SATURATE(int64_t, double, INT64_MIN, I
 TARRY__UNARY(i64_to_f64, double, int64_t, a)
 #endif
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
+#define TO_COMPLEX(name, part, type)                                                               \
+    static void name(void *result, const void *const *operands, int64_t count) {                   \
+        const type *from = operands[0];                                                            \
+        count = tarry__whole_strips(count, sizeof(part), sizeof(type));                            \
+        TARRY__INDEPENDENT for (int64_t i = 0; i < count; i++) {                                   \
+            ((part *)result)[2 * i] = (part)from[i];                                               \
+            ((part *)result)[2 * i + 1] = 0;                                                       \
+        }                                                                                          \
+    }
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+TO_COMPLEX(f32_to_c64, float, float)
+TO_COMPLEX(f64_to_c64, float, double)
+TO_COMPLEX(f32_to_c128, double, float)
+TO_COMPLEX(f64_to_c128, double, double)
+
+TARRY__UNARY(c64_to_f32, float, tarry__parts_f32, a.real)
+TARRY__UNARY(c128_to_f64, double, tarry__parts_f64, a.real)
+TARRY__UNARY(c64_to_bool, uint8_t, tarry__parts_f32, (a.real != 0) | (a.imag != 0))
+TARRY__UNARY(c128_to_bool, uint8_t, tarry__parts_f64, (a.real != 0) | (a.imag != 0))
+
+static void c64_to_c128(void *result, const void *const *operands, int64_t count) {
+    f32_to_f64(result, operands, 2 * count);
+}
+
+static void c128_to_c64(void *result, const void *const *operands, int64_t count) {
+    f64_to_f32(result, operands, 2 * count);
+}
+
 #define WITH_FLOATS(dtype, name)                                                                   \
     [dtype][TARRY_F32] = name##_to_f32, [dtype][TARRY_F64] = name##_to_f64,                        \
     [TARRY_F32][dtype] = f32_to_##name, [TARRY_F64][dtype] = f64_to_##name
@@ -206,4 +236,14 @@ const tarry__cast_table TARRY__ISA_NAME(tarry__casts) = {
     [TARRY_F64][TARRY_BF16] = f64_to_bf16,
     [TARRY_I64][TARRY_BF16] = i64_to_bf16,
     [TARRY_U64][TARRY_BF16] = u64_to_bf16,
+    [TARRY_F32][TARRY_C64] = f32_to_c64,
+    [TARRY_F64][TARRY_C64] = f64_to_c64,
+    [TARRY_F32][TARRY_C128] = f32_to_c128,
+    [TARRY_F64][TARRY_C128] = f64_to_c128,
+    [TARRY_C64][TARRY_F32] = c64_to_f32,
+    [TARRY_C128][TARRY_F64] = c128_to_f64,
+    [TARRY_C64][TARRY_BOOL] = c64_to_bool,
+    [TARRY_C128][TARRY_BOOL] = c128_to_bool,
+    [TARRY_C64][TARRY_C128] = c64_to_c128,
+    [TARRY_C128][TARRY_C64] = c128_to_c64,
 };

@@ -33,6 +33,7 @@ const tarry__loop_table TARRY__ISA_NAME(tarry__float_loops) = {
     TARRY__FLOATS(TARRY__FN_ISFINITE, isfinite),
     TARRY__FLOATS(TARRY__FN_SQRT, sqrt),
     TARRY__FLOATS(TARRY__FN_RELU, relu),
+    TARRY__FLOATS(TARRY__FN_ANGLE, angle),
     TARRY__FLOATS(TARRY__FN_EQUAL, equal),
     TARRY__FLOATS(TARRY__FN_NOT_EQUAL, not_equal),
     TARRY__FLOATS(TARRY__FN_LESS, less),

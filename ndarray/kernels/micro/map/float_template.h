@@ -33,6 +33,7 @@ TARRY__BINARY(NAME(minimum), REAL, REAL, NAME(smaller)(a, b))
 TARRY__TERNARY(NAME(clip), REAL, REAL, NAME(smaller)(NAME(larger)(a, b), c))
 TARRY__VECTORS(sign, 0, SELECT(a > 0, SPLAT(1), SELECT(a < 0, SPLAT(-1), a + 0)))
 TARRY__VECTORS(relu, 0, SELECT(a <= 0, SPLAT(0), a))
+TARRY__VECTORS(angle, 0, SELECT(NAME(tarry__is_nan)(a), a, KEEP((MASK)a < 0, SPLAT((REAL)M_PI))))
 TARRY__VECTORS(nextafter, 1, NAME(next_after)(a, b))
 
 TARRY__BINARY(NAME(equal), uint8_t, REAL, a == b)

@@ -7,14 +7,16 @@
 
 #include "ndarray/kernels/base/dtype.h"
 
-/* A strip has as many elements as this holds of the loop's narrowest dtype. */
+/* A strip has as many elements as this holds of the loop's narrowest dtype, where a complex one
+ * counts as that of its parts. */
 #define TARRY__STRIP_BYTES 64
 
 /* `count` is a whole number of strips. The result is apart from each operand, or exactly on it. */
 typedef void (*tarry__loop_fn)(void *result, const void *const *operands, int64_t count);
 
 /* Operands and results have the loop's dtype, except that tests and comparisons give bools, and
- * that the first operand of WHERE is a bool. */
+ * that the first operand of WHERE is a bool. ABS, REAL, IMAG and ANGLE of complex numbers give the
+ * dtype of their parts, and COMPLEX gives the complex dtype of its operands. */
 typedef enum {
     TARRY__FN_IDENTITY,
     TARRY__FN_WHERE,
@@ -78,6 +80,11 @@ typedef enum {
     TARRY__FN_GELU,
     TARRY__FN_GELU_TANH,
     TARRY__FN_SILU,
+    TARRY__FN_CONJ,
+    TARRY__FN_REAL,
+    TARRY__FN_IMAG,
+    TARRY__FN_ANGLE,
+    TARRY__FN_COMPLEX,
     TARRY__FN_EQUAL,
     TARRY__FN_NOT_EQUAL,
     TARRY__FN_LESS,

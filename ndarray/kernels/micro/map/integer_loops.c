@@ -23,6 +23,20 @@
 #define NAME(name) name##_64
 #include "ndarray/kernels/micro/map/integer_template.h"
 
+/* The bits of a complex128. */
+typedef uint64_t pair __attribute__((vector_size(16), aligned(8), may_alias));
+
+static void identity_128(void *result, const void *const *operands, int64_t count) {
+    identity_64(result, operands, 2 * count);
+}
+
+static void where_128(void *result, const void *const *operands, int64_t count) {
+    const uint8_t *conditions = operands[0];
+    const pair *yes = operands[1], *no = operands[2];
+    for (int64_t i = 0; i < count; i++)
+        ((pair *)result)[i] = no[i] ^ ((yes[i] ^ no[i]) & -(uint64_t)(conditions[i] != 0));
+}
+
 TARRY__UNARY(identity_bool, uint8_t, uint8_t, a != 0)
 TARRY__UNARY(not_bool, uint8_t, uint8_t, a == 0)
 TARRY__BINARY(and_bool, uint8_t, uint8_t, (a != 0) & (b != 0))
@@ -49,6 +63,10 @@ TARRY__BINARY(less_equal_u64_i64, uint8_t, int64_t, (a >= 0) & (a <= b))
 const tarry__loop_table TARRY__ISA_NAME(tarry__integer_loops) = {
     FLOATS_AS_BITS(TARRY__FN_IDENTITY, identity),
     FLOATS_AS_BITS(TARRY__FN_WHERE, where),
+    [TARRY__FN_IDENTITY][TARRY_C64] = identity_64,
+    [TARRY__FN_IDENTITY][TARRY_C128] = identity_128,
+    [TARRY__FN_WHERE][TARRY_C64] = where_64,
+    [TARRY__FN_WHERE][TARRY_C128] = where_128,
     TARRY__INTEGERS(TARRY__FN_IDENTITY, identity),
     TARRY__INTEGERS(TARRY__FN_WHERE, where),
     TARRY__INTEGERS(TARRY__FN_ADD, add),

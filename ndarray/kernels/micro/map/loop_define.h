@@ -12,6 +12,15 @@
 #define TARRY__INDEPENDENT _Pragma("GCC ivdep")
 #endif
 
+/* Complex elements. */
+typedef struct {
+    float real, imag;
+} tarry__parts_f32;
+
+typedef struct {
+    double real, imag;
+} tarry__parts_f64;
+
 /* Gives `count` again, in a form that is plainly a multiple of the strip. */
 static inline int64_t tarry__whole_strips(int64_t count, size_t result_size, size_t operand_size) {
     size_t narrowest = result_size < operand_size ? result_size : operand_size;

@@ -16,6 +16,6 @@ typedef struct {
 } tarry__mover;
 
 /* Indexed by the logarithm of the size. */
-extern const tarry__mover TARRY__ISA_NAME(tarry__movers)[4];
+extern const tarry__mover TARRY__ISA_NAME(tarry__movers)[5];
 
 #endif
