@@ -104,6 +104,13 @@ static bool try_on_gpu(tarry_task *task, const tarry__call *kept, tarry_error **
     return is_done || *error || work.is_suspended;
 }
 
+bool tarry__call_has_device_kernel(const tarry__call *call) {
+    bool is_complex = tarry__is_complex(call->result_dtype);
+    for (size_t i = 0; i < tarry__call_operand_count(call); i++)
+        is_complex |= tarry__is_complex(call->views[i].dtype);
+    return !is_complex && (call->rules->step || call->rules->enqueue);
+}
+
 static bool has_nothing_to_do(const tarry__call *call) {
     for (size_t i = 0; i < call->op->output_count; i++) {
         if (tarry__view_size(&call->outputs[i]) > 0)
@@ -118,7 +125,7 @@ static bool run(tarry_task *task, const tarry__call *call, tarry_error **error, 
     const bool is_empty = has_nothing_to_do(call);
     if (is_empty && !(call->rules->flags & TARRY__CHECKS_DATA))
         return true;
-    const bool has_kernel = !is_empty && (call->rules->step || call->rules->enqueue);
+    const bool has_kernel = !is_empty && tarry__call_has_device_kernel(call);
     const bool is_on_gpu = has_kernel && try_on_gpu(task, call, error, lacked);
     if (!is_on_gpu)
         *error = tarry__call_run_on_cpu(task, call);

@@ -7,4 +7,7 @@
 /* The task's function. Its data is the kept call, and its flags have TARRY__TASK_BORROWS. */
 tarry_error *tarry__device_call_run(tarry_task *task, void *data);
 
+/* False for a call that only the CPU can do. No kernel of a GPU ever sees a complex number. */
+bool tarry__call_has_device_kernel(const tarry__call *call);
+
 #endif

@@ -224,6 +224,7 @@ __attribute__((noinline)) static tarry_error *push_to_gpu(tarry__call *call) {
                          tarry__deps_merge(call->deps, call->dep_count),
                          .call = kept,
                          .has_rows = !(call->engine->flags & TARRY_ENGINE_NO_FUSION) &&
+                                     tarry__call_has_device_kernel(kept) &&
                                      (call->rules->step || call->rules->reduction) &&
                                      tarry__rows_find_rule(kept) &&
                                      (call->rules->step || kept->rows.takes_prologue),

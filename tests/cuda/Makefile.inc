@@ -54,6 +54,7 @@ tests_cuda_cuda_tests_SOURCES += tests/ndarray/kernels/device/both.h
 tests_cuda_cuda_tests_SOURCES += tests/ndarray/kernels/device/creation_test.c
 tests_cuda_cuda_tests_SOURCES += tests/ndarray/kernels/device/index_test.c
 tests_cuda_cuda_tests_SOURCES += tests/ndarray/kernels/device/product_test.c
+tests_cuda_cuda_tests_SOURCES += tests/ndarray/device/complex_test.c
 tests_cuda_cuda_tests_SOURCES += tests/ndarray/device/failure_test.c
 tests_cuda_cuda_tests_SOURCES += tests/ndarray/device/order_test.c
 tests_cuda_cuda_tests_SOURCES += tests/ndarray/device/stress_test.c

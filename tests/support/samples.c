@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "ndarray/core/shape.h"
+#include "ndarray/kernels/base/dtype.h"
 #include "tests/cuda/stand_in/halves.h"
 #include "tests/support/test.h"
 
@@ -69,11 +70,18 @@ static uint64_t special_bits(tarry_dtype dtype, uint64_t *state) {
     return sizes[choice / 2 % (sizeof sizes / sizeof *sizes)] ^ (choice % 2 ? top : 0);
 }
 
+/* A complex number is drawn and compared as two floats. */
+static size_t part_count(const tarry_array *array) {
+    return (size_t)tarry_array_size(array) * (tarry__is_complex(tarry_array_dtype(array)) ? 2 : 1);
+}
+
 tarry_array *test_random_array(tarry_scope *owner, tarry_dtype dtype, const int64_t *shape,
                                size_t ndim, uint64_t seed, bool has_special_values) {
     tarry_array *array = tarry_op_zeros(owner, shape, ndim, dtype);
     ASSERT_OK(tarry_scope_error(owner));
-    size_t count = (size_t)tarry_array_size(array), size = tarry_dtype_size(dtype);
+    const size_t count = part_count(array);
+    dtype = tarry__real_dtype(dtype);
+    const size_t size = tarry_dtype_size(dtype);
     char *bytes = malloc(count * size + 1);
     ASSERT(bytes);
     for (size_t i = 0; i < count; i++) {
@@ -114,8 +122,9 @@ void test_assert_close(const char *file, int line, const char *source, tarry_arr
 
     char *got = read_bytes(file, line, source, actual);
     char *wanted = read_bytes(file, line, "the CPU's result", expected);
+    dtype = tarry__real_dtype(dtype);
     size_t size = tarry_dtype_size(dtype);
-    for (int64_t i = 0; i < tarry_array_size(expected); i++) {
+    for (int64_t i = 0; i < (int64_t)part_count(expected); i++) {
         uint64_t a = 0, b = 0;
         memcpy(&a, got + i * size, size);
         memcpy(&b, wanted + i * size, size);
