@@ -236,7 +236,7 @@ static tarry_error *run_general(tarry__call *call) {
     const tarry__view *to = call->outputs;
     bool updates = call->op->flags & TARRY_OP_UPDATES;
     tarry_error *(*run)(tarry__call *) = updates ? run_update : call->rules->run;
-    if (call->rules->flags & TARRY__WIDENS && tarry__dtype_kind(result_dtype) == TARRY__KIND_FLOAT)
+    if (call->rules->flags & TARRY__WIDENS && tarry__is_inexact(result_dtype))
         result_dtype = tarry_dtype_promote(result_dtype, tarry__real_dtype(to->dtype));
     const bool has_layout =
         updates || tarry__view_is_dense(to) ||

@@ -97,7 +97,8 @@ function add_input(label, flags, variadic) {
     }
 }
 
-function add_attr(label, type, fallback, flags,    choices, value, absent) {
+function add_attr(label, type, fallback, flags,    choices, value, absent, listed) {
+    listed = sub(/ or axes$/, "", type)
     if (type ~ /^dtype of / && substr(type, 10) in input_flags) {
         flags = flags " | " input_flags[substr(type, 10)]
         type = "dtype"
@@ -109,7 +110,7 @@ function add_attr(label, type, fallback, flags,    choices, value, absent) {
     } else if (!(type in is_type)) {
         fail("unknown type '" type "'")
     }
-    attr_rows = attr_rows sprintf("    {\"%s\", TARRY_PARAM_%s, %s, %s, %s},\n", label, toupper(type), flags,
+    attr_rows = attr_rows sprintf("    {\"%s\", TARRY_PARAM_%s, %s, %s, %s},\n", label, listed ? "AXES" : toupper(type), flags,
                                   initial(type, choices, fallback), choices == "" ? "NULL" : "\"" choices "\"")
     attr_count++
     if (type == "bool" && fallback == "none") {

@@ -11,6 +11,7 @@
 #include "ndarray/kernels/base/scratch.h"
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/kernels/micro/kernels.h"
+#include "ndarray/kernels/reduce/parts.h"
 #include "ndarray/kernels/reduce/reduce_again.h"
 #include "ndarray/kernels/reduce/reduce_piece.h"
 
@@ -80,6 +81,10 @@ static void reduce_nothing(const tarry__team *team, void *results, tarry_dtype d
         tarry__kernels->accumulators[TARRY_F64]->ending(&value, 1, reduction->ending,
                                                         reduction->divisor);
     int64_t count = tarry__reduced_count(input, ~reduction->axes);
+    if (tarry__is_complex(reduction->element) && reduction->kind != TARRY__REDUCE_PRODUCT) {
+        count *= 2;
+        dtype = tarry__real_dtype(dtype);
+    }
     tarry__copy(team, &(tarry__view){results, &count, &(int64_t){1}, 1, dtype},
                 &(tarry__view){.data = &value, .dtype = TARRY_F64});
 }
@@ -125,13 +130,15 @@ bool tarry__reduce(const tarry__team *team, void *results, tarry_dtype dtype,
         reduce_nothing(team, results, dtype, input, reduction);
         return true;
     }
+    tarry__reduced_parts parts;
+    tarry__reduced_parts_init(&parts, input, reduction);
     tarry__reduce_job job;
     const tarry__reduce_order *order = &job.order;
-    begin(&job, team, input, reduction);
+    begin(&job, team, &parts.input, &parts.reduction);
     job.results = results;
-    job.result_dtype = dtype;
+    job.result_dtype = tarry__part_dtype(&parts, dtype);
     atomic_bool is_settled = false;
-    job.is_settled = tarry__reduce_may_settle(reduction, order) ? &is_settled : NULL;
+    job.is_settled = tarry__reduce_may_settle(job.reduction, order) ? &is_settled : NULL;
     if (order->pieces_per_tile > 1 && !borrow_partials(&job))
         return false;
     tarry__team_for(team, reduce_pieces, &job, order->kept.runs * order->pieces_per_tile,
@@ -145,8 +152,7 @@ bool tarry__reduce(const tarry__team *team, void *results, tarry_dtype dtype,
 
 struct tarry__reduce_bands {
     tarry__reduce_job job;
-    tarry__reduction reduction;
-    tarry__view input;
+    tarry__reduced_parts parts;
 };
 
 /* The shortest run of the input that has whole leaves of every tile, and how many of each. */
@@ -166,9 +172,11 @@ static band_unit find_unit(const tarry__reduce_order *order, const tarry__view *
 }
 
 int64_t tarry__reduce_bands_unit(const tarry__view *input, const tarry__reduction *reduction) {
+    tarry__reduced_parts parts;
+    tarry__reduced_parts_init(&parts, input, reduction);
     tarry__reduce_order order;
-    tarry__reduce_order_init(&order, input, reduction, 1);
-    return find_unit(&order, input).elements;
+    tarry__reduce_order_init(&order, &parts.input, &parts.reduction, 1);
+    return find_unit(&order, &parts.input).elements / parts.count;
 }
 
 tarry__reduce_bands *tarry__reduce_bands_open(const tarry__team *team, const tarry__view *input,
@@ -176,12 +184,12 @@ tarry__reduce_bands *tarry__reduce_bands_open(const tarry__team *team, const tar
     tarry__reduce_bands *self = tarry__scratch_borrow(team, sizeof *self);
     if (!self)
         return NULL;
-    self->reduction = *reduction;
-    self->input = *input;
-    begin(&self->job, team, &self->input, &self->reduction);
+    tarry__reduced_parts *parts = &self->parts;
+    tarry__reduced_parts_init(parts, input, reduction);
+    begin(&self->job, team, &parts->input, &parts->reduction);
     tarry__reduce_order *order = &self->job.order;
-    const band_unit unit = find_unit(order, input);
-    const int64_t leaves = tarry__divide_up(length, unit.elements) * unit.leaves;
+    const band_unit unit = find_unit(order, &parts->input);
+    const int64_t leaves = tarry__divide_up(length * parts->count, unit.elements) * unit.leaves;
     order->leaves_per_piece = tarry__smaller(leaves & -leaves, 1 << (TARRY__PIECE_LEVELS - 1));
     order->pieces_per_tile = tarry__divide_up(order->reduced.runs, order->leaves_per_piece);
     if (borrow_partials(&self->job))
@@ -193,7 +201,9 @@ tarry__reduce_bands *tarry__reduce_bands_open(const tarry__team *team, const tar
 void tarry__reduce_bands_add(const tarry__reduce_bands *self, const void *data, int64_t first,
                              int64_t count) {
     tarry__reduce_job job = self->job;
-    tarry__view band = self->input;
+    tarry__view band = self->parts.input;
+    first *= self->parts.count;
+    count *= self->parts.count;
     band.data = (void *)data;
     job.input = &band;
     job.order.origin = -first;
@@ -212,8 +222,8 @@ void tarry__reduce_bands_add(const tarry__reduce_bands *self, const void *data, 
 bool tarry__reduce_bands_finish(tarry__reduce_bands *self, void *results, tarry_dtype dtype,
                                 const void *input) {
     self->job.results = results;
-    self->job.result_dtype = dtype;
-    self->input.data = (void *)input;
+    self->job.result_dtype = tarry__part_dtype(&self->parts, dtype);
+    self->parts.input.data = (void *)input;
     merge_all(&self->job);
     return !atomic_load_explicit(&self->job.is_unsound, memory_order_relaxed);
 }

@@ -11,7 +11,11 @@ int64_t tarry__reduced_count(const tarry__view *input, uint32_t axes);
 
 /* Writes the results densely, in the row-major order of the other axes, cast to `dtype`. Sums are
  * pairwise, and reduce_again.h mends what overflowed. Gives false when there is no memory for
- * partial results. */
+ * partial results.
+ *
+ * A complex `element` needs a complex input and results, and reduces each part by itself. Unless
+ * the input is empty, it has an axis of length 1 or room for another, and the kind is no product.
+ */
 bool tarry__reduce(const tarry__team *team, void *results, tarry_dtype dtype,
                    const tarry__view *input, const tarry__reduction *reduction);
 

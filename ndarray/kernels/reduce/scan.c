@@ -11,6 +11,7 @@
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/base/total.h"
 #include "ndarray/kernels/micro/kernels.h"
+#include "ndarray/kernels/reduce/complex_product.h"
 #include "ndarray/kernels/reduce/long_scan.h"
 #include "ndarray/kernels/reduce/widened_rows.h"
 
@@ -234,16 +235,27 @@ bool tarry__scan_reads(const tarry__view *from, size_t axis) {
 
 bool tarry__scan(const tarry__team *team, void *to, const tarry__view *from, size_t axis,
                  bool multiply) {
-    const scan_job job = {.team = team,
-                          .to = to,
-                          .from = from->data,
-                          .length = from->shape[axis],
-                          .columns =
-                              tarry__shape_size(from->shape + axis + 1, from->ndim - axis - 1),
-                          .dtype = tarry__wrapping_dtype(from->dtype),
-                          .multiply = multiply};
+    scan_job job = {.team = team,
+                    .to = to,
+                    .from = from->data,
+                    .length = from->shape[axis],
+                    .columns = tarry__shape_size(from->shape + axis + 1, from->ndim - axis - 1),
+                    .dtype = tarry__wrapping_dtype(from->dtype),
+                    .multiply = multiply};
     if (tarry__compute_dtype(from->dtype) != from->dtype)
         return tarry__widen_rows(team, to, from, job.length * job.columns, scan_widened, &job);
-    scan_lines(job, tarry__view_size(from) / job.length);
+    const int64_t matrices = tarry__shape_size(from->shape, axis);
+    if (tarry__is_complex(from->dtype) && multiply) {
+        tarry__complex_product(
+            team, to,
+            (tarry__complex_factors){from->data, from->dtype, matrices, job.length, job.columns},
+            true);
+        return true;
+    }
+    if (tarry__is_complex(from->dtype)) {
+        job.dtype = tarry__real_dtype(from->dtype);
+        job.columns *= 2;
+    }
+    scan_lines(job, matrices * job.columns);
     return true;
 }

@@ -3,7 +3,7 @@
 
 #include "ndarray/device/indices.h"
 #include "ndarray/kernels/device/sort.h"
-#include "ndarray/kernels/index/search.h"
+#include "ndarray/kernels/index/complex_order.h"
 #include "ndarray/ops/index/selection.h"
 
 enum {
@@ -19,14 +19,28 @@ static tarry_error *infer_sort(const tarry__call *call, tarry__layout *result) {
     return tarry__resolve_axis(call->attrs[0].integer, x->ndim, &axis);
 }
 
+static tarry_error *sort_into(tarry__call *call, void *out, const tarry__view *x,
+                              tarry__sorting sorting) {
+    if (!tarry__is_complex(x->dtype))
+        return tarry__sort(call->team, out, x, sorting) ? NULL : tarry__no_memory();
+    tarry__view dense;
+    tarry_error *error = tarry__call_dense(call, x, x->dtype, &dense);
+    return error || tarry__complex_sort(call->team, out, &dense, sorting) ? error
+                                                                          : tarry__no_memory();
+}
+
+static void search(const tarry__call *call, const tarry__view *sorted, const tarry__view *wanted,
+                   tarry__search_kind kind) {
+    (tarry__is_complex(sorted->dtype) ? tarry__complex_search : tarry__search)(
+        call->team, call->outputs->data, sorted, wanted, kind);
+}
+
 static tarry_error *run_sort(tarry__call *call) {
     const tarry__view *x = &call->inputs[0];
     tarry__sorting sorting = {.descending = call->attrs[1].integer,
                               .gives_indices = call->rules->variant == INDICES};
     tarry_error *error = tarry__resolve_axis(call->attrs[0].integer, x->ndim, &sorting.axis);
-    if (error)
-        return error;
-    return tarry__sort(call->team, call->outputs[0].data, x, sorting) ? NULL : tarry__no_memory();
+    return error ? error : sort_into(call, call->outputs->data, x, sorting);
 }
 
 static bool enqueue_sort(tarry__call *call) {
@@ -41,12 +55,13 @@ static bool enqueue_sort(tarry__call *call) {
     return true;
 }
 
-TARRY__OP(sort, OTHER, "x, /, *, axis: axis = -1, descending: bool = false, stable: bool = true",
+TARRY__OP(sort, OTHER,
+          "x: any, /, *, axis: axis = -1, descending: bool = false, stable: bool = true",
           "Sorts along the axis, always stably. NaN comes last in either direction.") = {
     .infer = infer_sort, .run = run_sort, .enqueue = enqueue_sort, .variant = ELEMENTS};
 
 TARRY__OP(argsort, OTHER | CONSTANT,
-          "x, /, *, axis: axis = -1, descending: bool = false, stable: bool = true",
+          "x: any, /, *, axis: axis = -1, descending: bool = false, stable: bool = true",
           "The indices that put x in the order that sort gives.") = {
     .infer = infer_sort, .run = run_sort, .enqueue = enqueue_sort, .variant = INDICES};
 
@@ -102,8 +117,7 @@ static tarry_error *run_searchsorted(tarry__call *call) {
     if (!error && x1.dtype != dtype)
         error = tarry__call_dense(call, &x1, dtype, &x1);
     if (!error)
-        tarry__search(call->team, call->outputs[0].data, &x1, &x2,
-                      call->attrs[0].integer ? TARRY__SEARCH_RIGHT : TARRY__SEARCH_LEFT);
+        search(call, &x1, &x2, call->attrs[0].integer ? TARRY__SEARCH_RIGHT : TARRY__SEARCH_LEFT);
     if (!error && mixed)
         place_outliers(call->outputs[0].data, &x1, &x2);
     return error;
@@ -124,13 +138,13 @@ static bool indexed_axis_of_sorter(const tarry__call *call, size_t *axis) {
     return tarry__is_given(&call->inputs[2]) && tarry__view_size(&call->inputs[1]) > 0;
 }
 
-TARRY__OP(
-    searchsorted, OTHER | CONSTANT, "x1, x2, /, *, sorter: indices = none, side: left|right = left",
-    "Where each of x2 would go in the vector x1, which ascends, or does in sorter's order.") = {
-    .infer = infer_searchsorted,
-    .run = run_searchsorted,
-    .enqueue = enqueue_searchsorted,
-    .indexed_axis = indexed_axis_of_sorter};
+TARRY__OP(searchsorted, OTHER | CONSTANT,
+          "x1: any, x2: any, /, *, sorter: indices = none, side: left|right = left",
+          "Where each of x2 would go in the vector x1, which ascends, or does in sorter's order.") =
+    {.infer = infer_searchsorted,
+     .run = run_searchsorted,
+     .enqueue = enqueue_searchsorted,
+     .indexed_axis = indexed_axis_of_sorter};
 
 static tarry_error *infer_isin(const tarry__call *call, tarry__layout *result) {
     tarry__layout_set(result, TARRY_BOOL, call->inputs[0].shape, call->inputs[0].ndim);
@@ -147,8 +161,7 @@ static tarry_error *sort_flattened(tarry__call *call, const tarry__view *x, tarr
         return error;
     flat.data = dense.data;
     sorted->data = room.data;
-    return tarry__sort(call->team, room.data, &flat, (tarry__sorting){0}) ? NULL
-                                                                          : tarry__no_memory();
+    return sort_into(call, room.data, &flat, (tarry__sorting){0});
 }
 
 /* Mixed signs are compared as uint64, where none with the top bit set can be in both. */
@@ -165,11 +178,11 @@ static tarry_error *run_isin(tarry__call *call) {
         return error;
     while (mixed && sorted.data && length > 0 && ((uint64_t *)sorted.data)[length - 1] > INT64_MAX)
         length--;
-    tarry__search(call->team, call->outputs[0].data, &sorted, &wanted,
-                  call->attrs[0].integer ? TARRY__SEARCH_ABSENT : TARRY__SEARCH_PRESENT);
+    search(call, &sorted, &wanted,
+           call->attrs[0].integer ? TARRY__SEARCH_ABSENT : TARRY__SEARCH_PRESENT);
     return NULL;
 }
 
-TARRY__OP(isin, OTHER | CONSTANT, "x1, x2, /, *, invert: bool = false",
+TARRY__OP(isin, OTHER | CONSTANT, "x1: any, x2: any, /, *, invert: bool = false",
           "Tells whether each element of x1 equals some element of x2.") = {.infer = infer_isin,
                                                                             .run = run_isin};

@@ -72,19 +72,19 @@ static tarry_error *compose(const tarry__call *call, tarry_scope *scope, tarry_a
     return NULL;
 }
 
-TARRY__OP(unique_values, OTHER | WAITS, "x, /",
+TARRY__OP(unique_values, OTHER | WAITS, "x: any, /",
           "The distinct elements, ascending. Every NaN is distinct. It waits to count them.") = {
     .compose = compose};
 
-TARRY__OP(unique_counts, OTHER | WAITS, "x, / -> values, counts",
+TARRY__OP(unique_counts, OTHER | WAITS, "x: any, / -> values, counts",
           "The distinct elements, and how often each occurs. It waits to count them.") = {
     .compose = compose, .variant = COUNTS};
 
-TARRY__OP(unique_inverse, OTHER | WAITS, "x, / -> values, inverse_indices",
+TARRY__OP(unique_inverse, OTHER | WAITS, "x: any, / -> values, inverse_indices",
           "The distinct elements, and which one each of x is. It waits to count them.") = {
     .compose = compose, .variant = INVERSE};
 
 TARRY__OP(
-    unique_all, OTHER | WAITS, "x, / -> values, indices, inverse_indices, counts",
+    unique_all, OTHER | WAITS, "x: any, / -> values, indices, inverse_indices, counts",
     "The distinct elements, with first indices, inverse and counts. It waits to count them.") = {
     .compose = compose, .variant = INDICES | INVERSE | COUNTS};

@@ -36,23 +36,24 @@ TARRY__OP(matrix_transpose, VIEW, "x: any, /",
           "Swaps the last two axes.") = {.view = view_matrix_transpose};
 
 static tarry_error *view_expand_dims(const tarry__call *call, tarry__layout *result) {
-    if (result->ndim == TARRY_MAX_NDIM)
-        return tarry__errorf(TARRY_ERR_LIMIT, "the array already has the limit of %d dimensions",
+    const tarry__view *x = call->inputs;
+    const size_t ndim = x->ndim + call->attrs[0].count;
+    if (ndim > TARRY_MAX_NDIM)
+        return tarry__errorf(TARRY_ERR_LIMIT, "%zu dimensions are more than the limit of %d", ndim,
                              TARRY_MAX_NDIM);
-    size_t axis = 0;
-    tarry_error *error = tarry__resolve_axis(call->attrs[0].integer, ++result->ndim, &axis);
-    if (error)
-        return error;
-    for (size_t to = result->ndim - 1; to > axis; to--) {
-        result->shape[to] = result->shape[to - 1];
-        result->strides[to] = result->strides[to - 1];
+    uint32_t added = 0;
+    tarry_error *error = tarry__resolve_axes(&call->attrs[0], ndim, &added);
+    result->ndim = ndim;
+    for (size_t to = 0, from = 0; !error && to < ndim; to++) {
+        const bool is_new = added >> to & 1;
+        result->shape[to] = is_new ? 1 : x->shape[from];
+        result->strides[to] = is_new ? 1 : x->strides[from++];
     }
-    result->shape[axis] = result->strides[axis] = 1;
-    return NULL;
+    return error;
 }
 
-TARRY__OP(expand_dims, VIEW, "x: any, /, axis: axis = 0",
-          "Inserts an axis of length 1.") = {.view = view_expand_dims};
+TARRY__OP(expand_dims, VIEW, "x: any, /, axis: axis or axes = 0",
+          "Inserts axes of length 1, at those places of the result.") = {.view = view_expand_dims};
 
 static tarry_error *view_broadcast_to(const tarry__call *call, tarry__layout *result) {
     const tarry__view *x = call->inputs;

@@ -92,9 +92,22 @@ static tarry_error *compose_tensordot(const tarry__call *call, tarry_scope *scop
 }
 
 TARRY__OP(
-    tensordot, PRODUCT, "x1, x2, /, *, axes: ints = 2",
+    tensordot, PRODUCT, "x1: any, x2: any, /, *, axes: ints = 2",
     "Sums products over a count of inner axes, or over axes of x1 followed by as many of x2.") = {
     .compose = compose_tensordot, .flags = TARRY__READS_IN_TURN};
+
+static tarry_array *conjugate(tarry_scope *scope, tarry_array *x) {
+    return x && tarry__is_complex(x->dtype) ? tarry_op_conj(scope, x) : x;
+}
+
+static tarry_array *dot_rows(tarry_scope *scope, tarry_array *a, tarry_array *b) {
+    if (tarry_array_ndim(a) == 1 || tarry_array_ndim(b) == 1)
+        return tarry_array_ndim(b) == 1 ? tarry_op_matmul(scope, a, b)
+                                        : tarry_op_matmul(scope, b, a);
+    tarry_array *rows = tarry_op_expand_dims(scope, a, -2);
+    tarry_array *products = tarry_op_matmul(scope, rows, tarry_op_expand_dims(scope, b, -1));
+    return tarry_op_squeeze(scope, products, (const int64_t[]){-2, -1}, 2);
+}
 
 static tarry_error *compose_vecdot(const tarry__call *call, tarry_scope *scope,
                                    tarry_array *const *inputs, tarry_array **result) {
@@ -112,16 +125,15 @@ static tarry_error *compose_vecdot(const tarry__call *call, tarry_scope *scope,
 
     tarry_array *a = tarry_op_moveaxis(scope, inputs[0], axis, 1, &last, 1);
     tarry_array *b = tarry_op_moveaxis(scope, inputs[1], axis, 1, &last, 1);
-    if (views[0].ndim == 1 || views[1].ndim == 1) {
-        *result = views[1].ndim == 1 ? tarry_op_matmul(scope, a, b) : tarry_op_matmul(scope, b, a);
-        return NULL;
-    }
-    tarry_array *rows = tarry_op_expand_dims(scope, a, -2);
-    tarry_array *products = tarry_op_matmul(scope, rows, tarry_op_expand_dims(scope, b, -1));
-    *result = tarry_op_squeeze(scope, products, (const int64_t[]){-2, -1}, 2);
+    /* The conjugate is a copy, so the smaller operand takes it. */
+    if (tarry_array_size(inputs[1]) < tarry_array_size(inputs[0]) &&
+        tarry__is_complex(views[0].dtype))
+        *result = conjugate(scope, dot_rows(scope, a, conjugate(scope, b)));
+    else
+        *result = dot_rows(scope, conjugate(scope, a), b);
     return NULL;
 }
 
-TARRY__OP(vecdot, PRODUCT, "x1, x2, /, *, axis: axis = -1",
-          "Gives the dot products of the vectors along an axis. The other axes broadcast.") = {
+TARRY__OP(vecdot, PRODUCT, "x1: any, x2: any, /, *, axis: axis = -1",
+          "Gives the dot products along an axis, with x1 conjugated. The other axes broadcast.") = {
     .compose = compose_vecdot};

@@ -4,6 +4,8 @@
 #include "ndarray/core/weights.h"
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/device/product.h"
+#include "ndarray/kernels/map/copy.h"
+#include "ndarray/kernels/product/complex_matmul.h"
 #include "ndarray/ops/op.h"
 
 enum {
@@ -75,9 +77,28 @@ static void stack_output(const tarry__call *call, stack *out) {
     out->view = (tarry__view){result->data, out->shape, out->strides, batch + 2, result->dtype};
 }
 
+/* The kernel may fail once it has written, so a destination that has a value gets a copy. */
+static tarry_error *run_complex(tarry__call *call, const tarry__view *out) {
+    stack a, b;
+    tarry__view result = *out;
+    tarry_error *error = call->replaces_value && call->has_begun_output
+                             ? tarry__call_temporary(call, out, out->dtype, &result)
+                             : NULL;
+    if (error)
+        return error;
+    if (!tarry__complex_matmul(call->team, &result, stack_operand(&call->inputs[0], 1, &a),
+                               stack_operand(&call->inputs[1], 0, &b)))
+        return tarry__no_memory();
+    if (result.data != out->data)
+        tarry__copy(call->team, out, &result);
+    return NULL;
+}
+
 static tarry_error *run(tarry__call *call) {
     stack out, a, b;
     stack_output(call, &out);
+    if (tarry__is_complex(out.view.dtype))
+        return run_complex(call, &out.view);
     tarry__weights weights;
     const tarry__product_options options = {.epilogue = call->epilogue,
                                             .keeper = tarry__weights_open(&weights, call, 1)};
@@ -95,7 +116,8 @@ static bool enqueue(tarry__call *call) {
 }
 
 /* Each part packs `b` again. That has to cost less than is gained by keeping the wider of its `a`
- * and its output in the cache. */
+ * and its output in the cache. A part of a complex product could have other bits, so that is not
+ * cut. */
 static void cut(const tarry__call *call, tarry__row_rule *rule) {
     const tarry__view *a = &call->inputs[0], *b = &call->inputs[1];
     const size_t batch = batch_ndim(a->ndim > b->ndim ? a : b);
@@ -111,8 +133,10 @@ static void cut(const tarry__call *call, tarry__row_rule *rule) {
     rule->column_axis = rule->depth;
     rule->work += rule->work * (double)depth / TERMS_PER_ELEMENT +
                   (double)(tarry__view_size(a) + tarry__view_size(b)) / 2;
+    if (tarry__is_complex(call->outputs->dtype))
+        *rule = (tarry__row_rule){rule->frame, .may_fail = true, .work = 4 * rule->work};
 }
 
-TARRY__OP(matmul, PRODUCT, "x1, x2, /",
+TARRY__OP(matmul, PRODUCT, "x1: any, x2: any, /",
           "Multiplies matrices or vectors. Dimensions before the last two broadcast.") = {
     .infer = infer, .run = run, .enqueue = enqueue, .cut = cut, .flags = TARRY__HEAVY};

@@ -4,7 +4,7 @@
 #include "ndarray/kernels/device/scan.h"
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/kernels/reduce/scan.h"
-#include "ndarray/ops/op.h"
+#include "ndarray/ops/reduce/complex.h"
 
 enum {
     SUM,
@@ -29,10 +29,12 @@ static tarry_error *read_input(const tarry__call *call, tarry__view *x, size_t *
 static tarry_error *infer(const tarry__call *call, tarry__layout *result) {
     tarry__view x;
     size_t axis = 0;
+    const tarry_value *dtype = &call->attrs[DTYPE];
     tarry_error *error = read_input(call, &x, &axis);
+    if (!error)
+        error = tarry__check_total_dtype(call, dtype);
     if (error)
         return error;
-    const tarry_value *dtype = &call->attrs[DTYPE];
     tarry__layout_set(result, dtype->kind ? (tarry_dtype)dtype->integer : tarry__sum_dtype(x.dtype),
                       x.shape, x.ndim);
     if (__builtin_add_overflow(x.shape[axis], call->attrs[INCLUDE_INITIAL].integer != 0,
@@ -56,7 +58,10 @@ static void set_initial(const tarry__call *call, const tarry__view *to, size_t a
     tarry__layout_set(&first, to->dtype, to->shape, to->ndim);
     first.shape[axis] = 1;
     tarry__view part = part_of(to, first.shape, axis, 0);
-    tarry__copy(call->team, &part, &(tarry__view){.data = &value, .dtype = TARRY_F32});
+    float parts[] = {value, value * 0};
+    tarry__copy(call->team, &part,
+                &(tarry__view){.data = parts,
+                               .dtype = tarry__is_complex(to->dtype) ? TARRY_C64 : TARRY_F32});
 }
 
 static tarry_error *run(tarry__call *call) {
@@ -106,12 +111,14 @@ static bool enqueue_sum(tarry__call *call) {
     return true;
 }
 
-TARRY__OP(cumulative_sum, OTHER,
-          "x, /, *, axis: axis = none, dtype: dtype = none, include_initial: bool = false",
-          "The running sum along the axis. Integers widen to 64 bits by default.") = {
+TARRY__OP(
+    cumulative_sum, OTHER,
+    "x: any, /, *, axis: axis = none, dtype: dtype of any = none, include_initial: bool = false",
+    "The running sum along the axis. Integers widen to 64 bits by default.") = {
     .infer = infer, .run = run, .enqueue = enqueue_sum, .flags = TARRY__WIDENS, .variant = SUM};
 
-TARRY__OP(cumulative_prod, OTHER,
-          "x, /, *, axis: axis = none, dtype: dtype = none, include_initial: bool = false",
-          "The running product along the axis. Integers widen to 64 bits by default.") = {
+TARRY__OP(
+    cumulative_prod, OTHER,
+    "x: any, /, *, axis: axis = none, dtype: dtype of any = none, include_initial: bool = false",
+    "The running product along the axis. Integers widen to 64 bits by default.") = {
     .infer = infer, .run = run, .flags = TARRY__WIDENS, .variant = PROD};

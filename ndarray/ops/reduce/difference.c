@@ -61,6 +61,7 @@ static tarry_error *compose_diff(const tarry__call *call, tarry_scope *scope,
     return NULL;
 }
 
-TARRY__OP(diff, OTHER, "x, /, *, prepend = none, append = none, axis: axis = -1, n: int = 1",
+TARRY__OP(diff, OTHER,
+          "x: any, /, *, prepend: any = none, append: any = none, axis: axis = -1, n: int = 1",
           "Subtracts from each element the one before it, n times over. Bools are compared.") = {
     .compose = compose_diff};

@@ -5,6 +5,7 @@
 #include "ndarray/kernels/device/reduce.h"
 #include "ndarray/kernels/reduce/reduce.h"
 #include "ndarray/ops/op.h"
+#include "ndarray/ops/reduce/complex.h"
 #include "ndarray/plan/group.h"
 
 enum {
@@ -47,7 +48,6 @@ static tarry_error *resolve_axes(const tarry__call *call, uint32_t *mask) {
 
 static tarry_dtype result_dtype(const tarry__call *call) {
     tarry_dtype input = call->inputs[0].dtype;
-    tarry__kind kind = tarry__dtype_kind(input);
     switch (call->rules->variant) {
     case SUM:
     case PROD:
@@ -58,9 +58,10 @@ static tarry_dtype result_dtype(const tarry__call *call) {
     case MIN:
         return input;
     case MEAN:
+        return tarry__is_inexact(input) ? input : TARRY_F64;
     case VAR:
     case STD:
-        return kind == TARRY__KIND_FLOAT ? input : TARRY_F64;
+        return tarry__is_inexact(input) ? tarry__real_dtype(input) : TARRY_F64;
     case ALL:
     case ANY:
         return TARRY_BOOL;
@@ -69,11 +70,26 @@ static tarry_dtype result_dtype(const tarry__call *call) {
     }
 }
 
+/* The parts of complex numbers become one more axis. */
+static tarry_error *check_room_for_parts(const tarry__view *x) {
+    size_t long_axes = 0;
+    for (size_t axis = 0; axis < x->ndim; axis++)
+        long_axes += x->shape[axis] > 1;
+    if (long_axes < TARRY_MAX_NDIM)
+        return NULL;
+    return tarry__errorf(TARRY_ERR_LIMIT, "a complex x may have at most %d axes longer than 1",
+                         TARRY_MAX_NDIM - 1);
+}
+
 static tarry_error *infer(const tarry__call *call, tarry__layout *result) {
     const tarry__view *x = &call->inputs[0];
     int op = call->rules->variant;
     uint32_t axes = 0;
     tarry_error *error = resolve_axes(call, &axes);
+    if (!error && tarry__is_complex(x->dtype))
+        error = check_room_for_parts(x);
+    if (!error && (op == SUM || op == PROD))
+        error = tarry__check_total_dtype(call, &call->attrs[1]);
     if (error)
         return error;
     bool keepdims = call->attrs[has_option(op) ? 2 : 1].integer;
@@ -120,6 +136,10 @@ static void describe(const tarry__call *call, tarry__reduction *reduction) {
     } else if (has_option(op) && call->attrs[1].kind != TARRY_VALUE_NONE) {
         reduction->element = result_dtype(call);
     }
+    if (!tarry__is_complex(call->inputs->dtype))
+        reduction->element = tarry__real_dtype(reduction->element);
+    else if (reduction->element != TARRY_BOOL)
+        reduction->element = tarry__complex_dtype(reduction->element);
 }
 
 /* The order of a sum follows the strides. Only those of a dense input are the same for each part.
@@ -154,17 +174,13 @@ static double variance_divisor(const tarry__call *call, double count) {
 }
 
 /* The variance takes two passes, because one would cancel badly when the mean is large. */
-static tarry_error *run(tarry__call *call) {
-    const tarry__view *result = &call->outputs[0];
-    const int op = call->rules->variant;
-    tarry__reduction reduction;
-    describe(call, &reduction);
-    if (op != VAR && op != STD)
-        return reduce(call, result, &reduction);
-
-    tarry__view means;
+static tarry_error *run_spread(tarry__call *call, tarry__reduction reduction, bool is_root) {
+    const bool is_complex = tarry__is_complex(reduction.element);
+    tarry__view means, spreads = *call->outputs;
     tarry_error *error =
-        tarry__call_temporary(call, result, tarry__compute_dtype(result->dtype), &means);
+        tarry__call_temporary(call, call->outputs, tarry__compute_dtype(reduction.element), &means);
+    if (!error && is_complex)
+        error = tarry__call_temporary(call, call->outputs, TARRY_C128, &spreads);
     if (!error)
         error = reduce(call, &means, &reduction);
     if (error)
@@ -172,8 +188,22 @@ static tarry_error *run(tarry__call *call) {
     reduction.kind = TARRY__REDUCE_SQUARES;
     reduction.centers = means.data;
     reduction.divisor = variance_divisor(call, reduction.divisor);
-    reduction.ending = op == STD ? TARRY__ENDING_DIVIDE_AND_ROOT : TARRY__ENDING_DIVIDE;
-    return reduce(call, result, &reduction);
+    reduction.ending = is_root ? TARRY__ENDING_DIVIDE_AND_ROOT : TARRY__ENDING_DIVIDE;
+    error = reduce(call, &spreads, &reduction);
+    if (!error && is_complex)
+        tarry__join_spreads(call, &spreads, is_root);
+    return error;
+}
+
+static tarry_error *run(tarry__call *call) {
+    const int op = call->rules->variant;
+    tarry__reduction reduction;
+    describe(call, &reduction);
+    if (op == VAR || op == STD)
+        return run_spread(call, reduction, op == STD);
+    if (op == PROD && tarry__is_complex(reduction.element) && tarry__view_size(call->inputs) > 0)
+        return tarry__run_complex_product(call, &reduction);
+    return reduce(call, call->outputs, &reduction);
 }
 
 static bool enqueue(tarry__call *call) {
@@ -192,7 +222,8 @@ static bool enqueue(tarry__call *call) {
     return true;
 }
 
-TARRY__OP(sum, REDUCE, "x, /, *, axis: axes = none, dtype: dtype = none, keepdims: bool = false",
+TARRY__OP(sum, REDUCE,
+          "x: any, /, *, axis: axes = none, dtype: dtype of any = none, keepdims: bool = false",
           "Adds up the elements along the axes. Integers widen to 64 bits by default.") = {
     .infer = infer,
     .run = run,
@@ -202,7 +233,8 @@ TARRY__OP(sum, REDUCE, "x, /, *, axis: axes = none, dtype: dtype = none, keepdim
     .flags = TARRY__WIDENS,
     .variant = SUM};
 
-TARRY__OP(prod, REDUCE, "x, /, *, axis: axes = none, dtype: dtype = none, keepdims: bool = false",
+TARRY__OP(prod, REDUCE,
+          "x: any, /, *, axis: axes = none, dtype: dtype of any = none, keepdims: bool = false",
           "Multiplies the elements along the axes. Integers widen to 64 bits by default.") = {
     .infer = infer,
     .run = run,
@@ -246,7 +278,7 @@ TARRY__OP(argmin, REDUCE | CONSTANT, "x, /, *, axis: axis = none, keepdims: bool
     .reduction = describe,
     .variant = ARGMIN};
 
-TARRY__OP(mean, REDUCE, "x, /, *, axis: axes = none, keepdims: bool = false",
+TARRY__OP(mean, REDUCE, "x: any, /, *, axis: axes = none, keepdims: bool = false",
           "The arithmetic mean along the axes. Integers give float64.") = {.infer = infer,
                                                                            .run = run,
                                                                            .enqueue = enqueue,
@@ -256,7 +288,7 @@ TARRY__OP(mean, REDUCE, "x, /, *, axis: axes = none, keepdims: bool = false",
                                                                            .variant = MEAN};
 
 TARRY__OP(var, REDUCE,
-          "x, /, *, axis: axes = none, correction: float = 0.0, keepdims: bool = false",
+          "x: any, /, *, axis: axes = none, correction: float = 0.0, keepdims: bool = false",
           "The variance along the axes, with the count less the correction as divisor.") = {
     .infer = infer,
     .run = run,
@@ -267,7 +299,7 @@ TARRY__OP(var, REDUCE,
     .variant = VAR};
 
 TARRY__OP(std, REDUCE,
-          "x, /, *, axis: axes = none, correction: float = 0.0, keepdims: bool = false",
+          "x: any, /, *, axis: axes = none, correction: float = 0.0, keepdims: bool = false",
           "The standard deviation along the axes: the square root of var.") = {
     .infer = infer,
     .run = run,
@@ -277,7 +309,7 @@ TARRY__OP(std, REDUCE,
     .flags = TARRY__WIDENS,
     .variant = STD};
 
-TARRY__OP(all, REDUCE | CONSTANT, "x, /, *, axis: axes = none, keepdims: bool = false",
+TARRY__OP(all, REDUCE | CONSTANT, "x: any, /, *, axis: axes = none, keepdims: bool = false",
           "Whether every element along the axes is nonzero.") = {.infer = infer,
                                                                  .run = run,
                                                                  .enqueue = enqueue,
@@ -285,7 +317,7 @@ TARRY__OP(all, REDUCE | CONSTANT, "x, /, *, axis: axes = none, keepdims: bool = 
                                                                  .reduction = describe,
                                                                  .variant = ALL};
 
-TARRY__OP(any, REDUCE | CONSTANT, "x, /, *, axis: axes = none, keepdims: bool = false",
+TARRY__OP(any, REDUCE | CONSTANT, "x: any, /, *, axis: axes = none, keepdims: bool = false",
           "Whether some element along the axes is nonzero.") = {.infer = infer,
                                                                 .run = run,
                                                                 .enqueue = enqueue,
@@ -293,7 +325,8 @@ TARRY__OP(any, REDUCE | CONSTANT, "x, /, *, axis: axes = none, keepdims: bool = 
                                                                 .reduction = describe,
                                                                 .variant = ANY};
 
-TARRY__OP(count_nonzero, REDUCE | CONSTANT, "x, /, *, axis: axes = none, keepdims: bool = false",
+TARRY__OP(count_nonzero, REDUCE | CONSTANT,
+          "x: any, /, *, axis: axes = none, keepdims: bool = false",
           "The number of nonzero elements along the axes.") = {.infer = infer,
                                                                .run = run,
                                                                .enqueue = enqueue,
