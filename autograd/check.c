@@ -1,5 +1,5 @@
 /* Checking gradients against central differences. A second derivative is checked as the first of a
- * function that differentiates the user's. */
+ * function that differentiates the user's. A complex element is two numbers. */
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -17,13 +17,20 @@ typedef struct {
     size_t count;
     tarry_gradient_check_options options;
     tarry_array **copies;    /* room for the inputs of one call of `fn` */
-    tarry_array **gradients; /* owned; NULL for an input that is no float */
+    tarry_array **gradients; /* owned; NULL for integers and bools */
     tarry_array **tangents;  /* room for those of the copies */
-    tarry_array *direction;  /* owned; float64, in the shape of the result */
+    tarry_array *direction;  /* owned; float64 or complex128, in the shape of the result */
     bool is_nested;          /* `fn` differentiates, which only a started tape sees */
     tarry_device device;     /* of the scopes that `fn` gets: a GPU if any input is on one */
-    bool is_precise;         /* every float is float64 */
+    bool is_precise;         /* every float is float64, also as part of a complex number */
 } check;
+
+/* One real number of the inputs. */
+typedef struct {
+    size_t input;
+    int64_t index;
+    bool is_imaginary;
+} coordinate;
 
 /* Each copy stays on the device of its input. The scope is then ready for `fn`. */
 static void copy_inputs(const check *self, tarry_scope *scope) {
@@ -32,9 +39,32 @@ static void copy_inputs(const check *self, tarry_scope *scope) {
     tarry_scope_set_device(scope, self->device);
 }
 
-static tarry_array *element(tarry_scope *scope, tarry_array *dense, int64_t index) {
-    return tarry_op_slice(scope, tarry_op_reshape(scope, dense, &(int64_t){-1}, 1, TARRY_NONE), 0,
-                          index, index + 1, 1);
+static tarry_array *element(tarry_scope *scope, tarry_array *const *dense, const coordinate *at) {
+    tarry_array *flat = tarry_op_reshape(scope, dense[at->input], &(int64_t){-1}, 1, TARRY_NONE);
+    return tarry_op_slice(scope, flat, 0, at->index, at->index + 1, 1);
+}
+
+static tarry_array *part(tarry_scope *scope, tarry_array *const *dense, const coordinate *at) {
+    return (at->is_imaginary ? tarry_op_imag : tarry__real_part)(scope, element(scope, dense, at));
+}
+
+static tarry_array *times_i(tarry_scope *scope, tarry_array *x) {
+    return tarry_op_complex(scope, tarry_scope_scalar(scope, 0, TARRY_F64), x);
+}
+
+static void move(tarry_scope *scope, tarry_array *const *dense, const coordinate *at, double step) {
+    tarry_array *moved = element(scope, dense, at),
+                *by = tarry_scope_scalar(scope, step, TARRY_F64);
+    tarry_op_add_into(scope, moved, moved, at->is_imaginary ? times_i(scope, by) : by);
+}
+
+static tarry_array *random_like(tarry_scope *scope, tarry_generator *generator,
+                                const tarry_array *x) {
+    tarry_array *real = tarry_op_uniform(scope, generator, x->shape, x->ndim, 0.5, 1.5, TARRY_F64);
+    if (!tarry__is_complex(x->dtype))
+        return real;
+    return tarry_op_complex(
+        scope, real, tarry_op_uniform(scope, generator, x->shape, x->ndim, 0.5, 1.5, TARRY_F64));
 }
 
 /* After a failure the scope has the error. */
@@ -58,8 +88,8 @@ static tarry_error *differentiate(check *self, tarry_scope *scope, tarry_tape *t
     for (size_t i = 0; !error && i < self->count; i++) {
         error =
             tarry__has_gradient(self->copies[i]) ? tarry_tape_watch(tape, self->copies[i]) : NULL;
-        self->is_precise &=
-            !tarry__has_gradient(self->copies[i]) || self->copies[i]->dtype == TARRY_F64;
+        self->is_precise &= !tarry__has_gradient(self->copies[i]) ||
+                            tarry__real_dtype(self->copies[i]->dtype) == TARRY_F64;
     }
     tarry_scope *taped = tarry_scope_open(self->engine);
     tarry_scope_set_device(taped, self->device);
@@ -70,10 +100,9 @@ static tarry_error *differentiate(check *self, tarry_scope *scope, tarry_tape *t
     if (!result)
         return close_with(taped, error ? error : tarry__invalid("the function gave NULL"));
 
-    self->is_precise &= result->dtype == TARRY_F64;
+    self->is_precise &= tarry__real_dtype(result->dtype) == TARRY_F64;
     tarry_scope_set_device(scope, tarry_array_device(result));
-    self->direction = tarry_array_retain(
-        tarry_op_uniform(scope, generator, result->shape, result->ndim, 0.5, 1.5, TARRY_F64));
+    self->direction = tarry_array_retain(random_like(scope, generator, result));
     error = self->direction ? tarry_tape_backward(tape, result, self->direction, 0) : NULL;
     for (size_t i = 0; !error && i < self->count; i++)
         error = tarry__has_gradient(self->copies[i])
@@ -99,19 +128,18 @@ static tarry_error *find_gradients(check *self) {
 
 static tarry_error *read_along_direction(const check *self, tarry_scope *scope, tarry_array *result,
                                          double *value) {
-    tarry_array *weighted = tarry_op_multiply(scope, result, self->direction);
+    tarry_array *weighted = tarry__real_part(
+        scope, tarry_op_multiply(scope, result, tarry__conjugate(scope, self->direction)));
     return read_number(scope, tarry_op_sum(scope, weighted, NULL, 0, TARRY_NO_DTYPE, false), value);
 }
 
-/* Moves one element, and gives where it lands after rounding, and the result along the direction.
- */
-static tarry_error *probe(const check *self, size_t input, int64_t index, double step,
-                          double *place, double *value) {
+/* Moves one number, and gives where it lands after rounding, and the result along the direction. */
+static tarry_error *probe(const check *self, const coordinate *at, double step, double *place,
+                          double *value) {
     tarry_scope *scope = tarry_scope_open(self->engine);
     copy_inputs(self, scope);
-    tarry_array *moved = element(scope, self->copies[input], index);
-    tarry_op_add_into(scope, moved, moved, tarry_scope_scalar(scope, step, TARRY_F64));
-    tarry_error *error = read_number(scope, moved, place);
+    move(scope, self->copies, at, step);
+    tarry_error *error = read_number(scope, part(scope, self->copies, at), place);
     if (!error && !tarry_scope_error(scope))
         error = read_along_direction(self, scope, self->fn(scope, self->copies, self->data), value);
     return close_with(scope, error);
@@ -140,7 +168,7 @@ static tarry_array *push_forward(const check *self, tarry_scope *scope, tarry_ar
 }
 
 /* What forward mode gives for the slope that `probe` measures. */
-static tarry_error *read_tangent(const check *self, size_t input, int64_t index, double *value) {
+static tarry_error *read_tangent(const check *self, const coordinate *at, double *value) {
     tarry_scope *scope = tarry_scope_open(self->engine);
     if (!scope)
         return tarry__no_memory();
@@ -148,37 +176,46 @@ static tarry_error *read_tangent(const check *self, size_t input, int64_t index,
     for (size_t i = 0; i < self->count; i++)
         self->tangents[i] =
             self->gradients[i] ? tarry_op_zeros_like(scope, self->copies[i], TARRY_NO_DTYPE) : NULL;
-    tarry_op_copy_into(scope, element(scope, self->tangents[input], index),
-                       tarry_scope_scalar(scope, 1, TARRY_F64));
+    move(scope, self->tangents, at, 1);
     tarry_array *tangent = push_forward(self, scope, self->copies, self->tangents);
     return close_with(scope, read_along_direction(self, scope, tangent, value));
 }
 
-static tarry_error *compare(const check *self, size_t input, int64_t index, const char *what,
+static tarry_error *compare(const check *self, const coordinate *at, const char *what,
                             double claimed, double slope) {
     if (isfinite(slope) && fabs(claimed - slope) <= self->options.tolerance * fmax(1, fabs(slope)))
         return NULL;
-    return tarry__invalid("at element %" PRId64
+    const char *which = !tarry__is_complex(self->inputs[at->input]->dtype) ? ""
+                        : at->is_imaginary ? "the imaginary part of "
+                                           : "the real part of ";
+    return tarry__invalid("at %selement %" PRId64
                           " of input %zu the %s is %.9g, but finite differences give %.9g",
-                          index, input, what, claimed, slope);
+                          which, at->index, at->input, what, claimed, slope);
 }
 
-static tarry_error *check_element(const check *self, size_t input, int64_t index) {
+static tarry_error *check_at(const check *self, const coordinate *at) {
     double places[2] = {0}, values[2] = {0}, claimed = 0;
     tarry_scope *scope = tarry_scope_open(self->engine);
-    tarry_error *error = close_with(
-        scope, read_number(scope, element(scope, self->gradients[input], index), &claimed));
+    tarry_error *error =
+        close_with(scope, read_number(scope, part(scope, self->gradients, at), &claimed));
     for (int side = 0; !error && side < 2; side++)
-        error = probe(self, input, index, side ? self->options.step : -self->options.step,
-                      &places[side], &values[side]);
+        error = probe(self, at, side ? self->options.step : -self->options.step, &places[side],
+                      &values[side]);
     if (error)
         return error;
     double slope = (values[1] - values[0]) / (places[1] - places[0]);
-    error = compare(self, input, index, "gradient", claimed, slope);
+    error = compare(self, at, "gradient", claimed, slope);
     if (error || !(self->options.flags & TARRY_CHECK_FORWARD))
         return error;
-    error = read_tangent(self, input, index, &claimed);
-    return error ? error : compare(self, input, index, "tangent", claimed, slope);
+    error = read_tangent(self, at, &claimed);
+    return error ? error : compare(self, at, "tangent", claimed, slope);
+}
+
+static tarry_error *check_element(const check *self, size_t input, int64_t index) {
+    tarry_error *error = check_at(self, &(coordinate){input, index, false});
+    return error || !tarry__is_complex(self->inputs[input]->dtype)
+               ? error
+               : check_at(self, &(coordinate){input, index, true});
 }
 
 static tarry_error *run(check *self) {
@@ -250,10 +287,7 @@ static tarry_array *tangent_of(tarry_scope *scope, tarry_array *const *inputs, v
     tarry_generator *generator = NULL;
     tarry__scope_check(scope, tarry_generator_create(2, &generator));
     for (size_t i = 0; i < self->count; i++)
-        self->tangents[i] = self->gradients[i]
-                                ? tarry_op_uniform(scope, generator, inputs[i]->shape,
-                                                   inputs[i]->ndim, 0.5, 1.5, TARRY_F64)
-                                : NULL;
+        self->tangents[i] = self->gradients[i] ? random_like(scope, generator, inputs[i]) : NULL;
     tarry_generator_release(generator);
     return push_forward(self, scope, inputs, self->tangents);
 }

@@ -9,6 +9,7 @@
 #include "autograd/core/rule.h"
 #include "engine/base/sized.h"
 #include "ndarray/ops/check.h"
+#include "ndarray/ops/param.h"
 #include "ndarray/ops/scope.h"
 #include "ndarray/ops/table.h"
 
@@ -51,7 +52,8 @@ static tarry_error *compose(const tarry__call *call, tarry_scope *scope, tarry_a
 static custom_op *create(const tarry_custom_gradient *gradient, tarry_array *const *values,
                          size_t count) {
     static const tarry__op_rules rules = {.compose = compose, .flags = TARRY__MIXES_DEVICES};
-    static const tarry_param inputs = {.name = "inputs", .type = TARRY_PARAM_ARRAYS};
+    static const tarry_param inputs = {
+        .name = "inputs", .type = TARRY_PARAM_ARRAYS, .flags = TARRY__PARAM_DTYPES};
     const uint8_t all = TARRY__SAVES_INPUTS | TARRY__SAVES_OUTPUTS;
     custom_op *self = malloc(sizeof *self);
     if (self)

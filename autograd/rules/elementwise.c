@@ -216,6 +216,14 @@ static tarry_array *one_minus_square(tarry_scope *in, const point *at, tarry_arr
     return tarry_op_multiply(in, one_minus(in, at, x), plus(in, at, 1, x));
 }
 
+/* sqrt(1 - x * x). That of a complex number is in range even where the square is not. */
+static tarry_array *other_leg(tarry_scope *in, const point *at, tarry_array *x) {
+    if (!tarry__is_complex(at->dtype))
+        return tarry_op_sqrt(in, one_minus_square(in, at, x));
+    return tarry_op_multiply(in, tarry_op_sqrt(in, one_minus(in, at, x)),
+                             tarry_op_sqrt(in, plus(in, at, 1, x)));
+}
+
 static tarry_array *sin_x(tarry_scope *in, const point *at) {
     return seed_times(in, at, tarry_op_cos(in, at->x));
 }
@@ -229,7 +237,7 @@ static tarry_array *tan_x(tarry_scope *in, const point *at) {
 }
 
 static tarry_array *asin_x(tarry_scope *in, const point *at) {
-    return seed_over(in, at, tarry_op_sqrt(in, one_minus_square(in, at, at->x)));
+    return seed_over(in, at, other_leg(in, at, at->x));
 }
 
 static tarry_array *acos_x(tarry_scope *in, const point *at) {
@@ -281,7 +289,11 @@ static tarry_array *tanh_x(tarry_scope *in, const point *at) {
 }
 
 static tarry_array *asinh_x(tarry_scope *in, const point *at) {
-    return seed_over(in, at, tarry_op_hypot(in, at->x, number(in, at, 1)));
+    if (!tarry__is_complex(at->dtype))
+        return seed_over(in, at, tarry_op_hypot(in, at->x, number(in, at, 1)));
+    tarry_array *turned = tarry_op_complex(in, tarry_op_negative(in, tarry_op_imag(in, at->x)),
+                                           tarry_op_real(in, at->x));
+    return seed_over(in, at, other_leg(in, at, turned));
 }
 
 static tarry_array *acosh_x(tarry_scope *in, const point *at) {

@@ -4,6 +4,8 @@
  * views of one array share them, and in-place ops are as good as any others. What the backward pass
  * will need is saved as copy-on-write clones, which no later write can spoil.
  *
+ * Floats and complex numbers have gradients. That of x + iy is dL/dx + i dL/dy, for a real loss L.
+ *
  * Each started tape and each tarry_tangents is a level. A level sees the work of those started
  * after it, their backward passes included. So start the outer one first, and stop the inner one
  * first.
@@ -35,10 +37,10 @@ TARRY_API void tarry_tape_release(tarry_tape *tape);
 TARRY_API void tarry_scope_set_tape(tarry_scope *scope, tarry_tape *tape);
 
 /* Asks for the gradient with respect to the value that the array's chunk has now. Its dtype must be
- * a float. Watching a chunk again changes nothing. Any number of tapes can watch one array. */
+ * a float or complex. Watching a chunk again changes nothing. Any number of tapes can watch it. */
 TARRY_API tarry_error *tarry_tape_watch(tarry_tape *tape, tarry_array *array);
 
-/* The same for each float array of a tree. */
+/* The same for each float or complex array of a tree. */
 TARRY_API tarry_error *tarry_tape_watch_tree(tarry_tape *tape, tarry_tree *tree);
 
 /* Flags for tarry_tape_backward. */
@@ -47,7 +49,7 @@ enum {
 };
 
 /* Queues the backward pass from the value that `output` has now. `seed` is the gradient of the
- * output, and has its shape. With NULL it is 1, and the output must have one element. The pass
+ * output, and has its shape. With NULL it is 1, and the output must be one real number. The pass
  * changes none of your arrays, and may block for back-pressure. It fails, naming the op, if a
  * gradient reaches an op that has no rule.
  *
@@ -64,8 +66,8 @@ TARRY_API tarry_error *tarry_tape_backward_many(tarry_tape *tape, tarry_array *c
  * if the output does not depend on it. */
 TARRY_API tarry_error *tarry_tape_gradient(tarry_tape *tape, tarry_array *array, tarry_array **out);
 
-/* The same for a tree. The result has the same ids, links and settings, with zeros for arrays that
- * are not floats. */
+/* The same for a tree. The result has the same ids, links and settings, with zeros for integers and
+ * bools. */
 TARRY_API tarry_error *tarry_tape_gradient_tree(tarry_tape *tape, tarry_tree *tree,
                                                 tarry_tree **out);
 
@@ -110,14 +112,15 @@ TARRY_API tarry_array *tarry_backward_input(const tarry_backward *step, size_t i
 TARRY_API tarry_array *tarry_backward_output(const tarry_backward *step, size_t index);
 TARRY_API const tarry_value *tarry_backward_attr(const tarry_backward *step, size_t index);
 
-/* The gradient of an output, in its shape. It is NULL for one that is no float. */
+/* The gradient of an output, in its shape. It is NULL for integers and bools. */
 TARRY_API tarry_array *tarry_backward_seed(const tarry_backward *step, size_t index);
 
 /* Whether an input depends on a watched array. */
 TARRY_API bool tarry_backward_wants(const tarry_backward *step, size_t index);
 
 /* Adds to the gradient of an input, if it is wanted. The gradient is cast to the input's dtype, and
- * is summed or broadcast to its shape. A failure is an error in the rule's scope. */
+ * is summed or broadcast to its shape. A real input keeps its real part. A failure is an error in
+ * the rule's scope. */
 TARRY_API void tarry_backward_give(tarry_backward *step, size_t index, tarry_array *gradient);
 
 /* Computes its outputs by any means, and changes none of its inputs. `scope` owns what it makes. */
@@ -162,7 +165,7 @@ enum {
 
 typedef struct {
     size_t size;
-    double step; /* default: 1e-6 if all floats are float64, and else 1e-2 */
+    double step; /* default: 1e-6 if all floats are float64 or complex128, and else 1e-2 */
     double
         tolerance; /* relative to the slope, or to 1 if that is less; default: 1e-5, or else 1e-2 */
     uint64_t flags;
@@ -171,7 +174,7 @@ typedef struct {
 /* Compares the gradients of `fn` with central differences, for each element of each float input,
  * along one fixed random direction of its result. It calls `fn` twice for each element, or with
  * flags up to nine times, and is a wait without a limit. A mismatch is a TARRY_ERR_INVALID that
- * names the input, the element and both values. */
+ * names the input, the element and both values. Each part of a complex number is an element. */
 TARRY_API tarry_error *tarry_gradient_check(tarry_engine *engine, tarry_checked_fn fn, void *data,
                                             tarry_array *const *inputs, size_t input_count,
                                             const tarry_gradient_check_options *options);

@@ -39,7 +39,7 @@ TARRY__OP(positive, MAP, "x: any, /", "Gives the values unchanged.") = {
 TARRY__OP(abs, MAP, "x: any, /", "Gives the absolute value.") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_ABS | TARRY__GIVES_PART};
 
-TARRY__OP(sign, MAP | CONSTANT, "x: numbers, /",
+TARRY__OP(sign, MAP, "x: numbers, /",
           "Gives -1, 0 or 1 by the sign, and NaN for NaN. Complex x gives x / abs(x).") = {
     .step = tarry__elementwise_step, .variant = TARRY__FN_SIGN};
 
