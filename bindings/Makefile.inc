@@ -119,6 +119,7 @@ EXTRA_DIST += tests/bindings/python/engine/driver.py
 EXTRA_DIST += tests/bindings/python/grad/test_custom_vjp.py
 EXTRA_DIST += tests/bindings/python/grad/test_grad.py
 EXTRA_DIST += tests/bindings/python/grad/test_grad_arguments.py
+EXTRA_DIST += tests/bindings/python/grad/test_grad_complex.py
 EXTRA_DIST += tests/bindings/python/grad/test_grad_refusals.py
 EXTRA_DIST += tests/bindings/python/grad/test_transforms.py
 EXTRA_DIST += tests/bindings/python/plugin.c

@@ -6,6 +6,7 @@ tests_autograd_autograd_tests_SOURCES += tests/autograd/levels_test.c
 tests_autograd_autograd_tests_SOURCES += tests/autograd/reverse/mutation_test.c
 tests_autograd_autograd_tests_SOURCES += tests/autograd/reverse/cost_test.c
 tests_autograd_autograd_tests_SOURCES += tests/autograd/derive.h
+tests_autograd_autograd_tests_SOURCES += tests/autograd/core/complex_test.c
 tests_autograd_autograd_tests_SOURCES += tests/autograd/core/lookup_test.c
 tests_autograd_autograd_tests_SOURCES += tests/autograd/core/own_rule_test.c
 tests_autograd_autograd_tests_SOURCES += tests/autograd/program_test.c

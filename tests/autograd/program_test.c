@@ -62,7 +62,7 @@ static void write_somewhere(program *self) {
         tarry_op_copy_into(in, to, tarry_scope_scalar(in, 0.5, TARRY_F64));
         break;
     case 2:
-        tarry_op_softmax_into(in, to, pick(self, rows, columns), 1);
+        tarry_op_softmax_into(in, to, tarry_op_real(in, pick(self, rows, columns)), 1);
         break;
     case 3:
         a = pick(self, rows, 2);
@@ -116,15 +116,22 @@ static tarry_array *run_program(tarry_scope *in, tarry_array *const *inputs, voi
     return result;
 }
 
+static tarry_array *random_square(tarry_generator *generator, bool is_complex) {
+    tarry_array *real = OP(uniform, generator, DIMS(SIDE, SIDE), -1, 1, TARRY_F64);
+    return is_complex
+               ? OP(complex, real, OP(uniform, generator, DIMS(SIDE, SIDE), -1, 1, TARRY_F64))
+               : real;
+}
+
 ARRAY_TEST(random_programs_match_finite_differences) {
     tarry_generator *generator = NULL;
     ASSERT_OK(tarry_generator_create(7, &generator));
     for (uint64_t seed = 0; seed < PROGRAMS; seed++) {
         tarry_array *inputs[INPUTS];
         for (int i = 0; i < INPUTS; i++)
-            inputs[i] = tarry_op_uniform(scope, generator, DIMS(SIDE, SIDE), -1, 1, TARRY_F64);
+            inputs[i] = random_square(generator, seed % 5 == 1);
         tarry_error *error = tarry_gradient_check(engine, run_program, &seed, inputs, INPUTS,
-                                                  seed % 16 == 0 ? &every_mode : NULL);
+                                                  seed % 16 <= 1 ? &every_mode : NULL);
         ASSERT_MSG(!error, "program %d: %s", (int)seed, tarry_error_message(error));
     }
     tarry_generator_release(generator);

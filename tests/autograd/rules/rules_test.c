@@ -1,5 +1,5 @@
 /* Every op in the table has its first and second derivatives, in both modes, compared with central
- * differences. */
+ * differences. Each example is also run on complex numbers, where its op takes them. */
 #include <math.h>
 #include <string.h>
 #include <tarry/device.h>
@@ -57,7 +57,7 @@ static const example examples[] = {
     {"acos asin atanh log1p tan", .inputs = {BETWEEN(-0.9, 0.9, 2, 3)}},
     {"log log10 log2 rsqrt sqrt", .inputs = {POSITIVE(2, 3)}},
     {"acosh", .inputs = {BETWEEN(1.1, 3, 2, 3)}},
-    {"ceil floor round sign trunc imag empty_like ones_like zeros_like isfinite isinf isnan "
+    {"angle ceil floor round sign trunc imag empty_like ones_like zeros_like isfinite isinf isnan "
      "signbit shape_of "
      "logical_not all any argmax argmin argsort count_nonzero nonzero",
      .inputs = {REAL(3)}},
@@ -68,6 +68,8 @@ static const example examples[] = {
     {"full_like", {REAL(3)}, {INT(2)}},
     {"astype", {REAL(3)}, {INT(TARRY_F64)}},
     {"astype", {REAL(3)}, {INT(TARRY_I32)}},
+    {"astype", {REAL(3)}, {INT(TARRY_C128)}},
+    {"complex", .inputs = {REAL(2, 1), REAL(3)}},
     {"to_device", {REAL(3)}, {INT(TARRY_CPU)}},
     {BINARY, .inputs = {REAL(2, 3), REAL(3)}},
     {BINARY, .inputs = {REAL(2, 1), REAL(3)}},
@@ -92,6 +94,7 @@ static const example examples[] = {
     {"sum prod cumulative_sum cumulative_prod", {REAL(2, 0)}, {INT(1)}},
     {"sum prod", {REAL(2, 3)}, {LIST(0), NONE, INT(true)}},
     {"sum prod", {REAL(2, 1)}, {LIST(1), INT(TARRY_I64), INT(true)}},
+    {"sum prod cumulative_sum cumulative_prod", {REAL(2, 3)}, {INT(1), INT(TARRY_C128)}},
     {"mean max min", {REAL(2, 3)}, {LIST(1), INT(true)}},
     {"var std", {REAL(2, 3)}, {LIST(1), INT(1), INT(true)}},
     {"prod cumulative_prod cumulative_sum", {WITH_ZEROS}, {INT(0)}},
@@ -159,6 +162,7 @@ static const example examples[] = {
     {"matmul tensordot vecdot", .inputs = {REAL(3, 3), REAL(3, 3)}},
     {"matmul vecdot", .inputs = {REAL(3), REAL(3)}},
     {"matmul vecdot", .inputs = {REAL(2, 2, 3), REAL(3)}},
+    {"matmul", .inputs = {REAL(3), REAL(3, 4)}},
     {"matmul", .inputs = {REAL(2, 1, 2, 3), REAL(2, 3, 1)}},
     {"tensordot", {REAL(2, 3, 2), REAL(2, 2, 3)}, {LIST(1, 0, 2, 1)}},
     {"vecdot", {REAL(3, 1), REAL(3, 2)}, {INT(-2)}},
@@ -245,6 +249,7 @@ typedef enum {
     ON_VIEWS,
     INTO_FIRST_INPUT,
     INTO_A_VIEW,      /* of an array that depends on the first input, and has a margin */
+    INTO_COMPLEX,     /* the same, and that array is complex */
     WITH_ONE_WATCHED, /* and onward: a rule must save what each gradient needs by itself */
 } manner;
 
@@ -255,8 +260,12 @@ typedef struct {
     size_t input_count;
     size_t manner;
     tarry_array *directions[MAX_INPUTS]; /* of each float input, two along its last axis */
-    tarry_dtype first_dtype;
+    tarry_dtype first_dtype;             /* to which the first is cast, if any */
 } trial;
+
+static tarry_array *widest(tarry_scope *in, tarry_array *x) {
+    return tarry_op_astype(in, x, tarry_dtype_promote(tarry_array_dtype(x), TARRY_F64));
+}
 
 /* One array of floats that depends on all the results of the call. */
 static tarry_array *call_op(tarry_scope *in, tarry_array *const *checked, void *data) {
@@ -280,8 +289,11 @@ static tarry_array *call_op(tarry_scope *in, tarry_array *const *checked, void *
         tarry_invoke_count(in, op, inputs, self->input_count, self->attrs, op->attr_count);
     ASSERT(count <= MAX_RESULTS);
     tarry_invoke(in, op, inputs, self->input_count, self->attrs, op->attr_count, results);
-    if (self->manner == INTO_A_VIEW) {
-        tarry_array *total = tarry_op_sum(in, inputs[0], NO_DIMS, TARRY_F64, false);
+    if (self->manner == INTO_A_VIEW || self->manner == INTO_COMPLEX) {
+        tarry_array *total =
+            tarry_op_sum(in, widest(in, inputs[0]), NO_DIMS, TARRY_NO_DTYPE, false);
+        if (self->manner == INTO_COMPLEX)
+            total = tarry_op_complex(in, total, total);
         tarry_array *old = tarry_op_add(in, results[0], total);
         tarry_array *both = tarry_op_stack(in, (tarry_array *[]){old, old}, 2, -1),
                     *halves[2] = {0};
@@ -291,8 +303,7 @@ static tarry_array *call_op(tarry_scope *in, tarry_array *const *checked, void *
         return both;
     }
     /* Squared, so that a linear op's rule gets a seed that depends on the inputs. */
-    tarry_array *all =
-        tarry_op_astype(in, tarry_op_concat(in, results, count, TARRY_NONE), TARRY_F64);
+    tarry_array *all = widest(in, tarry_op_concat(in, results, count, TARRY_NONE));
     return tarry_op_add(in, all, tarry_op_square(in, all));
 }
 
@@ -306,7 +317,7 @@ static tarry_array *make_input(const operand *wanted, tarry_generator *generator
 }
 
 static bool is_float(const tarry_array *array) {
-    return array && tarry_array_dtype(array) == TARRY_F64;
+    return tarry_array_dtype(array) == TARRY_F64 || tarry_array_dtype(array) == TARRY_C128;
 }
 
 static bool fits_first_input(const trial *self) {
@@ -330,7 +341,7 @@ static tarry_array *call_on_a_plane(tarry_scope *in, tarry_array *const *place, 
                        ? tarry_op_add(in, self->inputs[i],
                                       tarry_op_matmul(in, self->directions[i], *place))
                        : self->inputs[i];
-    if (self->directions[0] && self->first_dtype != TARRY_F64)
+    if (self->directions[0] && self->first_dtype != TARRY_NO_DTYPE)
         moved[0] = tarry_op_astype(in, moved[0], self->first_dtype);
     size_t skipped = self->manner >= WITH_ONE_WATCHED ? self->manner - WITH_ONE_WATCHED : 0;
     return call_op(in, moved + skipped, data);
@@ -346,14 +357,17 @@ static void check(trial *self, size_t way, size_t example_index) {
     if (!error && (IS_THOROUGH || way == PLAIN))
         error = tarry_gradient_check(engine, call_on_a_plane, self,
                                      (tarry_array *[]){ZEROS(TARRY_F64, 2)}, 1, &every_mode);
-    ck_assert_msg(!error, "%s in example %zu, manner %zu: %s", self->op->name, example_index, way,
+    ck_assert_msg(!error, "%s of %s in example %zu, manner %zu: %s", self->op->name,
+                  tarry_dtype_name(tarry_array_dtype(self->inputs[0])), example_index, way,
                   error ? tarry_error_message(error) : "");
 }
 
 static trial *current;
 
 static tarry_array *call_current(tarry_array *place) {
-    return call_on_a_plane(scope, &place, current);
+    tarry_array *result = widest(scope, call_on_a_plane(scope, &place, current));
+    return tarry_array_dtype(result) == TARRY_C128 ? OP(add, OP(real, result), OP(imag, result))
+                                                   : result;
 }
 
 /* Differences are too rough for a narrow dtype, so it is compared with float64, at inputs that it
@@ -363,10 +377,10 @@ static void check_mixed_dtypes(trial *self, tarry_dtype narrow, double tolerance
     if (strcmp(self->op->name, "quantized_matmul") == 0) /* it rounds a narrow x to 8 bits */
         tolerance = fmax(tolerance, 0.01);
     current = self;
-    self->manner = fits_first_input(self) && narrow == TARRY_F32 ? INTO_FIRST_INPUT : PLAIN;
-    self->inputs[0] = OP(astype, OP(astype, self->inputs[0], narrow), TARRY_F64);
+    self->manner = fits_first_input(self) && narrow != TARRY_F16 ? INTO_FIRST_INPUT : PLAIN;
+    self->inputs[0] = widest(scope, OP(astype, self->inputs[0], narrow));
     tarry_array *origin = ZEROS(TARRY_F64, 2);
-    self->first_dtype = TARRY_F64;
+    self->first_dtype = TARRY_NO_DTYPE;
     const double wanted[] = {derivative("f", call_current, origin),
                              derivative("ff", call_current, origin)};
     self->first_dtype = narrow;
@@ -386,11 +400,72 @@ static tarry_array *make_directions(const operand *input, tarry_generator *gener
     return OP(uniform, generator, shape, input->ndim + 1, -0.5, 0.5, TARRY_F64);
 }
 
-static void check_example(size_t index, const tarry_op *op) {
+static void check_every_manner(trial self, size_t index) {
+    const bool is_complex = tarry_array_dtype(self.inputs[0]) == TARRY_C128;
+    check(&self, PLAIN, index);
+    check(&self, ON_VIEWS, index);
+    if (fits_first_input(&self))
+        check(&self, INTO_FIRST_INPUT, index);
+    if (self.op->flags & TARRY_OP_INTO)
+        check(&self, INTO_A_VIEW, index);
+    for (size_t i = 0; self.input_count > 1 && i < self.input_count; i++) {
+        if (is_float(self.inputs[i]))
+            check(&self, WITH_ONE_WATCHED + i, index);
+    }
+    if (IS_THOROUGH && is_float(self.inputs[0]))
+        check_mixed_dtypes(&self, is_complex ? TARRY_C64 : TARRY_F32, 1e-4);
+    if (IS_THOROUGH && is_float(self.inputs[0]) && !is_complex)
+        check_mixed_dtypes(&self, TARRY_F16, 3e-2);
+}
+
+/* Turns the input and its directions off the real axis. Zeros stay zeros. */
+static void make_complex(trial *self, size_t input) {
+    tarry_array *turn =
+        OP(complex, SCALAR(TARRY_F64, 0.9), SCALAR(TARRY_F64, 0.3 + 0.1 * (double)input));
+    self->inputs[input] = OP(multiply, self->inputs[input], turn);
+    self->directions[input] =
+        OP(complex, self->directions[input], OP(flip, self->directions[input], DIMS(-1)));
+}
+
+static bool takes_complex(const tarry_op *op, size_t input, size_t count) {
+    return tarry_table_dtypes(op, input, count) >> TARRY_C128 & 1;
+}
+
+/* An op refuses some dtypes only together, such as complex values for a real array. */
+static bool is_accepted(trial *self) {
+    tarry_scope *attempt = tarry_scope_open(engine);
+    call_op(attempt, self->inputs, self);
+    tarry_error *error = tarry_scope_close(attempt);
+    const bool accepted = !error || tarry_error_subject(error) != TARRY_ABOUT_DTYPE;
+    tarry_error_release(error);
+    return accepted;
+}
+
+/* With each input complex by itself, and then all that can be. Tells whether the op took that. */
+static bool check_complex(const trial *real, size_t index) {
+    trial all = *real;
+    size_t count = 0;
+    for (size_t i = 0; i < real->input_count; i++) {
+        if (!is_float(real->inputs[i]) || !takes_complex(real->op, i, real->input_count))
+            continue;
+        trial one = *real;
+        make_complex(&one, i);
+        if (real->input_count > 1 && is_accepted(&one))
+            check(&one, PLAIN, index);
+        make_complex(&all, i);
+        count++;
+    }
+    if (count == 0 || !is_accepted(&all))
+        return false;
+    check_every_manner(all, index);
+    return true;
+}
+
+static trial make_trial(size_t index, const tarry_op *op) {
     const example *given = &examples[index];
-    trial self = {.op = op, .attrs = given->attrs, .first_dtype = TARRY_F64};
+    trial self = {.op = op, .attrs = given->attrs};
     tarry_generator *generator = NULL;
-    ASSERT_OK(tarry_generator_create(index, &generator));
+    ASSERT_OK(tarry_generator_create(1, &generator)); /* so a new example changes no other */
     for (size_t i = 0; i < MAX_INPUTS; i++) {
         if (given->inputs[i].dtype != TARRY_NO_DTYPE) {
             self.inputs[i] = make_input(&given->inputs[i], generator);
@@ -401,33 +476,44 @@ static void check_example(size_t index, const tarry_op *op) {
         self.directions[i] =
             is_float(self.inputs[i]) ? make_directions(&given->inputs[i], generator) : NULL;
     tarry_generator_release(generator);
-    check(&self, PLAIN, index);
-    check(&self, ON_VIEWS, index);
-    if (fits_first_input(&self))
-        check(&self, INTO_FIRST_INPUT, index);
-    if (op->flags & TARRY_OP_INTO)
-        check(&self, INTO_A_VIEW, index);
-    for (size_t i = 0; self.input_count > 1 && i < self.input_count; i++) {
-        if (is_float(self.inputs[i]))
-            check(&self, WITH_ONE_WATCHED + i, index);
-    }
-    if (IS_THOROUGH && is_float(self.inputs[0])) {
-        check_mixed_dtypes(&self, TARRY_F32, 1e-4);
-        check_mixed_dtypes(&self, TARRY_F16, 3e-2);
-    }
-    ASSERT_OK(tarry_scope_reset(scope));
+    return self;
 }
 
-static void check_all_examples(void) {
+static void check_real_examples(void) {
     const tarry_op *op = NULL;
     for (size_t index = 0; (op = tarry_table_at(index)); index++) {
         for (size_t i = 0; i < EXAMPLE_COUNT; i++) {
-            if (names(examples[i].ops, op))
-                check_example(i, op);
+            if (!names(examples[i].ops, op))
+                continue;
+            trial self = make_trial(i, op);
+            check_every_manner(self, i);
+            if (op->flags & TARRY_OP_INTO)
+                check(&self, INTO_COMPLEX, i);
+            ASSERT_OK(tarry_scope_reset(scope));
         }
     }
 }
 
+static void check_complex_examples(void) {
+    const tarry_op *op = NULL;
+    for (size_t index = 0; (op = tarry_table_at(index)); index++) {
+        bool is_due = false, is_checked = false;
+        for (size_t i = 0; i < EXAMPLE_COUNT; i++) {
+            if (!names(examples[i].ops, op))
+                continue;
+            const trial real = make_trial(i, op);
+            is_due |= takes_complex(op, 0, real.input_count);
+            is_checked |= check_complex(&real, i);
+            ASSERT_OK(tarry_scope_reset(scope));
+        }
+        ck_assert_msg(is_checked || !is_due, "%s refused every complex example", op->name);
+    }
+}
+
 TEST(derivatives_match_central_differences) {
-    with_engine((tarry_engine_options){.workers = 2}, check_all_examples);
+    with_engine((tarry_engine_options){.workers = 2}, check_real_examples);
+}
+
+TEST(complex_derivatives_match_central_differences) {
+    with_engine((tarry_engine_options){.workers = 2}, check_complex_examples);
 }

@@ -2,7 +2,13 @@
 #include "tests/ndarray/ops/sample.h"
 
 static bool is_float(const tarry_array *array) {
-    return tarry__dtype_kind(tarry_array_dtype(array)) == TARRY__KIND_FLOAT;
+    return tarry__is_inexact(tarry_array_dtype(array));
+}
+
+static void leave_the_real_axis_if_flat_on_it(sample *self) {
+    const char *name = self->op->name;
+    if (strcmp(name, "angle") == 0 || strcmp(name, "imag") == 0 || strcmp(name, "sign") == 0)
+        self->inputs[0] = tarry_op_complex(scope, self->inputs[0], self->inputs[0]);
 }
 
 /* Consumes the array. */
@@ -15,6 +21,7 @@ static bool is_not_zero(tarry_array *array) {
 }
 
 TABLE_TEST(a_gradient_passes_through_the_ops_that_say_so_and_no_others) {
+    leave_the_real_axis_if_flat_on_it(self);
     tarry_tape *tape = NULL;
     ASSERT_OK(tarry_tape_start(engine, &tape));
     tarry_array *loss = SCALAR(TARRY_F64, 0);
@@ -25,7 +32,8 @@ TABLE_TEST(a_gradient_passes_through_the_ops_that_say_so_and_no_others) {
     }
     ASSERT_OK(sample_call(self));
     for (size_t i = 0; i < self->result_count; i++) {
-        tarry_array *floats = tarry_op_astype(scope, self->results[i], TARRY_F64);
+        tarry_array *floats =
+            tarry_op_real(scope, tarry_op_astype(scope, self->results[i], TARRY_C128));
         loss = tarry_op_add(
             scope, loss,
             tarry_op_sum(scope, tarry_op_sin(scope, floats), NO_DIMS, TARRY_F64, false));
@@ -44,6 +52,7 @@ TABLE_TEST(a_gradient_passes_through_the_ops_that_say_so_and_no_others) {
 }
 
 TABLE_TEST(a_tangent_passes_through_the_ops_that_say_so_and_no_others) {
+    leave_the_real_axis_if_flat_on_it(self);
     tarry_tangents *tangents = NULL;
     ASSERT_OK(tarry_tangents_start(engine, &tangents));
     for (size_t i = 0; i < self->count; i++) {
