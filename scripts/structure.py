@@ -105,6 +105,7 @@ BINDING = [
     "bindings/python/src",
     f"{PACKAGE}/_base",
     PACKAGE,
+    f"{PACKAGE}/_numpy",
     f"{PACKAGE}/_engine",
     f"{PACKAGE}/_trees",
     f"{PACKAGE}/_trees/files",

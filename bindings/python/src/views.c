@@ -60,8 +60,28 @@ static PyObject *invoke_with_integers(const tarry_op *op, PyObject *self,
     return result;
 }
 
-PyObject *reshape(PyObject *self, PyObject *const *arguments, Py_ssize_t count) {
+static PyObject *reshape_in_python(PyObject *self, PyObject *const *arguments, Py_ssize_t count,
+                                   PyObject *names) {
+    PyObject *method = PyObject_GetAttrString(self, "_reshape");
+    PyObject *shape = method ? PyTuple_New(count) : NULL;
+    PyObject *keywords = shape ? PyDict_New() : NULL;
+    for (Py_ssize_t i = 0; shape && i < count; i++)
+        PyTuple_SetItem(shape, i, Py_NewRef(arguments[i]));
+    for (Py_ssize_t i = 0; keywords && i < PyTuple_Size(names); i++) {
+        if (PyDict_SetItem(keywords, PyTuple_GetItem(names, i), arguments[count + i]) != 0)
+            Py_CLEAR(keywords);
+    }
+    PyObject *result = keywords ? PyObject_Call(method, shape, keywords) : NULL;
+    Py_XDECREF(keywords);
+    Py_XDECREF(shape);
+    Py_XDECREF(method);
+    return result;
+}
+
+PyObject *reshape(PyObject *self, PyObject *const *arguments, Py_ssize_t count, PyObject *names) {
     static named_op named = {"reshape", NULL};
+    if (names)
+        return reshape_in_python(self, arguments, count, names);
     return invoke_with_integers(op_named(&named), self, arguments, count);
 }
 

@@ -49,6 +49,13 @@ from tarry._engine import exit as _exit
 from tarry._grad import grad, hessian, jvp, value_and_grad, vjp
 from tarry._grad.custom import checkpoint, custom_vjp
 from tarry._graph import Graph, ValueType, load_onnx
+from tarry._numpy import methods as _methods
+from tarry._numpy.elementwise import *
+from tarry._numpy.products import *
+from tarry._numpy.reductions import *
+from tarry._numpy.searching import *
+from tarry._numpy.shapes import *
+from tarry._numpy.statistics import *
 from tarry._ops import *
 from tarry._partition import Tiles, partition
 from tarry._quantized import Quantized, dequantize, quantize
@@ -56,6 +63,7 @@ from tarry._random import Generator
 from tarry._standard import (
     __array_namespace_info__,
     astype,
+    broadcast_shapes,
     clip,
     full,
     full_like,
@@ -69,8 +77,10 @@ from tarry._trees import clone, leaves, load, load_metadata, recover, save, tree
 __version__ = _core.version
 __array_api_version__ = _array.API_VERSIONS[-1]
 newaxis = None
+ndarray = Array
 
-_array.add_methods()
+_array.add_methods(_array.Methods)
+_array.add_methods(_methods.Methods)
 _core.connect(
     (None, *_base.dtypes.ALL),
     _base.dtypes.as_dtype,

@@ -11,37 +11,16 @@ from collections.abc import Generator
 from types import FunctionType, ModuleType
 from typing import TYPE_CHECKING, Any
 
-from tarry import _awaiting, _clones, _convert, _core, _dlpack, _items, _ops, _standard
-from tarry._base import dtypes
+from tarry import _awaiting, _clones, _convert, _core, _dlpack, _items, _ops
 from tarry._base.dtypes import DTypeLike
 from tarry._core import Array
 from tarry._devices import CPU, moved
 from tarry._recorded import check_constant
 
 if TYPE_CHECKING:
-    from tarry._core import ArrayLike, Axes
+    from tarry._core import ArrayLike
 
 API_VERSIONS = ("2021.12", "2022.12", "2023.12", "2024.12", "2025.12")
-
-# The ufuncs behind NumPy's operators, and the ops that do the same.
-SAME_NAME = """add subtract multiply divide floor_divide remainder matmul bitwise_and bitwise_or
-bitwise_xor equal not_equal less less_equal greater greater_equal"""
-OPERATORS = {name: name for name in SAME_NAME.split()} | {
-    "power": "pow",
-    "left_shift": "bitwise_left_shift",
-    "right_shift": "bitwise_right_shift",
-}
-
-
-def for_numpy(value: Any) -> Any:
-    return value.__array__() if isinstance(value, Array) else value
-
-
-def part_of(x: Array, place: int) -> Array:
-    """No gradient passes a view of another dtype, so a recorded array gives a read-only copy."""
-    if _core.is_recorded(x):
-        return _ops.broadcast_to((_ops.imag if place else _ops.real)(x), x.shape)
-    return _ops.view(x[..., None], dtypes.real_dtype(x.dtype))[..., place]
 
 
 class Methods(Array):
@@ -54,32 +33,6 @@ class Methods(Array):
     @property
     def nbytes(self) -> int:
         return self.size * self.dtype.itemsize
-
-    @property
-    def real(self) -> Array:
-        """A view of the real parts."""
-        return part_of(self, 0) if self.dtype.kind == "c" else self
-
-    @real.setter
-    def real(self, value: ArrayLike) -> None:
-        self.real[...] = value
-
-    @property
-    def imag(self) -> Array:
-        """A view of the imaginary parts. Those of a real array are zeros that cannot be written."""
-        if self.dtype.kind == "c":
-            return part_of(self, 1)
-        return _ops.broadcast_to(_ops.zeros((), dtype=self.dtype, device=self.device), self.shape)
-
-    @imag.setter
-    def imag(self, value: ArrayLike) -> None:
-        self.imag[...] = value
-
-    def conj(self) -> Array:
-        return _ops.conj(self)
-
-    def conjugate(self) -> Array:
-        return _ops.conj(self)
 
     def __hash__(self) -> int:
         """By identity, as ``asyncio.gather`` needs. An element stands in for NumPy's scalar."""
@@ -149,17 +102,6 @@ class Methods(Array):
         """A NumPy copy. Matplotlib takes an object without this method for a list of its rows."""
         return self.__array__()
 
-    def __array_ufunc__(self, ufunc: Any, method: str, /, *inputs: Any, **keywords: Any) -> Any:
-        """An operator with NumPy's array on its left is our op. All else is NumPy's, on copies."""
-        is_plain_call = method == "__call__" and not keywords
-        if is_plain_call and ufunc.__name__ in OPERATORS and inputs[0] is not self:
-            return getattr(_ops, OPERATORS[ufunc.__name__])(*inputs)
-        written = inputs[:1] if method == "at" else keywords.get("out", ())
-        if any(isinstance(each, Array) for each in written):
-            return NotImplemented
-        keywords = {name: for_numpy(value) for name, value in keywords.items()}
-        return getattr(ufunc, method)(*map(for_numpy, inputs), **keywords)
-
     def __array_namespace__(self, /, *, api_version: str | None = None) -> ModuleType:
         if api_version is not None and api_version not in API_VERSIONS:
             raise ValueError(
@@ -196,67 +138,13 @@ class Methods(Array):
             raise ValueError(f"the stream is {stream!r}, but must be None; Tarry picks its own")
         return moved(self, device)
 
-    def astype(self, dtype: DTypeLike, *, copy: bool = True) -> Array:
-        return _standard.astype(self, dtype, copy=copy)
-
-    def copy(self) -> Array:
-        return _ops.copy(self)
-
-    def flatten(self) -> Array:
-        return _ops.reshape(self, -1, copy=True)
-
     def view(self, dtype: DTypeLike, /) -> Array:
         return _ops.view(self, dtype)
 
-    def sum(
-        self,
-        axis: Axes = None,
-        *,
-        dtype: DTypeLike = None,
-        keepdims: bool = False,
-        out: Array | None = None,
-    ) -> Array:
-        return _ops.sum(self, axis=axis, dtype=dtype, keepdims=keepdims, out=out)
 
-    def mean(
-        self,
-        axis: Axes = None,
-        *,
-        dtype: DTypeLike = None,
-        keepdims: bool = False,
-        out: Array | None = None,
-    ) -> Array:
-        if dtype is not None and dtypes.as_dtype(dtype).kind not in "fc":
-            raise TypeError(f"mean: dtype must be a float or complex, not {dtypes.as_dtype(dtype)}")
-        x = self if dtype is None else self.astype(dtype, copy=False)
-        return _ops.mean(x, axis=axis, keepdims=keepdims, out=out)
-
-    def max(self, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
-        return _ops.max(self, axis=axis, keepdims=keepdims, out=out)
-
-    def min(self, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
-        return _ops.min(self, axis=axis, keepdims=keepdims, out=out)
-
-    def all(self, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
-        return _ops.all(self, axis=axis, keepdims=keepdims, out=out)
-
-    def any(self, axis: Axes = None, *, keepdims: bool = False, out: Array | None = None) -> Array:
-        return _ops.any(self, axis=axis, keepdims=keepdims, out=out)
-
-    def argmax(
-        self, axis: int | None = None, *, keepdims: bool = False, out: Array | None = None
-    ) -> Array:
-        return _ops.argmax(self, axis=axis, keepdims=keepdims, out=out)
-
-    def argmin(
-        self, axis: int | None = None, *, keepdims: bool = False, out: Array | None = None
-    ) -> Array:
-        return _ops.argmin(self, axis=axis, keepdims=keepdims, out=out)
-
-
-def add_methods() -> None:
-    for name, member in vars(Methods).items():
-        if isinstance(member, FunctionType):
+def add_methods(holder: type[Array]) -> None:
+    for name, member in vars(holder).items():
+        if isinstance(member, FunctionType) and member.__qualname__.startswith("Methods."):
             member.__qualname__ = f"Array.{name}"  # as errors and pickles give it
         if isinstance(member, FunctionType | property):
             setattr(Array, name, member)

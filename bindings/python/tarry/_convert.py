@@ -149,9 +149,10 @@ def copy_of(obj: Any, wanted: DType | None, device: str | None) -> Array:
         return from_dlpack(obj, device=device, copy=True)
     if hasattr(obj, "__array__"):
         return copy_of(obj.__array__(), wanted, device)
-    for number in int, float, complex:
-        if isinstance(obj, number):
-            return from_nested(number(obj), wanted, device)
+    if isinstance(obj, (int, float)):
+        return from_nested(int(obj) if isinstance(obj, int) else float(obj), wanted, device)
+    if isinstance(obj, complex):
+        return from_nested(complex(obj), wanted, device)
     raise TypeError(f"asarray: cannot make an array from {type(obj).__name__}")
 
 
@@ -198,3 +199,10 @@ def as_operand(obj: Any, device: str, dtype: DType | None = None) -> Array:
     """For an op on that device. Lists go there, while any library's array stays where it is."""
     follows = device != CPU and isinstance(obj, NESTED)
     return asarray(obj, dtype=dtype, device=device if follows else None)
+
+
+def as_operands(*objects: Any) -> list[Array]:
+    """For one op, on the device of the arrays among them."""
+    places = (each.device for each in objects if isinstance(each, Array))
+    device = next((place for place in places if place != CPU), CPU)
+    return [each if isinstance(each, Array) else as_operand(each, device) for each in objects]

@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from itertools import zip_longest
+from operator import index
 from typing import TYPE_CHECKING, Any, SupportsIndex
 
 from tarry import _core, _ops
@@ -30,6 +32,18 @@ def astype(
 def to_device(x: ArrayLike, device: str, /) -> Array:
     """A copy on the device, or the array itself if it is there already."""
     return asarray(x, device=device)
+
+
+def broadcast_shapes(*shapes: SupportsIndex | Sequence[SupportsIndex]) -> tuple[int, ...]:
+    """The shape to which arrays of these shapes broadcast."""
+    given = [[*map(index, each if isinstance(each, Sequence) else [each])] for each in shapes]
+    result = []
+    for lengths in zip_longest(*map(reversed, given), fillvalue=1):
+        length, *others = set(lengths) - {1} or {1}
+        if others or length < 0:
+            raise ValueError(f"broadcast_shapes: the shapes {shapes} do not broadcast together")
+        result.append(length)
+    return tuple(reversed(result))
 
 
 def clip(

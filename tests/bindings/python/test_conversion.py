@@ -72,10 +72,8 @@ def test_asarray_agrees_on_python_objects(dtype):
     [
         "12",
         None,
-        1j,
         [None],
         {1: 2},
-        np.ones(2, complex),
         np.array(["a"]),
         np.zeros(1, "M8[s]"),
         np.array([None]),

@@ -179,7 +179,7 @@ def test_numpy_changes_its_own_array_in_place():
 def test_operators_leave_strangers_to_python():
     x = tarry.ones(2)
     assert (x == "text") is False
-    for stranger in "text", None, 1j:
+    for stranger in "text", None:
         with pytest.raises(TypeError):
             x + stranger
 

@@ -49,9 +49,7 @@ def test_what_would_lose_its_meaning_is_refused(use, value, cause, tmp_path, mon
 @pytest.mark.parametrize(
     "use", [tarry.asarray, USES["a number"], lambda x: tarry.linspace(0, x, 2)]
 )
-@pytest.mark.parametrize(
-    "scalar", [np.timedelta64(5, "ns"), np.datetime64("2020"), np.bytes_("a"), np.complex64(1j)]
-)
+@pytest.mark.parametrize("scalar", [np.timedelta64(5, "ns"), np.datetime64("2020"), np.bytes_("a")])
 def test_a_scalar_of_another_kind_is_not_taken_for_a_number(use, scalar):
     with pytest.raises(TypeError, match="no dtype"):
         use(scalar)
@@ -82,6 +80,12 @@ def test_pytorchs_lazy_negation_is_not_dropped():
     torch = pytest.importorskip("torch")
     with pytest.raises(TypeError, match="resolve_neg"):
         tarry.asarray(torch.tensor([1j]).conj().imag)
+
+
+def test_pytorchs_lazy_conjugate_is_not_dropped():
+    torch = pytest.importorskip("torch")
+    with pytest.raises(TypeError, match="resolve_conj"):
+        tarry.asarray(torch.tensor([1j]).conj())
 
 
 def test_numpy_gets_copies():

@@ -2,6 +2,7 @@
 
 import ast
 import pickle
+import re
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,8 @@ OTHERS = {"bfloat16", "float16", "partition", "priority", "recover", "wait_all"}
 GRADIENTS = {"checkpoint", "custom_vjp", "grad", "hessian", "jvp", "value_and_grad", "vjp"}
 TREES = {"leaves", "tree_map"}
 FILES = {"load", "load_metadata", "load_onnx", "save"}
+MANUAL = (Path(__file__).parents[3] / "docs" / "numpy.md").read_text()
+NUMPYS = set(re.findall(r"`(\w+)`", MANUAL.split("| Job | Functions |")[1].split("\n\n")[0]))
 
 
 def public(holder):
@@ -25,7 +28,8 @@ def public(holder):
 
 def test_the_package_shows_only_its_own_names():
     assert public(tarry) == set(tarry.__all__)
-    assert public(tarry) - OPS - STANDARD == CLASSES | ENGINE | OTHERS | TREES | FILES | GRADIENTS
+    own = CLASSES | ENGINE | OTHERS | TREES | FILES | GRADIENTS
+    assert public(tarry) - OPS - STANDARD == own | NUMPYS
     assert public(tarry) >= OPS
 
 

@@ -17,15 +17,14 @@ from hypothesis import strategies as st
 from hypothesis.extra.array_api import make_strategies_namespace
 from test_elementwise import ARITY
 
-VERSION = "2024.12"
+VERSION = "2025.12"
 strict.set_array_api_strict_flags(api_version=VERSION)
 
-MISSING = {"complex64", "complex128", "fft", "linalg"}
-NOT_IN_THE_VERSION = {"broadcast_shapes", "isin"}
+MISSING = {"fft", "linalg"}
 NAMES = {
     name
     for name in strict.__all__
-    if "strict" not in name.lower() and name not in ("Device", "__version__", *NOT_IN_THE_VERSION)
+    if "strict" not in name.lower() and name not in ("Device", "__version__")
 } | {"fft", "linalg"}
 FUNCTIONS = sorted(name for name in NAMES - MISSING if inspect.isfunction(getattr(strict, name)))
 DTYPES = list(tarry.__array_namespace_info__().dtypes())
@@ -54,6 +53,8 @@ REFUSED = [
     "int(x)",
     "float(x)",
     "x[0, 0].__index__()",
+    "float(x[0, 0] * 1j)",
+    "x * 1j < x",
     "iter(x[0, 0])",
     "i.mT",
     "x @ x",
@@ -66,6 +67,7 @@ REFUSED = [
     "xp.reshape(x, (-1, -1))",
     "xp.broadcast_to(x, (3,))",
     "xp.broadcast_arrays(x, i)",
+    "xp.broadcast_shapes((2, 3), (2,))",
     "xp.concat([x, x.T])",
     "xp.stack([x, x.T])",
     "xp.expand_dims(x, axis=3)",
@@ -139,9 +141,7 @@ def test_only_the_listed_names_are_missing():
 
 def test_the_manual_lists_the_departures():
     manual = (Path(__file__).parents[3] / "docs" / "array-api.md").read_text()
-    assert [
-        each for each in (*MISSING, *REFUSED_OTHERWISE, *ALLOWED) if f"`{each}`" not in manual
-    ] == []
+    assert [each for each in (*REFUSED_OTHERWISE, *ALLOWED) if f"`{each}`" not in manual] == []
 
 
 def assert_accepts_the_same_calls(ours, theirs):
@@ -204,8 +204,9 @@ ALONG_AN_AXIS = ["argmax", "argmin", "argsort", "sort", "cumulative_sum", "cumul
 def test_pairs_promote_as_in_the_standard(name):
     pairs = list(itertools.product(DTYPES, repeat=2))
     if name in BINARY or name == "result_type":
-        pairs += itertools.product(DTYPES, [True, 1, 1.0])
-        pairs += itertools.product([True, 1, 1.0], DTYPES)
+        takes_complex = assert_same_dtype_where_defined(name, ["complex64"] * 2)
+        numbers = [True, 1, 1.0] + [1j] * takes_complex
+        pairs += [*itertools.product(DTYPES, numbers), *itertools.product(numbers, DTYPES)]
     assert sum(assert_same_dtype_where_defined(name, pair) for pair in pairs) > 0
 
 
@@ -218,16 +219,23 @@ def test_one_array_gives_the_standards_dtype(name):
 @pytest.mark.parametrize("name", DTYPES)
 def test_dtypes_are_described_as_in_the_standard(name):
     ours, theirs = getattr(tarry, name), getattr(strict, name)
-    for kind in "bool", "integral", "numeric", "real floating", ("signed integer", "bool"):
+    for kind in (
+        "bool",
+        "integral",
+        "numeric",
+        "real floating",
+        "complex floating",
+        ("signed integer", "bool"),
+    ):
         assert tarry.isdtype(ours, kind) is strict.isdtype(theirs, kind)
     for other in DTYPES:
         if strict.can_cast(theirs, getattr(strict, other)):
             assert tarry.can_cast(ours, getattr(tarry, other))
         assert tarry.can_cast(ours, getattr(tarry, other)) is np.can_cast(name, other)
     if name != "bool":
-        describe = "finfo" if "float" in name else "iinfo"
+        describe = "iinfo" if "int" in name else "finfo"
         own, wanted = getattr(tarry, describe)(ours), getattr(strict, describe)(theirs)
-        assert vars(own) == vars(wanted) | {"dtype": ours}
+        assert vars(own) == vars(wanted) | {"dtype": getattr(tarry, name_of(wanted.dtype))}
 
 
 def test_results_come_in_the_standards_containers():
@@ -240,10 +248,11 @@ def test_results_come_in_the_standards_containers():
 def test_the_namespace_describes_itself():
     ours, theirs = tarry.__array_namespace_info__(), strict.__array_namespace_info__()
     assert ours.capabilities().keys() == theirs.capabilities().keys()
-    assert ours.default_dtypes().keys() == theirs.default_dtypes().keys() - {"complex floating"}
+    assert ours.default_dtypes().keys() == theirs.default_dtypes().keys()
+    assert type(ours.devices()) is type(theirs.devices())
     assert ours.default_device() == tarry.ones(1).device
     for kind in None, "numeric", "complex floating", ("bool", "unsigned integer"):
-        assert ours.dtypes(kind=kind).keys() == theirs.dtypes(kind=kind).keys() - MISSING
+        assert ours.dtypes(kind=kind).keys() == theirs.dtypes(kind=kind).keys()
 
 
 @pytest.mark.parametrize("expression", REFUSED)
@@ -277,7 +286,7 @@ def test_what_the_standard_leaves_open_is_as_in_numpy(expression):
 def test_hypothesis_draws_our_arrays(data):
     with warnings.catch_warnings(action="error"):
         xps = make_strategies_namespace(tarry)
-    dtype = data.draw(xps.boolean_dtypes() | xps.real_dtypes())
+    dtype = data.draw(xps.boolean_dtypes() | xps.numeric_dtypes())
     shape = data.draw(xps.array_shapes(min_dims=0, min_side=0))
     x = data.draw(xps.arrays(dtype, shape, unique=dtype != tarry.bool and data.draw(st.booleans())))
     assert (x.dtype, x.shape) == (dtype, shape)
