@@ -138,6 +138,7 @@ EXTRA_DIST += tests/bindings/python/numpy/test_functions.py
 EXTRA_DIST += tests/bindings/python/plugin.c
 EXTRA_DIST += tests/bindings/python/references.py
 EXTRA_DIST += tests/bindings/python/requirements.txt
+EXTRA_DIST += tests/bindings/python/test_complex_maps.py
 EXTRA_DIST += tests/bindings/python/test_conversion.py
 EXTRA_DIST += tests/bindings/python/engine/test_devices.py
 EXTRA_DIST += tests/bindings/python/test_dlpack.py

@@ -34,7 +34,7 @@ typedef enum {
     TARRY_PARAM_BOOL,     /* takes a bool or an integer */
     TARRY_PARAM_INT,      /* takes an integer */
     TARRY_PARAM_FLOAT,    /* takes any real number */
-    TARRY_PARAM_SCALAR,   /* takes any number, and keeps its kind */
+    TARRY_PARAM_SCALAR,   /* takes a number, and keeps its kind; complex with TARRY_PARAM_COMPLEX */
     TARRY_PARAM_AXIS,     /* takes an integer; a negative one counts from the end */
     TARRY_PARAM_AXES,     /* takes a list, or an integer as a list of one */
     TARRY_PARAM_SHAPE,    /* the same */
@@ -166,8 +166,9 @@ TARRY_API tarry_array *tarry_try_view(const tarry_op *op, tarry_array *array,
                                       const tarry_value *attrs, size_t attr_count);
 
 /* A 0-d array, owned by the scope, for combining a number with an array of dtype `like`. As with a
- * Python scalar, it takes that dtype unless it is of a higher kind; then it is int64, uint64 or
- * float64. An integer that does not fit is a TARRY_ERR_LIMIT in the scope. */
+ * Python scalar, it takes that dtype unless it is of a higher kind; then it is int64, uint64,
+ * float64 or complex, as precise as a float `like`. An integer that does not fit is a
+ * TARRY_ERR_LIMIT. */
 TARRY_API tarry_array *tarry_scope_value(tarry_scope *scope, const tarry_value *value,
                                          tarry_dtype like);
 

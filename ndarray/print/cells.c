@@ -64,8 +64,10 @@ static void measure_floats(tarry__cell *cells, size_t count, tarry__cell_style *
     style->fraction_digits = style->scientific ? significant - 1 : fraction;
 }
 
-tarry__cell_style tarry__cells_measure(tarry__cell *cells, size_t count, tarry_dtype dtype) {
-    tarry__cell_style style = {dtype, .width = dtype == TARRY_BOOL ? (int)strlen("False") : 0};
+tarry__cell_style tarry__cells_measure(tarry__cell *cells, size_t count, tarry_dtype dtype,
+                                       bool is_imaginary) {
+    tarry__cell_style style = {dtype, .is_imaginary = is_imaginary,
+                               .width = dtype == TARRY_BOOL ? (int)strlen("False") : 0};
     if (tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT)
         measure_floats(cells, count, &style);
     for (size_t i = 0; i < count; i++)
@@ -88,12 +90,23 @@ static tarry__number_text format_finite(const tarry__cell *cell, const tarry__ce
     return word;
 }
 
+/* Adds a plus sign if there is none, and a j before the padding. */
+static tarry__number_text as_imaginary(const char *text) {
+    const int length = (int)strcspn(text, " ");
+    tarry__number_text word;
+    snprintf(word.text, sizeof word.text, "%s%.*sj%.24s", *text == '-' ? "" : "+",
+             length < 32 ? length : 32, text, text + length);
+    return word;
+}
+
 tarry__number_text tarry__cell_format(const tarry__cell *cell, const tarry__cell_style *style) {
     tarry__kind kind = tarry__dtype_kind(style->dtype);
-    if (kind == TARRY__KIND_FLOAT)
-        return isfinite(cell->real) ? format_finite(cell, style)
-                                    : tarry__format_float(cell->real, style->dtype);
     tarry__number_text word;
+    if (kind == TARRY__KIND_FLOAT) {
+        word = isfinite(cell->real) ? format_finite(cell, style)
+                                    : tarry__format_float(cell->real, style->dtype);
+        return style->is_imaginary ? as_imaginary(word.text) : word;
+    }
     if (kind == TARRY__KIND_BOOL)
         snprintf(word.text, sizeof word.text, "%s", cell->integer ? "True" : "False");
     else if (kind == TARRY__KIND_SIGNED)

@@ -95,3 +95,22 @@ tarry__number_text tarry__format_float(double value, tarry_dtype dtype) {
         result.text[strlen(result.text)] = '0';
     return result;
 }
+
+static tarry__number_text format_part(double value, tarry_dtype dtype) {
+    tarry__number_text result = tarry__format_float(value, dtype);
+    char *point = strchr(result.text, '.');
+    if (point && strcmp(point, ".0") == 0)
+        *point = '\0';
+    return result;
+}
+
+tarry__number_text tarry__format_complex(double real, double imag, tarry_dtype dtype) {
+    const tarry__number_text first = format_part(real, dtype), second = format_part(imag, dtype);
+    tarry__number_text result;
+    if (real == 0 && !signbit(real))
+        snprintf(result.text, sizeof result.text, "%.28sj", second.text);
+    else
+        snprintf(result.text, sizeof result.text, "(%.28s%s%.28sj)", first.text,
+                 second.text[0] == '-' ? "" : "+", second.text);
+    return result;
+}

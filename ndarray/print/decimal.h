@@ -24,4 +24,7 @@ tarry__number_text tarry__format_positional(bool negative, const tarry__decimal 
 /* As Python prints a float: "1.0", "1e-05", "-inf", "nan". */
 tarry__number_text tarry__format_float(double value, tarry_dtype dtype);
 
+/* As Python prints a complex number: "(1+2.5j)", "1e-05j". `dtype` is that of the parts. */
+tarry__number_text tarry__format_complex(double real, double imag, tarry_dtype dtype);
+
 #endif

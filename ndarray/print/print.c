@@ -22,7 +22,9 @@ typedef struct {
     const tarry_array *array;
     int64_t shown[TARRY_MAX_NDIM], head[TARRY_MAX_NDIM];
     int64_t count;
-    tarry__cell *cells;
+    tarry_dtype dtype; /* of a cell */
+    int part_count;
+    tarry__cell *cells; /* of complex numbers, all the real parts and then the imaginary ones */
 } selection;
 
 static void narrow(selection *chosen, size_t axis, int64_t head, int64_t tail) {
@@ -34,7 +36,8 @@ static void narrow(selection *chosen, size_t axis, int64_t head, int64_t tail) {
 }
 
 static void choose(selection *chosen, const tarry_array *array, uint64_t threshold) {
-    *chosen = (selection){array, .count = array->size};
+    *chosen = (selection){array, .count = array->size, .dtype = tarry__real_dtype(array->dtype),
+                          .part_count = tarry__is_complex(array->dtype) ? 2 : 1};
     for (size_t axis = 0; axis < array->ndim; axis++)
         chosen->shown[axis] = chosen->head[axis] = array->shape[axis];
     if ((uint64_t)array->size <= threshold)
@@ -60,7 +63,8 @@ static int64_t offset_of_cell(const selection *chosen, int64_t cell) {
 
 static tarry_error *read_cells(selection *chosen, tarry__wait *wait) {
     const tarry_array *array = chosen->array;
-    chosen->cells = calloc((size_t)chosen->count + 1, sizeof *chosen->cells);
+    chosen->cells =
+        calloc((size_t)chosen->count + 1, (size_t)chosen->part_count * sizeof *chosen->cells);
     if (!chosen->cells)
         return tarry__no_memory();
     tarry_task *hold = NULL;
@@ -74,8 +78,9 @@ static tarry_error *read_cells(selection *chosen, tarry__wait *wait) {
         error = tarry__staged_open(&staged, array->chunk,
                                    (size_t)((array->offset + offset_of_cell(chosen, i)) * size),
                                    TARRY_READ, &cell);
-        if (!error)
-            chosen->cells[i] = tarry__cell_read(cell.data, array->dtype);
+        for (int part = 0; !error && part < chosen->part_count; part++)
+            chosen->cells[part * chosen->count + i] =
+                tarry__cell_read((char *)cell.data + part * size / 2, chosen->dtype);
         tarry__staged_close(&staged);
     }
     tarry__hold_release(hold);
@@ -143,21 +148,28 @@ static size_t advance(page *out, const selection *chosen, int64_t *index) {
     return 0;
 }
 
+static void put_cell(page *out, const tarry__cell *cell, const tarry__cell_style *style) {
+    tarry__number_text word = tarry__cell_format(cell, style);
+    for (int width = (int)strlen(word.text); width < style->width; width++)
+        put(out, " ");
+    put(out, word.text);
+}
+
 static void write_cells(FILE *stream, const selection *chosen, const tarry_print_options *options) {
     size_t ndim = chosen->array->ndim, open = 0;
-    tarry__cell_style style =
-        tarry__cells_measure(chosen->cells, (size_t)chosen->count, chosen->array->dtype);
+    tarry__cell_style styles[2] = {0};
+    for (int part = 0; part < chosen->part_count; part++)
+        styles[part] = tarry__cells_measure(chosen->cells + part * chosen->count,
+                                            (size_t)chosen->count, chosen->dtype, part == 1);
     page out = {stream, options, ndim, .column = options->indent};
     int64_t index[TARRY_MAX_NDIM] = {0};
     for (int64_t i = 0; i < chosen->count; i++) {
         if (open > 0)
-            separate(&out, open - 1, (size_t)style.width);
+            separate(&out, open - 1, (size_t)styles[0].width + (size_t)styles[1].width);
         for (; open < ndim; open++)
             put(&out, "[");
-        tarry__number_text word = tarry__cell_format(&chosen->cells[i], &style);
-        for (int width = (int)strlen(word.text); width < style.width; width++)
-            put(&out, " ");
-        put(&out, word.text);
+        for (int part = 0; part < chosen->part_count; part++)
+            put_cell(&out, &chosen->cells[part * chosen->count + i], &styles[part]);
         open = advance(&out, chosen, index);
     }
 }
@@ -168,11 +180,14 @@ static tarry_error *write_text(const selection *chosen, const tarry_print_option
     FILE *stream = open_memstream(out, &length);
     if (!stream)
         return tarry__no_memory();
-    tarry_dtype dtype = chosen->array->dtype;
+    tarry_dtype dtype = chosen->dtype;
     if (chosen->count == 0)
         fputs("[]", stream);
     else if (chosen->array->ndim > 0)
         write_cells(stream, chosen, options);
+    else if (chosen->part_count == 2)
+        fputs(tarry__format_complex(chosen->cells[0].real, chosen->cells[1].real, dtype).text,
+              stream);
     else if (tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT)
         fputs(tarry__format_float(chosen->cells->real, dtype).text, stream);
     else

@@ -6,6 +6,7 @@
 
 #include "ndarray/kernels/device/random.h"
 #include "ndarray/kernels/map/copy.h"
+#include "ndarray/kernels/map/program.h"
 #include "ndarray/ops/op.h"
 
 /* uniform, normal and integers take their attributes in this order. */
@@ -35,7 +36,7 @@ static tarry_error *infer_layout(const tarry__call *call, tarry__layout *result)
 }
 
 static double round_to(tarry_dtype dtype, double value) {
-    double element;
+    max_align_t element;
     tarry__cast_run(&element, dtype, 1, &value, TARRY_F64, 1, 1);
     tarry__cast_run(&value, TARRY_F64, 1, &element, dtype, 1, 1);
     return value;
@@ -87,9 +88,28 @@ static tarry_error *infer_normal(const tarry__call *call, tarry__layout *result)
     return std < 0 ? tarry__invalid("std %g is negative", std) : NULL;
 }
 
+/* Each part has half of the variance. */
+static void draw_complex(const tarry__call *call) {
+    const tarry__view *out = call->outputs;
+    const int64_t size = tarry__view_size(out), count = 2 * size;
+    const tarry__view parts = {out->data, &count, &(int64_t){1}, 1, tarry__real_dtype(out->dtype)};
+    tarry__random_normal(call->team, &parts, stream_of(call), 0, call->attrs[STD].real * M_SQRT1_2);
+    if (call->attrs[MEAN].real == 0)
+        return;
+    const tarry__view mean = {.data = &(double){call->attrs[MEAN].real}, .dtype = TARRY_F64};
+    const tarry__loop add = {
+        tarry__find_loop(TARRY__FN_ADD, out->dtype), 2, {out->dtype, out->dtype}, out->dtype};
+    const tarry__step shift = {
+        add, {{.view = out}, {.view = &mean}}, out->dtype, out, .function = TARRY__FN_ADD};
+    tarry__program_run(call->team, NULL, &shift, 1);
+}
+
 static tarry_error *run_normal(tarry__call *call) {
-    tarry__random_normal(call->team, call->outputs, stream_of(call), call->attrs[MEAN].real,
-                         call->attrs[STD].real);
+    if (tarry__is_complex(call->outputs->dtype))
+        draw_complex(call);
+    else
+        tarry__random_normal(call->team, call->outputs, stream_of(call), call->attrs[MEAN].real,
+                             call->attrs[STD].real);
     return NULL;
 }
 
@@ -101,8 +121,9 @@ static bool enqueue_normal(tarry__call *call) {
 
 TARRY__OP(normal, OTHER,
           "generator: generator, shape: shape, *, mean: float = 0, std: float = 1, "
-          "dtype: dtype of floats = float32",
-          "Draws from the normal distribution with this mean and standard deviation.") = {
+          "dtype: dtype of inexact = float32",
+          "Draws from the normal distribution with this mean and standard deviation. Each part of "
+          "a complex number has half of the variance.") = {
     .infer = infer_normal, .run = run_normal, .enqueue = enqueue_normal};
 
 static bool fits(tarry_dtype dtype, int64_t value) {

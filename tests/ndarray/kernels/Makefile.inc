@@ -25,6 +25,7 @@ tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/index/sort_t
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/reduce/reduce_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/reduce/scan_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/reduce/softmax_test.c
+tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/map/complex_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/map/copy_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/map/loops_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/map/program_test.c

@@ -114,6 +114,8 @@ static uint64_t sample_integer(uint64_t *seed) {
 }
 
 void *elements_sample(tarry_dtype dtype, int64_t count, uint64_t seed) {
+    count <<= tarry__is_complex(dtype);
+    dtype = tarry__real_dtype(dtype);
     size_t size = tarry__dtype_size(dtype);
     char *data = malloc((size_t)count * size + 1);
     ASSERT(data);

@@ -1,6 +1,7 @@
 test_programs += tests/ndarray/ops/op-tests
 tests_ndarray_ops_op_tests_LDADD = $(test_libs)
 tests_ndarray_ops_op_tests_SOURCES = $(test_support)
+tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/complex_maps_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/compose_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/creation_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/edge_shapes_test.c

@@ -13,14 +13,15 @@ enum {
 };
 
 /* Runs the programs from that seed on at once, and gives the number of ops that were fused. */
-static size_t run(program_outcome *outcomes, uint64_t seed, size_t count, uint32_t flags) {
+static size_t run(program_outcome *outcomes, uint64_t seed, size_t count, bool is_complex,
+                  uint32_t flags) {
     const uint64_t mixed = seed * UINT64_C(0xd6e8feb86659fd93) >> 40;
     tarry_engine *engine =
         ENGINE(.workers = 1 + mixed % 3, .flags = flags | (mixed & 8 ? TARRY_ENGINE_NO_INLINE : 0));
     ASSERT_OK(tarry_trace_start(engine, trace_path()));
     pthread_t threads[MOST_THREADS];
     for (size_t i = 0; i < count; i++) {
-        outcomes[i] = (program_outcome){engine, .seed = seed + i};
+        outcomes[i] = (program_outcome){engine, .seed = seed + i, is_complex};
         ASSERT_EQ(pthread_create(&threads[i], NULL, program_run, &outcomes[i]), 0);
     }
     for (size_t i = 0; i < count; i++)
@@ -37,16 +38,17 @@ static uint64_t setting(const char *name, uint64_t otherwise) {
     return text ? strtoull(text, NULL, 10) : otherwise;
 }
 
-TEST_LOOP(random_programs_give_the_same_bits_with_and_without_the_planner, 2) {
-    const size_t threads = _i ? MOST_THREADS : 1;
+TEST_LOOP(random_programs_give_the_same_bits_with_and_without_the_planner, 3) {
+    const size_t threads = _i == 1 ? MOST_THREADS : 1;
+    const bool is_complex = _i == 2;
     const uint64_t programs = setting("PLAN_PROGRAMS", 22);
     const uint64_t first = setting("PLAN_FIRST", 0) + (uint64_t)_i * programs;
     size_t fused_ops = 0;
     midpoint_op();
     for (uint64_t seed = first; seed < first + programs; seed += threads) {
         program_outcome plain[MOST_THREADS], planned[MOST_THREADS];
-        ASSERT_EQ(run(plain, seed, threads, TARRY_ENGINE_NO_FUSION), 0);
-        fused_ops += run(planned, seed, threads, 0);
+        ASSERT_EQ(run(plain, seed, threads, is_complex, TARRY_ENGINE_NO_FUSION), 0);
+        fused_ops += run(planned, seed, threads, is_complex, 0);
         for (size_t i = 0; i < threads; i++)
             ASSERT_MSG(memcmp(plain[i].digests, planned[i].digests, sizeof plain->digests) == 0,
                        "program %ju gives other bits when planned", (uintmax_t)(seed + i));

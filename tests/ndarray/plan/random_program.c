@@ -33,7 +33,14 @@ static uint64_t program_below(random_program *self, uint64_t limit) {
 }
 
 static tarry_dtype choose_dtype(random_program *self) {
-    return BELOW(4) ? self->favourite : (tarry_dtype)(TARRY_BOOL + BELOW(TARRY_F64));
+    const tarry_dtype last = self->favourite >= TARRY_C64 ? TARRY_C128 : TARRY_F64;
+    return BELOW(4) ? self->favourite : (tarry_dtype)(TARRY_BOOL + BELOW(last));
+}
+
+static tarry_array *convert(random_program *self, tarry_array *x, tarry_dtype dtype) {
+    if (x && tarry_array_dtype(x) >= TARRY_C64 && dtype < TARRY_C64)
+        x = BELOW(2) ? OP(real, x) : OP(abs, x);
+    return OP(astype, x, dtype);
 }
 
 static void keep(random_program *self, size_t slot, tarry_array *array) {
@@ -45,8 +52,9 @@ static void keep(random_program *self, size_t slot, tarry_array *array) {
 
 static void program_fill(random_program *self, size_t slot) {
     static const double specials[] = {NAN, -NAN, INFINITY, -INFINITY, 0, -0.0, 1e-40, 3e38};
-    tarry_array *array = OP(zeros, self->shape, 2, TARRY_F64);
-    size_t count = BELOW(8) ? (size_t)tarry_array_size(array) : 0;
+    const bool is_complex = self->favourite >= TARRY_C64;
+    tarry_array *array = OP(zeros, self->shape, 2, is_complex ? TARRY_C128 : TARRY_F64);
+    size_t count = BELOW(8) ? (size_t)tarry_array_size(array) << is_complex : 0;
     double *values = malloc((count + 1) * sizeof *values);
     ASSERT(values);
     for (size_t i = 0; i < count; i++) {
@@ -57,7 +65,7 @@ static void program_fill(random_program *self, size_t slot) {
     if (count > 0)
         ASSERT_OK(tarry_array_write(array, values, count * sizeof *values));
     free(values);
-    keep(self, slot, OP(astype, array, choose_dtype(self)));
+    keep(self, slot, convert(self, array, choose_dtype(self)));
     ASSERT_OK(tarry_scope_reset(self->scope));
 }
 
@@ -125,14 +133,14 @@ static tarry_array *choose_value(random_program *self) {
     if (BELOW(2))
         matrix = OP(subtract, matrix, choose_operand(self));
     return tarry_array_dtype(matrix) == self->favourite ? matrix
-                                                        : OP(astype, matrix, self->favourite);
+                                                        : convert(self, matrix, self->favourite);
 }
 
 /* Brings a result of any shape that broadcasts back into the program. */
 static tarry_array *blend(random_program *self, tarry_array *result) {
     tarry_array *matrix = choose_matrix(self);
     if (BELOW(4))
-        return OP(astype, OP(subtract, matrix, result), self->favourite);
+        return convert(self, OP(subtract, matrix, result), self->favourite);
     OP(add_into, matrix, matrix, result);
     return NULL;
 }
@@ -227,7 +235,7 @@ static tarry_array *choose_images(random_program *self) {
     const int64_t rows = self->shape[0], columns = self->shape[1];
     const int64_t channels = rows <= 70 ? rows : rows % 25 == 0 ? 25 : 14;
     const int64_t height = columns % 10 == 0 ? 10 : 1;
-    tarry_array *x = OP(astype, choose_value(self), TARRY_F32);
+    tarry_array *x = convert(self, choose_value(self), TARRY_F32);
     return OP(reshape, x, (int64_t[]){-1, channels, height, columns / height}, 4, TARRY_NONE);
 }
 
@@ -238,7 +246,7 @@ static tarry_array *choose_weights(random_program *self, const int64_t *shape, s
         size *= shape[axis];
     tarry_array *all = OP(reshape, self->slots[BELOW(2)], &(int64_t){-1}, 1, TARRY_NONE);
     if (all && tarry_array_dtype(all) != TARRY_F32)
-        all = OP(astype, all, TARRY_F32);
+        all = convert(self, all, TARRY_F32);
     return OP(reshape, OP(slice, all, 0, 0, size, 1), shape, ndim, TARRY_NONE);
 }
 
@@ -289,7 +297,7 @@ static tarry_array *layers(random_program *self) {
         tarry_array *y = OP(square, x);
         x = OP(subtract, x, after(self, y, OP(mean, y, (int64_t[]){0, 2, 3}, 3, true)));
     }
-    return OP(astype, OP(reshape, x, self->shape, 2, TARRY_NONE), self->favourite);
+    return convert(self, OP(reshape, x, self->shape, 2, TARRY_NONE), self->favourite);
 }
 
 /* A product with too few rows to share, and maps that may write what it reads. */
@@ -315,9 +323,9 @@ static tarry_array *rearrangement(random_program *self) {
 }
 
 static tarry_array *user_map(random_program *self) {
-    tarry_array *a = OP(tanh, OP(astype, choose_matrix(self), TARRY_F32));
-    tarry_array *b = OP(tanh, OP(astype, choose_operand(self), TARRY_F32));
-    return OP(astype, midpoint(self->scope, a, b), self->favourite);
+    tarry_array *a = OP(tanh, convert(self, choose_matrix(self), TARRY_F32));
+    tarry_array *b = OP(tanh, convert(self, choose_operand(self), TARRY_F32));
+    return convert(self, midpoint(self->scope, a, b), self->favourite);
 }
 
 static tarry_array *clone_slot(random_program *self) {
@@ -327,7 +335,7 @@ static tarry_array *clone_slot(random_program *self) {
 
 static tarry_array *cast(random_program *self) {
     tarry_array *matrix = choose_matrix(self);
-    return OP(astype, matrix, choose_dtype(self));
+    return convert(self, matrix, choose_dtype(self));
 }
 
 static void program_step(random_program *self) {
@@ -345,8 +353,8 @@ static void program_step(random_program *self) {
     tarry_error_release(error);
 }
 
-static void program_open(random_program *self, tarry_engine *engine, tarry_device device,
-                         uint64_t seed) {
+static void program_open(random_program *self, const program_outcome *outcome) {
+    const uint64_t seed = outcome->seed;
     static const int64_t shapes[][2] = {{1, 1},    {3, 5},    {7, 7},    {1, 67},
                                         {33, 9},   {70, 70},  {2, 2051}, {182, 182},
                                         {4100, 9}, {600, 61}, {24, 1500}};
@@ -354,12 +362,14 @@ static void program_open(random_program *self, tarry_engine *engine, tarry_devic
                                              TARRY_BF16, TARRY_I32, TARRY_U8};
     static const uint64_t gaps[] = {1 << 30, 1 << 30, 4099, 16, 1 << 30};
     const int64_t *shape = shapes[seed % COUNT(shapes)];
-    *self = (random_program){.random = seed * UINT64_C(0x9e3779b97f4a7c15),
-                             .shape = {shape[0], shape[1]},
-                             .favourite = favourites[seed % COUNT(favourites)],
-                             .special_gap = gaps[seed % COUNT(gaps)],
-                             .scope = tarry_scope_open(engine)};
-    tarry_scope_set_device(self->scope, device);
+    *self =
+        (random_program){.random = seed * UINT64_C(0x9e3779b97f4a7c15),
+                         .shape = {shape[0], shape[1]},
+                         .favourite = outcome->is_complex ? TARRY_C64 + seed % 2
+                                                          : favourites[seed % COUNT(favourites)],
+                         .special_gap = gaps[seed % COUNT(gaps)],
+                         .scope = tarry_scope_open(outcome->engine)};
+    tarry_scope_set_device(self->scope, outcome->device);
     for (size_t slot = 0; slot < PROGRAM_SLOTS; slot++)
         program_fill(self, slot);
 }
@@ -404,7 +414,7 @@ static void run_round(program_outcome *self, random_program *program, int round)
 void *program_run(void *data) {
     program_outcome *self = data;
     random_program program;
-    program_open(&program, self->engine, self->device, self->seed);
+    program_open(&program, self);
     for (int round = 0; round < PROGRAM_ROUNDS; round++)
         run_round(self, &program, round);
     program_close(&program);

@@ -16,6 +16,7 @@ typedef struct {
     tarry_engine *engine;
     tarry_device device;
     uint64_t seed;
+    bool is_complex;                                 /* most of its arrays */
     uint64_t digests[PROGRAM_ROUNDS][PROGRAM_SLOTS]; /* of the slots, after each round */
 } program_outcome;
 

@@ -38,6 +38,17 @@ ARRAY_TEST(every_dtype_prints_as_a_vector_a_scalar_and_empty) {
     assert_text(SCALAR(TARRY_U64, 0x1p63), "9223372036854775808");
 }
 
+ARRAY_TEST(each_part_of_complex_numbers_lines_up) {
+    for (tarry_dtype part = TARRY_F32; part <= TARRY_F64; part++) {
+        tarry_array *real = ARRAY(part, DIMS(2, 2), 1, -0.1, NAN, 0),
+                    *imag = ARRAY(part, DIMS(2, 2), 10, -2.5, -0.0, INFINITY);
+        assert_text(tarry_op_complex(scope, real, imag),
+                    "[[ 1. +10.j  -0.1 -2.5j]\n [ nan -0.j   0.  +infj]]");
+        assert_text(tarry_op_complex(scope, SCALAR(part, 1), SCALAR(part, -0.1)), "(1-0.1j)");
+        assert_text(tarry_op_complex(scope, SCALAR(part, 0), SCALAR(part, 1e20)), "1e+20j");
+    }
+}
+
 ARRAY_TEST(floats_line_up_with_their_shortest_digits) {
     for (tarry_dtype dtype = TARRY_F16; dtype <= TARRY_F64; dtype++)
         assert_text(ARRAY(dtype, DIMS(3), 0.1, -12.25, -0.0), "[  0.1  -12.25  -0.  ]");

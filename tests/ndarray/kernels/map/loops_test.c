@@ -139,6 +139,7 @@ static long double real_reference(tarry__function function, tarry_dtype dtype, l
     case TARRY__FN_CLIP:       return smaller(larger(a, b), c);
     case TARRY__FN_RELU:       return larger(a, 0);
     case TARRY__FN_NEXTAFTER:  return next_after(a, b, dtype);
+    case TARRY__FN_ANGLE:      return atan2l(0, a);
     case TARRY__FN_SIGNBIT:    return signbit(a) != 0;
     case TARRY__FN_ISNAN:      return isnan(a) != 0;
     case TARRY__FN_ISINF:      return isinf(a) != 0;
@@ -263,7 +264,7 @@ TEST_LOOP(loops_match_the_reference_at_any_position, TARRY__ISA_COUNT * 13) {
     int checked = 0;
     for (tarry__function function = 0; function < TARRY__FN_COUNT; function++) {
         tarry__loop loop = describe(function, dtype);
-        if (!loop.fn)
+        if (!loop.fn || function == TARRY__FN_COMPLEX) /* which complex_test.c has */
             continue;
         const void *operands[3];
         for (size_t k = 0; k < 3; k++)

@@ -26,7 +26,7 @@ static size_t below(trial *test, size_t limit) {
 }
 
 static tarry_dtype often(trial *test, tarry_dtype usual) {
-    return below(test, 4) ? usual : (tarry_dtype)(TARRY_BOOL + below(test, 13));
+    return below(test, 4) ? usual : (tarry_dtype)(TARRY_BOOL + below(test, 15));
 }
 
 static const tarry__view *new_view(trial *test, tarry_dtype dtype, bool may_broadcast) {
@@ -50,9 +50,10 @@ static void add_step(trial *test, size_t index, bool is_last) {
         tarry__function function;
         tarry_dtype dtype;
         size_t operand_count;
-    } choices[] = {{TARRY__FN_ADD, TARRY_F32, 2},  {TARRY__FN_MULTIPLY, TARRY_F32, 2},
-                   {TARRY__FN_TANH, TARRY_F32, 1}, {TARRY__FN_SIN, TARRY_F64, 1},
-                   {TARRY__FN_CLIP, TARRY_F64, 3}, {TARRY__FN_SUBTRACT, TARRY_I8, 2}};
+    } choices[] = {{TARRY__FN_ADD, TARRY_F32, 2},      {TARRY__FN_MULTIPLY, TARRY_F32, 2},
+                   {TARRY__FN_TANH, TARRY_F32, 1},     {TARRY__FN_SIN, TARRY_F64, 1},
+                   {TARRY__FN_CLIP, TARRY_F64, 3},     {TARRY__FN_SUBTRACT, TARRY_I8, 2},
+                   {TARRY__FN_MULTIPLY, TARRY_C64, 2}, {TARRY__FN_DIVIDE, TARRY_C128, 2}};
     size_t choice = below(test, sizeof choices / sizeof *choices);
     tarry_dtype dtype = choices[choice].dtype;
     tarry__step *step = &test->steps[index];
