@@ -92,7 +92,7 @@ static const char *const of_floats[TARRY__FN_COUNT] = {
     [TARRY__FN_ACOS] = "acos$F(x)",
     [TARRY__FN_ATAN] = "atan$F(x)",
     [TARRY__FN_ATAN2] = "atan2$F(x, y)",
-    [TARRY__FN_ANGLE] = "atan2$F(0, x)",
+    [TARRY__FN_ANGLE] = "x != x ? x : f$B_bits(x) >> ($B - 1) ? 3.141592653589793 : 0",
     [TARRY__FN_SINH] = "sinh$F(x)",
     [TARRY__FN_COSH] = "cosh$F(x)",
     [TARRY__FN_TANH] = "tanh$F(x)",

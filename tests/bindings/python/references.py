@@ -96,6 +96,13 @@ def clip(x, low, high):
     return result.astype(x.dtype) if same_kind else result
 
 
+def join_parts(real, imag):
+    part = np.result_type(real, imag)
+    result = np.empty(np.broadcast(real, imag).shape, np.result_type(part, 1j))
+    result.real, result.imag = real, imag
+    return result
+
+
 def unchanged_unless_float(function):
     return lambda x: function(x) if x.dtype.kind == "f" else x
 
@@ -112,12 +119,15 @@ erf = np.vectorize(math.erf, otypes=[float])
 erfc = np.vectorize(math.erfc, otypes=[float])
 
 ELEMENTWISE = {
+    "angle": in_float64(np.angle),
     "clip": clip,
+    "complex": join_parts,
     "conj": lambda x: x,
     "erf": in_float64(erf),
     "floor_divide": floor_divide,
     "gelu": gated(lambda x: erfc(-x / math.sqrt(2)) / 2),
     "gelu_tanh": gated(lambda x: sigmoid(math.sqrt(8 / math.pi) * (x + 0.044715 * x**3))),
+    "imag": np.zeros_like,
     "nextafter": nextafter,
     "silu": gated(sigmoid),
     "positive": lambda x: x,

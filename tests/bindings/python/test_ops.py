@@ -92,9 +92,9 @@ def triangles(name, draw):
     run(name, draw(twins(shapes(2))), k=draw(st.integers(-6, 6)))
 
 
-@case("copy clone imag stop_gradient")
+@case("copy clone stop_gradient")
 def copies(name, draw):
-    run(name, draw(twins()), reference=np.zeros_like if name == "imag" else np.copy)
+    run(name, draw(twins()), reference=np.copy)
 
 
 @case("shape_of")

@@ -135,11 +135,11 @@ static const tarry_op *register_map(const char *name, bool drops_axes) {
     return op;
 }
 
-TEST(a_registered_op_that_declares_nothing_is_of_no_kind_and_takes_any_values) {
+TEST(a_registered_op_that_declares_nothing_is_of_no_kind_and_takes_any_real_values) {
     const tarry_op *op = register_reverse();
     ASSERT_EQ(tarry_table_kind(op), TARRY_KIND_OTHER);
     ASSERT_EQ(tarry_table_role(op, 1, 2), TARRY_ROLE_VALUES);
-    ASSERT_EQ(tarry_table_dtypes(op, 1, 2), tarry_table_dtypes(tarry_table_find("copy"), 0, 1));
+    ASSERT_EQ(tarry_table_dtypes(op, 1, 2), tarry_table_dtypes(tarry_table_find("less"), 0, 1));
 }
 
 ARRAY_TEST(a_registered_map_gets_its_inputs_promoted_and_broadcast) {

@@ -3,7 +3,7 @@
 
 #include "tests/ndarray/ops/sample.h"
 
-#define EACH_DTYPE(dtype) for (tarry_dtype dtype = TARRY_BOOL; (dtype) <= TARRY_F64; (dtype)++)
+#define EACH_DTYPE(dtype) for (tarry_dtype dtype = TARRY_BOOL; (dtype) <= TARRY_C128; (dtype)++)
 
 static void assert_outcome(sample *self, bool is_listed, tarry_dtype dtype) {
     tarry_error *error = sample_call(self);
@@ -22,6 +22,8 @@ static bool is_promoted(const sample *self, size_t index) {
 }
 
 TABLE_TEST(an_input_takes_the_dtypes_that_it_lists_and_no_others) {
+    if (strcmp(self->op->name, "astype") == 0) /* which drops no imaginary part */
+        self->attrs[0] = tarry__int_value(TARRY_C128);
     for (size_t i = 0; i < self->count; i++) {
         sample changed = *self;
         EACH_DTYPE(dtype) {
@@ -38,7 +40,7 @@ TABLE_TEST(a_map_goes_by_the_dtype_that_its_values_promote_to) {
     if (self->count < 2 || !is_promoted(self, self->count - 1))
         return;
     const size_t last = self->count - 1;
-    tarry_array *of_dtype[TARRY_F64 + 1];
+    tarry_array *of_dtype[TARRY__DTYPE_COUNT];
     EACH_DTYPE(dtype) {
         sample_set(self, last, dtype);
         of_dtype[dtype] = self->inputs[last];
@@ -55,15 +57,15 @@ TABLE_TEST(a_map_goes_by_the_dtype_that_its_values_promote_to) {
 }
 
 TABLE_TEST(a_dtype_attribute_takes_the_dtypes_that_it_lists_and_no_others) {
-    const uint32_t all = TARRY_PARAM_BOOLS | TARRY_PARAM_INTEGERS | TARRY_PARAM_FLOATS;
+    const uint32_t reals = TARRY_PARAM_BOOLS | TARRY_PARAM_INTEGERS | TARRY_PARAM_FLOATS;
     for (size_t i = 0; i < self->op->attr_count; i++) {
         const tarry_param *param = &self->op->attrs[i];
         if (param->type != TARRY_PARAM_DTYPE)
             continue;
+        const uint32_t taken = param->flags & (reals | TARRY_PARAM_COMPLEX) ? param->flags : reals;
         EACH_DTYPE(dtype) {
             self->attrs[i] = tarry__int_value(dtype);
-            assert_outcome(self, !(param->flags & all) || param->flags & TARRY_PARAM_TAKES(dtype),
-                           dtype);
+            assert_outcome(self, taken & TARRY_PARAM_TAKES(dtype), dtype);
         }
     }
 }
@@ -73,14 +75,20 @@ static tarry_array *result_of(sample *self) {
     return self->results[0];
 }
 
-static bool are_equal(tarry_array *a, tarry_array *b) {
-    bool equal = tarry_array_dtype(a) == tarry_array_dtype(b) && TARRY__SAME_SHAPE(a, b);
+static bool are_equal_reals(tarry_array *a, tarry_array *b) {
+    bool equal = TARRY__SAME_SHAPE(a, b);
     double *left = to_numbers(scope, a), *right = to_numbers(scope, b);
     for (int64_t i = 0; equal && i < tarry_array_size(a); i++)
         equal = left[i] == right[i] || (isnan(left[i]) && isnan(right[i]));
     free(left);
     free(right);
     return equal;
+}
+
+static bool are_equal(tarry_array *a, tarry_array *b) {
+    return tarry_array_dtype(a) == tarry_array_dtype(b) &&
+           are_equal_reals(tarry_op_real(scope, a), tarry_op_real(scope, b)) &&
+           are_equal_reals(tarry_op_imag(scope, a), tarry_op_imag(scope, b));
 }
 
 static tarry_array *last_element(tarry_array *matrix) {
@@ -193,6 +201,7 @@ TEST(the_flags_for_families_of_dtypes_name_their_members) {
         uint32_t flag = TARRY_PARAM_TAKES(dtype);
         ASSERT_EQ((flag & TARRY_PARAM_BOOLS) != 0, kind == TARRY__KIND_BOOL);
         ASSERT_EQ((flag & TARRY_PARAM_FLOATS) != 0, kind == TARRY__KIND_FLOAT);
+        ASSERT_EQ((flag & TARRY_PARAM_COMPLEX) != 0, kind == TARRY__KIND_COMPLEX);
         ASSERT_EQ((flag & TARRY_PARAM_INTEGERS) != 0,
                   kind == TARRY__KIND_SIGNED || kind == TARRY__KIND_UNSIGNED);
     }

@@ -59,7 +59,7 @@ static number whole_power(number z, unsigned exponent) {
     return power;
 }
 
-/* Small whole exponents multiply, which keeps exact results exact, unless that leaves the range. */
+/* A whole power that leaves the range on its way is left to the C library too. */
 static number power(number z, number exponent) {
     const double n = creal(exponent);
     if (exponent == 0)
@@ -68,7 +68,7 @@ static number power(number z, number exponent) {
         return n > 0 ? 0 : tarry__complex_of(NAN, NAN);
     if (exponent == 0.5)
         return csqrt(z);
-    if (cimag(exponent) == 0 && fabs(n) < 100 && n == trunc(n)) {
+    if (cimag(exponent) == 0 && fabs(n) < TARRY__MULTIPLIED_POWERS && n == trunc(n)) {
         const number whole = whole_power(z, (unsigned)fabs(n));
         if (n > 0 && (is_finite(whole) || !is_finite(z)))
             return whole;

@@ -5,6 +5,9 @@
 
 #include "ndarray/kernels/micro/map/functions.h"
 
+/* Whole exponents below this multiply, which keeps exact results exact. */
+#define TARRY__MULTIPLIED_POWERS 100
+
 /* As CMPLX, which the C library hides from clang. */
 static inline double _Complex tarry__complex_of(double real, double imag) {
     return __builtin_complex(real, imag);

@@ -134,10 +134,47 @@ TARRY__INLINE GUESS NAME(quick_angle)(NUMBERS z) {
                    ~is_slight & NAME(is_moderate)(ABS(z.real) + ABS(z.imag))};
 }
 
+TARRY__INLINE NUMBERS NAME(choose)(MASK mask, NUMBERS yes, NUMBERS no) {
+    return (NUMBERS){SELECT(mask, yes.real, no.real), SELECT(mask, yes.imag, no.imag)};
+}
+
+TARRY__INLINE NUMBERS NAME(times)(NUMBERS a, NUMBERS b) {
+    return (NUMBERS){a.real * b.real - a.imag * b.imag, a.real * b.imag + a.imag * b.real};
+}
+
+/* For exponents from 1 on. A product with 1 would change the sign of a zero. */
+TARRY__INLINE NUMBERS NAME(whole_power)(NUMBERS z, MASK exponents) {
+    NUMBERS power = z;
+    MASK has_begun = (exponents & 1) != 0;
+    for (WORDS rest = (WORDS)exponents >> 1; ANY(rest); rest >>= 1) {
+        const MASK is_odd = (rest & 1) != 0;
+        z = NAME(times)(z, z);
+        power = NAME(choose)(is_odd, NAME(choose)(has_begun, NAME(times)(power, z), z), power);
+        has_begun |= is_odd;
+    }
+    return power;
+}
+
+TARRY__INLINE GUESS NAME(finite)(NUMBERS z) {
+    return (GUESS){z, ABS(z.real) + ABS(z.imag) < INFINITY};
+}
+
+/* It holds for small whole exponents. The short cut for squares gives the same bits. */
 TARRY__INLINE GUESS NAME(quick_pow)(NUMBERS z, NUMBERS exponent) {
-    const VECTOR real = z.real * z.real - z.imag * z.imag, half = z.real * z.imag;
-    return (GUESS){{real, half + half},
-                   (exponent.real == 2) & (exponent.imag == 0) & (ABS(real) < VAST)};
+    if (!ANY((exponent.real != 2) | (exponent.imag != 0)))
+        return NAME(finite)(NAME(times)(z, z));
+    const VECTOR size = ABS(exponent.real), rounded = size + NAME(tarry__rounder);
+    const MASK is_whole = (exponent.imag == 0) & (size >= 1) & (size < TARRY__MULTIPLIED_POWERS) &
+                          (rounded - NAME(tarry__rounder) == size);
+    GUESS made = NAME(finite)(NAME(whole_power)(z, (MASK)rounded & is_whole & 0xff));
+    const MASK is_negative = is_whole & (exponent.real < 0);
+    made.holds &= is_whole;
+    if (ANY(is_negative)) {
+        const GUESS inverse = NAME(quick_divide)((NUMBERS){SPLAT(1), {0}}, made.value);
+        made.value = NAME(choose)(is_negative, inverse.value, made.value);
+        made.holds &= inverse.holds | ~is_negative;
+    }
+    return made;
 }
 
 TARRY__INLINE GUESS NAME(quick_sqrt)(NUMBERS z) {

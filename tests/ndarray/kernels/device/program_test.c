@@ -313,7 +313,8 @@ PROGRAM_TEST(every_function_agrees_on_all_pairs_of_samples, TARRY_F64) {
             continue;
         tarry__step *step = add_step(op->name, inputs, op->input_count);
         const tarry_dtype loop = step->loop.operands[step->loop.operand_count - 1];
-        if (is_covered[step->function] || (loop != dtype && loop != tarry__compute_dtype(dtype))) {
+        if (is_covered[step->function] || tarry__is_complex(step->dtype) ||
+            (loop != dtype && loop != tarry__compute_dtype(dtype))) {
             step_count--;
             continue;
         }
@@ -321,7 +322,9 @@ PROGRAM_TEST(every_function_agrees_on_all_pairs_of_samples, TARRY_F64) {
         store_pairs(step);
     }
     for (tarry__function function = 0; function <= TARRY__FN_LESS_EQUAL; function++)
-        ASSERT_MSG(is_covered[function] || !tarry__find_loop(function, dtype), "%d", function);
+        ASSERT_MSG(is_covered[function] || function == TARRY__FN_COMPLEX ||
+                       !tarry__find_loop(function, dtype),
+                   "%d", function);
 }
 
 PROGRAM_TEST(every_cast_agrees, 1) {

@@ -63,7 +63,6 @@ static const example examples[] = {
     {"full", .attrs = {INTS(2, 3), INT(7)}},
     {"full_like", {X}, .attrs = {INT(7)}},
     {"gather", .inputs = {X, WHOLE(5), WHOLE(5)}},
-    {"imag", .inputs = {X}},
     {"index", {X}, .attrs = {INTS(TARRY_INDEX_INTEGER, 1)}},
     {"integers", .attrs = {[1] = INTS(9), INT(0), INT(100)}},
     {"isin", .inputs = {WHOLE(9), WHOLE(1)}, ON_THE_CPU},

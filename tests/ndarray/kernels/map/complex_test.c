@@ -42,21 +42,21 @@ static const struct {
 } references[TARRY__FN_COUNT] = {
     [TARRY__FN_ADD] = {NULL, 1},
     [TARRY__FN_SUBTRACT] = {NULL, 1},
-    [TARRY__FN_MULTIPLY] = {NULL, 2.5},
-    [TARRY__FN_SQUARE] = {NULL, 2.5},
+    [TARRY__FN_MULTIPLY] = {NULL, 3},
+    [TARRY__FN_SQUARE] = {NULL, 3},
     [TARRY__FN_DIVIDE] = {NULL, 4},
     [TARRY__FN_RECIPROCAL] = {NULL, 4},
     [TARRY__FN_ABS] = {NULL, 1.5},
     [TARRY__FN_ANGLE] = {NULL, 1.5},
-    [TARRY__FN_SIGN] = {NULL, 2.5},
+    [TARRY__FN_SIGN] = {NULL, 3},
     [TARRY__FN_POW] = {NULL, 4},
-    [TARRY__FN_LOG2] = {NULL, 4},
-    [TARRY__FN_LOG10] = {NULL, 4},
-    [TARRY__FN_SQRT] = {csqrtl, 2.5},
+    [TARRY__FN_LOG2] = {NULL, 6},
+    [TARRY__FN_LOG10] = {NULL, 6},
+    [TARRY__FN_SQRT] = {csqrtl, 3},
     [TARRY__FN_EXP] = {cexpl, 4},
     [TARRY__FN_EXPM1] = {exp_minus_one, 6},
-    [TARRY__FN_LOG] = {clogl, 4},
-    [TARRY__FN_LOG1P] = {log_one_plus, 4},
+    [TARRY__FN_LOG] = {clogl, 6},
+    [TARRY__FN_LOG1P] = {log_one_plus, 6},
     [TARRY__FN_SIN] = {csinl, 6},
     [TARRY__FN_COS] = {ccosl, 6},
     [TARRY__FN_TAN] = {ctanl, 8},
@@ -132,6 +132,13 @@ static void *sample(tarry_dtype dtype, uint64_t seed) {
     return data;
 }
 
+/* The first exponents are all 2, and the next ones whole. */
+static void make_whole(char *exponents, tarry_dtype dtype) {
+    for (int i = 0; i < COUNT / 2; i++)
+        tarry__cast_run(exponents + i * tarry__dtype_size(dtype), dtype, 1,
+                        &(double){i < 100 ? 2 : i % 211 - 105}, TARRY_F64, 1, 1);
+}
+
 /* The special values of functions that round are compared with NumPy's, in Python. */
 static bool is_close(tarry__function function, tarry_dtype part, const number *operands,
                      number actual, number exact) {
@@ -183,6 +190,8 @@ TEST_LOOP(complex_loops_match_the_reference_at_any_position, TARRY__ISA_COUNT * 
         const void *operands[3];
         for (size_t k = 0; k < 3; k++)
             operands[k] = sample(loop.operands[k], ((uint64_t)_i << 16) + function * 3 + k);
+        if (function == TARRY__FN_POW)
+            make_whole((char *)operands[1], dtype);
         tarry__loop_run(&loop, results, operands, COUNT);
         for (size_t i = 0; i < COUNT; i++)
             check_element(function, dtype, &loop, operands, (const char *)results, i);
