@@ -90,21 +90,21 @@ static uint8_t list_operand(lister *self, const tarry__step *step, size_t which)
 static bool is_two(const tarry__view *view) {
     if (!view || tarry__view_size(view) != 1)
         return false;
-    double value;
-    tarry__cast_run(&value, TARRY_F64, 1, view->data, view->dtype, 1, 1);
-    return value == 2;
+    double parts[2] = {0};
+    tarry__cast_run(parts, tarry__is_complex(view->dtype) ? TARRY_C128 : TARRY_F64, 1, view->data,
+                    view->dtype, 1, 1);
+    return parts[0] == 2 && parts[1] == 0;
 }
 
 /* The loop of a power squares by a product too. In a program of one element, a step might write the
  * exponent. */
 static bool is_square(const tarry__listing *listing, const tarry__step *step) {
-    return step->function == TARRY__FN_POW &&
-           (step->loop.result == TARRY_F32 || step->loop.result == TARRY_F64) &&
+    return step->function == TARRY__FN_POW && step->loop.result >= TARRY_F32 &&
            tarry__view_size(listing->views[0]) > 1 && is_two(step->operands[1].view);
 }
 
 static const tarry__loop *square_loop(tarry__listing *listing, tarry_dtype dtype) {
-    tarry__loop *square = &listing->squares[dtype == TARRY_F64];
+    tarry__loop *square = &listing->squares[dtype - TARRY_F32];
     *square = (tarry__loop){tarry__find_loop(TARRY__FN_SQUARE, dtype), 1, {dtype}, dtype};
     return square;
 }

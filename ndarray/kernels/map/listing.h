@@ -35,7 +35,7 @@ typedef struct {
     const tarry__view *views[TARRY__MAX_LISTED_VIEWS]; /* the first is the last step's store */
     tarry__listed_value values[TARRY__MAX_VALUES];
     tarry__instruction instructions[TARRY__MAX_VALUES];
-    tarry__loop squares[2]; /* of float32 and float64, which stand in for powers of 2 */
+    tarry__loop squares[TARRY__DTYPE_COUNT - TARRY_F32]; /* which stand in for powers of 2 */
 } tarry__listing;
 
 /* The listing borrows the steps, and cannot move. It reads the exponent of a power, if that is one

@@ -94,6 +94,16 @@ def test_small_whole_powers_and_real_divisors_are_exact(dtype):
 
 
 @each_dtype
+def test_a_power_of_two_has_the_bits_of_a_square_however_it_runs(dtype):
+    z = np.tile(grid([-0.0, 0.1, 1e30, 1e200, -INF, NAN, -NAN], dtype), 100)
+    twos = np.where(np.arange(z.size) % 23, 2, 3).astype(dtype)
+    expected = apply("square", z)
+    assert apply("pow", z, twos[1]).tobytes() == expected.tobytes()
+    assert apply("pow", z, twos)[twos == 2].tobytes() == expected[twos == 2].tobytes()
+    assert_parts_agree(apply("pow", z[8:9].repeat(z.size), 2 + 1j), z[8:9].repeat(z.size) ** np.complex128(2 + 1j))
+
+
+@each_dtype
 @pytest.mark.parametrize("name", BINARY.split())
 def test_any_layouts_and_dtypes_combine(name, dtype):
     z = drawn((70, 70), dtype)

@@ -31,6 +31,9 @@ TABLE_TEST(an_input_takes_the_dtypes_that_it_lists_and_no_others) {
                 if (other == i || (is_promoted(self, i) && is_promoted(self, other)))
                     sample_set(&changed, other, dtype);
             }
+            if (self->op->flags & TARRY_OP_UPDATES && holds_values(self, i) &&
+                tarry__is_complex(dtype))
+                sample_set(&changed, 0, dtype);
             assert_outcome(&changed, takes(self, i, dtype), dtype);
         }
     }

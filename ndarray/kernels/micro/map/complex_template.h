@@ -155,26 +155,30 @@ TARRY__INLINE NUMBERS NAME(whole_power)(NUMBERS z, MASK exponents) {
     return power;
 }
 
-TARRY__INLINE GUESS NAME(finite)(NUMBERS z) {
-    return (GUESS){z, ABS(z.real) + ABS(z.imag) < INFINITY};
+/* Its NaNs do not depend on the order in which a compiler takes the factors. */
+TARRY__INLINE GUESS NAME(quick_square)(NUMBERS z) {
+    const VECTOR real = z.real * z.real - z.imag * z.imag, half = z.real * z.imag;
+    return (GUESS){{real, SELECT(NAME(tarry__is_nan)(z.real), real, half + half)}, ~(MASK){0}};
 }
 
-/* It holds for small whole exponents. The short cut for squares gives the same bits. */
+/* It holds for small whole exponents. That of 2 gives the very bits of a square. */
 TARRY__INLINE GUESS NAME(quick_pow)(NUMBERS z, NUMBERS exponent) {
-    if (!ANY((exponent.real != 2) | (exponent.imag != 0)))
-        return NAME(finite)(NAME(times)(z, z));
+    const MASK is_square = (exponent.real == 2) & (exponent.imag == 0);
+    const GUESS square = NAME(quick_square)(z);
+    if (!ANY(~is_square))
+        return square;
     const VECTOR size = ABS(exponent.real), rounded = size + NAME(tarry__rounder);
     const MASK is_whole = (exponent.imag == 0) & (size >= 1) & (size < TARRY__MULTIPLIED_POWERS) &
                           (rounded - NAME(tarry__rounder) == size);
-    GUESS made = NAME(finite)(NAME(whole_power)(z, (MASK)rounded & is_whole & 0xff));
+    const NUMBERS power = NAME(whole_power)(z, (MASK)rounded & is_whole & 0xff);
+    GUESS made = {power, is_whole & (ABS(power.real) + ABS(power.imag) < INFINITY)};
     const MASK is_negative = is_whole & (exponent.real < 0);
-    made.holds &= is_whole;
     if (ANY(is_negative)) {
         const GUESS inverse = NAME(quick_divide)((NUMBERS){SPLAT(1), {0}}, made.value);
         made.value = NAME(choose)(is_negative, inverse.value, made.value);
         made.holds &= inverse.holds | ~is_negative;
     }
-    return made;
+    return (GUESS){NAME(choose)(is_square, square.value, made.value), made.holds | is_square};
 }
 
 TARRY__INLINE GUESS NAME(quick_sqrt)(NUMBERS z) {
@@ -248,7 +252,6 @@ BY_PARTS(subtract, TARRY__FN_SUBTRACT)
 BY_PARTS(negative, TARRY__FN_NEGATIVE)
 BY_PARTS(round, TARRY__FN_ROUND)
 INTERLEAVED(multiply, 1, NAME(product)(a, b))
-INTERLEAVED(square, 0, NAME(product)(a, a))
 INTERLEAVED(conj, 0, FLIP(a, NAME(signs_of)(1)))
 
 TARRY__UNARY(NAME(real), REAL, PARTS, a.real)
@@ -266,6 +269,7 @@ GUESSED(angle, TARRY__FN_ANGLE, 0, store_real, NAME(quick_angle)(a))
 GUESSED(divide, TARRY__FN_DIVIDE, 1, store, NAME(quick_divide)(a, b))
 GUESSED(reciprocal, TARRY__FN_RECIPROCAL, 0, store, NAME(quick_divide)((NUMBERS){SPLAT(1), {0}}, a))
 GUESSED(sign, TARRY__FN_SIGN, 0, store, NAME(quick_sign)(a))
+GUESSED(square, TARRY__FN_SQUARE, 0, store, NAME(quick_square)(a))
 GUESSED(pow, TARRY__FN_POW, 1, store, NAME(quick_pow)(a, b))
 GUESSED(sqrt, TARRY__FN_SQRT, 0, store, NAME(quick_sqrt)(a))
 GUESSED(exp, TARRY__FN_EXP, 0, store, NAME(quick_exp)(a))
