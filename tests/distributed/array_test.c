@@ -60,8 +60,8 @@ static tarry_array *filled_with_pairs(tarry_dtype part, int64_t size, double rea
 }
 
 static void assert_all_pairs(tarry_array *z, double real, double imag) {
-    assert_all(EVERY(as_parts(z), 2), real);
-    assert_all(EVERY(as_parts(z), -2), imag);
+    assert_all(tarry_op_real(scope, z), real);
+    assert_all(tarry_op_imag(scope, z), imag);
 }
 
 /* The second size is too large for a ballot, and goes in parts. */

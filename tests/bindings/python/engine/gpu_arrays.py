@@ -208,3 +208,17 @@ def test_cuda_is_loaded_on_request_and_refused_after_a_fork():
             print(os.wait()[1])
     """)
     assert result.stdout == "False\n[1.0, 2.0]\nTrue\n0\n"
+
+
+def test_complex_arrays_work_there(tmp_path):
+    values = TABLE + 1j * TABLE[::-1]
+    z = tarry.asarray(values, device="cuda")
+    z.imag[0] = 2
+    z[1, 1] = 5j
+    values.imag[0], values[1, 1] = 2, 5j
+    tarry.save(tmp_path / "z.npy", z.T)
+    loaded = tarry.load(tmp_path / "z.npy", device="cuda")
+    for result in z @ loaded * 2j, pickle.loads(pickle.dumps(z)) @ tarry.from_dlpack(loaded) * 2j:
+        assert (result.device, result.tolist()) == ("cuda", (values @ values.T * 2j).tolist())
+    gradient = tarry.grad(lambda w: tarry.sum(w.real * w.imag))(z)
+    assert (gradient.device, gradient.tolist()) == ("cuda", (1j * values.conj()).tolist())
