@@ -61,7 +61,7 @@ info_tells_what_is_in_use() {
 
 ops_lists_the_table_in_both_forms() {
     tarry ops | sed -n 's/^\([a-z0-9_]*\)(.*/\1/p' >names
-    tarry ops | grep -x '    kind: other; gradient: yes; indices: indices' >/dev/null
+    tarry ops | grep -x '    kind: other; gradient: yes; x: bools, integers, floats, complex; indices: indices' >/dev/null
     tarry ops --json | python3 -c '
 import json, sys
 ops = {op["name"]: op for op in json.load(sys.stdin)}

@@ -5,13 +5,16 @@ enum {
     MOST_ARGUMENTS = 6
 };
 
-/* Floats, positive ones, quantised ones, bools, or integers below 3. The shape ends at a 0. */
+/* Floats, positive ones, quantised ones, a matrix with a dominant diagonal, bools, or integers
+ * below 3. The shape ends at a 0. */
 typedef struct {
     char kind;
     int64_t shape[4];
 } input;
 
-/* A generator is filled in wherever the op takes one. */
+/* A generator is filled in wherever the op takes one. A name that ends in `_` stands for the rest
+ * of a family, whose ops may or may not need the CPU, and take as many of the inputs as they
+ * require. */
 typedef struct {
     const char *name;
     input inputs[MOST_ARGUMENTS];
@@ -25,6 +28,7 @@ typedef struct {
 #define X FLOATS(3, 4)
 #define MASK {'b', {3, 4}}
 #define CHANNELS {'p', {4}}
+#define SQUARE {'d', {3, 3}}
 #define INT(number) {TARRY_VALUE_INT, .integer = (number)}
 #define INTS(...) {TARRY_VALUE_LIST, sizeof((int64_t[]){__VA_ARGS__}) / sizeof(int64_t), \
                    .list = (const int64_t[]){__VA_ARGS__}}
@@ -59,6 +63,9 @@ static const example examples[] = {
     {"empty_like", .inputs = {X}},
     {"expand_dims", .inputs = {X}},
     {"eye", .attrs = {INT(3)}, ON_THE_CPU},
+    {"fft_fftfreq", .attrs = {INT(5)}, ON_THE_CPU},
+    {"fft_rfftfreq", .attrs = {INT(5)}, ON_THE_CPU},
+    {"fft_", .inputs = {X}},
     {"flip", .inputs = {X}},
     {"full", .attrs = {INTS(2, 3), INT(7)}},
     {"full_like", {X}, .attrs = {INT(7)}},
@@ -67,6 +74,9 @@ static const example examples[] = {
     {"integers", .attrs = {[1] = INTS(9), INT(0), INT(100)}},
     {"isin", .inputs = {WHOLE(9), WHOLE(1)}, ON_THE_CPU},
     {"layer_norm", .inputs = {X, CHANNELS, CHANNELS}},
+    {"linalg_matrix_power", {SQUARE}, .attrs = {INT(-2)}, ON_THE_CPU},
+    {"linalg_outer", .inputs = {FLOATS(2), FLOATS(3)}},
+    {"linalg_", .inputs = {SQUARE, SQUARE}},
     {"linspace", .attrs = {INT(0), INT(1), INT(5)}, ON_THE_CPU},
     {"log_softmax", .inputs = {X}},
     {"logsumexp", .inputs = {X}},
@@ -130,26 +140,50 @@ static const example examples[] = {
     {"zeros_like", .inputs = {X}},
 };
 
-static tarry_array *make(const input *wanted, uint64_t seed) {
+static tarry_array *make(const input *wanted, tarry_dtype dtype, uint64_t seed) {
     size_t ndim = 0;
     while (wanted->shape[ndim])
         ndim++;
     if (wanted->kind == 'i')
         return draw_indices(TARRY_I64, 0, 3, wanted->shape, ndim);
-    tarry_array *x = test_random_array(scope, wanted->kind == 'b' ? TARRY_BOOL : TARRY_F32,
+    tarry_array *x = test_random_array(scope, wanted->kind == 'b' ? TARRY_BOOL : dtype,
                                        wanted->shape, ndim, seed, false);
+    if (wanted->kind == 'd')
+        return tarry_op_add(scope, tarry_op_multiply(scope, x, SCALAR(dtype, 0.1)),
+                            tarry_op_eye(scope, 3, 3, 0, dtype));
     if (wanted->kind == 'q')
         return tarry_op_quantize(scope, x, 4, 32);
     return wanted->kind == 'p' ? tarry_op_exp(scope, x) : x;
 }
 
-static size_t invoke(const tarry_op *op, const example *self, tarry_array **results) {
+static bool is_family(const example *self) {
+    return self->name[strlen(self->name) - 1] == '_';
+}
+
+static size_t count_inputs(const tarry_op *op, const example *self) {
+    size_t count = 0;
+    while (self->inputs[count].kind &&
+           (!is_family(self) ||
+            (count < op->input_count && !(op->inputs[count].flags & TARRY_PARAM_OPTIONAL))))
+        count++;
+    return count;
+}
+
+static bool takes_complex(const tarry_op *op, size_t index, size_t count) {
+    return tarry_table_dtypes(op, index, count) >> TARRY_C64 & 1;
+}
+
+/* With `is_complex`, each input of floats is complex instead if it may be. */
+static size_t invoke(const tarry_op *op, const example *self, bool is_complex,
+                     tarry_array **results) {
     tarry_array *inputs[MOST_ARGUMENTS];
     tarry_value attrs[MOST_ARGUMENTS];
-    size_t count = 0,
-           attr_count = op->attr_count < MOST_ARGUMENTS ? op->attr_count : MOST_ARGUMENTS;
-    for (; self->inputs[count].kind; count++)
-        inputs[count] = HERE(make(&self->inputs[count], count));
+    const size_t count = count_inputs(op, self);
+    size_t attr_count = op->attr_count < MOST_ARGUMENTS ? op->attr_count : MOST_ARGUMENTS;
+    for (size_t i = 0; i < count; i++) {
+        const tarry_dtype dtype = is_complex && takes_complex(op, i, count) ? TARRY_C64 : TARRY_F32;
+        inputs[i] = HERE(make(&self->inputs[i], dtype, i));
+    }
     for (size_t i = 0; i < attr_count; i++) {
         attrs[i] = op->attrs[i].type == TARRY_PARAM_GENERATOR
                        ? (tarry_value){TARRY_VALUE_GENERATOR, .generator = generator}
@@ -164,16 +198,16 @@ static size_t invoke(const tarry_op *op, const example *self, tarry_array **resu
     return result_count;
 }
 
-static void compare(const tarry_op *op, const example *self) {
+static void compare(const tarry_op *op, const example *self, bool is_complex) {
     tarry_array *expected[MOST_ARGUMENTS], *actual[MOST_ARGUMENTS];
     const tarry_device_stats before = gpu_stats();
-    const size_t count = invoke(op, self, expected);
+    const size_t count = invoke(op, self, is_complex, expected);
     move_to(gpu);
-    ASSERT_EQ(invoke(op, self, actual), count);
+    ASSERT_EQ(invoke(op, self, is_complex, actual), count);
     move_to(TARRY_CPU);
     count_since(before);
-    ASSERT_MSG((spent.ops_on_cpu > 0) == self->needs_cpu, "%s had %d ops on the CPU", op->name,
-               (int)spent.ops_on_cpu);
+    ASSERT_MSG(is_complex || is_family(self) || (spent.ops_on_cpu > 0) == self->needs_cpu,
+               "%s had %d ops on the CPU", op->name, (int)spent.ops_on_cpu);
     for (size_t i = 0; i < count; i++) {
         ASSERT_MSG(tarry_array_device(actual[i]) == gpu, "%s left the GPU", op->name);
         test_assert_close(__FILE__, __LINE__, op->name, actual[i], expected[i], 2e-5);
@@ -188,9 +222,13 @@ GPU_TEST_ONCE(every_op_agrees_with_the_cpu) {
         if (tarry_table_kind(op) == TARRY_KIND_MAP)
             continue;
         const example *self = examples;
-        while (self < end && strcmp(self->name, op->name) != 0)
+        while (self < end &&
+               strncmp(self->name, op->name, strlen(self->name) + !is_family(self)) != 0)
             self++;
         ASSERT_MSG(self < end, "%s has no example", op->name);
-        compare(op, self);
+        if (op->input_count == 0 || tarry_table_dtypes(op, 0, 1) & ~(3U << TARRY_C64))
+            compare(op, self, false);
+        if (takes_complex(op, 0, 1))
+            compare(op, self, true);
     }
 }
