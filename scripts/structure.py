@@ -25,7 +25,7 @@ from typing import NamedTuple
 # The folders of libtarry. Each may use only those above it, and the public headers named up to it.
 LAYERS = {
     "engine/base": "base error engine",
-    "engine/system": "task host debug dtype",
+    "engine/system": "task host debug dtype linalg",
     "engine/system/files": "",
     "engine/memory": "",
     "engine/queue": "",
@@ -48,6 +48,7 @@ LAYERS = {
     "ndarray/kernels/map": "",
     "ndarray/kernels/reduce": "",
     "ndarray/kernels/product": "",
+    "ndarray/kernels/linalg": "",
     "ndarray/kernels/quantized": "",
     "ndarray/kernels/conv": "",
     "ndarray/kernels/index": "",
@@ -64,6 +65,7 @@ LAYERS = {
     "ndarray/ops/reduce": "",
     "ndarray/ops/product": "",
     "ndarray/ops/index": "",
+    "ndarray/ops/linalg": "",
     "ndarray/ops/layers": "",
     "ndarray/formats/dlpack": "dlpack",
     "ndarray/formats/base": "file",
@@ -91,7 +93,7 @@ PUBLIC = "include/tarry"
 SYSTEM = "engine/system"
 KERNELS = "ndarray/kernels/"  # they know nothing of the engine
 KERNEL_HEADERS = {f"{PUBLIC}/{name}" for name in ("base", "dtype", "quantized")}
-KERNEL_HEADERS |= {f"{SYSTEM}/processor", f"{SYSTEM}/backend_table"}
+KERNEL_HEADERS |= {f"{SYSTEM}/processor", f"{SYSTEM}/backend_table", f"{SYSTEM}/lapack"}
 KERNEL_BENCHMARK = "bench/elementwise.c"  # times kernels without the engine
 # Each is a header alone, with nothing to link.
 BORROWED = {"distributed": "engine/base/list", "cuda": f"{SYSTEM}/backend_table"}

@@ -25,10 +25,11 @@ typedef enum {
 /* What an error is about, for languages whose exceptions tell these apart. */
 typedef enum {
     TARRY_ABOUT_OTHER = 0,
-    TARRY_ABOUT_DTYPE, /* a dtype that the call does not take */
-    TARRY_ABOUT_INDEX, /* an index that does not fit its array */
-    TARRY_ABOUT_AXIS,  /* an axis that is out of range */
-    TARRY_ABOUT_NUMBER /* a number that does not fit its dtype */
+    TARRY_ABOUT_DTYPE,  /* a dtype that the call does not take */
+    TARRY_ABOUT_INDEX,  /* an index that does not fit its array */
+    TARRY_ABOUT_AXIS,   /* an axis that is out of range */
+    TARRY_ABOUT_NUMBER, /* a number that does not fit its dtype */
+    TARRY_ABOUT_MATRIX  /* a matrix that the op cannot take, such as a singular one */
 } tarry_subject;
 
 /* Makes an error with a copy of `message`. Never NULL: out of memory, it gives a static error. */

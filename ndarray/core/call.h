@@ -130,6 +130,8 @@ enum {
     TARRY__READS_IN_TURN = 1 << 5,
     /* `compose` takes inputs on several devices. */
     TARRY__MIXES_DEVICES = 1 << 6,
+    /* `run` may wait for that of another op, so no thread of the host's runs it. */
+    TARRY__MAY_BLOCK = 1 << 7,
 };
 
 /* An op has `step`, or `infer` and `run`, or `view`, or `compose`. Each sees only the dtypes that

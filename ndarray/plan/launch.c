@@ -181,6 +181,7 @@ static tarry_error *push(tarry__call *call, int64_t largest) {
         return tarry__no_memory();
     const double work = kept->rules->work ? kept->rules->work(kept) : 0;
     kept->takes_guests = call->input_count < FEW_INPUTS && work <= GUEST_WORK &&
+                         !(call->rules->flags & TARRY__MAY_BLOCK) &&
                          largest <= (is_heavy ? GUEST_HEAVY_ELEMENTS : GUEST_ELEMENTS);
     tarry__task_spec spec = {tarry__call_task_run,
                              kept,

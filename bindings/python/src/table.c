@@ -56,5 +56,16 @@ static PyObject *group_size(PyObject *module, PyObject *arguments) {
     return PyLong_FromLongLong(tarry_scheme_group_size(scheme, bytes));
 }
 
-PyMethodDef table_functions[] = {
-    METHOD("table", table, METH_NOARGS), METHOD("group_size", group_size, METH_VARARGS), {0}};
+/* set_lapack(path), which does nothing if the host has already used another */
+static PyObject *set_lapack(PyObject *module, PyObject *path) {
+    (void)module;
+    const char *text = PyBytes_AsString(path);
+    if (text)
+        tarry_error_release(tarry_linalg_set_library(text));
+    return text ? Py_NewRef(Py_None) : NULL;
+}
+
+PyMethodDef table_functions[] = {METHOD("table", table, METH_NOARGS),
+                                 METHOD("group_size", group_size, METH_VARARGS),
+                                 METHOD("set_lapack", set_lapack, METH_O),
+                                 {0}};

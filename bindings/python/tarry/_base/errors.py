@@ -2,10 +2,13 @@
 
 import contextlib
 import copy
+import functools
+import sys
 import traceback
 import weakref
 from collections import deque
-from typing import ClassVar
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 
 class AxisError(ValueError, IndexError):
@@ -16,15 +19,34 @@ class CancelledError(RuntimeError):
     """The work was cancelled before it ended."""
 
 
+class LinAlgError(ValueError):
+    """A matrix is singular, indefinite or of the wrong shape, or a decomposition failed."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return LinAlgError, self.args, vars(self)
+
+
+@functools.cache
+def joined(numpy_error: type[Exception]) -> type[Exception]:
+    return type("LinAlgError", (LinAlgError, numpy_error), {"__module__": LinAlgError.__module__})
+
+
+def linalg_error(message: str) -> Exception:
+    """It is NumPy's LinAlgError too, if NumPy has been imported."""
+    numpy_error = getattr(sys.modules.get("numpy.linalg"), "LinAlgError", None)
+    return (joined(numpy_error) if numpy_error else LinAlgError)(message)
+
+
 # The constants of <tarry/error.h>.
 INVALID, NO_MEMORY, TIMEOUT, DEADLOCK, CANCELLED, TASK, IO, FORMAT, LIMIT, UNSUPPORTED = range(
     1, 11
 )
-BY_SUBJECT: dict[int, type[Exception]] = {
+BY_SUBJECT: dict[int, Callable[[str], Exception]] = {
     1: TypeError,
     2: IndexError,
     3: AxisError,
     4: OverflowError,
+    5: linalg_error,
 }
 BY_CODE: dict[int, type[Exception]] = {
     INVALID: ValueError,
