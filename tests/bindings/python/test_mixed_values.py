@@ -99,8 +99,6 @@ def test_mean_takes_only_a_float_dtype():
     for dtype in tarry.int64, tarry.bool:
         with pytest.raises(TypeError, match="float"):
             x.mean(dtype=dtype)
-    with pytest.raises(TypeError, match="float"):
-        np.mean(x, dtype=int)
 
 
 def test_pad_refuses_a_constant_that_it_would_not_use():

@@ -1,6 +1,7 @@
 """The dtypes, and finding one by whatever names it."""
 
 import builtins
+import sys
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -85,6 +86,12 @@ BY_NAME = {dtype.name: dtype for dtype in ALL} | {
     "complex": complex128,
 }
 BY_NAME |= {"longlong": int64, "ulonglong": uint64}  # NumPy's second types of that width
+BY_NAME |= {  # NumPy's codes, such as "f4"
+    f"{order}{dtype.kind}{dtype.itemsize}": dtype
+    for order in ("", "=", "<" if sys.byteorder == "little" else ">")
+    for dtype in ALL
+    if dtype is not bfloat16
+}
 
 
 def real_dtype(dtype: DType) -> DType:

@@ -31,6 +31,15 @@ def part_of(x: Array, place: int) -> Array:
     return _ops.view(x[..., None], dtypes.real_dtype(x.dtype))[..., place]
 
 
+def set_part(x: Array, name: str, value: ArrayLike) -> None:
+    if x.dtype.kind == "c" and (_core.is_recorded(x) or _core.is_recorded(value)):
+        parts = {"real": _ops.real(x), "imag": _ops.imag(x)}
+        parts[name][...] = value
+        x[...] = _ops.complex(*parts.values())
+    else:
+        getattr(x, name)[...] = value
+
+
 def check_cast(x: Array, dtype: DTypeLike, casting: str) -> None:
     to = dtypes.as_dtype(dtype)
     allows = dict.fromkeys(("no", "equiv"), x.dtype is to) | {"safe": can_cast(x, to)}
@@ -65,7 +74,7 @@ class Methods(Array):
 
     @real.setter
     def real(self, value: ArrayLike) -> None:
-        self.real[...] = value
+        set_part(self, "real", value)
 
     @property
     def imag(self) -> Array:
@@ -76,7 +85,7 @@ class Methods(Array):
 
     @imag.setter
     def imag(self, value: ArrayLike) -> None:
-        self.imag[...] = value
+        set_part(self, "imag", value)
 
     def conj(self) -> Array:
         return _ops.conj(self)

@@ -80,6 +80,16 @@ def test_pickles_hashes_and_pushed_functions_keep_both_parts():
     assert z[1] in {-3j}
 
 
+def test_setting_a_part_is_differentiated():
+    def f(v):
+        z = tarry.zeros(2, dtype=complex)
+        z.real = 3 * v
+        z.imag = [0, 4 * v]
+        return abs(z).sum()
+
+    assert tuple(map(float, tarry.value_and_grad(f)(2.0))) == (16, 8)
+
+
 def written_part(v):
     z = v * (1 + 2j)
     z.real[...] = 0

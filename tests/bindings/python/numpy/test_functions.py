@@ -75,6 +75,7 @@ xp.histogram(a, bins=4, density=True), xp.histogram(a[:1, :1]), xp.interp(a, [-1
 
 OTHERS = """
 xp.identity(3), xp.identity(2, int), xp.logspace(0, 2, 5), xp.logspace(1, 3, 2, False, 2, 'float32')
+x.astype('f4'), xp.zeros(1, dtype='<u2'), xp.array(k, 'c16'), xp.array(k, 'b1'), x.astype('f2')
 xp.array([1, 2.5]), xp.array(3), xp.hstack([1, v, [2]]), xp.vstack([1, 2]), xp.dstack([v, v])
 xp.concatenate(t), xp.vstack(t), xp.concatenate([x, i], dtype='float32'), xp.column_stack([v, k])
 xp.dot(t, t.mT), xp.dot(v, t.mT), xp.dot(t, v), xp.inner(t, t), xp.inner(v, t), xp.inner(2, x)
