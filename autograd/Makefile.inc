@@ -32,6 +32,7 @@ library_sources += autograd/rules/table.h
 rule_families =
 rule_families += autograd/rules/complex.c
 rule_families += autograd/rules/elementwise.c
+rule_families += autograd/rules/fft.c
 rule_families += autograd/rules/layer.c
 rule_families += autograd/rules/movement.c
 rule_families += autograd/rules/reduction.c

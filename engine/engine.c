@@ -66,6 +66,7 @@ static void destroy(tarry_engine *engine) {
     tarry__failures_destroy(&engine->failures);
     tarry__workers_destroy(&engine->scheduler.workers);
     tarry__admission_destroy(&engine->admission);
+    tarry__tables_trim(&engine->tables);
     if (engine->storage)
         tarry__storage_destroy(engine->storage);
     if (engine->topology.hwloc)

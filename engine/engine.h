@@ -15,6 +15,7 @@
 #include "engine/debug/trace.h"
 #include "engine/device/gpu.h"
 #include "engine/memory/packed.h"
+#include "engine/memory/tables.h"
 #include "engine/queue/backlog.h"
 #include "engine/queue/failures.h"
 #include "engine/queue/variable.h"
@@ -60,6 +61,7 @@ struct tarry_engine {
     atomic_uint_fast64_t cancellations; /* each counts once it has reached all its tasks */
 
     tarry__packed_cache packed;
+    tarry__table_cache tables;
     tarry__admission admission;
     tarry__backlog backlog;
     tarry__op_window window;

@@ -132,12 +132,12 @@ tarry_error *tarry_engine_stats(tarry_engine *engine, tarry_stats *stats) {
     if (error || !stats)
         return error ? error : tarry__null_argument("stats");
     tarry__storage_usage usage = tarry__storage_measure(engine->storage);
-    uint64_t packed = atomic_load(&engine->packed.bytes);
-    packed = packed < usage.live_bytes ? packed : usage.live_bytes; /* it counts them in advance */
+    uint64_t kept = atomic_load(&engine->packed.bytes) + atomic_load(&engine->tables.bytes);
+    kept = kept < usage.live_bytes ? kept : usage.live_bytes; /* copies are counted in advance */
     tarry_stats all = {
-        .live_bytes = usage.live_bytes - packed,
+        .live_bytes = usage.live_bytes - kept,
         .peak_bytes = usage.peak_bytes,
-        .cached_bytes = usage.cached_bytes + packed,
+        .cached_bytes = usage.cached_bytes + kept,
         .promised_bytes = atomic_load(&engine->pressure.promised_bytes),
         .allocations = atomic_load(&engine->allocations),
         .cow_copied_bytes = atomic_load(&engine->cow_copied_bytes),

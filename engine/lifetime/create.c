@@ -1,4 +1,5 @@
 /* Putting an engine together from its parts. */
+#include "engine/base/bounds.h"
 #include "engine/base/settings.h"
 #include "engine/courier.h"
 #include "engine/lifetime/exit.h"
@@ -11,6 +12,18 @@ static void forget_the_task(void) {
     tarry__current_task = NULL;
     tarry__current_worker = NULL;
     tarry__helped_task = NULL;
+}
+
+static void reclaim(void *context) {
+    tarry_engine *engine = context;
+    tarry__packed_trim(&engine->packed);
+    tarry__tables_trim(&engine->tables);
+}
+
+/* Under a memory limit they take room from pending work, and so get little. */
+static uint64_t limit_on_tables(const tarry_engine_options *options) {
+    const uint64_t most = options->memory_limit ? options->memory_limit / 16 : UINT64_MAX;
+    return TARRY__MIN(options->cache_limit / 2, most);
 }
 
 static tarry_error *assemble(tarry_engine *engine, const tarry__settings *settings) {
@@ -36,11 +49,12 @@ static tarry_error *assemble(tarry_engine *engine, const tarry__settings *settin
     uint32_t workers = options->workers ? options->workers : engine->topology.default_workers;
     error = tarry__storage_create(&engine->topology, options->memory_limit, options->cache_limit,
                                   &engine->storage);
-    engine->trace.storage = engine->packed.storage = engine->storage;
+    engine->trace.storage = engine->packed.storage = engine->tables.storage = engine->storage;
+    engine->tables.limit = limit_on_tables(options);
     if (!options->memory_limit && !(options->flags & TARRY_ENGINE_NO_FUSION))
         engine->packed.limit = options->cache_limit;
     if (!error)
-        tarry__storage_reclaim_with(engine->storage, tarry__packed_trim, &engine->packed);
+        tarry__storage_reclaim_with(engine->storage, reclaim, engine);
     if (!error && settings->poisons)
         tarry__storage_poison(engine->storage);
     if (!error)

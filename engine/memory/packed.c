@@ -200,8 +200,7 @@ void tarry__packed_forget(tarry__packed_cache *cache, tarry__packed_set *set) {
     unlock(cache, doomed);
 }
 
-void tarry__packed_trim(void *context) {
-    tarry__packed_cache *cache = context;
+void tarry__packed_trim(tarry__packed_cache *cache) {
     tarry__list doomed = {0};
     tarry__lock_acquire(&cache->lock);
     TARRY__EACH (tarry__packed_copy, copy, &cache->by_use, by_use)

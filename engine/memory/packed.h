@@ -52,7 +52,7 @@ void tarry__packed_end_burst(tarry__packed_cache *cache, const tarry__packed_set
 /* Before the buffer is written or freed. A copy that is borrowed goes when it comes back. */
 void tarry__packed_forget(tarry__packed_cache *cache, tarry__packed_set *set);
 
-/* Forgets all that have memory. It takes the cache, and suits tarry__storage_reclaim_with. */
-void tarry__packed_trim(void *context);
+/* Forgets all that have memory. */
+void tarry__packed_trim(tarry__packed_cache *cache);
 
 #endif

@@ -3,7 +3,7 @@
 from math import e, inf, nan, pi
 from typing import TYPE_CHECKING
 
-from tarry import _array, _base, _convert, _core, _generate, _indexing, _items, _ops, linalg
+from tarry import _array, _base, _convert, _core, _generate, _indexing, _items, _ops, fft, linalg
 from tarry._base.dtypes import (
     DType,
     bfloat16,

@@ -43,4 +43,5 @@ const tarry__kernel_table TARRY__ISA_NAME(tarry__table_for) = {
     .sorts = &TARRY__ISA_NAME(tarry__sorts),
     .offsets = &TARRY__ISA_NAME(tarry__offsets),
     .slicing = &TARRY__ISA_NAME(tarry__slicing),
+    .ffts = TARRY__ISA_NAME(tarry__ffts),
 };

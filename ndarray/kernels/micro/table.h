@@ -8,6 +8,7 @@
 #include "ndarray/kernels/micro/conv/channelwise.h"
 #include "ndarray/kernels/micro/conv/listed.h"
 #include "ndarray/kernels/micro/conv/window_loops.h"
+#include "ndarray/kernels/micro/fft/fft_loops.h"
 #include "ndarray/kernels/micro/index/offset_loops.h"
 #include "ndarray/kernels/micro/index/slice_loops.h"
 #include "ndarray/kernels/micro/index/sort_loops.h"
@@ -51,6 +52,7 @@ typedef struct {
     const tarry__sort_loops *sorts;
     const tarry__offset_loops *offsets;
     const tarry__slice_loops *slicing;
+    const tarry__fft_loops *ffts; /* by whether they have 64 bits */
 } tarry__kernel_table;
 
 /* The last two exist only on x86-64. */
