@@ -48,6 +48,7 @@ typedef struct {
 #define BINARY                                                                                     \
     "add subtract multiply divide atan2 hypot logaddexp maximum minimum copysign nextafter fmod "  \
     "remainder floor_divide"
+#define FOURIER "fft_fft fft_ifft fft_rfft fft_irfft fft_hfft fft_ihfft"
 #define WITH_ZEROS GIVEN(TARRY_F64, DIMS(3, 4), 2, 0, 3, -1, 0, 2, 0, 0.5, 1.5, -2, 3, 0)
 
 static const example examples[] = {
@@ -203,6 +204,11 @@ static const example examples[] = {
     {"max_pool avg_pool", {REAL(1, 1, 5, 4)}, {INT(2), INT(2), INT(1), LIST(2, 1), INT(true)}},
     {"max_pool avg_pool", {REAL(1, 1, 2, 3, 4)}, {INT(2)}},
     {"avg_pool", {REAL(1, 1, 6)}, {INT(3), INT(2), INT(1), NONE, INT(true), INT(false)}},
+
+    {FOURIER " fft_fftn fft_ifftn fft_rfftn fft_irfftn fft_fftshift fft_ifftshift",
+     .inputs = {REAL(2, 3)}},
+    {FOURIER, {REAL(3, 2)}, {INT(6), INT(0), INT(1)}},
+    {FOURIER, {REAL(4)}, {INT(3), INT(-1), INT(2)}},
 };
 
 static const struct {
@@ -211,7 +217,8 @@ static const struct {
     {"bitwise_and bitwise_invert bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor "
      "dequantize",
      "they take no floats"},
-    {"arange empty eye full integers linspace normal ones permutation uniform zeros",
+    {"arange empty eye fft_fftfreq fft_rfftfreq full integers linspace normal ones permutation "
+     "uniform zeros",
      "they take no arrays"},
     {"categorical", "it draws other indices each time"},
     {"view", "no gradient passes to another dtype"},

@@ -126,11 +126,11 @@ def test_a_transform_fuses_with_maps_and_keeps_its_bits():
     spectrum = tarry.fft.rfft(tarry.asarray(np.asarray(frames * window)))
     expected = np.asarray(abs(tarry.asarray(np.asarray(spectrum))))
     tarry.wait_all()
-    before = tarry.stats()["allocations"]
-    actual = abs(tarry.fft.rfft(frames * window))
-    tarry.wait_all()
+    with tarry.explain(show=False) as plan:
+        actual = abs(tarry.fft.rfft(frames * window))
+        actual.wait_to_read()
     np.testing.assert_array_equal(actual, expected)
-    assert tarry.stats()["allocations"] - before <= 3
+    assert "3 ops on 3000 rows" in plan.text
 
 
 @pytest.mark.parametrize("n", [16, 40000])

@@ -9,7 +9,7 @@ import pytest
 import tarry
 from test_standard import NAMES as STANDARD
 
-OPS = {row[0] for row in tarry._core.table()}
+OPS = {row[0] for row in tarry._core.table() if not row[0].startswith(("fft_", "linalg_"))}
 CLASSES = {"Array", "AxisError", "CancelledError", "DType", "Generator", "Graph", "ValueType"}
 CLASSES |= {"Explanation", "Quantized", "Tiles"}
 ENGINE = {"cancel_all", "configure", "dump", "info", "push", "reset_peak", "stats", "trace", "trim"}

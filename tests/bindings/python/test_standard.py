@@ -20,7 +20,7 @@ from test_elementwise import ARITY
 VERSION = "2025.12"
 strict.set_array_api_strict_flags(api_version=VERSION)
 
-MISSING = {"fft", "linalg"}
+MISSING = {"linalg"}
 NAMES = {
     name
     for name in strict.__all__

@@ -19,6 +19,7 @@ tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/product/matm
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/product/panel_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/conv/gradient_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/conv/window_test.c
+tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/fft/fft_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/random/random_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/index/slices_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/index/sort_test.c

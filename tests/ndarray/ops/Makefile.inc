@@ -24,6 +24,7 @@ tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/same_bits.h
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/invoke_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/scope_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/extend_test.c
+tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/fft_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/priority_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/table_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/sample.h

@@ -82,7 +82,7 @@ static inline tarry_value sample_attr(const tarry_param *param, size_t position,
         return tarry__generator_value(generator);
     default:
         return tarry__int_value(position == 3 /* the top of a range */ ||
-                                strcmp(param->name, "k") == 0);
+                                strcmp(param->name, "k") == 0 || strcmp(param->name, "n") == 0);
     }
 }
 
