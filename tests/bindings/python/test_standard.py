@@ -6,6 +6,7 @@ Each departure here is also in docs/array-api.md.
 import inspect
 import itertools
 import warnings
+from operator import attrgetter
 from pathlib import Path
 
 import array_api_strict as strict
@@ -20,13 +21,14 @@ from test_elementwise import ARITY
 VERSION = "2025.12"
 strict.set_array_api_strict_flags(api_version=VERSION)
 
-MISSING = {"linalg"}
+EXTENSIONS = {"fft", "linalg"}
 NAMES = {
     name
     for name in strict.__all__
     if "strict" not in name.lower() and name not in ("Device", "__version__")
-} | {"fft", "linalg"}
-FUNCTIONS = sorted(name for name in NAMES - MISSING if inspect.isfunction(getattr(strict, name)))
+} | EXTENSIONS
+FUNCTIONS = sorted(name for name in NAMES if inspect.isfunction(getattr(strict, name)))
+EXTENDED = sorted(f"{each}.{name}" for each in EXTENSIONS for name in getattr(strict, each).__all__)
 DTYPES = list(tarry.__array_namespace_info__().dtypes())
 
 # Both must refuse these, and with the same kind of error. x is a 2 by 3 float64, and i is [0, 1].
@@ -62,6 +64,11 @@ REFUSED = [
     "x.to_device('gpu')",
     "x.__array_namespace__(api_version='2020.10')",
     "xp.vecdot(x, x[:, :1])",
+    "xp.linalg.inv(x)",
+    "xp.linalg.cross(x.T, x.T)",
+    "xp.fft.rfft(x * 1j)",
+    "xp.fft.rfft(x, n=0)",
+    "xp.fft.rfft(x, norm='other')",
     "xp.tensordot(x, x, axes=1)",
     "xp.reshape(x, (4,))",
     "xp.reshape(x, (-1, -1))",
@@ -71,6 +78,7 @@ REFUSED = [
     "xp.concat([x, x.T])",
     "xp.stack([x, x.T])",
     "xp.expand_dims(x, axis=3)",
+    "xp.expand_dims(x, axis=(0, 0))",
     "xp.squeeze(x, axis=0)",
     "xp.permute_dims(x, (0, 0))",
     "xp.moveaxis(x, 0, 2)",
@@ -133,8 +141,8 @@ def name_of(dtype):
     return str(dtype).split(".")[-1]
 
 
-def test_only_the_listed_names_are_missing():
-    assert {name for name in NAMES if not hasattr(tarry, name)} == MISSING
+def test_no_name_is_missing():
+    assert {name for name in NAMES if not hasattr(tarry, name)} == set()
     assert tarry.__array_api_version__ == VERSION
     assert tarry.ones(1).__array_namespace__(api_version=VERSION) is tarry
 
@@ -158,9 +166,9 @@ def assert_accepts_the_same_calls(ours, theirs):
     assert all(extra.default is not extra.empty for extra in list(own.values())[len(wanted) :])
 
 
-@pytest.mark.parametrize("name", FUNCTIONS)
+@pytest.mark.parametrize("name", FUNCTIONS + EXTENDED)
 def test_a_function_has_the_standards_signature(name):
-    assert_accepts_the_same_calls(getattr(tarry, name), getattr(strict, name))
+    assert_accepts_the_same_calls(*map(attrgetter(name), (tarry, strict)))
 
 
 def test_an_array_has_the_standards_attributes_and_methods():
@@ -241,8 +249,10 @@ def test_dtypes_are_described_as_in_the_standard(name):
 def test_results_come_in_the_standards_containers():
     for call in "meshgrid(i, i)", "broadcast_arrays(i, i)", "unstack(x)", "nonzero(x)":
         assert type(evaluate(f"xp.{call}", tarry)) is type(evaluate(f"xp.{call}", strict))
-    for name in "unique_all", "unique_counts", "unique_inverse":
-        assert evaluate(f"xp.{name}(x)", tarry)._fields == evaluate(f"xp.{name}(x)", strict)._fields
+    decompositions = [f"linalg.{name}" for name in ("eig", "eigh", "qr", "slogdet", "svd")]
+    for name in "unique_all", "unique_counts", "unique_inverse", *decompositions:
+        call = f"xp.{name}(xp.eye(2))"
+        assert evaluate(call, tarry)._fields == evaluate(call, strict)._fields
 
 
 def test_the_namespace_describes_itself():
