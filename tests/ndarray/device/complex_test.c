@@ -71,3 +71,8 @@ GPU_TEST(ops_on_floats_beside_complex_ones_stay_on_the_gpu) {
     AGREE(tarry_op_imag(scope, ODD(TARRY_F32, 9)), 0);
     AGREE(tarry_op_angle(scope, ODD(TARRY_F32, 9)), 1e-6);
 }
+
+GPU_TEST(a_singular_matrix_fails_as_on_the_cpu) {
+    FAIL_ALIKE(tarry_op_linalg_inv(scope, ZEROS(TARRY_C64, 2, 3, 3)), TARRY_ERR_INVALID,
+               "singular");
+}

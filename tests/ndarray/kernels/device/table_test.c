@@ -1,4 +1,5 @@
 /* Calls each op of the table that is no map on a GPU, and compares its results with the CPU's. */
+#include "engine/system/lapack.h"
 #include "tests/ndarray/kernels/device/both.h"
 
 enum {
@@ -214,12 +215,18 @@ static void compare(const tarry_op *op, const example *self, bool is_complex) {
     }
 }
 
+/* The bundle that goes to a real GPU brings no LAPACK. */
+static bool cannot_run_here(const tarry_op *op) {
+    return test_gpu_is_real() && strncmp(op->name, "linalg_", strlen("linalg_")) == 0 &&
+           tarry__lapack_load();
+}
+
 GPU_TEST_ONCE(every_op_agrees_with_the_cpu) {
     const example *const end = examples + sizeof examples / sizeof *examples;
     const tarry_op *op = NULL;
     move_to(TARRY_CPU);
     for (size_t index = 0; (op = tarry_table_at(index)); index++) {
-        if (tarry_table_kind(op) == TARRY_KIND_MAP)
+        if (tarry_table_kind(op) == TARRY_KIND_MAP || cannot_run_here(op))
             continue;
         const example *self = examples;
         while (self < end &&
