@@ -25,6 +25,8 @@ library_sources += autograd/reverse/record.c
 library_sources += autograd/reverse/results.c
 library_sources += autograd/reverse/tape.c
 library_sources += autograd/reverse/tape.h
+library_sources += autograd/rules/matrix_steps.c
+library_sources += autograd/rules/matrix_steps.h
 library_sources += autograd/rules/table.c
 library_sources += autograd/rules/table.h
 
@@ -33,10 +35,12 @@ rule_families =
 rule_families += autograd/rules/complex.c
 rule_families += autograd/rules/elementwise.c
 rule_families += autograd/rules/fft.c
+rule_families += autograd/rules/factorisation.c
 rule_families += autograd/rules/layer.c
 rule_families += autograd/rules/movement.c
 rule_families += autograd/rules/reduction.c
 rule_families += autograd/rules/selection.c
+rule_families += autograd/rules/spectrum.c
 rule_families += autograd/rules/window.c
 library_sources += $(rule_families)
 

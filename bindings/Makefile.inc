@@ -131,6 +131,7 @@ EXTRA_DIST += tests/bindings/python/grad/test_custom_vjp.py
 EXTRA_DIST += tests/bindings/python/grad/test_grad.py
 EXTRA_DIST += tests/bindings/python/grad/test_grad_arguments.py
 EXTRA_DIST += tests/bindings/python/grad/test_grad_complex.py
+EXTRA_DIST += tests/bindings/python/grad/test_grad_linalg.py
 EXTRA_DIST += tests/bindings/python/grad/test_grad_refusals.py
 EXTRA_DIST += tests/bindings/python/grad/test_transforms.py
 EXTRA_DIST += tests/bindings/python/numpy/expressions.py

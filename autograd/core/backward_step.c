@@ -81,6 +81,10 @@ const tarry__view *tarry__backward_describe(const tarry_backward *step, size_t i
     return &step->entry->operands[index].view;
 }
 
+tarry_array *tarry__backward_reached_seed(const tarry_backward *step, size_t index) {
+    return step->unreached >> index & 1 ? NULL : tarry_backward_seed(step, index);
+}
+
 tarry_array *tarry__backward_take_seed(tarry_backward *step) {
     tarry_array *seed =
         step->owns_first_seed ? step->seeds[0] : tarry_op_copy(step->scope, step->seeds[0]);

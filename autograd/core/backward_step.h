@@ -10,6 +10,7 @@ struct tarry_backward {
     const tarry__tape_entry *entry;
     tarry_array **seeds;
     bool owns_first_seed;
+    uint8_t unreached; /* a bit for each of the first outputs whose seed is zeros for want of one */
     const tarry_array *taken_seed;
     bool has_first_gradient; /* the first input has its gradient already, and wants none */
 
@@ -35,6 +36,9 @@ size_t tarry__backward_input_count(const tarry_backward *step);
 
 /* The dtype and shape of an input, saved or not. One that was left out has TARRY_NO_DTYPE. */
 const tarry__view *tarry__backward_describe(const tarry_backward *step, size_t index);
+
+/* The seed of an output, or NULL if no gradient has reached it. */
+tarry_array *tarry__backward_reached_seed(const tarry_backward *step, size_t index);
 
 /* The first seed, as an array that the rule may change and then give to an input. For an op that
  * updates its input in place, this costs nothing. */

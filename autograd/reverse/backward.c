@@ -29,6 +29,7 @@ static bool take_seeds(tarry_backward *step) {
     for (size_t i = entry->output_count; i-- > 0;) {
         step->seeds[i] = tarry__gradient_take(step->scope, &outputs[i], &step->owns_first_seed);
         reached |= step->seeds[i] != NULL;
+        step->unreached = (uint8_t)(step->unreached << 1 | !step->seeds[i]);
     }
     for (size_t i = 0; reached && i < entry->output_count; i++) {
         const tarry__view *output = &outputs[i].view;

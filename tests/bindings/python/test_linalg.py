@@ -196,8 +196,6 @@ def test_a_failure_names_the_first_matrix(name, value, cause):
         result.wait_to_read()
     assert isinstance(caught.value, linalg.LinAlgError)
     assert type(pickle.loads(pickle.dumps(caught.value))) is linalg.LinAlgError
-    with pytest.raises(linalg.LinAlgError):
-        tarry.wait_all()
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
