@@ -40,7 +40,8 @@ static tarry_error *solve_rule(tarry_scope *scope, tarry_backward *step, void *d
     solution = is_vector ? tarry__as_column(scope, solution) : solution;
     tarry_array *whole = tarry__times_adjoint(scope, tarry_op_negative(scope, sides), solution);
     if (is_triangular)
-        whole = lower ? tarry_op_tril(scope, whole, -is_unit) : tarry_op_triu(scope, whole, is_unit);
+        whole =
+            lower ? tarry_op_tril(scope, whole, -is_unit) : tarry_op_triu(scope, whole, is_unit);
     tarry_backward_give(step, 0, whole);
     return NULL;
 }

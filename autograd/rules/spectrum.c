@@ -85,7 +85,8 @@ static tarry_array *eig_gradient(tarry_scope *scope, tarry_array *const *results
             tarry__as_row(scope, tarry_op_real(scope, tarry__diagonal_of(scope, turn)));
         growth = tarry_op_multiply(scope, tarry__adjoint_times(scope, vectors, vectors), growth);
         tarry_array *rest = tarry_op_subtract(scope, turn, growth);
-        rest = tarry_op_multiply(scope, rest, inverse_gaps(scope, tarry_op_conj(scope, results[0])));
+        rest =
+            tarry_op_multiply(scope, rest, inverse_gaps(scope, tarry_op_conj(scope, results[0])));
         inner = unless_phases_count(scope, tarry_op_add(scope, inner, rest), turn, vector_seed);
     }
     tarry_array *inverse = tarry_op_linalg_inv(scope, vectors);
@@ -105,10 +106,10 @@ static tarry_error *eigen_rule(tarry_scope *scope, tarry_backward *step, void *d
     else
         (is_general ? tarry_op_linalg_eig : tarry_op_linalg_eigh)(
             scope, tarry__widened(scope, tarry_backward_input(step, 0)), &results[0], &results[1]);
-    tarry_backward_give(step, 0,
-                        (is_general ? eig_gradient : eigh_gradient)(
-                            scope, results, tarry_backward_seed(step, 0),
-                            tarry__backward_reached_seed(step, 1)));
+    tarry_backward_give(
+        step, 0,
+        (is_general ? eig_gradient : eigh_gradient)(scope, results, tarry_backward_seed(step, 0),
+                                                    tarry__backward_reached_seed(step, 1)));
     return NULL;
 }
 
@@ -196,8 +197,8 @@ static tarry_array *constant_rank_gradient(tarry_scope *scope, tarry_array *x, t
                                            tarry_array *seed) {
     tarry_array *adjoint = tarry__adjoint(scope, pinv);
     tarry_array *left = tarry__adjoint_times(scope, seed, tarry_op_matmul(scope, pinv, adjoint));
-    left =
-        tarry_op_subtract(scope, left, tarry_op_matmul(scope, x, tarry_op_matmul(scope, pinv, left)));
+    left = tarry_op_subtract(scope, left,
+                             tarry_op_matmul(scope, x, tarry_op_matmul(scope, pinv, left)));
     tarry_array *right = tarry__times_adjoint(scope, pinv, seed);
     right = tarry_op_subtract(scope, right,
                               tarry_op_matmul(scope, right, tarry_op_matmul(scope, pinv, x)));

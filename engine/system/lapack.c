@@ -29,9 +29,9 @@ typedef void routine_fn(word, word, word, word, word, word, word, word, word, wo
                         word, word, word, word);
 
 static const char *const names[TARRY__ROUTINE_COUNT][2] = {
-    {"geev", "geev"},   {"gelsd", "gelsd"}, {"geqrf", "geqrf"}, {"gesdd", "gesdd"},
-    {"gesv", "gesv"},   {"getrf", "getrf"}, {"orgqr", "ungqr"}, {"potrf", "potrf"},
-    {"syevd", "heevd"}, {"trtrs", "trtrs"}};
+    {"gbtf2", "gbtf2"}, {"geev", "geev"},   {"gelsd", "gelsd"}, {"geqrf", "geqrf"},
+    {"gesdd", "gesdd"}, {"gesv", "gesv"},   {"getrf", "getrf"}, {"orgqr", "ungqr"},
+    {"pbtf2", "pbtf2"}, {"potrf", "potrf"}, {"syevd", "heevd"}, {"trtrs", "trtrs"}};
 
 static struct {
     char *given_path; /* under the lock of the process's tables, as is the next */

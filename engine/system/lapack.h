@@ -12,6 +12,7 @@
 
 /* By their real names. For complex numbers ORGQR is ungqr, and SYEVD is heevd. */
 typedef enum {
+    TARRY__GBTF2,
     TARRY__GEEV,
     TARRY__GELSD,
     TARRY__GEQRF,
@@ -19,6 +20,7 @@ typedef enum {
     TARRY__GESV,
     TARRY__GETRF,
     TARRY__ORGQR,
+    TARRY__PBTF2,
     TARRY__POTRF,
     TARRY__SYEVD,
     TARRY__TRTRS,

@@ -14,10 +14,12 @@ enum {
     CALL_WORK = 1 << 12,
     ELEMENT_WORK = 1 << 8,
     PIECE_WORK = 1 << 19,
+    MOST_TINY_ELEMENTS = 1 << 6,
     MOST_PATCH_ELEMENTS = 1 << 12,
 };
 
 typedef struct {
+    const tarry__team *team;
     tarry__workspace plan;
     const tarry__matrix_driver *driver;
     size_t offsets[TARRY__BUFFER_COUNT + 1];
@@ -31,9 +33,27 @@ static tarry__view view_of(const tarry__patch *patch, const int64_t *shape, int6
     return (tarry__view){patch->data, shape, strides, 2, patch->dtype};
 }
 
+__attribute__((always_inline)) static inline void
+move_tiny(tarry__patch to, tarry__patch from, int64_t rows, int64_t columns, int64_t size) {
+    for (int64_t i = 0; i < rows; i++) {
+        for (int64_t j = 0; j < columns; j++)
+            memcpy(to.data + (i * to.row_stride + j) * size,
+                   from.data + (i * from.row_stride + j * from.column_stride) * size, (size_t)size);
+    }
+}
+
+/* The rows of `to` are dense. */
 static void copy(const tarry__workspace *space, const tarry__patch *to, const tarry__patch *from,
                  int64_t rows, int64_t columns) {
-    if (rows * columns > MOST_PATCH_ELEMENTS) {
+    const size_t size = tarry__dtype_size(to->dtype);
+    if (rows * columns <= MOST_TINY_ELEMENTS && to->dtype == from->dtype) {
+        if (size == 4)
+            move_tiny(*to, *from, rows, columns, 4);
+        else if (size == 8)
+            move_tiny(*to, *from, rows, columns, 8);
+        else
+            move_tiny(*to, *from, rows, columns, 16);
+    } else if (rows * columns > MOST_PATCH_ELEMENTS) {
         int64_t shape[] = {rows, columns}, strides[2][2];
         const tarry__view views[] = {view_of(to, shape, strides[0]),
                                      view_of(from, shape, strides[1])};
@@ -64,6 +84,10 @@ static void load(const tarry__workspace *space, size_t input, void *to, int colu
     copy(space, &(tarry__patch){to, pitch, 1, space->job->dtype}, &from, columns, space->job->rows);
 }
 
+void tarry__load_matrix(const tarry__workspace *space, void *to, int pitch) {
+    load(space, 0, to, space->job->columns, pitch);
+}
+
 void tarry__load_sides(const tarry__workspace *space, void *to, int pitch) {
     load(space, 1, to, space->job->sides, pitch);
 }
@@ -79,15 +103,15 @@ void tarry__store_matrix(const tarry__workspace *space, size_t output, const voi
 void tarry__store_vector(const tarry__workspace *space, size_t output, const void *from,
                          tarry_dtype dtype, int length) {
     const tarry__view *to = &space->job->outputs[output];
-    tarry__cast_run(tarry__view_at(to, space->index * length), to->dtype, 1, from, dtype, 1,
-                    length);
+    copy(space, &(tarry__patch){tarry__view_at(to, space->index * length), length, 1, to->dtype},
+         &(tarry__patch){(char *)from, length, 1, dtype}, 1, length);
 }
 
-void tarry__clear_triangle(const tarry__workspace *space, bool is_above, int rows) {
+void tarry__clear_triangle(const tarry__workspace *space, bool is_above) {
     const tarry__matrix_job *job = space->job;
     const int64_t size = (int64_t)tarry__dtype_size(job->dtype);
     for (int64_t column = 0; column < job->columns; column++) {
-        const int64_t begin = is_above ? 0 : column + 1, end = is_above ? column : rows;
+        const int64_t begin = is_above ? 0 : column + 1, end = is_above ? column : job->rows;
         if (begin < end)
             memset((char *)space->buffers[TARRY__MATRIX] + (column * job->rows + begin) * size, 0,
                    (size_t)((end - begin) * size));
@@ -118,18 +142,17 @@ static bool follows_a_failure(batch *self, int64_t index) {
     return index * TARRY__MATRIX_OUTCOMES > atomic_load(&self->failure);
 }
 
-/* The wait at the gate may be long, and a stop may leave a copy half done. */
 static void run_piece(void *data, void *scratch, int64_t begin, int64_t end) {
     batch *self = data;
     tarry__workspace space = self->plan;
     for (size_t i = 0; i < TARRY__BUFFER_COUNT; i++)
         space.buffers[i] = (char *)scratch + self->offsets[i];
     tarry__lapack_enter(self->is_large);
+    if (tarry__team_stops(self->team)) /* the wait may have been long */
+        end = begin;
     for (space.index = begin; space.index < end && !follows_a_failure(self, space.index);
          space.index++) {
-        load(&space, 0, space.buffers[TARRY__MATRIX], space.job->columns, space.job->rows);
-        const tarry__matrix_outcome outcome =
-            tarry__team_stops(space.team) ? TARRY__MATRIX_DONE : self->driver->run(&space);
+        const tarry__matrix_outcome outcome = self->driver->run(&space);
         if (outcome != TARRY__MATRIX_DONE)
             note_failure(self, space.index, outcome);
     }
@@ -154,11 +177,15 @@ static void lay_out(batch *self) {
     }
 }
 
-static bool run_in_turn(const tarry__team *team, batch *self, int64_t count) {
+static bool run_in_turn(batch *self, int64_t count) {
+    const tarry__team *team = self->team;
+    tarry__team copiers = team ? *team : tarry__team_alone(NULL);
+    copiers.stop = NULL; /* LAPACK must not get half a matrix */
     void *scratch = tarry__scratch_borrow(team, self->offsets[TARRY__BUFFER_COUNT]);
-    self->plan.team = team;
+    self->plan.team = &copiers;
     for (int64_t i = 0; scratch && i < count && !tarry__team_stops(team); i++)
         run_piece(self, scratch, i, i + 1);
+    self->plan.team = NULL;
     tarry__scratch_return(scratch);
     return scratch;
 }
@@ -179,7 +206,8 @@ double tarry__matrix_work(const tarry__matrix_job *job, const tarry__matrix_driv
 
 bool tarry__run_batch(const tarry__team *team, const tarry__matrix_job *job,
                       const tarry__matrix_driver *driver, tarry__matrix_failure *failure) {
-    batch self = {.plan.job = job,
+    batch self = {.team = team,
+                  .plan.job = job,
                   .driver = driver,
                   .is_large = tarry__matrix_job_is_large(job),
                   .failure = INT64_MAX};
@@ -187,7 +215,7 @@ bool tarry__run_batch(const tarry__team *team, const tarry__matrix_job *job,
     const int64_t count = tarry__shape_size(job->batch_shape, job->batch_ndim);
     const int64_t least = 1 + (int64_t)(PIECE_WORK / tarry__matrix_work(job, driver));
     if (self.is_large
-            ? !run_in_turn(team, &self, count)
+            ? !run_in_turn(&self, count)
             : !tarry__team_for_with_scratch(team, run_piece, &self, count,
                                             tarry__team_grain(team, count, least, 8 * least),
                                             self.offsets[TARRY__BUFFER_COUNT]))

@@ -55,11 +55,11 @@ typedef struct {
 } tarry__workspace;
 
 typedef struct {
-    /* Sets the lengths. Meanwhile each buffer has one element, for LAPACK's answer to a query. */
+    /* Sets the lengths, of which TARRY__MATRIX has that of a dense matrix already. Meanwhile each
+     * buffer has one element, for LAPACK's answer to a query. */
     void (*plan)(tarry__workspace *space);
-    /* The matrix is in its buffer already. It may be empty. */
-    tarry__matrix_outcome (*run)(const tarry__workspace *space);
-    int cost; /* in LU factorisations, roughly */
+    tarry__matrix_outcome (*run)(const tarry__workspace *space); /* the matrix may be empty */
+    int cost;                                                    /* in LU factorisations, roughly */
 } tarry__matrix_driver;
 
 typedef struct {
@@ -84,6 +84,7 @@ bool tarry__run_batch(const tarry__team *team, const tarry__matrix_job *job,
                        tarry__real_dtype((space)->job->dtype) == TARRY_F64,                        \
                        (const void *[TARRY__LAPACK_ARGUMENTS]){__VA_ARGS__})
 
+void tarry__load_matrix(const tarry__workspace *space, void *to, int pitch);
 void tarry__load_sides(const tarry__workspace *space, void *to, int pitch);
 
 void tarry__store_matrix(const tarry__workspace *space, size_t output, const void *from, int rows,
@@ -92,8 +93,8 @@ void tarry__store_matrix(const tarry__workspace *space, size_t output, const voi
 void tarry__store_vector(const tarry__workspace *space, size_t output, const void *from,
                          tarry_dtype dtype, int length);
 
-/* Clears what lies above the diagonal of TARRY__MATRIX, or below it, in its first `rows` rows. */
-void tarry__clear_triangle(const tarry__workspace *space, bool is_above, int rows);
+/* Clears what lies above the diagonal of TARRY__MATRIX, which is square, or below it. */
+void tarry__clear_triangle(const tarry__workspace *space, bool is_above);
 
 void tarry__fill_identity(const tarry__workspace *space, void *to, int rows, int columns);
 

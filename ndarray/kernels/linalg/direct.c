@@ -1,43 +1,127 @@
-/* Cholesky's, the LU and the QR factorisation, and what follows from them. */
+/* Cholesky's, the LU and the QR factorisation, and what follows from them.
+ *
+ * OpenBLAS's own potrf, getrf and trtrs each take a lock for their buffer, which for small matrices
+ * makes two threads slower than one. LAPACK's routines for bands take none, and a matrix is a band
+ * of full width whose pitch is one more. */
 #include "ndarray/kernels/linalg/direct.h"
 
+#include <float.h>
 #include <math.h>
 #include <string.h>
 
 #include "ndarray/kernels/base/counts.h"
+#include "ndarray/kernels/linalg/substitution.h"
+
+enum {
+    MOST_SMALL_CHOLESKY = 24,
+    MOST_SMALL = 31 /* rows, and right sides */
+};
 
 static void plan_nothing(tarry__workspace *space) {
     (void)space;
 }
 
+static void transpose_reals(const tarry__workspace *space, void *matrix, int64_t n) {
+    for (int64_t i = 0; i < n; i++) {
+        for (int64_t j = 0; j < i; j++) {
+            const double other = tarry__part_at(space, matrix, j * n + i);
+            tarry__set_part(space, matrix, j * n + i, tarry__part_at(space, matrix, i * n + j));
+            tarry__set_part(space, matrix, i * n + j, other);
+        }
+    }
+}
+
+/* Only a real, lower band is free of the lock. */
 static tarry__matrix_outcome run_cholesky(const tarry__workspace *space) {
     const int n = space->job->rows;
+    const bool is_upper = space->job->is_upper;
+    const bool is_band = n <= MOST_SMALL_CHOLESKY && !tarry__is_complex(space->job->dtype);
     void *matrix = space->buffers[TARRY__MATRIX];
     int info = 0;
-    TARRY__LAPACK(space, TARRY__POTRF, space->job->is_upper ? "U" : "L", &n, matrix, &n, &info);
+    tarry__load_matrix(space, matrix, n);
+    if (is_band && is_upper)
+        transpose_reals(space, matrix, n);
+    if (is_band)
+        TARRY__LAPACK(space, TARRY__PBTF2, "L", &n, &(int){n - 1}, matrix, &(int){n + 1}, &info);
+    else
+        TARRY__LAPACK(space, TARRY__POTRF, is_upper ? "U" : "L", &n, matrix, &n, &info);
     if (info)
         return TARRY__INDEFINITE;
-    tarry__clear_triangle(space, !space->job->is_upper, n);
+    if (is_band && is_upper)
+        transpose_reals(space, matrix, n);
+    tarry__clear_triangle(space, !is_upper);
     tarry__store_matrix(space, 0, matrix, n, n, n);
     return TARRY__MATRIX_DONE;
 }
 
 const tarry__matrix_driver tarry__cholesky_driver = {plan_nothing, run_cholesky, 1};
 
-static void plan_solve(tarry__workspace *space) {
-    space->lengths[TARRY__RIGHT] = space->job->rows * space->job->sides;
-    space->lengths[TARRY__INTEGER_WORK] = space->job->rows;
+static bool is_small(const tarry__matrix_job *job) {
+    return job->rows > 0 && job->rows <= MOST_SMALL && job->sides <= MOST_SMALL;
+}
+
+/* A band has room above each column for what its swaps may fill in. */
+static void plan_lu(tarry__workspace *space) {
+    const int n = space->job->rows;
+    space->lengths[TARRY__MATRIX] = is_small(space->job) ? 3 * n * (n + 1) : n * n;
+    space->lengths[TARRY__RIGHT] = n * space->job->sides;
+    space->lengths[TARRY__INTEGER_WORK] = n;
+}
+
+static double diagonal_part(const tarry__workspace *space, const tarry__triangle *triangle,
+                            int64_t i, int part) {
+    const bool is_complex = tarry__is_complex(space->job->dtype);
+    return part > is_complex ? 0
+                             : tarry__part_at(space, triangle->columns,
+                                              (i * (triangle->pitch + 1) << is_complex) + part);
+}
+
+static double least_on_diagonal(const tarry__workspace *space, const tarry__triangle *triangle,
+                                bool skips_zeros) {
+    double least = INFINITY;
+    for (int64_t i = 0; i < triangle->size; i++) {
+        const double size =
+            fabs(diagonal_part(space, triangle, i, 0)) + fabs(diagonal_part(space, triangle, i, 1));
+        least = size < least && (size > 0 || !skips_zeros) ? size : least;
+    }
+    return least;
+}
+
+/* Gives false for a matrix that is not small, or if the reciprocal of a pivot may have overflowed.
+ * The lower triangle lies beside the upper one. */
+static bool factor_as_band(const tarry__workspace *space, tarry__triangle *upper, int *info) {
+    const tarry_dtype dtype = space->job->dtype;
+    const int n = space->job->rows, width = n - 1;
+    if (!is_small(space->job))
+        return false;
+    char *band = space->buffers[TARRY__MATRIX];
+    void *matrix = band + 2 * (size_t)width * tarry__dtype_size(dtype);
+    *upper = (tarry__triangle){matrix, n, 3 * n, .is_upper = true};
+    tarry__load_matrix(space, matrix, upper->pitch);
+    TARRY__LAPACK(space, TARRY__GBTF2, &n, &n, &width, &width, band, &(int){upper->pitch + 1},
+                  space->buffers[TARRY__INTEGER_WORK], info);
+    return least_on_diagonal(space, upper, true) >=
+           (tarry__real_dtype(dtype) == TARRY_F64 ? DBL_MIN : FLT_MIN);
 }
 
 static tarry__matrix_outcome solve_loaded(const tarry__workspace *space) {
-    const int n = space->job->rows, sides = space->job->sides;
-    void *const *buffers = space->buffers;
+    const int n = space->job->rows, count = space->job->sides;
+    void *sides = space->buffers[TARRY__RIGHT], *pivots = space->buffers[TARRY__INTEGER_WORK];
+    tarry__triangle upper;
     int info = 0;
-    TARRY__LAPACK(space, TARRY__GESV, &n, &sides, buffers[TARRY__MATRIX], &n,
-                  buffers[TARRY__INTEGER_WORK], buffers[TARRY__RIGHT], &n, &info);
+    if (!factor_as_band(space, &upper, &info)) {
+        void *matrix = space->buffers[TARRY__MATRIX];
+        tarry__load_matrix(space, matrix, n);
+        TARRY__LAPACK(space, TARRY__GESV, &n, &count, matrix, &n, pivots, sides, &n, &info);
+    } else if (!info) {
+        const tarry__triangle lower = {upper.columns, n, upper.pitch, .has_unit_diagonal = true,
+                                       .pivots = pivots};
+        tarry__substitute(space->job->dtype, &lower, sides, count);
+        tarry__substitute(space->job->dtype, &upper, sides, count);
+    }
     if (info)
         return TARRY__SINGULAR;
-    tarry__store_matrix(space, 0, buffers[TARRY__RIGHT], n, sides, n);
+    tarry__store_matrix(space, 0, sides, n, count, n);
     return TARRY__MATRIX_DONE;
 }
 
@@ -51,25 +135,32 @@ static tarry__matrix_outcome run_inv(const tarry__workspace *space) {
     return solve_loaded(space);
 }
 
-const tarry__matrix_driver tarry__solve_driver = {plan_solve, run_solve, 1};
-const tarry__matrix_driver tarry__inv_driver = {plan_solve, run_inv, 1};
+const tarry__matrix_driver tarry__solve_driver = {plan_lu, run_solve, 1};
+const tarry__matrix_driver tarry__inv_driver = {plan_lu, run_inv, 1};
 
 static tarry__matrix_outcome run_triangular(const tarry__workspace *space) {
     const tarry__matrix_job *job = space->job;
     const int n = job->rows;
-    void *sides = space->buffers[TARRY__RIGHT];
-    int info = 0;
+    void *matrix = space->buffers[TARRY__MATRIX], *sides = space->buffers[TARRY__RIGHT];
+    const tarry__triangle triangle = {matrix, n, n, job->is_upper, job->has_unit_diagonal, NULL};
+    tarry__load_matrix(space, matrix, n);
+    if (!job->has_unit_diagonal && least_on_diagonal(space, &triangle, false) == 0)
+        return TARRY__SINGULAR;
     tarry__load_sides(space, sides, n);
-    TARRY__LAPACK(space, TARRY__TRTRS, job->is_upper ? "U" : "L", "N",
-                  job->has_unit_diagonal ? "U" : "N", &n, &job->sides,
-                  space->buffers[TARRY__MATRIX], &n, sides, &n, &info);
+    int info = 0;
+    if (is_small(job))
+        tarry__substitute(job->dtype, &triangle, sides, job->sides);
+    else
+        TARRY__LAPACK(space, TARRY__TRTRS, job->is_upper ? "U" : "L", "N",
+                      job->has_unit_diagonal ? "U" : "N", &n, &job->sides, matrix, &n, sides, &n,
+                      &info);
     if (info)
         return TARRY__SINGULAR;
     tarry__store_matrix(space, 0, sides, n, job->sides, n);
     return TARRY__MATRIX_DONE;
 }
 
-const tarry__matrix_driver tarry__triangular_driver = {plan_solve, run_triangular, 1};
+const tarry__matrix_driver tarry__triangular_driver = {plan_lu, run_triangular, 1};
 
 /* A number with an exponent of its own, so that a product leaves the range only if its end does. */
 typedef struct {
@@ -77,7 +168,7 @@ typedef struct {
     int64_t exponent;
 } scaled;
 
-static scaled tamed(scaled x) {
+static inline scaled tamed(scaled x) {
     const double size = fabs(x.parts[0]) > fabs(x.parts[1]) ? fabs(x.parts[0]) : fabs(x.parts[1]);
     if ((size > 0x1p-400 && size < 0x1p400) || !isfinite(size))
         return x;
@@ -89,17 +180,19 @@ static scaled tamed(scaled x) {
 static scaled find_determinant(const tarry__workspace *space) {
     const int n = space->job->rows, *pivots = space->buffers[TARRY__INTEGER_WORK];
     const bool is_complex = tarry__is_complex(space->job->dtype);
-    void *matrix = space->buffers[TARRY__MATRIX];
+    tarry__triangle upper = {0};
     int info = 0;
-    if (n > 0)
+    if (n > 0 && !factor_as_band(space, &upper, &info)) {
+        void *matrix = space->buffers[TARRY__MATRIX];
+        upper = (tarry__triangle){matrix, n, n, .is_upper = true};
+        tarry__load_matrix(space, matrix, n);
         TARRY__LAPACK(space, TARRY__GETRF, &n, &n, matrix, &n, pivots, &info);
+    }
     scaled product = {.parts = {1, 0}};
     for (int64_t i = 0; i < n; i++) {
-        const int64_t at = (i * n + i) << is_complex;
         const double sign = pivots[i] == i + 1 ? 1 : -1;
-        const scaled pivot = tamed(
-            (scaled){.parts = {sign * tarry__part_at(space, matrix, at),
-                               is_complex ? sign * tarry__part_at(space, matrix, at + 1) : 0}});
+        const scaled pivot = tamed((scaled){.parts = {sign * diagonal_part(space, &upper, i, 0),
+                                                      sign * diagonal_part(space, &upper, i, 1)}});
         const double *a = product.parts, *b = pivot.parts;
         product = tamed((scaled){{a[0] * b[0] - a[1] * b[1], //
                                   is_complex ? a[0] * b[1] + a[1] * b[0] : 0},
@@ -135,8 +228,8 @@ static tarry__matrix_outcome run_slogdet(const tarry__workspace *space) {
     return TARRY__MATRIX_DONE;
 }
 
-const tarry__matrix_driver tarry__det_driver = {plan_solve, run_det, 1};
-const tarry__matrix_driver tarry__slogdet_driver = {plan_solve, run_slogdet, 1};
+const tarry__matrix_driver tarry__det_driver = {plan_lu, run_det, 1};
+const tarry__matrix_driver tarry__slogdet_driver = {plan_lu, run_slogdet, 1};
 
 static int reflector_count(const tarry__matrix_job *job) {
     return (int)tarry__smaller(job->rows, job->columns);
@@ -185,6 +278,7 @@ static void clear_below_diagonal(const tarry__workspace *space, int64_t rows, in
 static tarry__matrix_outcome run_qr(const tarry__workspace *space) {
     const tarry__matrix_job *job = space->job;
     void *matrix = space->buffers[TARRY__MATRIX];
+    tarry__load_matrix(space, matrix, job->rows);
     find_reflectors(space, space->lengths[TARRY__WORK]);
     tarry__store_matrix(space, 1, matrix, q_columns(job), job->columns, job->rows);
     clear_below_diagonal(space, q_columns(job), job->columns);

@@ -64,7 +64,10 @@ static double bring_into_range(const tarry__workspace *space, void *numbers, int
     return 2;
 }
 
-static double scale_matrix(const tarry__workspace *space) {
+static double load_in_range(const tarry__workspace *space, bool is_hermitian) {
+    tarry__load_matrix(space, space->buffers[TARRY__MATRIX], space->job->rows);
+    if (is_hermitian)
+        tarry__clear_triangle(space, true);
     return bring_into_range(space, space->buffers[TARRY__MATRIX], space->lengths[TARRY__MATRIX]);
 }
 
@@ -111,8 +114,7 @@ static void plan_eigh(tarry__workspace *space) {
 
 static tarry__matrix_outcome run_eigh(const tarry__workspace *space) {
     const int n = space->job->rows;
-    tarry__clear_triangle(space, true, n);
-    const double scale = scale_matrix(space);
+    const double scale = load_in_range(space, true);
     if (isnan(scale))
         return TARRY__NOT_FINITE;
     if (call_syevd(space))
@@ -168,7 +170,7 @@ static tarry__matrix_outcome run_svd(const tarry__workspace *space) {
     const tarry__matrix_job *job = space->job;
     const int left = vector_count(job, job->rows), right = vector_count(job, job->columns);
     void *const *buffers = space->buffers;
-    const double scale = scale_matrix(space);
+    const double scale = load_in_range(space, false);
     if (isnan(scale))
         return TARRY__NOT_FINITE;
     if (scale == 0) {
@@ -233,7 +235,8 @@ static tarry__matrix_outcome run_lstsq(const tarry__workspace *space) {
     void *sides = memset(space->buffers[TARRY__RIGHT], 0, bytes);
     int *rank = space->buffers[TARRY__LEFT];
     tarry__load_sides(space, sides, longer_side(job));
-    const double scale = scale_matrix(space), side_scale = bring_into_range(space, sides, length);
+    const double scale = load_in_range(space, false);
+    const double side_scale = bring_into_range(space, sides, length);
     if (isnan(scale))
         return TARRY__NOT_FINITE;
     if (isnan(side_scale) || job->rows == 0)
@@ -307,7 +310,7 @@ static void store_real_eig(const tarry__workspace *space) {
 
 static tarry__matrix_outcome run_eig(const tarry__workspace *space) {
     const int n = space->job->rows;
-    const double scale = scale_matrix(space);
+    const double scale = load_in_range(space, false);
     if (isnan(scale))
         return TARRY__NOT_FINITE;
     if (call_geev(space))

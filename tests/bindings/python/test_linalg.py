@@ -9,7 +9,7 @@ import tarry
 from tarry import linalg
 
 DTYPES = ["float32", "float64", "complex64", "complex128"]
-SQUARES = [(1, 1), (5, 5), (2, 3, 4, 4), (70, 70), (0, 0), (0, 3, 3), (2, 0, 0)]
+SQUARES = [(1, 1), (5, 5), (2, 3, 4, 4), (40, 40), (0, 0), (0, 3, 3), (2, 0, 0)]
 OBLONGS = [(7, 3), (3, 7), (2, 40, 2), (2, 2, 40), (3, 0), (2, 0, 3)]
 
 
@@ -60,7 +60,8 @@ def test_square_matrices(shape, dtype):
     for name in ("cholesky", "det", "slogdet", "inv", "eigvalsh", "trace", "diagonal"):
         assert_like_numpy(name, x)
     assert_like_numpy("cholesky", x, upper=True)
-    assert_like_numpy("slogdet", sample(shape, dtype))
+    for name in ("slogdet", "inv"):  # with swaps
+        assert_like_numpy(name, x[..., ::-1, :])
     for n in (0, 1, 2, 5, -3):
         assert_like_numpy("matrix_power", x, n)
     for sides in (shape[-1:], (*shape[:-1], 2), (3, 1, 1, shape[-1], 1), (shape[-1], 0)):
@@ -92,7 +93,7 @@ def test_eigenvectors(shape, dtype):
 
 
 @pytest.mark.parametrize("dtype", DTYPES)
-@pytest.mark.parametrize("shape", [(5, 5), (0, 0), (0, 3, 2), (300, 260), *OBLONGS])
+@pytest.mark.parametrize("shape", [(5, 5), (0, 0), (0, 3, 2), (36, 30), *OBLONGS])
 def test_matrices_of_any_shape(shape, dtype):
     x, k = sample(shape, dtype), min(shape[-2:])
     assert_like_numpy("qr", x)
@@ -169,6 +170,7 @@ def test_a_determinant_leaves_the_range_only_if_its_value_does():
     x = numpy.diag([1e300, 1e300, 1e-300, -1e-300])
     assert float(linalg.det(x)) == pytest.approx(-1)
     assert_like_numpy("slogdet", x[:2, :2])
+    assert float(linalg.det(numpy.diag([2.0**-1040, 2.0**1000]))) == 2.0**-40
     assert [float(each) for each in linalg.slogdet(tarry.ones((3, 3)))] == [0, -math.inf]
 
 
