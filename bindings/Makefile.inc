@@ -118,6 +118,7 @@ EXTRA_DIST += tests/bindings/python/engine/test_blocking.py
 EXTRA_DIST += tests/bindings/python/engine/test_engine.py
 EXTRA_DIST += tests/bindings/python/engine/test_exit.py
 EXTRA_DIST += tests/bindings/python/engine/test_host.py
+EXTRA_DIST += tests/bindings/python/engine/test_lapack.py
 EXTRA_DIST += tests/bindings/python/engine/test_limits.py
 EXTRA_DIST += tests/bindings/python/engine/test_priority.py
 EXTRA_DIST += tests/bindings/python/engine/test_processes.py

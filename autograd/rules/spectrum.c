@@ -206,11 +206,15 @@ static tarry_array *constant_rank_gradient(tarry_scope *scope, tarry_array *x, t
     return tarry_op_add(scope, left, tarry_op_matmul(scope, adjoint, right));
 }
 
-/* What the values that were left out add to that. x is zeros where there are none. */
+/* What the values that were left out add to that. A matrix of full rank is kept from the SVD, which
+ * costs time, and whose ties would spoil higher orders. */
 static tarry_array *truncation_gradient(tarry_scope *scope, const tarry__view *input,
-                                        tarry_array *x, tarry_array *rtol, tarry_array *seed) {
+                                        tarry_array *x, tarry_array *is_full, tarry_array *rtol,
+                                        tarry_array *seed) {
     tarry_array *u, *values, *vh;
-    tarry_op_linalg_svd(scope, x, false, &u, &values, &vh);
+    tarry_op_linalg_svd(scope, tarry__filled(scope, x, is_full, 0), false, &u, &values, &vh);
+    u = tarry__filled(scope, u, is_full, 0);
+    vh = tarry__filled(scope, vh, is_full, 0);
     tarry_array *kept = tarry__significant(scope, input, values, rtol);
     tarry_array *inverses = tarry__as_column(scope, tarry__reciprocals_of(scope, values, kept));
     tarry_array *dropped = tarry__as_row(scope, tarry__filled(scope, values, kept, 0));
@@ -232,8 +236,7 @@ static tarry_array *truncation_gradient(tarry_scope *scope, const tarry__view *i
                            tarry_op_matmul(scope, tarry_op_multiply(scope, inner, weights), vh));
 }
 
-/* The trace of pinv x is the rank. A matrix of full rank is kept from the SVD, whose ties would
- * spoil higher orders. */
+/* The trace of pinv x is the rank. */
 static tarry_array *pinv_gradient(tarry_scope *scope, const tarry__view *input, tarry_array *x,
                                   tarry_array *rtol, tarry_array *pinv, tarry_array *seed) {
     const bool is_wide = tarry__rows_of(input) < tarry__columns_of(input);
@@ -248,9 +251,7 @@ static tarry_array *pinv_gradient(tarry_scope *scope, const tarry__view *input, 
     const int64_t k = is_wide ? tarry__rows_of(input) : tarry__columns_of(input);
     tarry_array *is_full =
         tarry_op_greater(scope, rank, tarry__number_like(scope, (double)k - 0.5, x));
-    tarry_array *rest =
-        truncation_gradient(scope, input, tarry__filled(scope, x, is_full, 0), rtol, seed);
-    rest = tarry__filled(scope, rest, is_full, 0);
+    tarry_array *rest = truncation_gradient(scope, input, x, is_full, rtol, seed);
     tarry_array *gradient = tarry_op_add(scope, constant_rank_gradient(scope, x, pinv, seed), rest);
     return is_wide ? tarry__adjoint(scope, gradient) : gradient;
 }

@@ -29,7 +29,9 @@ def make_input(library: Library, random: numpy.random.Generator, description: st
         return library.from_numpy(random.random(shape) < 0.5)
     if limit.isdigit():
         return library.from_numpy(random.integers(int(limit), size=shape).astype(DTYPES[dtype]))
-    values = random.random(shape) * 2 + (0.5 if limit else -1)
+    values = random.random(shape) * 2 + (0.5 if limit == "+" else -1)
+    if limit == "definite":
+        values = values + values.mT + 2 * shape[-1] * numpy.eye(shape[-1])
     array = library.from_numpy(values.astype(DTYPES[dtype]))
     return library.cast(array, "bfloat16") if dtype == "bf16" else array
 

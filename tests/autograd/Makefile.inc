@@ -16,4 +16,5 @@ tests_autograd_autograd_tests_SOURCES += tests/autograd/taped.h
 tests_autograd_autograd_tests_SOURCES += tests/autograd/reverse/tree_test.c
 tests_autograd_autograd_tests_SOURCES += tests/autograd/rules/rules_test.c
 tests_autograd_autograd_tests_SOURCES += tests/autograd/rules/special_points_test.c
+tests_autograd_autograd_tests_SOURCES += tests/autograd/rules/spectrum_test.c
 tests_autograd_autograd_tests_SOURCES += tests/autograd/rules/table_test.c

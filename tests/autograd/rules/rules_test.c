@@ -49,6 +49,7 @@ typedef struct {
     "add subtract multiply divide atan2 hypot logaddexp maximum minimum copysign nextafter fmod "  \
     "remainder floor_divide"
 #define FOURIER "fft_fft fft_ifft fft_rfft fft_irfft fft_hfft fft_ihfft"
+#define INVERTIBLE GIVEN(TARRY_F64, DIMS(2, 2), 0.5, 2, -1.5, 0.75)
 #define WITH_ZEROS GIVEN(TARRY_F64, DIMS(3, 4), 2, 0, 3, -1, 0, 2, 0, 0.5, 1.5, -2, 3, 0)
 
 static const example examples[] = {
@@ -167,6 +168,14 @@ static const example examples[] = {
     {"matmul", .inputs = {REAL(2, 1, 2, 3), REAL(2, 3, 1)}},
     {"tensordot", {REAL(2, 3, 2), REAL(2, 2, 3)}, {LIST(1, 0, 2, 1)}},
     {"vecdot", {REAL(3, 1), REAL(3, 2)}, {INT(-2)}},
+    {"linalg_det linalg_slogdet linalg_inv linalg_trace", .inputs = {INVERTIBLE}},
+    {"linalg_det linalg_eigvals", .inputs = {GIVEN(TARRY_F64, DIMS(2, 2), 1, 0.5, 4, 2)}},
+    {"linalg_matrix_power", {INVERTIBLE}, {INT(-3)}},
+    {"linalg_solve linalg_solve_triangular linalg_lstsq", .inputs = {INVERTIBLE, REAL(2)}},
+    {"linalg_qr linalg_svdvals linalg_pinv linalg_matrix_rank linalg_matrix_norm "
+     "linalg_vector_norm",
+     .inputs = {GIVEN(TARRY_F64, DIMS(2, 3), 2, 0.5, -1, 0.75, 1, 1.5)}},
+    {"linalg_cross linalg_outer", .inputs = {REAL(3), REAL(3)}},
     {"softmax log_softmax layer_norm", .inputs = {REAL(2, 3)}},
     {"softmax log_softmax", {REAL(3, 2)}, {INT(0)}},
     {"layer_norm", {REAL(2, 2, 3), REAL(3), REAL(2, 1)}, {INT(1)}},
@@ -221,6 +230,8 @@ static const struct {
      "uniform zeros",
      "they take no arrays"},
     {"categorical", "it draws other indices each time"},
+    {"linalg_cholesky linalg_eig linalg_eigh linalg_eigvalsh linalg_svd",
+     "spectrum_test.c checks them, on the inputs and losses that have gradients"},
     {"view", "no gradient passes to another dtype"},
     {"stop_gradient", "it is meant to disagree with differences"},
 };

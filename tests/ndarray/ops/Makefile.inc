@@ -7,6 +7,7 @@ tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/creation_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/edge_shapes_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/manipulation_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/layers_test.c
+tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/linalg_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/matmul_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/numbers.h
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/random_test.c

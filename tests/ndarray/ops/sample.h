@@ -30,8 +30,12 @@ static inline bool takes(const sample *self, size_t index, tarry_dtype dtype) {
     return tarry_table_dtypes(self->op, index, self->count) >> dtype & 1;
 }
 
+static inline bool is_linalg(const sample *self) {
+    return strncmp(self->op->name, "linalg_", strlen("linalg_")) == 0;
+}
+
 /* Floats lie between 0 and 1, and neighbours are distinct. The bytes of int8 groups are 63, which
- * also makes a fair scale. Anything else is 1. */
+ * also makes a fair scale. Anything else is 1. A first matrix of linalg is positive definite. */
 static inline void sample_set(sample *self, size_t index, tarry_dtype dtype) {
     int64_t shape[] = {2, 2, 2, 2};
     const bool is_groups = tarry_table_dtypes(self->op, index, self->count) == 1U << TARRY_U8;
@@ -40,11 +44,15 @@ static inline void sample_set(sample *self, size_t index, tarry_dtype dtype) {
         memcpy(shape, (int64_t[]){2, 1, 34}, 3 * sizeof *shape);
     else if (strstr(self->op->name, "quantize") || strcmp(self->op->name, "view") == 0)
         shape[rank - 1] = 32;
+    else if (strcmp(self->op->name, "linalg_cross") == 0)
+        shape[rank - 1] = 3;
     bool varies = tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT && holds_values(self, index);
     double numbers[256];
     size_t size = (size_t)tarry__shape_size(shape, rank);
     for (size_t i = 0; i < size; i++)
         numbers[i] = varies ? 0.1 + 0.05 * (double)((5 * i + 3 * index) % 16) : is_groups ? 63 : 1;
+    for (size_t i = 1; is_linalg(self) && index == 0 && size == 4 && i < 3; i++)
+        numbers[i] = varies ? numbers[i] / 10 : 0;
     self->inputs[index] = from_numbers(scope, dtype, shape, rank, numbers, size);
 }
 

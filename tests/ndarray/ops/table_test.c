@@ -108,7 +108,7 @@ TABLE_TEST(a_map_treats_each_element_alone) {
 }
 
 TABLE_TEST(reductions_and_only_they_make_one_element_of_one_array) {
-    bool reduces = self->count == 1 && tarry_array_ndim(self->results[0]) == 0;
+    bool reduces = self->count == 1 && tarry_array_ndim(self->results[0]) == 0 && !is_linalg(self);
     ASSERT_MSG(reduces == (tarry_table_kind(self->op) == TARRY_KIND_REDUCE), "%s", self->op->name);
 }
 
@@ -131,6 +131,8 @@ TABLE_TEST(views_and_only_they_share_the_chunk_of_their_input) {
 
 TABLE_TEST(indices_and_only_they_can_be_out_of_range) {
     if (strcmp(self->op->name, "rope") == 0) /* every integer is a position */
+        return;
+    if (is_linalg(self)) /* a matrix of one number is singular */
         return;
     for (size_t i = 0; i < self->count; i++) {
         if (!takes(self, i, TARRY_I64))

@@ -128,7 +128,9 @@ def test_det_has_derivatives_at_singular_matrices(factor):
     nearly = [[0.1, 0.2, 0.3], [0.4, 0.5, 0.6], [0.7, 0.8, 0.9]]
     exactly = [[1, 2, 3], [2, 4, 6], [1, 0, 1]]
     others = [numpy.ones((3, 3)), numpy.zeros((3, 3)), numpy.eye(3, k=1), numpy.eye(3)]
-    assert_differentiates(linalg.det, tarry.asarray(numpy.array([nearly, exactly, *others]) * factor))
+    assert_differentiates(
+        linalg.det, tarry.asarray(numpy.array([nearly, exactly, *others]) * factor)
+    )
 
 
 def test_det_has_a_gradient_where_it_leaves_the_range():
@@ -189,7 +191,10 @@ def turned(values):
     [
         (logarithm, lambda: tarry.eye(3)),
         (logarithm, lambda: turned([3.0, 3, 1])),
-        (lambda x: tarry.grad(lambda x: tarry.sum(linalg.eigvalsh(x) ** 2))(x), lambda: tarry.eye(3)),
+        (
+            lambda x: tarry.grad(lambda x: tarry.sum(linalg.eigvalsh(x) ** 2))(x),
+            lambda: tarry.eye(3),
+        ),
         (lambda x: linalg.svd(x).U, lambda: tarry.eye(3)),
         (lambda x: linalg.svd(x).U, lambda: sample((5, 2))),
         (lambda x: linalg.qr(x, mode="complete").Q, lambda: sample((5, 2))),
