@@ -1,5 +1,6 @@
-/* Cuts the lines into blocks of neighbours. Short lines go from memory straight into bundles. Long
- * ones that are not dense, and any of another dtype, are copied a block at a time. */
+/* Cuts the lines into blocks of neighbours. Short lines go from memory straight into bundles, and
+ * so do fairly long ones that lie side by side. Other long ones that are not dense, and any of
+ * another dtype, are copied a block at a time. */
 #include "ndarray/kernels/fft/fft.h"
 
 #include "ndarray/kernels/base/counts.h"
@@ -13,7 +14,8 @@ enum {
     LEAST_BUNDLE_POINTS = 128, /* of all in a job, to pay for it */
     /* Of lines that lie side by side, a block takes about this much of each row. */
     ROW_BYTES = 256,
-    MOST_COPIED_BYTES = 2 << 20
+    MOST_BLOCK_BYTES = 1 << 20,
+    MOST_BUNDLED_POINTS = 1 << 13
 };
 
 /* Strides count elements. */
@@ -31,6 +33,7 @@ typedef struct {
 
 typedef struct {
     const tarry__fft_plan *plan;
+    bool is_bundled;
     const tarry__team *line_team; /* if it shares each line */
     side to, from;
     double scale;
@@ -68,8 +71,8 @@ static void list_axes(batch *self, size_t along) {
 static int64_t merit(const batch *self, const batch_axis *axis) {
     const int64_t speed = 2 + (self->to.stride == 1 || axis->to_stride == 1) +
                           (self->from.stride == 1 || axis->from_stride == 1);
-    return self->plan->is_long ? speed
-                               : speed * tarry__smaller(axis->length, 4 * self->plan->loops->lanes);
+    return speed *
+           tarry__smaller(axis->length, self->is_bundled ? 4 * self->plan->loops->lanes : 1);
 }
 
 static void choose_block_axis(batch *self) {
@@ -84,27 +87,26 @@ static void choose_block_axis(batch *self) {
     self->from.line_stride = self->axes->from_stride;
 }
 
-static side side_of(const tarry__fft_plan *plan, const tarry__view *view, size_t axis, bool is_real,
+static side side_of(const batch *of, const tarry__view *view, size_t axis, bool is_real,
                     int64_t most) {
-    side self = {view, is_real ? plan->kind.dtype : tarry__complex_dtype(plan->kind.dtype),
+    const tarry_dtype dtype = of->plan->kind.dtype;
+    side self = {view, is_real ? dtype : tarry__complex_dtype(dtype),
                  tarry__smaller(most, view->shape[axis]), .stride = view->strides[axis]};
-    if (view->dtype != self.dtype || (plan->is_long && self.stride != 1))
-        self.copy_pitch =
-            (tarry__divide_up(self.count * size_of(self.dtype), TARRY__LINE_BYTES) | 1) *
-            TARRY__LINE_BYTES;
+    const int64_t cache_lines =
+        tarry__divide_up(self.count * size_of(self.dtype), TARRY__LINE_BYTES);
+    if (view->dtype != self.dtype || (!of->is_bundled && self.stride != 1))
+        self.copy_pitch = (cache_lines | 1) * TARRY__LINE_BYTES;
     return self;
 }
 
 static int64_t choose_block_lines(const batch *self) {
     const tarry__fft_plan *plan = self->plan;
-    const bool is_dense = self->to.stride == 1 && self->from.stride == 1;
-    const int64_t lanes = plan->loops->lanes,
-                  abreast = is_dense ? 1 : ROW_BYTES / (2 * plan->real_size);
-    if (!plan->is_long)
-        return tarry__larger(abreast,
-                             tarry__divide_up(LEAST_BUNDLE_POINTS, plan->points + 8) * lanes);
-    const int64_t copied = self->to.copy_pitch + self->from.copy_pitch;
-    return tarry__larger(1, tarry__smaller(abreast, MOST_COPIED_BYTES / (copied + 1)));
+    const int64_t size = 2 * plan->real_size, unit = self->is_bundled ? plan->loops->lanes : 1;
+    int64_t units = tarry__divide_up(LEAST_BUNDLE_POINTS, plan->points + 8);
+    if (self->to.stride != 1 || self->from.stride != 1)
+        units = tarry__larger(units, ROW_BYTES / size / unit);
+    return unit *
+           tarry__larger(1, tarry__smaller(units, MOST_BLOCK_BYTES / size / unit / plan->points));
 }
 
 /* Copies between a block and its dense copy. */
@@ -125,14 +127,14 @@ static tarry__fft_lines lines_of(const batch *self, const side *of, void *block,
     const int64_t reals = is_real ? 1 : 2;
     if (of->copy_pitch)
         return (tarry__fft_lines){copy, of->copy_pitch / self->plan->real_size, reals,
-                                  reals * of->count, is_real};
+                                  reals * of->count, .is_real = is_real};
     return (tarry__fft_lines){block, reals * of->line_stride, reals * of->stride, reals * of->count,
-                              is_real};
+                              .is_real = is_real};
 }
 
 static void transform_block(batch *self, tarry__fft_job *job, void *scratch) {
     const tarry__fft_plan *plan = self->plan;
-    if (!plan->is_long) {
+    if (self->is_bundled) {
         plan->loops->transform(job, scratch);
         return;
     }
@@ -163,6 +165,9 @@ static void run_block(batch *self, char *scratch, int64_t index) {
                           .scale = self->scale,
                           .stage = self->plan->stages,
                           .tangle = self->plan->is_tangled ? &self->plan->tangle : NULL,
+                          .twiddling = self->plan->is_long ? TARRY__FFT_TWIDDLE_BETWEEN
+                                                           : TARRY__FFT_TWIDDLE_NEVER,
+                          .twiddles = &self->plan->twiddles,
                           .pitch = self->pitch};
     if (self->from.copy_pitch)
         copy_block(self, &self->from, from, from_copy, job.lines);
@@ -186,28 +191,38 @@ bool tarry__fft_may_fail_late(const tarry__team *team, const tarry__fft_plan *pl
             (plan->smooth >= LEAST_SHARED_POINTS && lines < 4 * workers && lines % workers != 0));
 }
 
+/* The two ways could give a NaN different signs, so this looks at nothing that a cut changes. */
+static bool suits_bundles(const tarry__fft_plan *plan, int64_t to_stride) {
+    return !plan->is_long ||
+           (to_stride >= plan->loops->lanes && plan->points <= MOST_BUNDLED_POINTS &&
+            !plan->is_odd_real && !tarry__fft_convolves(plan));
+}
+
+/* Gives the scratch of a block. */
+static size_t cut_into_blocks(batch *self, size_t axis) {
+    const tarry__fft_plan *plan = self->plan;
+    list_axes(self, axis);
+    choose_block_axis(self);
+    self->block_lines = tarry__smaller(choose_block_lines(self), self->axes->length);
+    self->blocks_along = tarry__divide_up(self->axes->length, self->block_lines);
+    self->pitch =
+        tarry__fft_pitch(tarry__larger(plan->points, plan->kind.is_to_real ? 0 : self->to.count));
+    return (size_t)(self->block_lines * (self->from.copy_pitch + self->to.copy_pitch)) +
+           (self->is_bundled ? tarry__fft_job_bytes(plan, self->block_lines, self->pitch)
+                             : tarry__fft_line_bytes(plan, self->line_team));
+}
+
 bool tarry__fft(const tarry__team *team, const tarry__fft_plan *plan, const tarry__view *to,
                 const tarry__view *from, size_t axis, double scale) {
     const tarry__fft_kind *kind = &plan->kind;
     const int64_t lines = tarry__view_size(to) / to->shape[axis];
-    batch self = {plan, tarry__fft_may_fail_late(team, plan, lines) ? team : NULL,
-                  side_of(plan, to, axis, kind->is_to_real, kind->length),
-                  side_of(plan, from, axis, kind->is_from_real,
-                          kind->is_to_real ? kind->length / 2 + 1 : kind->length),
-                  .scale = scale};
-    list_axes(&self, axis);
-    choose_block_axis(&self);
-    self.block_lines = tarry__smaller(choose_block_lines(&self), self.axes->length);
-    self.blocks_along = tarry__divide_up(self.axes->length, self.block_lines);
-    self.pitch =
-        tarry__fft_pitch(tarry__larger(plan->points, kind->is_to_real ? 0 : self.to.count));
+    const int64_t read = kind->is_to_real ? kind->length / 2 + 1 : kind->length;
+    batch self = {plan, suits_bundles(plan, to->strides[axis]), .scale = scale};
+    self.line_team = !self.is_bundled && tarry__fft_may_fail_late(team, plan, lines) ? team : NULL;
+    self.to = side_of(&self, to, axis, kind->is_to_real, kind->length);
+    self.from = side_of(&self, from, axis, kind->is_from_real, read);
+    const size_t size = cut_into_blocks(&self, axis);
     const int64_t blocks = lines / self.axes->length * self.blocks_along;
-    const size_t size =
-        (size_t)(self.block_lines * (self.from.copy_pitch + self.to.copy_pitch)) +
-        (plan->is_long
-             ? tarry__fft_line_bytes(plan, self.line_team)
-             : tarry__fft_job_bytes(plan, tarry__divide_up(self.block_lines, plan->loops->lanes),
-                                    self.pitch));
     if (!self.line_team)
         return tarry__team_for_with_scratch(
             team, run_blocks, &self, blocks,

@@ -7,15 +7,13 @@
 #include "ndarray/kernels/micro/kernels.h"
 
 enum {
-    /* Two bundles of this length fit in the nearest cache. */
-    MOST_SHORT_POINTS = 256,
+    /* Up to here a batch is faster in bundles, and one line alone is still fast enough. */
+    MOST_SHORT_POINTS = 512,
     /* Up to here each twiddle is in the table, and beyond it is a product of two that are. */
     MOST_LISTED_TWIDDLES = 1 << 14,
     /* Not those of the instruction set, so that each cuts a line in the same way. */
     USUAL_LANES = 8
 };
-
-_Static_assert(MOST_SHORT_POINTS / 2 <= TARRY__FFT_FINE_ROOTS, "bundles need no coarse roots");
 
 static bool is_smooth(int64_t length) {
     length >>= __builtin_ctzll((uint64_t)length);
@@ -45,15 +43,15 @@ static int64_t whole_vectors(int64_t count, int64_t lanes) {
 }
 
 /* The matrix should leave few lanes idle, and be about square. */
-static int64_t choose_rows(int64_t length) {
+static int64_t choose_rows(int64_t length, int64_t lanes) {
     int64_t best = 1;
     double least = INFINITY;
     for (int64_t rows = (int64_t)sqrt((double)length); rows > 1 && rows > best / 2; rows--) {
         if (length % rows != 0)
             continue;
         const int64_t columns = length / rows;
-        const double cost = (double)whole_vectors(rows, USUAL_LANES) / (double)rows +
-                            (double)whole_vectors(columns, USUAL_LANES) / (double)columns +
+        const double cost = (double)whole_vectors(rows, lanes) / (double)rows +
+                            (double)whole_vectors(columns, lanes) / (double)columns +
                             0.02 * (double)columns / (double)rows;
         best = cost < least ? rows : best;
         least = fmin(cost, least);
@@ -88,16 +86,20 @@ void tarry__fft_plan_init(tarry__fft_plan *plan, const tarry__fft_kind *kind) {
     plan->kind = *kind;
     plan->loops = &tarry__kernels->ffts[kind->dtype == TARRY_F64];
     plan->real_size = (int64_t)tarry__dtype_size(kind->dtype);
-    plan->is_tangled = (kind->is_from_real || kind->is_to_real) && kind->length % 2 == 0;
+    const bool is_real = kind->is_from_real || kind->is_to_real;
+    plan->is_tangled = is_real && kind->length % 2 == 0;
     plan->points = plan->is_tangled ? kind->length / 2 : kind->length;
     plan->smooth =
         is_smooth(plan->points) ? plan->points : convolution_length(2 * plan->points - 1);
-    plan->is_long = plan->smooth > MOST_SHORT_POINTS || tarry__fft_convolves(plan);
+    plan->is_long = plan->points > MOST_SHORT_POINTS || tarry__fft_convolves(plan);
+    plan->is_odd_real =
+        is_real && !plan->is_tangled && plan->is_long && !tarry__fft_convolves(plan);
     plan->tangle =
         (tarry__fft_tangle){plan->points, kind->is_inverse, .is_to_real = kind->is_to_real};
 
     const bool is_inverse = kind->is_inverse && !tarry__fft_convolves(plan);
-    const int64_t rows = plan->is_long ? choose_rows(plan->smooth) : plan->smooth;
+    const int64_t rows =
+        plan->is_long ? choose_rows(plan->smooth, USUAL_LANES << plan->is_odd_real) : plan->smooth;
     const int64_t columns = plan->smooth / rows;
     factor(&plan->stages[0], rows, is_inverse);
     factor(&plan->stages[1], columns, is_inverse);

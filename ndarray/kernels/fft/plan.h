@@ -24,8 +24,9 @@ typedef struct {
     int64_t real_size;
     int64_t points; /* of the complex transform that does the work */
     int64_t smooth; /* the same, or the length of the convolution */
-    bool is_long, is_tangled;
-    tarry__fft_stage stages[2]; /* a short line has only the first */
+    bool is_long;
+    bool is_tangled, is_odd_real; /* the two ways to halve the work of a real line */
+    tarry__fft_stage stages[2];   /* a short line has only the first */
     tarry__fft_tangle tangle;
     tarry__fft_twiddles twiddles;
     const void *chirp, *spectrum; /* of the forward transform; the second is scaled by 1 / smooth */
@@ -39,9 +40,10 @@ static inline bool tarry__fft_convolves(const tarry__fft_plan *plan) {
 }
 
 /* The scratch of a job. */
-static inline size_t tarry__fft_job_bytes(const tarry__fft_plan *plan, int64_t bundles,
+static inline size_t tarry__fft_job_bytes(const tarry__fft_plan *plan, int64_t lines,
                                           int64_t pitch) {
-    return (size_t)((bundles + 1) * pitch * 2 * plan->loops->lanes * plan->real_size);
+    const int64_t lanes = plan->loops->lanes;
+    return (size_t)(((lines - 1) / lanes + 2) * pitch * 2 * lanes * plan->real_size);
 }
 
 #endif

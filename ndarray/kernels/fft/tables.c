@@ -60,7 +60,7 @@ size_t tarry__fft_place_tables(tarry__fft_plan *plan, void *block) {
 }
 
 int64_t tarry__fft_table_variant(const tarry__fft_plan *plan) {
-    return plan->is_tangled << 1 | plan->stages->is_inverse;
+    return plan->is_odd_real << 2 | plan->is_tangled << 1 | plan->stages->is_inverse;
 }
 
 typedef struct {

@@ -112,7 +112,7 @@ static void cut(const tarry__call *call, tarry__row_rule *rule) {
     tarry_error_release(resolve(call, &axis, &kind));
     const int64_t lines = tarry__view_size(call->inputs) / call->inputs->shape[axis];
     rule->depth = kind.length > TARRY__FFT_MOST_UNSHARED ? 0 : (uint8_t)axis;
-    rule->most_parts = tarry__larger(1, lines / (kind.length > 512 ? 1 : TARRY__FFT_MOST_LANES));
+    rule->most_parts = tarry__larger(1, lines / (kind.length > 1024 ? 1 : TARRY__FFT_MOST_LANES));
     rule->work *= 8;
 }
 

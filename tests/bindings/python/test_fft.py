@@ -43,7 +43,7 @@ def check(name, x, tarry_x=None, **keywords):
 @pytest.mark.parametrize("real", ["float32", "float64"])
 @pytest.mark.parametrize("name", ALONG_ONE)
 def test_every_kind_of_length(name, real):
-    longer = [127, 131, 254, 256, 257, 262, 315, 514, 1000, 1024, 2 * 1031, 3 * 127, 5005, 49152]
+    longer = [127, 131, 254, 262, 512, 513, 635, 1000, 1024, 1026, 2048, 2062, 5005, 49152]
     for n in [*range(1, 70), *longer]:
         check(name, sample_for(name, (3, n), real, n), n=n)
 
@@ -67,7 +67,7 @@ def draw_operand(draw, name, shape):
 @pytest.mark.parametrize("name", ALONG_ONE)
 @given(data=st.data())
 def test_any_axis_layout_dtype_and_padding(name, data):
-    lengths = st.integers(2, 40) | st.integers(250, 700)
+    lengths = st.integers(2, 40) | st.integers(500, 1400)
     shape = data.draw(st.lists(st.sampled_from([1, 2, 5, 19]), max_size=2))
     axis = data.draw(st.integers(0, len(shape)))
     shape.insert(axis, data.draw(lengths))
@@ -99,7 +99,7 @@ def test_empty_arrays():
     np.testing.assert_array_equal(tarry.fft.fft(tarry.zeros((2, 0)), n=3), np.zeros((2, 3)))
 
 
-@pytest.mark.parametrize("n", [8, 9, 600, 625, 262, 263])
+@pytest.mark.parametrize("n", [8, 9, 1200, 625, 262, 263])
 def test_the_ends_of_half_a_spectrum_are_real(n):
     ends = [0, -1] if n % 2 == 0 else [0]
     half = np.array(tarry.fft.rfft(sample((n,), "float64")))
@@ -110,7 +110,7 @@ def test_the_ends_of_half_a_spectrum_are_real(n):
 
 
 @pytest.mark.parametrize("name", ["fft", "rfft", "irfft"])
-@pytest.mark.parametrize("n", [30, 45, 263, 1000, 1125, 20000])
+@pytest.mark.parametrize("n", [30, 45, 263, 1000, 1125, 2600, 20000])
 def test_a_line_has_the_same_bits_wherever_it_lies(name, n):
     function = getattr(tarry.fft, name)
     x = sample_for(name, (21, n), "float32")

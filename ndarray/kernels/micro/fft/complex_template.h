@@ -100,6 +100,17 @@ TARRY__INLINE void NAME(store_numbers)(REAL *to, COMPLEX numbers, int64_t count)
     NAME(store_reals)(to + LANES, NAME(second_joined)(numbers), count - LANES);
 }
 
+/* These two take a whole vector of numbers, from the last to the first. */
+TARRY__INLINE COMPLEX NAME(load_reversed)(const REAL *from) {
+    const VECTOR first = NAME(tarry__load)(from), second = NAME(tarry__load)(from + LANES);
+    return NAME(part)(NAME(reversed)(second), NAME(reversed)(first));
+}
+
+TARRY__INLINE void NAME(store_reversed)(REAL *to, COMPLEX numbers) {
+    NAME(tarry__store)(to + LANES, NAME(reversed)(NAME(first_joined)(numbers)));
+    NAME(tarry__store)(to, NAME(reversed)(NAME(second_joined)(numbers)));
+}
+
 #undef BLOCK
 #undef HALF_BLOCK
 #undef PARTED

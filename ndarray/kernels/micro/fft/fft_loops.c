@@ -34,9 +34,13 @@
 #include "ndarray/kernels/simd/each_real.h"
 #define TEMPLATE "ndarray/kernels/micro/fft/move_template.h"
 #include "ndarray/kernels/simd/each_real.h"
+#define TEMPLATE "ndarray/kernels/micro/fft/line_template.h"
+#include "ndarray/kernels/simd/each_real.h"
 #define TEMPLATE "ndarray/kernels/micro/fft/job_template.h"
 #include "ndarray/kernels/simd/each_real.h"
 
 const tarry__fft_loops TARRY__ISA_NAME(tarry__ffts)[2] = {
-    {TARRY__F32_LANES, run_job_f32, tangle_line_f32, mirror_line_f32, multiply_line_f32},
-    {TARRY__F64_LANES, run_job_f64, tangle_line_f64, mirror_line_f64, multiply_line_f64}};
+    {TARRY__F32_LANES, run_job_f32, tangle_line_f32, multiply_line_f32, mirror_line_f32,
+     pair_rows_f32},
+    {TARRY__F64_LANES, run_job_f64, tangle_line_f64, multiply_line_f64, mirror_line_f64,
+     pair_rows_f64}};

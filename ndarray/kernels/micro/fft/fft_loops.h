@@ -39,17 +39,25 @@ typedef struct {
     const void *fine, *coarse;
 } tarry__fft_tangle;
 
-/* What a bundle's results are multiplied by. For point k of line j that is root j k of the whole
+/* The roots between the two stages of a long line. Point k of column j has root j k of the whole
  * transform, as fine[j % period / lanes][k][j % lanes] * coarse[j / period][k]. */
 typedef struct {
     int64_t period;
     const void *fine, *coarse;
 } tarry__fft_twiddles;
 
+typedef enum {
+    TARRY__FFT_TWIDDLE_NEVER,
+    TARRY__FFT_TWIDDLE_BEFORE, /* for these two, the job's lines are the columns of one long line */
+    TARRY__FFT_TWIDDLE_AFTER,
+    TARRY__FFT_TWIDDLE_BETWEEN /* each is a long line, and takes `stage` and the one after it */
+} tarry__fft_twiddling;
+
 typedef struct {
     void *data;
     int64_t line_stride, stride, count;
     bool is_real;
+    bool is_cut; /* the lines lie side by side, and the last has no imaginary parts */
 } tarry__fft_lines;
 
 /* Transforms some lines, and reads them all before it writes any. A short input is padded with
@@ -57,13 +65,14 @@ typedef struct {
 typedef struct {
     tarry__fft_lines from, to;
     int64_t lines;
-    int64_t ragged; /* how much of one more element of each line `from` has, if those are dense */
+    int64_t ragged; /* if `from` lies side by side: the reals of one more row, which is cut short */
     double scale;
     const tarry__fft_stage *stage;
-    const tarry__fft_tangle *tangle;     /* for a real side of even length, else NULL */
-    const tarry__fft_twiddles *twiddles; /* or NULL */
-    int64_t first_line;                  /* for those; a multiple of the lanes */
-    int64_t pitch;                       /* elements of scratch for each bundle */
+    const tarry__fft_tangle *tangle; /* for a real side of even length, else NULL */
+    tarry__fft_twiddling twiddling;
+    const tarry__fft_twiddles *twiddles;
+    int64_t first_line; /* among the columns; a multiple of the lanes */
+    int64_t pitch;      /* elements of scratch for each bundle */
 } tarry__fft_job;
 
 /* The pitch for lines that never have more than `length` elements. An odd one spares the cache. */
@@ -79,19 +88,25 @@ typedef struct {
     bool conjugates_from, conjugates_factors;
 } tarry__fft_product;
 
-/* The last three work on a part of one dense line, which starts at a multiple of the lanes. Their
- * output may be their input. */
 typedef struct {
     int64_t lanes;
     /* The scratch has room for one more bundle than the lines fill. */
     void (*transform)(const tarry__fft_job *job, void *scratch);
-    /* Does points 1 + i and half - 1 - i for i up to half / 2, and with the first, 0 and half. */
+
+    /* These two work on a part of a dense line, from a multiple of the lanes on, and may do so in
+     * place. The first does points 1 + i and half - 1 - i, and for i = 0 also the two ends. The
+     * range of the second is of reals, and an odd end cuts off the last imaginary part of `from`.
+     */
     void (*tangle)(const tarry__fft_tangle *tangle, void *to, const void *from, int64_t begin,
                    int64_t end);
-    /* Sets point length - 1 - i to the conjugate of point 1 + i. */
-    void (*mirror)(void *line, int64_t length, int64_t begin, int64_t end);
-    /* The range is of reals. An odd end cuts off the last number of `from` after its real part. */
     void (*multiply)(const tarry__fft_product *product, int64_t begin, int64_t end);
+
+    /* Number -i of `to` becomes the conjugate of number i of `from`. */
+    void (*mirror)(void *to, const void *from, int64_t numbers);
+
+    /* For each pair a, b of numbers in `unpaired`, `low` has a + i b, and `high` the same of their
+     * conjugates. It finds those two on the way to reals, and otherwise twice the pairs. */
+    void (*pair)(void *unpaired, void *low, void *high, int64_t pairs, bool is_to_real);
 } tarry__fft_loops;
 
 /* For float32, and then float64. */

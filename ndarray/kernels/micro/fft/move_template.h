@@ -114,49 +114,43 @@ static void NAME(scatter)(REAL *to, const VECTOR *from, int64_t pitch, int64_t l
     }
 }
 
-TARRY__INLINE int64_t NAME(offset_of_real)(const tarry__fft_lines *side, int64_t index) {
+TARRY__INLINE int64_t NAME(offset_of)(const tarry__fft_lines *side, int64_t index) {
     return side->is_real ? index * side->stride : (index >> 1) * side->stride + (index & 1);
 }
 
 static void NAME(load_job)(COMPLEX *bundles, const tarry__fft_job *job) {
     const tarry__fft_lines from = job->from;
-    const int64_t lines = job->lines, pitch = job->pitch;
+    const int64_t lines = job->lines, pitch = job->pitch, step = from.line_stride;
     const REAL *data = from.data;
-    if (!from.is_real && from.line_stride == 2) {
+    if (!from.is_real && step == 2) {
+        const int64_t width = 2 * lines - from.is_cut;
         for (int64_t i = 0; i < from.count / 2; i++, data += from.stride)
-            NAME(load_across)(bundles + i, pitch, data, 2 * lines);
-        NAME(load_across)
-        (bundles + from.count / 2, pitch, data, tarry__smaller(job->ragged, 2 * lines));
+            NAME(load_across)(bundles++, pitch, data, width);
+        NAME(load_across)(bundles, pitch, data, tarry__smaller(job->ragged, width));
     } else if (from.stride == (from.is_real ? 1 : 2)) {
-        for (int64_t line = 0; line < lines; line += LANES, bundles += pitch)
-            NAME(load_rows)
-            (bundles, data + line * from.line_stride, from.line_stride,
-             tarry__smaller(LANES, lines - line), from.count);
+        for (int64_t left = lines; left > 0; left -= LANES, data += LANES * step, bundles += pitch)
+            NAME(load_rows)(bundles, data, step, tarry__smaller(LANES, left), from.count);
     } else {
+        VECTOR *reals = (VECTOR *)bundles;
         for (int64_t i = 0; i < from.count; i++)
-            NAME(gather)
-            ((VECTOR *)bundles + i, 2 * pitch, data + NAME(offset_of_real)(&from, i),
-             from.line_stride, lines);
+            NAME(gather)(reals + i, 2 * pitch, data + NAME(offset_of)(&from, i), step, lines);
     }
 }
 
-static void NAME(store_job)(const COMPLEX *bundles, const tarry__fft_job *job) {
+static void NAME(store_job)(const COMPLEX *bundles, const tarry__fft_job *job, REAL scale) {
     const tarry__fft_lines to = job->to;
-    const int64_t lines = job->lines, pitch = job->pitch;
-    const REAL scale = (REAL)job->scale;
+    const int64_t lines = job->lines, pitch = job->pitch, step = to.line_stride;
+    const VECTOR *reals = (const VECTOR *)bundles;
     REAL *data = to.data;
-    if (!to.is_real && to.line_stride == 2) {
+    if (!to.is_real && step == 2) {
         for (int64_t i = 0; i < to.count / 2; i++, data += to.stride)
-            NAME(store_across)(data, bundles + i, pitch, 2 * lines, scale);
+            NAME(store_across)(data, bundles + i, pitch, 2 * lines - to.is_cut, scale);
     } else if (to.stride == (to.is_real ? 1 : 2)) {
-        for (int64_t line = 0; line < lines; line += LANES, bundles += pitch)
-            NAME(store_rows)
-            (data + line * to.line_stride, (const VECTOR *)bundles, to.line_stride,
-             tarry__smaller(LANES, lines - line), to.count, scale);
+        for (int64_t left = lines; left > 0;
+             left -= LANES, data += LANES * step, reals += 2 * pitch)
+            NAME(store_rows)(data, reals, step, tarry__smaller(LANES, left), to.count, scale);
     } else {
         for (int64_t i = 0; i < to.count; i++)
-            NAME(scatter)
-            (data + NAME(offset_of_real)(&to, i), (const VECTOR *)bundles + i, 2 * pitch,
-             to.line_stride, lines, scale);
+            NAME(scatter)(data + NAME(offset_of)(&to, i), reals + i, 2 * pitch, step, lines, scale);
     }
 }

@@ -144,7 +144,7 @@ static __attribute__((noinline)) void NAME(run_passes)(COMPLEX *to, const COMPLE
     }
     if (pass[1].span == 1)
         NAME(run_sweep)
-        ((NAME(sweep)){to, from, radix, span, stride, 1, stride * radix, pass + 1, is_inverse});
+    ((NAME(sweep)){to, from, radix, span, stride, 1, stride * radix, pass + 1, is_inverse});
     for (int64_t i = 0; pass[1].span > 1 && i < radix; i++)
         NAME(run_passes)(to + i * span, from + i * stride, stride * radix, pass + 1, is_inverse);
     NAME(run_sweep)((NAME(sweep)){to, to, span, 1, 1, span, span, pass, is_inverse});

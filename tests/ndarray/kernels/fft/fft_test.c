@@ -128,10 +128,10 @@ TEST_LOOP(short_lines_match_their_sums_in_any_layout, ISAS) {
 
 TEST_LOOP(long_lines_match_their_sums_in_any_layout, ISAS) {
     tarry__isa_cap(_i);
-    static const int64_t lengths[] = {131, 262, 381, 514, 1000, 1155, 2048};
+    static const int64_t lengths[] = {131, 262, 514, 635, 1155, 1200, 2048};
     for (size_t at = 0; at < sizeof lengths / sizeof *lengths; at++) {
         for (int kind = 0; kind < KINDS; kind++) {
-            check(kind_of(kind, lengths[at]), 3, lengths[at], false);
+            check(kind_of(kind, lengths[at]), lengths[at] == 1200 ? 17 : 3, lengths[at], false);
             check(kind_of(kind, lengths[at]), 1, lengths[at] / 3 + kind / 2 % 2, true);
         }
     }
