@@ -41,20 +41,20 @@ static const struct {
     const char *results[3];
     int work_per_square, work_per_element; /* of workspace, by k * k and by m * n */
 } kinds[] = {
-    [CHOLESKY] = {&tarry__cholesky_driver, true, {"Snn"}},
-    [DET] = {&tarry__det_driver, true, {"S"}},
-    [EIG] = {&tarry__eig_driver, true, {"Cn", "Cnn"}},
-    [EIGH] = {&tarry__eigh_driver, true, {"Rn", "Snn"}, 2},
-    [EIGVALS] = {&tarry__eig_driver, true, {"Cn"}},
-    [EIGVALSH] = {&tarry__eigh_driver, true, {"Rn"}},
-    [INV] = {&tarry__inv_driver, true, {"Snn"}},
-    [LSTSQ] = {&tarry__lstsq_driver, false, {"Sns", "I", "Rk"}, 1, 1},
-    [QR] = {&tarry__qr_driver, false, {"Smu", "Sun"}},
-    [SLOGDET] = {&tarry__slogdet_driver, true, {"S", "R"}},
-    [SOLVE] = {&tarry__solve_driver, true, {"Sns"}},
-    [SOLVE_TRIANGULAR] = {&tarry__triangular_driver, true, {"Sns"}},
-    [SVD] = {&tarry__svd_driver, false, {"Smu", "Rk", "Svn"}, 3, 2},
-    [SVDVALS] = {&tarry__svd_driver, false, {"Rk"}},
+    [CHOLESKY] = {&tarry__cholesky_driver, true, .results = {"Snn"}},
+    [DET] = {&tarry__det_driver, true, .results = {"S"}},
+    [EIG] = {&tarry__eig_driver, true, .results = {"Cn", "Cnn"}},
+    [EIGH] = {&tarry__eigh_driver, true, .results = {"Rn", "Snn"}, 2},
+    [EIGVALS] = {&tarry__eig_driver, true, .results = {"Cn"}},
+    [EIGVALSH] = {&tarry__eigh_driver, true, .results = {"Rn"}},
+    [INV] = {&tarry__inv_driver, true, .results = {"Snn"}},
+    [LSTSQ] = {&tarry__lstsq_driver, false, .results = {"Sns", "I", "Rk"}, 1, 1},
+    [QR] = {&tarry__qr_driver, false, .results = {"Smu", "Sun"}},
+    [SLOGDET] = {&tarry__slogdet_driver, true, .results = {"S", "R"}},
+    [SOLVE] = {&tarry__solve_driver, true, .results = {"Sns"}},
+    [SOLVE_TRIANGULAR] = {&tarry__triangular_driver, true, .results = {"Sns"}},
+    [SVD] = {&tarry__svd_driver, false, .results = {"Smu", "Rk", "Svn"}, 3, 2},
+    [SVDVALS] = {&tarry__svd_driver, false, .results = {"Rk"}},
 };
 
 static variant variant_of(const tarry__call *call) {
