@@ -21,7 +21,6 @@ pkginclude_HEADERS += include/tarry/task.h
 pkginclude_HEADERS += include/tarry/tree.h
 pkginclude_HEADERS += include/tarry/debug.h
 pkginclude_HEADERS += include/tarry/host.h
-pkginclude_HEADERS += include/tarry/linalg.h
 pkginclude_HEADERS += include/tarry/dlpack.h
 pkginclude_HEADERS += include/tarry/extend.h
 pkginclude_HEADERS += include/tarry/autograd.h

@@ -25,7 +25,7 @@ from typing import NamedTuple
 # The folders of libtarry. Each may use only those above it, and the public headers named up to it.
 LAYERS = {
     "engine/base": "base error engine",
-    "engine/system": "task host debug dtype linalg",
+    "engine/system": "task host debug dtype",
     "engine/system/files": "",
     "engine/memory": "",
     "engine/queue": "",

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <tarry/linalg.h>
+#include <tarry/host.h>
 #include <unistd.h>
 
 #include "engine/base/error.h"
@@ -101,7 +101,7 @@ bool tarry__lapack_is_large(int64_t elements) {
 }
 
 /* After its arguments a routine takes the length of each string. */
-void tarry__lapack_call(tarry__routine routine, bool is_complex, bool is_double,
+void tarry__lapack_call(tarry__lapack_routine routine, bool is_complex, bool is_double,
                         const void *arguments[TARRY__LAPACK_ARGUMENTS]) {
     word *a = arguments;
     for (size_t i = TARRY__LAPACK_ARGUMENTS; !a[--i];)

@@ -25,7 +25,7 @@ typedef enum {
     TARRY__SYEVD,
     TARRY__TRTRS,
     TARRY__ROUTINE_COUNT
-} tarry__routine;
+} tarry__lapack_routine;
 
 #define TARRY__LAPACK_ARGUMENTS 16
 
@@ -40,7 +40,7 @@ void tarry__lapack_leave(void);
 
 /* The arguments are Fortran's, followed by NULLs. Strings have one letter. A bad argument would end
  * the process. */
-void tarry__lapack_call(tarry__routine routine, bool is_complex, bool is_double,
+void tarry__lapack_call(tarry__lapack_routine routine, bool is_complex, bool is_double,
                         const void *arguments[TARRY__LAPACK_ARGUMENTS]);
 
 #endif

@@ -38,4 +38,9 @@ enum {
  * call may be repeated. */
 TARRY_API tarry_error *tarry_engine_finish(tarry_engine *engine, tarry_task_fn fn, uint32_t flags);
 
+/* For a host that brings a LAPACK with 32-bit integers. The first linalg_ op that needs one loads
+ * it for good: the library that TARRY_LAPACK names, or else this one, or else liblapack.so.3. From
+ * then on this call fails. It copies the path. */
+TARRY_API tarry_error *tarry_linalg_set_library(const char *path);
+
 #endif

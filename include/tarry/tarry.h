@@ -16,7 +16,6 @@
 #include <tarry/file.h>
 #include <tarry/graph.h>
 #include <tarry/host.h>
-#include <tarry/linalg.h>
 #include <tarry/onnx.h>
 #include <tarry/op.h>
 #include <tarry/ops.h>

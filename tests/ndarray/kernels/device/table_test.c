@@ -27,7 +27,6 @@ typedef struct {
 #define FLOATS(...) {'f', {__VA_ARGS__}}
 #define WHOLE(...) {'i', {__VA_ARGS__}}
 #define X FLOATS(3, 4)
-#define SQUARE FLOATS(3, 3)
 #define MASK {'b', {3, 4}}
 #define CHANNELS {'p', {4}}
 #define SQUARE {'d', {3, 3}}
@@ -79,28 +78,6 @@ static const example examples[] = {
     {"linalg_matrix_power", {SQUARE}, .attrs = {INT(-2)}, ON_THE_CPU},
     {"linalg_outer", .inputs = {FLOATS(2), FLOATS(3)}},
     {"linalg_", .inputs = {SQUARE, SQUARE}},
-    {"linalg_cholesky", .inputs = {{'p', {4, 1, 1}}}, ON_THE_CPU},
-    {"linalg_cross", .inputs = {FLOATS(2, 3), FLOATS(3)}},
-    {"linalg_det", .inputs = {SQUARE}, ON_THE_CPU},
-    {"linalg_eig", .inputs = {SQUARE}, ON_THE_CPU},
-    {"linalg_eigh", .inputs = {SQUARE}, ON_THE_CPU},
-    {"linalg_eigvals", .inputs = {SQUARE}, ON_THE_CPU},
-    {"linalg_eigvalsh", .inputs = {SQUARE}, ON_THE_CPU},
-    {"linalg_inv", .inputs = {SQUARE}, ON_THE_CPU},
-    {"linalg_lstsq", .inputs = {SQUARE, X}, ON_THE_CPU},
-    {"linalg_matrix_norm", .inputs = {X}},
-    {"linalg_matrix_power", {SQUARE}, .attrs = {INT(3)}},
-    {"linalg_matrix_rank", .inputs = {SQUARE}, ON_THE_CPU},
-    {"linalg_outer", .inputs = {FLOATS(2), FLOATS(3)}},
-    {"linalg_pinv", .inputs = {SQUARE}, ON_THE_CPU},
-    {"linalg_qr", .inputs = {SQUARE}, ON_THE_CPU},
-    {"linalg_slogdet", .inputs = {SQUARE}, ON_THE_CPU},
-    {"linalg_solve", .inputs = {SQUARE, X}, ON_THE_CPU},
-    {"linalg_solve_triangular", .inputs = {SQUARE, X}, ON_THE_CPU},
-    {"linalg_svd", .inputs = {SQUARE}, ON_THE_CPU},
-    {"linalg_svdvals", .inputs = {SQUARE}, ON_THE_CPU},
-    {"linalg_trace", .inputs = {X}},
-    {"linalg_vector_norm", .inputs = {X}},
     {"linspace", .attrs = {INT(0), INT(1), INT(5)}, ON_THE_CPU},
     {"log_softmax", .inputs = {X}},
     {"logsumexp", .inputs = {X}},

@@ -1,5 +1,5 @@
 /* The linalg_ ops on the system's LAPACK: each driver's buffers, failures, bits, and the gate. */
-#include <tarry/linalg.h>
+#include <tarry/host.h>
 
 #include "ndarray/ops/linalg/matrices.h"
 #include "tests/ndarray/ops/same_bits.h"
