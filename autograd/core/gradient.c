@@ -29,17 +29,23 @@ static tarry_array *changeable_part(tarry_scope *scope, const tarry__tape_operan
     tarry__tape_node *node = operand->node;
     tarry_array *own = node->gradient;
     if (!own)
-        own = tarry_op_zeros(scope, &operand->chunk_size, 1, tarry__compute_dtype(node->dtype));
+        own = tarry_op_zeros(scope, &operand->chunk_size, 1,
+                             tarry__compute_dtype(operand->view.dtype));
     else if (!node->owns_gradient || !own->is_dense)
         own = tarry_op_copy(scope, own);
     tarry__gradient_set(node, own, true);
     return tarry__mirror_part(scope, own, operand);
 }
 
+static bool is_widest(const tarry_array *gradient) {
+    return gradient->dtype == tarry__widest_dtype(gradient->dtype);
+}
+
 static void count_term(tarry_scope *scope, tarry__tape_node *node) {
-    const tarry_dtype widest = tarry__widest_dtype(node->dtype);
-    if (++node->terms > MOST_FLOAT32_TERMS && node->gradient && node->gradient->dtype != widest)
-        tarry__gradient_set(node, tarry_op_astype(scope, node->gradient, widest), true);
+    tarry_array *sum = node->gradient;
+    if (++node->terms > MOST_FLOAT32_TERMS && sum && !is_widest(sum))
+        tarry__gradient_set(node, tarry_op_astype(scope, sum, tarry__widest_dtype(sum->dtype)),
+                            true);
 }
 
 /* It borrows from the layout. */
@@ -47,7 +53,7 @@ static tarry__tape_operand operand_for(tarry__tape_node *node, const tarry__layo
                                        int64_t chunk_size) {
     return (tarry__tape_operand){
         .node = node,
-        .view = {NULL, table->shape, table->strides, table->ndim, node->dtype},
+        .view = {NULL, table->shape, table->strides, table->ndim, table->dtype},
         .offset = table->offset,
         .chunk_size = chunk_size,
         .device = node->device};
@@ -72,12 +78,12 @@ static void add_batches(tarry_scope *scope, tarry__tape_node *node) {
 /* Whether a term of this size is better put aside than added. */
 static bool suits_a_batch(const tarry__tape_operand *operand, int64_t size) {
     const tarry__tape_node *node = operand->node;
-    if (node->device || size + TERM_OVERHEAD > operand->chunk_size / BATCHED_SHARE)
+    if (node->device || operand->view.dtype != node->dtype ||
+        size + TERM_OVERHEAD > operand->chunk_size / BATCHED_SHARE)
         return false;
     if (!node->gradient)
         return node->dtype != tarry__compute_dtype(node->dtype);
-    return node->gradient->dtype != tarry__widest_dtype(node->dtype) &&
-           node->terms >= MOST_FLOAT32_TERMS / 2;
+    return !is_widest(node->gradient) && node->terms >= MOST_FLOAT32_TERMS / 2;
 }
 
 static void put_aside(tarry_scope *scope, const tarry__tape_operand *operand,
@@ -173,7 +179,7 @@ void tarry__gradient_add(tarry_scope *scope, const tarry__tape_operand *operand,
                           ? 1
                           : operand->view.shape[axis];
     gradient = tarry__gradient_fit(scope, gradient, shape, operand->view.ndim);
-    gradient = tarry__gradient_cast(scope, gradient, tarry__compute_dtype(node->dtype));
+    gradient = tarry__gradient_cast(scope, gradient, tarry__compute_dtype(operand->view.dtype));
     gradient = tarry__moved(scope, gradient, node->device);
     if (!gradient || gradient->size == 0)
         return;
@@ -234,7 +240,8 @@ tarry_array *tarry__gradient_share(tarry_scope *scope, tarry__tape_node *node) {
     }
     add_batches(scope, node);
     node->owns_gradient = false;
-    return node->gradient ? tarry__compose_cast(scope, node->gradient, node->dtype) : NULL;
+    tarry_array *whole = tarry__mirror_as(scope, node->gradient, node->dtype);
+    return whole ? tarry__compose_cast(scope, whole, node->dtype) : NULL;
 }
 
 tarry_array *tarry__gradient_peek(tarry_scope *scope, const tarry__tape_operand *operand) {
@@ -252,7 +259,7 @@ tarry_array *tarry__gradient_take(tarry_scope *scope, const tarry__tape_operand 
         add_batches(scope, node);
     if (!node || !node->gradient)
         return NULL;
-    const tarry_dtype dtype = tarry__compute_dtype(node->dtype);
+    const tarry_dtype dtype = tarry__compute_dtype(operand->view.dtype);
     if (!tarry__tape_operand_is_whole(operand)) {
         tarry_array *part = changeable_part(scope, operand);
         tarry_array *taken = tarry_op_astype(scope, part, dtype);
@@ -260,8 +267,8 @@ tarry_array *tarry__gradient_take(tarry_scope *scope, const tarry__tape_operand 
         return taken;
     }
     /* A view, so that the scope has a handle of its own. */
-    tarry_array *taken = tarry_op_reshape(scope, node->gradient, operand->view.shape,
-                                          operand->view.ndim, TARRY_NONE);
+    tarry_array *taken = tarry_op_reshape(scope, tarry__mirror_as(scope, node->gradient, dtype),
+                                          operand->view.shape, operand->view.ndim, TARRY_NONE);
     *is_own = node->owns_gradient;
     tarry__gradient_set(node, NULL, false);
     return tarry__compose_cast(scope, taken, dtype);

@@ -33,7 +33,7 @@ tarry_array *tarry__gradient_share(tarry_scope *scope, tarry__tape_node *node);
  * good until the next addition. */
 tarry_array *tarry__gradient_peek(tarry_scope *scope, const tarry__tape_operand *operand);
 
-/* For an operand that was written: gives its part's gradient in the node's compute dtype, and
+/* For an operand that was written: gives its part's gradient in its compute dtype, and
  * leaves zeros there, since the value before the write had no effect. NULL stands for zeros.
  * `*is_own` tells that the caller may change the array. */
 tarry_array *tarry__gradient_take(tarry_scope *scope, const tarry__tape_operand *operand,

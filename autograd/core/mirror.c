@@ -6,9 +6,20 @@
 #include "ndarray/ops/compose.h"
 #include "ndarray/ops/scope.h"
 
+tarry_array *tarry__mirror_as(tarry_scope *scope, tarry_array *mirror, tarry_dtype dtype) {
+    if (!mirror || tarry__is_complex(mirror->dtype) == tarry__is_complex(dtype))
+        return mirror;
+    dtype = (tarry__is_complex(dtype) ? tarry__complex_dtype : tarry__real_dtype)(mirror->dtype);
+    const bool fills =
+        mirror->is_dense && tarry__array_bytes(mirror) == mirror->chunk->variable.bytes;
+    return tarry_op_view(
+        scope, tarry_op_reshape(scope, mirror, &mirror->size, 1, fills ? TARRY_NONE : true), dtype);
+}
+
 tarry_array *tarry__mirror_part(tarry_scope *scope, tarry_array *mirror,
                                 const tarry__tape_operand *operand) {
     const tarry__view *view = &operand->view;
+    mirror = tarry__mirror_as(scope, mirror, view->dtype);
     if (mirror && tarry__tape_operand_is_whole(operand))
         return TARRY__SAME_SHAPE(mirror, view)
                    ? mirror

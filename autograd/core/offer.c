@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "autograd/core/custom.h"
+#include "autograd/core/mirror.h"
 #include "ndarray/ops/attrs.h"
 #include "ndarray/ops/invoke.h"
 
@@ -160,11 +161,11 @@ bool tarry__offer_pass_on(tarry__offer *offer, tarry__following *written) {
 
 tarry_error *tarry__following_check(const tarry__following *following, const tarry_array *array,
                                     tarry_dtype dtype, const char *role) {
-    if (dtype != array->dtype)
+    if (!tarry__mirror_serves(dtype, array))
         return tarry__bad_dtype("an array of %s shares its memory with a watched one of %s%s",
                                 tarry_dtype_name(array->dtype), tarry_dtype_name(dtype),
                                 tarry__real_dtype(dtype) == tarry__real_dtype(array->dtype)
-                                    ? "; use real, imag or complex in place of a view"
+                                    ? ", which is no whole number of pairs"
                                     : "");
     uint64_t version = tarry__variable_version(&array->chunk->variable);
     if (!role || version <= following->version)

@@ -16,8 +16,8 @@ typedef struct {
 } tarry__region;
 
 typedef struct {
-    tarry__link link; /* in its tape */
-    tarry_dtype dtype;
+    tarry__link link;    /* in its tape */
+    tarry_dtype dtype;   /* of the first array; others may be its parts, or pairs of it */
     tarry_device device; /* of the chunk, and so of all that the node keeps */
     int64_t size;        /* of the chunk, in elements; set once there are batches */
     bool is_watched;

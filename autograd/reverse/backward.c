@@ -15,7 +15,8 @@
 static bool only_adds(const tarry__tape_entry *entry) {
     const tarry__tape_operand *from = entry->operands, *to = from + entry->input_count;
     return entry->rule && entry->rule->adds_to_first && to->node && from->node == to->node &&
-           from->offset == to->offset && TARRY__SAME_SHAPE(&from->view, &to->view) &&
+           from->view.dtype == to->view.dtype && from->offset == to->offset &&
+           TARRY__SAME_SHAPE(&from->view, &to->view) &&
            memcmp(from->view.strides, to->view.strides, to->view.ndim * sizeof(int64_t)) == 0;
 }
 

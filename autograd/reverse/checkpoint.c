@@ -29,7 +29,7 @@ static tarry__tape_node *source_of(const tarry__offer *offer, const tarry__regio
     tarry__following *following =
         array ? tarry__following_find(offer->recorder, array->chunk) : NULL;
     tarry__tape_node *node = following ? following->note : NULL;
-    bool is_as_seen = node && node->dtype == array->dtype &&
+    bool is_as_seen = node && tarry__mirror_serves(node->dtype, array) &&
                       tarry__variable_version(&array->chunk->variable) <= following->version;
     return is_as_seen && node->region == region ? node : NULL;
 }

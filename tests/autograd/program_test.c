@@ -14,6 +14,7 @@ typedef struct {
     uint64_t state;
     tarry_array *squares[INPUTS + STEPS]; /* writable, SIDE by SIDE */
     int64_t count;
+    bool is_on_parts; /* this step uses complex squares through views of float64 */
 } program;
 
 static int64_t below(program *self, int64_t limit) {
@@ -21,9 +22,18 @@ static int64_t below(program *self, int64_t limit) {
     return (int64_t)(self->state >> 33) % limit;
 }
 
+/* A complex square's real or imaginary parts, or neighbours among both. */
+static tarry_array *some_parts(program *self, tarry_array *square) {
+    tarry_array *parts = tarry_op_view(self->scope, square, TARRY_F64);
+    int64_t start = below(self, 2), step = 1 + below(self, 2);
+    return tarry_op_slice(self->scope, parts, 1, start, start + (SIDE - 1) * step + 1, step);
+}
+
 /* Some view of that shape, of any array so far. */
 static tarry_array *pick(program *self, int64_t rows, int64_t columns) {
     tarry_array *view = self->squares[below(self, self->count)];
+    if (self->is_on_parts)
+        view = some_parts(self, view);
     if (below(self, 3) == 0)
         view = tarry_op_matrix_transpose(self->scope, view);
     for (int64_t axis = 0; axis < 2; axis++) {
@@ -98,15 +108,19 @@ static tarry_array *make_square(program *self) {
 }
 
 static tarry_array *run_program(tarry_scope *in, tarry_array *const *inputs, void *seed) {
-    program self = {in, *(uint64_t *)seed, {inputs[0], inputs[1]}, INPUTS};
+    program self = {in, *(uint64_t *)seed, {inputs[0], inputs[1]}, INPUTS, false};
+    const bool is_complex = tarry_array_dtype(inputs[0]) == TARRY_C128;
     for (int step = 0; step < STEPS; step++) {
         int64_t kind = below(&self, 6);
+        self.is_on_parts = is_complex && kind <= 3 && below(&self, 2);
         if (kind < 3) {
             write_somewhere(&self);
         } else if (kind == 3) {
             update_rows(&self);
         } else {
             tarry_array *made = make_square(&self);
+            if (is_complex) /* a clone keeps its strides, which a view as parts may not take */
+                made = tarry_op_copy(in, made);
             self.squares[self.count++] = made;
         }
     }

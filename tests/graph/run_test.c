@@ -48,6 +48,23 @@ ARRAY_TEST(complex_numbers_are_feeds_weights_and_attributes) {
     tarry_graph_release(graph);
 }
 
+static tarry_array *run_on_z(tarry_scope *in, tarry_array *const *z, void *graph) {
+    tarry_array *y = NULL;
+    tarry_graph_run(in, graph, FEEDS({"z", *z}), NAMES("y"), TARRY_FOREVER, &y);
+    return y;
+}
+
+ARRAY_TEST(a_run_on_complex_numbers_has_gradients_and_tangents) {
+    tarry_graph *graph = graph_of(NAMES("z"), NAMES("y"));
+    WEIGHT(graph, "w", as_complex(ARRAY(TARRY_F64, DIMS(2), 2, 1)));
+    NODE(graph, "turned", "multiply", "z", "w");
+    NODE(graph, "y", "sign", "turned");
+    tarry_array *z = as_complex(ARRAY(TARRY_F64, DIMS(2), 1, 3));
+    tarry_gradient_check_options options = {sizeof options, .flags = TARRY_CHECK_FORWARD};
+    ASSERT_OK(tarry_gradient_check(engine, run_on_z, graph, &z, 1, &options));
+    tarry_graph_release(graph);
+}
+
 ARRAY_TEST(a_second_run_gives_the_same_and_keeps_no_more_memory) {
     tarry_graph *graph = graph_of(NAMES("v0"), NOTHING);
     add_chain(graph, "negative", 5);

@@ -232,7 +232,7 @@ static const struct {
     {"categorical", "it draws other indices each time"},
     {"linalg_cholesky linalg_eig linalg_eigh linalg_eigvalsh linalg_svd",
      "spectrum_test.c checks them, on the inputs and losses that have gradients"},
-    {"view", "no gradient passes to another dtype"},
+    {"view", "only parts and pairs have gradients, and random programs check those"},
     {"stop_gradient", "it is meant to disagree with differences"},
 };
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any, Literal
 
-from tarry import _core, _items, _ops, _standard
+from tarry import _items, _ops, _standard
 from tarry._base import dtypes
 from tarry._base.dtypes import DTypeLike
 from tarry._convert import NUMBERS, as_operand, asarray
@@ -25,19 +25,7 @@ def read_only(x: Array, shape: tuple[int, ...]) -> Array:
 
 
 def part_of(x: Array, place: int) -> Array:
-    """No gradient passes a view of another dtype, so a recorded array gives a read-only copy."""
-    if _core.is_recorded(x):
-        return read_only((_ops.imag if place else _ops.real)(x), x.shape)
     return _ops.view(x[..., None], dtypes.real_dtype(x.dtype))[..., place]
-
-
-def set_part(x: Array, name: str, value: ArrayLike) -> None:
-    if x.dtype.kind == "c" and (_core.is_recorded(x) or _core.is_recorded(value)):
-        parts = {"real": _ops.real(x), "imag": _ops.imag(x)}
-        parts[name][...] = value
-        x[...] = _ops.complex(*parts.values())
-    else:
-        getattr(x, name)[...] = value
 
 
 def check_cast(x: Array, dtype: DTypeLike, casting: str) -> None:
@@ -74,7 +62,7 @@ class Methods(Array):
 
     @real.setter
     def real(self, value: ArrayLike) -> None:
-        set_part(self, "real", value)
+        self.real[...] = value
 
     @property
     def imag(self) -> Array:
@@ -85,7 +73,7 @@ class Methods(Array):
 
     @imag.setter
     def imag(self, value: ArrayLike) -> None:
-        set_part(self, "imag", value)
+        self.imag[...] = value
 
     def conj(self) -> Array:
         return _ops.conj(self)

@@ -1,5 +1,7 @@
 """Derivatives through complex numbers. The gradient of x + iy is dL/dx + i dL/dy."""
 
+import functools
+
 import numpy as np
 import pytest
 import tarry
@@ -13,12 +15,12 @@ def energy(z):
     return tarry.sum(abs(z) ** 2)
 
 
-def pull(f, z, seed):
-    return tarry.vjp(f, tarry.asarray(z))[1](seed)[0]
+def pull(f, z, given):
+    return tarry.vjp(f, tarry.asarray(z))[1](given)[0]
 
 
-def push(f, z, tangent):
-    return tarry.jvp(f, (tarry.asarray(z),), (tangent,))[1]
+def push(f, z, given):
+    return tarry.jvp(f, (tarry.asarray(z),), (given,))[1]
 
 
 @pytest.mark.parametrize("dtype", [tarry.complex64, tarry.complex128])
@@ -98,12 +100,52 @@ def test_tied_tangents_must_agree_in_both_parts():
         tarry.jvp(sum, ([z, z[:]],), ([SEED, SEED.conj()],))
 
 
+def with_views(z):
+    w = tarry.zeros_like(z)
+    early = w.imag
+    w.real = z.imag**2
+    w += tarry.sin(z)
+    w.imag[1:] *= z.real[[0, 0]]
+    pairs = (w.view(z.real.dtype) ** 2).view(z.dtype)
+    joined = tarry.concat([z.real[:1], pairs.view(z.real.dtype)])
+    return pairs * early + joined[::3]
+
+
+def with_ops(z):
+    w = tarry.imag(z) ** 2 + tarry.sin(z)
+    imag = tarry.imag(w) * tarry.concat([tarry.ones_like(tarry.real(z[:1])), tarry.real(z[[0, 0]])])
+    real = tarry.real(w)
+    picked = tarry.stack([tarry.real(z[0]), real[1] ** 2, imag[2] ** 2])
+    return tarry.complex(real**2, imag**2) * imag + picked
+
+
+@pytest.mark.parametrize("dtype", [np.complex64, np.complex128])
+@pytest.mark.parametrize("wrap", [lambda f: f, tarry.checkpoint])
+def test_reads_and_writes_through_views_of_parts_have_gradients_at_two_orders(dtype, wrap):
+    def derivatives(f):
+        for first in pull, push:
+            yield first(f, Z.astype(dtype), SEED)
+            for second in pull, push:
+                yield second(functools.partial(first, f, given=SEED), Z.astype(dtype), SEED)
+
+    for found, wanted in zip(derivatives(wrap(with_views)), derivatives(with_ops), strict=True):
+        assert found.dtype == wanted.dtype
+        assert_allclose(found, wanted, rtol=1000 * np.finfo(dtype).eps)
+
+
+def test_an_array_is_tied_to_its_parts():
+    z = tarry.asarray(Z)
+    whole, imag = tarry.grad(lambda m: energy(m[0]) + tarry.sum(m[1]))([z, z.imag])
+    assert_allclose(whole, 2 * Z + 1j)
+    assert_allclose(imag, 2 * Z.imag + 1)
+
+
 @pytest.mark.parametrize("find", [pull, push])
-def test_a_view_between_real_and_complex_is_refused(find):
-    with pytest.raises(TypeError, match="use real, imag or complex"):
-        find(lambda z: z.view(tarry.float64)[::2], Z, np.ones(3))
-    with pytest.raises(TypeError, match="use real, imag or complex"):
-        find(lambda x: x.view(tarry.complex128)[[0, 0]], np.ones(2), np.ones(2))
+def test_a_view_that_no_gradient_can_pass_is_refused(find):
+    with pytest.raises(TypeError, match="float32 shares its memory with a watched one of complex"):
+        find(lambda z: z.view(tarry.float32)[::4], Z, np.ones(3))
+    with pytest.raises(TypeError, match="no whole number of pairs"):
+        find(lambda x: x[:2].view(tarry.complex128) * x, np.ones(3), np.ones(3))
 
 
 @pytest.mark.parametrize("f", [tarry.sign, tarry.angle, tarry.imag])

@@ -109,7 +109,8 @@ def viewed_before(v):
     return part * 1
 
 
-@pytest.mark.parametrize("f", [written_part, written_into_a_constant, viewed_before])
-def test_a_part_never_loses_a_write_or_a_gradient(f):
-    with pytest.raises((TypeError, ValueError)):
-        tarry.grad(f)(2.0)
+@pytest.mark.parametrize(
+    ("f", "slope"), [(written_part, 2), (written_into_a_constant, 1), (viewed_before, 1)]
+)
+def test_a_part_never_loses_a_write_or_a_gradient(f, slope):
+    assert float(tarry.grad(f)(2.0)) == slope
