@@ -12,7 +12,7 @@ import numpy
 from libraries import Function, Library
 
 DTYPES = {"f16": "float16", "f32": "float32", "f64": "float64", "bf16": "float32"}
-DTYPES |= {"u8": "uint8", "i32": "int32", "i64": "int64"}
+DTYPES |= {"u8": "uint8", "i32": "int32", "i64": "int64", "c64": "complex64", "c128": "complex128"}
 
 
 @cache
@@ -30,6 +30,8 @@ def make_input(library: Library, random: numpy.random.Generator, description: st
     if limit.isdigit():
         return library.from_numpy(random.integers(int(limit), size=shape).astype(DTYPES[dtype]))
     values = random.random(shape) * 2 + (0.5 if limit == "+" else -1)
+    if dtype.startswith("c"):
+        values = values + 1j * random.standard_normal(shape)
     if limit == "definite":
         values = values + values.mT + 2 * shape[-1] * numpy.eye(shape[-1])
     array = library.from_numpy(values.astype(DTYPES[dtype]))
@@ -65,7 +67,9 @@ def torch_gradients(function: Function, *arrays: Any) -> Any:
 
 def digest(library: Library, result: Any) -> float:
     """A number that rounding hardly moves, but a wrong scale or order of elements does."""
-    values = numpy.asarray(library.cast(result, "float64")).reshape(-1)
+    is_complex = "complex" in str(result.dtype)
+    values = numpy.asarray(library.cast(result, "complex128" if is_complex else "float64"))
+    values = values.ravel().view(numpy.float64)
     weights = numpy.random.default_rng(0).standard_normal(values.size)
     norm = math.sqrt((values * values).sum())
     return float((values * weights).sum() / norm + math.log(norm))

@@ -37,7 +37,7 @@ typedef struct {
 } tarry_engine_options;
 
 /* Byte counts cover array data, and the scratch memory of running ops. Packed copies of weights
- * count as cached, and in the peak. */
+ * and the tables of Fourier transforms count as cached, and in the peak. */
 typedef struct {
     size_t size;
     uint64_t live_bytes, peak_bytes, cached_bytes;
