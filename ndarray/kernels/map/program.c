@@ -104,7 +104,7 @@ static void run_direct(void *data, int64_t begin, int64_t end) {
 /* Runs a short lone step whose operands are dense or single elements, which are spread out here. */
 static bool run_short(const tarry__step *step, int64_t size) {
     alignas(64) char spread[TARRY__MAX_OPERANDS][SPREAD_ELEMENTS * sizeof(double)];
-    bool is_spread[TARRY__MAX_OPERANDS];
+    bool is_spread[TARRY__MAX_OPERANDS] = {0};
     const int64_t batch =
         SPREAD_ELEMENTS >> (step->loop.operands[step->loop.operand_count - 1] == TARRY_C128);
     for (size_t i = 0; i < step->loop.operand_count; i++) {

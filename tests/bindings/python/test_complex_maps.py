@@ -90,7 +90,9 @@ def test_small_whole_powers_and_real_divisors_are_exact(dtype):
     for n in range(6):
         assert (tarry.asarray(z) ** n).tolist() == [each**n for each in z.tolist()]
     z = drawn((100,), dtype)
-    assert np.array_equal(np.asarray(tarry.asarray(z) / 3).view(z.real.dtype), z.view(z.real.dtype) / 3)
+    assert np.array_equal(
+        np.asarray(tarry.asarray(z) / 3).view(z.real.dtype), z.view(z.real.dtype) / 3
+    )
 
 
 @each_dtype
@@ -100,7 +102,9 @@ def test_a_power_of_two_has_the_bits_of_a_square_however_it_runs(dtype):
     expected = apply("square", z)
     assert apply("pow", z, twos[1]).tobytes() == expected.tobytes()
     assert apply("pow", z, twos)[twos == 2].tobytes() == expected[twos == 2].tobytes()
-    assert_parts_agree(apply("pow", z[8:9].repeat(z.size), 2 + 1j), z[8:9].repeat(z.size) ** np.complex128(2 + 1j))
+    assert_parts_agree(
+        apply("pow", z[8:9].repeat(z.size), 2 + 1j), z[8:9].repeat(z.size) ** np.complex128(2 + 1j)
+    )
 
 
 @each_dtype
@@ -137,7 +141,9 @@ def test_ranges_agree(dtype):
 
 @each_dtype
 def test_the_parts_of_a_normal_draw_share_its_variance(dtype):
-    z = np.asarray(tarry.normal(tarry.Generator(1), (100, 1000), mean=3, std=2, dtype=getattr(tarry, dtype)))
+    z = np.asarray(
+        tarry.normal(tarry.Generator(1), (100, 1000), mean=3, std=2, dtype=getattr(tarry, dtype))
+    )
     assert z.dtype == dtype
     assert abs(z.mean() - 3) < 0.03
     np.testing.assert_allclose(np.cov(z.real.ravel(), z.imag.ravel()), 2 * np.eye(2), atol=0.05)
@@ -145,7 +151,13 @@ def test_the_parts_of_a_normal_draw_share_its_variance(dtype):
 
 @each_dtype
 def test_text_is_that_of_numpy(dtype):
-    samples = [[1 + 2j, 3.5 - 40j], [1e-9 + 1j, 2 - 1e12j], [complex(NAN, -INF), 0.25j], 2j, -1 + 0j]
+    samples = [
+        [1 + 2j, 3.5 - 40j],
+        [1e-9 + 1j, 2 - 1e12j],
+        [complex(NAN, -INF), 0.25j],
+        2j,
+        -1 + 0j,
+    ]
     for values in [*samples, np.arange(2000).reshape(50, 40) // 8 * (1 - 0.5j)]:
         z = np.array(values, dtype)
         assert str(tarry.asarray(z)) == str(z)
