@@ -1,7 +1,7 @@
 test_programs += tests/ndarray/ops/op-tests
 tests_ndarray_ops_op_tests_LDADD = $(test_libs)
 tests_ndarray_ops_op_tests_SOURCES = $(test_support)
-tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/complex_maps_test.c
+tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/map/complex_maps_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/compose_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/creation_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/edge_shapes_test.c
@@ -17,7 +17,7 @@ tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/cumulative_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/seeded.h
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/selection_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/sort_test.c
-tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/elementwise_test.c
+tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/map/elementwise_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/reduction_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/softmax_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/channels_last_test.c

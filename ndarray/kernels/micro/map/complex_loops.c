@@ -34,7 +34,7 @@
             const NUMBERS a = NAME(load)(as, i), b = (b_at) ? NAME(load)(bs, i) : a;               \
             GUESS made = guess;                                                                    \
             if (__builtin_expect(ANY(~made.holds), 0))                                             \
-                made.value = NAME(mend)(function, made, a, b);                                     \
+                made.value = NAME(by_lane)(function, made, a, b);                                  \
             NAME(store)(result, i, made.value);                                                    \
         }                                                                                          \
     }

@@ -58,8 +58,8 @@ TARRY__INLINE void NAME(store_real)(REAL *to, int64_t index, NUMBERS z) {
     NAME(tarry__store)(to + index, z.real);
 }
 
-__attribute__((noinline)) static NUMBERS NAME(mend)(tarry__function function, GUESS made, NUMBERS a,
-                                                    NUMBERS b) {
+__attribute__((noinline)) static NUMBERS NAME(by_lane)(tarry__function function, GUESS made,
+                                                       NUMBERS a, NUMBERS b) {
     for (int lane = 0; lane < LANES; lane++) {
         if (made.holds[lane])
             continue;
