@@ -4,7 +4,7 @@
 # Run it with LC_ALL=C, so that names sort as strcmp has them.
 
 BEGIN {
-    split("bool int float scalar axis axes shape ints dtype generator", words, " ")
+    split("bool int float scalar axis axes shape ints text dtype generator", words, " ")
     for (i in words)
         is_type[words[i]] = 1
     split("bool int8 int16 int32 int64 uint8 uint16 uint32 uint64 float16 bfloat16 float32 float64 complex64 complex128", words, " ")
@@ -110,7 +110,7 @@ function add_attr(label, type, fallback, flags,    choices, value, absent, liste
     } else if (!(type in is_type)) {
         fail("unknown type '" type "'")
     }
-    attr_rows = attr_rows sprintf("    {\"%s\", TARRY_PARAM_%s, %s, %s, %s},\n", label, listed ? "AXES" : toupper(type), flags,
+    attr_rows = attr_rows sprintf("    {\"%s\", TARRY_PARAM_%s, %s, %s, %s},\n", label, listed ? "AXES" : type == "text" ? "INTS" : toupper(type), flags,
                                   initial(type, choices, fallback), choices == "" ? "NULL" : "\"" choices "\"")
     attr_count++
     if (type == "bool" && fallback == "none") {
@@ -129,6 +129,10 @@ function add_attr(label, type, fallback, flags,    choices, value, absent, liste
         parameters = parameters ", const int64_t *" label ", size_t " label "_count"
         value = "tarry__list_value(" label ", " label "_count)"
         absent = "!" label " && " label "_count == 0"
+    } else if (type == "text") {
+        parameters = parameters ", const char *" label
+        prologue = prologue "    TARRY__TEXT_VALUE(" label "_value, scope, " label ");\n"
+        value = label "_value"
     } else if (type == "generator") {
         parameters = parameters ", tarry_generator *" label
         value = "tarry__generator_value(" label ")"
@@ -141,7 +145,7 @@ function add_attr(label, type, fallback, flags,    choices, value, absent, liste
 }
 
 function read_parameters(text,    items, count, slash, keyword, i, halves, flags, fallback, label, type) {
-    parameters = input_rows = attr_rows = input_names = attr_values = ""
+    parameters = prologue = input_rows = attr_rows = input_names = attr_values = ""
     input_count = attr_count = 0
     input_arguments = "NULL, 0"
     count = split(text, items, ",")
@@ -192,7 +196,7 @@ function table_flags(traits, body, outputs,    words, count, flags, i) {
 
 function add_wrapper(head, body) {
     header[name] = header[name] "TARRY_API " head ";\n"
-    source[name] = source[name] head " {\n" body "}\n"
+    source[name] = source[name] head " {\n" prologue body "}\n"
 }
 
 function add_row(doc, outputs, output_count, flags,    quoted, i) {
@@ -279,7 +283,7 @@ function write_rows(    i) {
 
 function write_source(    i) {
     print "/* The op table's rows and the typed wrappers. This file is generated. */"
-    print "#include <math.h>\n#include <tarry/ops.h>\n\n#include \"ndarray/ops/attrs.h\"\n#include \"ndarray/ops/rows.h\"\n"
+    print "#include <math.h>\n#include <tarry/ops.h>\n\n#include \"ndarray/ops/attrs.h\"\n#include \"ndarray/ops/rows.h\"\n#include \"ndarray/ops/text_value.h\"\n"
     for (i = 1; i <= op_count; i++)
         print source[names[i]]
     print "const tarry__op_row *const tarry__builtin_ops[] = {"

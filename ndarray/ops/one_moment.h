@@ -5,9 +5,9 @@
 #include "ndarray/core/call.h"
 #include "ndarray/ops/scope.h"
 
-/* Composes a call with TARRY__READS_IN_TURN, which has at most TARRY_MAX_NDIM inputs. If another
- * thread writes one meanwhile, it starts again from clones. Cloning at once would end pipelines and
- * cost copies. `clone` is that op. */
+/* Composes a call with TARRY__READS_IN_TURN. If another
+ * thread writes an input meanwhile, it starts again from clones. Cloning at once would end
+ * pipelines and cost copies. `clone` is that op. */
 tarry_error *tarry__compose_from_one_moment(tarry_scope *scope, const tarry__call *call,
                                             size_t result_count,
                                             tarry_array *(*clone)(tarry_scope *, tarry_array *));

@@ -21,9 +21,10 @@
  *
  * An attribute is `name: type` or `name: type = default`, where the type is bool, int, float,
  * scalar, axis, axes, shape, ints, dtype, `dtype of floats` and the like, generator, or a choice
- * such as `left|right`. With `type or none`, none is not the default. With `axis or axes`, the
- * table takes axes and the typed wrapper one. An op with several results ends in `-> values,
- * counts`, and one with a list in `-> arrays...`.
+ * such as `left|right`. With `type or none`, none is not the default. Two types differ in the typed
+ * wrapper: `axis or axes` is axes, of which that takes one, and `text` is ints, which it takes as a
+ * string. An op with several results ends in `-> values, counts`, and one with a list in
+ * `-> arrays...`.
  *
  * The initialiser gives the rules; see core/call.h. The generator looks for `.step` and `.run` in
  * it, so spell them out there. Errors get the op's name put in front. */

@@ -28,6 +28,7 @@ from tarry._core import Array
 from tarry._devices import device_stats, devices
 from tarry._dlpack import from_dlpack
 from tarry._dtypes import can_cast, finfo, iinfo, isdtype, result_type
+from tarry._einsum import einsum
 from tarry._engine import (
     Explanation,
     cancel_all,

@@ -40,7 +40,7 @@ RANDOM = {"integers", "normal", "permutation", "uniform"}
 
 # The package wraps these by hand, under the same names.
 WRAPPED = {"astype", "clip", "clone", "full", "full_like", "nonzero", "pad", "tensordot"}
-WRAPPED |= {"dequantize", "quantize", "to_device"}
+WRAPPED |= {"dequantize", "einsum", "quantize", "to_device"}
 
 # Ops whose names start so belong to the module of that name.
 EXTENSIONS = ("fft_", "linalg_")

@@ -21,19 +21,19 @@ typedef struct {
     double real, imaginary;
 } number;
 
-TARRY__TOTAL_INLINE number load(const void *data, int64_t at, tarry_dtype part) {
+TARRY__TOTAL_INLINE number load_number(const void *data, int64_t at, tarry_dtype part) {
     const int64_t size = (int64_t)tarry__dtype_size(part);
     const char *from = (const char *)data + 2 * at * size;
     return (number){tarry__load_float(from, part), tarry__load_float(from + size, part)};
 }
 
-TARRY__TOTAL_INLINE void store(char *data, int64_t at, number value, tarry_dtype part) {
+TARRY__TOTAL_INLINE void store_number(char *data, int64_t at, number value, tarry_dtype part) {
     const int64_t size = (int64_t)tarry__dtype_size(part);
     tarry__store_float(data + 2 * at * size, part, value.real);
     tarry__store_float(data + (2 * at + 1) * size, part, value.imaginary);
 }
 
-TARRY__TOTAL_INLINE number times(number a, number b) {
+TARRY__TOTAL_INLINE number multiply_numbers(number a, number b) {
     return (number){a.real * b.real - a.imaginary * b.imaginary,
                     a.real * b.imaginary + a.imaginary * b.real};
 }
@@ -45,22 +45,22 @@ TARRY__TOTAL_INLINE void multiply_columns(product_job job, int64_t first, int64_
     const int64_t top = first / columns * rows * columns + first % columns;
     number totals[MOST_COLUMNS];
     for (int64_t i = 0; i < count; i++) {
-        totals[i] = load(job.from.data, top + i, part);
+        totals[i] = load_number(job.from.data, top + i, part);
         if (job.is_running)
-            store(job.to, top + i, totals[i], part);
+            store_number(job.to, top + i, totals[i], part);
     }
     for (int64_t row = 1, end = tarry__smaller(rows, LEG_ROWS); end > row;
          end = tarry__team_leg(job.team, row, rows, LEG_ROWS)) {
         for (; row < end; row++) {
             for (int64_t i = 0, at = top + row * columns; i < count; i++, at++) {
-                totals[i] = times(totals[i], load(job.from.data, at, part));
+                totals[i] = multiply_numbers(totals[i], load_number(job.from.data, at, part));
                 if (job.is_running)
-                    store(job.to, at, totals[i], part);
+                    store_number(job.to, at, totals[i], part);
             }
         }
     }
     for (int64_t i = 0; !job.is_running && i < count; i++)
-        store(job.to, first + i, totals[i], part);
+        store_number(job.to, first + i, totals[i], part);
 }
 
 /* A lone column's total stays in registers. */

@@ -123,6 +123,12 @@ static tarry_error *compose_vecdot(const tarry__call *call, tarry_scope *scope,
         return tarry__invalid("shapes %s and %s differ along axis %" PRId64,
                               TARRY__SHAPE(&views[0]), TARRY__SHAPE(&views[1]), *axis);
 
+    /* These steps fuse, so the conjugate is never stored. */
+    if (tarry__is_complex(views[0].dtype) && TARRY__SAME_SHAPE(&views[0], &views[1])) {
+        tarry_array *terms = tarry_op_multiply(scope, tarry_op_conj(scope, inputs[0]), inputs[1]);
+        *result = tarry_op_sum(scope, terms, axis, 1, TARRY_NO_DTYPE, false);
+        return NULL;
+    }
     tarry_array *a = tarry_op_moveaxis(scope, inputs[0], axis, 1, &last, 1);
     tarry_array *b = tarry_op_moveaxis(scope, inputs[1], axis, 1, &last, 1);
     /* The conjugate is a copy, so the smaller operand takes it. */
@@ -136,4 +142,4 @@ static tarry_error *compose_vecdot(const tarry__call *call, tarry_scope *scope,
 
 TARRY__OP(vecdot, PRODUCT, "x1: any, x2: any, /, *, axis: axis = -1",
           "Gives the dot products along an axis, with x1 conjugated. The other axes broadcast.") = {
-    .compose = compose_vecdot};
+    .compose = compose_vecdot, .flags = TARRY__READS_IN_TURN};

@@ -176,6 +176,7 @@ static const example examples[] = {
      "linalg_vector_norm",
      .inputs = {GIVEN(TARRY_F64, DIMS(2, 3), 2, 0.5, -1, 0.75, 1, 1.5)}},
     {"linalg_cross linalg_outer", .inputs = {REAL(3), REAL(3)}},
+    {"einsum", {REAL(2, 2, 3), REAL(2, 3)}, {LIST('i', 'i', 'j', ',', 'k', 'j')}},
     {"softmax log_softmax layer_norm", .inputs = {REAL(2, 3)}},
     {"softmax log_softmax", {REAL(3, 2)}, {INT(0)}},
     {"layer_norm", {REAL(2, 2, 3), REAL(3), REAL(2, 1)}, {INT(1)}},

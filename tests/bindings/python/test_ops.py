@@ -479,6 +479,7 @@ def test_every_op_of_the_table_is_compared():
         *CASES,
         *ARITY,
         *in_language.split(),
+        "einsum",
         "to_device",
     }
 

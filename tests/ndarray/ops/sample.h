@@ -118,6 +118,9 @@ static inline sample sample_of(const tarry_op *op, tarry_generator *generator) {
         }
         if (strcmp(op->name, "view") == 0)
             self.attrs[0] = tarry__int_value(TARRY_F32);
+        static const int64_t product[] = {'i', 'j', ',', 'j', 'k'};
+        if (strcmp(op->name, "einsum") == 0)
+            self.attrs[0] = tarry__list_value(product, 5);
         tarry_error *error = sample_call(&self);
         if (!error)
             return self;

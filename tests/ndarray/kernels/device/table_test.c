@@ -60,6 +60,7 @@ static const example examples[] = {
     {"dequantize", {{'q', {2, 32}}}, .attrs = {INT(TARRY_SCHEME_INT4)}},
     {"diagonal", .inputs = {X}},
     {"diff", .inputs = {X}},
+    {"einsum", {X, X}, .attrs = {INTS('i', 'j', ',', 'k', 'j')}},
     {"empty", .attrs = {INTS(2, 3)}},
     {"empty_like", .inputs = {X}},
     {"expand_dims", .inputs = {X}},
