@@ -29,7 +29,7 @@ FIXED void copy_rows(row_move move, size_t width) {
     }
 }
 
-FIXED word repeated(const char *element, size_t size) {
+FIXED word repeated_element(const char *element, size_t size) {
     typedef uint32_t quarters __attribute__((vector_size(WORD_BYTES)));
     if (size == WORD_BYTES) {
         word whole;
@@ -49,7 +49,7 @@ FIXED void fill_rows(row_move move, size_t width, size_t size) {
     const size_t part = width < WORD_BYTES ? width : WORD_BYTES;
     for (int64_t row = 0; row < move.count; row++) {
         char *to = move.to + row * move.to_step;
-        const word bits = repeated(move.from + row * move.from_step, size);
+        const word bits = repeated_element(move.from + row * move.from_step, size);
 #pragma GCC unroll 4
         for (size_t offset = 0; offset < width; offset += part) {
             memcpy(to + offset, &bits, part);
