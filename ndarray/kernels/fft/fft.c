@@ -3,6 +3,8 @@
  * another dtype, are copied a block at a time. */
 #include "ndarray/kernels/fft/fft.h"
 
+#include <stdlib.h>
+
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/base/scratch.h"
 #include "ndarray/kernels/fft/line.h"
@@ -99,11 +101,15 @@ static side side_of(const batch *of, const tarry__view *view, size_t axis, bool 
     return self;
 }
 
+static bool lies_side_by_side(const side *self) {
+    return llabs(self->line_stride) < llabs(self->stride);
+}
+
 static int64_t choose_block_lines(const batch *self) {
     const tarry__fft_plan *plan = self->plan;
     const int64_t size = 2 * plan->real_size, unit = self->is_bundled ? plan->loops->lanes : 1;
     int64_t units = tarry__divide_up(LEAST_BUNDLE_POINTS, plan->points + 8);
-    if (self->to.stride != 1 || self->from.stride != 1)
+    if (lies_side_by_side(&self->to) || lies_side_by_side(&self->from))
         units = tarry__larger(units, ROW_BYTES / size / unit);
     return unit *
            tarry__larger(1, tarry__smaller(units, MOST_BLOCK_BYTES / size / unit / plan->points));

@@ -44,7 +44,7 @@ static tarry_error *compose(const tarry__call *call, tarry_scope *scope, tarry_a
         [TARRY__FFT_FROM_REAL] = tarry_op_fft_rfft,
         [TARRY__FFT_INVERSE | TARRY__FFT_TO_REAL] = tarry_op_fft_irfft};
     const int variant = call->rules->variant, direction = variant & TARRY__FFT_INVERSE;
-    axis_list list;
+    axis_list list = {0};
     tarry_error *error = list_axes(call, &list);
     if (error)
         return error;

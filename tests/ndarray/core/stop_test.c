@@ -115,6 +115,8 @@ static tarry_array *start_op(int kind, tarry_array *x) {
         return OP(conv_transpose, OP(reshape, x, DIMS(16, 16, 32, 32), TARRY_NONE),
                   OP(reshape, PART(x, 0, 16 * 16 * 9), DIMS(16, 16, 3, 3), TARRY_NONE), NULL,
                   DIMS(2), NO_DIMS, NO_DIMS, 1, NO_DIMS);
+    case 9: /* one worker keeps a shorter line whole */
+        return OP(fft_rfft, x, 4 * SIZE, 0, 0);
     default:
         return OP(conv, OP(reshape, x, DIMS(16, 16, 32, 32), TARRY_NONE),
                   OP(reshape, PART(x, 0, 16 * 16 * 9), DIMS(16, 16, 3, 3), TARRY_NONE), NULL,
@@ -124,7 +126,7 @@ static tarry_array *start_op(int kind, tarry_array *x) {
 
 STOP_TEST(an_op_with_a_new_result_stops) {
     tarry_array *x = FULL(1, SIZE);
-    for (int kind = 0; kind < 10; kind++) {
+    for (int kind = 0; kind < 11; kind++) {
         tarry_array *result = start_op(kind, gated(x));
         cancel_midway(NULL);
         assert_stopped(result);

@@ -28,6 +28,10 @@ static tarry_array *long_softmax(void) {
     return OP(softmax, NORMAL(TARRY_F32, 2, 270001), -1);
 }
 
+static tarry_array *long_transforms(void) {
+    return OP(fft_irfft, OP(fft_rfft, NORMAL(TARRY_F32, 2, 20011), TARRY_NONE, 1, 0), 19683, 1, 0);
+}
+
 static tarry_array *panel_product(void) {
     return OP(matmul, NORMAL(TARRY_F32, 201, 300), NORMAL(TARRY_F32, 300, 333));
 }
@@ -88,6 +92,7 @@ static tarry_array *(*const cases[])(void) = {maps,
                                               long_sum,
                                               column_variances,
                                               long_softmax,
+                                              long_transforms,
                                               panel_product,
                                               library_product,
                                               packed_product,

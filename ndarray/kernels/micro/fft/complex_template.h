@@ -48,7 +48,7 @@ TARRY__INLINE COMPLEX NAME(add_scaled)(COMPLEX a, REAL factor, COMPLEX b) {
     return (COMPLEX){FMA(a.re, SPLAT(factor), b.re), FMA(a.im, SPLAT(factor), b.im)};
 }
 
-TARRY__INLINE COMPLEX NAME(repeated)(const REAL *number) {
+TARRY__INLINE COMPLEX NAME(splat_number)(const REAL *number) {
     return (COMPLEX){SPLAT(number[0]), SPLAT(number[1])};
 }
 

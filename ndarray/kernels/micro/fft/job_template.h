@@ -7,7 +7,7 @@ static void NAME(tangle_bundle)(const tarry__fft_tangle *given, COMPLEX *points)
     points[tangle.half] = (COMPLEX){first - last, SPLAT(0)};
     for (int64_t i = 0; i < tangle.half / 2; i++) {
         const REAL *fine = (const REAL *)tangle.fine + i % TARRY__FFT_FINE_ROOTS * 2;
-        const COMPLEX root = NAME(whole_root)(&tangle, i, NAME(repeated)(fine));
+        const COMPLEX root = NAME(whole_root)(&tangle, i, NAME(splat_number)(fine));
         COMPLEX front = points[1 + i], back = points[tangle.half - 1 - i];
         NAME(tangle_points)(&tangle, &front, &back, root);
         points[1 + i] = front;
@@ -32,9 +32,9 @@ TARRY__INLINE void NAME(twiddle)(const tarry__fft_job *job, COMPLEX *points, int
     const REAL *coarse = (const REAL *)twiddles->coarse + 2 * block * length;
     for (int64_t k = 1; k < length; k++) {
         fine += 2 * LANES;
-        COMPLEX root = are_columns ? NAME(load_numbers)(fine, 2 * LANES) : NAME(repeated)(fine);
+        COMPLEX root = are_columns ? NAME(load_numbers)(fine, 2 * LANES) : NAME(splat_number)(fine);
         if (block > 0)
-            root = NAME(multiply)(root, NAME(repeated)(coarse + 2 * k));
+            root = NAME(multiply)(root, NAME(splat_number)(coarse + 2 * k));
         points[k] = NAME(multiply)(points[k], root);
     }
 }

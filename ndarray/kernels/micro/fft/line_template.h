@@ -17,7 +17,7 @@ TARRY__INLINE void NAME(tangle_points)(const tarry__fft_tangle *tangle, COMPLEX 
 /* Root 1 + i, given its fine part. */
 TARRY__INLINE COMPLEX NAME(whole_root)(const tarry__fft_tangle *tangle, int64_t i, COMPLEX fine) {
     const REAL *coarse = (const REAL *)tangle->coarse + i / TARRY__FFT_FINE_ROOTS * 2;
-    return i < TARRY__FFT_FINE_ROOTS ? fine : NAME(multiply)(fine, NAME(repeated)(coarse));
+    return i < TARRY__FFT_FINE_ROOTS ? fine : NAME(multiply)(fine, NAME(splat_number)(coarse));
 }
 
 /* A vector of points from 1 + i on, and their partners, which lie in reverse order. */

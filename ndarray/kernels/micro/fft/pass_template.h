@@ -100,7 +100,7 @@ TARRY__INLINE void NAME(butterflies)(const NAME(sweep) * sweep, int radix, bool 
         } else {
 #pragma GCC unroll 7
             for (int q = 1; q < radix; q++, twiddles += 2)
-                x[q] = NAME(multiply)(from[q * self.from_stride], NAME(repeated)(twiddles));
+                x[q] = NAME(multiply)(from[q * self.from_stride], NAME(splat_number)(twiddles));
         }
         *to = is_odd ? NAME(odd_butterfly)(x, radix, roots, to + origin, stride)
                      : NAME(even_butterfly)(x, radix, to + origin, stride);
@@ -142,9 +142,10 @@ static __attribute__((noinline)) void NAME(run_passes)(COMPLEX *to, const COMPLE
         NAME(run_sweep)((NAME(sweep)){to, from, 1, 0, 0, 1, stride, pass, is_inverse});
         return;
     }
+    const NAME(sweep)
+        first = {to, from, radix, span, stride, 1, stride * radix, pass + 1, is_inverse};
     if (pass[1].span == 1)
-        NAME(run_sweep)
-    ((NAME(sweep)){to, from, radix, span, stride, 1, stride * radix, pass + 1, is_inverse});
+        NAME(run_sweep)(first);
     for (int64_t i = 0; pass[1].span > 1 && i < radix; i++)
         NAME(run_passes)(to + i * span, from + i * stride, stride * radix, pass + 1, is_inverse);
     NAME(run_sweep)((NAME(sweep)){to, to, span, 1, 1, span, span, pass, is_inverse});
