@@ -13,6 +13,7 @@
 #include "ndarray/kernels/linalg/substitution.h"
 
 enum {
+    DOUBTFUL_EPSILONS = 256,
     MOST_SMALL_CHOLESKY = 24,
     MOST_SMALL = 31 /* rows, and right sides */
 };
@@ -76,20 +77,27 @@ static double diagonal_part(const tarry__workspace *space, const tarry__triangle
                                               (i * (triangle->pitch + 1) << is_complex) + part);
 }
 
-static double least_on_diagonal(const tarry__workspace *space, const tarry__triangle *triangle,
-                                bool skips_zeros) {
-    double least = INFINITY;
-    for (int64_t i = 0; i < triangle->size; i++) {
-        const double size =
-            fabs(diagonal_part(space, triangle, i, 0)) + fabs(diagonal_part(space, triangle, i, 1));
-        least = size < least && (size > 0 || !skips_zeros) ? size : least;
-    }
-    return least;
+static double diagonal_size(const tarry__workspace *space, const tarry__triangle *triangle,
+                            int64_t i) {
+    return fabs(diagonal_part(space, triangle, i, 0)) + fabs(diagonal_part(space, triangle, i, 1));
 }
 
-/* Gives false for a matrix that is not small, or if the reciprocal of a pivot may have overflowed.
- * The lower triangle lies beside the upper one. */
-static bool factor_as_band(const tarry__workspace *space, tarry__triangle *upper, int *info) {
+/* Whether no pivot is mere rounding, or so small that its reciprocal may have overflowed. */
+static bool has_sound_pivots(const tarry__workspace *space, const tarry__triangle *upper) {
+    const bool is_double = tarry__real_dtype(space->job->dtype) == TARRY_F64;
+    double least = INFINITY, most = 0;
+    for (int64_t i = 0; i < upper->size; i++) {
+        const double size = diagonal_size(space, upper, i);
+        least = size < least ? size : least;
+        most = size > most ? size : most;
+    }
+    return least >= (is_double ? DBL_MIN : FLT_MIN) &&
+           least >= most * DOUBTFUL_EPSILONS * (is_double ? DBL_EPSILON : FLT_EPSILON);
+}
+
+/* The lower triangle lies beside the upper one. Gives false for a matrix that is not small, or is
+ * doubtful: getrf then says whether it is singular, as it does for NumPy. */
+static bool factor_as_band(const tarry__workspace *space, tarry__triangle *upper) {
     const tarry_dtype dtype = space->job->dtype;
     const int n = space->job->rows, width = n - 1;
     if (!is_small(space->job))
@@ -99,9 +107,8 @@ static bool factor_as_band(const tarry__workspace *space, tarry__triangle *upper
     *upper = (tarry__triangle){matrix, n, 3 * n, .is_upper = true};
     tarry__load_matrix(space, matrix, upper->pitch);
     TARRY__LAPACK(space, TARRY__GBTF2, &n, &n, &width, &width, band, &(int){upper->pitch + 1},
-                  space->buffers[TARRY__INTEGER_WORK], info);
-    return least_on_diagonal(space, upper, true) >=
-           (tarry__real_dtype(dtype) == TARRY_F64 ? DBL_MIN : FLT_MIN);
+                  space->buffers[TARRY__INTEGER_WORK], &(int){0});
+    return has_sound_pivots(space, upper);
 }
 
 static tarry__matrix_outcome solve_loaded(const tarry__workspace *space) {
@@ -109,11 +116,11 @@ static tarry__matrix_outcome solve_loaded(const tarry__workspace *space) {
     void *sides = space->buffers[TARRY__RIGHT], *pivots = space->buffers[TARRY__INTEGER_WORK];
     tarry__triangle upper;
     int info = 0;
-    if (!factor_as_band(space, &upper, &info)) {
+    if (!factor_as_band(space, &upper)) {
         void *matrix = space->buffers[TARRY__MATRIX];
         tarry__load_matrix(space, matrix, n);
         TARRY__LAPACK(space, TARRY__GESV, &n, &count, matrix, &n, pivots, sides, &n, &info);
-    } else if (!info) {
+    } else {
         const tarry__triangle lower = {upper.columns, n, upper.pitch, .has_unit_diagonal = true,
                                        .pivots = pivots};
         tarry__substitute(space->job->dtype, &lower, sides, count);
@@ -144,8 +151,10 @@ static tarry__matrix_outcome run_triangular(const tarry__workspace *space) {
     void *matrix = space->buffers[TARRY__MATRIX], *sides = space->buffers[TARRY__RIGHT];
     const tarry__triangle triangle = {matrix, n, n, job->is_upper, job->has_unit_diagonal, NULL};
     tarry__load_matrix(space, matrix, n);
-    if (!job->has_unit_diagonal && least_on_diagonal(space, &triangle, false) == 0)
-        return TARRY__SINGULAR;
+    for (int64_t i = 0; !job->has_unit_diagonal && i < n; i++) {
+        if (diagonal_size(space, &triangle, i) == 0)
+            return TARRY__SINGULAR;
+    }
     tarry__load_sides(space, sides, n);
     int info = 0;
     if (is_small(job))
@@ -182,7 +191,7 @@ static scaled find_determinant(const tarry__workspace *space) {
     const bool is_complex = tarry__is_complex(space->job->dtype);
     tarry__triangle upper = {0};
     int info = 0;
-    if (n > 0 && !factor_as_band(space, &upper, &info)) {
+    if (n > 0 && !factor_as_band(space, &upper)) {
         void *matrix = space->buffers[TARRY__MATRIX];
         upper = (tarry__triangle){matrix, n, n, .is_upper = true};
         tarry__load_matrix(space, matrix, n);

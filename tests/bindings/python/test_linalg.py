@@ -120,6 +120,13 @@ def test_least_squares(shape, sides, dtype):
             assert_close(*pair)
 
 
+def test_large_matrices_which_get_the_librarys_threads():
+    x = sample((2, 9000, 8), "complex64")
+    assert_like_numpy("qr", x[:, ::-1])
+    assert_like_numpy("svdvals", x.mT)
+    assert_like_numpy("solve", tame(sample((260, 260))), sample((2, 260, 3)))
+
+
 def test_ranks_and_pseudo_inverses_take_a_tolerance_for_each_matrix():
     x = numpy.stack([numpy.diag([4.0, 1, 0.01, 0])] * 3)
     assert linalg.matrix_rank(x).tolist() == [3, 3, 3]
@@ -172,6 +179,12 @@ def test_a_determinant_leaves_the_range_only_if_its_value_does():
     assert_like_numpy("slogdet", x[:2, :2])
     assert float(linalg.det(numpy.diag([2.0**-1040, 2.0**1000]))) == 2.0**-40
     assert [float(each) for each in linalg.slogdet(tarry.ones((3, 3)))] == [0, -math.inf]
+
+
+def test_a_matrix_is_singular_if_the_usual_lu_says_so():
+    x = numpy.random.default_rng(0).integers(-9, 9, (50, 3, 3))
+    x[:, 2] = x[:, 0] + x[:, 1]
+    assert (linalg.det(x) == 0).tolist() == (numpy.linalg.det(x) == 0).tolist()
 
 
 def test_neither_strides_nor_the_batch_change_a_bit():
