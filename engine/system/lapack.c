@@ -16,7 +16,7 @@
 
 enum {
     /* From here on, in elements, OpenBLAS's threads gain something. */
-    LARGE = 256 * 256,
+    LARGE = 512 * 512,
     /* And from here on it starts them if left to itself, so that callers would fight over them. */
     LARGE_IF_SHARED = 64 * 64,
     /* It has buffers for few more, and complains on stderr of others. */

@@ -69,16 +69,16 @@ static void plan_lu(tarry__workspace *space) {
     space->lengths[TARRY__INTEGER_WORK] = n;
 }
 
-static double diagonal_part(const tarry__workspace *space, const tarry__triangle *triangle,
-                            int64_t i, int part) {
+static inline double diagonal_part(const tarry__workspace *space, const tarry__triangle *triangle,
+                                   int64_t i, int part) {
     const bool is_complex = tarry__is_complex(space->job->dtype);
     return part > is_complex ? 0
                              : tarry__part_at(space, triangle->columns,
                                               (i * (triangle->pitch + 1) << is_complex) + part);
 }
 
-static double diagonal_size(const tarry__workspace *space, const tarry__triangle *triangle,
-                            int64_t i) {
+static inline double diagonal_size(const tarry__workspace *space, const tarry__triangle *triangle,
+                                   int64_t i) {
     return fabs(diagonal_part(space, triangle, i, 0)) + fabs(diagonal_part(space, triangle, i, 1));
 }
 
@@ -211,9 +211,16 @@ static scaled find_determinant(const tarry__workspace *space) {
     return product;
 }
 
-static void store_number(const tarry__workspace *space, size_t output, const double parts[2]) {
-    tarry__store_vector(space, output, parts,
-                        tarry__is_complex(space->job->dtype) ? TARRY_C128 : TARRY_F64, 1);
+/* A real output takes only the first part. */
+static inline void store_number(const tarry__workspace *space, size_t output,
+                                const double parts[2]) {
+    const tarry__view *to = &space->job->outputs[output];
+    if (tarry__compute_dtype(to->dtype) != to->dtype) {
+        tarry__store_vector(space, output, parts, TARRY_F64, 1);
+        return;
+    }
+    for (int64_t i = 0; i <= tarry__is_complex(to->dtype); i++)
+        tarry__set_part(space, tarry__view_at(to, space->index), i, parts[i]);
 }
 
 static tarry__matrix_outcome run_det(const tarry__workspace *space) {
@@ -233,7 +240,7 @@ static tarry__matrix_outcome run_slogdet(const tarry__workspace *space) {
     else if (size != 0)
         det = (scaled){.parts = {det.parts[0] / size, det.parts[1] / size}};
     store_number(space, 0, det.parts);
-    tarry__store_vector(space, 1, &logarithm, TARRY_F64, 1);
+    store_number(space, 1, (const double[2]){logarithm});
     return TARRY__MATRIX_DONE;
 }
 

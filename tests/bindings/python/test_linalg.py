@@ -121,10 +121,10 @@ def test_least_squares(shape, sides, dtype):
 
 
 def test_large_matrices_which_get_the_librarys_threads():
-    x = sample((2, 9000, 8), "complex64")
+    x = sample((2, 33000, 8), "complex64")
     assert_like_numpy("qr", x[:, ::-1])
     assert_like_numpy("svdvals", x.mT)
-    assert_like_numpy("solve", tame(sample((260, 260))), sample((2, 260, 3)))
+    assert_like_numpy("solve", tame(sample((200, 200))), sample((2, 200, 1200)))
 
 
 def test_ranks_and_pseudo_inverses_take_a_tolerance_for_each_matrix():

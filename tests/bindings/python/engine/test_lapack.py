@@ -70,9 +70,9 @@ def test_bits_stay_the_same_across_workers_forks_and_other_ops(library, monkeypa
 
         def start(workers):
             tarry.configure(workers=workers)
-            shapes = [(99, 4, 4), (4, 100, 100), (260, 260)] * 2
+            shapes = [(99, 4, 4), (4, 100, 100), (370, 370)] * 2
             inputs = [tarry.normal(tarry.Generator(1), shape) for shape in shapes]
-            return [f(x) for x in inputs for f in (tarry.linalg.inv, tarry.linalg.eigvalsh)]
+            return [f(x) for x in inputs for f in (tarry.linalg.inv, tarry.linalg.det)]
 
         def digest(results):
             return zlib.crc32(repr([x.reshape(-1)[::37].tolist() for x in results]).encode())
@@ -83,7 +83,7 @@ def test_bits_stay_the_same_across_workers_forks_and_other_ops(library, monkeypa
             print(digest(start(1)))
             sys.exit()
         print(os.wait()[1], digest(results))
-        pending = [tarry.linalg.svd(x) for x in results[4:5] * 99]
+        pending = [tarry.linalg.inv(results[4]) for _ in range(99)]
     """)
     child, status, parent = result.stdout.split()
     assert (child, status, result.stderr) == (parent, "0", "")

@@ -104,7 +104,7 @@ enum {
     ROUNDS = 4
 };
 
-static const int64_t sizes[SIZES][2] = {{300, 5}, {6, 48}, {1, 256}};
+static const int64_t sizes[SIZES][2] = {{300, 5}, {6, 40}, {1, 128}};
 static float *first_bits[SIZES];
 
 /* Large and small matrices take turns, and those of all rounds are pending at once. */
