@@ -46,6 +46,7 @@ EXTRA_DIST += bench/cholesky/peers/openmp.c
 EXTRA_DIST += bench/cholesky/peers/starpu.c
 EXTRA_DIST += bench/gpu/against_pytorch.py
 EXTRA_DIST += bench/gpu/rivals.py
+EXTRA_DIST += bench/clients/clients.py
 EXTRA_DIST += bench/programs/frameworks.py
 EXTRA_DIST += bench/programs/programs.py
 EXTRA_DIST += bench/programs/run.py

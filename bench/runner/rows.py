@@ -9,6 +9,8 @@ from sides import (
     C_EXAMPLE,
     LLAMA_CPP,
     MODELS,
+    ON_NUMPY,
+    ON_TARRY,
     ONNX_RUNTIME,
     PROGRAM_PEERS,
     PYTHON_EXAMPLE,
@@ -40,7 +42,9 @@ PROGRAMS = (
     "k-means",
     "heat",
 )
-MEAN_TARGETS = {PROGRAM_MEAN: 2, C_MEAN: 1.2, OP_MEAN: 1.5}
+CLIENT_MEAN = "the clients' geometric mean"
+CLIENTS = ("pca", "lda", "ridge", "mixture", "filtering", "moments", "anomalies")
+MEAN_TARGETS = {PROGRAM_MEAN: 2, CLIENT_MEAN: 1.5, C_MEAN: 1.2, OP_MEAN: 1.5}
 TRAINING = "training:128"
 RESIDENT_GROWTH_LIMIT = 256 << 10
 # How far the sides' figures for one piece of work may differ: relatively, and absolutely.
@@ -85,6 +89,12 @@ def program_rows() -> list[Row]:
     return [
         against(f"program {name}", TARRY_EAGER, name, PROGRAM_PEERS, 1, PROGRAM_MEAN)
         for name in PROGRAMS
+    ]
+
+
+def client_rows() -> list[Row]:
+    return [
+        against(f"client {name}", ON_TARRY, name, (ON_NUMPY,), 1.5, CLIENT_MEAN) for name in CLIENTS
     ]
 
 
@@ -193,6 +203,7 @@ TRAINING_ROW = against("training step, C", TARRY_C, TRAINING, ("PyTorch",), 1.5)
 
 ROWS = [
     *program_rows(),
+    *client_rows(),
     *language_rows(),
     *scheduler_rows(),
     *cholesky_rows(),

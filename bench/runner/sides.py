@@ -10,12 +10,14 @@ from pathlib import Path
 BENCH = Path(__file__).resolve().parent.parent
 MEASURE = BENCH / "tensor/measure.py"
 RUN_PROGRAM = BENCH / "programs/run.py"
+RUN_CLIENT = BENCH / "clients/clients.py"
 
 TARRY, TARRY_C, TARRY_PYTHON = "Tarry", "Tarry C", "Tarry Python"
 TARRY_GRAPH, TARRY_ONNX = "Tarry graph", "Tarry ONNX"
 TARRY_TILES = "Tarry tiles"
 ONNX_RUNTIME = "ONNX Runtime"
 TARRY_EAGER, PROGRAM_PEERS = "Tarry op by op", ("PyTorch eager", "jax.jit")
+ON_TARRY, ON_NUMPY = "on Tarry", "on NumPy"
 C_EXAMPLE, PYTHON_EXAMPLE, LLAMA_CPP = "Tarry's C example", "Tarry's Python example", "llama.cpp"
 OURS = (
     TARRY,
@@ -25,6 +27,7 @@ OURS = (
     TARRY_GRAPH,
     TARRY_ONNX,
     TARRY_EAGER,
+    ON_TARRY,
     C_EXAMPLE,
     PYTHON_EXAMPLE,
 )
@@ -123,7 +126,11 @@ def tensor_sides(build: Path, peers: Path, cores: int) -> dict[str, Side]:
     ours = Setting(cores, {"PYTHONPATH": str(package), "OPENBLAS_NUM_THREADS": "1"})
     has_package = program(venv) and (package / "tarry").is_dir()
     torch, jax = PROGRAM_PEERS
+    has_clients = all(python_with(name, [venv]) for name in ("sklearn", "xarray"))
+    client = [str(venv), str(RUN_CLIENT)]
     return {
+        ON_TARRY: Side([*client, "tarry"] if has_package and has_clients else None, [ours]),
+        ON_NUMPY: Side([*client, "numpy"] if has_clients else None, all_or_one()),
         TARRY_EAGER: Side([str(venv), str(RUN_PROGRAM), "tarry"] if has_package else None, [ours]),
         torch: Side(python_with("torch", [conda, venv], RUN_PROGRAM), [threads(cores)]),
         jax: Side(python_with("jax", [venv], RUN_PROGRAM), [Setting(cores)]),
