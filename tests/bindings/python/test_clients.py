@@ -105,7 +105,7 @@ def test_scipy(compute, dtype):
     stack=lambda a: a.stack(place=("lat", "lon")).count("place"),
     shift=lambda a: a.diff("month").roll(lon=1).clip(-1, 1),
     groups=lambda a: a.groupby(a.month % 3).mean(),
-    weighted=lambda a: a.weighted(a.isel(month=0, drop=True).fillna(1) ** 2).mean("lat"),
+    weighted=lambda a: a.weighted(a.isel(month=0, drop=True).fillna(1) ** 2).sum("lat"),
     dot=lambda a: xr.dot(a.fillna(0), a.fillna(1), dim="month"),
 )
 def test_xarray(compute):
