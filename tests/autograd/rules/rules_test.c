@@ -469,14 +469,17 @@ static bool check_complex(const trial *real, size_t index) {
             continue;
         trial one = *real;
         make_complex(&one, i);
-        if (real->input_count > 1 && is_accepted(&one))
+        if (IS_THOROUGH && real->input_count > 1 && is_accepted(&one))
             check(&one, PLAIN, index);
         make_complex(&all, i);
         count++;
     }
     if (count == 0 || !is_accepted(&all))
         return false;
-    check_every_manner(all, index);
+    if (IS_THOROUGH)
+        check_every_manner(all, index);
+    else
+        check(&all, PLAIN, index);
     return true;
 }
 
@@ -506,7 +509,7 @@ static void check_real_examples(void) {
                 continue;
             trial self = make_trial(i, op);
             check_every_manner(self, i);
-            if (op->flags & TARRY_OP_INTO)
+            if (IS_THOROUGH && op->flags & TARRY_OP_INTO)
                 check(&self, INTO_COMPLEX, i);
             ASSERT_OK(tarry_scope_reset(scope));
         }
