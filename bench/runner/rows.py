@@ -182,7 +182,9 @@ def op_rows() -> list[Row]:
     for number, (name, (_, _, *own)) in enumerate(cases):
         takes_part = {"NumPy": dict(*own).get("numpy", True), "PyTorch": True}
         peers = tuple(peer for peer in LIBRARIES if takes_part[peer])
-        rows.append(against(f"op {name}", TARRY_PYTHON, f"op:{number}", peers, 0.7, OP_MEAN))
+        target = dict(*own).get("target")
+        terms = (("NumPy",), target, None) if target else (peers, 0.7, OP_MEAN)
+        rows.append(against(f"op {name}", TARRY_PYTHON, f"op:{number}", *terms))
     return rows
 
 

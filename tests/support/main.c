@@ -18,6 +18,11 @@ TARRY_API const char *__tsan_default_options(void) {
     return "allocator_may_return_null=1 die_after_fork=0 atexit_sleep_ms=0";
 }
 
+/* OpenBLAS's threads wait for one another by spinning, which the sanitizer cannot see. */
+TARRY_API const char *__tsan_default_suppressions(void) {
+    return "race:libopenblas\n";
+}
+
 TARRY_API const char *__ubsan_default_options(void) {
     return "print_stacktrace=1";
 }
