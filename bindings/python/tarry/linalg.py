@@ -131,7 +131,7 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> LstsqResult
     call waits for the ranks.
     """
     a, b = asarray(a), asarray(b)
-    if rcond is not None and not 0 <= rcond < 1:  # LAPACK's way of asking for its epsilon
+    if rcond is not None and not 0 < rcond < 1:  # LAPACK's way of asking for its epsilon
         is_double = a.dtype.kind in "biu" or a.dtype in (dtypes.float64, dtypes.complex128)
         rcond = 2.0**-53 if is_double else 2.0**-24
     solution, rank, values = _ops.linalg_lstsq(a, b, rtol=rcond)
@@ -140,7 +140,7 @@ def lstsq(a: ArrayLike, b: ArrayLike, rcond: float | None = None) -> LstsqResult
         return LstsqResult(
             solution, _ops.empty(0, dtype=values.dtype, device=a.device), rank, values
         )
-    misses = (a @ solution - b)[..., None] if b.ndim == 1 else a @ solution - b
+    misses = a @ solution[..., None] - b[:, None] if b.ndim == 1 else a @ solution - b
     return LstsqResult(solution, _ops.real(vecdot(misses, misses, axis=-2)), rank, values)
 
 

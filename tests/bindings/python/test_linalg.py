@@ -120,6 +120,19 @@ def test_least_squares(shape, sides, dtype):
             assert_close(*pair)
 
 
+@pytest.mark.parametrize("shape", [(1, 3, 1), (2, 5, 2), (4, 5, 2)])
+def test_least_squares_for_a_batch_and_one_vector(shape):
+    a, b = sample(shape), sample(shape[1:2], "float64", 1)
+    results = linalg.lstsq(a, b)
+    for i in range(2):
+        assert_close(results[i], numpy.stack([numpy.linalg.lstsq(each, b)[i] for each in a]))
+
+
+def test_least_squares_read_an_rcond_of_zero_as_epsilon():
+    result = linalg.lstsq([[1.0, 0.0], [0.0, 1e-30]], [1.0, 1.0], 0)
+    assert (result.solution.tolist(), int(result.rank)) == ([1.0, 0.0], 1)
+
+
 def test_large_matrices_which_get_the_librarys_threads():
     x = sample((2, 33000, 8), "complex64")
     assert_like_numpy("qr", x[:, ::-1])
