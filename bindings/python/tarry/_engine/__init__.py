@@ -79,9 +79,18 @@ def dump() -> str:
     return _core.dump()
 
 
-@contextlib.contextmanager
-def trace(path: str | os.PathLike[str]) -> Iterator[None]:
+def trace(path: str | os.PathLike[str]) -> contextlib.AbstractContextManager[None]:
     """Writes a trace of the block that Perfetto opens. Leaving the block waits for all work."""
+    if not isinstance(path, str | bytes | os.PathLike):
+        raise TypeError(
+            f"trace: the tracer takes a path, not {type(path).__name__}; "
+            "the sum of a diagonal is x.trace()"
+        )
+    return tracing(path)
+
+
+@contextlib.contextmanager
+def tracing(path: str | os.PathLike[str]) -> Iterator[None]:
     started: list[None] = []
     try:
         # A signal handler runs only between bytecodes, so none can come between start and record.

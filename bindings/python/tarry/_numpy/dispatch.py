@@ -95,7 +95,8 @@ def call_function(function: Any, types: Any, arguments: Any, keywords: dict[str,
     out = named.get("out")
     is_ours = arguments and isinstance(arguments[0], Array) and isinstance(out, Array | None)
     if name in BY_METHODS and is_ours:
-        with contextlib.suppress(TypeError):  # for a dtype or a keyword that only NumPy has
+        # For a dtype, a keyword or an attribute that only NumPy has.
+        with contextlib.suppress(TypeError, AttributeError):
             return implementation(*arguments, **keywords)
     written = named.get(WRITTEN.get(name, "out"))
     if name == "nan_to_num" and named.get("copy", True):

@@ -102,7 +102,10 @@ def around(a: ArrayLike, decimals: int = 0, out: Array | None = None) -> Array:
     scale = float(f"1e{abs(decimals)}")
 
     def rounded(x: Array) -> Array:
-        return _ops.round(x * scale) / scale if decimals > 0 else _ops.round(x / scale) * scale
+        if decimals < 0:
+            return _ops.round(x / scale) * scale
+        scaled = x * scale
+        return _ops.where(_ops.isfinite(scaled), _ops.round(scaled) / scale, x)
 
     result = asarray(by_parts(rounded, x), dtype=x.dtype)
     return result if out is None else _ops.copy(result, out=out)

@@ -38,7 +38,7 @@ np.allclose(x, x), np.array_equal(x, y), np.array2string(k), np.apply_along_axis
 np.mean(i, dtype=int), np.max(z), np.var(x, mean=x.mean(keepdims=True)), np.sum(a=x)
 np.sum(x, 0, out=np.zeros(4)), np.argmax(x, 0, np.zeros(4, int)), np.nan_to_num(n)
 np.sum(np.ones((3, 4)), where=m), np.clip(np.ones(4), v, 3), np.take(np.arange(3), k)
-np.resize(v, k[0])
+np.resize(v, k[0]), np.take_along_axis(x, k, None)
 """
 
 WRITES = """

@@ -193,6 +193,20 @@ def test_round_takes_whole_arrays_and_large_integers_stay_exact():
     )
 
 
+@pytest.mark.parametrize(
+    ("dtype", "value", "decimals"),
+    [("f2", 1000.5, 2), ("f4", 1e30, 10), ("f4", 1.5, 40), ("f8", 0.0, 400), ("c16", 1e300j, 10)],
+)
+def test_rounding_keeps_a_number_that_scaling_would_overflow(dtype, value, decimals):
+    x = tarry.asarray([value], dtype=dtype)
+    assert x.round(decimals).tolist() == x.tolist()
+
+
+def test_the_tracer_refuses_a_matrix_at_once():
+    with pytest.raises(TypeError, match=r"x\.trace\(\)"):
+        tarry.trace(tarry.eye(2))
+
+
 def test_half_precision_moments_under_a_mask_do_not_overflow():
     x = tarry.asarray(np.resize(np.float16([100, 500]), 100_000))
     assert (float(tarry.nanmean(x)), float(tarry.nanstd(x))) == (300, 200)
