@@ -146,7 +146,6 @@ EXTRA_DIST += tests/bindings/python/requirements.txt
 EXTRA_DIST += tests/bindings/python/test_complex_maps.py
 EXTRA_DIST += tests/bindings/python/numpy/test_conversion.py
 EXTRA_DIST += tests/bindings/python/test_clients.py
-EXTRA_DIST += tests/bindings/python/test_conversion.py
 EXTRA_DIST += tests/bindings/python/engine/test_devices.py
 EXTRA_DIST += tests/bindings/python/test_dlpack.py
 EXTRA_DIST += tests/bindings/python/test_elementwise.py
