@@ -8,7 +8,8 @@
 #include "autograd/rules/matrix_steps.h"
 
 enum {
-    TIE_EPSILONS = 16 /* values closer than this differ by their rounding alone */
+    TIE_EPSILONS = 16, /* values closer than this differ by their rounding alone */
+    LEAST_SIGNAL = 256 /* of a gradient, in units of its noise */
 };
 
 /* Results of 16 bits are found again, as their rounding would swamp the gaps between values. */
@@ -45,6 +46,25 @@ static tarry_array *spoilt_where(tarry_scope *scope, tarry_array *x, tarry_array
                              tarry__filled(scope, tarry__number_like(scope, 1, x), is_spoilt, NAN));
 }
 
+/* Divides x, which comes from `turn`, by the gaps. Values near zero can differ by rounding alone
+ * and yet by many of their own epsilons. That matters only as far as the seed reaches their
+ * vectors. */
+static tarry_array *over_gaps(tarry_scope *scope, tarry_array *x, tarry_array *turn,
+                              tarry_array *values, tarry_array *value_seed) {
+    if (!values)
+        return NULL;
+    tarry_array *inverses = inverse_gaps(scope, values);
+    tarry_array *share =
+        tarry__number_like(scope, LEAST_SIGNAL * tarry__epsilon(values->dtype), values);
+    tarry_array *noise = tarry_op_mean(scope, tarry_op_abs(scope, turn), &(int64_t){-2}, 1, true);
+    noise = tarry_op_multiply(scope, tarry_op_multiply(scope, inverses, share), noise);
+    tarry_array *signal = size_of(scope, tarry__as_row(scope, values));
+    signal = tarry_op_divide(scope, size_of(scope, turn), signal);
+    signal = tarry_op_add(scope, signal, size_of(scope, tarry__as_row(scope, value_seed)));
+    return spoilt_where(scope, tarry_op_multiply(scope, x, inverses),
+                        tarry_op_greater(scope, size_of(scope, noise), signal));
+}
+
 /* The phase of a complex vector is LAPACK's choice, so a loss that depends on it has no gradient.
  * The imaginary diagonal of `turn` shows that, beside the size of the seed that it came from. */
 static tarry_array *unless_phases_count(tarry_scope *scope, tarry_array *gradient,
@@ -67,7 +87,7 @@ static tarry_array *eigh_gradient(tarry_scope *scope, tarry_array *const *result
         return tarry__recompose(scope, vectors, value_seed, adjoint);
     tarry_array *turn = tarry_op_matmul(scope, adjoint, vector_seed);
     tarry_array *inner = tarry__mirrored(scope, turn, -1);
-    inner = tarry_op_multiply(scope, inner, inverse_gaps(scope, results[0]));
+    inner = over_gaps(scope, inner, turn, results[0], value_seed);
     inner = tarry_op_add(scope, inner, tarry__diagonal_matrix(scope, value_seed));
     inner = unless_phases_count(scope, inner, turn, vector_seed);
     return tarry_op_matmul(scope, tarry_op_matmul(scope, vectors, inner), adjoint);
@@ -85,8 +105,7 @@ static tarry_array *eig_gradient(tarry_scope *scope, tarry_array *const *results
             tarry__as_row(scope, tarry_op_real(scope, tarry__diagonal_of(scope, turn)));
         growth = tarry_op_multiply(scope, tarry__adjoint_times(scope, vectors, vectors), growth);
         tarry_array *rest = tarry_op_subtract(scope, turn, growth);
-        rest =
-            tarry_op_multiply(scope, rest, inverse_gaps(scope, tarry_op_conj(scope, results[0])));
+        rest = over_gaps(scope, rest, turn, tarry_op_conj(scope, results[0]), value_seed);
         inner = unless_phases_count(scope, tarry_op_add(scope, inner, rest), turn, vector_seed);
     }
     tarry_array *inverse = tarry_op_linalg_inv(scope, vectors);
@@ -144,7 +163,7 @@ static side side_of(tarry_scope *scope, tarry_array *vectors, tarry_array *seed,
 
 /* The gradient between the vectors. Real ones have no phase, so a value of zero does no harm. */
 static tarry_array *turning_gradient(tarry_scope *scope, const side *left, const side *right,
-                                     tarry_array *values) {
+                                     tarry_array *values, tarry_array *value_seed) {
     tarry_array *a = tarry__mirrored(scope, left->turn, -1);
     tarry_array *b = tarry__mirrored(scope, right->turn, -1), *both = tarry_op_add(scope, a, b);
     tarry_array *row = tarry__as_row(scope, values);
@@ -152,7 +171,8 @@ static tarry_array *turning_gradient(tarry_scope *scope, const side *left, const
     if (both && !tarry__is_complex(both->dtype))
         sums = tarry__filled(scope, sums, tarry__diagonal_mask(scope, values), 1);
     tarry_array *against = tarry_op_divide(scope, tarry_op_subtract(scope, a, b), sums);
-    tarry_array *along = tarry_op_multiply(scope, both, inverse_gaps(scope, values));
+    tarry_array *along =
+        over_gaps(scope, both, tarry_op_add(scope, left->turn, right->turn), values, value_seed);
     return unless_phases_count(scope, tarry_op_add(scope, along, against), both,
                                left->seed ? left->seed : right->seed);
 }
@@ -163,7 +183,7 @@ static tarry_array *svd_gradient(tarry_scope *scope, const side *left, const sid
     tarry_array *adjoint = tarry__adjoint(scope, right->vectors);
     if (!left->seed && !right->seed)
         return tarry__recompose(scope, left->vectors, value_seed, adjoint);
-    tarry_array *inner = turning_gradient(scope, left, right, values);
+    tarry_array *inner = turning_gradient(scope, left, right, values, value_seed);
     inner = tarry_op_add(scope, inner, tarry__diagonal_matrix(scope, value_seed));
     tarry_array *outer = tarry_op_matmul(scope, left->vectors, inner);
     if (left->seed && !is_square) {

@@ -212,3 +212,21 @@ def test_a_gradient_that_does_not_exist_is_not_finite(f, make):
 def test_a_gradient_that_needs_an_inverse_is_refused_without_one(f):
     with pytest.raises(linalg.LinAlgError, match="singular"):
         tarry.grad(f)(tarry.zeros((2, 2))).wait_to_read()
+
+
+@pytest.mark.parametrize("decompose", [linalg.eigh, linalg.eig, lambda x: linalg.svd(x)[1::-1]])
+def test_values_that_are_zero_but_for_rounding_spoil_only_a_loss_that_uses_their_vectors(decompose):
+    factor, weights = sample((6, 2), "float64"), positive(sample((6, 6), "float64"))
+    x = tarry.asarray(factor @ factor.T)
+    x = x / linalg.trace(x)
+
+    def loss(x, function):
+        values, vectors = decompose(x)
+        return tarry.real(((vectors * function(values)) @ linalg.inv(vectors) * weights).sum())
+
+    def largest(x):
+        values, vectors = decompose(x)
+        return (abs(vectors[:, tarry.argmax(abs(values))]) ** 4).sum()
+
+    assert tarry.all(tarry.isnan(tarry.grad(loss)(x, tarry.exp)))
+    assert tarry.all(tarry.isfinite(tarry.grad(largest)(x)))
