@@ -90,6 +90,8 @@ LAYERS = {
     "graph": "",
     "graph/onnx/proto": "onnx",
     "graph/onnx/ops": "",
+    "graph/onnx/ops/math": "",
+    "graph/onnx/ops/table": "",  # one module, which lists the families of all those folders
     "graph/onnx": "",
 }
 PUBLIC = "include/tarry"
@@ -263,6 +265,8 @@ def imported(sources: Sources) -> Iterator[Use]:
 
 
 def layer_of(module: str) -> int | None:
+    if module in LAYERS:
+        return list(LAYERS).index(module)
     folder, name = posixpath.split(module)
     for index, (layer, headers) in enumerate(LAYERS.items()):
         if folder == layer or (folder == PUBLIC and name in headers.split()):

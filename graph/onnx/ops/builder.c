@@ -68,9 +68,11 @@ void *tarry__lowering_keep(tarry__lowering *self, const void *data, size_t size)
 /* ONNX moves complex numbers, and defines no arithmetic on them. */
 static bool takes_complex(const char *type) {
     static const char *const movers[] = {
-        "Concat",   "Expand",  "Flatten",   "Gather", "GatherElements", "GatherND",
-        "Identity", "Reshape", "Shape",     "Size",   "Slice",          "Split",
-        "Squeeze",  "Tile",    "Transpose", "Trilu",  "Unsqueeze",      "Where"};
+        "Concat",       "Expand",    "Flatten",         "Gather",        "GatherElements",
+        "GatherND",     "Identity",  "Reshape",         "Shape",         "Size",
+        "Slice",        "Split",     "Squeeze",         "Tile",          "Transpose",
+        "Trilu",        "Unsqueeze", "Where",           "CenterCropPad", "Compress",
+        "DepthToSpace", "OneHot",    "ReverseSequence", "SpaceToDepth",  "TensorScatter"};
     for (size_t i = 0; i < sizeof movers / sizeof *movers; i++)
         if (strcmp(type, movers[i]) == 0)
             return true;

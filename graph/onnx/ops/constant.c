@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "graph/onnx/ops/evaluate.h"
+#include "graph/onnx/proto/type.h"
 
 static tarry_array *read_tensor(tarry__lowering *self, const Onnx__AttributeProto *given) {
     tarry_array *array = NULL;
@@ -93,6 +94,32 @@ static tarry_error *range(tarry__eval *eval) {
     return tarry__eval_give_alike(eval, y);
 }
 
+typedef struct {
+    int64_t diagonal;
+    tarry_dtype dtype; /* or none for that of the input */
+} eye;
+
+static tarry_error *eye_like(tarry__eval *eval) {
+    const eye *how = eval->node->data;
+    const tarry_array *x = eval->inputs[0];
+    if (x->ndim != 2)
+        return tarry__invalid("shape %s is no matrix", TARRY__SHAPE(x));
+    return tarry__eval_give(eval,
+                            tarry_op_eye(eval->scope, x->shape[0], x->shape[1], how->diagonal,
+                                         how->dtype == TARRY_NO_DTYPE ? x->dtype : how->dtype));
+}
+
+static void lower_eye_like(tarry__lowering *self) {
+    int64_t diagonal = tarry__onnx_attribute_int(self, "k", 0);
+    eye how = {diagonal == TARRY_NONE ? diagonal + 1 : diagonal, TARRY_NO_DTYPE};
+    const Onnx__AttributeProto *type = tarry__onnx_attribute(self, "dtype");
+    if (type)
+        tarry__lowering_check(self, tarry__onnx_dtype(type->i, &how.dtype));
+    tarry__lowering_add(self,
+                        (tarry__graph_node){.data = tarry__lowering_keep(self, &how, sizeof how),
+                                            .flags = TARRY__GRAPH_NODE_READS_SHAPES});
+}
+
 static tarry__graph_node shape_node(void) {
     return (tarry__graph_node){.op = tarry_table_find("shape_of"),
                                .flags = TARRY__GRAPH_NODE_READS_SHAPES};
@@ -122,6 +149,7 @@ const tarry__onnx_op tarry__onnx_constant_ops[] = {
      .lower = lower_constant},
     {"ConstantOfShape", 9, "x", 1, "value:tensor", lower_constant_of_shape,
      .table_op = "broadcast_to"},
+    {"EyeLike", 9, "x", 1, "dtype:int k:int", lower_eye_like, .fn = eye_like},
     {"Range", 11, "xxx", 1, "stash_type:int", .fn = range},
     {"Shape", 1, "x", 1, "", .lower = lower_shape},
     {"Shape", 15, "x", 1, "start:int end:int", lower_shape, .table_op = "slice"},

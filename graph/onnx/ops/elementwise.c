@@ -1,5 +1,6 @@
 /* Arithmetic, logic, activations and casts. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "graph/onnx/ops/evaluate.h"
 #include "graph/onnx/proto/type.h"
@@ -70,7 +71,7 @@ static void lower_chain(tarry__lowering *self) {
 }
 
 /* Floats are rounded once. Each partial result is dropped at once, so that the steps can fuse. */
-static tarry_error *add_all(tarry__eval *eval) {
+static tarry_error *give_total(tarry__eval *eval, size_t divisor) {
     tarry_scope *scope = eval->scope;
     tarry_dtype dtype = eval->inputs[0]->dtype;
     for (size_t i = 1; i < eval->node->input_count; i++)
@@ -82,7 +83,17 @@ static tarry_error *add_all(tarry__eval *eval) {
         total = tarry_op_add(scope, before, eval->inputs[i]);
         tarry_scope_drop(scope, before);
     }
+    if (divisor > 1)
+        total = tarry_op_divide(scope, total, tarry__eval_real(eval, (double)divisor, total));
     return tarry__eval_give(eval, tarry__compose_cast(scope, total, dtype));
+}
+
+static tarry_error *add_all(tarry__eval *eval) {
+    return give_total(eval, 1);
+}
+
+static tarry_error *average(tarry__eval *eval) {
+    return give_total(eval, eval->node->input_count);
 }
 
 static void lower_sum(tarry__lowering *self) {
@@ -105,36 +116,34 @@ static void lower_clip(tarry__lowering *self) {
                         (tarry__graph_node){TARRY__INPUTS(self->node.inputs[0], least, most)});
 }
 
-static void lower_gelu(tarry__lowering *self) {
-    bool is_approximate = tarry__onnx_attribute_choice(self, "approximate", "none|tanh");
-    tarry__lowering_add(
-        self, (tarry__graph_node){.op = tarry_table_find(is_approximate ? "gelu_tanh" : "gelu")});
+static void lower_shift(tarry__lowering *self) {
+    const char *op = tarry__onnx_attribute_choice(self, "direction", "LEFT|RIGHT")
+                         ? "bitwise_right_shift"
+                         : "bitwise_left_shift";
+    tarry__lowering_add(self, (tarry__graph_node){.op = tarry_table_find(op)});
 }
 
-static tarry_array *ramp(tarry__eval *eval, tarry_array *x, double slope, double offset) {
-    tarry_scope *scope = eval->scope;
-    tarry_array *line = tarry__eval_scale(eval, x, slope);
-    line = tarry_op_add(scope, line, tarry__eval_real(eval, offset, x));
-    return tarry_op_clip(scope, line, tarry__eval_real(eval, 0, x), tarry__eval_real(eval, 1, x));
+enum {
+    NEGATIVE = 1 << 0,
+    POSITIVE = 1 << 1
+};
+
+/* The setting has the signs that count. */
+static tarry_error *is_infinite(tarry__eval *eval) {
+    tarry_array *x = eval->inputs[0];
+    int64_t signs = tarry__eval_setting(eval);
+    if (signs == 0)
+        return tarry__eval_give(eval, tarry_op_zeros_like(eval->scope, x, TARRY_BOOL));
+    if (signs == (NEGATIVE | POSITIVE))
+        return tarry__eval_give(eval, tarry_op_isinf(eval->scope, x));
+    tarry_array *infinity = tarry__eval_real(eval, signs == POSITIVE ? INFINITY : -INFINITY, x);
+    return tarry__eval_give(eval, tarry_op_equal(eval->scope, x, infinity));
 }
 
-static tarry_error *hard_sigmoid(tarry__eval *eval) {
-    const double *line = eval->node->data;
-    tarry_array *x = tarry__eval_widen(eval, eval->inputs[0]);
-    return tarry__eval_give_alike(eval, ramp(eval, x, line[0], line[1]));
-}
-
-static void lower_hard_sigmoid(tarry__lowering *self) {
-    double line[] = {tarry__onnx_attribute_float(self, "alpha", 0.2F),
-                     tarry__onnx_attribute_float(self, "beta", 0.5F)};
-    tarry__lowering_add(self,
-                        (tarry__graph_node){.data = tarry__lowering_keep(self, line, sizeof line)});
-}
-
-static tarry_error *hard_swish(tarry__eval *eval) {
-    tarry_array *x = tarry__eval_widen(eval, eval->inputs[0]);
-    return tarry__eval_give_alike(eval,
-                                  tarry_op_multiply(eval->scope, x, ramp(eval, x, 1.0 / 6, 0.5)));
+static void lower_is_infinite(tarry__lowering *self) {
+    tarry__lowering_add_with(
+        self, (tarry__onnx_attribute_int(self, "detect_negative", 1) ? NEGATIVE : 0) |
+                  (tarry__onnx_attribute_int(self, "detect_positive", 1) ? POSITIVE : 0));
 }
 
 static tarry_error *cast(tarry__eval *eval) {
@@ -184,28 +193,44 @@ static void lower_cast_like(tarry__lowering *self) {
 
 const tarry__onnx_op tarry__onnx_elementwise_ops[] = {
     UNARY("Abs", "abs"),
+    {"Acos", 7, "x", 1, "", .table_op = "acos"},
+    {"Acosh", 9, "x", 1, "", .table_op = "acosh"},
     BINARY("Add", .table_op = "add"),
     BINARY("And", .table_op = "logical_and"),
+    {"Asin", 7, "x", 1, "", .table_op = "asin"},
+    {"Asinh", 9, "x", 1, "", .table_op = "asinh"},
+    {"Atan", 7, "x", 1, "", .table_op = "atan"},
+    {"Atanh", 9, "x", 1, "", .table_op = "atanh"},
+    {"BitShift", 11, "xx", 1, "direction:string!", .lower = lower_shift},
+    {"BitwiseAnd", 18, "xx", 1, "", .table_op = "bitwise_and"},
+    {"BitwiseNot", 18, "x", 1, "", .table_op = "bitwise_invert"},
+    {"BitwiseOr", 18, "xx", 1, "", .table_op = "bitwise_or"},
+    {"BitwiseXor", 18, "xx", 1, "", .table_op = "bitwise_xor"},
     {"Cast", 6, "x", 1, "to:int! " NARROWING, lower_cast, "astype", .fn = cast},
     {"CastLike", 15, "xx", 1, NARROWING, lower_cast_like, .fn = cast_like},
     UNARY("Ceil", "ceil"),
     {"Clip", 1, "x", 1, "min:float max:float", lower_clip, "clip", .fn = clip_alike},
     {"Clip", 11, "x??", 1, "", .table_op = "clip"},
+    {"Cos", 7, "x", 1, "", .table_op = "cos"},
+    {"Cosh", 9, "x", 1, "", .table_op = "cosh"},
     BINARY("Div", .fn = divide),
     BINARY("Equal", .table_op = "equal"),
     {"Erf", 9, "x", 1, "", .fn = error_function},
     UNARY("Exp", "exp"),
-    {"Gelu", 20, "x", 1, "approximate:string", .lower = lower_gelu},
+    {"Expm1", 29, "x", 1, "", .table_op = "expm1"},
+    {"Floor", 1, "x", 1, "", .table_op = "floor"},
     BINARY("Greater", .table_op = "greater"),
     {"GreaterOrEqual", 12, "xx", 1, "", .table_op = "greater_equal"},
-    {"HardSigmoid", 1, "x", 1, "alpha:float beta:float", lower_hard_sigmoid, .fn = hard_sigmoid},
-    {"HardSwish", 14, "x", 1, "", .fn = hard_swish},
     {"Identity", 1, "x", 1, "", .fn = tarry__eval_pass_on},
+    {"IsInf", 10, "x", 1, "detect_negative:int detect_positive:int", lower_is_infinite,
+     .fn = is_infinite},
     UNARY("IsNaN", "isnan"),
     BINARY("Less", .table_op = "less"),
     {"LessOrEqual", 12, "xx", 1, "", .table_op = "less_equal"},
     UNARY("Log", "log"),
+    {"Log1p", 29, "x", 1, "", .table_op = "log1p"},
     {"Max", 1, "x*", 1, "", lower_chain, .table_op = "maximum"},
+    {"Mean", 1, "x*", 1, "", .fn = average},
     {"Min", 1, "x*", 1, "", lower_chain, .table_op = "minimum"},
     {"Mod", 10, "xx", 1, "fmod:int", .lower = lower_mod},
     BINARY("Mul", .table_op = "multiply"),
@@ -215,10 +240,16 @@ const tarry__onnx_op tarry__onnx_elementwise_ops[] = {
     BINARY("Pow", .fn = power),
     UNARY("Reciprocal", "reciprocal"),
     UNARY("Relu", "relu"),
+    {"Round", 11, "x", 1, "", .table_op = "round"},
     UNARY("Sigmoid", "sigmoid"),
+    {"Sign", 9, "x", 1, "", .table_op = "sign"},
+    {"Sin", 7, "x", 1, "", .table_op = "sin"},
+    {"Sinh", 9, "x", 1, "", .table_op = "sinh"},
     UNARY("Sqrt", "sqrt"),
     BINARY("Sub", .table_op = "subtract"),
     {"Sum", 1, "x*", 1, "", lower_sum, .table_op = "add"},
+    {"Tan", 7, "x", 1, "", .table_op = "tan"},
     UNARY("Tanh", "tanh"),
     {"Where", 9, "xxx", 1, "", .table_op = "where"},
+    BINARY("Xor", .table_op = "logical_xor"),
     {0}};

@@ -1,6 +1,8 @@
 /* Small computations that the functions of several ONNX ops need. */
 #include "graph/onnx/ops/evaluate.h"
 
+#include <inttypes.h>
+
 tarry_error *tarry__eval_give_alike(tarry__eval *eval, tarry_array *result) {
     return tarry__eval_give(eval, tarry__compose_cast(eval->scope, result, eval->inputs[0]->dtype));
 }
@@ -22,6 +24,23 @@ tarry_error *tarry__eval_list(tarry__eval *eval, size_t input, const char *what,
     return error;
 }
 
+/* No length is beyond the limit, and callers can add to one that is within it. */
+tarry_error *tarry__eval_length(tarry__eval *eval, size_t input, const char *what, int64_t least,
+                                int64_t *length) {
+    if (input >= eval->node->input_count || !eval->inputs[input])
+        return NULL;
+    tarry_value number = {0};
+    tarry_error *error = tarry__eval_constant(eval, eval->inputs[input], what, &number);
+    if (error)
+        return error;
+    if (number.real > 0x1p62)
+        return tarry__errorf(TARRY_ERR_LIMIT, "%s is %g, which is too large", what, number.real);
+    if (number.integer < least)
+        return tarry__invalid("%s is %" PRId64 ", less than %" PRId64, what, number.integer, least);
+    *length = number.integer;
+    return NULL;
+}
+
 tarry_array *tarry__eval_invoke(tarry__eval *eval, const char *op, tarry_array *input,
                                 const tarry_value *attrs, size_t attr_count) {
     tarry_array *result = NULL;
@@ -41,6 +60,11 @@ tarry_array *tarry__eval_widest(tarry__eval *eval, tarry_array *x) {
 tarry_array *tarry__eval_real(tarry__eval *eval, double number, const tarry_array *like) {
     tarry_value value = tarry__float_value(number);
     return like ? tarry_scope_value(eval->scope, &value, like->dtype) : NULL;
+}
+
+tarry_array *tarry__eval_index(tarry__eval *eval, int64_t number) {
+    tarry_value value = tarry__int_value(number);
+    return tarry_scope_value(eval->scope, &value, TARRY_I64);
 }
 
 tarry_array *tarry__eval_scale(tarry__eval *eval, tarry_array *x, double factor) {

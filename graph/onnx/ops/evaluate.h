@@ -28,6 +28,11 @@ tarry_error *tarry__eval_pass_on(tarry__eval *eval);
 /* The elements of an input as a list, or none if it was left out. */
 tarry_error *tarry__eval_list(tarry__eval *eval, size_t input, const char *what, tarry_value *list);
 
+/* The one element of an input, cut to an integer of at least `least`. If the input was left out,
+ * `length` keeps its value. */
+tarry_error *tarry__eval_length(tarry__eval *eval, size_t input, const char *what, int64_t least,
+                                int64_t *length);
+
 /* Calls an op with one result, for attributes that its typed wrapper cannot pass exactly. */
 tarry_array *tarry__eval_invoke(tarry__eval *eval, const char *op, tarry_array *input,
                                 const tarry_value *attrs, size_t attr_count);
@@ -40,6 +45,9 @@ tarry_array *tarry__eval_widest(tarry__eval *eval, tarry_array *x);
 
 /* A number to combine with an array. */
 tarry_array *tarry__eval_real(tarry__eval *eval, double number, const tarry_array *like);
+
+/* An int64 to combine with indices. */
+tarry_array *tarry__eval_index(tarry__eval *eval, int64_t number);
 
 tarry_array *tarry__eval_scale(tarry__eval *eval, tarry_array *x, double factor);
 

@@ -134,6 +134,10 @@ static void lower_split(tarry__lowering *self) {
     splitting how = {tarry__onnx_attribute_axis(self, 0), node->opset >= 18};
     tarry__graph_value *sizes =
         tarry__lowering_ints_or(self, "split", node->input_count > 1 ? node->inputs[1] : NULL);
+    if (sizes && node->opset < 2) /* they have the type of the data */
+        sizes = tarry__lowering_compute(
+            self, (tarry__graph_node){TARRY__INPUTS(sizes), .op = tarry_table_find("astype"),
+                                      TARRY__ATTRS(tarry__int_value(TARRY_I64))});
     const Onnx__AttributeProto *count = tarry__onnx_attribute(self, "num_outputs");
     if (count && sizes)
         tarry__lowering_check(self, tarry__invalid("takes split or num_outputs, but not both"));
@@ -227,13 +231,52 @@ static void lower_pad(tarry__lowering *self) {
         given[i] = self->node.inputs[i];
     padding how = {.mode =
                        tarry__onnx_attribute_choice(self, "mode", "constant|edge|reflect|wrap")};
-    tarry__graph_value *pads = tarry__lowering_ints_or(self, "pads", given[1]);
+    tarry__graph_value *pads =
+        tarry__lowering_ints_or(self, self->node.opset < 2 ? "paddings" : "pads", given[1]);
     tarry__graph_value *value =
         how.mode == 0 ? tarry__lowering_float_or(self, "value", given[2]) : NULL;
     how.reads_value = value && value->weight && !value->is_input;
     tarry__lowering_add(self,
                         (tarry__graph_node){TARRY__INPUTS(given[0], pads, value, given[3]),
                                             .data = tarry__lowering_keep(self, &how, sizeof how)});
+}
+
+/* Of an odd difference, the end gains or loses more. */
+static tarry_error *centre(tarry__eval *eval) {
+    tarry_array *x = eval->inputs[0];
+    tarry_value shape = {0};
+    axis_list axes = {0};
+    tarry_error *error = tarry__eval_list(eval, 1, "the shape", &shape);
+    if (!error)
+        error = read_axes(eval, 2, x->ndim, &axes);
+    if (error)
+        return error;
+    key_item key[TARRY_MAX_NDIM] = {0};
+    int64_t widths[2 * TARRY_MAX_NDIM] = {0};
+    bool grows = false;
+    select_all(key, x->ndim);
+    for (size_t i = 0; i < axes.count && !error; i++) {
+        if (shape.count != axes.count || shape.list[i] < 0)
+            return tarry__invalid("the shape %s needs a length for each of %zu axes",
+                                  tarry__format_shape(shape.list, shape.count).text, axes.count);
+        size_t axis = axes.axes[i];
+        int64_t gain = shape.list[i] - x->shape[axis];
+        widths[2 * axis] = gain / 2;
+        widths[2 * axis + 1] = gain - gain / 2;
+        grows |= gain > 0;
+        error = cut(&widths[2 * axis], x->shape[axis], &key[axis]);
+    }
+    if (error)
+        return error;
+    tarry_array *inner = apply_key(eval, x, key);
+    return tarry__eval_give(
+        eval, grows ? tarry_op_pad(eval->scope, inner, widths, 2 * (size_t)x->ndim, 0, 0) : inner);
+}
+
+static void lower_centre(tarry__lowering *self) {
+    tarry__graph_value *const *inputs = self->node.inputs;
+    tarry__graph_value *axes = tarry__lowering_ints_or(self, "axes", NULL);
+    tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(inputs[0], inputs[1], axes)});
 }
 
 static void lower_trilu(tarry__lowering *self) {
@@ -245,12 +288,16 @@ static void lower_trilu(tarry__lowering *self) {
 }
 
 const tarry__onnx_op tarry__onnx_slicing_ops[] = {
+    {"CenterCropPad", 18, "xx", 1, "axes:ints", lower_centre, .fn = centre, .reads_settings = true},
+    {"Pad", 1, "x", 1, "mode:string paddings:ints! value:float", lower_pad, .fn = pad},
     {"Pad", 2, "x", 1, "mode:string pads:ints! value:float", lower_pad, .fn = pad},
     {"Pad", 11, "xx?", 1, "mode:string", lower_pad, .fn = pad},
     {"Pad", 18, "xx??", 1, "mode:string", lower_pad, .fn = pad},
     {"Slice", 1, "x", 1, "starts:ints! ends:ints! axes:ints", lower_slice, .fn = slice,
      .reads_settings = true},
     {"Slice", 10, "xxx??", 1, "", .fn = slice, .reads_settings = true},
+    {"Split", 1, "x?", TARRY__ANY_COUNT, "axis:int split:ints", lower_split, .fn = split,
+     .reads_settings = true},
     {"Split", 2, "x", TARRY__ANY_COUNT, "axis:int split:ints", lower_split, .fn = split,
      .reads_settings = true},
     {"Split", 13, "x?", TARRY__ANY_COUNT, "axis:int", lower_split, .fn = split,
