@@ -24,7 +24,7 @@ bench_tensor_tarry_SOURCES = bench/tensor/measure.c bench/tensor/work.c bench/te
 bench_tensor_tarry_SOURCES += bench/tensor/training.c bench/tensor/training.h
 
 EXTRA_PROGRAMS += bench/graph/models
-bench_graph_models_SOURCES = bench/graph/models.c bench/graph/runs.h
+bench_graph_models_SOURCES = bench/graph/models.c bench/graph/runs.h bench/resident.h
 
 EXTRA_PROGRAMS += bench/graph/scaling
 bench_graph_scaling_SOURCES = bench/graph/scaling.c bench/resident.h

@@ -51,6 +51,7 @@ examples_generate_LDADD = $(LDADD) $(JANSSON_LIBS)
 examples_generate_SOURCES = examples/generate.c $(llama_sources)
 EXTRA_DIST += examples/chat.py
 EXTRA_DIST += examples/llama.py
+EXTRA_DIST += examples/speak.py
 TESTS += tests/examples/generate.sh
 EXTRA_DIST += tests/examples/generate.sh
 EXTRA_DIST += tests/examples/tiny_llama.py

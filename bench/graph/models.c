@@ -1,18 +1,21 @@
 /* Measures ONNX models on the examples that tests/networks/fetch.py saves beside them.
  *
- * usage: PROGRAM FOLDER workers=N MODEL...
- * Prints "MODEL", the nanoseconds for a run and its wait. In bytes, "MODEL/peak" is the most that a
- * run holds beyond the loaded and planned model, and "MODEL/values" the sum of all that it computes
- * on the way to its outputs. */
+ * usage: PROGRAM FOLDER workers=N MODEL
+ * Prints "MODEL", the nanoseconds for a run and its wait, and "MODEL/first", those for starting the
+ * engine, loading and the first run. In bytes, "MODEL/resident" is the most that the process has
+ * grown by. For MobileNetV2, "MODEL/peak" is the most that a run holds beyond the loaded and planned
+ * model, and "MODEL/values" the sum of all that it computes on the way to its outputs. */
 #include <limits.h>
 #include <math.h>
 
 #include "bench/graph/runs.h"
+#include "bench/resident.h"
 
 enum {
-    MAX_ENDS = 8,
-    WARM_UPS = 10,
-    RUNS = 51
+    MAX_ENDS = 16,
+    LEAST_RUNS = 3,
+    MOST_RUNS = 201,
+    RUNS_NANOSECONDS = 300 * 1000 * 1000
 };
 
 typedef struct {
@@ -61,14 +64,29 @@ static double time_run(model *self) {
     return bench_nanoseconds() - start;
 }
 
+/* These magnify rounding errors; tests/networks/compare.py checks them in parts. */
+static bool is_sensitive(const model *self) {
+    return strcmp(self->name, "kokoro") == 0 || strcmp(self->name, "minilm_int8") == 0;
+}
+
+static tarry_array *summary_of(const model *self, tarry_array *output) {
+    tarry_scope *scope = self->scope;
+    tarry_array *real = tarry_op_astype(scope, output, TARRY_F32);
+    return is_sensitive(self) ? tarry_op_mean(scope, tarry_op_abs(scope, real), NULL, 0, false)
+                              : real;
+}
+
 static void check_outputs(const model *self) {
     tarry_scope *scope = self->scope;
+    const double tolerance = is_sensitive(self) ? 0.03 : 1e-3;
     for (size_t i = 0; i < self->output_count; i++) {
-        tarry_array *expected = load_example(self, name_of(self, TARRY_GRAPH_OUTPUTS, i));
-        float error = largest_size(scope, tarry_op_subtract(scope, self->outputs[i], expected));
-        if (!(error <= 1e-3 * largest_size(scope, expected)))
+        tarry_array *example = load_example(self, name_of(self, TARRY_GRAPH_OUTPUTS, i));
+        tarry_array *found = summary_of(self, self->outputs[i]);
+        tarry_array *expected = summary_of(self, example);
+        float error = largest_size(scope, tarry_op_subtract(scope, found, expected));
+        if (!(error <= tolerance * largest_size(scope, expected)))
             bench_fail("an output differs from ONNX Runtime's");
-        tarry_array_release(expected);
+        tarry_array_release(example);
     }
 }
 
@@ -95,13 +113,15 @@ static double bytes_computed(const model *self) {
     return sum;
 }
 
-static void measure(model *self) {
-    double times[WARM_UPS + RUNS];
-    for (int i = 0; i < WARM_UPS + RUNS; i++)
-        times[i] = time_run(self);
-    check_outputs(self);
-    printf("%s %.1f ns\n", self->name, bench_median(times + WARM_UPS, RUNS));
+static double median_run(model *self) {
+    double times[MOST_RUNS], total = 0;
+    int count = 0;
+    for (; count < LEAST_RUNS || (count < MOST_RUNS && total < RUNS_NANOSECONDS); count++)
+        total += times[count] = time_run(self);
+    return bench_median(times, count);
+}
 
+static void measure_activations(model *self) {
     check(tarry_scope_reset(self->scope));
     double idle = begin_peak(self->engine);
     time_run(self);
@@ -111,18 +131,25 @@ static void measure(model *self) {
 }
 
 int main(int argc, char **argv) {
-    if (argc < 4)
-        bench_fail("the arguments are FOLDER workers=N MODEL...");
+    if (argc != 4)
+        bench_fail("the arguments are FOLDER workers=N MODEL");
+    const double idle = status_bytes("VmRSS:"), start = bench_nanoseconds();
     tarry_engine *engine = start_engine(argv[2]);
-    for (int i = 3; i < argc; i++) {
-        model self = {argv[1], argv[i], engine, .scope = tarry_scope_open(engine)};
-        load(&self);
-        measure(&self);
-        check(tarry_scope_close(self.scope));
-        for (size_t j = 0; j < self.feed_count; j++)
-            tarry_array_release(self.feeds[j].array);
-        tarry_graph_release(self.graph);
-    }
+    model self = {argv[1], argv[3], engine, .scope = tarry_scope_open(engine)};
+    load(&self);
+    time_run(&self);
+    const double first = bench_nanoseconds() - start, median = median_run(&self);
+    const double resident = status_bytes("VmHWM:") - idle;
+    check_outputs(&self);
+    printf("%s %.1f ns\n%s/first %.1f once\n", self.name, median, self.name, first);
+    printf("%s/resident %.1f B\n", self.name, resident);
+    if (strcmp(self.name, "mobilenetv2") == 0)
+        measure_activations(&self);
+
+    check(tarry_scope_close(self.scope));
+    for (size_t i = 0; i < self.feed_count; i++)
+        tarry_array_release(self.feeds[i].array);
+    tarry_graph_release(self.graph);
     tarry_engine_release(engine);
     return 0;
 }

@@ -1,6 +1,6 @@
-"""Times models in ONNX Runtime, with the method and the output of models.c.
+"""Times a model in ONNX Runtime, with the method and the output of models.c.
 
-usage: onnx_runtime.py FOLDER workers=N MODEL...
+usage: onnx_runtime.py FOLDER workers=N MODEL
 """
 
 import statistics
@@ -11,30 +11,34 @@ from pathlib import Path
 import numpy
 import onnxruntime
 
-WARM_UPS, RUNS = 10, 51
+LEAST_RUNS, MOST_RUNS, RUNS_NANOSECONDS = 3, 201, 3e8
 
 
-def time_model(path: Path, threads: int) -> float:
-    options = onnxruntime.SessionOptions()
-    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_ENABLE_ALL
-    options.intra_op_num_threads = threads
-    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
-    names = [each.name for each in session.get_inputs()]
-    feeds = {name: numpy.load(path.with_suffix(f".{name}.npy")) for name in names}
-    times = []
-    for _ in range(WARM_UPS + RUNS):
-        start = time.perf_counter_ns()
-        session.run(None, feeds)
-        times.append(time.perf_counter_ns() - start)
-    return statistics.median(times[WARM_UPS:])
+def status_bytes(field: str) -> int:
+    status = Path("/proc/self/status").read_text(encoding="utf-8")
+    return 1024 * int(status.partition(field)[2].split()[0])
 
 
 def main() -> None:
-    if len(sys.argv) < 4:
+    if len(sys.argv) != 4:
         sys.exit(__doc__)
-    threads = int(sys.argv[2].removeprefix("workers="))
-    for model in sys.argv[3:]:
-        print(f"{model} {time_model(Path(sys.argv[1], f'{model}.onnx'), threads):.1f} ns")
+    folder, workers, model = sys.argv[1:]
+    idle, start = status_bytes("VmRSS:"), time.perf_counter_ns()
+    options = onnxruntime.SessionOptions()
+    options.intra_op_num_threads = int(workers.removeprefix("workers="))
+    path = Path(folder, f"{model}.onnx")
+    session = onnxruntime.InferenceSession(path, options, providers=["CPUExecutionProvider"])
+    names = [each.name for each in session.get_inputs()]
+    feeds = {name: numpy.load(path.with_suffix(f".{name}.npy")) for name in names}
+    session.run(None, feeds)
+    print(f"{model}/first {time.perf_counter_ns() - start} once")
+    times: list[int] = []
+    while len(times) < LEAST_RUNS or (len(times) < MOST_RUNS and sum(times) < RUNS_NANOSECONDS):
+        start = time.perf_counter_ns()
+        session.run(None, feeds)
+        times.append(time.perf_counter_ns() - start)
+    print(f"{model} {statistics.median(times):.1f} ns")
+    print(f"{model}/resident {status_bytes('VmHWM:') - idle} B")
 
 
 if __name__ == "__main__":

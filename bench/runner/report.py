@@ -13,6 +13,7 @@ from rows import (
     LOOP_GROWTH_LIMIT,
     LOOP_ROW,
     MEAN_TARGETS,
+    MODEL_MEAN,
     PROGRAM_MEAN,
     RESIDENT_GROWTH_LIMIT,
     ROWS,
@@ -117,16 +118,29 @@ def judge(rounds: Rounds, row: Row) -> Verdict:
     return verdict
 
 
+def judge_start(verdict: Verdict) -> Verdict:
+    """Of a model's row: the time to load it and run it once."""
+    start = Verdict(f"{verdict.name}, load and first run", 1)
+    start.tarry, start.fastest = (
+        each and Measurement(each.side, each.work, each.problem, each.first_ns)
+        for each in (verdict.tarry, verdict.fastest)
+    )
+    ours, theirs = (each.median_ns if each else None for each in (start.tarry, start.fastest))
+    if verdict.ratio and ours and theirs:
+        start.ratio, start.holds = theirs / ours, theirs >= ours
+    return start
+
+
 def at_most(name: str, found: float, basis: str, limit: float | None) -> Memory:
     return Memory(name, found, basis, limit, None if limit is None else found <= limit)
 
 
-def program_memory(rounds: Rounds) -> list[Memory]:
-    """Tarry's worst round counts, and PyTorch's best."""
+def peak_memory(rounds: Rounds, mean: str, figure: str) -> list[Memory]:
+    """For the rows of that mean. Tarry's worst round counts, and the first rival's best."""
     memory = []
     for row in rounds.rows:
-        ours, theirs = (rounds.outcomes[job].values("peak") for job in (row.subject, row.rivals[0]))
-        if row.mean == PROGRAM_MEAN and ours:
+        ours, theirs = (rounds.outcomes[job].values(figure) for job in (row.subject, row.rivals[0]))
+        if row.mean == mean and ours:
             name, limit = f"{row.name}, peak above idle", min(theirs, default=None)
             memory.append(at_most(name, max(ours), row.rivals[0].side, limit))
     return memory
@@ -216,7 +230,9 @@ def make_report(rounds: Rounds, speedups: list[Speedup], cores: int) -> Report:
             mean = statistics.geometric_mean(ratios)
             place = [each.name for each in verdicts].index(members[-1]) + 1
             verdicts.insert(place, Verdict(name, target, mean, mean >= target))
-    memory = [*program_memory(rounds), *five_calls_memory(rounds), *training_memory(rounds)]
+    verdicts += [judge_start(judge(rounds, row)) for row in rounds.rows if row.mean == MODEL_MEAN]
+    memory = peak_memory(rounds, PROGRAM_MEAN, "peak") + peak_memory(rounds, MODEL_MEAN, "resident")
+    memory += [*five_calls_memory(rounds), *training_memory(rounds)]
     memory += [*activation_memory(rounds), *loop_memory(rounds), *language_memory(rounds)]
     missing = [name for name, side in rounds.sides.items() if not side.command]
     scaling = [scaling_of(rounds, each, cores) for each in speedups]

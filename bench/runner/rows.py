@@ -44,7 +44,8 @@ PROGRAMS = (
 )
 CLIENT_MEAN = "the clients' geometric mean"
 CLIENTS = ("pca", "lda", "ridge", "mixture", "filtering", "moments", "anomalies")
-MEAN_TARGETS = {PROGRAM_MEAN: 2, CLIENT_MEAN: 1.5, C_MEAN: 1.2, OP_MEAN: 1.5}
+MODEL_MEAN = "the models' geometric mean"
+MEAN_TARGETS = {PROGRAM_MEAN: 2, CLIENT_MEAN: 1.5, C_MEAN: 1.2, OP_MEAN: 1.5, MODEL_MEAN: 1.15}
 TRAINING = "training:128"
 RESIDENT_GROWTH_LIMIT = 256 << 10
 # How far the sides' figures for one piece of work may differ: relatively, and absolutely.
@@ -190,7 +191,7 @@ def op_rows() -> list[Row]:
 
 def model_rows() -> list[Row]:
     return [
-        against(f"model {name}", TARRY_ONNX, model, (ONNX_RUNTIME,), 1 / 1.5)
+        against(f"model {name}", TARRY_ONNX, model, (ONNX_RUNTIME,), 0.85, MODEL_MEAN)
         for name, model in MODELS.items()
     ]
 

@@ -33,7 +33,29 @@ OURS = (
 )
 LANGUAGE_SIDES = (C_EXAMPLE, PYTHON_EXAMPLE, LLAMA_CPP)
 GRAPH_SIDES = (TARRY_GRAPH, TARRY_ONNX, ONNX_RUNTIME)
-MODELS = {"ResNet-18": "resnet18", "MobileNetV2": "mobilenetv2", "MiniLM": "minilm"}
+EXPORTS = {
+    "Llama": "llama",
+    "Whisper encoder": "whisper_encoder",
+    "Whisper decoder": "whisper_decoder",
+    "ViT": "vit",
+    "U-Net": "unet",
+    "diffusion U-Net": "diffusion",
+    "detector": "detector",
+    "LSTM": "lstm",
+    "GRU": "gru",
+}
+MODELS = {
+    "ResNet-18": "resnet18",
+    "MobileNetV2": "mobilenetv2",
+    "MiniLM": "minilm",
+    "MiniLM in 8 bits": "minilm_int8",
+    "piper": "piper",
+    "Kokoro": "kokoro",
+} | {
+    f"{name}, {exporter}": f"{network}_{suffix}"
+    for name, network in EXPORTS.items()
+    for exporter, suffix in (("TorchScript", "script"), ("dynamo", "dynamo"))
+}
 SCHEDULERS = ("libgomp", "libomp", "StarPU", "Taskflow", "MXNet")
 TILE_PEERS = ("libgomp tiles", "libomp tiles", "StarPU tiles")
 

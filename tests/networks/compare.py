@@ -2,12 +2,18 @@
 
 The error of an element is its distance from ONNX Runtime's, over the sum of that element's size and
 the mean size in its array. Integers, shapes and dtypes have to be equal.
+
+Some models magnify a difference in the last bit until it is as large as a mistake. They are cut
+where that happens: each part starts from ONNX Runtime's values, and is held to the same tolerance.
+A run of the whole model then only has to be alike. Tarry is also fed ONNX Runtime's random numbers,
+and its own are checked apart.
 """
 
 import argparse
 import math
 import secrets
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -15,15 +21,23 @@ import numpy as np
 import onnx
 import onnxruntime
 import tarry
-from fetch import MODELS, Feeds, fetch, images, sentences, usual_feeds
+from inputs import CASES, Feeds
 from numpy.typing import NDArray
 
 TOLERANCE = 1e-3
 CHOSEN = 20
 MASKED = 1e30  # attention hides padding behind numbers so large that they would swamp the mean
+# A phase of thousands of radians whose sine is taken, and a spectrum whose angles are.
+KOKORO_CUTS = ("/generator/m_source/l_sin_gen/Transpose_3_output_0", "/generator/STFT_output_0")
+ALIKE = {"minilm_int8": 0.15, "kokoro": 0.15}
+FRAME = 256  # samples of sound
 
 
-def error_of(found: NDArray[Any], expected: NDArray[Any]) -> float:
+def error_of(found: Any, expected: Any) -> float:
+    if isinstance(expected, list):
+        pairs = zip(found, expected, strict=True)
+        return max((error_of(*pair) for pair in pairs), default=0)
+    found = np.asarray(found)
     if (found.shape, found.dtype) != (expected.shape, expected.dtype):
         return math.inf
     differs = found != expected
@@ -38,16 +52,33 @@ def error_of(found: NDArray[Any], expected: NDArray[Any]) -> float:
     return float(np.nan_to_num(errors[differs], nan=math.inf, posinf=math.inf).max())
 
 
+def distance(name: str, found: NDArray[Any], expected: NDArray[Any]) -> float:
+    """Of whole arrays, relative to the expected one. Sound is compared without its phases."""
+    if found.shape != expected.shape:
+        return math.inf
+    if name == "waveform":
+        frames = np.lib.stride_tricks.sliding_window_view([found, expected], FRAME, -1)
+        found, expected = np.abs(np.fft.rfft(frames[..., :: FRAME // 2, :] * np.hanning(FRAME)))
+    return float(np.linalg.norm(found - expected) / np.linalg.norm(expected))
+
+
+def find_cuts(model: onnx.ModelProto) -> list[str]:
+    nodes = model.graph.node
+    rounded = [node.input[0] for node in nodes if node.op_type == "DynamicQuantizeLinear"]
+    return rounded + [name for node in nodes for name in node.output if name.endswith(KOKORO_CUTS)]
+
+
 def choose_values(model: onnx.ModelProto, random: np.random.Generator) -> list[str]:
-    outputs = {output.name for output in model.graph.output}
     computed = (node for node in model.graph.node if node.op_type != "Constant")
-    names = [name for node in computed for name in node.output if name and name not in outputs]
-    return [names[index] for index in sorted(random.choice(len(names), CHOSEN, replace=False))]
+    names = [name for node in computed for name in node.output if name]
+    chosen = random.choice(len(names), min(CHOSEN, len(names)), replace=False)
+    return [names[index] for index in sorted(chosen)]
 
 
 def reference(model: onnx.ModelProto, chosen: list[str]) -> Any:
     """A session that also gives the chosen values, and runs each node as it is written."""
-    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in chosen)
+    more = sorted({*chosen} - {output.name for output in model.graph.output})
+    model.graph.output.extend(onnx.ValueInfoProto(name=name) for name in more)
     options = onnxruntime.SessionOptions()
     options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
     return onnxruntime.InferenceSession(
@@ -55,54 +86,79 @@ def reference(model: onnx.ModelProto, chosen: list[str]) -> Any:
     )
 
 
-def cases(name: str, random: np.random.Generator) -> dict[str, Feeds]:
-    if name == "minilm":
-        return {
-            "128 tokens": usual_feeds(name, random),
-            "3 of 37, padded": sentences(random, [37, 20, 5]),
-        }
-    return {"batch 1": usual_feeds(name, random), "batch 3": images(random, 3)}
-
-
-def holds(title: str, found: dict[str, tarry.Array], expected: Feeds) -> bool:
-    errors = {name: error_of(np.asarray(array), expected[name]) for name, array in found.items()}
+def holds(title: str, errors: dict[str, float], tolerance: float = TOLERANCE) -> bool:
     worst = max(errors, key=errors.__getitem__)
     print(f"  {title:<54}{errors[worst]:8.1e}  {worst}", flush=True)
-    wrong = [name for name, error in errors.items() if error > TOLERANCE]
+    wrong = [name for name, error in errors.items() if not error <= tolerance]
     for name in wrong:
         print(f"    WRONG: {name}, by {errors[name]:.1e}")
     return not wrong
 
 
-def compare(name: str, path: Path, random: np.random.Generator) -> list[bool]:
+def strangeness(first: tarry.Array, second: tarry.Array) -> float:
+    """How far two draws are from independent standard normal numbers, in standard errors."""
+    count = min(first.size, second.size)
+    x, y = (np.asarray(each).ravel()[:count] for each in (first, second))
+    moments = x.mean(), ((x * x).mean() - 1) / math.sqrt(2), (x * y).mean()
+    return float(np.abs(moments).max() * math.sqrt(count))
+
+
+def compare(name: str, path: Path, random: np.random.Generator) -> Iterator[bool]:
     """A requested value has to be stored, so the outputs are also computed alone."""
-    model = onnx.load(path)
-    chosen = choose_values(model, random)
-    session = reference(model, chosen)
-    names = [output.name for output in session.get_outputs()]
-    graph = tarry.load_onnx(path)
-    verdicts = []
-    for case, feeds in cases(name, random).items():
+    graph, model = tarry.load_onnx(path), onnx.load(path)
+    draws = [node.output[0] for node in model.graph.node if node.op_type == "RandomNormalLike"]
+    cuts, chosen = find_cuts(model), choose_values(model, random)
+    session = reference(model, [*draws, *cuts, *chosen])
+    names, outputs = [output.name for output in session.get_outputs()], list(graph.outputs)
+
+    def errors(feeds: Feeds, expected: Feeds, wanted: list[str], cut: str = "") -> dict[str, float]:
+        given = {each: expected[each] for each in (*draws, *cuts) if each != cut}
+        found = graph.run(feeds | given, wanted)
+        return {each: error_of(found[each], expected[each]) for each in wanted}
+
+    for case, draw in CASES[name].items():
+        feeds = draw(random)
         expected = dict(zip(names, session.run(names, feeds), strict=True))
-        for what, wanted in ("outputs", None), (f"outputs and {CHOSEN} values", names):
-            verdicts.append(holds(f"{case}; {what}", graph.run(feeds, wanted), expected))
-    return verdicts
+        yield holds(f"{case}; outputs", errors(feeds, expected, outputs))
+        wanted = list(dict.fromkeys(outputs + chosen))
+        yield holds(f"{case}; outputs and {len(chosen)} values", errors(feeds, expected, wanted))
+        if cuts:
+            parts = {cut: errors(feeds, expected, [cut], cut)[cut] for cut in cuts}
+            yield holds(f"{case}; values at {len(cuts)} cuts", parts)
+            whole = graph.run(feeds)
+            apart = {
+                each: distance(each, np.asarray(whole[each]), expected[each]) for each in whole
+            }
+            yield holds(f"{case}; uncut, at most {ALIKE[name]}", apart, ALIKE[name])
+        if draws:
+            first, second = graph.run(feeds, draws), graph.run(feeds, draws)
+            odd = {each: strangeness(first[each], second[each]) for each in draws}
+            yield holds(f"{case}; random numbers, at most 6", odd, 6)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", type=Path, help="where the models are, or will be put")
+    parser.add_argument("folder", type=Path, help="where fetch.py put the models")
+    parser.add_argument("models", nargs="*", help=f"default: {', '.join(CASES)}")
     parser.add_argument("--seed", type=int, default=secrets.randbelow(10**6), help="default: new")
-    options = parser.parse_args()
+    options = parser.parse_intermixed_args()
     if options.seed < 0:
         parser.error(f"--seed is {options.seed}, but has to be at least 0")
+    paths = [options.folder / f"{name}.onnx" for name in options.models or CASES]
+    for path in paths:
+        if path.stem not in CASES or not path.with_suffix(".txt").exists():
+            parser.error(f"fetch.py has put no model {path.stem} into {options.folder}")
     print(f"The largest errors against ONNX Runtime {onnxruntime.__version__}, and their values")
-    verdicts = []
-    for name in MODELS:
-        print(f"{name}, with {fetch(name, options.folder)}; --seed {options.seed}", flush=True)
-        random = np.random.default_rng(options.seed)
-        verdicts += compare(name, options.folder / f"{name}.onnx", random)
-    print(f"{sum(verdicts)} of {len(verdicts)} runs are within the tolerance of {TOLERANCE:g}")
+    verdicts: list[bool] = []
+    for path in paths:
+        origin = path.with_suffix(".txt").read_text().strip()
+        print(f"{path.stem}, with {origin}; --seed {options.seed}", flush=True)
+        try:
+            verdicts += compare(path.stem, path, np.random.default_rng(options.seed))
+        except (ValueError, TypeError, IndexError, RuntimeError) as error:
+            print(f"    FAILED: {error}")
+            verdicts.append(False)
+    print(f"{sum(verdicts)} of {len(verdicts)} checks hold; the tolerance is {TOLERANCE:g}")
     return int(not all(verdicts))
 
 

@@ -1,4 +1,4 @@
-"""Puts three real models into a folder, as MODEL.onnx.
+"""Puts published and exported models into a folder, as MODEL.onnx.
 
 Example inputs, and ONNX Runtime's outputs for them, are in MODEL.VALUE.npy.
 MODEL.txt says where the weights came from. A model that is there already is kept.
@@ -6,21 +6,22 @@ MODEL.txt says where the weights came from. A model that is there already is kep
 
 import argparse
 import shutil
+import subprocess
+import sys
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any
 
 import networks
 import numpy as np
 import onnx
 import onnxruntime
 from huggingface_hub import hf_hub_download
-from numpy.typing import NDArray
+from inputs import CASES
 from safetensors.numpy import load_file
 
-Feeds = dict[str, NDArray[Any]]
 MINILM = "Xenova/all-MiniLM-L6-v2"
+PIPER_VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
 
 
 def build(
@@ -38,64 +39,49 @@ def build(
     return origin
 
 
-def download_minilm(path: Path) -> str:
-    shutil.copyfile(hf_hub_download(MINILM, "onnx/model.onnx"), path)
-    return f"the published model {MINILM}"
+def download(repository: str, file: str, path: Path) -> str:
+    shutil.copyfile(hf_hub_download(repository, file), path)
+    return f"{file} of {repository}"
 
 
-MODELS: dict[str, Callable[[Path], str]] = {
+SOURCES: dict[str, Callable[[Path], str]] = {
     "resnet18": partial(build, networks.resnet18, "timm/resnet18.a1_in1k"),
     "mobilenetv2": partial(build, networks.mobilenetv2, "timm/mobilenetv2_100.ra_in1k"),
-    "minilm": download_minilm,
+    "minilm": partial(download, MINILM, "onnx/model.onnx"),
+    "minilm_int8": partial(download, MINILM, "onnx/model_quantized.onnx"),
+    "piper": partial(download, "rhasspy/piper-voices", PIPER_VOICE),
+    "kokoro": partial(download, "onnx-community/Kokoro-82M-v1.0-ONNX", "onnx/model.onnx"),
 }
 
 
-def images(random: np.random.Generator, batch: int) -> Feeds:
-    """Patches of colour under noise. Noise alone would look the same everywhere to deep layers."""
-    patches = random.standard_normal((batch, 3, 7, 7)).repeat(32, 2).repeat(32, 3)
-    return {"image": (0.8 * patches + random.normal(0, 0.6, patches.shape)).astype(np.float32)}
-
-
-def sentences(random: np.random.Generator, lengths: list[int]) -> Feeds:
-    """Random words between BERT's marks for start and end, padded to the longest."""
-    start, end, words = 101, 102, (1000, 30522)
-    ids = np.zeros((len(lengths), max(lengths)), np.int64)
-    for row, length in zip(ids, lengths, strict=True):
-        row[:length] = [start, *random.integers(*words, length - 2), end]
-    mask = (ids != 0).astype(np.int64)
-    return {"input_ids": ids, "attention_mask": mask, "token_type_ids": np.zeros_like(ids)}
-
-
-def usual_feeds(model: str, random: np.random.Generator) -> Feeds:
-    return sentences(random, [128]) if model == "minilm" else images(random, 1)
-
-
-def save_example(model: str, path: Path) -> None:
-    feeds = usual_feeds(model, np.random.default_rng(0))
+def complete(path: Path, origin: str) -> None:
+    """Saves the example. The note of the origin is written last, to mark the model as whole."""
+    feeds = next(iter(CASES[path.stem].values()))(np.random.default_rng(0))
     session = onnxruntime.InferenceSession(path, providers=["CPUExecutionProvider"])
     names = [output.name for output in session.get_outputs()]
     for name, array in (*feeds.items(), *zip(names, session.run(names, feeds), strict=True)):
         np.save(path.with_suffix(f".{name}.npy"), array)
-
-
-def fetch(model: str, folder: Path) -> str:
-    """Gives the origin of the weights. That note is written last, to mark the model as whole."""
-    path, note = folder / f"{model}.onnx", folder / f"{model}.txt"
-    if not (path.exists() and note.exists()):
-        folder.mkdir(parents=True, exist_ok=True)
-        note.unlink(missing_ok=True)
-        origin = MODELS[model](path)
-        save_example(model, path)
-        note.write_text(origin + "\n")
-    return note.read_text().strip()
+    path.with_suffix(".txt").write_text(origin + "\n")
+    print(f"{path.stem}: {origin}", flush=True)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    folder = parser.parse_args().folder
-    for model in MODELS:
-        print(f"{model}: {fetch(model, folder)}")
+    parser.add_argument("--torch", default=sys.executable, help="a Python that can run export.py")
+    options = parser.parse_args()
+    options.folder.mkdir(parents=True, exist_ok=True)
+    paths = [options.folder / f"{model}.onnx" for model in CASES]
+    missing = [path for path in paths if not (path.exists() and path.with_suffix(".txt").exists())]
+    for path in missing:
+        path.with_suffix(".txt").unlink(missing_ok=True)
+        if path.stem in SOURCES:
+            complete(path, SOURCES[path.stem](path))
+    if exported := [path for path in missing if path.stem not in SOURCES]:
+        command = [options.torch, "-B", Path(__file__).with_name("export.py"), options.folder]
+        subprocess.run([*command, *(path.stem for path in exported)], check=True)
+        for path in exported:
+            complete(path, "seeded weights, exported from PyTorch")
 
 
 if __name__ == "__main__":
