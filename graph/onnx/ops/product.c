@@ -114,7 +114,7 @@ static tarry_error *multiply_groups(tarry__eval *eval, tarry_array **rows, const
         if (bounds[group] == bounds[group + 1])
             continue;
         tarry_array *matrix =
-            tarry_op_index(scope, weights, (int64_t[]){TARRY_INDEX_INTEGER, group, 0, 0}, 4);
+            tarry_op_index(scope, weights, (int64_t[]){TARRY_INDEX_INTEGER, group}, 2);
         parts[count++] = tarry_op_matmul(
             scope, tarry_op_slice(scope, *rows, 0, bounds[group], bounds[group + 1], 1),
             tarry__eval_setting(eval) ? tarry_op_matrix_transpose(scope, matrix) : matrix);
