@@ -12,6 +12,7 @@ onnx_sources += graph/onnx/ops/indexing.c
 onnx_sources += graph/onnx/ops/lowering.h
 onnx_sources += graph/onnx/ops/math/activation.c
 onnx_sources += graph/onnx/ops/math/loss.c
+onnx_sources += graph/onnx/ops/math/packing.c
 onnx_sources += graph/onnx/ops/math/selection.c
 onnx_sources += graph/onnx/ops/math/signal.c
 onnx_sources += graph/onnx/ops/normalisation.c

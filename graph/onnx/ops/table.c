@@ -20,6 +20,7 @@ extern const tarry__onnx_op tarry__onnx_elementwise_ops[];
 extern const tarry__onnx_op tarry__onnx_indexing_ops[];
 extern const tarry__onnx_op tarry__onnx_loss_ops[];
 extern const tarry__onnx_op tarry__onnx_normalisation_ops[];
+extern const tarry__onnx_op tarry__onnx_packing_ops[];
 extern const tarry__onnx_op tarry__onnx_product_ops[];
 extern const tarry__onnx_op tarry__onnx_reduction_ops[];
 extern const tarry__onnx_op tarry__onnx_selection_ops[];
@@ -38,6 +39,7 @@ static const tarry__onnx_op *const families[] = {
     tarry__onnx_indexing_ops,
     tarry__onnx_loss_ops,
     tarry__onnx_normalisation_ops,
+    tarry__onnx_packing_ops,
     tarry__onnx_product_ops,
     tarry__onnx_reduction_ops,
     tarry__onnx_selection_ops,

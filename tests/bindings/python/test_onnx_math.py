@@ -144,6 +144,8 @@ def test_an_op_agrees_with_the_reference(apply, op, inputs, settings):
         case("STFT", normal(1, 4, 1), 1, normal(5)),
         case("STFT", normal(1, 4, 1), 0),
         case("HannWindow", -1),
+        case("Unpack", np.uint8([1]), 3, bits=3),
+        case("DequantizePacked", np.zeros(18, np.uint8), format="gguf:q4_0", shape=[64]),
     ],
 )
 def test_bad_shapes_and_indices_fail_the_run(load, op, inputs, settings):
@@ -169,6 +171,19 @@ def test_the_first_versions_mean_what_the_later_ones_do(apply):
         ),
     ]:
         assert [each.tolist() for each in ours] == [np.asarray(each).tolist() for each in wanted]
+
+
+@pytest.mark.parametrize(("radix", "size"), [(2, 1), (32, 1), (3, 5), (3, 39), (7, 11)])
+@pytest.mark.parametrize("word", [np.uint8, np.uint32])
+def test_packed_groups_cross_the_ends_of_words(apply, radix, size, word):
+    codes = below(radix, 2, 200, 3).astype(np.uint8)
+    form = {"radix": radix, "group_size": size, "axis": 1}
+    output_type = helper.np_dtype_to_tensor_dtype(np.dtype(word))
+    model, feeds = model_of("Pack", [codes], output_type=output_type, **form)
+    (words,) = apply("Pack", codes, output_type=output_type, **form)
+    (wanted,) = reference.ReferenceEvaluator(model).run(None, feeds)
+    np.testing.assert_array_equal(words, wanted, strict=True)
+    np.testing.assert_array_equal(apply("Unpack", words, 200, **form)[0], codes, strict=True)
 
 
 def test_unsorted_slices_come_in_the_order_of_their_first_occurrence(apply):

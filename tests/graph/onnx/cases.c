@@ -31,7 +31,8 @@ enum {
 
 static tarry_engine *engine;
 static json_t *passed; /* a set of names */
-static int reported, failed, refused;
+static int reported, failed, refused, left_out;
+static double relative_tolerance, absolute_tolerance; /* of the case that runs */
 
 static void report(const char *name, tarry_error *error) {
     printf("%sok %d - %s%s%s\n", error ? "not " : "", ++reported, name, error ? ": " : "",
@@ -79,11 +80,29 @@ static tarry_error *read_end(tarry_graph *graph, tarry_graph_role role, size_t i
     return error;
 }
 
-/* These are ONNX's own tolerances, and one unit in the last place for bfloat16. */
+static double tolerance_or(json_t *settings, const char *key, double fallback) {
+    json_t *given = json_object_get(settings, key);
+    return given ? json_number_value(given) : fallback;
+}
+
+/* These are ONNX's own, unless the case's data.json has others. Where dft_inverse should give 0,
+ * its stored output has a rounding error of 2e-7. */
+static void read_tolerances(const char *folder) {
+    char path[PATH_MAX + 32];
+    snprintf(path, sizeof path, "%s/data.json", folder);
+    json_t *settings = json_load_file(path, 0, NULL);
+    bool has_noise = strstr(tarry__path_name(folder), "dft_inverse");
+    relative_tolerance = tolerance_or(settings, "rtol", 1e-3);
+    absolute_tolerance = tolerance_or(settings, "atol", has_noise ? 1e-6 : 1e-7);
+    json_decref(settings);
+}
+
+/* bfloat16 may be off by one unit in the last place. */
 static bool is_close(double actual, double expected, tarry_dtype dtype) {
     if (!isfinite(expected))
         return isnan(expected) ? isnan(actual) : actual == expected;
-    return fabs(actual - expected) <= 1e-7 + (dtype == TARRY_BF16 ? 0x1p-7 : 1e-3) * fabs(expected);
+    double relative = fmax(relative_tolerance, dtype == TARRY_BF16 ? 0x1p-7 : 0);
+    return fabs(actual - expected) <= absolute_tolerance + relative * fabs(expected);
 }
 
 static tarry_error *read_as(tarry_scope *scope, tarry_array *array, tarry_dtype dtype, void *to) {
@@ -178,7 +197,8 @@ static uint64_t live_bytes(void) {
 
 /* Their outputs are those of NumPy's generator, which the specification does not ask for. */
 static bool is_random(const char *name) {
-    return strstr(name, "training_dropout") && !strstr(name, "zero_ratio");
+    return strstr(name, "bernoulli") ||
+           (strstr(name, "training_dropout") && !strstr(name, "zero_ratio"));
 }
 
 static void run_case(const char *model) {
@@ -187,8 +207,10 @@ static void run_case(const char *model) {
     const char *name = tarry__path_name(folder);
     if (is_random(name)) {
         printf("# %s: left out, as its outputs are random\n", name);
+        left_out++;
         return;
     }
+    read_tolerances(folder);
     tarry_graph *graph = NULL;
     uint64_t live_before = live_bytes();
     tarry_error *error = tarry_onnx_load(engine, model, NULL, &graph);
@@ -270,8 +292,8 @@ int main(int argc, char **argv) {
             !run_folder(NODE_CASES, argv[i]))
             report(argv[i], mismatch("no case is there"));
     }
-    printf("# %zu cases passed, %d were refused, and %d checks failed\n", json_object_size(passed),
-           refused, failed);
+    printf("# %zu passed, %d refused, %d wrong, %d left out\n", json_object_size(passed), refused,
+           failed, left_out);
     json_decref(passed);
     tarry_error_release(tarry_engine_close(engine, TARRY_FOREVER));
     tarry_engine_release(engine);
