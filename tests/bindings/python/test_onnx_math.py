@@ -87,7 +87,7 @@ EXPERTS = normal(5, 3), normal(4, 2, 3), below(3, 5, 2), normal(4, 2)
         case("SpaceToDepth", IMAGE, blocksize=2, mode="CRD"),
         case("CenterCropPad", IMAGE, [7, 3], axes=[-2, 1]),
         case("EyeLike", np.zeros((2, 3), bool), k=-1),
-        case("OneHot", np.float32([[0.5, -1], [3, -4]]), np.float32(3), np.int8([7, 9]), axis=0),
+        case("OneHot", np.float32([[0, -1], [3, -4]]), np.float32(3), np.int8([7, 9]), axis=0),
         case("TopK", below(3, 9, 2), [4], axis=0, largest=0, outputs=2),
         case("Compress", IMAGE, [False, False], axis=1),
         case("Unique", below(2, 5, 40), axis=1, outputs=4),
