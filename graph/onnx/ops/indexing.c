@@ -208,7 +208,7 @@ static tarry_error *scatter_whole(tarry__eval *eval) {
 
 static tarry_error *scatter_nd(tarry__eval *eval) {
     tarry_array *data = eval->inputs[0], *indices = eval->inputs[1], *updates = eval->inputs[2];
-    operands list = {.count = 1};
+    operands list = {{data}, 1};
     bool is_whole = indices->ndim > 0 && indices->shape[indices->ndim - 1] == 0;
     tarry_error *error = is_whole ? NULL : unpack_indices(eval, 0, &list);
     if (error)

@@ -311,7 +311,8 @@ static void lower_softmax(tarry__lowering *self) {
 /* clang-format off */
 #define REDUCTION(type, axes_as_input)                                                             \
     {type, 1, "x", 1, "axes:ints keepdims:int", .lower = lower_reduction},                         \
-    {type, axes_as_input, "x?", 1, "keepdims:int noop_with_empty_axes:int", .lower = lower_reduction}
+    {type, axes_as_input, "x?", 1, "keepdims:int noop_with_empty_axes:int",                        \
+     .lower = lower_reduction}
 /* clang-format on */
 
 const tarry__onnx_op tarry__onnx_reduction_ops[] = {

@@ -87,8 +87,9 @@ def run(case, path):
         if "unsupported" in str(error) or "not supported" in str(error):
             return False
         raise
-    inputs, outputs = ([each.name for each in end] for end in
-                       (case.model.graph.input, case.model.graph.output))
+    inputs, outputs = (
+        [each.name for each in end] for end in (case.model.graph.input, case.model.graph.output)
+    )
     for given, expected in case.data_sets:
         results = graph.run(dict(zip(inputs, map(as_feed, given), strict=True)))
         for name, value in zip(outputs, expected, strict=True):
