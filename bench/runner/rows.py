@@ -190,10 +190,15 @@ def op_rows() -> list[Row]:
 
 
 def model_rows() -> list[Row]:
-    return [
-        against(f"model {name}", TARRY_ONNX, model, (ONNX_RUNTIME,), 0.85, MODEL_MEAN)
-        for name, model in MODELS.items()
-    ]
+    rows = []
+    for name, model in MODELS.items():
+        terms = (
+            (1 / 1.5, None)
+            if model in ("resnet18", "mobilenetv2", "minilm")
+            else (0.85, MODEL_MEAN)
+        )
+        rows.append(against(f"model {name}", TARRY_ONNX, model, (ONNX_RUNTIME,), *terms))
+    return rows
 
 
 def graph_row(name: str, kind: str, more: int, less: int) -> Row:

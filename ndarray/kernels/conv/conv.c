@@ -96,6 +96,12 @@ bool tarry__conv_needs_float64(const tarry__filtering *conv) {
     return tarry__suits_overlap_add(conv) && tarry__window_overlap(&conv->window) > MOST_OVERLAP;
 }
 
+bool tarry__conv_transpose_may_give_channels_last(const tarry__filtering *conv) {
+    return conv->is_transposed && conv->channels > 0 &&
+           conv->filters / conv->groups >= LEAST_DIRECT_FILTERS && tarry__phases_cover(conv) &&
+           !tarry__suits_overlap_add(conv);
+}
+
 static bool transpose(const tarry__team *team, const tarry__filtering *conv) {
     const bool is_small = tarry__suits_overlap_add(conv);
     if (slides(conv) && !is_small && tarry__phases_cover(conv) && tarry__phase_count(conv) == 1)

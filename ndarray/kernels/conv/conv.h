@@ -19,4 +19,7 @@ bool tarry__conv_runs_direct(const tarry__filtering *conv);
 /* For float32 and float64, transposed or not. Gives false when out of memory. */
 bool tarry__conv(const tarry__team *team, const tarry__filtering *conv);
 
+/* Whether tarry__conv takes `gives_channels_last`. It looks only at the sizes. */
+bool tarry__conv_transpose_may_give_channels_last(const tarry__filtering *conv);
+
 #endif

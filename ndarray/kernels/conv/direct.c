@@ -225,7 +225,7 @@ static const float *find_panel(const direct_job *job, const tile *part) {
 static void compute_tile(const direct_job *job, tile part, const float *panel) {
     const tarry__filtering *filtering = &job->direct->filtering;
     _Alignas(64) float buffer[TILE_ROWS * TARRY__PANEL_COLUMNS];
-    const bool is_in_place = job->direct->gives_channels_last;
+    const bool is_in_place = job->direct->filtering.gives_channels_last;
     part.panel = panel;
     part.out =
         is_in_place ? (float *)filtering->to + part.row * filtering->filters + part.filter : buffer;
@@ -296,11 +296,13 @@ static void choose_tiles(direct_job *job) {
     job->tile_columns = packing->width;
     if (direct->kind == TARRY__DIRECT_CHANNELWISE) {
         work = ELEMENT_WORK + packing->depth * TAP_WORK;
-        job->tile_columns = even_share(
-            packing->filters, direct->gives_channels_last ? LONGEST_SEGMENT : TARRY__PANEL_COLUMNS,
-            TARRY__PANEL_MULTIPLE);
+        job->tile_columns = even_share(packing->filters,
+                                       direct->filtering.gives_channels_last ? LONGEST_SEGMENT
+                                                                             : TARRY__PANEL_COLUMNS,
+                                       TARRY__PANEL_MULTIPLE);
         most_rows = 1 + PIECE_WORK / (work * job->tile_columns);
-        most_rows = direct->gives_channels_last ? most_rows : tarry__smaller(TILE_ROWS, most_rows);
+        most_rows = direct->filtering.gives_channels_last ? most_rows
+                                                          : tarry__smaller(TILE_ROWS, most_rows);
     }
     job->across = tarry__divide_up(packing->filters, job->tile_columns);
     job->down = tarry__divide_up(tarry__divide_up(job->rows, TARRY__BLOCK_ROWS),

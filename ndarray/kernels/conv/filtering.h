@@ -22,6 +22,7 @@ typedef struct {
     /* Then `from` has the planes of the window's outputs, and `to` those of its input. Weights have
      * the shape (channels, filters / groups, taps...). */
     bool is_transposed;
+    bool gives_channels_last; /* then `to` lies so; only where conv.h or direct.h allows it */
     tarry__epilogue epilogue; /* its columns are the filters; only some ways take it */
 } tarry__filtering;
 
@@ -56,8 +57,7 @@ typedef struct {
     tarry__filtering filtering;
     tarry__direct_kind kind;
     tarry__slide_kind slide; /* of a channelwise one */
-    bool gives_channels_last;
-    int64_t first_row; /* for the epilogue, where this is a part of a larger batch */
+    int64_t first_row;       /* for the epilogue, where this is a part of a larger batch */
 } tarry__direct;
 
 #endif

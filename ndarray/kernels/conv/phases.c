@@ -49,7 +49,7 @@ static void transpose_axis(tarry__phase *phase, int index, int64_t tap) {
 
 tarry__phase tarry__phase_at(const tarry__filtering *conv, int64_t index) {
     tarry__phase phase = {.window = conv->window};
-    int64_t taps = 1, outputs = 1;
+    int64_t taps = 1, outputs = conv->gives_channels_last ? conv->filters : 1;
     for (int i = TARRY__WINDOW_AXES; i-- > 0;) {
         const tarry__window_axis *axis = &conv->window.axes[i];
         phase.weight_strides[1 + i] = taps;
@@ -62,7 +62,7 @@ tarry__phase tarry__phase_at(const tarry__filtering *conv, int64_t index) {
             index /= phases;
         }
     }
-    phase.output_strides[0] = conv->filters * outputs;
+    phase.output_strides[0] = conv->filters * tarry__filtering_plane(conv);
     phase.weight_strides[0] = conv->is_transposed ? conv->filters / conv->groups * taps : taps;
     phase.filter_stride = conv->is_transposed ? taps : conv->channels / conv->groups * taps;
     return phase;

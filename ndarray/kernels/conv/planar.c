@@ -9,6 +9,7 @@
 #include "ndarray/kernels/base/total.h"
 #include "ndarray/kernels/base/wide_sum.h"
 #include "ndarray/kernels/conv/phases.h"
+#include "ndarray/kernels/map/copy.h"
 #include "ndarray/kernels/micro/kernels.h"
 
 enum {
@@ -21,6 +22,8 @@ enum {
     MOST_FILTERS = 512,
     LEAST_FILTERS = 32, /* fewer would not repay staging the same input again */
     MOST_PHASES = 16,   /* of one tile, that a piece keeps together */
+    NEAR_WEIGHTS = 4096,
+    LINE_ELEMENTS = 16,
     PARTS_PER_WORKER = 4,
     PIECE_WORK = 1 << 19, /* multiply-adds that are worth another thread */
     ELEMENT_WORK = 16,    /* of storing a result */
@@ -32,6 +35,8 @@ typedef struct {
     int64_t size;              /* of an element */
     int64_t channels, filters; /* of one group */
     int64_t phases, plane;     /* the outputs in one */
+    int64_t filter_pitch;      /* in the output */
+    int64_t tap_pitch;         /* of weights that have their channels last, or else 0 */
     tarry__boxes tiles, slices;
     tarry__staging staging;
     int64_t band, bands, parts;
@@ -111,11 +116,29 @@ static bool is_one_stretch(const part *self) {
            (count[2] == 1 || strides[2] == count[3]);
 }
 
+static void store_sums(const planar_job *job, const part *self, const char *sums, int64_t pitch) {
+    const int64_t *count = self->tile.count, *strides = self->phase.output_strides;
+    if (!job->conv.gives_channels_last) {
+        for (int64_t filter = 0; filter < self->filters; filter++)
+            tarry__kernels->windows[job->conv.dtype].unstage(
+                self->to + filter * job->plane * job->size, strides,
+                sums + filter * pitch * job->size, count);
+        return;
+    }
+    for (int64_t y = 0; y < count[2]; y++) {
+        for (int64_t item = 0; item < count[0]; item++, sums += count[3] * job->size)
+            tarry__mover_for(job->conv.dtype)
+                ->transpose(self->to + (item * strides[0] + y * strides[2]) * job->size, strides[3],
+                            sums, pitch, count[3], self->filters);
+    }
+}
+
 static void compute_part(const planar_job *job, const part *self, char *scratch) {
     int64_t row_offsets[MOST_FILTERS];
     for (int64_t filter = 0; filter < self->filters; filter++)
         row_offsets[filter] = filter * self->phase.filter_stride * job->size;
-    const bool is_in_place = !job->is_deep && is_one_stretch(self);
+    const bool is_in_place =
+        !job->is_deep && !job->conv.gives_channels_last && is_one_stretch(self);
     const int64_t positions = tarry__box_size(self->tile.count);
     char *sums = scratch + job->sums_at;
     const int64_t pitch = job->is_deep ? positions
@@ -130,10 +153,8 @@ static void compute_part(const planar_job *job, const part *self, char *scratch)
                                        .out_stride = is_in_place ? job->plane : pitch,
                                        .goes_across = job->sums_at <= NEAR_BYTES},
                scratch);
-    for (int64_t filter = 0; !is_in_place && filter < self->filters; filter++)
-        tarry__kernels->windows[job->conv.dtype].unstage(
-            self->to + filter * job->plane * job->size, self->phase.output_strides,
-            sums + filter * pitch * job->size, self->tile.count);
+    if (!is_in_place)
+        store_sums(job, self, sums, pitch);
 }
 
 /* `at` counts from the tile's first item and output. The order is that of direct.h. */
@@ -168,7 +189,7 @@ __attribute__((noinline, cold)) static void mend_part(const planar_job *job, con
         tarry__box at = {0};
         do {
             const int64_t offset = tarry__box_offset(&at, self->phase.output_strides);
-            char *to = self->to + (filter * job->plane + offset) * job->size;
+            char *to = self->to + (filter * job->filter_pitch + offset) * job->size;
             if (isfinite(tarry__load_float(to, dtype)))
                 continue;
             if (tarry__team_stops(job->team))
@@ -185,11 +206,23 @@ __attribute__((noinline, cold)) static void mend_part(const planar_job *job, con
     }
 }
 
+static tarry__phase phase_at(const planar_job *job, int64_t index) {
+    tarry__phase phase = tarry__phase_at(&job->conv, index);
+    if (job->tap_pitch == 0)
+        return phase;
+    phase.weight_offset *= job->tap_pitch;
+    phase.filter_stride *= job->tap_pitch;
+    phase.weight_strides[0] = 1;
+    for (int i = 1; i < TARRY__BOX_AXES; i++)
+        phase.weight_strides[i] *= job->tap_pitch;
+    return phase;
+}
+
 /* Gives false if the phase has none of the tile. The phases of a tile are neighbours, since their
  * outputs share cache lines. */
 static bool locate_part(const planar_job *job, int64_t index, part *self) {
     const tarry__filtering *conv = &job->conv;
-    self->phase = tarry__phase_at(conv, index % job->phases);
+    self->phase = phase_at(job, index % job->phases);
     index /= job->phases;
     const int64_t first = index % job->bands * job->band, group = index / job->bands % conv->groups;
     self->tile = tarry__box_at(&job->tiles, index / job->bands / conv->groups);
@@ -200,10 +233,10 @@ static bool locate_part(const planar_job *job, int64_t index, part *self) {
     }
     const int64_t filter = group * job->filters + first;
     const int64_t plane = self->tile.first[0] * conv->channels + group * job->channels;
-    const int64_t weight =
-        group * job->filters * job->channels * tarry__window_taps(&conv->window) +
-        first * self->phase.filter_stride + self->phase.weight_offset;
-    const int64_t output = filter * job->plane + self->phase.output_offset +
+    const int64_t per_tap = job->tap_pitch ? job->tap_pitch : job->channels;
+    const int64_t weight = group * job->filters * per_tap * tarry__window_taps(&conv->window) +
+                           first * self->phase.filter_stride + self->phase.weight_offset;
+    const int64_t output = filter * job->filter_pitch + self->phase.output_offset +
                            tarry__box_offset(&self->tile, self->phase.output_strides);
     self->first_filter = filter;
     self->filters = tarry__smaller(job->band, job->filters - first);
@@ -303,6 +336,7 @@ static void describe(planar_job *job, const tarry__team *team, const tarry__filt
                         .phases = tarry__phase_count(conv),
                         .plane = tarry__filtering_plane(conv),
                         .follows_direct = direct_slice > 0};
+    job->filter_pitch = conv->gives_channels_last ? 1 : job->plane;
     tarry__window_flatten(&job->conv.window);
     const tarry__window window = tarry__largest_phase(&job->conv);
     job->slices =
@@ -318,14 +352,42 @@ static void describe(planar_job *job, const tarry__team *team, const tarry__filt
     job->parts = tarry__box_count(&job->tiles) * conv->groups * job->bands * job->phases;
 }
 
+/* As they are given, a phase uses a few weights of each cache line, in lines that share a set. */
+static bool repays_reordering(const planar_job *job) {
+    return job->phases > 1 && job->channels >= LINE_ELEMENTS &&
+           job->channels * job->filters * tarry__window_taps(&job->conv.window) > NEAR_WEIGHTS &&
+           job->conv.batch * tarry__window_outputs(&job->conv.window) >= LEAST_POSITIONS;
+}
+
+/* Gives the scratch that the job's weights are then in. Short of memory, they stay as they are. */
+static void *put_weights_channels_last(planar_job *job) {
+    tarry__filtering *conv = &job->conv;
+    const int64_t taps = job->filters * tarry__window_taps(&conv->window);
+    const int64_t pitch = (tarry__divide_up(job->channels, LINE_ELEMENTS) | 1) * LINE_ELEMENTS;
+    void *weights =
+        tarry__scratch_borrow(job->team, (size_t)(conv->groups * taps * pitch * job->size));
+    if (!weights)
+        return NULL;
+    const int64_t shape[] = {conv->groups, taps, job->channels};
+    tarry__copy(job->team,
+                &(tarry__view){weights, shape, (int64_t[]){taps * pitch, pitch, 1}, 3, conv->dtype},
+                &(tarry__view){(void *)conv->weights, shape,
+                               (int64_t[]){taps * job->channels, 1, taps}, 3, conv->dtype});
+    job->tap_pitch = pitch;
+    conv->weights = weights;
+    return weights;
+}
+
 bool tarry__planar_run(const tarry__team *team, const tarry__filtering *conv,
                        int64_t direct_slice) {
     planar_job job;
     describe(&job, team, conv, direct_slice);
+    void *reordered = repays_reordering(&job) ? put_weights_channels_last(&job) : NULL;
     const int64_t grain = 1 + (int64_t)(PIECE_WORK * (double)job.bands / work_of_tile(&job));
     const int64_t together = tarry__smaller(job.phases, MOST_PHASES);
     tarry__team_for(team, compute_parts, &job, job.parts,
                     tarry__divide_up(grain, together) * together);
+    tarry__scratch_return(reordered);
     return !atomic_load(&job.failed);
 }
 

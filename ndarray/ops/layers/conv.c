@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 
+#include "ndarray/core/channels_last.h"
 #include "ndarray/kernels/conv/conv.h"
 #include "ndarray/kernels/conv/weight_gradient.h"
 #include "ndarray/ops/layers/direct_layer.h"
@@ -96,6 +97,7 @@ static tarry_error *convolve(tarry__call *call, tarry__filtering *conv, tarry__v
     if (is_direct)
         return tarry__layer_run_direct(call,
                                        (tarry__direct){*conv, kind, .slide = TARRY__SLIDE_WEIGH});
+    conv->gives_channels_last = tarry__lies_channels_last(work);
     return tarry__conv(call->team, conv) ? NULL : tarry__no_memory();
 }
 
@@ -108,6 +110,17 @@ static void cut_conv(const tarry__call *call, tarry__row_rule *rule) {
                      : kind == TARRY__DIRECT_CONV              ? TARRY__MAKES_CHANNELS_LAST
                                                                : TARRY__KEEPS_CHANNELS_LAST,
                      rule);
+}
+
+static void cut_transposed(const tarry__call *call, tarry__row_rule *rule) {
+    tarry__filtering conv = {0};
+    tarry_error_release(plan_conv(call, &conv));
+    tarry__layer_cut(call,
+                     tarry__conv_transpose_may_give_channels_last(&conv)
+                         ? TARRY__MAKES_CHANNELS_LAST
+                         : TARRY__CHANNELS_FIRST,
+                     rule);
+    rule->takes_epilogue = false;
 }
 
 static double conv_work(const tarry__call *call) {
@@ -147,6 +160,7 @@ TARRY__OP(conv_transpose, PRODUCT,
           "result, and output_padding, less than the stride or the dilation, lengthens its "
           "ends.") = {.infer = infer_conv,
                       .run = run_conv,
+                      .cut = cut_transposed,
                       .work = conv_work,
                       .flags = TARRY__HEAVY,
                       .variant = TRANSPOSED};

@@ -103,7 +103,7 @@ static tarry_error *run_weighted(tarry__call *call, tarry__direct layer,
 }
 
 tarry_error *tarry__layer_run_direct(tarry__call *call, tarry__direct layer) {
-    layer.gives_channels_last = tarry__lies_channels_last(call->outputs);
+    layer.filtering.gives_channels_last = tarry__lies_channels_last(call->outputs);
     if (!layer.filtering.weights)
         return run_items(call, layer);
     tarry__weights weights;

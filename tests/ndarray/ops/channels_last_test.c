@@ -100,6 +100,25 @@ ISA_TEST(sums_that_overflow_give_the_same_bits_in_each_layout) {
     }
 }
 
+ISA_TEST(a_transposed_conv_gives_the_same_bits_in_each_layout) {
+    for (int round = 0; round < 12; round++) {
+        const int64_t groups = between(1, 2), filters = between(12, 40);
+        const bool overflows = round % 4 == 0;
+        geometry at = draw_geometry(groups * (overflows ? 2 : between(2, 45)));
+        at.taps[0] = at.x[1];
+        at.taps[1] = filters;
+        const tarry_value attrs[] = {
+            tarry__list_value(at.stride, at.axes), tarry__list_value((int64_t[]){0}, 1),
+            tarry__list_value(at.dilation, at.axes), tarry__int_value(groups),
+            tarry__list_value((int64_t[]){0}, 1)};
+        tarry_array *x = tarry_op_multiply(scope, noise(at.x, at.axes + 2, false),
+                                           SCALAR(TARRY_F32, overflows ? 3e38 : 1));
+        tarry_array *weight = noise(at.taps, at.axes + 2, false);
+        check_layouts("conv_transpose", (tarry_array *[]){x, weight, NOISE(groups * filters)},
+                      attrs);
+    }
+}
+
 ISA_TEST(a_pool_gives_the_same_bits_in_each_layout) {
     for (int round = 0; round < 32; round++) {
         geometry at = draw_geometry(between(2, 120));

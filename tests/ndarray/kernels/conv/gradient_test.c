@@ -105,6 +105,7 @@ TEST_LOOP(gradients_of_convolution_are_whole_across_their_cuts, ISAS) {
         {{{unit, same, same}}, .batch = 4, .channels = 10, .filters = 20, .groups = 1},
         {{{unit, point, point}}, .batch = 1, .channels = 330, .filters = 170, .groups = 1},
         {{{unit, halving, halving}}, .batch = 14, .channels = 37, .filters = 20, .groups = 1},
+        {{{unit, tall, halving}}, .batch = 1, .channels = 28, .filters = 42, .groups = 2},
         {{{unit, unit, line}}, .batch = 1, .channels = 1, .filters = 5, .groups = 1},
         {{{unit, unit, long_filter}}, .batch = 1, .channels = 2, .filters = 1, .groups = 1},
         {{{unit, whole, whole}}, .batch = 35, .channels = 26, .filters = 6, .groups = 2},

@@ -26,7 +26,8 @@ static double expected(const tarry__filtering *plain, tarry__slide_kind kind, in
 
 /* Runs float32 work again as a layer, if there is one of its kind, to give the same numbers. */
 static void check_layer(const tarry__filtering *job, tarry__slide_kind kind) {
-    tarry__direct layer = {*job, TARRY__DIRECT_CONV, kind, .gives_channels_last = between(0, 1)};
+    tarry__direct layer = {*job, TARRY__DIRECT_CONV, kind, .first_row = 0};
+    layer.filtering.gives_channels_last = between(0, 1);
     if (job->filters == job->groups && job->channels == job->groups &&
         tarry__window_taps(&job->window) <= TARRY__DIRECT_MOST_TAPS)
         layer.kind = TARRY__DIRECT_CHANNELWISE;
@@ -56,7 +57,8 @@ static void check_layer(const tarry__filtering *job, tarry__slide_kind kind) {
     for (int64_t i = 0; i < job->batch * filters * outputs; i++) {
         int64_t moved = (i / outputs / filters * outputs + i % outputs) * filters;
         moved += i / outputs % filters;
-        ASSERT_NEAR(to[layer.gives_channels_last ? moved : i], ((const float *)job->to)[i], 0);
+        ASSERT_NEAR(to[layer.filtering.gives_channels_last ? moved : i],
+                    ((const float *)job->to)[i], 0);
     }
     free(from);
     free(to);
