@@ -1,46 +1,42 @@
-/* The public calls that read a model: unpack it, survey its ops, then import its graph. */
-#include <stdlib.h>
+/* The public calls that read a model: unpack it, inline its functions, survey its ops, order its
+ * nodes, then import its graph. */
 #include <tarry/onnx.h>
 
 #include "engine/base/floats.h"
 #include "graph/onnx/import.h"
-#include "graph/onnx/proto/unpack.h"
+#include "graph/onnx/order.h"
 #include "graph/onnx/survey.h"
 
-/* The file is read and not mapped, so that its bytes cannot change once they are checked. */
-static tarry_error *unpack_file(const char *path, Onnx__ModelProto **out) {
-    tarry__source *source = NULL;
-    tarry_error *error = tarry__source_open(path, &source);
-    if (error)
+static tarry_error *import_model(tarry__onnx_tensors *tensors, tarry_graph *graph) {
+    Onnx__ModelProto *model = NULL;
+    tarry_error *error = tarry__onnx_unpack(&tensors->origin, &model);
+    if (!model)
         return error;
-    uint8_t *bytes = NULL;
-    if (!(error = tarry__onnx_check_size(source->size))) {
-        bytes = malloc(source->size + 1);
-        error = bytes ? tarry__source_read(source, 0, bytes, source->size) : tarry__no_memory();
-        error = tarry__source_check_unchanged(source, error);
-    }
-    if (!error)
-        error = tarry__onnx_unpack(bytes, source->size, out);
-    free(bytes);
-    tarry__source_release(source);
+    tarry__onnx_inlined inlined = {0};
+    if (!(error = tarry__onnx_inline(model, &inlined)) &&
+        !(error = tarry__onnx_survey(model, inlined.graph)) &&
+        !(error = tarry__onnx_order(inlined.graph)))
+        error = tarry__onnx_main_graph(tensors, inlined.graph, graph);
+    tarry__onnx_inlined_free(&inlined);
+    tarry__onnx_free(&model->base);
     return error;
 }
 
 /* Reads the path if there is one, and otherwise the bytes. */
 static tarry_error *read_model(const char *path, const void *bytes, size_t size,
                                tarry_graph *graph) {
-    Onnx__ModelProto *model = NULL;
-    tarry_error *error = path ? unpack_file(path, &model) : tarry__onnx_unpack(bytes, size, &model);
+    tarry__source *file = NULL;
+    tarry_error *error = path ? tarry__source_open(path, &file) : NULL;
     if (error)
         return error;
     const bool maps = graph->options.flags & TARRY_GRAPH_MAP_WEIGHTS;
-    tarry__onnx_import import = {
-        .tensors = {graph->engine, .external = {.path = path, .maps = maps}}};
-    error = tarry__onnx_survey(model, &import.opset);
-    if (!error)
-        error = tarry__onnx_main_graph(&import, model->graph, graph);
-    tarry__onnx_external_close(&import.tensors.external);
-    tarry__onnx_free(model);
+    tarry__onnx_tensors tensors = {graph->engine, .origin = {file, bytes, file ? file->size : size},
+                                   .external = {.path = path, .maps = maps}};
+    error = import_model(&tensors, graph);
+    if (file)
+        error = tarry__source_check_unchanged(file, error);
+    tarry__onnx_external_close(&tensors.external);
+    tarry__source_release(file);
     return error;
 }
 

@@ -12,8 +12,8 @@ static bool spells(const char *text, size_t length, const char *word) {
 
 static const char *type_name(const Onnx__AttributeProto *attribute) {
     static const char *const names[] = {
-        "untyped", "float",   "int",     "string", "tensor",        "graph",         "floats",
-        "ints",    "strings", "tensors", "graphs", "sparse_tensor", "sparse_tensors"};
+        "untyped", "float",   "int",     "string", "tensor",        "graph",          "floats",
+        "ints",    "strings", "tensors", "graphs", "sparse_tensor", "sparse_tensors", "type_proto"};
     size_t type = (size_t)attribute->type;
     return type < sizeof names / sizeof *names ? names[type] : "unknown";
 }

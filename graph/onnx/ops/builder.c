@@ -65,20 +65,6 @@ void *tarry__lowering_keep(tarry__lowering *self, const void *data, size_t size)
     return NULL;
 }
 
-/* ONNX moves complex numbers, and defines no arithmetic on them. */
-static bool takes_complex(const char *type) {
-    static const char *const movers[] = {
-        "Concat",       "Expand",    "Flatten",         "Gather",        "GatherElements",
-        "GatherND",     "Identity",  "Reshape",         "Shape",         "Size",
-        "Slice",        "Split",     "Squeeze",         "Tile",          "Transpose",
-        "Trilu",        "Unsqueeze", "Where",           "CenterCropPad", "Compress",
-        "DepthToSpace", "OneHot",    "ReverseSequence", "SpaceToDepth",  "TensorScatter"};
-    for (size_t i = 0; i < sizeof movers / sizeof *movers; i++)
-        if (strcmp(type, movers[i]) == 0)
-            return true;
-    return false;
-}
-
 void tarry__lowering_add(tarry__lowering *self, tarry__graph_node node) {
     const tarry__onnx_node *from = &self->node;
     if (self->error) {
@@ -86,7 +72,7 @@ void tarry__lowering_add(tarry__lowering *self, tarry__graph_node node) {
         return;
     }
     node.kind = from->op->type;
-    node.flags |= takes_complex(node.kind) ? 0 : TARRY__GRAPH_NODE_IS_REAL;
+    node.flags |= from->takes_complex ? 0 : TARRY__GRAPH_NODE_IS_REAL;
     if (!node.inputs) {
         node.inputs = from->inputs;
         node.input_count = from->input_count;

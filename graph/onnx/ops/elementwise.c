@@ -1,9 +1,8 @@
-/* Arithmetic, logic, activations and casts. */
+/* Arithmetic, logic and activations. */
 #include <inttypes.h>
 #include <math.h>
 
 #include "graph/onnx/ops/evaluate.h"
-#include "graph/onnx/proto/type.h"
 
 /* Before opset 7, the axes of B may line up with those of A from a given one on. */
 static tarry_error *align(tarry__eval *eval) {
@@ -146,44 +145,6 @@ static void lower_is_infinite(tarry__lowering *self) {
                   (tarry__onnx_attribute_int(self, "detect_positive", 1) ? POSITIVE : 0));
 }
 
-static tarry_error *cast(tarry__eval *eval) {
-    tarry_dtype dtype = (tarry_dtype)eval->node->attrs[0].integer;
-    return tarry__eval_give(eval, tarry__compose_cast(eval->scope, eval->inputs[0], dtype));
-}
-
-/* `saturate` and `round_mode` bear only on floats of 8 bits, which Tarry lacks. */
-#define NARROWING "saturate:int round_mode:string"
-
-static void check_round_mode(tarry__lowering *self) {
-    tarry__onnx_attribute_choice(self, "round_mode", "up|down|nearest");
-}
-
-static void lower_cast(tarry__lowering *self) {
-    tarry_dtype dtype = TARRY_NO_DTYPE;
-    check_round_mode(self);
-    tarry__lowering_check(self,
-                          tarry__onnx_dtype(tarry__onnx_attribute_int(self, "to", 0), &dtype));
-    tarry__lowering_add(self, (tarry__graph_node){TARRY__ATTRS(tarry__int_value(dtype))});
-}
-
-static tarry_error *sample_dtype(tarry__eval *eval) {
-    return tarry__eval_give(eval, tarry_scope_scalar(eval->scope, 0, eval->inputs[0]->dtype));
-}
-
-static tarry_error *cast_like(tarry__eval *eval) {
-    return tarry__eval_give(
-        eval, tarry__compose_cast(eval->scope, eval->inputs[0], eval->inputs[1]->dtype));
-}
-
-/* The node in between shows that the result does not descend from the target's data. */
-static void lower_cast_like(tarry__lowering *self) {
-    check_round_mode(self);
-    tarry__graph_value *sample = tarry__lowering_compute(
-        self, (tarry__graph_node){TARRY__INPUTS(self->node.inputs[1]), .fn = sample_dtype,
-                                  .flags = TARRY__GRAPH_NODE_READS_SHAPES});
-    tarry__lowering_add(self, (tarry__graph_node){TARRY__INPUTS(self->node.inputs[0], sample)});
-}
-
 /* clang-format off */
 #define UNARY(type, op) {type, 1, "x", 1, "", .table_op = (op)}
 #define BINARY(type, ...)                                                                          \
@@ -206,8 +167,6 @@ const tarry__onnx_op tarry__onnx_elementwise_ops[] = {
     {"BitwiseNot", 18, "x", 1, "", .table_op = "bitwise_invert"},
     {"BitwiseOr", 18, "xx", 1, "", .table_op = "bitwise_or"},
     {"BitwiseXor", 18, "xx", 1, "", .table_op = "bitwise_xor"},
-    {"Cast", 6, "x", 1, "to:int! " NARROWING, lower_cast, "astype", .fn = cast},
-    {"CastLike", 15, "xx", 1, NARROWING, lower_cast_like, .fn = cast_like},
     UNARY("Ceil", "ceil"),
     {"Clip", 1, "x", 1, "min:float max:float", lower_clip, "clip", .fn = clip_alike},
     {"Clip", 11, "x??", 1, "", .table_op = "clip"},
@@ -223,8 +182,8 @@ const tarry__onnx_op tarry__onnx_elementwise_ops[] = {
     {"GreaterOrEqual", 12, "xx", 1, "", .table_op = "greater_equal"},
     {"Identity", 1, "x", 1, "", .fn = tarry__eval_pass_on},
     {"IsInf", 10, "x", 1, "detect_negative:int detect_positive:int", lower_is_infinite,
-     .fn = is_infinite},
-    UNARY("IsNaN", "isnan"),
+     .fn = is_infinite, .decodes = true},
+    {"IsNaN", 9, "x", 1, "", .table_op = "isnan", .decodes = true},
     BINARY("Less", .table_op = "less"),
     {"LessOrEqual", 12, "xx", 1, "", .table_op = "less_equal"},
     UNARY("Log", "log"),

@@ -15,10 +15,13 @@ typedef struct {
     const tarry__onnx_op *op;
     const Onnx__NodeProto *proto;
     int64_t opset;
-    tarry__graph_value *const *inputs; /* NULL for one with an empty name, as are the outputs */
+    tarry__graph_value *const *inputs;   /* NULL for one with an empty name, as are the outputs */
+    const tarry__onnx_type *input_types; /* one for each input of `proto`; likewise the outputs */
     size_t input_count;
     tarry__graph_value *const *outputs;
+    tarry__onnx_type *output_types;
     size_t output_count;
+    bool takes_complex;
     tarry_graph *bodies[2]; /* borrowed: the attributes that are graphs, in the order of the form */
 } tarry__onnx_node;
 
@@ -41,9 +44,22 @@ struct tarry__onnx_op {
     const char *table_op;
     tarry__eval_fn fn;
     bool reads_settings; /* as TARRY__GRAPH_NODE_READS_SETTINGS, of a node with that `fn` */
+    bool decodes;        /* a narrow float in its first input reaches it as float32 */
+    const char *domain;  /* NULL for the default one. No two domains have an op of one name. */
 };
 
 #define TARRY__ANY_COUNT SIZE_MAX
+
+/* The element type of an input, or of the tensors in it, which the importer has checked. It is
+ * TARRY__ONNX_UNKNOWN for one that is left out, or that descends from an input without a type. */
+static inline int tarry__lowering_type(const tarry__lowering *self, size_t input) {
+    return input < self->node.proto->n_input ? self->node.input_types[input].element : 0;
+}
+
+/* The element type that an output has to get. */
+static inline int tarry__lowering_output_type(const tarry__lowering *self, size_t output) {
+    return output < self->node.proto->n_output ? self->node.output_types[output].element : 0;
+}
 
 /* Takes an error, which may be NULL, and tells whether the lowering is still without one. */
 static inline bool tarry__lowering_check(tarry__lowering *self, tarry_error *error) {

@@ -1,18 +1,21 @@
 /* Finding the form of an op, and checking a node against it. */
 #include "graph/onnx/ops/table.h"
 
+#include <stdlib.h>
 #include <string.h>
 
-#include "graph/onnx/ops/builder.h"
+#include "graph/onnx/ops/narrow.h"
 
-/* The most inputs or outputs of a form that has a fixed number. */
 enum {
-    MOST_FIXED = 5
+    MOST_FIXED = 9, /* inputs or outputs of a form that has a fixed number */
+    MOST_OPS = 512,
+    NEWEST_OPSET = 29
 };
 
 /* The forms of each family of ops. Those of one op are neighbours, the oldest first, and one with
  * no type ends the list. */
 extern const tarry__onnx_op tarry__onnx_activation_ops[];
+extern const tarry__onnx_op tarry__onnx_cast_ops[];
 extern const tarry__onnx_op tarry__onnx_constant_ops[];
 extern const tarry__onnx_op tarry__onnx_control_ops[];
 extern const tarry__onnx_op tarry__onnx_dropout_ops[];
@@ -32,6 +35,7 @@ extern const tarry__onnx_op tarry__onnx_window_ops[];
 /* clang-format off */
 static const tarry__onnx_op *const families[] = {
     tarry__onnx_activation_ops,
+    tarry__onnx_cast_ops,
     tarry__onnx_constant_ops,
     tarry__onnx_control_ops,
     tarry__onnx_dropout_ops,
@@ -50,12 +54,41 @@ static const tarry__onnx_op *const families[] = {
 };
 /* clang-format on */
 
-const tarry__onnx_op *tarry__onnx_op_find(const char *type) {
-    for (size_t i = 0; i < sizeof families / sizeof *families; i++)
-        for (const tarry__onnx_op *op = families[i]; op->type; op++)
-            if (strcmp(op->type, type) == 0)
-                return op;
-    return NULL;
+/* The first form of each op, by name. */
+static const tarry__onnx_op *sorted[MOST_OPS];
+static size_t op_count;
+
+static int by_name(const void *a, const void *b) {
+    return strcmp((*(const tarry__onnx_op *const *)a)->type,
+                  (*(const tarry__onnx_op *const *)b)->type);
+}
+
+/* The priority puts this before the constructors of a program that is linked statically. */
+__attribute__((constructor(101))) static void sort_ops(void) {
+    for (size_t i = 0; i < sizeof families / sizeof *families; i++) {
+        for (const tarry__onnx_op *op = families[i]; op->type && op_count < MOST_OPS; op++) {
+            if (op == families[i] || strcmp(op[-1].type, op->type) != 0)
+                sorted[op_count++] = op;
+        }
+    }
+    qsort(sorted, op_count, sizeof(void *), by_name);
+}
+
+const tarry__onnx_op *const *tarry__onnx_ops(size_t *count) {
+    *count = op_count;
+    return sorted;
+}
+
+const tarry__onnx_op *tarry__onnx_op_find(const char *domain, const char *type) {
+    size_t count = 0;
+    const tarry__onnx_op *const *ops = tarry__onnx_ops(&count);
+    const tarry__onnx_op *key = &(tarry__onnx_op){.type = type};
+    const tarry__onnx_op *const *found = bsearch(&key, ops, count, sizeof(void *), by_name);
+    return found && strcmp((*found)->domain ? (*found)->domain : "", domain) == 0 ? *found : NULL;
+}
+
+int64_t tarry__onnx_newest_opset(const char *domain) {
+    return *domain ? 1 : NEWEST_OPSET;
 }
 
 static const tarry__onnx_op *form_at(const tarry__onnx_op *op, int64_t opset) {
@@ -81,7 +114,7 @@ static tarry_error *check_links(const tarry__onnx_node *node) {
 }
 
 tarry_error *tarry__onnx_match(tarry__onnx_node *node) {
-    node->op = form_at(tarry__onnx_op_find(node->proto->op_type), node->opset);
+    node->op = form_at(tarry__onnx_op_find(node->proto->domain, node->proto->op_type), node->opset);
     tarry_error *error = check_links(node);
     return error ? error : tarry__onnx_attributes_check(node->proto, node->op->attributes);
 }
@@ -103,6 +136,8 @@ tarry_error *tarry__onnx_lower(const tarry__onnx_node *node) {
         fill_up(&self.node.inputs, &self.node.input_count, inputs, strlen(form->inputs));
     if (form->outputs != TARRY__ANY_COUNT)
         fill_up(&self.node.outputs, &self.node.output_count, outputs, form->outputs);
+    if (form->decodes)
+        inputs[0] = tarry__lowering_decode(&self, 0);
     if (form->lower)
         form->lower(&self);
     else

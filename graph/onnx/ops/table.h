@@ -4,8 +4,13 @@
 
 #include "graph/onnx/ops/lowering.h"
 
-/* An op of the default domain, or NULL if it is not supported. */
-const tarry__onnx_op *tarry__onnx_op_find(const char *type);
+/* The first form of each op, in the order of their names. */
+const tarry__onnx_op *const *tarry__onnx_ops(size_t *count);
+
+/* The first form, or NULL if the op is not supported. The default domain is "". */
+const tarry__onnx_op *tarry__onnx_op_find(const char *domain, const char *type);
+
+int64_t tarry__onnx_newest_opset(const char *domain);
 
 /* For a node whose op is supported: sets `op` to the form of its opset, and checks its inputs,
  * outputs and attributes against that. */

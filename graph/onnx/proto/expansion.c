@@ -13,7 +13,7 @@ tarry_error *tarry__onnx_expand(uint64_t *expansion, uint64_t bytes) {
     if (bytes > MAX_EXPANSION - *expansion)
         return tarry__errorf(TARRY_ERR_LIMIT,
                              "with its %" PRIu64 " bytes, sparse tensors and repeated copies of "
-                             "external data are past the limit of 1 GiB",
+                             "other tensors are past the limit of 1 GiB",
                              bytes);
     *expansion += bytes;
     return NULL;

@@ -150,8 +150,9 @@ static tarry_error *count_copy(tarry__onnx_external *external, size_t size, uint
 }
 
 tarry_error *tarry__onnx_external_tensor(tarry__onnx_external *external, tarry_engine *engine,
-                                         const Onnx__TensorProto *tensor, tarry_dtype dtype,
-                                         size_t size, uint64_t *expansion, tarry_array **out) {
+                                         const Onnx__TensorProto *tensor,
+                                         const tarry_file_entry *about, size_t size,
+                                         uint64_t *expansion, tarry_array **out) {
     const char *location = setting(tensor, "location");
     if (!location || !*location)
         return tarry__malformed("its external data has no location");
@@ -160,12 +161,9 @@ tarry_error *tarry__onnx_external_tensor(tarry__onnx_external *external, tarry_e
     uint64_t offset = 0;
     tarry_error *error = switch_source(external, engine, location);
     if (external->source && !(error = find_offset(tensor, size, external->source->size, &offset))) {
-        tarry__file_entry entry = {.about = {.name = tarry__onnx_text(tensor->name),
-                                             .shape = tensor->dims,
-                                             .ndim = tensor->n_dims,
-                                             .dtype = dtype},
+        tarry__file_entry entry = {.about = *about,
                                    .extent = tarry__plain_extent(external->source, offset, size)};
-        if (!tarry__file_entry_can_map(&entry) || dtype == TARRY_BOOL)
+        if (!tarry__file_entry_can_map(&entry) || about->dtype == TARRY_BOOL)
             error = count_copy(external, size, expansion);
         if (!error)
             error = tarry__file_entries_load(engine, &(const tarry__file_entry *){&entry}, 1, false,

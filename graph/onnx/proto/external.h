@@ -4,6 +4,7 @@
 
 #include <jansson.h>
 #include <tarry/array.h>
+#include <tarry/file.h>
 
 #include "engine/system/files/source.h"
 #include "graph/onnx/proto/onnx.pb-c.h"
@@ -17,11 +18,12 @@ typedef struct {
     json_t *copied;        /* how many bytes were copied from each file, by its inode */
 } tarry__onnx_external;
 
-/* Loads a tensor whose shape has been checked, and takes `size` bytes. What it copies of a file
- * beyond that file's size is added to `expansion`. */
+/* Loads the data as `about` says, whose shape has been checked and takes `size` bytes. What it
+ * copies of a file beyond that file's size is added to `expansion`. */
 tarry_error *tarry__onnx_external_tensor(tarry__onnx_external *external, tarry_engine *engine,
-                                         const Onnx__TensorProto *tensor, tarry_dtype dtype,
-                                         size_t size, uint64_t *expansion, tarry_array **out);
+                                         const Onnx__TensorProto *tensor,
+                                         const tarry_file_entry *about, size_t size,
+                                         uint64_t *expansion, tarry_array **out);
 
 void tarry__onnx_external_close(tarry__onnx_external *external);
 

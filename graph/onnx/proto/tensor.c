@@ -7,55 +7,84 @@
 #include <string.h>
 
 #include "graph/onnx/proto/expansion.h"
-#include "graph/onnx/proto/type.h"
-#include "ndarray/core/array.h"
+#include "graph/onnx/proto/unpack.h"
+#include "ndarray/core/write.h"
+#include "ndarray/formats/load.h"
 
-/* The field of a tensor that has its elements. An element may lie in a wider number. */
+/* The field of a tensor that has its data. Each number in it holds one unit: an element, or a byte
+ * of elements that are packed. */
 typedef struct {
     const char *name;
     const void *numbers;
     size_t size; /* in bytes */
     size_t width;
+    tarry__onnx_extent start; /* what comes before `numbers`, and is still in the model */
 } field;
 
+static tarry__onnx_extent extent_of(const Onnx__TensorProto *tensor, const char *name) {
+    for (size_t i = 0; i < tensor->base.n_unknown_fields; i++) {
+        ProtobufCBinaryData bytes = {0};
+        tarry__onnx_extent extent;
+        if (!tarry__onnx_own_field(&tensor->base, i, TARRY__ONNX_EXTENT, &bytes) ||
+            bytes.len != sizeof extent)
+            continue;
+        memcpy(&extent, bytes.data, sizeof extent);
+        if (extent.field ==
+            protobuf_c_message_descriptor_get_field_by_name(tensor->base.descriptor, name)->id)
+            return extent;
+    }
+    return (tarry__onnx_extent){0};
+}
+
+/* Of several `raw_data`, the last counts. */
 static field field_of(const Onnx__TensorProto *tensor, tarry_dtype dtype) {
     const size_t width = tarry__dtype_size(dtype);
-    if (tensor->raw_data.len > 0)
-        return (field){"raw_data", tensor->raw_data.data, tensor->raw_data.len, width};
+    field raw = {"raw_data", tensor->raw_data.data, tensor->raw_data.len, .width = width};
+    if (!tensor->has_raw_data)
+        raw.start = extent_of(tensor, raw.name);
+    if (raw.size > 0 || raw.start.size > 0)
+        return raw;
     switch (dtype) {
     case TARRY_F32:
     case TARRY_C64:
-        return (field){"float_data", tensor->float_data, tensor->n_float_data * 4, width};
+        return (field){"float_data", tensor->float_data, tensor->n_float_data * 4, width,
+                       extent_of(tensor, "float_data")};
     case TARRY_F64:
     case TARRY_C128:
-        return (field){"double_data", tensor->double_data, tensor->n_double_data * 8, width};
+        return (field){"double_data", tensor->double_data, tensor->n_double_data * 8, width,
+                       extent_of(tensor, "double_data")};
     case TARRY_I64:
-        return (field){"int64_data", tensor->int64_data, tensor->n_int64_data * 8, 8};
+        return (field){"int64_data", tensor->int64_data, tensor->n_int64_data * 8, .width = 8};
     case TARRY_U32:
     case TARRY_U64:
-        return (field){"uint64_data", tensor->uint64_data, tensor->n_uint64_data * 8, 8};
+        return (field){"uint64_data", tensor->uint64_data, tensor->n_uint64_data * 8, .width = 8};
     default:
-        return (field){"int32_data", tensor->int32_data, tensor->n_int32_data * 4, 4};
+        return (field){"int32_data", tensor->int32_data, tensor->n_int32_data * 4, .width = 4};
     }
 }
 
-/* An element is the low bytes of its number, and a bool is whether any bit is set. */
-static tarry_error *write_elements(tarry_array *array, field from) {
-    size_t width = tarry__dtype_size(array->dtype), size = tarry__array_bytes(array);
-    if (from.width == width && array->dtype != TARRY_BOOL)
-        return tarry_array_write(array, from.numbers, size);
-    char *elements = malloc(size);
-    if (!elements)
+/* A unit is the low bytes of its number, and a bool is whether any bit is set. */
+static tarry_error *gather(const tarry__onnx_origin *origin, field from, tarry_array *array) {
+    const size_t width = tarry__dtype_size(array->dtype);
+    uint8_t *units = malloc(tarry__array_bytes(array));
+    if (!units)
         return tarry__no_memory();
-    for (size_t i = 0; i < (size_t)array->size; i++) {
+    tarry_error *error = NULL;
+    if (from.start.size > 0)
+        error = tarry__onnx_origin_read(origin, from.start.offset, units, from.start.size);
+    if (from.width == width && from.size > 0)
+        memcpy(units + from.start.size, from.numbers, from.size);
+    for (size_t i = 0; from.width != width && i < (size_t)array->size; i++) {
         uint64_t number = 0;
         memcpy(&number, (const char *)from.numbers + i * from.width, from.width);
-        if (array->dtype == TARRY_BOOL)
-            number = number != 0;
-        memcpy(elements + i * width, &number, width);
+        number = array->dtype == TARRY_BOOL ? number != 0 : number;
+        memcpy(units + i * width, &number, width);
     }
-    tarry_error *error = tarry_array_write(array, elements, size);
-    free(elements);
+    for (int64_t i = 0; !error && array->dtype == TARRY_BOOL && i < array->size; i++)
+        units[i] = units[i] != 0;
+    if (!error)
+        error = tarry__array_initialise(array, units);
+    free(units);
     return error;
 }
 
@@ -67,31 +96,111 @@ static tarry_error *hand_over(tarry_array *array, tarry_error *error, tarry_arra
     return error;
 }
 
+/* The field fills the shape. */
+static tarry_error *read_field(const tarry__onnx_tensors *tensors, field from,
+                               const tarry_file_entry *about, tarry_array **out) {
+    const tarry__onnx_origin *origin = &tensors->origin;
+    if (from.start.size > 0 && from.size == 0 && origin->file) {
+        const tarry__file_entry entry = {
+            .about = *about,
+            .extent = tarry__plain_extent(origin->file, from.start.offset, from.start.size)};
+        return tarry__file_entries_load(tensors->engine, &(const tarry__file_entry *){&entry}, 1,
+                                        false, TARRY_CPU, out);
+    }
+    if (from.start.size > 0 && from.size == 0)
+        from = (field){from.name, origin->bytes + from.start.offset, from.start.size,
+                       .width = from.width};
+    tarry_array *array = NULL;
+    tarry_error *error =
+        tarry__array_create(tensors->engine, about->dtype, about->shape, about->ndim, &array);
+    if (error || array->size == 0)
+        return hand_over(array, error, out);
+    const bool is_ready = from.width == tarry__dtype_size(about->dtype) &&
+                          about->dtype != TARRY_BOOL && from.start.size == 0;
+    error = is_ready ? tarry__array_initialise(array, from.numbers) : gather(origin, from, array);
+    return hand_over(array, error, out);
+}
+
+/* The units of a tensor, as an array that `about` describes and that takes `size` bytes. Calls of a
+ * function read its tensors again, and so may read more than the model has. */
+static tarry_error *read_units(tarry__onnx_tensors *tensors, const Onnx__TensorProto *tensor,
+                               const tarry_file_entry *about, size_t size, tarry_array **out) {
+    if (tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
+        return tarry__onnx_external_tensor(&tensors->external, tensors->engine, tensor, about, size,
+                                           &tensors->expansion, out);
+    const field from = field_of(tensor, about->dtype);
+    const size_t count = size / tarry__dtype_size(about->dtype),
+                 given = from.start.size + from.size;
+    if (given % from.width != 0 || given / from.width != count)
+        return tarry__malformed(
+            "%s %s has %zu %s, but its %s has %zu%s", tarry__onnx_element_name(tensor->data_type),
+            tarry__format_shape(tensor->dims, tensor->n_dims).text, count,
+            about->shape == tensor->dims ? "elements" : "bytes", from.name, given / from.width,
+            given % from.width ? " and part of another" : "");
+    tensors->accounted += strstr(from.name, "int") ? count : size;
+    tarry_error *error = tensors->accounted > tensors->origin.size
+                             ? tarry__onnx_expand(&tensors->expansion, size)
+                             : NULL;
+    return error ? error : read_field(tensors, from, about, out);
+}
+
+/* Each element takes `step` bits, from the lowest on. */
+static void spread(const tarry_array *packed, unsigned step, unsigned bits, tarry_array *array) {
+    const uint8_t *restrict bytes = tarry__array_data(packed);
+    uint8_t *restrict elements = tarry__array_data(array);
+    const size_t count = (size_t)array->size;
+    const unsigned mask = (1u << bits) - 1, sign = array->dtype == TARRY_I8 ? 1u << (bits - 1) : 0;
+    size_t i = 0;
+    for (; step == 4 && i + 1 < count; i += 2) {
+        elements[i] = (uint8_t)(((bytes[i / 2] & 15u) ^ sign) - sign);
+        elements[i + 1] = (uint8_t)(((unsigned)(bytes[i / 2] >> 4) ^ sign) - sign);
+    }
+    for (; i < count; i++) {
+        const size_t byte = i * step / 8, shift = i * step % 8;
+        const unsigned pair = bytes[byte] | (shift + bits > 8 ? (unsigned)bytes[byte + 1] << 8 : 0);
+        elements[i] = (uint8_t)(((pair >> shift & mask) ^ sign) - sign);
+    }
+}
+
+/* Outside `raw_data`, a float of 6 bits has a number to itself. */
+static tarry_error *read_packed(tarry__onnx_tensors *tensors, const Onnx__TensorProto *tensor,
+                                const tarry_file_entry *about, size_t count, tarry_array **out) {
+    const unsigned bits = tarry__onnx_element_bits(tensor->data_type);
+    const bool is_apart = bits == 6 && field_of(tensor, TARRY_U8).width > 1 &&
+                          tensor->data_location != ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL;
+    const unsigned step = is_apart ? 8 : bits;
+    const int64_t size = (int64_t)(count / 8 * step + (count % 8 * step + 7) / 8);
+    tarry_array *packed = NULL, *array = NULL;
+    tarry_mapping *from = NULL, *to = NULL;
+    tarry_error *error = read_units(
+        tensors, tensor,
+        &(tarry_file_entry){.name = about->name, .shape = &size, .ndim = 1, .dtype = TARRY_U8},
+        (size_t)size, &packed);
+    if (!packed)
+        return error;
+    error = tarry__array_create(tensors->engine, about->dtype, about->shape, about->ndim, &array);
+    if (!error && !(error = tarry_array_map(packed, TARRY_READ, TARRY_FOREVER, &from)) &&
+        !(error = tarry_array_map(array, TARRY_WRITE, TARRY_FOREVER, &to)) && count > 0)
+        spread(packed, step, bits, array);
+    tarry_mapping_release(from);
+    tarry_mapping_release(to);
+    tarry_array_release(packed);
+    return hand_over(array, error, out);
+}
+
 tarry_error *tarry__onnx_tensor(tarry__onnx_tensors *tensors, const Onnx__TensorProto *tensor,
                                 tarry_array **out) {
     if (tensor->segment)
         return tarry__errorf(TARRY_ERR_UNSUPPORTED, "tensors in segments are not supported");
-    tarry_dtype dtype = TARRY_NO_DTYPE;
+    tarry_file_entry about = {
+        .name = tarry__onnx_text(tensor->name), .shape = tensor->dims, .ndim = tensor->n_dims};
     size_t size = 0;
-    tarry_error *error = tarry__onnx_dtype(tensor->data_type, &dtype);
-    if (error || (error = tarry__check_shape(dtype, tensor->dims, tensor->n_dims, &size)))
+    tarry_error *error = tarry__onnx_dtype(tensor->data_type, &about.dtype);
+    if (error || (error = tarry__check_shape(about.dtype, about.shape, about.ndim, &size)))
         return error;
-    if (tensor->data_location == ONNX__TENSOR_PROTO__DATA_LOCATION__EXTERNAL)
-        return tarry__onnx_external_tensor(&tensors->external, tensors->engine, tensor, dtype, size,
-                                           &tensors->expansion, out);
-
-    field from = field_of(tensor, dtype);
-    size_t count = size / tarry__dtype_size(dtype);
-    if (from.size % from.width != 0 || from.size / from.width != count)
-        return tarry__malformed(
-            "%s %s has %zu elements, but its %s has %zu%s", tarry_dtype_name(dtype),
-            tarry__format_shape(tensor->dims, tensor->n_dims).text, count, from.name,
-            from.size / from.width, from.size % from.width ? " and part of another" : "");
-    tarry_array *array = NULL;
-    error = tarry__array_create(tensors->engine, dtype, tensor->dims, tensor->n_dims, &array);
-    if (!error && count > 0)
-        error = write_elements(array, from);
-    return hand_over(array, error, out);
+    return tarry__onnx_element_bits(tensor->data_type) < 8
+               ? read_packed(tensors, tensor, &about, size, out)
+               : read_units(tensors, tensor, &about, size, out);
 }
 
 /* Each value has either one index into the flattened tensor, or one for each dimension. */

@@ -1,57 +1,9 @@
-/* The table of element types, and reading the declared type of a value. */
+/* Reading the declared type of a value, and handing types on to the graph. */
 #include "graph/onnx/proto/type.h"
 
-#include <inttypes.h>
+#include <stdio.h>
 
-#include "engine/system/files/source.h"
-
-/* By ONNX's numbers, some of which the schema may be too old to name. */
-static const struct {
-    tarry_dtype dtype;
-    const char *unsupported;
-} elements[] = {
-    [1] = {.dtype = TARRY_F32},
-    [2] = {.dtype = TARRY_U8},
-    [3] = {.dtype = TARRY_I8},
-    [4] = {.dtype = TARRY_U16},
-    [5] = {.dtype = TARRY_I16},
-    [6] = {.dtype = TARRY_I32},
-    [7] = {.dtype = TARRY_I64},
-    [8] = {.unsupported = "string"},
-    [9] = {.dtype = TARRY_BOOL},
-    [10] = {.dtype = TARRY_F16},
-    [11] = {.dtype = TARRY_F64},
-    [12] = {.dtype = TARRY_U32},
-    [13] = {.dtype = TARRY_U64},
-    [14] = {.dtype = TARRY_C64},
-    [15] = {.dtype = TARRY_C128},
-    [16] = {.dtype = TARRY_BF16},
-    [17] = {.unsupported = "float8e4m3fn"},
-    [18] = {.unsupported = "float8e4m3fnuz"},
-    [19] = {.unsupported = "float8e5m2"},
-    [20] = {.unsupported = "float8e5m2fnuz"},
-    [21] = {.unsupported = "uint4"},
-    [22] = {.unsupported = "int4"},
-    [23] = {.unsupported = "float4e2m1"},
-    [24] = {.unsupported = "float8e8m0"},
-    [25] = {.unsupported = "uint2"},
-    [26] = {.unsupported = "int2"},
-    [27] = {.unsupported = "float6e2m3"},
-    [28] = {.unsupported = "float6e3m2"},
-};
-
-tarry_error *tarry__onnx_dtype(int64_t element_type, tarry_dtype *out) {
-    if (element_type <= 0)
-        return tarry__malformed("%" PRId64 " is no element type", element_type);
-    if ((uint64_t)element_type >= sizeof elements / sizeof *elements)
-        return tarry__errorf(TARRY_ERR_UNSUPPORTED, "element type %" PRId64 " is not supported",
-                             element_type);
-    if (elements[element_type].unsupported)
-        return tarry__errorf(TARRY_ERR_UNSUPPORTED, "element type %s is not supported",
-                             elements[element_type].unsupported);
-    *out = elements[element_type].dtype;
-    return NULL;
-}
+#include "engine/base/error.h"
 
 /* NULL for a tensor, and for a type that says nothing. */
 static const char *other_kind(const Onnx__TypeProto *type) {
@@ -66,40 +18,99 @@ static const char *other_kind(const Onnx__TypeProto *type) {
         return "an optional";
     case ONNX__TYPE_PROTO__VALUE_SPARSE_TENSOR_TYPE:
         return "a sparse tensor";
+    case ONNX__TYPE_PROTO__VALUE__NOT_SET:
+        if (type->base.n_unknown_fields == 0)
+            return NULL;
+        /* fall through */
     default:
-        return type->base.n_unknown_fields > 0 ? "of an unknown kind" : NULL;
+        return "of an unknown kind";
     }
 }
 
-static tarry_error *declare_tensor(const Onnx__TypeProto__Tensor *tensor,
+/* `tensor` is left alone if the type says nothing of it. */
+static tarry_error *unwrap(const Onnx__TypeProto *proto, tarry__onnx_type *out,
+                           const Onnx__TypeProto__Tensor **tensor) {
+    *out = (tarry__onnx_type){0};
+    if (proto && (out->is_optional = proto->value_case == ONNX__TYPE_PROTO__VALUE_OPTIONAL_TYPE))
+        proto = proto->optional_type->elem_type;
+    if (proto && (out->is_sequence = proto->value_case == ONNX__TYPE_PROTO__VALUE_SEQUENCE_TYPE))
+        proto = proto->sequence_type->elem_type;
+    const char *kind = proto ? other_kind(proto) : NULL;
+    if (kind)
+        return tarry__errorf(TARRY_ERR_UNSUPPORTED, "%s is %s, which is not supported",
+                             tarry__onnx_type_is_open(*out) ? "it" : "what it holds", kind);
+    if (!proto || proto->value_case != ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE)
+        return NULL;
+    *tensor = proto->tensor_type;
+    tarry_dtype dtype = TARRY_NO_DTYPE;
+    tarry_error *error =
+        (*tensor)->elem_type ? tarry__onnx_dtype((*tensor)->elem_type, &dtype) : NULL;
+    out->element = error ? 0 : (uint8_t)(*tensor)->elem_type;
+    return error;
+}
+
+tarry_error *tarry__onnx_type_read(const Onnx__TypeProto *proto, tarry__onnx_type *out) {
+    const Onnx__TypeProto__Tensor *tensor = NULL;
+    return unwrap(proto, out, &tensor);
+}
+
+static void translate(tarry__onnx_type type, tarry__type *out) {
+    out->dtype = type.is_sequence || type.is_optional ? TARRY_NO_DTYPE
+                                                      : tarry__onnx_element_dtype(type.element);
+    if (type.is_sequence || type.is_optional)
+        out->ndim = TARRY_ANY_NDIM;
+}
+
+static tarry_error *declare_shaped(const Onnx__TensorShapeProto *proto, tarry__onnx_type type,
                                    tarry__graph_value *value) {
     int64_t shape[TARRY_MAX_NDIM];
     const char *labels[TARRY_MAX_NDIM];
-    size_t ndim = tensor->shape ? tensor->shape->n_dim : 0;
-    if (ndim > TARRY_MAX_NDIM)
-        return tarry__errorf(TARRY_ERR_LIMIT, "%zu dimensions are more than the limit of %d", ndim,
-                             TARRY_MAX_NDIM);
-    for (size_t i = 0; i < ndim; i++) {
-        const Onnx__TensorShapeProto__Dimension *dim = tensor->shape->dim[i];
+    if (proto->n_dim > TARRY_MAX_NDIM)
+        return tarry__errorf(TARRY_ERR_LIMIT, "%zu dimensions are more than the limit of %d",
+                             proto->n_dim, TARRY_MAX_NDIM);
+    for (size_t i = 0; i < proto->n_dim; i++) {
+        const Onnx__TensorShapeProto__Dimension *dim = proto->dim[i];
         bool has_length = dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_VALUE;
         bool has_label = dim->value_case == ONNX__TENSOR_SHAPE_PROTO__DIMENSION__VALUE_DIM_PARAM;
         shape[i] = has_length && dim->dim_value >= 0 ? dim->dim_value : -1;
         labels[i] = has_label && *dim->dim_param ? dim->dim_param : NULL;
     }
-    tarry__type type = {TARRY_NO_DTYPE, TARRY_ANY_NDIM, NULL, NULL};
-    if (tensor->shape)
-        type = (tarry__type){TARRY_NO_DTYPE, ndim, shape, labels};
-    tarry_error *error =
-        tensor->elem_type ? tarry__onnx_dtype(tensor->elem_type, &type.dtype) : NULL;
-    return error ? error : tarry__graph_value_declare(value, &type);
+    tarry__type ours = {.ndim = proto->n_dim, .shape = shape, .labels = labels};
+    translate(type, &ours);
+    return tarry__graph_value_declare(value, &ours);
 }
 
-tarry_error *tarry__onnx_declare(const Onnx__TypeProto *type, tarry__graph_value *value) {
-    const char *kind = type ? other_kind(type) : NULL;
-    if (kind)
-        return tarry__errorf(TARRY_ERR_UNSUPPORTED, "it is %s, and only tensors are supported",
-                             kind);
-    return type && type->value_case == ONNX__TYPE_PROTO__VALUE_TENSOR_TYPE
-               ? declare_tensor(type->tensor_type, value)
-               : NULL;
+static tarry_error *declare_shapeless(tarry__onnx_type type, tarry__graph_value *value) {
+    tarry__type ours = {.ndim = TARRY_ANY_NDIM};
+    translate(type, &ours);
+    return tarry__graph_value_declare(value, &ours);
+}
+
+tarry_error *tarry__onnx_declare(const Onnx__TypeProto *proto, tarry__graph_value *value,
+                                 tarry__onnx_type *out) {
+    const Onnx__TypeProto__Tensor *tensor = NULL;
+    tarry_error *error = unwrap(proto, out, &tensor);
+    if (error || (!tensor && tarry__onnx_type_is_open(*out)))
+        return error;
+    return tensor && tensor->shape ? declare_shaped(tensor->shape, *out, value)
+                                   : declare_shapeless(*out, value);
+}
+
+tarry_error *tarry__onnx_settle(tarry__graph_value *value, tarry__onnx_type type) {
+    if (tarry__onnx_type_is_open(type) || (!value->type && value->weight))
+        return NULL;
+    if (!value->type)
+        return declare_shapeless(type, value);
+    translate(type, (tarry__type *)value->type);
+    return NULL;
+}
+
+tarry__type_text tarry__onnx_format_type(tarry__onnx_type type) {
+    static const char *const wrappers[2][2] = {{"", "a sequence of "},
+                                               {"an optional ", "an optional sequence of "}};
+    tarry__type_text result;
+    (void)snprintf(result.text, sizeof result.text, "%s%s",
+                   wrappers[type.is_optional][type.is_sequence],
+                   tarry__onnx_element_name(type.element));
+    return result;
 }

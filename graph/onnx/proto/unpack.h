@@ -1,20 +1,21 @@
-/* A model's bytes as the structs of ONNX's schema. The bytes may come from anybody. */
+/* A model's skeleton as the structs of ONNX's schema. */
 #ifndef TARRY_GRAPH_ONNX_PROTO_UNPACK_H
 #define TARRY_GRAPH_ONNX_PROTO_UNPACK_H
 
-#include <tarry/error.h>
-
-#include "graph/onnx/proto/onnx.pb-c.h"
+#include "graph/onnx/proto/skeleton.h"
 
 /* protobuf-c gives NULL for a string that is not there. */
 static inline const char *tarry__onnx_text(const char *text) {
     return text ? text : "";
 }
 
-tarry_error *tarry__onnx_check_size(uint64_t size);
+/* Gives a model that has a graph. */
+tarry_error *tarry__onnx_unpack(const tarry__onnx_origin *origin, Onnx__ModelProto **out);
 
-/* Gives a model that has a graph. Its nesting is within the limits, so a walk may recurse. */
-tarry_error *tarry__onnx_unpack(const uint8_t *bytes, size_t size, Onnx__ModelProto **out);
-void tarry__onnx_free(Onnx__ModelProto *model);
+/* For a message that lies in one of the skeleton's own fields. */
+tarry_error *tarry__onnx_unpack_part(const ProtobufCMessageDescriptor *schema,
+                                     ProtobufCBinaryData bytes, ProtobufCMessage **out);
+
+void tarry__onnx_free(ProtobufCMessage *message);
 
 #endif

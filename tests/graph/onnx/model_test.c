@@ -66,21 +66,23 @@ MODEL_TEST(wrong_types_of_computed_values_do_no_harm) {
     ASSERT_ARRAY(computed("y", FEEDS({"x", SCALAR(TARRY_F32, 3)})), "()", 3);
 }
 
-MODEL_TEST(other_types_than_tensors_are_refused_by_name) {
+MODEL_TEST(other_kinds_of_values_are_refused_by_name) {
     static const struct {
         int field;
         const char *message;
-    } kinds[] = {{4, "'x': it is a sequence"},
-                 {5, "'x': it is a map"},
+    } kinds[] = {{5, "'x': it is a map"},
                  {7, "'x': it is of an unknown kind"},
-                 {8, "'x': it is a sparse tensor"},
-                 {9, "'x': it is an optional"}};
+                 {8, "'x': it is a sparse tensor"}};
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++) {
         wire type = MESSAGE(2, MESSAGE(kinds[i].field, NOTHING));
         ASSERT_ERROR(try_model(MODEL(INPUT("x", type))), TARRY_ERR_UNSUPPORTED, kinds[i].message);
         ASSERT_ERROR(try_model(MODEL(OUTPUT("x", type))), TARRY_ERR_UNSUPPORTED, kinds[i].message);
     }
-    ASSERT_ERROR(try_model(MODEL(INPUT("x", TYPE(22, NOTHING)))), TARRY_ERR_UNSUPPORTED, "int4");
+    ASSERT_ERROR(try_model(MODEL(INPUT("x", TYPE(STRING, NOTHING)))), TARRY_ERR_UNSUPPORTED,
+                 "string");
+    ASSERT_ERROR(
+        try_model(MODEL(INPUT("x", MESSAGE(2, MESSAGE(4, MESSAGE(1, MESSAGE(5, NOTHING))))))),
+        TARRY_ERR_UNSUPPORTED, "what it holds is a map");
     ASSERT_ERROR(try_model(MODEL(INPUT("x", TYPE(FLOAT, wire_repeat(LENGTH(1), 33))))),
                  TARRY_ERR_LIMIT, "33 dimensions");
 }
@@ -102,13 +104,13 @@ MODEL_TEST(a_value_is_defined_exactly_once) {
 }
 
 MODEL_TEST(each_opset_up_to_the_newest_loads_under_either_name) {
-    for (int opset = 1; opset <= 25; opset++) {
+    for (int opset = 1; opset <= 29; opset++) {
         ASSERT_OK(try_model(JOIN(GRAPH(negation()), OPSET("com.example", 99),
                                  OPSET(opset % 2 ? "" : "ai.onnx", opset))));
         ASSERT_ARRAY(computed("y", FEEDS({"x", SCALAR(TARRY_F32, opset)})), "()", -opset);
     }
-    ASSERT_ERROR(try_model(JOIN(GRAPH(negation()), OPSET("", 26))), TARRY_ERR_UNSUPPORTED,
-                 "opset 26 is not supported; the newest is 25");
+    ASSERT_ERROR(try_model(JOIN(GRAPH(negation()), OPSET("", 30))), TARRY_ERR_UNSUPPORTED,
+                 "onnx.version_converter.convert_version(model, 29)");
     ASSERT_ERROR(try_model(JOIN(GRAPH(negation()), OPSET("ai.onnx.ml", 3))), TARRY_ERR_FORMAT,
                  "imports no opset");
 }
@@ -118,11 +120,11 @@ MODEL_TEST(all_unsupported_ops_are_listed_once_and_in_order) {
                       NODE("Mine", wire_text(7, "local")), NODE("Mine", wire_text(7, "local")),
                       choice("y", choice("z", NODE("Alpha", NOTHING))), negation(),
                       NODE("Zeta", wire_text(7, "ai.onnx")));
-    wire functions = JOIN(MESSAGE(25, wire_text(1, "Mine"), wire_text(10, "local")),
-                          MESSAGE(25, wire_text(1, "Unused"), wire_text(10, "local")));
+    wire functions =
+        JOIN(FUNCTION("Mine", STEP("Inner", NOTHING)), FUNCTION("Unused", STEP("Unseen", NOTHING)));
     tarry_error *error = try_model(JOIN(MODEL(nodes), functions));
-    ASSERT_STR_EQ(tarry_error_message(error), "model.onnx: unsupported ops: Alpha, Zeta, "
-                                              "com.example.Relu, local.Mine (a local function)");
+    ASSERT_STR_EQ(tarry_error_message(error),
+                  "model.onnx: unsupported ops: Alpha, Inner, Zeta, com.example.Relu");
     ASSERT_ERROR(error, TARRY_ERR_UNSUPPORTED, "");
     ASSERT_OK(try_model(JOIN(MODEL(negation()), functions)));
 }

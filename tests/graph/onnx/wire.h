@@ -100,6 +100,10 @@ static inline wire wire_text(uint64_t field, const char *text) {
 #define INPUT(name, type) MESSAGE(11, wire_text(1, name), type)
 #define OUTPUT(name, type) MESSAGE(12, wire_text(1, name), type)
 
+/* A function of the domain "local", and its fields. */
+#define FUNCTION(name, ...) MESSAGE(25, wire_text(1, name), wire_text(10, "local"), __VA_ARGS__)
+#define STEP(op, ...) MESSAGE(7, wire_text(4, op), __VA_ARGS__)
+
 /* The fields of a node. */
 #define FROM(name) wire_text(1, name)
 #define TO(name) wire_text(2, name)

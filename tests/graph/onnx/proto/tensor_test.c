@@ -73,8 +73,6 @@ MODEL_TEST(data_that_does_not_fill_its_shape_is_refused_before_any_allocation) {
 
 MODEL_TEST(other_element_types_are_refused_by_name) {
     ASSERT_ERROR(try_weight(STRING, NOTHING), TARRY_ERR_UNSUPPORTED, "type string");
-    ASSERT_ERROR(try_weight(17, NOTHING), TARRY_ERR_UNSUPPORTED, "type float8e4m3fn");
-    ASSERT_ERROR(try_weight(21, NOTHING), TARRY_ERR_UNSUPPORTED, "type uint4");
     ASSERT_ERROR(try_weight(1000, NOTHING), TARRY_ERR_UNSUPPORTED, "type 1000");
     ASSERT_ERROR(try_weight(0, NOTHING), TARRY_ERR_FORMAT, "0 is no element type");
     ASSERT_ERROR(try_weight(FLOAT, MESSAGE(3, NOTHING)), TARRY_ERR_UNSUPPORTED, "segments");
