@@ -54,6 +54,7 @@ LAYERS = {
     "ndarray/kernels/conv": "",
     "ndarray/kernels/fft": "",
     "ndarray/kernels/index": "",
+    "ndarray/kernels/layers": "",
     "ndarray/kernels/random": "",
     "ndarray/kernels/device": "",
     "ndarray/core": "array partition random scope device op extend",
@@ -90,6 +91,7 @@ LAYERS = {
     "graph": "",
     "graph/onnx/proto": "onnx",
     "graph/onnx/ops": "",
+    "graph/onnx/ops/layers": "",
     "graph/onnx/ops/math": "",
     "graph/onnx/ops/table": "",  # one module, which lists the families of all those folders
     "graph/onnx": "",

@@ -29,8 +29,8 @@ enum {
 };
 
 /* How forward mode finds an op's tangents. It follows from the op's declaration that a map is
- * symmetric, that a product is one, and that an op with indices or a mask is selecting. Only other
- * rules need to say, and a map may say that it is linear. */
+ * symmetric, that a product is one, and that an op with indices or a mask is selecting, unless its
+ * rule saves the outputs. Only other rules need to say, and a map may say that it is linear. */
 typedef enum {
     TARRY__TRANSPOSED, /* by a backward pass through the rule, which works for any op */
     TARRY__SYMMETRIC,  /* by the rule, as each Jacobian is its own transpose; see `is_forward` */

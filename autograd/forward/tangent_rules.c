@@ -24,7 +24,8 @@ static tarry__tangent_kind kind_of(const tarry__offer *offer) {
         return offer->rule->tangent == TARRY__LINEAR ? TARRY__LINEAR : TARRY__SYMMETRIC;
     if (op->flags & TARRY_OP_PRODUCT)
         return TARRY__PRODUCT;
-    for (size_t i = 0; i < op->input_count; i++) {
+    for (size_t i = 0; !(offer->rule->saves[0] & TARRY__SAVES_OUTPUTS) && i < op->input_count;
+         i++) {
         if (op->inputs[i].flags & (TARRY_PARAM_INDICES | TARRY_PARAM_MASK))
             return TARRY__SELECTING;
     }

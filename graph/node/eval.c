@@ -107,13 +107,29 @@ bool tarry__eval_differentiates(const tarry__eval *eval, tarry_array *array) {
     return follower;
 }
 
+static tarry_error *check_constant(const tarry__eval *eval, tarry_array *array, const char *what) {
+    if (!tarry__eval_differentiates(eval, array))
+        return NULL;
+    return tarry__invalid("%s is read as a number, which would lose its gradient; pass its "
+                          "stop_gradient instead",
+                          what);
+}
+
 tarry_error *tarry__eval_number(tarry__eval *eval, tarry_array *array, const char *what,
                                 tarry_value *number) {
-    if (tarry__eval_differentiates(eval, array))
-        return tarry__invalid("%s is read as a number, which would lose its gradient; pass its "
-                              "stop_gradient instead",
-                              what);
-    return read_number(eval, array, what, number);
+    tarry_error *error = check_constant(eval, array, what);
+    return error ? error : read_number(eval, array, what, number);
+}
+
+tarry_error *tarry__eval_reals(tarry__eval *eval, tarry_array *array, const char *what,
+                               double *reals) {
+    void *bytes = tarry__eval_scratch(eval, tarry__array_bytes(array));
+    tarry_error *error = bytes ? check_constant(eval, array, what) : tarry__no_memory();
+    if (!error)
+        error = read_array(eval, array, what, bytes);
+    if (!error)
+        tarry__cast_run(reals, TARRY_F64, 1, bytes, array->dtype, 1, array->size);
+    return error;
 }
 
 static tarry_error *read_attrs(tarry__eval *eval, tarry_value *attrs) {

@@ -27,6 +27,11 @@ tarry_error *tarry__eval_constant(tarry__eval *eval, tarry_array *array, const c
 tarry_error *tarry__eval_number(tarry__eval *eval, tarry_array *array, const char *what,
                                 tarry_value *number);
 
+/* The elements of an array of floats, into room for them all. It too refuses what is being
+ * differentiated. */
+tarry_error *tarry__eval_reals(tarry__eval *eval, tarry_array *array, const char *what,
+                               double *reals);
+
 /* Whether the array is of floats or complex numbers that a tape or forward mode follows in the
  * evaluation's scope. */
 bool tarry__eval_differentiates(const tarry__eval *eval, tarry_array *array);

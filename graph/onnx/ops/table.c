@@ -15,41 +15,55 @@ enum {
 /* The forms of each family of ops. Those of one op are neighbours, the oldest first, and one with
  * no type ends the list. */
 extern const tarry__onnx_op tarry__onnx_activation_ops[];
+extern const tarry__onnx_op tarry__onnx_attention_ops[];
 extern const tarry__onnx_op tarry__onnx_cast_ops[];
 extern const tarry__onnx_op tarry__onnx_constant_ops[];
 extern const tarry__onnx_op tarry__onnx_control_ops[];
+extern const tarry__onnx_op tarry__onnx_detection_ops[];
 extern const tarry__onnx_op tarry__onnx_dropout_ops[];
 extern const tarry__onnx_op tarry__onnx_elementwise_ops[];
+extern const tarry__onnx_op tarry__onnx_grid_ops[];
 extern const tarry__onnx_op tarry__onnx_indexing_ops[];
 extern const tarry__onnx_op tarry__onnx_loss_ops[];
 extern const tarry__onnx_op tarry__onnx_normalisation_ops[];
+extern const tarry__onnx_op tarry__onnx_patch_ops[];
 extern const tarry__onnx_op tarry__onnx_packing_ops[];
 extern const tarry__onnx_op tarry__onnx_product_ops[];
+extern const tarry__onnx_op tarry__onnx_recurrent_ops[];
 extern const tarry__onnx_op tarry__onnx_reduction_ops[];
+extern const tarry__onnx_op tarry__onnx_resize_ops[];
 extern const tarry__onnx_op tarry__onnx_selection_ops[];
 extern const tarry__onnx_op tarry__onnx_shape_ops[];
 extern const tarry__onnx_op tarry__onnx_signal_ops[];
 extern const tarry__onnx_op tarry__onnx_slicing_ops[];
+extern const tarry__onnx_op tarry__onnx_stateful_ops[];
 extern const tarry__onnx_op tarry__onnx_window_ops[];
 
 /* clang-format off */
 static const tarry__onnx_op *const families[] = {
     tarry__onnx_activation_ops,
+    tarry__onnx_attention_ops,
     tarry__onnx_cast_ops,
     tarry__onnx_constant_ops,
     tarry__onnx_control_ops,
+    tarry__onnx_detection_ops,
     tarry__onnx_dropout_ops,
     tarry__onnx_elementwise_ops,
+    tarry__onnx_grid_ops,
     tarry__onnx_indexing_ops,
     tarry__onnx_loss_ops,
     tarry__onnx_normalisation_ops,
+    tarry__onnx_patch_ops,
     tarry__onnx_packing_ops,
     tarry__onnx_product_ops,
+    tarry__onnx_recurrent_ops,
     tarry__onnx_reduction_ops,
+    tarry__onnx_resize_ops,
     tarry__onnx_selection_ops,
     tarry__onnx_shape_ops,
     tarry__onnx_signal_ops,
     tarry__onnx_slicing_ops,
+    tarry__onnx_stateful_ops,
     tarry__onnx_window_ops,
 };
 /* clang-format on */

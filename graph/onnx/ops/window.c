@@ -1,11 +1,11 @@
 /* Convolution and pooling. */
+#include "graph/onnx/ops/window.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
-#include "graph/onnx/ops/evaluate.h"
 #include "ndarray/core/write.h"
-#include "ndarray/kernels/base/window.h"
 
 enum {
     EXPLICIT,
@@ -14,15 +14,7 @@ enum {
     SAME_LOWER
 };
 
-/* A node's window. Each list is full, with its defaults filled in. */
-typedef struct {
-    size_t axes; /* spatial ones; 0 if no attribute tells */
-    int64_t size[TARRY__WINDOW_AXES], stride[TARRY__WINDOW_AXES], dilation[TARRY__WINDOW_AXES];
-    int64_t padding[2 * TARRY__WINDOW_AXES];
-    int auto_pad;
-    bool has_size, ceil_mode;
-    bool is_column_major; /* how the indices of maxima count */
-} window;
+typedef tarry__onnx_window window;
 
 /* `sides` is 2 for the pads. A list that is left out is all `least`. */
 static void read_list(tarry__lowering *self, window *shape, const char *name, int64_t *list,
@@ -60,7 +52,7 @@ static tarry_error *check_pads(const window *given, const int64_t *automatic) {
                           tarry__format_shape(automatic, 2 * given->axes).text);
 }
 
-static window read_window(tarry__lowering *self) {
+window tarry__onnx_window_read(tarry__lowering *self) {
     window shape = {.auto_pad = tarry__onnx_attribute_choice(self, "auto_pad",
                                                              "NOTSET|VALID|SAME_UPPER|SAME_LOWER"),
                     .is_column_major = tarry__onnx_attribute_int(self, "storage_order", 0)};
@@ -117,8 +109,8 @@ static tarry_error *check_operands(const tarry_array *x, const tarry_array *weig
     return weight ? check_size(shape, weight) : NULL;
 }
 
-/* The node's window, with the padding that its first input calls for. */
-static tarry_error *fit_window(const tarry__eval *eval, const tarry_array *weight, window *shape) {
+tarry_error *tarry__onnx_window_fit(const tarry__eval *eval, const tarry_array *weight,
+                                    window *shape) {
     const tarry_array *x = eval->inputs[0];
     *shape = *(const window *)eval->node->data;
     tarry_error *error = check_operands(x, weight, shape);
@@ -130,7 +122,7 @@ static tarry_error *fit_window(const tarry__eval *eval, const tarry_array *weigh
 
 static tarry_error *find_padding(tarry__eval *eval) {
     window shape = {0};
-    tarry_error *error = fit_window(eval, eval->inputs[1], &shape);
+    tarry_error *error = tarry__onnx_window_fit(eval, eval->inputs[1], &shape);
     if (error)
         return error;
     int64_t count = 2 * (int64_t)shape.axes;
@@ -160,7 +152,7 @@ static int64_t read_groups(tarry__lowering *self) {
 }
 
 static void lower_conv(tarry__lowering *self) {
-    window shape = read_window(self);
+    window shape = tarry__onnx_window_read(self);
     const tarry_array *weight = self->node.inputs[1]->weight;
     int64_t groups = read_groups(self);
     if (weight && !self->error)
@@ -221,7 +213,7 @@ static tarry_error *convolve_transposed(tarry__eval *eval) {
 }
 
 static void lower_conv_transpose(tarry__lowering *self) {
-    transposed node = {.shape = read_window(self)};
+    transposed node = {.shape = tarry__onnx_window_read(self)};
     node.groups = read_groups(self);
     node.has_output_shape = tarry__onnx_attribute_ints(self, "output_shape").count > 0;
     read_list(self, &node.shape, "output_padding", node.output_padding, 1, 0);
@@ -279,7 +271,7 @@ static tarry_error *locate_maxima(tarry__eval *eval) {
     tarry_scope *scope = eval->scope;
     tarry_array *x = eval->inputs[0], *maxima = eval->inputs[1];
     window shape = {0};
-    tarry_error *error = fit_window(eval, NULL, &shape);
+    tarry_error *error = tarry__onnx_window_fit(eval, NULL, &shape);
     if (!error && maxima->ndim != x->ndim)
         error =
             tarry__invalid("shape %s is no pooling of %s", TARRY__SHAPE(maxima), TARRY__SHAPE(x));
@@ -304,7 +296,7 @@ static tarry_error *locate_maxima(tarry__eval *eval) {
 
 static void lower_pool(tarry__lowering *self) {
     const tarry__onnx_node *from = &self->node;
-    window shape = read_window(self);
+    window shape = tarry__onnx_window_read(self);
     if (tarry__onnx_attribute_ints(self, "kernel_shape").count == 0)
         tarry__lowering_check(self, tarry__invalid("kernel_shape is empty"));
     tarry__graph_value *sources[6] = {[2] = padding_source(self, &shape, NULL)};
@@ -330,6 +322,81 @@ static void lower_pool(tarry__lowering *self) {
                                       .data = tarry__lowering_keep(self, &shape, sizeof shape)});
 }
 
+/* The data is the order of a norm, or NULL for the maximum. */
+static tarry_error *pool_globally(tarry__eval *eval) {
+    tarry_array *x = eval->inputs[0];
+    const double *order = eval->node->data;
+    if (x->ndim < 2)
+        return tarry__invalid("shape %s lacks a batch and channels", TARRY__SHAPE(x));
+    int64_t axes[TARRY_MAX_NDIM] = {0};
+    const size_t count = tarry__list_axes(axes, 2, x->ndim);
+    return tarry__eval_give(
+        eval, order ? tarry_op_linalg_vector_norm(eval->scope, x, axes, count, true, *order)
+                    : tarry_op_max(eval->scope, x, axes, count, true));
+}
+
+static double read_order(tarry__lowering *self) {
+    const double order = self->node.opset < 2 ? tarry__onnx_attribute_float(self, "p", 2)
+                                              : (double)tarry__onnx_attribute_int(self, "p", 2);
+    if (!(order > 0) || isinf(order))
+        tarry__lowering_check(self, tarry__invalid("p is %g, and not a positive number", order));
+    return order;
+}
+
+static void lower_global_norm(tarry__lowering *self) {
+    const double order = read_order(self);
+    tarry__lowering_add(
+        self, (tarry__graph_node){.fn = pool_globally,
+                                  .data = tarry__lowering_keep(self, &order, sizeof order)});
+}
+
+typedef struct {
+    window shape;
+    double order;
+} norm_pool;
+
+/* A mean does not count what the last window overhangs, so that becomes padding. */
+static void pad_overhang(window *shape, const tarry_array *x) {
+    for (size_t i = 0; i < shape->axes; i++) {
+        const int64_t stride = shape->stride[i], end = shape->padding[i] + x->shape[2 + i];
+        const int64_t span = (shape->size[i] - 1) * shape->dilation[i] + 1;
+        int64_t *after = &shape->padding[shape->axes + i];
+        const int64_t room = end + *after - span + stride - 1, last = room / stride * stride;
+        if (room >= 0 && last < end)
+            *after = last + span - end;
+    }
+}
+
+static tarry_error *pool_norms(tarry__eval *eval) {
+    tarry_scope *scope = eval->scope;
+    const double order = ((const norm_pool *)eval->node->data)->order;
+    window shape = {0};
+    tarry_error *error = tarry__onnx_window_fit(eval, NULL, &shape);
+    if (error)
+        return error;
+    if (shape.ceil_mode)
+        pad_overhang(&shape, eval->inputs[0]);
+    const size_t axes = shape.axes;
+    tarry_array *y = tarry_op_abs(scope, tarry__eval_widest(eval, eval->inputs[0]));
+    y = tarry_op_pow(scope, y, tarry__eval_real(eval, order, y));
+    y = tarry_op_avg_pool(scope, y, shape.size, axes, shape.stride, axes, shape.padding, 2 * axes,
+                          shape.dilation, axes, false, true);
+    y = tarry__eval_scale(eval, y,
+                          (double)shape.size[0] * (double)shape.size[1] * (double)shape.size[2]);
+    return tarry__eval_give_alike(eval,
+                                  tarry_op_pow(scope, y, tarry__eval_real(eval, 1 / order, y)));
+}
+
+static void lower_norm_pool(tarry__lowering *self) {
+    norm_pool how = {.shape = tarry__onnx_window_read(self)};
+    how.order = read_order(self);
+    if (!how.shape.has_size)
+        tarry__lowering_check(self, tarry__invalid("kernel_shape is empty"));
+    tarry__lowering_add(self,
+                        (tarry__graph_node){.fn = pool_norms,
+                                            .data = tarry__lowering_keep(self, &how, sizeof how)});
+}
+
 #define WINDOW "auto_pad:string dilations:ints pads:ints strides:ints "
 
 const tarry__onnx_op tarry__onnx_window_ops[] = {
@@ -339,6 +406,12 @@ const tarry__onnx_op tarry__onnx_window_ops[] = {
     {"ConvTranspose", 1, "xx?", 1,
      WINDOW "kernel_shape:ints group:int output_padding:ints output_shape:ints",
      .lower = lower_conv_transpose},
+    {"GlobalLpPool", 1, "x", 1, "p:float", .lower = lower_global_norm},
+    {"GlobalLpPool", 2, "x", 1, "p:int", .lower = lower_global_norm},
+    {"GlobalMaxPool", 1, "x", 1, "", .fn = pool_globally},
+    {"LpPool", 1, "x", 1, WINDOW "kernel_shape:ints! p:float", .lower = lower_norm_pool},
+    {"LpPool", 2, "x", 1, WINDOW "kernel_shape:ints! p:int ceil_mode:int",
+     .lower = lower_norm_pool},
     {"MaxPool", 1, "x", 2, WINDOW "kernel_shape:ints! ceil_mode:int storage_order:int", lower_pool,
      .table_op = "max_pool"},
     {0}};

@@ -480,6 +480,9 @@ def test_every_op_of_the_table_is_compared():
         *ARITY,
         *in_language.split(),
         "einsum",
+        "non_max_suppression",
+        "recurrence",
+        "resize",
         "to_device",
     }
 

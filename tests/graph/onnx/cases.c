@@ -201,12 +201,19 @@ static bool is_random(const char *name) {
            (strstr(name, "training_dropout") && !strstr(name, "zero_ratio"));
 }
 
+/* ONNX has since corrected these, to agree with its specification and with ONNX Runtime. */
+static bool is_outdated(const char *name) {
+    return (strstr(name, "resize_downsample_scales") && strstr(name, "align_corners")) ||
+           strstr(name, "maxunpool_export_with_output_shape");
+}
+
 static void run_case(const char *model) {
     char folder[PATH_MAX];
     snprintf(folder, sizeof folder, "%.*s", (int)(tarry__path_name(model) - model - 1), model);
     const char *name = tarry__path_name(folder);
-    if (is_random(name)) {
-        printf("# %s: left out, as its outputs are random\n", name);
+    if (is_random(name) || is_outdated(name)) {
+        printf("# %s: left out, as its outputs are %s\n", name,
+               is_random(name) ? "random" : "outdated");
         left_out++;
         return;
     }

@@ -10,8 +10,9 @@ enum {
 static const struct {
     int64_t dims[4];
     size_t ndim;
-} shapes[] = {{{0}, 0},    {{0}, 1},       {{1}, 1},          {{3, 0}, 2},    {{0, 3}, 2},
-              {{2, 2}, 2}, {{1, 1, 1}, 3}, {{1, 1, 1, 1}, 4}, {{0, 1, 1}, 3}, {{0, 34}, 2}};
+} shapes[] = {{{0}, 0},       {{0}, 1},     {{1}, 1},       {{3, 0}, 2},
+              {{0, 3}, 2},    {{2, 2}, 2},  {{1, 1, 1}, 3}, {{1, 1, 1, 1}, 4},
+              {{0, 1, 1}, 3}, {{0, 34}, 2}, {{0, 4}, 2}};
 
 /* A value for a required attribute, which differs by round. A shape is that of the inputs. */
 static tarry_value value_for(const tarry_param *param, size_t position, const tarry_array *x,
@@ -82,7 +83,9 @@ static bool try_op(const tarry_op *op, tarry_array *const *inputs, int round,
 static tarry_array *second_input(const tarry_op *op, tarry_array *x) {
     if (strcmp(op->name, "quantized_matmul") == 0)
         return ZEROS(TARRY_U8, 3, 0, 34);
-    const size_t fewer = strcmp(op->name, "cross_entropy") == 0 && x->ndim > 0;
+    const size_t fewer =
+        (strcmp(op->name, "cross_entropy") == 0 || strcmp(op->name, "non_max_suppression") == 0) &&
+        x->ndim > 0;
     return tarry_op_zeros(scope, x->shape, x->ndim - fewer, TARRY_I64);
 }
 

@@ -46,6 +46,8 @@ static inline void sample_set(sample *self, size_t index, tarry_dtype dtype) {
         shape[rank - 1] = 32;
     else if (strcmp(self->op->name, "linalg_cross") == 0)
         shape[rank - 1] = 3;
+    else if (strcmp(self->op->name, "non_max_suppression") == 0 && index == 0)
+        shape[rank - 1] = 4;
     bool varies = tarry__dtype_kind(dtype) == TARRY__KIND_FLOAT && holds_values(self, index);
     double numbers[256];
     size_t size = (size_t)tarry__shape_size(shape, rank);
