@@ -15,6 +15,8 @@ LEFT_OUT = [
     "bernoulli|training_dropout(?!.*zero_ratio)",
     # Its divisor counts what a window overhangs, unlike in earlier releases and in ONNX Runtime.
     "dilations_large_count_include_pad_is_1_ceil_mode_is_True",
+    # They cast floats that are out of range, which is undefined. Earlier releases let those wrap.
+    "cast(like)?_FLOAT(16)?_to_U?INT[24]",
 ]
 ABSOLUTE_TOLERANCES = {
     # Their outputs hold rounding errors of NumPy's.
@@ -109,7 +111,7 @@ def test_no_case_is_wrong_and_enough_pass(tmp_path):
     for case in cases:
         try:
             passed += run(case, tmp_path / "model.onnx")
-        except Exception as error:  # noqa: BLE001
+        except Exception as error:
             wrong.append(f"{case.name}: {' '.join(str(error).split())}")
     print(f"{passed} of {len(cases)} cases passed")
     assert not wrong, "\n".join(wrong)
