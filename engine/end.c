@@ -75,7 +75,9 @@ tarry__list tarry__task_end(tarry_task *task, tarry_error *failure) {
 }
 
 tarry_error *tarry__task_fail(tarry_task *task, tarry_error *cause, const char *verb) {
-    tarry_error *failure = tarry__error_wrap(cause, "task '%s' %s", tarry__task_name(task), verb);
+    const char *origin = tarry__task_origin(task);
+    tarry_error *failure = tarry__error_wrap(cause, "%s%stask '%s' %s", origin ? origin : "",
+                                             origin ? ": " : "", tarry__task_name(task), verb);
     if (failure != cause)
         failure->sequence = task->sequence;
     tarry__failures_add(&task->engine->failures, failure, task->sequence);

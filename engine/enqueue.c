@@ -17,8 +17,10 @@ static void describe(tarry_task *task, const tarry__task_spec *spec, size_t name
     task->fn = spec->fn;
     task->data = spec->data;
     task->destroy = spec->destroy;
-    if (spec->flags & TARRY__TASK_BORROWS)
+    if (spec->flags & TARRY__TASK_BORROWS) {
         task->scratch_bytes = spec->scratch_bytes;
+        task->origin = spec->origin;
+    }
     if (spec->scratch_bytes)
         atomic_fetch_add(&task->engine->pressure.foreseen_bytes, spec->scratch_bytes);
     task->claim_count = (uint32_t)count;

@@ -3,6 +3,7 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "engine/base/text.h"
 
@@ -29,9 +30,15 @@ static void write_span(FILE *file, const tarry__span *span, const char *names) {
     begin_event(file, 'X', names + span->name, span->track, span->start);
     write_time(file, "dur", span->end - span->start);
     fprintf(file, ",\"cat\":\"%s\"", span->category);
-    if (span->outcome)
-        fprintf(file, ",\"args\":{\"sequence\":%" PRIu64 ",\"outcome\":\"%s\"}", span->sequence,
+    if (span->outcome) {
+        fprintf(file, ",\"args\":{\"sequence\":%" PRIu64 ",\"outcome\":\"%s\"", span->sequence,
                 span->outcome);
+        if (span->has_origin) {
+            fputs(",\"node\":", file);
+            tarry__write_quoted(file, strchr(names + span->name, '\0') + 1);
+        }
+        fputc('}', file);
+    }
     fputc('}', file);
 }
 

@@ -22,6 +22,7 @@ typedef struct {
     const char *outcome; /* of a task, or NULL */
     uint32_t name;       /* where in `names` */
     uint32_t track;
+    bool has_origin; /* which follows the name */
 } tarry__span;
 
 typedef struct tarry__recording {

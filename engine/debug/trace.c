@@ -34,16 +34,21 @@ static bool add_span(tarry__trace *trace, tarry__span span, const char *name,
     tarry__recording *recording = trace->recording;
     size_t length = strnlen(name, LONGEST_NAME);
     size_t claim_count = task ? task->claim_count : 0;
+    const char *origin = task ? tarry__task_origin(task) : NULL;
+    const size_t origin_size = origin ? strlen(origin) + 1 : 0, size = length + 1 + origin_size;
     if (recording->dropped > 0 ||
-        bytes_used(recording) + length + claim_count * sizeof(tarry__use) > BUFFER_BYTES)
+        bytes_used(recording) + size + claim_count * sizeof(tarry__use) > BUFFER_BYTES)
         return false;
     span.name = (uint32_t)recording->names.count;
-    char *text = tarry__growable_extend(&recording->names, 1, length + 1);
+    char *text = tarry__growable_extend(&recording->names, 1, size);
     tarry__span *added = text ? tarry__growable_extend(&recording->spans, sizeof span, 1) : NULL;
     if (!added)
         return false;
     memcpy(text, name, length);
     text[length] = '\0';
+    if (origin)
+        memcpy(text + length + 1, origin, origin_size);
+    span.has_origin = origin;
     /* This is taken under the mutex, so that the memory counter is in the order of time. */
     span.start = span.start > recording->began ? span.start - recording->began : 0;
     span.counted = tarry__now() - recording->began;

@@ -114,7 +114,10 @@ struct tarry_task {
     bool is_harmless;     /* its function has failed without writing; false between uses */
     bool is_last_chance;  /* with TARRY__TASK_BORROWS, while it runs */
     atomic_bool counts_as_running; /* although it is deferred; false between uses */
-    char inline_name[TARRY__INLINE_NAME];
+    union {
+        char inline_name[TARRY__INLINE_NAME];
+        const char *origin; /* with TARRY__TASK_BORROWS, whose name is static: as in its spec */
+    };
 };
 
 /* What a push says about its task. */
@@ -126,6 +129,7 @@ typedef struct {
     int32_t priority;
     uint32_t flags;
     uint64_t scratch_bytes; /* with TARRY__TASK_BORROWS: what later tasks must leave room for */
+    const char *origin;     /* likewise: NULL, or text in `data` that says what the task is for */
 } tarry__task_spec;
 
 /* The task that this thread is running, helping or ending, or NULL. */
@@ -190,6 +194,11 @@ static inline bool tarry__claim_conflicts(const tarry__claim *claim, tarry_acces
 /* The name for messages and traces. */
 static inline const char *tarry__task_name(const tarry_task *task) {
     return task->flags & TARRY__TASK_NAMED ? task->name : "unnamed";
+}
+
+/* NULL if it has none. It lasts until the task ends. */
+static inline const char *tarry__task_origin(const tarry_task *task) {
+    return task->flags & TARRY__TASK_BORROWS ? task->origin : NULL;
 }
 
 /* A word such as "running". The caller keeps the record from being reused. */

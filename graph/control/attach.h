@@ -2,8 +2,8 @@
  * inputs of the node.
  *
  * The functions that add control flow take `links`, of which they read the inputs and outputs, and
- * `kind` if it is set. They lock each body for a moment, so the caller holds no graph's mutex, and
- * they take that of the node's graph themselves. */
+ * `kind` and `name` if set. They lock each body for a moment, so the caller holds no graph's mutex,
+ * and they take that of the node's graph themselves. */
 #ifndef TARRY_GRAPH_CONTROL_ATTACH_H
 #define TARRY_GRAPH_CONTROL_ATTACH_H
 
@@ -13,11 +13,13 @@
 static inline tarry__graph_node tarry__control_node(const tarry__graph_node *links,
                                                     const char *kind, tarry__eval_fn fn) {
     return (tarry__graph_node){.kind = links->kind ? links->kind : kind,
+                               .name = links->name,
                                .inputs = links->inputs,
                                .input_count = links->input_count,
                                .outputs = links->outputs,
                                .output_count = links->output_count,
-                               .fn = fn};
+                               .fn = fn,
+                               .flags = TARRY__GRAPH_NODE_TAKES_HANDLES};
 }
 
 /* Those of its feeds that are not captures. */

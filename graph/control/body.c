@@ -6,6 +6,7 @@
 #include "graph/control/attach.h"
 #include "graph/core/planner.h"
 #include "graph/node/eval.h"
+#include "graph/node/handle.h"
 #include "graph/plan/execute.h"
 #include "ndarray/ops/compose.h"
 #include "ndarray/ops/scope.h"
@@ -45,7 +46,8 @@ tarry_error *tarry__body_run(tarry__body *body) {
     for (size_t i = 0; !error && i < body->input_count; i++) {
         const tarry__graph_value *input = tarry__graph_values(&body->graph->body_feeds)[i];
         tarry__type type = {.dtype = tarry__graph_value_type(input).dtype, .ndim = TARRY_ANY_NDIM};
-        error = tarry__type_check(&type, body->inputs[i], input->name);
+        if (!tarry__is_handle(body->inputs[i]))
+            error = tarry__type_check(&type, body->inputs[i], input->name);
     }
     if (error)
         return error;
@@ -68,7 +70,9 @@ void tarry__body_close(tarry__body *body) {
 /* An array has one place in one scope, and this one may be a feed that some scope owns. So the
  * scope gets a new view of the whole. */
 void tarry__eval_adopt(tarry__eval *eval, size_t index, tarry_array **reference) {
-    if (*reference && eval->wanted[index]) {
+    if (tarry__is_handle(*reference) && eval->wanted[index]) {
+        eval->outputs[index] = tarry__handle_share(eval->scope, *reference);
+    } else if (*reference && eval->wanted[index]) {
         tarry__layout layout;
         tarry__array_layout(*reference, &layout);
         eval->outputs[index] = tarry__compose_view(eval->scope, *reference, &layout);

@@ -12,6 +12,7 @@
 #include "graph/control/body.h"
 #include "graph/control/stacker.h"
 #include "graph/node/eval.h"
+#include "graph/node/handle.h"
 #include "ndarray/ops/attrs.h"
 #include "ndarray/ops/scope.h"
 
@@ -168,6 +169,8 @@ static tarry_error *run_counted_loop(tarry__eval *eval) {
 static tarry_error *measure(tarry_array *const *sequences, tarry__graph_value *const *values,
                             size_t count, int64_t *length) {
     for (size_t i = 0; i < count; i++) {
+        if (tarry__is_handle(sequences[i]))
+            return tarry__expect_kind(sequences[i], TARRY_GRAPH_TENSOR, values[i]->name);
         if (sequences[i]->ndim == 0)
             return tarry__invalid("the sequence '%s' has no axis", values[i]->name);
         if (sequences[i]->shape[0] != sequences[0]->shape[0])

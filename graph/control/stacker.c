@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <tarry/ops.h>
 
+#include "graph/node/handle.h"
 #include "graph/node/placement.h"
 #include "ndarray/core/array.h"
 
@@ -42,8 +43,8 @@ tarry_error *tarry__stacker_add(tarry__stacker *stacker, tarry_scope *scope, tar
         type.shape++;
         type.ndim--;
     }
-    tarry_error *error = tarry__type_check(&type, item, value->name);
-    if (error)
+    tarry_error *error = tarry__expect_kind(item, TARRY_GRAPH_TENSOR, value->name);
+    if (error || (error = tarry__type_check(&type, item, value->name)))
         return tarry__error_wrap(error, "to be stacked with those of earlier rounds");
     size_t bytes = tarry__array_bytes(item), kept = item->chunk->variable.bytes;
     if (count_items(stacker) == BATCH_ITEMS ||

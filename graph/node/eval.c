@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "graph/node/handle.h"
 #include "graph/node/placement.h"
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/ops/attrs.h"
@@ -37,14 +38,15 @@ static tarry_error *read_array(tarry__eval *eval, tarry_array *array, const char
 }
 
 /* An array is NULL after a call that failed, and the scope's error then takes this one's place. */
-static tarry_error *missing(const char *what) {
-    return tarry__invalid("%s is missing", what);
+static tarry_error *no_tensor(const tarry_array *array, const char *what) {
+    return array ? tarry__invalid("%s must be a tensor", what)
+                 : tarry__invalid("%s is missing", what);
 }
 
 tarry_error *tarry__eval_integers(tarry__eval *eval, tarry_array *array, const char *what,
                                   const int64_t **integers, size_t *count) {
-    if (!array)
-        return missing(what);
+    if (!array || tarry__is_handle(array))
+        return no_tensor(array, what);
     if (tarry__is_inexact(array->dtype))
         return tarry__bad_dtype("%s must hold integers, but is %s", what,
                                 tarry_dtype_name(array->dtype));
@@ -67,8 +69,8 @@ tarry_error *tarry__eval_integers(tarry__eval *eval, tarry_array *array, const c
 
 static tarry_error *read_number(tarry__eval *eval, tarry_array *array, const char *what,
                                 tarry_value *number) {
-    if (!array)
-        return missing(what);
+    if (!array || tarry__is_handle(array))
+        return no_tensor(array, what);
     if (array->size != 1)
         return tarry__invalid("%s must have one element, but has the shape %s", what,
                               TARRY__SHAPE(array));
@@ -182,13 +184,22 @@ static tarry_error *call_op(tarry__eval *eval, const tarry_value *attrs) {
     return NULL;
 }
 
+static tarry_error *check_inputs(const tarry__eval *eval) {
+    const tarry__graph_node *node = eval->node;
+    for (size_t i = 0; !(node->flags & TARRY__GRAPH_NODE_TAKES_HANDLES) && i < node->input_count;
+         i++) {
+        tarry_array *input = eval->inputs[i];
+        if (tarry__is_handle(input))
+            return tarry__expect_kind(input, TARRY_GRAPH_TENSOR, node->inputs[i]->name);
+        if (input && node->flags & TARRY__GRAPH_NODE_IS_REAL && tarry__is_complex(input->dtype))
+            return tarry__bad_dtype("its inputs must be real, but one is %s",
+                                    tarry_dtype_name(input->dtype));
+    }
+    return NULL;
+}
+
 static tarry_error *call_node(tarry__eval *eval) {
     const tarry__graph_node *node = eval->node;
-    for (size_t i = 0; node->flags & TARRY__GRAPH_NODE_IS_REAL && i < node->input_count; i++) {
-        if (eval->inputs[i] && tarry__is_complex(eval->inputs[i]->dtype))
-            return tarry__bad_dtype("its inputs must be real, but one is %s",
-                                    tarry_dtype_name(eval->inputs[i]->dtype));
-    }
     TARRY__ON_DEVICE(eval->scope, tarry__eval_place(eval));
     if (eval->scope->error)
         return NULL;
@@ -206,18 +217,6 @@ static tarry_error *call_node(tarry__eval *eval) {
     return error ? error : call_op(eval, attrs);
 }
 
-static tarry_error *name_the_value(tarry_error *error, const tarry__graph_node *node) {
-    const bool is_plain = node->op && node->kind == node->op->name;
-    for (size_t i = 0; i < node->output_count; i++) {
-        if (!node->outputs[i])
-            continue;
-        return is_plain ? tarry__error_wrap(error, "computing '%s'", node->outputs[i]->name)
-                        : tarry__error_wrap(error, "computing '%s' by %s", node->outputs[i]->name,
-                                            node->kind);
-    }
-    return error;
-}
-
 tarry_error *tarry__eval_node(tarry__graph_run *run, const tarry__graph_node *node,
                               bool runs_inline, tarry_array **arrays, const bool *wanted) {
     tarry_scope *scope = run->scope;
@@ -226,10 +225,16 @@ tarry_error *tarry__eval_node(tarry__graph_run *run, const tarry__graph_node *no
     memset(eval.outputs, 0, node->output_count * sizeof(tarry_array *));
 
     tarry_error *error = tarry__graph_run_proceed(run);
+    const tarry__origin *outer = tarry__queuing_origin;
+    const uint64_t start = tarry__trace_clock(&scope->engine->trace);
+    tarry__queuing_origin = &node->origin;
     scope->is_awaited = runs_inline;
-    if (!error)
+    if (!error && !(error = check_inputs(&eval)))
         error = tarry__graph_run_take_error(run, call_node(&eval));
     scope->is_awaited = false;
+    tarry__queuing_origin = outer;
+    if (start)
+        tarry__trace_span(&scope->engine->trace, node->origin.text, "node", start);
 
     for (size_t i = 0; i < node->output_count; i++)
         eval.outputs[i] = !error && wanted[i] ? tarry_array_retain(eval.outputs[i]) : NULL;
@@ -238,5 +243,5 @@ tarry_error *tarry__eval_node(tarry__graph_run *run, const tarry__graph_node *no
     tarry__scope_drop_since(scope, owned, NULL, 0);
     while (run->scratch.count > blocks)
         free(((void **)run->scratch.items)[--run->scratch.count]);
-    return error ? name_the_value(error, node) : NULL;
+    return error ? tarry__error_wrap(error, "%s", node->origin.text) : NULL;
 }

@@ -1,12 +1,18 @@
 /* Checking a node against its op, and keeping a copy of it. */
 #include "graph/node/node.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "engine/base/floats.h"
 #include "ndarray/ops/attrs.h"
 #include "ndarray/ops/rows.h"
+
+enum {
+    LONGEST_NAME = 200, /* in an origin */
+    ORIGIN_ROOM = 3 * LONGEST_NAME + 64
+};
 
 static tarry_error *check_links(const tarry__graph_node *node) {
     const tarry_op *op = node->op;
@@ -57,12 +63,28 @@ static void *append(char **end, const void *bytes, size_t size) {
     return start;
 }
 
+/* The error of a plain op has that op's name already. Gives the size of the text. */
+static size_t write_origin(const tarry__graph_node *node, char text[ORIGIN_ROOM]) {
+    const char *value = "";
+    for (size_t i = node->output_count; i-- > 0;)
+        value = node->outputs[i] ? node->outputs[i]->name : value;
+    int length = 0;
+    if (node->name && *node->name)
+        length = snprintf(text, ORIGIN_ROOM, "node '%.*s', ", LONGEST_NAME, node->name);
+    length += snprintf(text + length, (size_t)(ORIGIN_ROOM - length), "computing '%.*s'%s%.*s",
+                       LONGEST_NAME, value, node->kind ? " by " : "", LONGEST_NAME,
+                       node->kind ? node->kind : "");
+    return (size_t)length + 1;
+}
+
 static tarry__graph_node *copy_node(const tarry__graph_node *node, const tarry__growable *captures,
                                     const tarry_value *attrs, size_t attr_count) {
     const size_t link = sizeof(tarry__graph_value *),
                  capture_count = captures ? captures->count : 0;
     tarry__graph_value *sources[TARRY__MAX_ATTRS];
-    size_t source_count = 0, size = sizeof *node + attr_count * sizeof *attrs;
+    char origin[ORIGIN_ROOM];
+    const size_t origin_size = write_origin(node, origin);
+    size_t source_count = 0, size = sizeof *node + attr_count * sizeof *attrs + origin_size;
     for (size_t i = 0; i < attr_count; i++) {
         sources[i] = source_of(node, i);
         source_count += sources[i] != NULL;
@@ -86,6 +108,8 @@ static tarry__graph_node *copy_node(const tarry__graph_node *node, const tarry__
     for (size_t i = 0; i < attr_count; i++)
         append(&end, &sources[i], sources[i] ? link : 0);
     append(&end, captures ? captures->items : NULL, capture_count * link);
+    copy->origin = (tarry__origin){append(&end, origin, origin_size), origin_size};
+    copy->name = NULL;
     copy->own_input_count = node->input_count;
     copy->input_count = input_count;
     return copy;

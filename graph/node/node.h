@@ -6,6 +6,7 @@
 #include "engine/base/error.h"
 #include "graph/node/run_state.h"
 #include "graph/node/value.h"
+#include "ndarray/core/origin.h"
 
 typedef struct tarry__graph_node tarry__graph_node;
 
@@ -19,9 +20,10 @@ typedef struct {
     const bool *wanted;    /* for each output: whether it has to be set */
 } tarry__eval;
 
-/* Calls ops in the evaluation's scope, and sets each wanted output to an input or to an array that
- * the scope owns. All else that it made is dropped for it. It never writes to an input. It returns
- * NULL or an error, and an error in the scope counts too. Many threads may be in it at once. */
+/* Calls ops in the evaluation's scope, and sets each wanted output to an input, an item of one, or
+ * an array that the scope owns. All else that it made is dropped for it. It never writes to an
+ * input. It returns NULL or an error, and an error in the scope counts too. Many threads may be in
+ * it at once. */
 typedef tarry_error *(*tarry__eval_fn)(tarry__eval *eval);
 
 /* Flags of a node. */
@@ -30,10 +32,13 @@ enum {
     TARRY__GRAPH_NODE_VARIES = 1 << 1,         /* it may give other results for the same inputs */
     TARRY__GRAPH_NODE_READS_SETTINGS = 1 << 2, /* the host reads all its inputs but the first */
     TARRY__GRAPH_NODE_IS_REAL = 1 << 3,        /* it refuses complex inputs */
+    TARRY__GRAPH_NODE_TAKES_HANDLES = 1 << 8,  /* it checks the kinds of its inputs itself */
 };
 
 struct tarry__graph_node {
-    const char *kind; /* static, for messages and drawings; default: the op's name */
+    const char *kind;     /* static, for messages and drawings; default: the op's name */
+    const char *name;     /* in its model, or NULL; once added, it is only in the origin */
+    tarry__origin origin; /* set once added: such as "node 'n', computing 'y' by Gather" */
 
     /* Inputs and outputs may be NULL. Once added, the inputs also include what follows from
      * `sources` and `bodies`: first a value for each attribute that has a source, then each body's

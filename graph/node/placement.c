@@ -3,6 +3,7 @@
 
 #include <tarry/ops.h>
 
+#include "graph/node/handle.h"
 #include "ndarray/core/write.h"
 #include "ndarray/ops/compose.h"
 
@@ -12,7 +13,8 @@ tarry_device tarry__graph_gather(tarry_scope *scope, tarry_array **references, s
         device = references[i] ? (tarry_device)references[i]->variable->device : TARRY_CPU;
     for (size_t i = 0; device && i < count; i++) {
         tarry_array *array = references[i];
-        if (!array || array->variable->device || tarry__array_is_lone_number(array))
+        if (!array || tarry__is_handle(array) || array->variable->device ||
+            tarry__array_is_lone_number(array))
             continue;
         tarry_array *moved = tarry_op_to_device(scope, array, device);
         if (!moved)

@@ -4,6 +4,7 @@
 #define TARRY_GRAPH_NODE_RUN_STATE_H
 
 #include <tarry/device.h>
+#include <tarry/random.h>
 
 #include "engine/base/growable.h"
 #include "engine/throttle.h"
@@ -17,7 +18,9 @@ typedef struct {
     uint64_t next_check; /* when to look for an interrupt */
     unsigned steps;      /* since it last looked at the clock */
     tarry__throttle throttle;
-    tarry__growable scratch; /* of void *: a stack of the blocks of the evaluations under way */
+    tarry__growable scratch;    /* of void *: a stack of the blocks of the evaluations under way */
+    tarry_generator *generator; /* the caller's, or NULL */
+    tarry_generator *spare_generator; /* owned, or NULL; see draws.h */
 } tarry__graph_run;
 
 /* The timeout for a wait that begins now. */

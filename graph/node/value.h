@@ -12,6 +12,7 @@ typedef struct {
     bool is_constant;     /* a weight that stands for an imported op */
     bool takes_any_shape; /* whatever its type says */
     bool is_used;         /* by a node or as an output, unlike what a failed addition left */
+    uint8_t kind;         /* as declared, in the public flags; `type` is that of its tensors */
     tarry_array *weight;  /* retained, or NULL */
     struct tarry__graph_node *producer; /* or NULL */
     const tarry__type *type;            /* owned, or NULL */

@@ -46,6 +46,8 @@ static void list_values(FILE *stream, const char *title, const tarry__growable *
     for (size_t i = 0; i < list->count; i++) {
         tarry__type type = tarry__graph_value_type(values[i]);
         begin_row(stream, values[i]->name, column);
+        fputs(values[i]->kind & TARRY_GRAPH_OPTIONAL ? "optional " : "", stream);
+        fputs(values[i]->kind & TARRY_GRAPH_SEQUENCE ? "sequence of " : "", stream);
         write_text(stream, tarry__format_type(&type).text);
         fputc('\n', stream);
     }

@@ -10,6 +10,7 @@
 #define TARRY_GRAPH_H
 
 #include <tarry/op.h>
+#include <tarry/random.h>
 
 typedef struct tarry_graph tarry_graph;
 
@@ -121,6 +122,42 @@ TARRY_API bool tarry_graph_run(tarry_scope *scope, tarry_graph *graph,
                                const char *const *names, size_t count, int64_t timeout,
                                tarry_array **outputs);
 
+/* The values of an imported model need not be tensors. */
+enum {
+    TARRY_GRAPH_TENSOR = 0,
+    TARRY_GRAPH_SEQUENCE = 1 << 0, /* a list of tensors of one dtype */
+    TARRY_GRAPH_OPTIONAL = 1 << 1, /* declared beside either of those: it may be absent */
+    TARRY_GRAPH_ABSENT = 1 << 2    /* in a run: an optional that holds nothing */
+};
+
+/* What a value holds in a run. An optional that is there is simply its tensor or sequence. */
+typedef struct {
+    const char *name;
+    tarry_array *array;        /* of a tensor */
+    tarry_array *const *items; /* of a sequence */
+    size_t count;
+    uint32_t kind; /* TARRY_GRAPH_TENSOR, TARRY_GRAPH_SEQUENCE or TARRY_GRAPH_ABSENT */
+    uint32_t reserved;
+} tarry_graph_data;
+
+typedef struct {
+    size_t size;
+    /* What the random ops of an imported model draw from, in place of their own seeds. By default a
+     * node without a seed draws unpredictable numbers. */
+    tarry_generator *generator;
+} tarry_graph_run_options;
+
+/* As tarry_graph_run, which fails for an output that is no tensor, but with values of any kind. An
+ * optional input that is not fed is absent. Items are checked for their dtype only.
+ *
+ * A sequence's items are like any other outputs, but the scope keeps them and their list until it
+ * is reset. An output's name is borrowed from the graph. On failure the outputs are all zero. */
+TARRY_API bool tarry_graph_run_with(tarry_scope *scope, tarry_graph *graph,
+                                    const tarry_graph_data *feeds, size_t feed_count,
+                                    const char *const *names, size_t count, int64_t timeout,
+                                    const tarry_graph_run_options *options,
+                                    tarry_graph_data *outputs);
+
 typedef enum {
     TARRY_GRAPH_INPUTS = 1,
     TARRY_GRAPH_OUTPUTS,
@@ -138,6 +175,8 @@ typedef struct {
     size_t ndim;               /* or TARRY_ANY_NDIM */
     tarry_dtype dtype;         /* or TARRY_NO_DTYPE */
     uint32_t reserved;
+    uint32_t kind;        /* of a sequence, the dtype and the shape are those of its items */
+    uint32_t is_constant; /* 1 for a weight that stands for an op, such as ONNX's Constant */
 } tarry_graph_value;
 
 /* The values of one role are numbered from 0, in the order of their addition. */

@@ -6,6 +6,7 @@
 
 #include "ndarray/core/channels_last.h"
 #include "ndarray/core/emitted_code.h"
+#include "ndarray/core/origin.h"
 #include "ndarray/core/overlap.h"
 #include "ndarray/kernels/base/scratch.h"
 #include "ndarray/kernels/map/copy.h"
@@ -65,9 +66,10 @@ tarry__call *tarry__call_keep(const tarry__call *call) {
         numbers += 2 * call->views[i].ndim;
     for (size_t i = 0; i < attr_count; i++)
         numbers += call->attrs[i].count;
-    tarry__call *kept =
-        malloc(sizeof *kept + count * (sizeof(tarry__view) + sizeof(tarry__location)) +
-               attr_count * sizeof(tarry_value) + numbers * sizeof(int64_t));
+    const tarry__origin *origin = tarry__queuing_origin;
+    tarry__call *kept = malloc(
+        sizeof *kept + count * (sizeof(tarry__view) + sizeof(tarry__location)) +
+        attr_count * sizeof(tarry_value) + numbers * sizeof(int64_t) + (origin ? origin->size : 0));
     if (!kept)
         return NULL;
 
@@ -99,7 +101,8 @@ tarry__call *tarry__call_keep(const tarry__call *call) {
                           .is_into = call->is_into,
                           .replaces_value = call->replaces_value,
                           .computes_aside = call->computes_aside,
-                          .is_flat = call->is_flat};
+                          .is_flat = call->is_flat,
+                          .origin = origin ? memcpy(room, origin->text, origin->size) : NULL};
     if (kept->rules->step)
         kept->rules->step(kept, &kept->step);
     return kept;

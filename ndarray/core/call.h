@@ -89,6 +89,7 @@ typedef struct {
     uint64_t weight;     /* what it adds to `large_work` while it is pending, if it is large */
     atomic_uint_fast64_t *large_work;
     tarry__row_rule rows; /* of a kept call, if it has one */
+    const char *origin;   /* likewise; see origin.h */
 
     /* While it runs. */
     const tarry__team *team;

@@ -188,7 +188,8 @@ static tarry_error *push(tarry__call *call, int64_t largest) {
                              free,
                              call->op->name,
                              call->priority,
-                             .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_BORROWS};
+                             .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_BORROWS,
+                             .origin = kept->origin};
     spec.scratch_bytes = tarry__call_task_foresee(call, call->engine->pressure.memory_limit);
     if (largest >= (is_heavy ? LONG_HEAVY_ELEMENTS : LONG_ELEMENTS) || work >= LONG_WORK)
         spec.flags |= TARRY__TASK_LONG;
@@ -219,17 +220,17 @@ __attribute__((noinline)) static tarry_error *push_to_gpu(tarry__call *call) {
     tarry__call *kept = tarry__call_keep(call);
     if (!kept)
         return tarry__no_memory();
-    tarry__op_push op = {{tarry__device_call_run, kept, free, call->op->name, call->priority,
-                          .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_BORROWS},
-                         call->deps,
-                         tarry__deps_merge(call->deps, call->dep_count),
-                         .call = kept,
-                         .has_rows = !(call->engine->flags & TARRY_ENGINE_NO_FUSION) &&
-                                     tarry__call_has_device_kernel(kept) &&
-                                     (call->rules->step || call->rules->reduction) &&
-                                     tarry__rows_find_rule(kept) &&
-                                     (call->rules->step || kept->rows.takes_prologue),
-                         .is_gathered = call->is_gathered};
+    tarry__op_push op = {
+        {tarry__device_call_run, kept, free, call->op->name, call->priority,
+         .flags = TARRY__TASK_STATIC_NAME | TARRY__TASK_BORROWS, .origin = kept->origin},
+        call->deps,
+        tarry__deps_merge(call->deps, call->dep_count),
+        .call = kept,
+        .has_rows = !(call->engine->flags & TARRY_ENGINE_NO_FUSION) &&
+                    tarry__call_has_device_kernel(kept) &&
+                    (call->rules->step || call->rules->reduction) && tarry__rows_find_rule(kept) &&
+                    (call->rules->step || kept->rows.takes_prologue),
+        .is_gathered = call->is_gathered};
     tarry_error *error = hand_on(call->engine, &op);
     if (error)
         free(kept);

@@ -53,21 +53,27 @@ static PyObject *describe_shape(const tarry_graph_value *value) {
     return shape;
 }
 
+static PyObject *describe_one(const tarry_graph_value *value, tarry_graph_role role) {
+    if (role == TARRY_GRAPH_WEIGHTS)
+        return Py_BuildValue("yN", value->name, wrap_array(tarry_array_retain(value->weight)));
+    return Py_BuildValue("yONNN", value->name, PyTuple_GetItem(python.dtypes, value->dtype),
+                         describe_shape(value), PyBool_FromLong(value->kind & TARRY_GRAPH_SEQUENCE),
+                         PyBool_FromLong(value->kind & TARRY_GRAPH_OPTIONAL));
+}
+
 static PyObject *describe_role(tarry_graph *graph, tarry_graph_role role) {
     PyObject *values = PyList_New(0);
     for (size_t i = 0; values && i < tarry_graph_count(graph, role); i++) {
         tarry_graph_value value = {.size = sizeof value};
         tarry_error *error = tarry_graph_describe(graph, role, i, &value);
-        values =
-            append_new(values, error ? raise_error(error)
-                                     : Py_BuildValue("yON", value.name,
-                                                     PyTuple_GetItem(python.dtypes, value.dtype),
-                                                     describe_shape(&value)));
+        if (error || role != TARRY_GRAPH_WEIGHTS || !value.is_constant)
+            values = append_new(values, error ? raise_error(error) : describe_one(&value, role));
     }
     return values;
 }
 
-/* describe_graph(graph) gives the inputs and the outputs, as lists of (name, dtype, shape). */
+/* describe_graph(graph) gives the inputs and the outputs, as lists of (name, dtype, shape,
+ * is_sequence, is_optional). */
 static PyObject *describe_graph(PyObject *module, PyObject *capsule) {
     (void)module;
     tarry_graph *graph = NULL;
@@ -76,65 +82,117 @@ static PyObject *describe_graph(PyObject *module, PyObject *capsule) {
     return inputs ? Py_BuildValue("NN", inputs, describe_role(graph, TARRY_GRAPH_OUTPUTS)) : NULL;
 }
 
+/* graph_weights(graph) gives a list of (name, array). */
+static PyObject *graph_weights(PyObject *module, PyObject *capsule) {
+    (void)module;
+    tarry_graph *graph = NULL;
+    return read_graph(capsule, &graph) ? describe_role(graph, TARRY_GRAPH_WEIGHTS) : NULL;
+}
+
 /* A run's arguments. They borrow from tuples, which no other thread can change. */
 typedef struct {
-    tarry_graph_feed *feeds;
+    tarry_graph_data *feeds, *results;
     const char **names;
-    tarry_array **results;
     size_t feed_count, count;
+    tarry_graph_run_options options;
 } request;
 
-static bool read_request(request *self, PyObject *feeds, PyObject *names) {
+/* As a converter for "O&". The caller frees the items. */
+static int read_data(PyObject *object, void *out) {
+    tarry_graph_data *data = out;
+    if (object == Py_None) {
+        data->kind = TARRY_GRAPH_ABSENT;
+        return true;
+    }
+    if (!PyTuple_Check(object))
+        return read_array(object, &data->array);
+    data->kind = TARRY_GRAPH_SEQUENCE;
+    data->count = (size_t)PyTuple_Size(object);
+    tarry_array **items = PyMem_Calloc(data->count + 1, sizeof(tarry_array *));
+    data->items = items;
+    bool done = items || raise_no_memory();
+    for (size_t i = 0; done && i < data->count; i++)
+        done = read_array(PyTuple_GetItem(object, (Py_ssize_t)i), &items[i]);
+    return done;
+}
+
+static bool read_request(request *self, PyObject *feeds, PyObject *names, PyObject *generator) {
+    static const tarry_param param = {.name = "generator", .type = TARRY_PARAM_GENERATOR};
     self->feed_count = (size_t)PyTuple_Size(feeds);
     self->count = (size_t)PyTuple_Size(names);
     self->feeds = PyMem_Calloc(self->feed_count + 1, sizeof *self->feeds);
     self->names = PyMem_Calloc(self->count + 1, sizeof *self->names);
-    self->results = PyMem_Calloc(self->count + 1, sizeof(tarry_array *));
+    self->results = PyMem_Calloc(self->count + 1, sizeof *self->results);
     bool done = (self->feeds && self->names && self->results) || raise_no_memory();
     for (size_t i = 0; done && i < self->feed_count; i++)
         done = PyArg_ParseTuple(PyTuple_GetItem(feeds, (Py_ssize_t)i), "yO&", &self->feeds[i].name,
-                                read_array, &self->feeds[i].array);
+                                read_data, &self->feeds[i]);
     for (size_t i = 0; done && i < self->count; i++)
         done = PyArg_Parse(PyTuple_GetItem(names, (Py_ssize_t)i), "y", &self->names[i]);
+    tarry_value given = {0};
+    done = done && read_attr(generator, &param, &given);
+    self->options =
+        (tarry_graph_run_options){sizeof self->options, tarry_generator_retain(given.generator)};
     return done;
+}
+
+static void free_request(request *self) {
+    for (size_t i = 0; self->feeds && i < self->feed_count; i++)
+        PyMem_Free((void *)self->feeds[i].items);
+    PyMem_Free(self->feeds);
+    PyMem_Free(self->names);
+    PyMem_Free(self->results);
+    tarry_generator_release(self->options.generator);
+}
+
+static PyObject *wrap_data(const tarry_graph_data *data) {
+    if (data->kind != TARRY_GRAPH_SEQUENCE)
+        return data->array ? wrap_array(tarry_array_retain(data->array)) : Py_NewRef(Py_None);
+    PyObject *items = PyList_New(0);
+    for (size_t i = 0; items && i < data->count; i++)
+        items = append_new(items, wrap_array(tarry_array_retain(data->items[i])));
+    return items;
 }
 
 static PyObject *compute(const request *self, tarry_engine *engine, tarry_graph *graph) {
     tarry_scope *scope = in_checkpoint(tarry_scope_open(engine));
     bool done = false;
-    WITHOUT_GIL(done = tarry_graph_run(scope, graph, self->feeds, self->feed_count, self->names,
-                                       self->count, TARRY_FOREVER, self->results));
-    PyObject *arrays = done && !PyErr_Occurred() ? PyList_New(0) : NULL;
-    for (size_t i = 0; arrays && i < self->count; i++)
-        arrays = append_new(arrays, wrap_array(tarry_array_retain(self->results[i])));
+    WITHOUT_GIL(done = tarry_graph_run_with(scope, graph, self->feeds, self->feed_count,
+                                            self->names, self->count, TARRY_FOREVER, &self->options,
+                                            self->results));
+    PyObject *values = done && !PyErr_Occurred() ? PyList_New(0) : NULL;
+    for (size_t i = 0; values && i < self->count; i++)
+        values = append_new(values, wrap_data(&self->results[i]));
     tarry_error *error = tarry_scope_close(scope);
     if (!error)
-        return arrays;
-    Py_XDECREF(arrays);
+        return values;
+    Py_XDECREF(values);
     return raise_error(error);
 }
 
-/* run_graph(graph, feeds, names), where each feed is (name, array), gives a list of arrays. */
+/* run_graph(graph, feeds, names, generator) gives a list of values. Each feed is (name, value), and
+ * a sequence in it is a tuple. */
 static PyObject *run_graph(PyObject *module, PyObject *arguments) {
     (void)module;
     tarry_graph *graph = NULL;
     PyObject *feeds = NULL;
     PyObject *names = NULL;
+    PyObject *generator = NULL;
     tarry_engine *engine = current_engine();
-    if (!engine || !PyArg_ParseTuple(arguments, "O&O!O!", read_graph, &graph, &PyTuple_Type, &feeds,
-                                     &PyTuple_Type, &names))
+    if (!engine || !PyArg_ParseTuple(arguments, "O&O!O!O", read_graph, &graph, &PyTuple_Type,
+                                     &feeds, &PyTuple_Type, &names, &generator))
         return NULL;
     request self = {0};
-    PyObject *arrays = read_request(&self, feeds, names) ? compute(&self, engine, graph) : NULL;
-    PyMem_Free(self.feeds);
-    PyMem_Free(self.names);
-    PyMem_Free(self.results);
-    return arrays;
+    PyObject *values =
+        read_request(&self, feeds, names, generator) ? compute(&self, engine, graph) : NULL;
+    free_request(&self);
+    return values;
 }
 
 PyMethodDef graph_functions[] = {
     METHOD("load_onnx", load_onnx, METH_VARARGS),
     METHOD("describe_graph", describe_graph, METH_O),
+    METHOD("graph_weights", graph_weights, METH_O),
     METHOD("run_graph", run_graph, METH_VARARGS),
     {0},
 };

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
 
@@ -11,13 +12,26 @@ from tarry import _core
 from tarry._base.dtypes import DType
 from tarry._convert import asarray
 from tarry._core import Array
+from tarry._random import Generator
 
 
-class ValueType(NamedTuple):
-    """What a model declares of a value. A dimension is a length or a name. None is left open."""
-
+class TensorType(NamedTuple):
     dtype: DType | None
     shape: tuple[int | str | None, ...] | None
+
+
+class ValueType(TensorType):
+    """What a model declares of a value. A dimension is a length or a name. None is left open.
+
+    Of a sequence, the dtype and the shape are those of its items.
+    """
+
+    is_sequence: bool = False
+    is_optional: bool = False
+
+    def __repr__(self) -> str:
+        kinds = "".join(f", {kind}=True" for kind, holds in vars(self).items() if holds)
+        return f"ValueType(dtype={self.dtype!r}, shape={self.shape!r}{kinds})"
 
 
 def encode(name: object) -> bytes:
@@ -40,20 +54,26 @@ def dimension(length: int, label: bytes | None) -> int | str | None:
 
 def types_by_name(values: list[_core.GraphValue]) -> Mapping[str, ValueType]:
     types = {}
-    for name, dtype, axes in values:
+    for name, dtype, axes, is_sequence, is_optional in values:
         shape = None if axes is None else tuple(dimension(*axis) for axis in axes)
-        types[decode(name)] = ValueType(dtype, shape)
+        types[decode(name)] = declared = ValueType(dtype, shape)
+        declared.is_sequence, declared.is_optional = is_sequence, is_optional
     return MappingProxyType(types)
 
 
 def as_feed(value: Any, dtype: DType | None) -> Array:
-    """Python's numbers take the declared dtype, unless that would make floats into integers."""
+    """Python's numbers take the declared dtype, unless that would change their kind of number."""
     array = asarray(value)
-    if dtype in (None, array.dtype) or type(value) not in (bool, int, float, list, tuple):
+    if dtype in (None, array.dtype) or type(value) not in (bool, int, float, complex, list, tuple):
         return array
     assert dtype
-    fits = dtype.kind == "f" or {dtype.kind, array.dtype.kind} <= {"i", "u"} or array.size == 0
-    return asarray(value, dtype=dtype) if fits else array
+    takes = {"c": "biufc", "f": "biuf", "i": "iu", "u": "iu"}.get(dtype.kind, "")
+    return asarray(value, dtype=dtype) if array.dtype.kind in takes or array.size == 0 else array
+
+
+def are_arrays(values: Sequence[Any]) -> bool:
+    """Where nothing is declared, this is what makes a list a sequence and not a tensor."""
+    return bool(values) and all(isinstance(value, Array) for value in values)
 
 
 class Graph:
@@ -73,14 +93,26 @@ class Graph:
         """The values that a run gives by default, in the model's order."""
         return self._outputs
 
+    @cached_property
+    def weights(self) -> Mapping[str, Array]:
+        """The model's initializers. These are its own arrays, so later runs see a write to one."""
+        pairs = _core.graph_weights(self._handle)
+        return MappingProxyType({decode(name): array for name, array in pairs})
+
     def run(
-        self, feeds: Mapping[str, Any], outputs: Iterable[str] | None = None
-    ) -> dict[str, Array]:
+        self,
+        feeds: Mapping[str, Any],
+        outputs: Iterable[str] | None = None,
+        *,
+        generator: Generator | None = None,
+    ) -> dict[str, Any]:
         """Queues the work that the named values need, by default the model's outputs.
 
-        Any value may be fed or requested, and a feed may be whatever ``asarray`` takes. It waits
-        only where control flow or a shape needs data, and for back-pressure. If a feed is on a GPU,
-        the model runs there.
+        Any value may be fed or requested, and a tensor may be whatever ``asarray`` takes. A sequence
+        is a list, and an absent optional is None. Random ops draw from ``generator`` if it is given.
+
+        It waits only where control flow or a shape needs data, and for back-pressure. If a feed is
+        on a GPU, the model runs there.
         """
         if not isinstance(feeds, Mapping):
             raise TypeError(f"run: feeds must be a dict by name, not {type(feeds).__name__}")
@@ -88,13 +120,24 @@ class Graph:
             raise TypeError(f"run: outputs must be a list of names, such as [{outputs!r}]")
         names = list(self._outputs if outputs is None else outputs)
         pairs = tuple(self._feed(name, value) for name, value in feeds.items())
-        arrays = _core.run_graph(self._handle, pairs, tuple(map(encode, names)))
-        return dict(zip(names, arrays, strict=True))
+        values = _core.run_graph(self._handle, pairs, tuple(map(encode, names)), generator)
+        return dict(zip(names, values, strict=True))
 
-    def _feed(self, name: str, value: Any) -> tuple[bytes, Array]:
-        encoded, declared = encode(name), self._inputs.get(name)
+    def _convert(self, name: str, value: Any) -> Array | tuple[Array, ...] | None:
+        if value is None or isinstance(value, Array):
+            return value
+        declared = self._inputs.get(name) or self._outputs.get(name)
+        if declared is None and name in self.weights:
+            return as_feed(value, self.weights[name].dtype)
+        dtype = declared.dtype if declared else None
+        if isinstance(value, list | tuple) and (declared.is_sequence if declared else are_arrays(value)):
+            return tuple(as_feed(item, dtype) for item in value)
+        return as_feed(value, dtype)
+
+    def _feed(self, name: str, value: Any) -> tuple[bytes, Array | tuple[Array, ...] | None]:
+        encoded = encode(name)
         try:
-            return encoded, as_feed(value, declared.dtype if declared else None)
+            return encoded, self._convert(name, value)
         except Exception as error:
             error.add_note(f"while converting the feed {name!r}")
             raise

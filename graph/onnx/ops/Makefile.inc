@@ -39,3 +39,6 @@ onnx_sources += graph/onnx/ops/table.c
 onnx_sources += graph/onnx/ops/table.h
 onnx_sources += graph/onnx/ops/window.c
 onnx_sources += graph/onnx/ops/window.h
+onnx_sources += graph/onnx/ops/values/optional.c
+onnx_sources += graph/onnx/ops/values/random.c
+onnx_sources += graph/onnx/ops/values/sequence.c

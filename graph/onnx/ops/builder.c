@@ -72,6 +72,7 @@ void tarry__lowering_add(tarry__lowering *self, tarry__graph_node node) {
         return;
     }
     node.kind = from->op->type;
+    node.name = from->proto->name;
     node.flags |= from->takes_complex ? 0 : TARRY__GRAPH_NODE_IS_REAL;
     if (!node.inputs) {
         node.inputs = from->inputs;

@@ -8,6 +8,7 @@
 
 static tarry__graph_node links_of(const tarry__onnx_node *node) {
     return (tarry__graph_node){.kind = node->op->type,
+                               .name = node->proto->name,
                                .inputs = node->inputs,
                                .input_count = node->input_count,
                                .outputs = node->outputs,
@@ -67,6 +68,7 @@ static bool open_scan(tarry__lowering *self, size_t skipped, scan *links) {
 
 static void add_scan(tarry__lowering *self, const scan *links, tarry_graph *body) {
     tarry__graph_node node = {.kind = self->node.op->type,
+                              .name = self->node.proto->name,
                               .inputs = links->inputs,
                               .input_count = links->input_count,
                               .outputs = links->outputs,

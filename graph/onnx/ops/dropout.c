@@ -1,12 +1,12 @@
 /* Dropout, which outside training passes its input on. */
+#include "graph/node/draws.h"
 #include "graph/onnx/ops/evaluate.h"
 
 typedef struct {
     double ratio; /* unless an input gives it, as for `trains` */
     bool trains;
     bool has_bool_mask; /* or else it has the dtype of the data */
-    uint64_t seed;
-    _Atomic uint64_t draws; /* so far, in all runs */
+    tarry__draws draws;
 } dropout;
 
 static tarry_error *read_mode(tarry__eval *eval, double *ratio) {
@@ -26,33 +26,24 @@ static tarry_error *read_mode(tarry__eval *eval, double *ratio) {
     return error;
 }
 
-static tarry_error *draw_mask(tarry__eval *eval, double ratio, tarry_array **mask) {
-    dropout *how = eval->node->data;
+static tarry_array *draw_mask(tarry__eval *eval, double ratio) {
     const tarry_array *x = eval->inputs[0];
-    /* The odd factor keeps the later draws of one seed apart from the first of the next. */
-    uint64_t draw = atomic_fetch_add_explicit(&how->draws, 1, memory_order_relaxed);
-    tarry_generator *generator = NULL;
-    tarry_error *error = tarry_generator_create(how->seed + draw * 0x9e3779b97f4a7c15, &generator);
-    if (error)
-        return error;
+    tarry_generator *generator = tarry__eval_generator(eval, &((dropout *)eval->node->data)->draws);
     tarry_array *chance =
         tarry_op_uniform(eval->scope, generator, x->shape, x->ndim, 0, 1, TARRY_F32);
-    tarry_generator_release(generator);
-    *mask = tarry_op_greater_equal(eval->scope, chance, tarry__eval_real(eval, ratio, chance));
-    return NULL;
+    return tarry_op_greater_equal(eval->scope, chance, tarry__eval_real(eval, ratio, chance));
 }
 
 static tarry_error *drop_out(tarry__eval *eval) {
     const dropout *how = eval->node->data;
     tarry_scope *scope = eval->scope;
-    tarry_array *x = eval->inputs[0], *y = x, *mask = NULL;
+    tarry_array *x = eval->inputs[0], *y = x;
     tarry_dtype mask_dtype = how->has_bool_mask ? TARRY_BOOL : x->dtype;
     double ratio = 0;
     tarry_error *error = read_mode(eval, &ratio);
-    if (!error && ratio > 0)
-        error = draw_mask(eval, ratio, &mask);
     if (error)
         return error;
+    tarry_array *mask = ratio > 0 ? draw_mask(eval, ratio) : NULL;
     if (ratio > 0)
         y = tarry__eval_scale(eval, tarry_op_multiply(scope, tarry__eval_widen(eval, x), mask),
                               1 / (1 - ratio));
@@ -66,12 +57,11 @@ static tarry_error *drop_out(tarry__eval *eval) {
 
 static void lower_dropout(tarry__lowering *self) {
     const tarry__onnx_node *from = &self->node;
-    /* Without a seed, the node's place in the graph sets it apart from the others. */
-    int64_t place = (int64_t)from->graph->nodes.count;
     dropout how = {.ratio = tarry__onnx_attribute_float(self, "ratio", 0.5F),
                    .trains = from->opset < 7 && !tarry__onnx_attribute_int(self, "is_test", 0),
                    .has_bool_mask = from->opset >= 10,
-                   .seed = (uint64_t)tarry__onnx_attribute_int(self, "seed", INT64_MIN + place)};
+                   .draws = {.has_seed = tarry__onnx_attribute(self, "seed"),
+                             .seed = (uint64_t)tarry__onnx_attribute_int(self, "seed", 0)}};
     bool may_train = how.trains || (from->input_count > 2 && from->inputs[2]);
     tarry__lowering_add(self,
                         (tarry__graph_node){.inputs = from->inputs,

@@ -180,7 +180,6 @@ const tarry__onnx_op tarry__onnx_elementwise_ops[] = {
     {"Floor", 1, "x", 1, "", .table_op = "floor"},
     BINARY("Greater", .table_op = "greater"),
     {"GreaterOrEqual", 12, "xx", 1, "", .table_op = "greater_equal"},
-    {"Identity", 1, "x", 1, "", .fn = tarry__eval_pass_on},
     {"IsInf", 10, "x", 1, "detect_negative:int detect_positive:int", lower_is_infinite,
      .fn = is_infinite, .decodes = true},
     {"IsNaN", 9, "x", 1, "", .table_op = "isnan", .decodes = true},

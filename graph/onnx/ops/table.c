@@ -28,11 +28,14 @@ extern const tarry__onnx_op tarry__onnx_loss_ops[];
 extern const tarry__onnx_op tarry__onnx_normalisation_ops[];
 extern const tarry__onnx_op tarry__onnx_patch_ops[];
 extern const tarry__onnx_op tarry__onnx_packing_ops[];
+extern const tarry__onnx_op tarry__onnx_optional_ops[];
 extern const tarry__onnx_op tarry__onnx_product_ops[];
 extern const tarry__onnx_op tarry__onnx_recurrent_ops[];
+extern const tarry__onnx_op tarry__onnx_random_ops[];
 extern const tarry__onnx_op tarry__onnx_reduction_ops[];
 extern const tarry__onnx_op tarry__onnx_resize_ops[];
 extern const tarry__onnx_op tarry__onnx_selection_ops[];
+extern const tarry__onnx_op tarry__onnx_sequence_ops[];
 extern const tarry__onnx_op tarry__onnx_shape_ops[];
 extern const tarry__onnx_op tarry__onnx_signal_ops[];
 extern const tarry__onnx_op tarry__onnx_slicing_ops[];
@@ -55,11 +58,14 @@ static const tarry__onnx_op *const families[] = {
     tarry__onnx_normalisation_ops,
     tarry__onnx_patch_ops,
     tarry__onnx_packing_ops,
+    tarry__onnx_optional_ops,
     tarry__onnx_product_ops,
     tarry__onnx_recurrent_ops,
+    tarry__onnx_random_ops,
     tarry__onnx_reduction_ops,
     tarry__onnx_resize_ops,
     tarry__onnx_selection_ops,
+    tarry__onnx_sequence_ops,
     tarry__onnx_shape_ops,
     tarry__onnx_signal_ops,
     tarry__onnx_slicing_ops,

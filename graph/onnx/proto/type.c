@@ -54,11 +54,15 @@ tarry_error *tarry__onnx_type_read(const Onnx__TypeProto *proto, tarry__onnx_typ
     return unwrap(proto, out, &tensor);
 }
 
-static void translate(tarry__onnx_type type, tarry__type *out) {
-    out->dtype = type.is_sequence || type.is_optional ? TARRY_NO_DTYPE
-                                                      : tarry__onnx_element_dtype(type.element);
-    if (type.is_sequence || type.is_optional)
-        out->ndim = TARRY_ANY_NDIM;
+static uint8_t kind_of(tarry__onnx_type type) {
+    return (type.is_sequence ? TARRY_GRAPH_SEQUENCE : 0) |
+           (type.is_optional ? TARRY_GRAPH_OPTIONAL : 0);
+}
+
+static tarry_error *declare(tarry__graph_value *value, tarry__onnx_type type, tarry__type shaped) {
+    shaped.dtype = tarry__onnx_element_dtype(type.element);
+    value->kind = value->type ? value->kind : kind_of(type);
+    return tarry__graph_value_declare(value, &shaped);
 }
 
 static tarry_error *declare_shaped(const Onnx__TensorShapeProto *proto, tarry__onnx_type type,
@@ -75,15 +79,12 @@ static tarry_error *declare_shaped(const Onnx__TensorShapeProto *proto, tarry__o
         shape[i] = has_length && dim->dim_value >= 0 ? dim->dim_value : -1;
         labels[i] = has_label && *dim->dim_param ? dim->dim_param : NULL;
     }
-    tarry__type ours = {.ndim = proto->n_dim, .shape = shape, .labels = labels};
-    translate(type, &ours);
-    return tarry__graph_value_declare(value, &ours);
+    return declare(value, type,
+                   (tarry__type){.ndim = proto->n_dim, .shape = shape, .labels = labels});
 }
 
 static tarry_error *declare_shapeless(tarry__onnx_type type, tarry__graph_value *value) {
-    tarry__type ours = {.ndim = TARRY_ANY_NDIM};
-    translate(type, &ours);
-    return tarry__graph_value_declare(value, &ours);
+    return declare(value, type, (tarry__type){.ndim = TARRY_ANY_NDIM});
 }
 
 tarry_error *tarry__onnx_declare(const Onnx__TypeProto *proto, tarry__graph_value *value,
@@ -101,7 +102,8 @@ tarry_error *tarry__onnx_settle(tarry__graph_value *value, tarry__onnx_type type
         return NULL;
     if (!value->type)
         return declare_shapeless(type, value);
-    translate(type, (tarry__type *)value->type);
+    ((tarry__type *)value->type)->dtype = tarry__onnx_element_dtype(type.element);
+    value->kind = kind_of(type);
     return NULL;
 }
 

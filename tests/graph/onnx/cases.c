@@ -16,6 +16,7 @@
 #include <unistd.h>
 
 #include "engine/system/files/path.h"
+#include "graph/node/handle.h"
 #include "graph/node/type.h"
 #include "graph/onnx/proto/tensor.h"
 #include "ndarray/core/shape.h"
@@ -41,18 +42,6 @@ static void report(const char *name, tarry_error *error) {
     tarry_error_release(error);
 }
 
-static tarry_error *unpack_tensor(const char *path, Onnx__TensorProto **out) {
-    tarry__source *source = NULL;
-    tarry_error *error = tarry__source_open(path, &source);
-    if (error)
-        return error;
-    tarry__source_map(source);
-    if (source->map)
-        *out = onnx__tensor_proto__unpack(NULL, source->size, (uint8_t *)source->map->data);
-    tarry__source_release(source);
-    return *out ? NULL : mismatch("it holds no tensor");
-}
-
 /* The cases were written through NumPy, which has no bfloat16. */
 static tarry_error *convert(Onnx__TensorProto *tensor, const tarry_graph_value *value,
                             tarry_array **out) {
@@ -61,23 +50,94 @@ static tarry_error *convert(Onnx__TensorProto *tensor, const tarry_graph_value *
     return tarry__onnx_tensor(&(tarry__onnx_tensors){.engine = engine}, tensor, out);
 }
 
+typedef struct {
+    const uint8_t *at, *end;
+} message;
+
+static uint64_t take_varint(message *from) {
+    uint64_t number = 0;
+    for (int shift = 0; from->at < from->end && shift < 64; shift += 7) {
+        number |= (uint64_t)(*from->at & 0x7f) << shift;
+        if (*from->at++ < 0x80)
+            break;
+    }
+    return number;
+}
+
+/* The next message in that field of a SequenceProto or an OptionalProto, which the schema lacks. */
+static bool take_field(message *from, uint64_t field, message *out) {
+    while (from->at < from->end) {
+        const uint64_t key = take_varint(from), length = take_varint(from);
+        if (key % 8 != 2 || length > (uint64_t)(from->end - from->at))
+            continue;
+        *out = (message){from->at, from->at + length};
+        from->at = out->end;
+        if (key / 8 == field)
+            return true;
+    }
+    return false;
+}
+
+static tarry_error *read_tensor(message from, const tarry_graph_value *value, tarry_array **out) {
+    Onnx__TensorProto *tensor =
+        onnx__tensor_proto__unpack(NULL, (size_t)(from.end - from.at), from.at);
+    if (!tensor)
+        return mismatch("it holds no tensor");
+    tarry_error *error = convert(tensor, value, out);
+    onnx__tensor_proto__free_unpacked(tensor, NULL);
+    return error;
+}
+
+static tarry_error *read_data(message from, const tarry_graph_value *value,
+                              tarry_graph_data *data) {
+    enum {
+        TENSOR_FIELD = 3,
+        SEQUENCE_FIELD = 5
+    };
+    const bool is_sequence = value->kind & TARRY_GRAPH_SEQUENCE;
+    message inner = from;
+    if (value->kind & TARRY_GRAPH_OPTIONAL &&
+        !take_field(&from, is_sequence ? SEQUENCE_FIELD : TENSOR_FIELD, &inner)) {
+        data->kind = TARRY_GRAPH_ABSENT;
+        return NULL;
+    }
+    if (!is_sequence)
+        return read_tensor(inner, value, &data->array);
+    tarry_array **items = calloc((size_t)(inner.end - inner.at) + 1, sizeof(tarry_array *));
+    tarry_error *error = items ? NULL : tarry__no_memory();
+    data->kind = TARRY_GRAPH_SEQUENCE;
+    data->items = items;
+    for (message item; !error && take_field(&inner, TENSOR_FIELD, &item);)
+        error = read_tensor(item, value, &items[data->count++]);
+    return error;
+}
+
 /* Reads the file for an input or output of the graph. */
 static tarry_error *read_end(tarry_graph *graph, tarry_graph_role role, size_t index,
-                             const char *set, tarry_graph_feed *end) {
+                             const char *set, tarry_graph_data *end) {
     char path[PATH_MAX + 64];
     snprintf(path, sizeof path, "%s/%s_%zu.pb", set,
              role == TARRY_GRAPH_INPUTS ? "input" : "output", index);
     tarry_graph_value value = {.size = sizeof value};
-    Onnx__TensorProto *tensor = NULL;
+    tarry__source *source = NULL;
     tarry_error *error = tarry_graph_describe(graph, role, index, &value);
-    if (!error)
-        error = unpack_tensor(path, &tensor);
-    if (!tensor)
+    if (error || (error = tarry__source_open(path, &source)))
         return tarry__error_wrap(error, "%s", path);
+    uint8_t *bytes = malloc(source->size + 1);
+    error = bytes ? tarry__source_read(source, 0, bytes, source->size) : tarry__no_memory();
     end->name = value.name;
-    error = convert(tensor, &value, &end->array);
-    onnx__tensor_proto__free_unpacked(tensor, NULL);
-    return error;
+    if (!error)
+        error = read_data((message){bytes, bytes + source->size}, &value, end);
+    free(bytes);
+    tarry__source_release(source);
+    return error ? tarry__error_wrap(error, "%s", path) : NULL;
+}
+
+static void free_end(const tarry_graph_data *end) {
+    tarry_array_release(end->array);
+    for (size_t i = 0; i < end->count; i++)
+        tarry_array_release(end->items[i]);
+    free((void *)end->items);
 }
 
 static double tolerance_or(json_t *settings, const char *key, double fallback) {
@@ -147,13 +207,27 @@ static tarry_error *compare(tarry_scope *scope, tarry_array *actual, tarry_array
     return compare_elements(scope, actual, expected);
 }
 
+static tarry_error *compare_data(tarry_scope *scope, const tarry_graph_data *actual,
+                                 const tarry_graph_data *expected) {
+    if (actual->kind != expected->kind)
+        return mismatch("it is %s, not %s", tarry__kind_text(actual->kind),
+                        tarry__kind_text(expected->kind));
+    if (actual->count != expected->count)
+        return mismatch("it has %zu items, not %zu", actual->count, expected->count);
+    for (size_t i = 0; i < actual->count; i++) {
+        tarry_error *error = compare(scope, actual->items[i], expected->items[i]);
+        if (error)
+            return tarry__error_wrap(error, "item %zu", i);
+    }
+    return actual->array ? compare(scope, actual->array, expected->array) : NULL;
+}
+
 static tarry_error *run_set(tarry_graph *graph, const char *set) {
     size_t input_count = tarry_graph_count(graph, TARRY_GRAPH_INPUTS);
     size_t count = tarry_graph_count(graph, TARRY_GRAPH_OUTPUTS);
     if (input_count > MAX_ENDS || count > MAX_ENDS)
         return mismatch("the runner takes at most %d inputs or outputs", MAX_ENDS);
-    tarry_graph_feed feeds[MAX_ENDS] = {0}, expected[MAX_ENDS] = {0};
-    tarry_array *outputs[MAX_ENDS] = {0};
+    tarry_graph_data feeds[MAX_ENDS] = {0}, expected[MAX_ENDS] = {0}, outputs[MAX_ENDS] = {0};
     tarry_error *error = NULL;
     for (size_t i = 0; !error && i < input_count; i++)
         error = read_end(graph, TARRY_GRAPH_INPUTS, i, set, &feeds[i]);
@@ -161,17 +235,17 @@ static tarry_error *run_set(tarry_graph *graph, const char *set) {
         error = read_end(graph, TARRY_GRAPH_OUTPUTS, i, set, &expected[i]);
 
     tarry_scope *scope = tarry_scope_open(engine);
-    if (!error &&
-        !tarry_graph_run(scope, graph, feeds, input_count, NULL, count, TARRY_FOREVER, outputs))
+    if (!error && !tarry_graph_run_with(scope, graph, feeds, input_count, NULL, count,
+                                        TARRY_FOREVER, NULL, outputs))
         error = tarry_scope_reset(scope);
     for (size_t i = 0; !error && i < count; i++) {
-        if ((error = compare(scope, outputs[i], expected[i].array)))
+        if ((error = compare_data(scope, &outputs[i], &expected[i])))
             error = tarry__error_wrap(error, "output '%s'", expected[i].name);
     }
     tarry_error_release(tarry_scope_close(scope));
     for (size_t i = 0; i < MAX_ENDS; i++) {
-        tarry_array_release(feeds[i].array);
-        tarry_array_release(expected[i].array);
+        free_end(&feeds[i]);
+        free_end(&expected[i]);
     }
     return error;
 }
