@@ -24,7 +24,8 @@ typedef struct {
 typedef struct {
     tarry_engine *engine;
     const char *files[2];
-    bool has_option;                       /* a command has at most one without a value */
+    bool has_option; /* the command's own one without a value */
+    bool profiles;
     word_list values[VALUED_OPTION_COUNT]; /* which main has checked */
 } arguments;
 

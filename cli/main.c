@@ -62,7 +62,8 @@ static int print_help(void) {
     puts("\nOptions of run:\n"
          "  --input NAME=FILE...        Feed a value with the array in FILE\n"
          "  --output NAME...            Compute these values instead of the model's outputs\n"
-         "  --save FILE                 Where the values go; required\n"
+         "  --save FILE                 Where the values go; required without --profile\n"
+         "  --profile                   Run it again, and print the time of each node\n"
          "  --trace FILE                Write a trace of the run\n"
          "  --fast-math                 Allow other rounding (at present, none is used)");
     puts("\nFiles are .npy, .npz, .safetensors, or the .json index of safetensors shards.\n"
@@ -156,6 +157,8 @@ static int parse(const command *chosen, char **words, arguments *given) {
             status = print_help();
         } else if (chosen->option && strcmp(*words, chosen->option) == 0) {
             given->has_option = true;
+        } else if (chosen->run == run_model && strcmp(*words, "--profile") == 0) {
+            given->profiles = true;
         } else if ((option = find_valued_option(chosen, *words)) != NO_OPTION) {
             const char *equals = strchr(*words, '=');
             status = add_value(given, option, equals ? equals + 1 : *++words);
@@ -165,7 +168,8 @@ static int parse(const command *chosen, char **words, arguments *given) {
     }
     if (status == PROCEED && count < chosen->file_count)
         return refuse("a file is missing in", chosen->usage);
-    if (status == PROCEED && chosen->run == run_model && given->values[SAVE].count == 0)
+    if (status == PROCEED && chosen->run == run_model && !given->profiles &&
+        given->values[SAVE].count == 0)
         return refuse("missing option", "--save FILE");
     const bool quantises = given->values[QUANTIZE].count > 0;
     if (status == PROCEED && !quantises && given->values[GROUP_SIZE].count > 0)

@@ -83,6 +83,16 @@ save_model(
     [vector("x"), declare("i", INT64, 1)],
     [vector("y")],
 )
+items = field(1, "s") + field(2, field(4, field(1, field(1, field(1, FLOAT)))))
+save_model(
+    "lists", [node("SequenceInsert", ["s", "x"], ["y"])], [items, vector("x")], [field(1, "y")]
+)
+save_model(
+    "chain",
+    [node("Mul", ["x", "x"], ["square"]) + field(3, "first"), node("Relu", ["square"], ["y"])],
+    [vector("x")],
+    [vector("y")],
+)
 save_model("unsupported", [node("Conjure", ["x"], ["y"])], [vector("x")], [vector("y")])
 save_model(
     "odd",

@@ -48,6 +48,24 @@ the_longest_name_wins_where_names_and_paths_have_equals_signs() {
     holds out.npz y=9,22
 }
 
+sequences_are_fed_and_saved_item_by_item() {
+    tarry run lists.onnx --input s=b=c.npy x=x.npy s=x.npy --save out.npz
+    holds out.npz y.0=10,20 y.1=1,-2 y.2=1,-2
+    prints 'sequence of float32' show lists.onnx
+}
+
+a_profile_has_each_node_and_op_and_shows_fusion() {
+    python3 -c '
+header = b"{\"descr\": \"<f4\", \"fortran_order\": False, \"shape\": (1000000,)}"
+open("long.npy", "wb").write(b"\x93NUMPY\1\0\x76\0" + header.ljust(117) + b"\n" + bytes(4000000))'
+    mkdir temporary
+    TMPDIR=temporary prints 'Tasks by op' run chain.onnx --input x=long.npy --profile
+    grep -E ' 1  (Mul\+Relu  first, y|Mul  first)$' out
+    grep -E ' 1  Mul(\+Relu)?$' out
+    rmdir temporary
+    TMPDIR=absent fails 1 'temporary file' run chain.onnx --input x=x.npy --profile
+}
+
 bad_arguments_of_run_are_explained() {
     fails 2 '--save FILE' run plain.onnx --input x=x.npy
     fails 2 "missing after '--save'" run plain.onnx --save
@@ -75,7 +93,7 @@ a_failed_run_names_its_cause_and_leaves_the_old_file() {
 a_trace_shows_the_ops_even_of_a_failed_run() {
     tarry run plain.onnx --input x=x.npy --trace good.json --save out.npz
     python3 -m json.tool good.json | grep '"name": ".*add'
-    fails 1 'index 5' run computed.onnx --input x=x.npy i=far.npy --trace bad.json --save out.npz
+    fails 1 "'y' by Gather" run computed.onnx --input x=x.npy i=far.npy --trace bad.json --save out.npz
     python3 -m json.tool bad.json | grep '"name": ".*take'
 }
 

@@ -9,7 +9,9 @@ from tarry._base.dtypes import DType, DTypeLike
 
 version: str
 
-GraphValue: TypeAlias = tuple[bytes, DType | None, list[tuple[int, bytes | None]] | None, bool, bool]
+GraphValue: TypeAlias = tuple[
+    bytes, DType | None, list[tuple[int, bytes | None]] | None, bool, bool
+]
 
 class SupportsArray(Protocol):
     def __array__(self) -> Any: ...

@@ -130,7 +130,9 @@ class Graph:
         if declared is None and name in self.weights:
             return as_feed(value, self.weights[name].dtype)
         dtype = declared.dtype if declared else None
-        if isinstance(value, list | tuple) and (declared.is_sequence if declared else are_arrays(value)):
+        if isinstance(value, list | tuple) and (
+            declared.is_sequence if declared else are_arrays(value)
+        ):
             return tuple(as_feed(item, dtype) for item in value)
         return as_feed(value, dtype)
 

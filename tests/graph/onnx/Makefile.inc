@@ -6,6 +6,7 @@ tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/wire.h
 if HAVE_ONNX
 tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/proto/external_test.c
 tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/ops/lowering_test.c
+tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/ops/values_test.c
 tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/model_test.c
 tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/proto/tensor_test.c
 tests_graph_onnx_reader_tests_SOURCES += tests/graph/onnx/proto/unpack_test.c
