@@ -180,3 +180,5 @@ EXTRA_DIST += tests/bindings/python/trees/test_leaves.py
 EXTRA_DIST += tests/bindings/python/trees/test_objects.py
 EXTRA_DIST += tests/bindings/python/trees/test_recover.py
 EXTRA_DIST += tests/bindings/python/twins.py
+EXTRA_DIST += tests/bindings/python/onnx/test_onnx_functions.py
+EXTRA_DIST += tests/bindings/python/onnx/test_onnx_types.py

@@ -124,7 +124,7 @@ BINDING = [
 
 # The folders of tests/ that test the product as a whole, or serve other tests.
 WHOLE_TESTS = {
-WHOLE_TESTS |= {"bindings/python/onnx"}  # they test graph/onnx against the onnx package
+    "bindings/python/onnx",  # they test graph/onnx against the onnx package
     "faults",
     "fuzz",
     "install",

@@ -12,7 +12,6 @@
 #include "graph/onnx/inline.h"
 #include "graph/onnx/ops/attributes.h"
 #include "graph/onnx/ops/table.h"
-#include "ndarray/core/error.h"
 
 /* One graph on its way in. */
 typedef struct import {
@@ -95,7 +94,7 @@ static tarry_error *add_default(import *self, tarry__graph_value *value, tarry__
     tarry_error *error = find_type(self, value, &own);
     if (!error && !tarry__onnx_type_merge(&type, own))
         error =
-            tarry__bad_dtype("it is declared as %s, but its initializer is %s",
+            tarry__malformed("it is declared as %s, but its initializer is %s",
                              tarry__onnx_format_type(type).text, tarry__onnx_format_type(own).text);
     value->is_input = !self->outer;
     return error ? error : set_type(self, value, type);

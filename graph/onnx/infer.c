@@ -6,7 +6,6 @@
 
 #include "graph/onnx/ops/attributes.h"
 #include "graph/onnx/signature.h"
-#include "ndarray/core/error.h"
 
 #define TEXT(type) (tarry__onnx_format_type(type).text)
 
@@ -31,7 +30,7 @@ static const Onnx__AttributeProto *attribute(const tarry__onnx_node *node, const
 }
 
 static tarry_error *must_be(const tarry__onnx_node *node, size_t index, const char *wanted) {
-    return tarry__bad_dtype("input %zu ('%s') is %s, but must be %s", index,
+    return tarry__malformed("input %zu ('%s') is %s, but must be %s", index,
                             node->inputs[index]->name, TEXT(node->input_types[index]), wanted);
 }
 
@@ -110,7 +109,7 @@ static tarry_error *bind_inputs(const tarry__onnx_node *node, binding *bound) {
             continue;
         const size_t first = bound->inputs[letter - 'a'];
         if (element_of(bound, letter))
-            return tarry__bad_dtype(
+            return tarry__malformed(
                 "input %zu ('%s') is %s, but must have the element type of input %zu ('%s'), %s", i,
                 node->inputs[i]->name, TEXT(node->input_types[i]), first, node->inputs[first]->name,
                 tarry__onnx_element_name(element_of(bound, letter)));
@@ -195,7 +194,7 @@ static tarry_error *follow(tarry__onnx_node *node, const tarry__onnx_signature *
         type->element = element_of(&bound, letter);
         if (node->outputs[i] && type->element &&
             !(allowed_for(&bound, letter) >> type->element & 1))
-            return tarry__bad_dtype(
+            return tarry__malformed(
                 "output %zu ('%s') would be %s, but must be %s", i, node->outputs[i]->name,
                 TEXT(*type), list_choices(allowed_for(&bound, letter), type->is_sequence).text);
     }
@@ -235,7 +234,7 @@ tarry_error *tarry__onnx_infer_body_input(const tarry__onnx_node *node, size_t i
     given.is_sequence &= !is_op(node, "SequenceMap");
     if (tarry__onnx_type_merge(type, given))
         return NULL;
-    return tarry__bad_dtype("it is declared as %s, but is given %s", TEXT(*type), TEXT(given));
+    return tarry__malformed("it is declared as %s, but is given %s", TEXT(*type), TEXT(given));
 }
 
 static tarry_error *infer_identity(tarry__onnx_node *node, const tarry__onnx_body_types *bodies) {
@@ -276,7 +275,7 @@ static tarry_error *infer_if(tarry__onnx_node *node, const tarry__onnx_body_type
         const tarry__onnx_type other = type_at(&bodies[1].outputs, i);
         node->output_types[i] = type_at(&bodies[0].outputs, i);
         if (!tarry__onnx_type_merge(&node->output_types[i], other))
-            return tarry__bad_dtype("output %zu is %s in one branch, but %s in the other", i,
+            return tarry__malformed("output %zu is %s in one branch, but %s in the other", i,
                                     TEXT(node->output_types[i]), TEXT(other));
     }
     return check_input(node, 0, 1 << TARRY__ONNX_BOOL, false);
@@ -289,14 +288,14 @@ static tarry_error *check_state(tarry__onnx_type before, tarry__onnx_type after,
         (tarry__onnx_type_is_open(before) ? !tarry__onnx_is_narrow(after.element)
                                           : both.is_optional == before.is_optional))
         return NULL;
-    return tarry__bad_dtype("output %zu of the body is %s, but the state that it replaces is %s",
+    return tarry__malformed("output %zu of the body is %s, but the state that it replaces is %s",
                             index, TEXT(after), TEXT(before));
 }
 
 static tarry_error *check_item(tarry__onnx_type item, size_t index) {
     if (!is_wrapped(item))
         return NULL;
-    return tarry__bad_dtype("output %zu of the body is %s, but must be a tensor", index,
+    return tarry__malformed("output %zu of the body is %s, but must be a tensor", index,
                             TEXT(item));
 }
 

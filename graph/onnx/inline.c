@@ -27,11 +27,12 @@ typedef struct frame {
     const struct frame *caller;
     const Onnx__NodeProto *call; /* as the caller has it */
     json_t *names;               /* of the function's inputs and outputs, as the copy has them */
-    const char *prefix;          /* for its other values */
+    json_t *opsets;
+    const char *prefix; /* for its other values */
 } frame;
 
 typedef struct {
-    const Onnx__ModelProto *model;
+    json_t *opsets; /* of the model, by domain */
     tarry__onnx_inlined *out;
     tarry_error *error; /* the first; from then on nothing more is made */
     char *room;
@@ -57,6 +58,12 @@ static void spend(inliner *self, size_t nodes, size_t bytes) {
                                  "the calls of functions come to more than the limit of %d nodes "
                                  "or %d MiB",
                                  MAX_NODES, MAX_BYTES >> 20));
+}
+
+/* For what is shared with the model, but takes time or memory wherever it is imported. */
+static void spend_on(inliner *self, const ProtobufCMessage *message) {
+    if (!self->error && self->call_depth > 0)
+        spend(self, 0, protobuf_c_message_get_packed_size(message));
 }
 
 /* NULL after any error. */
@@ -105,20 +112,24 @@ static char **names_in(inliner *self, const frame *in, char **names, size_t coun
     return copy;
 }
 
-static int64_t version_of(const char *domain, Onnx__OperatorSetIdProto *const *sets, size_t count) {
-    int64_t version = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (strcmp(tarry__onnx_domain(sets[i]->domain), domain) == 0)
-            version = TARRY__MAX(version, sets[i]->version);
+/* Of a domain that is imported twice, the later version counts. */
+static json_t *read_opsets(inliner *self, Onnx__OperatorSetIdProto *const *sets, size_t count) {
+    json_t *opsets = json_object();
+    bool fits = opsets;
+    for (size_t i = 0; fits && i < count; i++) {
+        const char *domain = tarry__onnx_domain(sets[i]->domain);
+        spend(self, 0, strlen(domain) + sizeof(json_t));
+        if (sets[i]->version > json_integer_value(json_object_get(opsets, domain)))
+            fits = json_object_set_new_nocheck(opsets, domain, json_integer(sets[i]->version)) == 0;
     }
-    return version;
+    if (!fits)
+        fail(self, tarry__no_memory());
+    return opsets;
 }
 
 static int64_t opset_in(const inliner *self, const frame *in, const char *domain) {
-    const Onnx__FunctionProto *own = in->function ? in->function->proto : NULL;
-    const int64_t version = own ? version_of(domain, own->opset_import, own->n_opset_import) : 0;
-    return version ? version
-                   : version_of(domain, self->model->opset_import, self->model->n_opset_import);
+    const json_t *own = json_object_get(in->opsets, domain);
+    return json_integer_value(own ? own : json_object_get(self->opsets, domain));
 }
 
 static Onnx__AttributeProto *named(inliner *self, Onnx__AttributeProto *const *attributes,
@@ -147,12 +158,6 @@ static Onnx__AttributeProto *resolve(inliner *self, const frame **in,
     return named(self, own->function->defaults, own->function->default_count, name);
 }
 
-/* Each copy of a node gets arrays of its own for its lists. Tensors count when they are read. */
-static size_t weigh(const Onnx__AttributeProto *attribute) {
-    return attribute->n_ints * sizeof(int64_t) + attribute->n_floats * sizeof(float) +
-           attribute->n_strings * sizeof(void *) + attribute->s.len;
-}
-
 static Onnx__GraphProto *copy_graph(inliner *self, const frame *in, const Onnx__GraphProto *graph);
 
 static void copy_attributes(inliner *self, const frame *in, Onnx__NodeProto *node) {
@@ -165,11 +170,12 @@ static void copy_attributes(inliner *self, const frame *in, Onnx__NodeProto *nod
         Onnx__AttributeProto *value = resolve(self, &origin, originals[i]);
         if (value && (value != originals[i] || value->g) &&
             (value = duplicate(self, value, sizeof *value))) {
+            spend_on(self, &value->base);
             value->name = originals[i]->name;
             value->g = value->g ? copy_graph(self, origin, value->g) : NULL;
         }
         if (value) {
-            spend(self, 0, weigh(value));
+            spend(self, 0, value->n_ints * sizeof(int64_t));
             node->attribute[node->n_attribute++] = value;
         }
     }
@@ -258,11 +264,14 @@ static void expand(inliner *self, frame *in, const tarry__onnx_placed *call,
         return;
     }
     self->call_depth++;
+    const Onnx__FunctionProto *proto = in->function->proto;
+    in->opsets = read_opsets(self, proto->opset_import, proto->n_opset_import);
     in->prefix = make_prefix(self, in->function->name);
     if (!(in->names = json_object()))
         fail(self, tarry__no_memory());
     bind_ends(self, in, call, nodes);
-    copy_nodes(self, in, call, in->function->proto->node, in->function->proto->n_node, nodes);
+    copy_nodes(self, in, call, proto->node, proto->n_node, nodes);
+    json_decref(in->opsets);
     json_decref(in->names);
     self->call_depth--;
 }
@@ -272,6 +281,7 @@ static void copy_nodes(inliner *self, const frame *in, const tarry__onnx_placed 
     for (size_t i = 0; i < count; i++) {
         const Onnx__NodeProto *original = originals[i];
         spend(self, 1, 0);
+        spend_on(self, &original->base);
         tarry__onnx_placed *node = allocate(self, sizeof *node);
         if (!node)
             return;
@@ -344,12 +354,16 @@ static Onnx__GraphProto *copy_graph(inliner *self, const frame *in, const Onnx__
         fail(self, tarry__errorf(TARRY_ERR_LIMIT, "bodies lie deeper than the limit of %d",
                                  TARRY_MAX_GRAPH_DEPTH));
     frame own = *in;
+    own.names = NULL;
     spend(self, 0, json_object_size(in->names) * sizeof(json_t));
     Onnx__GraphProto *copy = duplicate(self, graph, sizeof *graph);
-    if (copy && in->names && !(own.names = json_copy(in->names)))
+    if (copy && in->names &&
+        (!(own.names = json_object()) || json_object_update(own.names, in->names) != 0))
         fail(self, tarry__no_memory());
-    if (self->error)
+    if (!copy || self->error) {
+        json_decref(own.names);
         return NULL;
+    }
     if (own.names)
         hide_names(own.names, graph);
     tarry__growable nodes = {0};
@@ -368,13 +382,15 @@ static Onnx__GraphProto *copy_graph(inliner *self, const frame *in, const Onnx__
 
 /* If a name of the model's own could be taken for one of ours, a second try has longer prefixes. */
 tarry_error *tarry__onnx_inline(const Onnx__ModelProto *model, tarry__onnx_inlined *out) {
-    inliner self = {model, .out = out};
+    inliner self = {.out = out};
     self.error = tarry__onnx_functions_read(model, &out->functions);
+    self.opsets = read_opsets(&self, model->opset_import, model->n_opset_import);
     do {
         self.marks = self.model_marks + 1;
         self.calls = self.nodes = self.bytes = 0;
         out->graph = copy_graph(&self, &(frame){0}, model->graph);
     } while (!self.error && self.calls > 0 && self.model_marks >= self.marks);
+    json_decref(self.opsets);
     return self.error;
 }
 

@@ -58,8 +58,8 @@ static void lower_cast_like(tarry__lowering *self) {
 static tarry_error *check_widths(const char *name, size_t bits, int to) {
     if (bits == tarry__onnx_element_bits(to))
         return NULL;
-    return tarry__bad_dtype("%s has %zu bits, but %s has %u", name, bits,
-                            tarry__onnx_element_name(to), tarry__onnx_element_bits(to));
+    return tarry__invalid("%s has %zu bits, but %s has %u", name, bits,
+                          tarry__onnx_element_name(to), tarry__onnx_element_bits(to));
 }
 
 /* A float of 4 bits lies in its byte as uint4 does. */

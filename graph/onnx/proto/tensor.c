@@ -66,7 +66,7 @@ static field field_of(const Onnx__TensorProto *tensor, tarry_dtype dtype) {
 /* A unit is the low bytes of its number, and a bool is whether any bit is set. */
 static tarry_error *gather(const tarry__onnx_origin *origin, field from, tarry_array *array) {
     const size_t width = tarry__dtype_size(array->dtype);
-    uint8_t *units = malloc(tarry__array_bytes(array));
+    uint8_t *units = calloc((size_t)array->size, width);
     if (!units)
         return tarry__no_memory();
     tarry_error *error = NULL;

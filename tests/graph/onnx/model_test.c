@@ -66,6 +66,14 @@ MODEL_TEST(wrong_types_of_computed_values_do_no_harm) {
     ASSERT_ARRAY(computed("y", FEEDS({"x", SCALAR(TARRY_F32, 3)})), "()", 3);
 }
 
+MODEL_TEST(nodes_in_any_order_have_their_types_checked) {
+    wire nodes = JOIN(NODE("Not", FROM("a"), TO("y")), NODE("Identity", FROM("x"), TO("a")));
+    ASSERT_OK(try_model(MODEL(INPUT("x", TYPE(BOOL, NOTHING)), nodes)));
+    ASSERT_ERROR(try_model(MODEL(INPUT("x", TYPE(INT8, NOTHING)), nodes)), TARRY_ERR_FORMAT,
+                 "node 0 (Not): input 0 ('a') is int8, but must be bool");
+    ASSERT_ERROR(try_model(MODEL(nodes, NODE("Not", FROM("y"), TO("x")))), TARRY_ERR_FORMAT, "cycle");
+}
+
 MODEL_TEST(other_kinds_of_values_are_refused_by_name) {
     static const struct {
         int field;

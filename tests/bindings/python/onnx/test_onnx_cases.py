@@ -96,6 +96,8 @@ def run(case, path):
         results = graph.run(dict(zip(inputs, map(as_feed, given), strict=True)))
         for name, value in zip(outputs, expected, strict=True):
             compare(results[name], value, case)
+            if isinstance(results[name], tarry.Array):
+                assert graph.outputs[name].dtype is results[name].dtype
     return True
 
 

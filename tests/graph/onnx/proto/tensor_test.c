@@ -1,4 +1,5 @@
 /* The ways in which a model can hold a tensor. */
+#include "graph/onnx/proto/tensor.h"
 #include "tests/graph/onnx/reading.h"
 #include "tests/support/complex_parts.h"
 
@@ -76,6 +77,42 @@ MODEL_TEST(other_element_types_are_refused_by_name) {
     ASSERT_ERROR(try_weight(1000, NOTHING), TARRY_ERR_UNSUPPORTED, "type 1000");
     ASSERT_ERROR(try_weight(0, NOTHING), TARRY_ERR_FORMAT, "0 is no element type");
     ASSERT_ERROR(try_weight(FLOAT, MESSAGE(3, NOTHING)), TARRY_ERR_UNSUPPORTED, "segments");
+}
+
+MODEL_TEST(elements_of_less_than_a_byte_are_spread_out) {
+    assert_pair(TARRY__ONNX_INT4, RAW(uint8_t, 0x78), TARRY_I8, -8, 7);
+    assert_pair(TARRY__ONNX_UINT4, wire_number(5, 0xf1), TARRY_U8, 1, 15);
+    assert_pair(TARRY__ONNX_INT2, RAW(uint8_t, 0xf6), TARRY_I8, -2, 1);
+    assert_pair(TARRY__ONNX_FLOAT6E2M3, RAW(uint8_t, 0x7f, 0x08), TARRY_U8, 63, 33);
+    assert_pair(TARRY__ONNX_FLOAT6E2M3, INT32S(63, 33), TARRY_U8, 63, 33);
+    ASSERT_ERROR(try_weight(TARRY__ONNX_INT4, JOIN(DIM(3), RAW(char, 1))), TARRY_ERR_FORMAT,
+                 "int4 (3,) has 2 bytes, but its raw_data has 1");
+}
+
+/* From a file and from memory. */
+static void assert_total(int type, wire fields, double total) {
+    wire model = MODEL(WEIGHT("w", type, fields), WEIGHT("after", FLOAT, RAW(float, 1)));
+    ASSERT_OK(try_model(model));
+    ASSERT_ARRAY(tarry_op_sum(scope, value_of("w"), NO_DIMS, TARRY_F64, false), "()", total);
+    unload();
+    ASSERT_OK(tarry_onnx_load_bytes(engine, model.data, model.size, NULL, &graph));
+    ASSERT_ARRAY(tarry_op_sum(scope, value_of("w"), NO_DIMS, TARRY_F64, false), "()", total);
+}
+
+MODEL_TEST(large_data_is_read_from_where_it_lies) {
+    wire floats = wire_repeat(ELEMENTS(float, 1, 2), 3000), more = ELEMENTS(float, 5);
+    assert_total(FLOAT, JOIN(DIM(6000), wire_bytes(9, floats)), 9000);
+    assert_total(FLOAT, JOIN(wire_bytes(4, floats), DIM(6000)), 9000);
+    assert_total(FLOAT, JOIN(DIM(6001), wire_bytes(4, floats), wire_bytes(4, more)), 9005);
+    assert_total(FLOAT, JOIN(wire_bytes(9, floats), wire_bytes(9, more)), 5);
+    assert_total(BOOL, JOIN(DIM(5000), wire_bytes(9, wire_repeat(LITERAL("\7"), 5000))), 5000);
+    ASSERT_ERROR(try_weight(FLOAT, JOIN(DIM(6001), wire_bytes(9, floats))), TARRY_ERR_FORMAT,
+                 "raw_data has 6000");
+}
+
+MODEL_TEST(a_model_cannot_say_itself_where_its_data_lies) {
+    wire extent = wire_bytes(TARRY__ONNX_EXTENT, ELEMENTS(uint64_t, 9, 0, 4));
+    ASSERT_ERROR(try_weight(FLOAT, extent), TARRY_ERR_FORMAT, "float_data has 0");
 }
 
 /* Puts 7 and 8 into a tensor of 2 by 3. */
