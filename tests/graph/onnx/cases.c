@@ -277,7 +277,9 @@ static bool is_random(const char *name) {
 
 /* ONNX has since corrected these, to agree with its specification and with ONNX Runtime. */
 static bool is_outdated(const char *name) {
-    return (strstr(name, "resize_downsample_scales") && strstr(name, "align_corners")) ||
+    bool shows_scores = strstr(name, "qk_matmul_bias") || strstr(name, "qk_matmul_softcap");
+    return (shows_scores && !strstr(name, "expanded")) ||
+           (strstr(name, "resize_downsample_scales") && strstr(name, "align_corners")) ||
            strstr(name, "maxunpool_export_with_output_shape");
 }
 
