@@ -181,4 +181,5 @@ EXTRA_DIST += tests/bindings/python/trees/test_objects.py
 EXTRA_DIST += tests/bindings/python/trees/test_recover.py
 EXTRA_DIST += tests/bindings/python/twins.py
 EXTRA_DIST += tests/bindings/python/onnx/test_onnx_functions.py
+EXTRA_DIST += tests/bindings/python/onnx/test_onnx_narrow.py
 EXTRA_DIST += tests/bindings/python/onnx/test_onnx_types.py

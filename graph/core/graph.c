@@ -211,7 +211,8 @@ tarry_error *tarry_graph_describe(tarry_graph *graph, tarry_graph_role role, siz
                                   .ndim = type.ndim,
                                   .dtype = type.dtype,
                                   .kind = found->kind,
-                                  .is_constant = found->is_constant};
+                                  .is_constant = found->is_constant,
+                                  .narrow = found->narrow};
         error = tarry__sized_write(value, &ours, sizeof ours, "tarry_graph_value");
     } else {
         error = tarry__bad_index("%s: index %zu is out of range for %zu values", __func__, index,

@@ -16,6 +16,7 @@ typedef struct {
     tarry_array *weight;  /* retained, or NULL */
     struct tarry__graph_node *producer; /* or NULL */
     const tarry__type *type;            /* owned, or NULL */
+    const char *narrow;                 /* static; as in tarry_graph_value */
     char name[];
 } tarry__graph_value;
 

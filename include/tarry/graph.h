@@ -177,6 +177,10 @@ typedef struct {
     uint32_t reserved;
     uint32_t kind;        /* of a sequence, the dtype and the shape are those of its items */
     uint32_t is_constant; /* 1 for a weight that stands for an op, such as ONNX's Constant */
+
+    /* NULL, or the name of an element type that has no dtype, such as "int4" or "float8e5m2". The
+     * dtype is then a byte, which holds the value of an integer or the bits of a float. */
+    const char *narrow;
 } tarry_graph_value;
 
 /* The values of one role are numbered from 0, in the order of their addition. */

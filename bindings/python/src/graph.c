@@ -56,9 +56,9 @@ static PyObject *describe_shape(const tarry_graph_value *value) {
 static PyObject *describe_one(const tarry_graph_value *value, tarry_graph_role role) {
     if (role == TARRY_GRAPH_WEIGHTS)
         return Py_BuildValue("yN", value->name, wrap_array(tarry_array_retain(value->weight)));
-    return Py_BuildValue("yONNN", value->name, PyTuple_GetItem(python.dtypes, value->dtype),
+    return Py_BuildValue("yONNNz", value->name, PyTuple_GetItem(python.dtypes, value->dtype),
                          describe_shape(value), PyBool_FromLong(value->kind & TARRY_GRAPH_SEQUENCE),
-                         PyBool_FromLong(value->kind & TARRY_GRAPH_OPTIONAL));
+                         PyBool_FromLong(value->kind & TARRY_GRAPH_OPTIONAL), value->narrow);
 }
 
 static PyObject *describe_role(tarry_graph *graph, tarry_graph_role role) {
@@ -73,7 +73,7 @@ static PyObject *describe_role(tarry_graph *graph, tarry_graph_role role) {
 }
 
 /* describe_graph(graph) gives the inputs and the outputs, as lists of (name, dtype, shape,
- * is_sequence, is_optional). */
+ * is_sequence, is_optional, narrow). */
 static PyObject *describe_graph(PyObject *module, PyObject *capsule) {
     (void)module;
     tarry_graph *graph = NULL;

@@ -10,7 +10,7 @@ from tarry._base.dtypes import DType, DTypeLike
 version: str
 
 GraphValue: TypeAlias = tuple[
-    bytes, DType | None, list[tuple[int, bytes | None]] | None, bool, bool
+    bytes, DType | None, list[tuple[int, bytes | None]] | None, bool, bool, str | None
 ]
 
 class SupportsArray(Protocol):

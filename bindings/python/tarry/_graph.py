@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
 from types import MappingProxyType
@@ -23,14 +24,16 @@ class TensorType(NamedTuple):
 class ValueType(TensorType):
     """What a model declares of a value. A dimension is a length or a name. None is left open.
 
-    Of a sequence, the dtype and the shape are those of its items.
+    Of a sequence, the dtype and the shape are those of its items. ``narrow`` names an element type
+    that has no dtype, such as "int4" or "float8e5m2", whose values or bits lie in bytes.
     """
 
     is_sequence: bool = False
     is_optional: bool = False
+    narrow: str | None = None
 
     def __repr__(self) -> str:
-        kinds = "".join(f", {kind}=True" for kind, holds in vars(self).items() if holds)
+        kinds = "".join(f", {key}={value!r}" for key, value in vars(self).items() if value)
         return f"ValueType(dtype={self.dtype!r}, shape={self.shape!r}{kinds})"
 
 
@@ -54,10 +57,11 @@ def dimension(length: int, label: bytes | None) -> int | str | None:
 
 def types_by_name(values: list[_core.GraphValue]) -> Mapping[str, ValueType]:
     types = {}
-    for name, dtype, axes, is_sequence, is_optional in values:
+    for name, dtype, axes, is_sequence, is_optional, narrow in values:
         shape = None if axes is None else tuple(dimension(*axis) for axis in axes)
         types[decode(name)] = declared = ValueType(dtype, shape)
         declared.is_sequence, declared.is_optional = is_sequence, is_optional
+        declared.narrow = narrow
     return MappingProxyType(types)
 
 
@@ -69,6 +73,27 @@ def as_feed(value: Any, dtype: DType | None) -> Array:
     assert dtype
     takes = {"c": "biufc", "f": "biuf", "i": "iu", "u": "iu"}.get(dtype.kind, "")
     return asarray(value, dtype=dtype) if array.dtype.kind in takes or array.size == 0 else array
+
+
+def narrow_name(value: Any) -> str | None:
+    """ONNX's name for the type of an array of ml_dtypes, if it takes a byte."""
+    name: str = getattr(getattr(value, "dtype", None), "name", "")
+    if not re.fullmatch(r"u?int[24]|float[468]_.*", name):
+        return None
+    return re.sub(r"(?<=e8m0)fnu|(?<=e2m[13]|e3m2)fn|_", "", name)
+
+
+def as_declared(value: Any, declared: ValueType | None) -> Array:
+    narrow, given = declared and declared.narrow, narrow_name(value)
+    if not declared or not narrow:
+        return as_feed(value, declared.dtype if declared else None)
+    if given not in (None, narrow):
+        raise TypeError(f"run: the feed must be {narrow}, but is {given}")
+    if not narrow.startswith("float"):
+        return as_feed(value.astype(str(declared.dtype)) if given else value, declared.dtype)
+    if not hasattr(value, "dtype"):
+        raise TypeError(f"run: {narrow} must come as an array of ml_dtypes, or of bits in uint8")
+    return asarray(value.view("uint8") if given else value)
 
 
 def are_arrays(values: Sequence[Any]) -> bool:
@@ -129,12 +154,11 @@ class Graph:
         declared = self._inputs.get(name) or self._outputs.get(name)
         if declared is None and name in self.weights:
             return as_feed(value, self.weights[name].dtype)
-        dtype = declared.dtype if declared else None
         if isinstance(value, list | tuple) and (
             declared.is_sequence if declared else are_arrays(value)
         ):
-            return tuple(as_feed(item, dtype) for item in value)
-        return as_feed(value, dtype)
+            return tuple(as_declared(item, declared) for item in value)
+        return as_declared(value, declared)
 
     def _feed(self, name: str, value: Any) -> tuple[bytes, Array | tuple[Array, ...] | None]:
         encoded = encode(name)

@@ -1,11 +1,12 @@
 /* Dropout, which outside training passes its input on. */
 #include "graph/node/draws.h"
-#include "graph/onnx/ops/evaluate.h"
+#include "graph/onnx/ops/narrow.h"
 
 typedef struct {
     double ratio; /* unless an input gives it, as for `trains` */
     bool trains;
     bool has_bool_mask; /* or else it has the dtype of the data */
+    int elements[2];    /* of the data and of the ratio */
     tarry__draws draws;
 } dropout;
 
@@ -19,7 +20,8 @@ static tarry_error *read_mode(tarry__eval *eval, double *ratio) {
     if (error || !trains.integer)
         return error;
     if (count > 1 && eval->inputs[1])
-        error = tarry__eval_number(eval, eval->inputs[1], "ratio", &given);
+        error = tarry__eval_number(
+            eval, tarry__eval_decode(eval, eval->inputs[1], how->elements[1]), "ratio", &given);
     if (!error && !(given.kind == TARRY_VALUE_FLOAT && given.real >= 0 && given.real < 1))
         error = tarry__invalid("ratio must be a float from 0 up to, but not including, 1");
     *ratio = given.real;
@@ -44,9 +46,12 @@ static tarry_error *drop_out(tarry__eval *eval) {
     if (error)
         return error;
     tarry_array *mask = ratio > 0 ? draw_mask(eval, ratio) : NULL;
-    if (ratio > 0)
-        y = tarry__eval_scale(eval, tarry_op_multiply(scope, tarry__eval_widen(eval, x), mask),
-                              1 / (1 - ratio));
+    if (ratio > 0) {
+        y = tarry__eval_widen(eval, tarry__eval_decode(eval, x, how->elements[0]));
+        y = tarry__eval_scale(eval, tarry_op_multiply(scope, y, mask), 1 / (1 - ratio));
+        if (tarry__onnx_is_narrow(how->elements[0]))
+            y = tarry__eval_encode(eval, y, (tarry__encoding){how->elements[0], .saturates = true});
+    }
     if (eval->wanted[1])
         eval->outputs[1] =
             ratio > 0 ? tarry__compose_cast(scope, mask, mask_dtype)
@@ -60,6 +65,7 @@ static void lower_dropout(tarry__lowering *self) {
     dropout how = {.ratio = tarry__onnx_attribute_float(self, "ratio", 0.5F),
                    .trains = from->opset < 7 && !tarry__onnx_attribute_int(self, "is_test", 0),
                    .has_bool_mask = from->opset >= 10,
+                   .elements = {tarry__lowering_type(self, 0), tarry__lowering_type(self, 1)},
                    .draws = {.has_seed = tarry__onnx_attribute(self, "seed"),
                              .seed = (uint64_t)tarry__onnx_attribute_int(self, "seed", 0)}};
     bool may_train = how.trains || (from->input_count > 2 && from->inputs[2]);

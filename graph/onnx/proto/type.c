@@ -98,6 +98,8 @@ tarry_error *tarry__onnx_declare(const Onnx__TypeProto *proto, tarry__graph_valu
 }
 
 tarry_error *tarry__onnx_settle(tarry__graph_value *value, tarry__onnx_type type) {
+    if (tarry__onnx_is_narrow(type.element))
+        value->narrow = tarry__onnx_element_name(type.element);
     if (tarry__onnx_type_is_open(type) || (!value->type && value->weight))
         return NULL;
     if (!value->type)

@@ -91,6 +91,19 @@ MODEL_TEST(narrow_floats_keep_their_dtype_and_compute_in_a_wider_one) {
     }
 }
 
+MODEL_TEST(each_narrow_float_holds_small_powers_of_two) {
+    static const int elements[] = {17, 18, 19, 20, 23, 24, 27, 28};
+    for (size_t i = 0; i < sizeof elements / sizeof *elements; i++) {
+        ASSERT_OK(try_model(MODEL(INPUT("x", NOTHING),
+                                  NODE("Cast", FROM("x"), TO("narrow"), INT("to", elements[i])),
+                                  NODE("Cast", FROM("narrow"), TO("y"), INT("to", FLOAT)))));
+        ASSERT(described(TARRY_GRAPH_COMPUTED, 0).narrow &&
+               !described(TARRY_GRAPH_COMPUTED, 1).narrow);
+        ASSERT_ARRAY(computed("y", FEEDS({"x", FLOATS(0.5, 1.99, 4)})), "(3,)", 0.5, 2, 4);
+        ASSERT_ARRAY(computed("y", FEEDS({"x", LONGS(1, 4)})), "(2,)", 1, 4);
+    }
+}
+
 MODEL_TEST(old_opsets_keep_their_meaning) {
     tarry_array *x = ZEROS(TARRY_F32, 2, 2, 1), *one = ARRAY(TARRY_F32, DIMS(2, 1), 1, 1);
     ASSERT_ARRAY(RUN("Sub", 6, JOIN(INT("broadcast", 1), INT("axis", 0)), x, FLOATS(1, 2)),
