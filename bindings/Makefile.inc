@@ -162,6 +162,7 @@ EXTRA_DIST += tests/bindings/python/onnx/test_onnx_math.py
 EXTRA_DIST += tests/bindings/python/onnx/test_onnx_values.py
 EXTRA_DIST += tests/bindings/python/test_ops.py
 EXTRA_DIST += tests/bindings/python/test_quantized.py
+EXTRA_DIST += tests/bindings/python/onnx/test_onnx_quantized.py
 EXTRA_DIST += tests/bindings/python/test_language_ops.py
 EXTRA_DIST += tests/bindings/python/test_linalg.py
 EXTRA_DIST += tests/bindings/python/trees/files/test_gguf.py

@@ -94,6 +94,7 @@ LAYERS = {
     "graph/onnx/ops/layers": "",
     "graph/onnx/ops/math": "",
     "graph/onnx/ops/values": "",
+    "graph/onnx/ops/quantized": "",
     "graph/onnx/ops/table": "",  # one module, which lists the families of all those folders
     "graph/onnx": "",
 }

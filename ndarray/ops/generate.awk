@@ -19,6 +19,7 @@ BEGIN {
     input_flags["bits"] = "TARRY_PARAM_BOOLS | TARRY_PARAM_INTEGERS"
     input_flags["bias"] = "TARRY_PARAM_BOOLS | TARRY_PARAM_FLOATS"
     input_flags["bytes"] = "TARRY_PARAM_TAKES(TARRY_U8)"
+    input_flags["narrow"] = "TARRY_PARAM_TAKES(TARRY_I8) | " input_flags["bytes"]
     input_flags["indices"] = "TARRY_PARAM_INDICES"
     input_flags["counts"] = "TARRY_PARAM_INDICES | " input_flags["bits"]
     input_flags["mask"] = "TARRY_PARAM_MASK"

@@ -15,7 +15,7 @@
  *     any, numbers            values: all dtypes; all but bool
  *     floats, reals, bits     values: floats; those or integers; integers or bools
  *     complex, inexact        values: complex numbers; those or floats
- *     bias, bytes             values: floats or bools; uint8
+ *     bias, bytes, narrow     values: floats or bools; uint8; that or int8
  *     indices, counts         indices: integers; those or bools
  *     mask, condition         a mask: bools; any dtype
  *

@@ -42,3 +42,6 @@ onnx_sources += graph/onnx/ops/window.h
 onnx_sources += graph/onnx/ops/values/optional.c
 onnx_sources += graph/onnx/ops/values/random.c
 onnx_sources += graph/onnx/ops/values/sequence.c
+onnx_sources += graph/onnx/ops/quantized/blocked_product.c
+onnx_sources += graph/onnx/ops/quantized/integer.c
+onnx_sources += graph/onnx/ops/quantized/linear.c

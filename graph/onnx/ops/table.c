@@ -24,7 +24,10 @@ extern const tarry__onnx_op tarry__onnx_dropout_ops[];
 extern const tarry__onnx_op tarry__onnx_elementwise_ops[];
 extern const tarry__onnx_op tarry__onnx_grid_ops[];
 extern const tarry__onnx_op tarry__onnx_indexing_ops[];
+extern const tarry__onnx_op tarry__onnx_integer_ops[];
+extern const tarry__onnx_op tarry__onnx_linear_ops[];
 extern const tarry__onnx_op tarry__onnx_loss_ops[];
+extern const tarry__onnx_op tarry__onnx_microsoft_ops[];
 extern const tarry__onnx_op tarry__onnx_normalisation_ops[];
 extern const tarry__onnx_op tarry__onnx_patch_ops[];
 extern const tarry__onnx_op tarry__onnx_packing_ops[];
@@ -54,7 +57,10 @@ static const tarry__onnx_op *const families[] = {
     tarry__onnx_elementwise_ops,
     tarry__onnx_grid_ops,
     tarry__onnx_indexing_ops,
+    tarry__onnx_integer_ops,
+    tarry__onnx_linear_ops,
     tarry__onnx_loss_ops,
+    tarry__onnx_microsoft_ops,
     tarry__onnx_normalisation_ops,
     tarry__onnx_patch_ops,
     tarry__onnx_packing_ops,

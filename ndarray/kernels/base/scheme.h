@@ -32,6 +32,31 @@ typedef struct {
     int64_t group_size, group_bytes;
 } tarry__groups;
 
+/* Lines of weights whose numbers lie apart. A weight is its unsigned value less its block's zero,
+ * times its block's scale. The values are packed from the low bits up. */
+typedef struct {
+    const uint8_t *values;
+    const float *scales, *zeros; /* without the latter, a zero is the middle of the range */
+    int64_t lines, blocks;       /* the second in each line */
+    int64_t block_size, bits;    /* a power of two from 16; 2, 4 or 8 */
+} tarry__affine;
+
+static inline tarry__affine tarry__affine_from(tarry__affine weights, int64_t line) {
+    const int64_t block = line * weights.blocks;
+    weights.values += block * (weights.block_size / 8 * weights.bits);
+    weights.scales += block;
+    weights.zeros = weights.zeros ? weights.zeros + block : NULL;
+    weights.lines -= line;
+    return weights;
+}
+
+/* A scheme whose facts hold for them, once they are unpacked. */
+static inline tarry_scheme tarry__affine_stand_in(const tarry__affine *weights) {
+    if (weights->bits == 8)
+        return weights->zeros ? TARRY_SCHEME_Q5_1 : TARRY_SCHEME_Q8_0;
+    return weights->zeros ? TARRY_SCHEME_Q4_1 : TARRY_SCHEME_Q4_0;
+}
+
 /* Of the user's choice, for int8 or int4. */
 static inline int64_t tarry__group_bytes(tarry_scheme scheme, int64_t group_size) {
     return TARRY__SCALE_BYTES + (scheme == TARRY_SCHEME_INT4 ? group_size / 2 : group_size);

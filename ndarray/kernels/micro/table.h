@@ -16,6 +16,8 @@
 #include "ndarray/kernels/micro/map/move_loops.h"
 #include "ndarray/kernels/micro/map/rotate_loops.h"
 #include "ndarray/kernels/micro/product/multiplier.h"
+#include "ndarray/kernels/micro/quantized/affine_loops.h"
+#include "ndarray/kernels/micro/quantized/integer_tiles.h"
 #include "ndarray/kernels/micro/quantized/quantized_loops.h"
 #include "ndarray/kernels/micro/random/random_loops.h"
 #include "ndarray/kernels/micro/reduce/norm_loops.h"
@@ -47,6 +49,8 @@ typedef struct {
     void (*slide_block)(const tarry__channel_block *block);
     void (*multiply_listed)(const tarry__listed_product *product, tarry_dtype dtype);
     const tarry__quantized_loops *quantized;
+    const tarry__integer_tiles *integer_products;
+    const tarry__affine_loops *affine_products;
     const tarry__factor_loops *factors;
     const tarry__random_loops *random;
     const tarry__sort_loops *sorts;

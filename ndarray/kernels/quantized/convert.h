@@ -18,4 +18,9 @@ tarry__quantizing_outcome tarry__quantize(const tarry__team *team, uint8_t *to, 
 
 void tarry__dequantize(const tarry__team *team, const tarry__view *to, const tarry__groups *from);
 
+/* Rounds dense float32 to 256 steps that span them and 0. Floats that are not finite give zeros,
+ * and a scale that is not finite either. */
+void tarry__quantize_by_range(const tarry__team *team, uint8_t *to, float *scale, uint8_t *zero,
+                              const tarry__view *from);
+
 #endif

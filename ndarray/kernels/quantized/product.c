@@ -81,6 +81,8 @@ static void multiply_parts(void *data, void *scratch, int64_t begin, int64_t end
         tarry__quantized_product part = *whole;
         part.x.data += row * whole->x.pitch;
         part.weights.data += column * whole->line_bytes;
+        if (part.affine.values)
+            part.affine = tarry__affine_from(part.affine, column);
         part.sums = scratch;
         part.rows = tarry__smaller(self->part_rows, whole->rows - row);
         part.columns = tarry__smaller(self->part_columns, whole->columns - column);
@@ -98,12 +100,14 @@ static void multiply_parts(void *data, void *scratch, int64_t begin, int64_t end
 
 bool tarry__multiply_quantized(const tarry__team *team, const tarry__view *out,
                                const tarry__view *x, const tarry__groups *weights,
-                               tarry__epilogue epilogue) {
+                               const tarry__affine *affine, tarry__epilogue epilogue) {
     const int64_t depth = x->shape[x->ndim - 1], rows = tarry__view_size(x) / depth;
     job self = {x->data, out, epilogue,
                 .whole = {lay_out_rows(rows, depth, weights->scheme), *weights, .rows = rows,
                           .columns = out->shape[out->ndim - 1],
                           .line_bytes = depth / weights->group_size * weights->group_bytes}};
+    if (affine)
+        self.whole.affine = *affine;
     tarry__rounded_rows *rounded = &self.whole.x;
     const int64_t unit = rounded->is_streamed ? 1 : tarry__kernels->quantized->tile_rows;
     const int64_t padded = round_up(rows, unit);

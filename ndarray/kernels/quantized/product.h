@@ -8,9 +8,10 @@
 #include "ndarray/kernels/base/view.h"
 
 /* `out` and `x` are dense and not empty, and `x` is float32. The weights have a line for each of
- * the output's columns. Gives false when out of memory. */
+ * the output's columns. They may stand in for `affine` ones, if `x` has more than three rows. Gives
+ * false when out of memory. */
 bool tarry__multiply_quantized(const tarry__team *team, const tarry__view *out,
                                const tarry__view *x, const tarry__groups *weights,
-                               tarry__epilogue epilogue);
+                               const tarry__affine *affine, tarry__epilogue epilogue);
 
 #endif

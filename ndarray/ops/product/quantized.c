@@ -174,7 +174,7 @@ static tarry_error *run_product(tarry__call *call) {
         return error;
     if (x.dtype == TARRY_F64 || tarry__view_size(&x) == 0)
         return multiply_exactly(call, &x, &groups);
-    return tarry__multiply_quantized(call->team, call->outputs, &x, &groups, call->epilogue)
+    return tarry__multiply_quantized(call->team, call->outputs, &x, &groups, NULL, call->epilogue)
                ? NULL
                : tarry__no_memory();
 }

@@ -474,6 +474,7 @@ def test_op_agrees_with_numpy(name, data):
 def test_every_op_of_the_table_is_compared():
     in_language = """attention categorical cross_entropy dequantize logsumexp quantize
     quantized_matmul rms_norm rope rsqrt top_k view"""  # these have files of their own
+    in_language += " dynamic_quantize integer_matmul"
     extensions = ("fft_", "linalg_")  # and so do these
     assert {row[0] for row in tarry._core.table() if not row[0].startswith(extensions)} == {
         *CASES,

@@ -9,6 +9,7 @@ tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/random_views
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/random_views.h
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/team_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/quantized/product_test.c
+tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/quantized/integer_product_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/emit/code_cache_test.c
 tests_ndarray_kernels_kernel_tests_SOURCES += tests/ndarray/kernels/emit/eager_code.h
 

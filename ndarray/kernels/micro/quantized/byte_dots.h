@@ -63,6 +63,24 @@ static inline uint32_t correction_for(dot_way way, uint8_t bias, int32_t total) 
     return (uint32_t)(-bias * total) & (way == IN_HALVES ? UINT16_MAX : UINT32_MAX);
 }
 
+TARRY__INLINE vector_u32 splat_word(const char *from) {
+    uint32_t word;
+    memcpy(&word, from, sizeof word);
+    return word + (vector_u32){0};
+}
+
+/* An unsigned byte for each lane. */
+TARRY__INLINE vector_u32 load_widened(const void *from) {
+#if defined(__AVX512F__)
+    return (vector_u32)_mm512_cvtepu8_epi32(_mm_loadu_si128(from));
+#elif defined(__AVX2__)
+    return (vector_u32)_mm256_cvtepu8_epi32(_mm_loadl_epi64(from));
+#else
+    const uint8_t *bytes = from;
+    return (vector_u32){bytes[0], bytes[1], bytes[2], bytes[3]};
+#endif
+}
+
 /* Adds the two signed halves of each lane. */
 TARRY__INLINE tarry__vi32 add_halves(tarry__vi32 halves) {
 #ifdef X86

@@ -37,6 +37,7 @@ typedef struct {
     float *sums;
     int64_t rows, columns;
     int64_t line_bytes, sums_pitch; /* the second counts floats */
+    tarry__affine affine; /* if it has values, then these are the weights, and are tiled */
 } tarry__quantized_product;
 
 /* `first` is a multiple of a run, and `count` at most one. */
@@ -56,6 +57,19 @@ bool TARRY__ISA_NAME(tarry__round_group)(uint8_t *to, tarry_scheme scheme, const
 void TARRY__ISA_NAME(tarry__round_row)(const tarry__rounded_rows *to, int64_t row,
                                        tarry_scheme scheme, const float *from);
 
+/* The largest bits of the floats, taken as signed and as unsigned. Those are the highest and the
+ * lowest number, or NaN, of the floats together with 0 and -0. */
+typedef struct {
+    int32_t high;
+    uint32_t low;
+} tarry__extremes;
+
+tarry__extremes TARRY__ISA_NAME(tarry__find_extremes)(const float *from, int64_t count);
+
+/* round(from / scale) + zero, saturated, for quotients below 2^22. */
+void TARRY__ISA_NAME(tarry__round_to_bytes)(uint8_t *to, const float *from, int64_t count,
+                                            float scale, uint8_t zero);
+
 /* For a few rows: reads the weights where they lie. */
 void TARRY__ISA_NAME(tarry__multiply_streamed)(const tarry__quantized_product *product);
 
@@ -68,6 +82,9 @@ typedef struct {
     bool (*round_group)(uint8_t *to, tarry_scheme scheme, const float *from, int64_t size);
     void (*round_row)(const tarry__rounded_rows *to, int64_t row, tarry_scheme scheme,
                       const float *from);
+    tarry__extremes (*find_extremes)(const float *from, int64_t count);
+    void (*round_to_bytes)(uint8_t *to, const float *from, int64_t count, float scale,
+                           uint8_t zero);
     void (*multiply_streamed)(const tarry__quantized_product *product);
     void (*multiply_tiled)(const tarry__quantized_product *product);
 } tarry__quantized_loops;

@@ -132,3 +132,23 @@ void TARRY__ISA_NAME(tarry__round_row)(const tarry__rounded_rows *to, int64_t ro
     else
         round_spans(to, to->data + row * to->pitch, scheme, from, 32);
 }
+
+tarry__extremes TARRY__ISA_NAME(tarry__find_extremes)(const float *from, int64_t count) {
+    int32_t high = 0;
+    uint32_t low = tarry__f32_bits(-0.0F);
+    for (int64_t i = 0; i < count; i++) {
+        const uint32_t word = tarry__f32_bits(from[i]);
+        high = (int32_t)word > high ? (int32_t)word : high;
+        low = word > low ? word : low;
+    }
+    return (tarry__extremes){high, low};
+}
+
+void TARRY__ISA_NAME(tarry__round_to_bytes)(uint8_t *restrict to, const float *from, int64_t count,
+                                            float scale, uint8_t zero) {
+    for (int64_t i = 0; i < count; i++) {
+        const int32_t step = (int32_t)((uint32_t)nearest_integer(from[i] / scale) + zero);
+        const int32_t at_least = step > 0 ? step : 0;
+        to[i] = (uint8_t)(at_least < UINT8_MAX ? at_least : UINT8_MAX);
+    }
+}

@@ -2,6 +2,7 @@
  *
  * A run of some lines is unpacked into a panel, where each lane has four weights of one line. Tiles
  * of rows then go along it while it is in the cache. */
+#include "ndarray/kernels/micro/quantized/affine_loops.h"
 #include "ndarray/kernels/micro/quantized/byte_dots.h"
 #include "ndarray/kernels/micro/quantized/quantized_loops.h"
 
@@ -41,21 +42,20 @@ static void pack(panel *to, const tarry__quantized_product *product, int64_t col
     tarry__groups line = product->weights;
     for (int64_t vector = 0; vector < VECTORS; vector++) {
         for (int64_t lane = 0; lane < LANES; lane++, column++) {
-            line.data = product->weights.data +
-                        tarry__smaller(column, product->columns - 1) * product->line_bytes;
-            TARRY__ISA_NAME(tarry__unpack)(&lines[lane], &line, to->first, count);
+            const int64_t index = tarry__smaller(column, product->columns - 1);
+            if (product->affine.values) {
+                const tarry__affine affine = tarry__affine_from(product->affine, index);
+                TARRY__ISA_NAME(tarry__unpack_affine)(&lines[lane], &affine, to->first, count);
+            } else {
+                line.data = product->weights.data + index * product->line_bytes;
+                TARRY__ISA_NAME(tarry__unpack)(&lines[lane], &line, to->first, count);
+            }
         }
         transpose(to->words, vector, lines, offsetof(tarry__unpacked, values), count / 4, bias);
         transpose(to->scales, vector, lines, offsetof(tarry__unpacked, scales), to->spans, 0);
         if (tarry__schemes[line.scheme].has_offsets)
             transpose(to->offsets, vector, lines, offsetof(tarry__unpacked, offsets), to->spans, 0);
     }
-}
-
-TARRY__INLINE vector_u32 splat_word(const char *from) {
-    uint32_t word;
-    memcpy(&word, from, sizeof word);
-    return word + (vector_u32){0};
 }
 
 /* Carries on the sums of one tile by a panel. */
@@ -165,5 +165,7 @@ const tarry__quantized_loops TARRY__ISA_NAME(tarry__quantized) = {
     TARRY__ISA_NAME(tarry__expand),
     TARRY__ISA_NAME(tarry__round_group),
     TARRY__ISA_NAME(tarry__round_row),
+    TARRY__ISA_NAME(tarry__find_extremes),
+    TARRY__ISA_NAME(tarry__round_to_bytes),
     TARRY__ISA_NAME(tarry__multiply_streamed),
     TARRY__ISA_NAME(tarry__multiply_tiled)};

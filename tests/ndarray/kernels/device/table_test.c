@@ -6,8 +6,8 @@ enum {
     MOST_ARGUMENTS = 6
 };
 
-/* Floats, positive ones, quantised ones, a matrix with a dominant diagonal, bools, or integers
- * below 3. The shape ends at a 0. */
+/* Floats, positive ones, quantised ones, a matrix with a dominant diagonal, bools, bytes, or
+ * integers below 3. The shape ends at a 0. */
 typedef struct {
     char kind;
     int64_t shape[4];
@@ -102,6 +102,8 @@ static const example examples[] = {
     {"permute_dims", {X}, .attrs = {INTS(1, 0)}},
     {"prod", .inputs = {X}},
     {"put_along_axis", .inputs = {X, WHOLE(3, 2), FLOATS(3, 2)}},
+    {"dynamic_quantize", .inputs = {X}, ON_THE_CPU},
+    {"integer_matmul", .inputs = {{'u', {3, 4}}, {'u', {4, 2}}}, ON_THE_CPU},
     {"quantize", .inputs = {FLOATS(2, 32)}, ON_THE_CPU},
     {"quantized_matmul", {FLOATS(3, 32), {'q', {2, 32}}}, .attrs = {INT(TARRY_SCHEME_INT4)}},
     {"recurrence", .inputs = {X, FLOATS(4, 4)}, ON_THE_CPU},
@@ -149,6 +151,8 @@ static tarry_array *make(const input *wanted, tarry_dtype dtype, uint64_t seed) 
     size_t ndim = 0;
     while (wanted->shape[ndim])
         ndim++;
+    if (wanted->kind == 'u')
+        return draw_indices(TARRY_U8, 0, 200, wanted->shape, ndim);
     if (wanted->kind == 'i')
         return draw_indices(TARRY_I64, 0, 3, wanted->shape, ndim);
     tarry_array *x = test_random_array(scope, wanted->kind == 'b' ? TARRY_BOOL : dtype,

@@ -67,7 +67,7 @@ static void check_product(tarry_scheme scheme, int64_t size, int64_t rows, int64
     fill_exactly(x, depth, rows > 1);
     const tarry__team team = {split_in_reverse, &(int){0}, .workers = 3};
     ASSERT(tarry__multiply_quantized(&team, MATRIX(out, rows, columns), MATRIX(x, rows, depth),
-                                     &packed, (tarry__epilogue){0}));
+                                     &packed, NULL, (tarry__epilogue){0}));
     for (int64_t at = 0; at < rows * columns; at++) {
         double sum = 0, magnitude = 0;
         for (int64_t i = 0; i < depth; i++) {
@@ -114,7 +114,7 @@ TEST_LOOP(sums_of_the_largest_values_do_not_saturate, ISAS) {
         const int64_t rows = round & 8 ? 4 : 1;
         ASSERT(tarry__multiply_quantized(
             NULL, MATRIX(out, rows, 1), MATRIX(x, rows, 32),
-            &(tarry__groups){group, scheme, 32, tarry__group_bytes(scheme, 32)},
+            &(tarry__groups){group, scheme, 32, tarry__group_bytes(scheme, 32)}, NULL,
             (tarry__epilogue){0}));
         ASSERT_NEAR(out[rows - 1], 32 * weight * x[0], 0);
     }
