@@ -100,7 +100,8 @@ tarry_error *tarry__feeds_find(tarry__feeds *self, tarry_scope *scope, const tar
                                const tarry_graph_data *given, size_t count) {
     const tarry__growable *inputs = &graph->roles[TARRY_GRAPH_INPUTS];
     const size_t room = count + inputs->count + 1;
-    *self = (tarry__feeds){.values = calloc(room, 2 * sizeof(fed_value)), .device = scope->device};
+    const size_t size = room * (2 * sizeof(void *) + sizeof(fed_value));
+    *self = (tarry__feeds){.values = calloc(1, size), .device = scope->device};
     if (!self->values)
         return tarry__no_memory();
     self->arrays = (tarry_array **)(self->values + room);

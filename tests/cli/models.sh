@@ -101,7 +101,7 @@ show_lists_inputs_outputs_weights_and_ops() {
     prints 'weights: 1 (8 bytes)' show plain.onnx
     cp nested.onnx unnamed
     tarry show unnamed | diff - <(printf '%s\n' 'format: onnx' 'inputs: 2' '  c  bool ()' \
-        '  x  float32 (length,)' 'outputs: 1' '  y  any dtype' 'weights: 0 (0 bytes)' 'ops: 5' \
+        '  x  float32 (length,)' 'outputs: 1' '  y  float32' 'weights: 0 (0 bytes)' 'ops: 5' \
         '  Constant  1' '  If        1' '  Mul       2' '  Scan      1')
 }
 
@@ -134,6 +134,8 @@ odd_names_stay_text_in_a_drawing() {
 run_test run_saves_each_of_the_models_outputs_once
 run_test any_value_can_be_requested_or_fed
 run_test the_longest_name_wins_where_names_and_paths_have_equals_signs
+run_test sequences_are_fed_and_saved_item_by_item
+run_test a_profile_has_each_node_and_op_and_shows_fusion
 run_test bad_arguments_of_run_are_explained
 run_test a_failed_run_names_its_cause_and_leaves_the_old_file
 run_test a_trace_shows_the_ops_even_of_a_failed_run

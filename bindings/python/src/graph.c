@@ -72,21 +72,15 @@ static PyObject *describe_role(tarry_graph *graph, tarry_graph_role role) {
     return values;
 }
 
-/* describe_graph(graph) gives the inputs and the outputs, as lists of (name, dtype, shape,
- * is_sequence, is_optional, narrow). */
-static PyObject *describe_graph(PyObject *module, PyObject *capsule) {
+/* describe_graph(graph, role) gives a list of (name, dtype, shape, is_sequence, is_optional,
+ * narrow), or for the weights of (name, array). */
+static PyObject *describe_graph(PyObject *module, PyObject *arguments) {
     (void)module;
     tarry_graph *graph = NULL;
-    PyObject *inputs =
-        read_graph(capsule, &graph) ? describe_role(graph, TARRY_GRAPH_INPUTS) : NULL;
-    return inputs ? Py_BuildValue("NN", inputs, describe_role(graph, TARRY_GRAPH_OUTPUTS)) : NULL;
-}
-
-/* graph_weights(graph) gives a list of (name, array). */
-static PyObject *graph_weights(PyObject *module, PyObject *capsule) {
-    (void)module;
-    tarry_graph *graph = NULL;
-    return read_graph(capsule, &graph) ? describe_role(graph, TARRY_GRAPH_WEIGHTS) : NULL;
+    int role = 0;
+    if (!PyArg_ParseTuple(arguments, "O&i", read_graph, &graph, &role))
+        return NULL;
+    return describe_role(graph, (tarry_graph_role)role);
 }
 
 /* A run's arguments. They borrow from tuples, which no other thread can change. */
@@ -191,8 +185,7 @@ static PyObject *run_graph(PyObject *module, PyObject *arguments) {
 
 PyMethodDef graph_functions[] = {
     METHOD("load_onnx", load_onnx, METH_VARARGS),
-    METHOD("describe_graph", describe_graph, METH_O),
-    METHOD("graph_weights", graph_weights, METH_O),
+    METHOD("describe_graph", describe_graph, METH_VARARGS),
     METHOD("run_graph", run_graph, METH_VARARGS),
     {0},
 };

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 from types import MappingProxyType
 from typing import Any, NamedTuple
@@ -14,6 +14,8 @@ from tarry._base.dtypes import DType
 from tarry._convert import asarray
 from tarry._core import Array
 from tarry._random import Generator
+
+INPUTS, OUTPUTS, WEIGHTS, COMPUTED = range(1, 5)  # as in tarry_graph_role
 
 
 class TensorType(NamedTuple):
@@ -83,10 +85,10 @@ def narrow_name(value: Any) -> str | None:
     return re.sub(r"(?<=e8m0)fnu|(?<=e2m[13]|e3m2)fn|_", "", name)
 
 
-def as_declared(value: Any, declared: ValueType | None) -> Array:
-    narrow, given = declared and declared.narrow, narrow_name(value)
-    if not declared or not narrow:
-        return as_feed(value, declared.dtype if declared else None)
+def as_declared(value: Any, declared: ValueType) -> Array:
+    narrow, given = declared.narrow, narrow_name(value)
+    if not narrow:
+        return as_feed(value, declared.dtype)
     if given not in (None, narrow):
         raise TypeError(f"run: the feed must be {narrow}, but is {given}")
     if not narrow.startswith("float"):
@@ -96,17 +98,13 @@ def as_declared(value: Any, declared: ValueType | None) -> Array:
     return asarray(value.view("uint8") if given else value)
 
 
-def are_arrays(values: Sequence[Any]) -> bool:
-    """Where nothing is declared, this is what makes a list a sequence and not a tensor."""
-    return bool(values) and all(isinstance(value, Array) for value in values)
-
-
 class Graph:
     """A model from ``load_onnx``. Any number of threads may run it at once."""
 
     def __init__(self, handle: object, /) -> None:
         self._handle = handle
-        self._inputs, self._outputs = map(types_by_name, _core.describe_graph(handle))
+        self._inputs = types_by_name(_core.describe_graph(handle, INPUTS))
+        self._outputs = types_by_name(_core.describe_graph(handle, OUTPUTS))
 
     @property
     def inputs(self) -> Mapping[str, ValueType]:
@@ -121,7 +119,7 @@ class Graph:
     @cached_property
     def weights(self) -> Mapping[str, Array]:
         """The model's initializers. These are its own arrays, so later runs see a write to one."""
-        pairs = _core.graph_weights(self._handle)
+        pairs = _core.describe_graph(self._handle, WEIGHTS)
         return MappingProxyType({decode(name): array for name, array in pairs})
 
     def run(
@@ -151,14 +149,17 @@ class Graph:
     def _convert(self, name: str, value: Any) -> Array | tuple[Array, ...] | None:
         if value is None or isinstance(value, Array):
             return value
-        declared = self._inputs.get(name) or self._outputs.get(name)
+        declared = self._inputs.get(name)
         if declared is None and name in self.weights:
             return as_feed(value, self.weights[name].dtype)
-        if isinstance(value, list | tuple) and (
-            declared.is_sequence if declared else are_arrays(value)
-        ):
+        declared = declared or self._computed.get(name) or ValueType(None, None)
+        if declared.is_sequence and isinstance(value, list | tuple):
             return tuple(as_declared(item, declared) for item in value)
         return as_declared(value, declared)
+
+    @cached_property
+    def _computed(self) -> Mapping[str, ValueType]:
+        return types_by_name(_core.describe_graph(self._handle, COMPUTED))
 
     def _feed(self, name: str, value: Any) -> tuple[bytes, Array | tuple[Array, ...] | None]:
         encoded = encode(name)

@@ -70,7 +70,7 @@ def test_a_feed_is_whatever_asarray_takes(write, convert, fast_math):
 def test_any_value_can_be_requested_or_fed(layer):
     results = layer.run({"x": [[1, 1]]}, iter(["y", "product", "y"]))
     assert list(lists(results).items()) == [("y", [[4, 0]]), ("product", [[4, -2]])]
-    assert lists(layer.run({"product": tarry.asarray([-1.0, 1.0])})) == {"y": [0, 1]}
+    assert lists(layer.run({"product": [-1, 1]})) == {"y": [0, 1]}
     assert layer.run({}, []) == {}
 
 

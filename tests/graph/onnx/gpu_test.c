@@ -20,3 +20,20 @@ GPU_TEST(a_model_uploads_its_weights_once_and_its_shapes_never) {
     ASSERT_SAME(y, ARRAY(TARRY_F64, DIMS(2, 2), 0, 3, 4, 9));
     unload();
 }
+
+GPU_TEST(the_items_of_a_sequence_meet_on_the_gpu) {
+    test_enter_scratch_folder();
+    const wire axis = MESSAGE(5, wire_text(1, "axis"), wire_number(20, 2), wire_number(3, 0));
+    ASSERT_OK(try_model(MODEL(INPUT("s", NOTHING), WEIGHT("w", INT64, DIM(1), RAW(int64_t, 7)),
+                              NODE("SequenceInsert", FROM("s"), FROM("w"), TO("longer")),
+                              NODE("ConcatFromSequence", FROM("longer"), TO("y"), axis))));
+    tarry_array *items[] = {COUNTING(TARRY_I64, 1), ON_GPU(COUNTING(TARRY_I64, 2))};
+    const tarry_graph_data feed = {"s", .items = items, .count = 2, .kind = TARRY_GRAPH_SEQUENCE};
+    tarry_graph_data outputs[2];
+    ASSERT(tarry_graph_run_with(scope, graph, &feed, 1, (const char *[]){"y", "longer"}, 2,
+                                TARRY_FOREVER, NULL, outputs));
+    ASSERT_SAME(outputs[0].array, ARRAY(TARRY_I64, DIMS(4), 0, 0, 1, 7));
+    ASSERT_SAME(outputs[1].items[0], items[0]);
+    ASSERT_SAME(outputs[1].items[2], ARRAY(TARRY_I64, DIMS(1), 7));
+    unload();
+}

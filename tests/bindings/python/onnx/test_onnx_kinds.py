@@ -49,6 +49,7 @@ def test_edits_leave_the_sequence_that_they_started_from(load):
     for names in (list(expected), list(expected)[::7], ["s299"], ["s299"]):
         results = graph.run({"s0": [0]}, names)
         assert {name: lists(results[name]) for name in names} == {n: expected[n] for n in names}
+    assert lists(graph.run({"s150": expected["s150"]}, ["s150"])["s150"]) == expected["s150"]
 
 
 def test_a_loop_appends_through_a_branch_and_runs_again(load):
@@ -108,8 +109,6 @@ KINDS = """(seq(float) s, optional(float[1]) o, float[1] x, int64 i) => (optiona
     same = Identity(o)
     has = OptionalHasElement(o)
     content = OptionalGetElement(o)
-    inner = Identity(x)
-    negative = Neg(inner)
     item = SequenceAt(s, i)
 }"""
 
@@ -135,7 +134,6 @@ def test_an_optional_is_its_content_or_none(load):
         ({"x": None}, "x", ValueError, "'x' must be a tensor, but is absent"),
         ({"s": np.ones(1, np.float32)}, "s", ValueError, "must be a sequence, but is a tensor"),
         ({"s": [1, np.ones(1)]}, "s", TypeError, "item 1: 's' must be float32"),
-        ({"inner": None}, "negative", ValueError, "by Neg: 'inner' must be a tensor"),
         ({"s": [1], "i": 1}, "item", IndexError, "position 1 is out of range"),
         ({"s": [1], "i": -2}, "item", IndexError, "position -2 is out of range"),
     ],

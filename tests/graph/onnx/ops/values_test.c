@@ -50,6 +50,18 @@ MODEL_TEST(a_plain_run_gives_only_tensors) {
     ASSERT_ERROR(tarry_scope_reset(scope), TARRY_ERR_INVALID, "'o' is absent, which needs");
 }
 
+MODEL_TEST(only_tensors_reach_ops_where_a_model_declares_nothing) {
+    ASSERT_OK(try_model(MODEL(INPUT("a", NOTHING), NODE("Identity", FROM("a"), TO("b")),
+                              NODE("Neg", FROM("b"), TO("negative")),
+                              NODE("SequenceLength", FROM("b"), TO("length")))));
+    result("negative", &(tarry_graph_data){"a", .kind = TARRY_GRAPH_SEQUENCE}, 1, NULL);
+    ASSERT_ERROR(tarry_scope_reset(scope), TARRY_ERR_INVALID,
+                 "by Neg: 'b' must be a tensor, but is a sequence");
+    result("length", &(tarry_graph_data){"a", .array = SCALAR(TARRY_F32, 1)}, 1, NULL);
+    ASSERT_ERROR(tarry_scope_reset(scope), TARRY_ERR_INVALID,
+                 "'b' must be a sequence, but is a tensor");
+}
+
 MODEL_TEST(random_ops_draw_from_the_callers_generator) {
     load_edits();
     tarry_generator *generator = NULL;
