@@ -131,8 +131,8 @@ class Graph:
     ) -> dict[str, Any]:
         """Queues the work that the named values need, by default the model's outputs.
 
-        Any value may be fed or requested, and a tensor may be whatever ``asarray`` takes. A sequence
-        is a list, and an absent optional is None. Random ops draw from ``generator`` if it is given.
+        Any value may be fed or requested, and a tensor may be whatever ``asarray`` takes. A
+        sequence is a list, and an absent optional is None. Random ops draw from any ``generator``.
 
         It waits only where control flow or a shape needs data, and for back-pressure. If a feed is
         on a GPU, the model runs there.

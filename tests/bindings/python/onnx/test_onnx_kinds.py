@@ -149,7 +149,8 @@ def test_scan_takes_axes_and_directions_at_each_opset(load, opset, axes):
     graph = load(
         f"""(float[3] a, float[3, 3] x) => (float[3] z, float[3, 3] y) {{
         z, y = Scan(a, x) <num_scan_inputs = 1, scan_input_axes = [{axes[0]}],
-            scan_input_directions = [1], scan_output_axes = [{axes[1]}], scan_output_directions = [1],
+            scan_input_directions = [1], scan_output_axes = [{axes[1]}],
+            scan_output_directions = [1],
             body = b (float[3] p, float[3] v) => (float[3] q, float[3] w) {{
                 q = Add(p, v)
                 w = Identity(q)
@@ -184,7 +185,8 @@ def test_random_ops_draw_anew_and_repeat_on_request(load, dtype, node, mean, dev
     def model(is_seeded):
         seed = "seed = 7" if "Dropout" in node else ", seed = 7.5"
         return load(f"""() => ({dtype}[] y)
-            <int64[2] shape = {{4, 2000}}, float[1, 2] logits = {{0, 1.0986}}, float half = {{0.5}}, bool yes = {{1}}> {{
+            <int64[2] shape = {{4, 2000}}, float[1, 2] logits = {{0, 1.0986}},
+             float half = {{0.5}}, bool yes = {{1}}> {{
             x = ConstantOfShape<value = float[1] {{0.25}}>(shape)
             y = {node.replace("SEED", seed if is_seeded else "").replace("<>", "")}
         }}""")
