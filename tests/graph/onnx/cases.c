@@ -25,7 +25,7 @@
 #define mismatch(...) tarry__errorf(TARRY_ERR_TASK, __VA_ARGS__)
 
 enum {
-    MIN_PASSED = 511,
+    MIN_PASSED = 893,
     MAX_ENDS = 64,
     SKIPPED = 77
 };
@@ -279,6 +279,7 @@ static bool is_random(const char *name) {
 static bool is_outdated(const char *name) {
     bool shows_scores = strstr(name, "qk_matmul_bias") || strstr(name, "qk_matmul_softcap");
     return (shows_scores && !strstr(name, "expanded")) ||
+           (strstr(name, "qlinearmatmul") && strstr(name, "_int8")) ||
            (strstr(name, "resize_downsample_scales") && strstr(name, "align_corners")) ||
            strstr(name, "maxunpool_export_with_output_shape");
 }

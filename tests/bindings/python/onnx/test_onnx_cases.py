@@ -9,7 +9,7 @@ import onnx
 import tarry
 from onnx.backend.test.case import node
 
-LEAST_PASSED = 1150
+LEAST_PASSED = 2100
 LEFT_OUT = [
     # Their outputs are those of NumPy's generator, which the specification does not ask for.
     "bernoulli|training_dropout(?!.*zero_ratio)",
