@@ -159,6 +159,7 @@ EXTRA_DIST += tests/bindings/python/test_names.py
 EXTRA_DIST += tests/bindings/python/onnx/test_onnx_cases.py
 EXTRA_DIST += tests/bindings/python/onnx/test_onnx_kinds.py
 EXTRA_DIST += tests/bindings/python/onnx/test_onnx_math.py
+EXTRA_DIST += tests/bindings/python/onnx/test_onnx_layers.py
 EXTRA_DIST += tests/bindings/python/onnx/test_onnx_values.py
 EXTRA_DIST += tests/bindings/python/test_ops.py
 EXTRA_DIST += tests/bindings/python/test_quantized.py

@@ -23,6 +23,8 @@ uint8_t tarry__layout_latitude(const tarry__call *call, tarry__layout_taste tast
         return TAKES_EITHER;
     if (taste == TARRY__CHANNELS_FIRST)
         return NEEDS_ITS_OWN;
+    if (call->rules->flags & TARRY__COPIES)
+        return TAKES_EITHER;
     return operand == 0                   ? PREFERS_CHANNELS_LAST
            : operand == call->input_count ? TAKES_EITHER
                                           : NEEDS_ITS_OWN;

@@ -1,8 +1,8 @@
 /* Images that lie channels last on their way from one layer to the next.
  *
- * An op may store a new value so if it has no handle left, and all that is queued on it is maps and
- * layers that use it whole. Their bits do not depend on strides. The chunk then says so, and each
- * of them changes its own views when it runs. */
+ * An op may store a new value so if it has no handle left, and all that is queued on it is maps,
+ * layers and joins of channels that use it whole. Their bits do not depend on strides. The chunk
+ * then says so, and each of them changes its own views when it runs. */
 #ifndef TARRY_PLAN_LAYOUT_H
 #define TARRY_PLAN_LAYOUT_H
 

@@ -44,14 +44,32 @@ static void NAME(blend_down)(void *to, const void *from, const void *weights, ta
     NAME(blend)(to, from, weights, run, ring, length);
 }
 
-static void NAME(blend_across)(void *to, const void *from, const tarry__taps *taps, int64_t inner) {
-    const tarry__tap_run *run = taps->runs, *end = run + taps->length;
-    const int64_t width = taps->width;
+/* The same sums, for rows of one element. */
+static void NAME(blend_elements)(REAL *restrict to, const REAL *from, const tarry__taps *taps) {
+    const tarry__tap_run *runs = taps->runs;
     const REAL *weights = taps->weights;
-    for (REAL *next = to; inner == 1 && run < end; run++, next++, weights += width)
-        NAME(blend)(next, from, weights, *run, INT64_MAX, 1);
-    for (REAL *next = to; run < end; run++, next += inner, weights += width)
-        NAME(blend)(next, from, weights, *run, INT64_MAX, inner);
+    for (int64_t i = 0, length = taps->length, width = taps->width; i < length;
+         i++, weights += width) {
+        const REAL *terms = from + runs[i].first;
+        const int64_t count = runs[i].count;
+        if (__builtin_expect(count == 2, 1)) {
+            to[i] = weights[0] * terms[0] + weights[1] * terms[1];
+            continue;
+        }
+        REAL sum = count > 0 ? weights[0] * terms[0] : 0;
+        for (int64_t k = 1; k < count; k++)
+            sum += weights[k] * terms[k];
+        to[i] = sum;
+    }
+}
+
+static void NAME(blend_across)(void *to, const void *from, const tarry__taps *taps, int64_t inner) {
+    const REAL *weights = taps->weights;
+    if (inner == 1)
+        NAME(blend_elements)(to, from, taps);
+    for (int64_t i = 0; inner > 1 && i < taps->length; i++)
+        NAME(blend)
+    ((REAL *)to + i * inner, from, weights + i * taps->width, taps->runs[i], INT64_MAX, inner);
 }
 
 #undef WEIGHTED_SUM

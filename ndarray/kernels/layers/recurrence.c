@@ -1,5 +1,6 @@
-/* A step is cut by units, and each part takes all the gates of its own. So a part's weights stay in
- * its thread's cache, and the threads meet once a step. Sums have the order of a matrix product. */
+/* A step is cut into groups of rows, and if those are few, into parts that each take all the gates
+ * of some units. So a part's weights stay in its thread's cache, and the threads meet once a step.
+ * Sums have the order of a matrix product. */
 #include "ndarray/kernels/layers/recurrence.h"
 
 #include <string.h>
@@ -11,7 +12,8 @@
 enum {
     BLOCK = 64,             /* units, which are whole panels for any kernels */
     MOST_STREAMED_ROWS = 3, /* more fill a register tile */
-    GROUP_ROWS = 48,        /* whose sums stay in the cache until they are used */
+    LEAST_GROUP_ROWS = 24,  /* that pay for a thread reading all the weights */
+    MOST_GROUP_ROWS = 48,   /* whose sums stay in the cache until they are used */
     LOAD_WORK = 4,          /* the multiply-adds that take as long as fetching a weight */
 };
 
@@ -246,10 +248,10 @@ static void cut(plan *self) {
     const double worth = work / TARRY__PRODUCT_PIECE_WORK;
     const int64_t workers = tarry__team_workers(self->team);
     const int64_t threads = worth < (double)workers ? tarry__larger(1, (int64_t)worth) : workers;
-    self->parts = tarry__smaller(self->blocks, threads);
-    self->groups = tarry__larger(
-        tarry__divide_up(job->batch, GROUP_ROWS),
-        tarry__smaller(threads / self->parts, tarry__divide_up(job->batch, TARRY__BLOCK_ROWS)));
+    const int64_t by_rows =
+        tarry__larger(1, tarry__smaller(threads, job->batch / LEAST_GROUP_ROWS));
+    self->groups = by_rows * tarry__divide_up(job->batch, by_rows * MOST_GROUP_ROWS);
+    self->parts = tarry__smaller(self->blocks, threads / by_rows);
 }
 
 static tarry__loop loop_of(tarry__function function, tarry_dtype dtype, size_t operands) {

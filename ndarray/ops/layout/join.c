@@ -94,15 +94,23 @@ static void concatenate(const tarry__call *call, bool is_on_device) {
         tarry__view part = {tarry__view_at(out, offset), x->shape, flat ? dense : out->strides,
                             x->ndim, out->dtype};
         copy_part(call, &part, x, is_on_device);
-        offset += flat
-                      ? tarry__view_size(x)
-                      : x->shape[axis] * tarry__shape_size(x->shape + axis + 1, x->ndim - axis - 1);
+        offset += flat ? tarry__view_size(x) : x->shape[axis] * out->strides[axis];
     }
 }
 
 static tarry_error *run_concat(tarry__call *call) {
     concatenate(call, false);
     return NULL;
+}
+
+/* Channels are joined in any layout, so that the layers on either side keep theirs. */
+static void cut_concat(const tarry__call *call, tarry__row_rule *rule) {
+    const tarry__view *out = call->outputs;
+    const bool joins_channels =
+        out->dtype == TARRY_F32 && out->ndim > 2 && axis_of(call, out->ndim) == 1;
+    *rule = (tarry__row_rule){rule->frame, .may_fail = true, .work = rule->work,
+                              .taste = joins_channels ? TARRY__MAKES_CHANNELS_LAST
+                                                      : TARRY__CHANNELS_FIRST};
 }
 
 static bool enqueue_concat(tarry__call *call) {
@@ -113,7 +121,11 @@ static bool enqueue_concat(tarry__call *call) {
 
 TARRY__OP(concat, OTHER, "arrays...: any, /, *, axis: axis or none = 0",
           "Joins arrays along an axis. With none, it flattens them first.") = {
-    .infer = infer_concat, .run = run_concat, .enqueue = enqueue_concat, .flags = TARRY__COPIES};
+    .infer = infer_concat,
+    .run = run_concat,
+    .enqueue = enqueue_concat,
+    .cut = cut_concat,
+    .flags = TARRY__COPIES};
 
 static tarry_error *infer_stack(const tarry__call *call, tarry__layout *result) {
     const tarry__view *first = call->inputs;

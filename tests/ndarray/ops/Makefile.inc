@@ -7,6 +7,7 @@ tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/creation_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/edge_shapes_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/manipulation_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/layers_test.c
+tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/sampling_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/linalg/decomposition_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/product/matmul_test.c
 tests_ndarray_ops_op_tests_SOURCES += tests/ndarray/ops/reduce/complex_totals_test.c

@@ -84,6 +84,14 @@ static tarry_array *by_a_pool(tarry_array *y) {
     return OP(max_pool, y, DIMS(1), NO_DIMS, NO_DIMS, NO_DIMS, false);
 }
 
+static tarry_array *by_a_join(tarry_array *y) {
+    return OP(slice, OP(concat, (tarry_array *[]){y, y}, 2, 1), 1, CHANNELS, TARRY_NONE, 1);
+}
+
+static tarry_array *by_a_resize(tarry_array *y) {
+    return EVERY(OP(resize, y, DIMS(2 * SIDE), NO_DIMS, 0, false, false), 2);
+}
+
 static tarry_array *by_a_view(tarry_array *y) {
     tarry_array *flat = OP(reshape, y, DIMS(-1), TARRY_NONE);
     return then(flat, OP(copy, flat));
@@ -99,6 +107,8 @@ static tarry_array *by_a_handle(tarry_array *y) {
 
 FUSION_TEST(an_image_lies_channels_last_only_if_nothing_else_can_see_it) {
     check_layout(by_a_pool, true);
+    check_layout(by_a_join, true);
+    check_layout(by_a_resize, true);
     check_layout(by_a_view, false);
     check_layout(by_a_clone, false);
     check_layout(by_a_handle, false);

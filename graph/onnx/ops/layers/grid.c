@@ -7,19 +7,10 @@ typedef struct {
     bool aligns_corners;
 } grid_sampling;
 
-/* The reference moves a position that is outside to the outer element. Only a cubic shows that. */
 static tarry_array *position_of(tarry__eval *eval, tarry_array *coordinate, int64_t length) {
-    const grid_sampling *how = eval->node->data;
-    tarry_scope *scope = eval->scope;
-    const double last = (double)(length - 1);
-    tarry_array *at =
-        tarry__eval_affine(eval, tarry__eval_affine(eval, coordinate, 1, 1),
-                           (last + !how->aligns_corners) / 2, how->aligns_corners ? 0 : -0.5);
-    if (how->edge != TARRY__EDGE_BORDER || how->taps <= 2)
-        return at;
-    tarry_array *is_outside =
-        tarry_op_greater(scope, tarry_op_abs(scope, coordinate), tarry__eval_real(eval, 1, at));
-    return tarry_op_where(scope, is_outside, tarry__eval_between(eval, at, 0, last), at);
+    const bool aligns = ((const grid_sampling *)eval->node->data)->aligns_corners;
+    return tarry__eval_affine(eval, tarry__eval_affine(eval, coordinate, 1, 1),
+                              (double)(length - aligns) / 2, aligns ? 0 : -0.5);
 }
 
 static tarry_error *sample_grid(tarry__eval *eval) {

@@ -93,22 +93,30 @@ static tarry_error *add_blocks(tarry__eval *eval) {
         eval, tarry_op_moveaxis(scope, y, (int64_t[]){-2, -1}, 2, (int64_t[]){0, 1}, 2));
 }
 
+/* It takes more axes than a window has. */
+typedef struct {
+    size_t axes;
+    int64_t stride[TARRY_MAX_NDIM];
+    int64_t last[TARRY_MAX_NDIM]; /* the size of a window, less all padding */
+} unpooling;
+
 static tarry_error *unpool(tarry__eval *eval) {
+    const unpooling *how = eval->node->data;
     tarry_scope *scope = eval->scope;
     tarry_array *x = eval->inputs[0], *indices = eval->inputs[1];
-    tarry__onnx_window shape = {0};
     tarry_value size;
-    tarry_error *error = tarry__onnx_window_fit(eval, NULL, &shape);
-    if (error || (error = tarry__eval_list(eval, 2, "output_shape", &size)))
+    tarry_error *error = tarry__eval_list(eval, 2, "output_shape", &size);
+    if (error)
         return error;
-    if (!TARRY__SAME_SHAPE(x, indices) || (size.kind && size.count != x->ndim))
-        return tarry__invalid("the indices or output_shape do not suit X %s", TARRY__SHAPE(x));
-    int64_t whole[2 + TARRY__WINDOW_AXES] = {x->shape[0], x->shape[1]};
-    for (size_t i = 0; i < shape.axes; i++) {
-        if (x->shape[2 + i] > INT64_MAX / 4 / shape.stride[i])
+    if (x->ndim != 2 + how->axes || !TARRY__SAME_SHAPE(x, indices) ||
+        (size.kind && size.count != x->ndim))
+        return tarry__invalid("kernel_shape, the indices or output_shape do not suit X %s",
+                              TARRY__SHAPE(x));
+    int64_t whole[TARRY_MAX_NDIM] = {x->shape[0], x->shape[1]};
+    for (size_t i = 0; i < how->axes; i++) {
+        if (x->shape[2 + i] > INT64_MAX / 4 / how->stride[i])
             return tarry__errorf(TARRY_ERR_LIMIT, "axis %zu is too long", 2 + i);
-        whole[2 + i] =
-            (x->shape[2 + i] - 1) * shape.stride[i] + shape.size[i] - padded(&shape, i, 0);
+        whole[2 + i] = (x->shape[2 + i] - 1) * how->stride[i] + how->last[i];
     }
     tarry_array *y = tarry_op_zeros(scope, size.kind ? size.list : whole, x->ndim, x->dtype);
     if (!y)
@@ -119,7 +127,32 @@ static tarry_error *unpool(tarry__eval *eval) {
                                                    y->shape, y->ndim, TARRY_NONE));
 }
 
-static void lower_with_window(tarry__lowering *self) {
+/* A list that is left out is all `least`. */
+static int64_t read_entry(tarry__lowering *self, const char *name, size_t count, size_t i,
+                          int least) {
+    const tarry_value given = tarry__onnx_attribute_ints(self, name);
+    if (given.count == count && given.list[i] >= least && given.list[i] <= INT32_MAX)
+        return given.list[i];
+    if (given.count > 0)
+        tarry__lowering_check(self, tarry__invalid("%s must be %zu numbers from %d to %d", name,
+                                                   count, least, INT32_MAX));
+    return least;
+}
+
+static void lower_unpool(tarry__lowering *self) {
+    const size_t axes = tarry__onnx_attribute_ints(self, "kernel_shape").count;
+    unpooling how = {.axes = axes};
+    for (size_t i = 0; i < axes && i < TARRY_MAX_NDIM; i++) {
+        how.stride[i] = read_entry(self, "strides", axes, i, 1);
+        how.last[i] = read_entry(self, "kernel_shape", axes, i, 1);
+        for (size_t side = 0; side < 2; side++)
+            how.last[i] -= read_entry(self, "pads", 2 * axes, side * axes + i, 0);
+    }
+    tarry__lowering_add(self,
+                        (tarry__graph_node){.data = tarry__lowering_keep(self, &how, sizeof how)});
+}
+
+static void lower_blocks(tarry__lowering *self) {
     const tarry__onnx_window shape = tarry__onnx_window_read(self);
     tarry__lowering_add(
         self, (tarry__graph_node){.data = tarry__lowering_keep(self, &shape, sizeof shape)});
@@ -243,11 +276,11 @@ static void lower_deformed(tarry__lowering *self) {
 }
 
 const tarry__onnx_op tarry__onnx_patch_ops[] = {
-    {"Col2Im", 18, "xxx", 1, "dilations:ints pads:ints strides:ints", lower_with_window,
+    {"Col2Im", 18, "xxx", 1, "dilations:ints pads:ints strides:ints", lower_blocks,
      .fn = add_blocks, .reads_settings = true},
     {"DeformConv", 19, "xxx??", 1,
      "dilations:ints group:int kernel_shape:ints offset_group:int pads:ints strides:ints",
      .lower = lower_deformed},
-    {"MaxUnpool", 9, "xx?", 1, "kernel_shape:ints! pads:ints strides:ints", lower_with_window,
+    {"MaxUnpool", 9, "xx?", 1, "kernel_shape:ints! pads:ints strides:ints", lower_unpool,
      .fn = unpool},
     {0}};

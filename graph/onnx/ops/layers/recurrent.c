@@ -32,7 +32,7 @@ typedef struct {
 typedef struct {
     tarry__eval *eval;
     const layer *how;
-    tarry_array *inputs[INPUT_COUNT]; /* with the batch as the second axis */
+    tarry_array *inputs[INPUT_COUNT]; /* X as a matrix, and states with the directions first */
     tarry_array *mask;                /* or NULL */
     int64_t directions, steps, batch, units, gates;
 } pass;
@@ -92,7 +92,10 @@ static tarry_error *open_pass(pass *self) {
     tarry_error *error = check_shapes(self);
     if (error)
         return error;
-    self->inputs[X] = tarry__eval_widen(eval, swap_first_axes(self, self->inputs[X]));
+    const int64_t matrix[] = {self->steps * self->batch, x->shape[2]};
+    self->inputs[X] = tarry_op_reshape(
+        eval->scope, tarry__eval_widen(eval, swap_first_axes(self, self->inputs[X])), matrix, 2,
+        TARRY_NONE);
     self->inputs[INITIAL_H] = swap_first_axes(self, self->inputs[INITIAL_H]);
     self->inputs[INITIAL_C] = swap_first_axes(self, self->inputs[INITIAL_C]);
     self->mask = self->inputs[LENGTHS] ? mask_of(self) : NULL;
@@ -140,6 +143,8 @@ static tarry__onnx_sweep prepare(const pass *self, int64_t direction) {
             first = tarry_op_add(scope, first, second);
         sweep.x = tarry_op_add(scope, sweep.x, first);
     }
+    const int64_t shape[] = {self->steps, self->batch, self->gates * self->units};
+    sweep.x = tarry_op_reshape(scope, sweep.x, shape, 3, TARRY_NONE);
     sweep.state = initial_state(self, direction);
     return sweep;
 }

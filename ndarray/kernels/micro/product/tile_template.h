@@ -163,7 +163,8 @@ static void multiply(const tarry__slice_product *product) {
     const int64_t bytes = product->columns * WORD_BYTES;
     for (int64_t row = 0, down; row < product->rows; row += down) {
         const int64_t left = product->rows - row;
-        const int64_t rows = down = tarry__smaller(left, TILE_ROWS);
+        /* A last tile of one or two rows would wait on its sums. */
+        const int64_t rows = down = left == 7 || left == 8 ? 4 : tarry__smaller(left, TILE_ROWS);
         for (int64_t done = 0, across; done < bytes; done += across) {
             across = tarry__smaller(bytes - done, PANEL_BYTES);
             tile_run tile = {product->a + row * product->a_row_stride,
