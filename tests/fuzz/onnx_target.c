@@ -30,17 +30,18 @@ static void run_on(tarry_scope *scope, tarry_graph *graph, double number) {
     size_t count = tarry_graph_count(graph, TARRY_GRAPH_OUTPUTS);
     if (feed_count > MAX_ENDS || count > MAX_ENDS)
         return;
-    tarry_graph_feed feeds[MAX_ENDS];
-    tarry_array *outputs[MAX_ENDS];
+    tarry_graph_data feeds[MAX_ENDS], outputs[MAX_ENDS];
     for (size_t i = 0; i < feed_count; i++) {
         tarry_graph_value input = {.size = sizeof input};
         if (tarry_graph_describe(graph, TARRY_GRAPH_INPUTS, i, &input))
             abort();
-        feeds[i] = (tarry_graph_feed){input.name, feed_for(scope, &input, number)};
+        feeds[i] = (tarry_graph_data){input.name, feed_for(scope, &input, number), &feeds[i].array,
+                                      1, .kind = input.kind & TARRY_GRAPH_SEQUENCE};
         if (!feeds[i].array)
             return;
     }
-    bool has_run = tarry_graph_run(scope, graph, feeds, feed_count, NULL, count, TIMEOUT, outputs);
+    bool has_run =
+        tarry_graph_run_with(scope, graph, feeds, feed_count, NULL, count, TIMEOUT, NULL, outputs);
     if (has_run == (tarry_scope_error(scope) != NULL))
         abort();
 }

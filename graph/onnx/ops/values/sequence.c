@@ -7,7 +7,7 @@
 #include "graph/onnx/ops/evaluate.h"
 
 enum {
-    MAX_PARTS = 1 << 24 /* since an empty array may have any length */
+    MAX_PARTS = 1 << 20 /* since no memory limit counts views */
 };
 
 static tarry_error *expect(const tarry__eval *eval, size_t input, uint32_t kind) {
