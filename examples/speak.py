@@ -1,4 +1,4 @@
-"""Turns text into a WAV file with a piper voice. It needs espeak-ng and huggingface_hub.
+"""Turns text into a WAV file with a piper voice. It needs espeak-ng, NumPy and huggingface_hub.
 
 python examples/speak.py "Hello, world. This is Tarry speaking." hello.wav
 """
@@ -13,6 +13,7 @@ import wave
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import tarry
 
 VOICE = "en/en_US/ljspeech/medium/en_US-ljspeech-medium.onnx"
@@ -72,7 +73,7 @@ def main() -> None:
         file.setnchannels(1)
         file.setsampwidth(2)
         file.setframerate(config["audio"]["sample_rate"])
-        file.writeframes(bytes(memoryview(samples)))
+        file.writeframes(np.asarray(samples).tobytes())
 
 
 if __name__ == "__main__":

@@ -5,7 +5,7 @@ the mean size in its array. Integers, shapes and dtypes have to be equal.
 
 Some models magnify a difference in the last bit until it is as large as a mistake. They are cut
 where that happens: each part starts from ONNX Runtime's values, and is held to the same tolerance.
-A run of the whole model then only has to be alike. Tarry is also fed ONNX Runtime's random numbers,
+A run of the whole model then only has to be finite and alike. Tarry is also fed ONNX Runtime's random numbers,
 and its own are checked apart.
 """
 
@@ -27,10 +27,16 @@ from numpy.typing import NDArray
 TOLERANCE = 1e-3
 CHOSEN = 20
 MASKED = 1e30  # attention hides padding behind numbers so large that they would swamp the mean
-# A phase of thousands of radians whose sine is taken, and a spectrum whose angles are.
-KOKORO_CUTS = ("/generator/m_source/l_sin_gen/Transpose_3_output_0", "/generator/STFT_output_0")
-ALIKE = {"minilm_int8": 0.15, "kokoro": 0.15}
-FRAME = 256  # samples of sound
+GENERATOR = "/decoder/decoder/generator"
+CUTS = {
+    "piper": ["/Mul_7_output_0"],  # the vocoder's input
+    # A phase of thousands of radians whose sine is taken, and a spectrum whose angles are.
+    "kokoro": [
+        f"{GENERATOR}/{node}_output_0" for node in ("m_source/l_sin_gen/Transpose_3", "STFT")
+    ],
+}
+# Once it optimises, ONNX Runtime differs from itself by up to 0.15 in MiniLM, and 1 in Kokoro.
+ALIKE = {"piper": 0.01, "minilm_int8": 0.3, "kokoro": math.inf}
 
 
 def error_of(found: Any, expected: Any) -> float:
@@ -52,20 +58,17 @@ def error_of(found: Any, expected: Any) -> float:
     return float(np.nan_to_num(errors[differs], nan=math.inf, posinf=math.inf).max())
 
 
-def distance(name: str, found: NDArray[Any], expected: NDArray[Any]) -> float:
-    """Of whole arrays, relative to the expected one. Sound is compared without its phases."""
-    if found.shape != expected.shape:
-        return math.inf
-    if name == "waveform":
-        frames = np.lib.stride_tricks.sliding_window_view([found, expected], FRAME, -1)
-        found, expected = np.abs(np.fft.rfft(frames[..., :: FRAME // 2, :] * np.hanning(FRAME)))
-    return float(np.linalg.norm(found - expected) / np.linalg.norm(expected))
+def distance(found: tarry.Array, expected: NDArray[Any]) -> float:
+    """Of whole arrays, relative to the expected one. NaN if it has no finite value."""
+    array = np.asarray(found)
+    if array.shape != expected.shape or not np.isfinite(array).all():
+        return math.nan
+    return float(np.linalg.norm(array - expected) / np.linalg.norm(expected))
 
 
-def find_cuts(model: onnx.ModelProto) -> list[str]:
-    nodes = model.graph.node
-    rounded = [node.input[0] for node in nodes if node.op_type == "DynamicQuantizeLinear"]
-    return rounded + [name for node in nodes for name in node.output if name.endswith(KOKORO_CUTS)]
+def find_cuts(name: str, model: onnx.ModelProto) -> list[str]:
+    rounding = (node for node in model.graph.node if node.op_type == "DynamicQuantizeLinear")
+    return CUTS.get(name, []) + [node.input[0] for node in rounding]
 
 
 def choose_values(model: onnx.ModelProto, random: np.random.Generator) -> list[str]:
@@ -107,7 +110,7 @@ def compare(name: str, path: Path, random: np.random.Generator) -> Iterator[bool
     """A requested value has to be stored, so the outputs are also computed alone."""
     graph, model = tarry.load_onnx(path), onnx.load(path)
     draws = [node.output[0] for node in model.graph.node if node.op_type == "RandomNormalLike"]
-    cuts, chosen = find_cuts(model), choose_values(model, random)
+    cuts, chosen = find_cuts(name, model), choose_values(model, random)
     session = reference(model, [*draws, *cuts, *chosen])
     names, outputs = [output.name for output in session.get_outputs()], list(graph.outputs)
 
@@ -124,11 +127,9 @@ def compare(name: str, path: Path, random: np.random.Generator) -> Iterator[bool
         yield holds(f"{case}; outputs and {len(chosen)} values", errors(feeds, expected, wanted))
         if cuts:
             parts = {cut: errors(feeds, expected, [cut], cut)[cut] for cut in cuts}
-            yield holds(f"{case}; values at {len(cuts)} cuts", parts)
-            whole = graph.run(feeds)
-            apart = {
-                each: distance(each, np.asarray(whole[each]), expected[each]) for each in whole
-            }
+            yield holds(f"{case}; values at the cuts", parts)
+            whole = graph.run(feeds | {each: expected[each] for each in draws})
+            apart = {each: distance(whole[each], expected[each]) for each in whole}
             yield holds(f"{case}; uncut, at most {ALIKE[name]}", apart, ALIKE[name])
         if draws:
             first, second = graph.run(feeds, draws), graph.run(feeds, draws)
@@ -149,6 +150,7 @@ def main() -> int:
         if path.stem not in CASES or not path.with_suffix(".txt").exists():
             parser.error(f"fetch.py has put no model {path.stem} into {options.folder}")
     print(f"The largest errors against ONNX Runtime {onnxruntime.__version__}, and their values")
+    onnxruntime.set_seed(options.seed % 2**31)
     verdicts: list[bool] = []
     for path in paths:
         origin = path.with_suffix(".txt").read_text().strip()

@@ -114,6 +114,10 @@ static tarry_error *short_time_fourier(tarry__eval *eval) {
         return tarry__invalid("frames of %" PRId64 " do not suit shape %s", length,
                               TARRY__SHAPE(x));
     x = x->ndim == 3 ? join_parts(eval, x) : tarry__eval_widen(eval, x);
+    /* In float32, a term that is small beside its frame often cancels to exactly 0. PyTorch exports
+     * the angle of a term as the arctangent of a quotient, which would then be NaN. */
+    if (x)
+        x = tarry__compose_cast(scope, x, tarry_dtype_promote(x->dtype, TARRY_F64));
     x = frames_of(eval, x, length, step);
     if (window)
         x = tarry_op_multiply(scope, x, window);

@@ -186,6 +186,14 @@ def test_packed_groups_cross_the_ends_of_words(apply, radix, size, word):
     np.testing.assert_array_equal(apply("Unpack", words, 200, **form)[0], codes, strict=True)
 
 
+def test_a_short_time_transform_keeps_terms_that_are_small_beside_their_frame(apply):
+    window = np.hanning(21)[:20].astype(np.float32)
+    signal = normal(50, 1, 1).repeat(20, 1)
+    wanted = np.fft.rfft(signal[:, None, :, 0].astype(float) * window)
+    (found,) = apply("STFT", signal, 5, window)
+    np.testing.assert_allclose(found[..., 0], wanted.real, rtol=1e-4, atol=1e-13)
+
+
 def test_unsorted_slices_come_in_the_order_of_their_first_occurrence(apply):
     rows = [[2, 1, 0], [0, 5, 5], [2, 1, 0], [2, 0, 9]]
     found = apply("Unique", rows, axis=0, sorted=0, outputs=4)
