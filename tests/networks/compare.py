@@ -5,8 +5,8 @@ the mean size in its array. Integers, shapes and dtypes have to be equal.
 
 Some models magnify a difference in the last bit until it is as large as a mistake. They are cut
 where that happens: each part starts from ONNX Runtime's values, and is held to the same tolerance.
-A run of the whole model then only has to be finite and alike. Tarry is also fed ONNX Runtime's random numbers,
-and its own are checked apart.
+A run of the whole model then only has to be finite and alike. Tarry is also fed ONNX Runtime's
+random numbers, and its own are checked apart.
 """
 
 import argparse
