@@ -8,7 +8,7 @@
 /* The arrays after `weight` have all the steps, on their first axis. */
 typedef struct {
     tarry_scope *scope;
-    tarry__cell cell;
+    tarry__cell_kind cell;
     int64_t units;
     tarry_array *weight;
     tarry_array *before; /* the state that a step starts from */
@@ -218,12 +218,12 @@ static tarry_error *recurrence(tarry_scope *scope, tarry_backward *step, void *d
     tarry_array *mask = tarry_backward_input(step, TARRY__RECURRENCE_MASK);
     if (!states || seeds->size == 0)
         return NULL;
-    history self = {.scope = scope,
-                    .cell = (tarry__cell)tarry_backward_attr(step, TARRY__RECURRENCE_CELL)->integer,
-                    .weight = tarry_backward_input(step, TARRY__RECURRENCE_WEIGHT),
-                    .before = states_before(scope, states,
-                                            tarry_backward_input(step, TARRY__RECURRENCE_STATE),
-                                            is_reversed)};
+    history self = {
+        .scope = scope,
+        .cell = (tarry__cell_kind)tarry_backward_attr(step, TARRY__RECURRENCE_CELL)->integer,
+        .weight = tarry_backward_input(step, TARRY__RECURRENCE_WEIGHT),
+        .before = states_before(scope, states, tarry_backward_input(step, TARRY__RECURRENCE_STATE),
+                                is_reversed)};
     self.units = self.weight->shape[1];
     recall(&self, step, states);
     if (mask)

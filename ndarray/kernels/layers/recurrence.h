@@ -11,20 +11,20 @@ typedef enum {
     TARRY__CELL_LSTM,
     TARRY__CELL_GRU,
     TARRY__CELL_GRU_RESET_FIRST
-} tarry__cell;
+} tarry__cell_kind;
 
-static inline int64_t tarry__cell_gates(tarry__cell cell) {
+static inline int64_t tarry__cell_gates(tarry__cell_kind cell) {
     return cell < TARRY__CELL_LSTM ? 1 : cell == TARRY__CELL_LSTM ? 4 : 3;
 }
 
 /* How many values a unit has in the state. */
-static inline int64_t tarry__cell_states(tarry__cell cell) {
+static inline int64_t tarry__cell_states(tarry__cell_kind cell) {
     return cell == TARRY__CELL_LSTM ? 2 : 1;
 }
 
 /* No count is 0. All but the weights are dense, and of the dtype. */
 typedef struct {
-    tarry__cell cell;
+    tarry__cell_kind cell;
     tarry_dtype dtype; /* float32 or float64 */
     int64_t steps, batch, units;
     bool is_reversed;

@@ -130,11 +130,11 @@ bool tarry__resample(const tarry__team *team, const tarry__resampling *job) {
     const tarry__taps same = {.length = 1, .sources = 1, .width = 1};
     const tarry_dtype dtype = tarry__resampling_picks(job) ? TARRY_NO_DTYPE : job->dtype;
     plan self = {.job = job, .down = same, .across = same};
-    tarry__taps *const taps[] = {
-        job->axis_count == 2 || job->inner >= LEAST_ROW ? &self.down : &self.across, &self.across};
-    bool done = true;
-    for (size_t i = 0; done && i < job->axis_count; i++)
-        done = tarry__taps_find(team, taps[i], &job->axes[i], job->is_transposed, dtype);
+    const bool has_two = job->axis_count == 2;
+    tarry__taps *first = has_two || job->inner >= LEAST_ROW ? &self.down : &self.across;
+    bool done = tarry__taps_find(team, first, &job->axes[0], job->is_transposed, dtype);
+    if (done && has_two)
+        done = tarry__taps_find(team, &self.across, &job->axes[1], job->is_transposed, dtype);
     if (done && !tarry__team_stops(team))
         done = run_rows(team, &self);
     tarry__scratch_return(self.down.runs);

@@ -6,8 +6,8 @@
 #include "ndarray/core/weights.h"
 #include "ndarray/ops/layers/work.h"
 
-static tarry__cell cell_of(const tarry__call *call) {
-    return (tarry__cell)call->attrs[TARRY__RECURRENCE_CELL].integer;
+static tarry__cell_kind cell_of(const tarry__call *call) {
+    return (tarry__cell_kind)call->attrs[TARRY__RECURRENCE_CELL].integer;
 }
 
 /* The axes of the result, or of x, that an optional input has. */

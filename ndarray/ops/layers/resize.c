@@ -20,7 +20,7 @@ static tarry_error *infer_resample(const tarry__call *call, tarry__layout *resul
 
 static tarry__resampling resampling_of(const tarry__call *call) {
     const tarry_value *attrs = call->attrs;
-    tarry__resampling job = {.axis_count = attrs[TARRY__RESAMPLE_SIZE].count,
+    tarry__resampling job = {.axis_count = attrs[TARRY__RESAMPLE_SIZE].count > 1 ? 2 : 1,
                              .is_transposed = attrs[TARRY__RESAMPLE_IS_TRANSPOSED].integer};
     for (size_t i = 0; i < job.axis_count; i++) {
         const size_t axis = (size_t)attrs[TARRY__RESAMPLE_AXIS].integer + i;

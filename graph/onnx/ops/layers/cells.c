@@ -53,7 +53,7 @@ static double next_float(const Onnx__AttributeProto *list, size_t *used, float f
     return list && *used < list->n_floats ? list->floats[(*used)++] : fallback;
 }
 
-void tarry__onnx_cells_read(tarry__lowering *self, tarry__cell kind, tarry__onnx_cell *cells,
+void tarry__onnx_cells_read(tarry__lowering *self, tarry__cell_kind kind, tarry__onnx_cell *cells,
                             size_t count) {
     const Onnx__AttributeProto *names = tarry__onnx_attribute(self, "activations");
     const Onnx__AttributeProto *alphas = tarry__onnx_attribute(self, "activation_alpha");

@@ -12,7 +12,7 @@ typedef struct {
 } tarry__activation;
 
 typedef struct {
-    tarry__cell cell;
+    tarry__cell_kind cell;
     bool is_usual; /* `recurrence` has these activations, with no clip and no coupled gates */
     bool couples_gates;
     double clip; /* or infinity */
@@ -20,7 +20,7 @@ typedef struct {
 } tarry__onnx_cell;
 
 /* Reads the attributes for each of the directions. A plain RNN is given as TARRY__CELL_TANH. */
-void tarry__onnx_cells_read(tarry__lowering *self, tarry__cell kind, tarry__onnx_cell *cells,
+void tarry__onnx_cells_read(tarry__lowering *self, tarry__cell_kind kind, tarry__onnx_cell *cells,
                             size_t count);
 
 /* The arguments of `recurrence`, with a batch axis and a state, and an LSTM's peepholes or NULL. */

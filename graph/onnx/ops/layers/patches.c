@@ -185,8 +185,8 @@ static tarry_error *check_deformation(const tarry__eval *eval, size_t axes,
         const int64_t each = tarry__shape_size(lengths, axes) * (i == OFFSET ? (int64_t)axes : 1);
         if (in[i] && (in[i]->ndim != 2 + axes ||
                       !tarry__same_shape(in[i]->shape + 2, axes, lengths + axes, axes) ||
-                      in[i]->shape[0] != in[X]->shape[0] || in[i]->shape[1] % each != 0 ||
-                      in[i]->shape[1] / each != how->offset_groups))
+                      in[i]->shape[0] != in[X]->shape[0] || each < 1 ||
+                      in[i]->shape[1] % each != 0 || in[i]->shape[1] / each != how->offset_groups))
             return tarry__invalid("%s %s does not suit X %s and W %s",
                                   i == OFFSET ? "offset" : "mask", TARRY__SHAPE(in[i]),
                                   TARRY__SHAPE(in[X]), TARRY__SHAPE(in[WEIGHT]));
@@ -200,7 +200,7 @@ static tarry_array *sample_taps(tarry__eval *eval, const tarry__onnx_window *sha
     const deformation *how = eval->node->data;
     tarry_scope *scope = eval->scope;
     const size_t axes = shape->axes;
-    tarry__layout split;
+    tarry__layout split = {0};
     tarry__layout_set(&split, TARRY_F32, eval->inputs[X]->shape, 2 + axes);
     split.shape[0] *= how->offset_groups;
     split.shape[1] /= how->offset_groups;

@@ -205,7 +205,7 @@ static tarry_error *recur(tarry__eval *eval) {
     return NULL;
 }
 
-static void lower_layer(tarry__lowering *self, tarry__cell kind) {
+static void lower_layer(tarry__lowering *self, tarry__cell_kind kind) {
     const int64_t layout = tarry__onnx_attribute_int(self, "layout", 0);
     layer how = {tarry__onnx_attribute_choice(self, "direction", "forward|reverse|bidirectional"),
                  layout, .units = tarry__onnx_attribute_int(self, "hidden_size", 0)};

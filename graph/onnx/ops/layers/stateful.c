@@ -18,41 +18,39 @@ typedef struct {
     double scale; /* or 0 */
 } linear_attention;
 
-/* Each input becomes (batch, heads of the state, tokens, features), but the queries may have more.
- */
-static tarry_error *split_inputs(tarry__eval *eval, tarry_array **split) {
+/* Gives (batch, heads, tokens, features), with a head of the queries and keys for each of the
+ * state's, or more. After an error in the scope it gives NULL. */
+static tarry_array *split_input(tarry__eval *eval, size_t i) {
     static const char *const names[] = {"query", "key", "value", "", "decay", "beta"};
     const linear_attention *how = eval->node->data;
     tarry_scope *scope = eval->scope;
-    tarry_array **in = eval->inputs;
+    tarry_array *x = eval->inputs[i], *q = eval->inputs[Q];
+    if (!x || scope->error)
+        return NULL;
     const int64_t heads = how->state_heads;
-    const bool shares_beta = in[BETA] && in[BETA]->ndim == 3 && in[BETA]->shape[2] == 1;
-    const int64_t counts[] = {how->query_heads,       how->key_heads, heads, 0, heads,
-                              shares_beta ? 1 : heads};
-    for (size_t i = Q; i < INPUT_COUNT; i++) {
-        if (i == STATE || !in[i])
-            continue;
-        if (!(split[i] =
-                  tarry__eval_widen(eval, tarry__split_heads(scope, in[i], counts[i], names[i]))))
-            return tarry_error_retain(scope->error);
-        const int64_t features = split[i]->shape[3];
-        const bool fits =
-            i == V || (i != BETA && features == split[Q]->shape[3]) || (i > V && features == 1);
-        if (!fits || !tarry__same_shape(in[i]->shape, 2, in[Q]->shape, 2))
-            return tarry__invalid("%s %s does not suit query %s", names[i], TARRY__SHAPE(in[i]),
-                                  TARRY__SHAPE(in[Q]));
-        if (i <= K && counts[i] < heads)
-            split[i] = tarry__repeat_heads(scope, split[i], heads);
-        if (scope->error)
-            return tarry_error_retain(scope->error);
-    }
-    const int64_t shape[] = {in[Q]->shape[0], heads, split[K]->shape[3], split[V]->shape[3]};
-    if (in[STATE] && !tarry__same_shape(in[STATE]->shape, in[STATE]->ndim, shape, 4))
-        return tarry__invalid("past_state has the shape %s, and not %s", TARRY__SHAPE(in[STATE]),
-                              tarry__format_shape(shape, 4).text);
-    split[STATE] = in[STATE] ? tarry__eval_widen(eval, in[STATE])
-                             : tarry_op_zeros(scope, shape, 4, split[Q]->dtype);
-    return scope->error ? tarry_error_retain(scope->error) : NULL;
+    const bool is_shared = x->ndim == 3 && x->shape[2] == 1;
+    const int64_t counts[] = {how->query_heads,     how->key_heads, heads, 0, heads,
+                              is_shared ? 1 : heads};
+    tarry_array *split = tarry__eval_widen(eval, tarry__split_heads(scope, x, counts[i], names[i]));
+    if (!split)
+        return NULL;
+    const int64_t features = split->shape[3];
+    const bool fits = i == V || (i != BETA && features == q->shape[2] / how->query_heads) ||
+                      (i > V && features == 1);
+    if (fits && tarry__same_shape(x->shape, 2, q->shape, 2))
+        return i <= K && counts[i] < heads ? tarry__repeat_heads(scope, split, heads) : split;
+    tarry__scope_check(scope, tarry__invalid("%s %s does not suit query %s", names[i],
+                                             TARRY__SHAPE(x), TARRY__SHAPE(q)));
+    return NULL;
+}
+
+static tarry_array *first_state(tarry__eval *eval, const int64_t *shape, tarry_dtype dtype) {
+    tarry_array *past = eval->inputs[STATE];
+    if (past && !tarry__same_shape(past->shape, past->ndim, shape, 4))
+        tarry__scope_check(eval->scope,
+                           tarry__invalid("past_state has the shape %s, and not %s",
+                                          TARRY__SHAPE(past), tarry__format_shape(shape, 4).text));
+    return past ? tarry__eval_widen(eval, past) : tarry_op_zeros(eval->scope, shape, 4, dtype);
 }
 
 static tarry_array *token_of(tarry_scope *scope, tarry_array *x, int64_t token) {
@@ -79,13 +77,15 @@ static tarry_error *attend_linearly(tarry__eval *eval) {
     const linear_attention *how = eval->node->data;
     tarry_scope *scope = eval->scope;
     tarry_array *in[INPUT_COUNT] = {0};
-    tarry_error *error = split_inputs(eval, in);
-    if (error)
-        return error;
+    for (size_t i = Q; i < INPUT_COUNT; i++)
+        in[i] = i == STATE ? NULL : split_input(eval, i);
+    if (!in[Q] || !in[V])
+        return NULL;
     const int64_t *q = in[Q]->shape, heads = how->state_heads, width = in[V]->shape[3];
     const tarry_dtype kept = eval->inputs[eval->inputs[STATE] ? STATE : Q]->dtype;
     tarry_array *y = tarry_op_zeros(scope, (int64_t[]){q[0], q[1], q[2], width}, 4, in[Q]->dtype);
-    tarry_array *state = in[STATE], *states = NULL;
+    tarry_array *state = first_state(eval, (int64_t[]){q[0], heads, q[3], width}, in[Q]->dtype),
+                *states = NULL;
     if (eval->node->output_count > 2 && eval->wanted[2])
         states = eval->outputs[2] =
             tarry_op_zeros(scope, (int64_t[]){q[0], q[2], heads, q[3], width}, 5, kept);
