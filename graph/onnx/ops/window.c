@@ -28,8 +28,9 @@ static void read_list(tarry__lowering *self, window *shape, const char *name, in
     if (shape->axes == 0)
         shape->axes = (given.count + sides - 1) / sides;
     if (shape->axes > TARRY__WINDOW_AXES)
-        self->error = tarry__errorf(TARRY_ERR_UNSUPPORTED, "%s %s is for more than %d spatial axes",
-                                    name, text.text, TARRY__WINDOW_AXES);
+        self->error = tarry__errorf(
+            TARRY_ERR_UNSUPPORTED, "%s %s is for more than %d spatial axes, which is not supported",
+            name, text.text, TARRY__WINDOW_AXES);
     else if (given.count != sides * shape->axes)
         self->error =
             tarry__invalid("%s %s does not suit %zu spatial axes", name, text.text, shape->axes);

@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+import ml_dtypes
 import numpy as np
 import pytest
 import tarry
@@ -191,4 +192,5 @@ def test_a_feed_in_place_of_a_node_is_held_to_its_inferred_type(load):
     for name, wanted in [("a", "float32"), ("b", "uint8")]:
         with pytest.raises((TypeError, ValueError), match=f"'{name}' must be {wanted}"):
             graph.run({name: np.int8(1)}, ["y"])
-    assert graph.run({"b": np.uint8(0x38)}, ["y"])["y"].tolist() == 1
+    for feed in (np.uint8(0x38), ml_dtypes.float8_e4m3fn(1)):
+        assert graph.run({"b": feed}, ["y"])["y"].tolist() == 1
