@@ -48,6 +48,8 @@ static void list_values(FILE *stream, const char *title, const tarry__growable *
         begin_row(stream, values[i]->name, column);
         fputs(values[i]->kind & TARRY_GRAPH_OPTIONAL ? "optional " : "", stream);
         fputs(values[i]->kind & TARRY_GRAPH_SEQUENCE ? "sequence of " : "", stream);
+        if (values[i]->narrow)
+            fprintf(stream, "%s in ", values[i]->narrow);
         write_text(stream, tarry__format_type(&type).text);
         fputc('\n', stream);
     }
