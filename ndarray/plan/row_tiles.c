@@ -104,7 +104,13 @@ static tarry__row_tiles cut_evenly(int64_t rows, int64_t period, int64_t unit,
     return tiles_of(rows, period, tarry__divide_up(units, parts > most ? first : parts) * unit);
 }
 
-/* Each tile is one box of the frame that has the most axes to cut. */
+/* The rows of the worker that has the most, at worst. */
+static int64_t longest_share(tarry__row_tiles tiles, int64_t workers) {
+    return tarry__divide_up(tiles.count, workers) * tiles.step;
+}
+
+/* Each tile is one box of the frame that has the most axes to cut. Items that do not share out
+ * evenly, such as three sentences among two workers, are cut along the next axis. */
 static tarry__row_tiles cut_along_axes(int64_t rows, const demands *asked) {
     const int64_t *shape = tarry__frame_of(asked->deepest)->shape;
     int64_t inner = 1;
@@ -112,7 +118,13 @@ static tarry__row_tiles cut_along_axes(int64_t rows, const demands *asked) {
         if (inner * shape[axis] <= asked->wanted)
             continue;
         const bool is_long = inner == 1 && asked->wanted >= 8 * ALIGNED_ROWS;
-        return cut_evenly(rows, inner * shape[axis], is_long ? ALIGNED_ROWS : inner, asked);
+        const tarry__row_tiles coarse =
+            cut_evenly(rows, inner * shape[axis], is_long ? ALIGNED_ROWS : inner, asked);
+        if (inner == 1 || coarse.count >= MANY_TILES * asked->workers)
+            return coarse;
+        const tarry__row_tiles fine = cut_evenly(rows, inner, inner / shape[axis + 1], asked);
+        const int64_t share = longest_share(coarse, asked->workers);
+        return longest_share(fine, asked->workers) < share - share / MANY_TILES ? fine : coarse;
     }
     return tiles_of(rows, rows, rows);
 }
