@@ -15,7 +15,6 @@ enum {
     VECTORS = 2,
     COLUMNS = VECTORS * LANES,
     ROWS = REGISTERS == 32 ? 8 : 6,
-    LEAD = 2048, /* of the prefetches, in bytes */
     MIDDLE = 128,
     MOST_RUN_MAGNITUDE = INT16_MAX / MIDDLE,
     LEAST_MEAN_RUN = 3 /* shorter ones are no faster than wide terms */
@@ -181,7 +180,7 @@ static uint32_t zero_at(const tarry__byte_matrix *zeros, int64_t offset) {
 static void read_rows(char *to, const tarry__integer_product *product) {
     const int64_t depth = product->depth;
     const uint8_t flip = product->a.dtype == TARRY_I8 ? MIDDLE : 0;
-    const uint8_t shift = has_dots() ? DOT_SHIFT : 0;
+    const uint8_t shift = has_dots() * DOT_SHIFT;
     for (int64_t row = 0; row < product->rows; row++, to += row_pitch(depth)) {
         left_row *self = (left_row *)to;
         const char *from = product->a.data + row * product->a.row_stride;
@@ -217,7 +216,8 @@ typedef struct {
     const char *left;
     char *out;
     int64_t steps, left_pitch, wide_offset, out_pitch, out_bytes;
-    bool is_plain; /* the rows share a zero, and those of the panel are 0 */
+    uintptr_t ahead, pace; /* each step of each tile fetches a share of the next panel */
+    bool is_plain;         /* the rows share a zero, and those of the panel are 0 */
     vector_u32 zeros[VECTORS];
 } tile;
 
@@ -225,9 +225,12 @@ typedef vector_u32 tile_sums[ROWS][VECTORS];
 
 TARRY__INLINE void sum_dots(tile_sums sums, const tile *self, const char *left, int64_t rows) {
     const int64_t pitch = self->left_pitch;
+    const uintptr_t pace = self->pace;
+    uintptr_t ahead = self->ahead;
     tarry__vi32 dots[ROWS][VECTORS];
     UNROLLED(row, rows) UNROLLED(i, VECTORS) dots[row][i] = (tarry__vi32){0};
     for (int64_t step = 0; step < self->steps; step++, left += 4) {
+        prefetch_far(ahead += pace);
         UNROLLED(row, rows) {
             const bits x = (bits)splat_word(left + row * pitch);
             UNROLLED(i, VECTORS) {
@@ -243,6 +246,8 @@ TARRY__INLINE void sum_dots(tile_sums sums, const tile *self, const char *left, 
 /* The registers hold the sums of a run, so the others are told to stay in memory. */
 TARRY__INLINE void sum_runs(tile_sums sums, const tile *self, const char *left, int64_t rows) {
     const int64_t pitch = self->left_pitch;
+    const uintptr_t pace = self->pace;
+    uintptr_t ahead = self->ahead;
     const bits(*weights)[VECTORS] = self->right->steps, (*end)[VECTORS] = weights + self->steps;
     const uint8_t *length = (const uint8_t *)(end + tarry__divide_up(self->steps, LEAST_MEAN_RUN));
     volatile vector_u32 stored[ROWS][VECTORS];
@@ -251,9 +256,8 @@ TARRY__INLINE void sum_runs(tile_sums sums, const tile *self, const char *left, 
         const bits(*stop)[VECTORS] = weights + *length;
         tarry__vi32 halves[ROWS][VECTORS];
         UNROLLED(row, rows) UNROLLED(i, VECTORS) halves[row][i] = (tarry__vi32)(*start)[i];
-        __builtin_prefetch((const void *)((uintptr_t)start + LEAD / 4));
         do {
-            __builtin_prefetch((const void *)((uintptr_t)weights + LEAD));
+            prefetch_far(ahead += pace);
             const bits both[VECTORS] = {(*weights)[0], (*weights)[1]};
             UNROLLED(row, rows) {
                 const bits x = (bits)splat_word(left + row * pitch);
@@ -286,9 +290,13 @@ TARRY__INLINE vector_u32 multiply_wide(vector_i16 a, vector_i16 b) {
 TARRY__INLINE void sum_wide_terms(tile_sums sums, const tile *self, const char *left,
                                   int64_t rows) {
     const int64_t pitch = self->left_pitch;
+    const uintptr_t pace = self->pace;
+    uintptr_t ahead = self->ahead;
     UNROLLED(odd, 2) {
         const char *terms = left + (1 + odd) * self->wide_offset;
         for (int64_t step = 0; step < self->steps; step++, terms += 4) {
+            if (odd)
+                prefetch_far(ahead += pace);
             vector_i16 weights[VECTORS];
             UNROLLED(i, VECTORS) {
                 const vector_u16 pairs = (vector_u16)self->right->steps[step][i];
@@ -308,7 +316,7 @@ TARRY__INLINE void sum_wide_terms(tile_sums sums, const tile *self, const char *
 /* What a row's sums lack, for its zero and for the shift that the way gave its terms. */
 TARRY__INLINE vector_u32 lack_of(const tile *self, const left_row *row, int64_t vector) {
     const tile_way way = self->right->way;
-    const uint32_t shift = way == BY_DOTS ? DOT_SHIFT : way == BY_RUNS ? MIDDLE : 0;
+    const uint32_t shift = way == BY_RUNS ? MIDDLE : (way == BY_DOTS) * DOT_SHIFT;
     return (shift - row->zero) * self->right->totals[vector];
 }
 
@@ -359,11 +367,15 @@ TARRY__INLINE void multiply_tile(tile *self, int64_t rows) {
         store_any(self, sums, rows);
     self->left += rows * self->left_pitch;
     self->out += rows * self->out_pitch;
+    self->ahead += (uintptr_t)self->steps * self->pace;
 }
 
 static void multiply_panel(const tarry__integer_product *product, const char *left,
                            const panel *right, int64_t column) {
     const int64_t columns = tarry__smaller(COLUMNS, product->columns - column);
+    const int64_t bytes = panel_bytes(product->depth),
+                  turns = tarry__larger(1, steps_in(product->depth) *
+                                               tarry__divide_up(product->rows, ROWS));
     tile self = {right,
                  left,
                  (char *)(product->out + column),
@@ -372,6 +384,8 @@ static void multiply_panel(const tarry__integer_product *product, const char *le
                  whole_lines(product->depth),
                  4 * product->out_pitch,
                  4 * columns,
+                 (uintptr_t)right + (uintptr_t)(product->panels ? bytes : 0),
+                 (uintptr_t)(product->panels ? tarry__divide_up(bytes, turns) : 0),
                  product->a_zeros.row_stride == 0 && columns == COLUMNS,
                  {{0}}};
     const uint8_t flip = product->b.dtype == TARRY_U8 ? MIDDLE : 0;

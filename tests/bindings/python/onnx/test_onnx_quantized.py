@@ -31,7 +31,9 @@ def model_of(op, inputs, domain="", **attributes):
 @pytest.fixture
 def load(tmp_path):
     def load(*arguments, **attributes):
-        (tmp_path / "model.onnx").write_bytes(model_of(*arguments, **attributes).SerializeToString())
+        (tmp_path / "model.onnx").write_bytes(
+            model_of(*arguments, **attributes).SerializeToString()
+        )
         return tarry.load_onnx(tmp_path / "model.onnx")
 
     return load
