@@ -36,7 +36,7 @@ def test_the_package_shows_only_its_own_names():
 def test_objects_show_only_their_own_names():
     assert public(tarry.int8) == {"dtype", "itemsize", "kind", "name"}
     assert public(tarry.Generator(0)) == {"seed", "state"}
-    assert public(tarry.Graph) == {"inputs", "outputs", "run"}
+    assert public(tarry.Graph) == {"inputs", "outputs", "run", "weights"}
 
 
 @pytest.mark.parametrize("name", sorted(CLASSES))
