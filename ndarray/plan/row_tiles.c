@@ -2,6 +2,7 @@
 #include "ndarray/plan/row_tiles.h"
 
 #include "ndarray/kernels/base/scratch.h"
+#include "ndarray/kernels/micro/product/block.h"
 #include "ndarray/plan/epilogue.h"
 #include "ndarray/plan/prologue.h"
 #include "ndarray/plan/sink.h"
@@ -51,6 +52,7 @@ static int64_t share_slots(tarry__blueprint *self) {
 typedef struct {
     int64_t least, wanted; /* rows */
     int64_t workers;       /* that it pays to share among */
+    bool has_product;
     const tarry__call *deepest;
 } demands;
 
@@ -70,6 +72,7 @@ static demands find_demands(const tarry__blueprint *self, int64_t slot_bytes) {
         if (tarry__rows_depth(op->call, rows) > tarry__rows_depth(found.deepest, rows))
             found.deepest = op->call;
         work += op->call->rows.work;
+        found.has_product |= op->call->rows.takes_epilogue;
     }
     const int64_t bytes = tarry__smaller(
         MOST_TILE_BYTES, tarry__larger(LEAST_TILE_BYTES, (int64_t)engine->topology.l2_bytes / 2));
@@ -104,6 +107,14 @@ static tarry__row_tiles cut_evenly(int64_t rows, int64_t period, int64_t unit,
     return tiles_of(rows, period, tarry__divide_up(units, parts > most ? first : parts) * unit);
 }
 
+/* A product is fastest on whole blocks of rows, but among few tiles equal ones count for more. */
+static int64_t choose_unit(int64_t rows, const demands *asked) {
+    if (asked->wanted >= 8 * ALIGNED_ROWS)
+        return ALIGNED_ROWS;
+    const bool are_many = rows / asked->wanted >= MANY_TILES * asked->workers;
+    return asked->has_product && are_many ? TARRY__BLOCK_ROWS : 1;
+}
+
 /* The rows of the worker that has the most, at worst. */
 static int64_t longest_share(tarry__row_tiles tiles, int64_t workers) {
     return tarry__divide_up(tiles.count, workers) * tiles.step;
@@ -117,9 +128,8 @@ static tarry__row_tiles cut_along_axes(int64_t rows, const demands *asked) {
     for (size_t axis = tarry__rows_depth(asked->deepest, rows); axis-- > 0; inner *= shape[axis]) {
         if (inner * shape[axis] <= asked->wanted)
             continue;
-        const bool is_long = inner == 1 && asked->wanted >= 8 * ALIGNED_ROWS;
         const tarry__row_tiles coarse =
-            cut_evenly(rows, inner * shape[axis], is_long ? ALIGNED_ROWS : inner, asked);
+            cut_evenly(rows, inner * shape[axis], inner > 1 ? inner : choose_unit(rows, asked), asked);
         if (inner == 1 || coarse.count >= MANY_TILES * asked->workers)
             return coarse;
         const tarry__row_tiles fine = cut_evenly(rows, inner, inner / shape[axis + 1], asked);

@@ -84,6 +84,15 @@ static const char *kept_block(const tarry__section *self, int64_t step, int64_t 
            tarry__kept_offset(self->plan, step, self->part->column + column, depth);
 }
 
+/* The first tiles can store what they load, which takes no time beside their multiply-adds. */
+static bool packs_in_passing(const tarry__section *self) {
+    const tarry__multiplier *kernels = self->plan->kernels;
+    const tarry__product *product = &self->part->product;
+    return kernels->word_steps == 1 && tarry__holds_words(kernels, product->b) &&
+           product->b.column_stride == 1 && self->part->items == 1 &&
+           product->rows >= TARRY__BLOCK_ROWS;
+}
+
 /* Makes the block from that step and column the right side of a slice that has its sizes. */
 static void take_block(const tarry__section *self, tarry__slice_product *slice, int64_t step,
                        int64_t column, int64_t depth) {
@@ -113,11 +122,15 @@ static void take_block(const tarry__section *self, tarry__slice_product *slice, 
     slice->b_word_stride = tarry__word_bytes(kernels, panels.width);
     slice->b_panel_stride = panels.panel_stride = slice->b_word_stride * slice->words;
     slice->b_item_stride = leap ? tarry__divide_up(lanes, panels.width) * panels.panel_stride : 0;
-    for (int64_t item = 0; item < (leap ? slice->items : 1); item++) {
-        tarry__patch lines = tarry__matrix_transposed(from);
+    const int64_t left_to_kernel = packs_in_passing(self) ? slice->columns / kernels->panel_columns : 0;
+    const int64_t first = left_to_kernel * kernels->panel_columns;
+    slice->unpacked = left_to_kernel > 0 ? from.data : NULL;
+    slice->unpacked_stride = tarry__bytes_of(from.row_stride, from.dtype);
+    for (int64_t item = 0; first < slice->columns && item < (leap ? slice->items : 1); item++) {
+        tarry__patch lines = tarry__matrix_transposed(tarry__matrix_from(from, 0, first));
         lines.data += item * leap;
-        panels.data = start + item * slice->b_item_stride;
-        tarry__pack_panels(kernels, &panels, lines, slice->columns, depth);
+        panels.data = start + item * slice->b_item_stride + left_to_kernel * panels.panel_stride;
+        tarry__pack_panels(kernels, &panels, lines, slice->columns - first, depth);
     }
 }
 
@@ -170,7 +183,7 @@ static int64_t count_turns(const tarry__multiplier *kernels, const tarry__slice_
                            int64_t rows) {
     return tarry__divide_up(rows, TARRY__BLOCK_ROWS) *
            tarry__divide_up(slice->columns, kernels->panel_columns) *
-           tarry__divide_up(slice->words, TARRY__WORDS_PER_TURN);
+           tarry__divide_up(tarry__word_bytes(kernels, slice->words * kernels->panel_columns), TARRY__BYTES_PER_TURN);
 }
 
 static tarry__lookahead look_at_block(const tarry__section *self, int64_t step, int64_t column,
@@ -247,6 +260,7 @@ bool tarry__tiles_sum(const tarry__section *self) {
                 if (slice.ahead)
                     look_on(self, &slice, row, column, step);
                 plan->kernels->multiply(&slice);
+                slice.unpacked = NULL;
                 if (step + depth < product->depth)
                     continue;
                 has_overflowed |= tarry__take_overflow();

@@ -37,8 +37,8 @@ static inline tarry__lookahead tarry__look_ahead(uintptr_t start, int64_t length
     return (tarry__lookahead){start, start + (uintptr_t)length, length, pitch, runs, rate};
 }
 
-/* The words of an operand that a turn of a register tile's lookaheads stands for. */
-#define TARRY__WORDS_PER_TURN 8
+/* The bytes of a panel that a turn of a register tile's lookaheads stands for. */
+#define TARRY__BYTES_PER_TURN 2048
 
 /* One slice of `items` products whose operands are words. The columns of `b` and `out` follow one
  * another, except that `b` leaps at the end of each panel. */
@@ -51,6 +51,10 @@ typedef struct {
     bool is_padded;          /* `b` can be read in whole vectors */
     bool accumulates;        /* the sums are added to the output, instead of replacing it */
     tarry__lookahead *ahead; /* two, or NULL */
+    /* If it is not NULL, the whole panels of `b` are still to be filled, from these words whose
+     * columns are adjacent. That takes one item, and at least a block of rows. */
+    const char *unpacked;
+    int64_t unpacked_stride;
 } tarry__slice_product;
 
 /* A few rows of dense words, times a matrix that is read once where it lies, for any depth. Either

@@ -11,6 +11,7 @@ enum {
     SPREAD_LINES = (REGISTERS - 4) / SPREAD_VECTORS > 4 ? 4 : (REGISTERS - 4) / SPREAD_VECTORS,
     CROSS_VECTORS = 2, /* of columns, that a stream of adjacent steps takes in turn */
     SHORT_LINES = 8,   /* of short dot products that are summed side by side */
+    PACKING_LEAD = 8, /* the words by which a tile that packs prefetches */
 };
 
 /* One tile, and `repeats` - 1 more like it that each lie a leap further on. */
@@ -19,13 +20,14 @@ typedef struct {
     char *out;
     int64_t rows, bytes; /* of each row */
     int64_t repeats, a_leap, b_leap, out_leap;
+    const char *unpacked; /* what a kernel that packs reads in place of `b` */
 } tile_run;
 
 /* A kernel's constants. It computes the run's last row again if the run has one fewer. A ragged one
- * has one vector, and reads no more of it than it needs. */
+ * has one vector, and reads no more of it than it needs. One that packs fills its panel as it goes. */
 typedef struct {
     int64_t rows, vectors;
-    bool is_ragged;
+    bool is_ragged, packs;
 } tile_shape;
 
 typedef vector tile_sums[TILE_ROWS][TILE_VECTORS];
@@ -36,9 +38,16 @@ TARRY__INLINE vector splat_at(const char *from) {
     return SPLAT(value);
 }
 
+/* Stores a row of a panel, and prefetches the source of a later one. */
+TARRY__INLINE void pack_word(vector *to, const vector *row, uintptr_t later) {
+    UNROLLED(i, TILE_VECTORS) to[i] = row[i];
+    UNROLLED(line, (PANEL_BYTES + LINE_BYTES - 1) / LINE_BYTES) {
+        __builtin_prefetch((const void *)(later + (uintptr_t)line * LINE_BYTES));
+    }
+}
+
 TARRY__INLINE void add_word(tile_sums sums, tile_shape shape, const char *const *a, int64_t offset,
-                            const char *b, int64_t bytes) {
-    vector right[TILE_VECTORS];
+                            const char *b, int64_t bytes, vector *right) {
     UNROLLED(i, shape.vectors) {
         right[i] = (vector)(shape.is_ragged ? load_first_bytes(b, bytes)
                                             : load_bits(b + i * VECTOR_BYTES));
@@ -51,20 +60,28 @@ TARRY__INLINE void add_word(tile_sums sums, tile_shape shape, const char *const 
 
 TARRY__INLINE void add_words(tile_sums sums, tile_shape shape, const tarry__slice_product *product,
                              const tile_run *tile) {
-    const int64_t a_stride = product->a_word_stride, b_stride = product->b_word_stride;
-    const char *a[TILE_ROWS], *b = tile->b;
+    const int64_t a_stride = product->a_word_stride;
+    const int64_t b_stride = shape.packs ? product->unpacked_stride : product->b_word_stride;
+    const char *a[TILE_ROWS], *b = shape.packs ? tile->unpacked : tile->b;
+    vector *packed = shape.packs ? (vector *)tile->b : NULL;
     UNROLLED(row, shape.rows) {
         a[row] = tile->a + (row < shape.rows - 1 ? row : tile->rows - 1) * product->a_row_stride;
     }
     for (int64_t left = product->words, offset = 0, count; left > 0; left -= count) {
         count = left;
         if (product->ahead && product->ahead[0].runs + product->ahead[1].runs > 0) {
-            count = tarry__smaller(left, TARRY__WORDS_PER_TURN);
+            count = tarry__smaller(left, TARRY__BYTES_PER_TURN / PANEL_BYTES);
             take_turn(&product->ahead[0]);
             take_turn(&product->ahead[1]);
         }
-        for (int64_t i = count; i > 0; i--, offset += a_stride, b += b_stride)
-            add_word(sums, shape, a, offset, b, tile->bytes);
+        for (int64_t i = count; i > 0; i--, offset += a_stride, b += b_stride) {
+            vector right[TILE_VECTORS];
+            add_word(sums, shape, a, offset, b, tile->bytes, right);
+            if (shape.packs) {
+                pack_word(packed, right, (uintptr_t)b + (uintptr_t)(PACKING_LEAD * b_stride));
+                packed += TILE_VECTORS;
+            }
+        }
     }
 }
 
@@ -115,6 +132,8 @@ TARRY__INLINE void run_tiles(const tarry__slice_product *product, tile_run tile,
             tile.a += tile.a_leap;
             tile.b += tile.b_leap;
             tile.out += tile.out_leap;
+            if (shape.packs)
+                tile.unpacked += PANEL_BYTES;
         }
     }
 }
@@ -123,7 +142,7 @@ TARRY__INLINE void run_tiles(const tarry__slice_product *product, tile_run tile,
 #define DEFINE_TILE(rows, vectors)                                                                 \
     static void tile_##rows##_##vectors(const tarry__slice_product *product,                       \
                                         const tile_run *tile) {                                    \
-        run_tiles(product, *tile, (tile_shape){rows, (vectors) + !(vectors), !(vectors)});         \
+        run_tiles(product, *tile, (tile_shape){rows, (vectors) + !(vectors), !(vectors), false});         \
     }
 #define NAME_TILE(rows, vectors) [vectors][(rows) / 2 - 1] = tile_##rows##_##vectors,
 #define EACH_HEIGHT(X, vectors) X(2, vectors) X(4, vectors) X(6, vectors)
@@ -157,15 +176,47 @@ static inline void run_panel(const tarry__slice_product *product, tile_run *tile
     tiles[0][height](product, tile);
 }
 
+/* Most tiles are whole. Where sums are short, it counts that this one tests for no edge. */
+__attribute__((noinline)) static void run_whole_tiles(const tarry__slice_product *product,
+                                                      const tile_run *given) {
+    const tarry__slice_product own = *product; /* which no store can change */
+    tile_run tile = *given;
+    tile.rows = TILE_ROWS;
+    tile.bytes = PANEL_BYTES;
+    run_tiles(&own, tile, (tile_shape){TILE_ROWS, TILE_VECTORS, false, false});
+}
+
+/* The first tile of each whole panel. Gives the bytes of a row that they cover. */
+__attribute__((noinline)) static int64_t run_packing_tiles(const tarry__slice_product *product) {
+    const tile_run tile = {.a = product->a,
+                           .b = product->b,
+                           .out = product->out,
+                           .rows = TILE_ROWS,
+                           .bytes = PANEL_BYTES,
+                           .repeats = product->columns / PANEL_COLUMNS,
+                           .b_leap = product->b_panel_stride,
+                           .out_leap = PANEL_BYTES,
+                           .unpacked = product->unpacked};
+    run_tiles(product, tile, (tile_shape){TILE_ROWS, TILE_VECTORS, false, true});
+    return tile.repeats * PANEL_BYTES;
+}
+
+/* Two rows alone would wait on their sums, so they take two more from the tile before. */
+static inline int64_t tile_height(int64_t rows_left) {
+    if (rows_left <= TILE_ROWS)
+        return rows_left;
+    return rows_left <= TILE_ROWS + 2 ? TILE_ROWS - 2 : TILE_ROWS;
+}
+
 /* Kernels repeat over the items if there are several, and otherwise along a row of tiles, or down
  * the only panel. */
 static void multiply(const tarry__slice_product *product) {
     const int64_t bytes = product->columns * WORD_BYTES;
     for (int64_t row = 0, down; row < product->rows; row += down) {
         const int64_t left = product->rows - row;
-        /* A last tile of one or two rows would wait on its sums. */
-        const int64_t rows = down = left == 7 || left == 8 ? 4 : tarry__smaller(left, TILE_ROWS);
-        for (int64_t done = 0, across; done < bytes; done += across) {
+        const bool packs = row == 0 && product->unpacked;
+        const int64_t rows = down = packs ? TILE_ROWS : tile_height(left);
+        for (int64_t done = packs ? run_packing_tiles(product) : 0, across; done < bytes; done += across) {
             across = tarry__smaller(bytes - done, PANEL_BYTES);
             tile_run tile = {product->a + row * product->a_row_stride,
                              product->b + done / PANEL_BYTES * product->b_panel_stride,
@@ -175,7 +226,7 @@ static void multiply(const tarry__slice_product *product) {
                              product->items,
                              product->a_item_stride,
                              product->b_item_stride,
-                             product->out_item_stride};
+                             product->out_item_stride, NULL};
             if (product->items == 1 && bytes - done >= 2 * PANEL_BYTES) {
                 tile.repeats = (bytes - done) / PANEL_BYTES;
                 tile.a_leap = 0;
@@ -183,13 +234,16 @@ static void multiply(const tarry__slice_product *product) {
                 tile.out_leap = PANEL_BYTES;
                 across *= tile.repeats;
             } else if (product->items == 1 && bytes <= PANEL_BYTES && left >= 2 * TILE_ROWS) {
-                tile.repeats = left / TILE_ROWS;
+                tile.repeats = left / TILE_ROWS - (left % TILE_ROWS == 1 || left % TILE_ROWS == 2);
                 tile.a_leap = TILE_ROWS * product->a_row_stride;
                 tile.b_leap = 0;
                 tile.out_leap = TILE_ROWS * product->out_stride;
                 down *= tile.repeats;
             }
-            run_panel(product, &tile);
+            if (rows == TILE_ROWS && tile.bytes == PANEL_BYTES)
+                run_whole_tiles(product, &tile);
+            else
+                run_panel(product, &tile);
         }
     }
 }
