@@ -128,8 +128,8 @@ static tarry__row_tiles cut_along_axes(int64_t rows, const demands *asked) {
     for (size_t axis = tarry__rows_depth(asked->deepest, rows); axis-- > 0; inner *= shape[axis]) {
         if (inner * shape[axis] <= asked->wanted)
             continue;
-        const tarry__row_tiles coarse =
-            cut_evenly(rows, inner * shape[axis], inner > 1 ? inner : choose_unit(rows, asked), asked);
+        const tarry__row_tiles coarse = cut_evenly(
+            rows, inner * shape[axis], inner > 1 ? inner : choose_unit(rows, asked), asked);
         if (inner == 1 || coarse.count >= MANY_TILES * asked->workers)
             return coarse;
         const tarry__row_tiles fine = cut_evenly(rows, inner, inner / shape[axis + 1], asked);

@@ -3,6 +3,7 @@
 
 #include "ndarray/kernels/base/counts.h"
 #include "ndarray/kernels/product/cut.h"
+#include "ndarray/kernels/product/deep_stream.h"
 #include "ndarray/kernels/product/deep_sums.h"
 #include "ndarray/kernels/product/kept.h"
 #include "ndarray/kernels/product/section.h"
@@ -80,6 +81,8 @@ static bool run(const tarry__team *team, tarry__product_job *job,
                 const tarry__product_options *options) {
     tarry__product_choose_way(job, options);
     tarry__product_cut(job, tarry__team_workers(team));
+    if (tarry__is_deep_stream(job, tarry__team_workers(team)))
+        return tarry__deep_stream(team, job);
     tarry__product_seek_kept(team, job);
     return (job->shares_sections ? share_sections : share_parts)(team, job);
 }

@@ -122,7 +122,8 @@ static void take_block(const tarry__section *self, tarry__slice_product *slice, 
     slice->b_word_stride = tarry__word_bytes(kernels, panels.width);
     slice->b_panel_stride = panels.panel_stride = slice->b_word_stride * slice->words;
     slice->b_item_stride = leap ? tarry__divide_up(lanes, panels.width) * panels.panel_stride : 0;
-    const int64_t left_to_kernel = packs_in_passing(self) ? slice->columns / kernels->panel_columns : 0;
+    const int64_t left_to_kernel =
+        packs_in_passing(self) ? slice->columns / kernels->panel_columns : 0;
     const int64_t first = left_to_kernel * kernels->panel_columns;
     slice->unpacked = left_to_kernel > 0 ? from.data : NULL;
     slice->unpacked_stride = tarry__bytes_of(from.row_stride, from.dtype);
@@ -183,7 +184,8 @@ static int64_t count_turns(const tarry__multiplier *kernels, const tarry__slice_
                            int64_t rows) {
     return tarry__divide_up(rows, TARRY__BLOCK_ROWS) *
            tarry__divide_up(slice->columns, kernels->panel_columns) *
-           tarry__divide_up(tarry__word_bytes(kernels, slice->words * kernels->panel_columns), TARRY__BYTES_PER_TURN);
+           tarry__divide_up(tarry__word_bytes(kernels, slice->words * kernels->panel_columns),
+                            TARRY__BYTES_PER_TURN);
 }
 
 static tarry__lookahead look_at_block(const tarry__section *self, int64_t step, int64_t column,

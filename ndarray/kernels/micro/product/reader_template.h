@@ -102,8 +102,9 @@ TARRY__INLINE void NAME(sweep)(vector *sums, int64_t pitch, const tarry__stream_
             right[k][i] = NAME(read_across)(from + i * LANES * STEP_BYTES, stride, lanes, steps);
         }
     }
-    /* With less to compute, the processor's own prefetches do better. */
-    if (vectors > 1 && part->rows > 2) {
+    /* With less to compute, the processor's own prefetches do better, if they have eight lines to
+     * follow. */
+    if (vectors > 1 && (part->rows > 2 || REGISTERS < 32)) {
         uintptr_t line =
             (uintptr_t)part->b + (uintptr_t)(words * WORD_STEPS * stride + column * STEP_BYTES);
         UNROLLED(step, words * WORD_STEPS) {

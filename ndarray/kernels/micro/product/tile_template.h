@@ -11,7 +11,7 @@ enum {
     SPREAD_LINES = (REGISTERS - 4) / SPREAD_VECTORS > 4 ? 4 : (REGISTERS - 4) / SPREAD_VECTORS,
     CROSS_VECTORS = 2, /* of columns, that a stream of adjacent steps takes in turn */
     SHORT_LINES = 8,   /* of short dot products that are summed side by side */
-    PACKING_LEAD = 8, /* the words by which a tile that packs prefetches */
+    PACKING_LEAD = 8,  /* the words by which a tile that packs prefetches */
 };
 
 /* One tile, and `repeats` - 1 more like it that each lie a leap further on. */
@@ -24,7 +24,8 @@ typedef struct {
 } tile_run;
 
 /* A kernel's constants. It computes the run's last row again if the run has one fewer. A ragged one
- * has one vector, and reads no more of it than it needs. One that packs fills its panel as it goes. */
+ * has one vector, and reads no more of it than it needs. One that packs fills its panel as it goes.
+ */
 typedef struct {
     int64_t rows, vectors;
     bool is_ragged, packs;
@@ -142,7 +143,7 @@ TARRY__INLINE void run_tiles(const tarry__slice_product *product, tile_run tile,
 #define DEFINE_TILE(rows, vectors)                                                                 \
     static void tile_##rows##_##vectors(const tarry__slice_product *product,                       \
                                         const tile_run *tile) {                                    \
-        run_tiles(product, *tile, (tile_shape){rows, (vectors) + !(vectors), !(vectors), false});         \
+        run_tiles(product, *tile, (tile_shape){rows, (vectors) + !(vectors), !(vectors), false});  \
     }
 #define NAME_TILE(rows, vectors) [vectors][(rows) / 2 - 1] = tile_##rows##_##vectors,
 #define EACH_HEIGHT(X, vectors) X(2, vectors) X(4, vectors) X(6, vectors)
@@ -216,7 +217,8 @@ static void multiply(const tarry__slice_product *product) {
         const int64_t left = product->rows - row;
         const bool packs = row == 0 && product->unpacked;
         const int64_t rows = down = packs ? TILE_ROWS : tile_height(left);
-        for (int64_t done = packs ? run_packing_tiles(product) : 0, across; done < bytes; done += across) {
+        for (int64_t done = packs ? run_packing_tiles(product) : 0, across; done < bytes;
+             done += across) {
             across = tarry__smaller(bytes - done, PANEL_BYTES);
             tile_run tile = {product->a + row * product->a_row_stride,
                              product->b + done / PANEL_BYTES * product->b_panel_stride,
@@ -226,7 +228,8 @@ static void multiply(const tarry__slice_product *product) {
                              product->items,
                              product->a_item_stride,
                              product->b_item_stride,
-                             product->out_item_stride, NULL};
+                             product->out_item_stride,
+                             NULL};
             if (product->items == 1 && bytes - done >= 2 * PANEL_BYTES) {
                 tile.repeats = (bytes - done) / PANEL_BYTES;
                 tile.a_leap = 0;

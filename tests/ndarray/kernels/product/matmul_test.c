@@ -364,6 +364,15 @@ TEST_LOOP(large_and_deep_products_add_in_the_one_order, TARRY__ISA_COUNT) {
     ASSERT(splits > 5);
 }
 
+TEST_LOOP(workers_that_share_the_slices_of_a_stream_add_in_the_one_order, TARRY__ISA_COUNT) {
+    const sizes cases[] = {{1, 1, 1, 259, 1400}, {1, 1, 3, 260, 512}};
+    tarry__isa_cap((tarry__isa)_i);
+    int splits = 0;
+    for (int round = 0; round < SCALED(24, 8); round++)
+        splits += check(draw_dtypes(), cases[round % 2], draw_order(), BY_ROWS);
+    ASSERT(splits > 0);
+}
+
 TEST_LOOP(dot_products_across_the_innermost_axis_add_in_the_one_order, TARRY__ISA_COUNT) {
     const sizes cases[] = {{1100, 1100, 1, 1, 7}, {43, 43, 1, 1, 531}, {3, 3, 1, 1, 4300}};
     tarry__isa_cap((tarry__isa)_i);
@@ -425,6 +434,24 @@ TEST_LOOP(sums_that_overflow_on_the_way_are_right_and_zero_times_infinity_is_nan
     for (size_t i = 0; i < sizeof each_way / sizeof *each_way; i++) {
         for (int round = 0; round < 6; round++)
             check_overflow(float_cases[round / 2].out, each_way[i], (order)(round % 2));
+    }
+}
+
+TEST_LOOP(an_overflow_within_or_between_shared_slices_is_mended, TARRY__ISA_COUNT) {
+    tarry__isa_cap((tarry__isa)_i);
+    for (int64_t gap = 1; gap <= 256; gap *= 256) {
+        stack *a = constant(TARRY_F32, 1, 1, 1024, BY_ROWS, 0);
+        stack *b = constant(TARRY_F32, 1, 1024, 260, BY_ROWS, 1);
+        stack *out = make_stack(TARRY_F32, 1, 1, 260, BY_ROWS);
+        a->values[0] = a->values[gap] = 0x1p127;
+        a->values[2 * gap] = -0x1p127;
+        int splits = 0;
+        const tarry__team team = {.split = split_in_reverse, .context = &splits, .workers = 2};
+        ASSERT(tarry__matmul(&team, &out->view, &store_values(a)->view, &b->view, NULL));
+        read_values(out);
+        ASSERT(splits > 0);
+        ASSERT_NEAR(out->values[259], 0x1p127, 0);
+        free_stacks(out, a, b);
     }
 }
 
