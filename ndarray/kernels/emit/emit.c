@@ -1,7 +1,7 @@
 /* The loops around a formula's vector instructions:
  *
  *     for each row
- *         compute the invariants
+ *         compute the invariants, unless they are those of the row before
  *         for each whole vector: the body
  *         the tail: the body under a mask with AVX-512, and for one element at a time with AVX2
  *         move each port on by a row
@@ -23,6 +23,7 @@ enum {
 enum {
     ADD = 0x03,
     ADD_TO_MEMORY = 0x01,
+    OR = 0x0b,
     SUB = 0x2b,
     XOR = 0x33,
     CMP = 0x3b,
@@ -36,6 +37,7 @@ enum {
     KMOVW = TARRY__VEX_ONLY | TARRY__MAP_0F | 0x92,
     IF_BELOW = 2,
     IF_NOT_BELOW = 3,
+    IF_ZERO = 4,
     IF_NOT_ZERO = 5
 };
 
@@ -108,8 +110,11 @@ static void write_columns(const tarry__vector_writer *writer, unsigned end,
     tarry__x86_aim(code, skip, code->size);
 }
 
-static void advance_ports(const tarry__vector_writer *writer) {
-    for (size_t port = 0; port < writer->primitives->port_count; port++) {
+static void advance_ports(const tarry__vector_writer *writer, tarry__action action) {
+    for (size_t i = 0; i < writer->primitives->count; i++) {
+        if (writer->primitives->at[i].action != action)
+            continue;
+        const size_t port = writer->primitives->at[i].port;
         const unsigned pointer = writer->pointers[port];
         tarry__x86_integer(writer->code, pointer == TARRY__RAX ? MOV : ADD, pointer,
                            tarry__port_field(port, offsetof(tarry__port, row_bytes)));
@@ -119,16 +124,34 @@ static void advance_ports(const tarry__vector_writer *writer) {
     }
 }
 
+/* Sets the zero flag if every splat has the same element for all rows. */
+static void test_splats(const tarry__vector_writer *writer) {
+    with_register(writer->code, XOR, TARRY__RAX, TARRY__RAX);
+    for (size_t i = 0; i < writer->primitives->count; i++) {
+        const tarry__primitive *splat = &writer->primitives->at[i];
+        if (splat->action == TARRY__DO_SPLAT)
+            tarry__x86_integer(writer->code, OR, TARRY__RAX,
+                               tarry__port_field(splat->port, offsetof(tarry__port, row_bytes)));
+    }
+}
+
 static void write_rows(const tarry__vector_writer *writer) {
     tarry__assembly *code = writer->code;
     const size_t top = code->size;
     tarry__vectors_write_invariants(writer);
+    advance_ports(writer, TARRY__DO_SPLAT);
+    const size_t row = code->size;
     with_register(code, XOR, COLUMN, COLUMN);
     write_columns(writer, WHOLE_COLUMNS, TARRY__WHOLE_VECTOR);
     write_columns(writer, COLUMNS, code->is_evex ? TARRY__MASKED_VECTOR : TARRY__ONE_LANE);
-    advance_ports(writer);
+    advance_ports(writer, TARRY__DO_LOAD);
+    advance_ports(writer, TARRY__DO_STORE);
     with_constant(code, PLUS, ROWS, -1);
+    const size_t leave = tarry__x86_jump(code, IF_ZERO);
+    test_splats(writer);
+    tarry__x86_aim(code, tarry__x86_jump(code, IF_ZERO), row);
     tarry__x86_aim(code, tarry__x86_jump(code, IF_NOT_ZERO), top);
+    tarry__x86_aim(code, leave, code->size);
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the bytes are written through `code` */
