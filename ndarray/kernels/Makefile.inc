@@ -58,6 +58,7 @@ endif
 
 noinst_LTLIBRARIES += $(vector_libraries)
 
+library_sources += ndarray/kernels/base/activation.h
 library_sources += ndarray/kernels/base/combine.h
 library_sources += ndarray/kernels/base/counts.h
 library_sources += ndarray/kernels/base/dtype.c
@@ -176,6 +177,8 @@ library_sources += ndarray/kernels/linalg/spectral.h
 library_sources += ndarray/kernels/linalg/substitution.c
 library_sources += ndarray/kernels/linalg/substitution.h
 library_sources += ndarray/kernels/linalg/substitution_template.h
+library_sources += ndarray/kernels/map/activation.c
+library_sources += ndarray/kernels/map/activation.h
 library_sources += ndarray/kernels/map/copy.c
 library_sources += ndarray/kernels/map/copy.h
 library_sources += ndarray/kernels/map/interpreter.c

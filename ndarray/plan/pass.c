@@ -4,12 +4,13 @@
 #include "ndarray/core/emitted_code.h"
 #include "ndarray/kernels/device/map.h"
 #include "ndarray/kernels/device/reduce.h"
+#include "ndarray/kernels/map/activation.h"
 #include "ndarray/kernels/map/copy.h"
 #include "ndarray/kernels/map/program.h"
 #include "ndarray/kernels/map/strips.h"
 
 enum {
-    MOST_VIEWS = TARRY__MAX_STEPS * (TARRY__MAX_OPERANDS + 1) + TARRY__MAX_ROW_OPERANDS
+    MOST_VIEWS = TARRY__MAX_STEPS * (TARRY__MAX_OPERANDS + 1) + TARRY__MAX_ROW_OPERANDS + 1
 };
 
 _Static_assert(TARRY__WINDOW_PLACES *TARRY__MAX_OPERANDS < TARRY__MAX_NUMBERS,
@@ -122,7 +123,8 @@ static void take_strip(void *data, tarry__strip strip) {
     epilogue_run *self = data;
     if (!atomic_load_explicit(&self->has_begun, memory_order_relaxed))
         atomic_store_explicit(&self->has_begun, true, memory_order_relaxed);
-    tarry__strip_program_run(&self->program, strip);
+    if (strip.rows > 0)
+        tarry__strip_program_run(&self->program, strip);
 }
 
 tarry_error *tarry__pass_run_head(const tarry__pass_site *site, bool *has_run_epilogue) {
@@ -139,8 +141,14 @@ tarry_error *tarry__pass_run_head(const tarry__pass_site *site, bool *has_run_ep
     const bool is_open =
         tarry__strip_program_open(&run.program, tarry__emitted_code(head->call->engine), steps,
                                   count, head->call->rows.column_axis);
-    tarry_error *error =
-        run_call(&self, head, (tarry__epilogue){is_open ? take_strip : NULL, &run});
+    tarry__layer_activation activation;
+    const bool is_activation =
+        is_open &&
+        tarry__find_activation(&activation, steps, count, cut(&self, head, head->call->input_count),
+                               head->call->rows.column_axis);
+    tarry_error *error = run_call(
+        &self, head,
+        (tarry__epilogue){is_open ? take_strip : NULL, &run, is_activation ? &activation : NULL});
     if (is_open)
         tarry__strip_program_close(&run.program);
     *has_run_epilogue = atomic_load_explicit(&run.has_begun, memory_order_relaxed);

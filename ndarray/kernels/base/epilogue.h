@@ -7,6 +7,7 @@
 #ifndef TARRY_KERNELS_BASE_EPILOGUE_H
 #define TARRY_KERNELS_BASE_EPILOGUE_H
 
+#include "ndarray/kernels/base/activation.h"
 #include "ndarray/kernels/base/overflow.h"
 
 typedef struct {
@@ -17,6 +18,9 @@ typedef struct {
 typedef struct {
     void (*fn)(void *data, tarry__strip strip);
     void *data;
+    /* Or NULL. A kernel may apply this to some strips instead, if it also hands over an empty one.
+     */
+    const tarry__layer_activation *activation;
 } tarry__epilogue;
 
 /* What overflows in there is no concern of the kernel's. */

@@ -34,6 +34,7 @@ typedef struct {
     int64_t rows, tile_columns;
     int64_t down, across; /* tiles in a group */
     int64_t tiles, pieces;
+    const tarry__layer_activation *activation; /* the epilogue's, if the tiles can apply it */
     bool shares_weights; /* consecutive tiles do; otherwise they share their input */
 } direct_job;
 
@@ -44,6 +45,7 @@ typedef struct {
     uintptr_t next_weights; /* that are to be packed next, or 0 */
     float *out;
     int64_t out_stride;
+    tarry__block_activation *activation; /* or NULL */
 } tile;
 
 static const float *offset_by(const float *numbers, int64_t offset) {
@@ -87,6 +89,7 @@ static void multiply_tile(const direct_job *job, const tile *part) {
         block.accumulates = term > 0;
         block.settles_nan = end == packing->depth;
         block.bias = block.settles_nan ? offset_by(filtering->bias, part->filter) : NULL;
+        block.activation = block.settles_nan ? part->activation : NULL;
         for (int64_t row = 0; row < part->rows; row += block.rows) {
             aim(&block, part, row);
             tarry__walk_on(&walk, &block, segments);
@@ -120,7 +123,8 @@ static void slide_tile(const direct_job *job, const tile *part) {
                                            .panel_stride = job->packing.width,
                                            .out_stride = part->out_stride,
                                            .columns = part->columns,
-                                           .settles_nan = direct->slide != TARRY__SLIDE_MAX},
+                                           .settles_nan = direct->slide != TARRY__SLIDE_MAX,
+                                           .activation = part->activation},
                                  .kind = direct->slide,
                                  .bias = offset_by(direct->filtering.bias, part->filter)};
     for (int64_t row = 0; row < part->rows; row += self.block.rows) {
@@ -129,6 +133,57 @@ static void slide_tile(const direct_job *job, const tile *part) {
             find_divisors(&self, &job->field, walk.place);
         tarry__walk_on(&walk, &self.block, segments);
         tarry__kernels->slide_block(&self);
+    }
+}
+
+static bool slides_by_lines(const tarry__direct *direct) {
+    const tarry__window_axis *axes = direct->filtering.window.axes;
+    return direct->kind == TARRY__DIRECT_CHANNELWISE && direct->slide == TARRY__SLIDE_WEIGH &&
+           axes[0].taps == 1 && axes[1].taps == 3 && axes[2].taps == 3 && axes[2].dilation == 1 &&
+           axes[2].stride <= 2;
+}
+
+/* Aims at the outputs from that place on, along its line. */
+static void aim_line(tarry__channel_line *line, const tarry__field *field, const float *from,
+                     const tarry__place *place) {
+    const tarry__window_axis *axes = field->window.axes;
+    const uint64_t layer = (uint64_t)tarry__window_source(&axes[0], place->at[0], 0);
+    const uint64_t plane = (uint64_t)place->item * field->item_stride + layer * field->strides[0];
+    uint64_t y = 0;
+    line->start = tarry__window_source(&axes[2], place->at[2], 0);
+    for (int i = 0; i < 3; i++) {
+        y = (uint64_t)tarry__window_source(&axes[1], place->at[1], i);
+        line->lines[i] =
+            layer < (uint64_t)axes[0].input && y < (uint64_t)axes[1].input && line->length > 0
+                ? from + (plane + y * field->strides[1])
+                : NULL;
+    }
+    for (int i = 0; i < 2; i++)
+        line->ahead[i] =
+            (uintptr_t)from + sizeof(float) * (plane + ++y * field->strides[1] +
+                                               (uint64_t)line->start * field->strides[2]);
+}
+
+static void slide_tile_by_lines(const direct_job *job, const tile *part) {
+    const tarry__filtering *filtering = &job->direct->filtering;
+    const tarry__window_axis *along = &filtering->window.axes[2];
+    tarry__place place = tarry__place_of(&job->field, part->row);
+    tarry__channel_line line = {.length = along->input,
+                                .pitch = filtering->channels,
+                                .step = along->stride,
+                                .panel = part->panel,
+                                .bias = offset_by(filtering->bias, part->filter),
+                                .panel_stride = job->packing.width,
+                                .out_stride = part->out_stride,
+                                .columns = part->columns,
+                                .activation = part->activation};
+    for (int64_t row = 0; row < part->rows; row += line.count) {
+        line.count = tarry__smaller(part->rows - row, along->output - place.at[2]);
+        line.out = part->out + row * part->out_stride;
+        aim_line(&line, &job->field, offset_by(filtering->from, part->filter), &place);
+        tarry__kernels->slide_line(&line);
+        place.at[2] += line.count - 1;
+        tarry__place_advance(&place, &job->field);
     }
 }
 
@@ -222,7 +277,32 @@ static const float *find_panel(const direct_job *job, const tile *part) {
                                                          : column * job->packing.depth);
 }
 
-static void compute_tile(const direct_job *job, tile part, const float *panel) {
+/* Tells whether anything has overflowed. */
+static bool sum_tile(const direct_job *job, const tile *part) {
+    tarry__take_overflow();
+    if (job->direct->kind == TARRY__DIRECT_CONV)
+        multiply_tile(job, part);
+    else if (slides_by_lines(job->direct))
+        slide_tile_by_lines(job, part);
+    else
+        slide_tile(job, part);
+    return tarry__take_overflow();
+}
+
+/* Gives false if the tile has to be computed again, without the activation. */
+static bool sum_and_activate(const direct_job *job, tile part) {
+    tarry__block_activation own = {*job->activation, part.out, false};
+    own.steps.mean = offset_by(own.steps.mean, part.filter);
+    own.steps.scale = offset_by(own.steps.scale, part.filter);
+    own.steps.shift = offset_by(own.steps.shift, part.filter);
+    own.steps.residual = offset_by(
+        own.steps.residual, (job->direct->first_row + part.row) * part.out_stride + part.filter);
+    part.activation = &own;
+    return !sum_tile(job, &part) && !own.has_met_nan;
+}
+
+/* Tells whether the tile still needs its epilogue. */
+static bool compute_tile(const direct_job *job, tile part, const float *panel) {
     const tarry__filtering *filtering = &job->direct->filtering;
     _Alignas(64) float buffer[TILE_ROWS * TARRY__PANEL_COLUMNS];
     const bool is_in_place = job->direct->filtering.gives_channels_last;
@@ -230,12 +310,12 @@ static void compute_tile(const direct_job *job, tile part, const float *panel) {
     part.out =
         is_in_place ? (float *)filtering->to + part.row * filtering->filters + part.filter : buffer;
     part.out_stride = is_in_place ? filtering->filters : TARRY__PANEL_COLUMNS;
-    tarry__take_overflow();
-    (job->direct->kind == TARRY__DIRECT_CHANNELWISE ? slide_tile : multiply_tile)(job, &part);
-    if (tarry__take_overflow() && filtering->weights)
+    const bool is_activated = job->activation && sum_and_activate(job, part);
+    if (!is_activated && sum_tile(job, &part) && filtering->weights)
         mend_tile(job, &part);
     if (!is_in_place)
         scatter(filtering, &part);
+    return !is_activated;
 }
 
 static void hand_over(const direct_job *job, tarry__strip *finished) {
@@ -262,8 +342,8 @@ static void compute_pieces(void *data, int64_t begin, int64_t end) {
     tarry__strip finished = {.row = -1};
     for (int64_t index = share_start(job->tiles, job->pieces, begin); index < limit; index++) {
         tile part = locate_tile(job, index);
-        compute_tile(job, part, find_panel(job, &part));
-        note_finished(job, &finished, &part);
+        if (compute_tile(job, part, find_panel(job, &part)))
+            note_finished(job, &finished, &part);
     }
     hand_over(job, &finished);
 }
@@ -278,8 +358,8 @@ static void pack_and_compute_panels(void *data, void *panel, int64_t begin, int6
                                      (tarry__range){part.filter, part.filter + part.columns});
         part.next_weights = (uintptr_t)offset_by(job->direct->filtering.weights,
                                                  (part.filter + part.columns) * job->packing.depth);
-        compute_tile(job, part, panel);
-        note_finished(job, &finished, &part);
+        if (compute_tile(job, part, panel))
+            note_finished(job, &finished, &part);
     }
     hand_over(job, &finished);
 }
@@ -342,6 +422,16 @@ int64_t tarry__direct_slice(int64_t depth, int64_t channels) {
     return depth > channels ? even_share(depth, most_terms, 1) : TARRY__SLICE_DEPTH;
 }
 
+static void take_on_activation(direct_job *job) {
+    const tarry__filtering *filtering = &job->direct->filtering;
+    const tarry__layer_activation *activation = filtering->epilogue.activation;
+    if (!activation ||
+        (activation->residual && (!filtering->gives_channels_last || slides_by_lines(job->direct))))
+        return;
+    job->activation = activation;
+    tarry__epilogue_take(&filtering->epilogue, (tarry__strip){0});
+}
+
 static void describe_job(direct_job *job) {
     static const _Alignas(64) float zeros[LONGEST_SEGMENT];
     const tarry__filtering *filtering = &job->direct->filtering;
@@ -351,6 +441,7 @@ static void describe_job(direct_job *job) {
     job->field.padding = zeros;
     job->slice = tarry__direct_slice(job->packing.depth, job->field.channels);
     choose_tiles(job);
+    take_on_activation(job);
 }
 
 void tarry__direct_run(const tarry__team *team, const tarry__direct *direct) {

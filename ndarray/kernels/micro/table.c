@@ -36,6 +36,7 @@ const tarry__kernel_table TARRY__ISA_NAME(tarry__table_for) = {
                      &TARRY__ISA_NAME(tarry__multiplier_f64)}},
     .find_pair_multiplier = TARRY__ISA_NAME(tarry__find_pair_multiplier),
     .slide_block = TARRY__ISA_NAME(tarry__slide_block),
+    .slide_line = TARRY__ISA_NAME(tarry__slide_line),
     .multiply_listed = TARRY__ISA_NAME(tarry__multiply_listed),
     .quantized = &TARRY__ISA_NAME(tarry__quantized),
     .integer_products = &TARRY__ISA_NAME(tarry__integer_products),

@@ -47,6 +47,7 @@ typedef struct {
     const tarry__multiplier *multipliers[2][2]; /* by whether sums are floats, and have 64 bits */
     const tarry__multiplier *(*find_pair_multiplier)(void);
     void (*slide_block)(const tarry__channel_block *block);
+    void (*slide_line)(const tarry__channel_line *line);
     void (*multiply_listed)(const tarry__listed_product *product, tarry_dtype dtype);
     const tarry__quantized_loops *quantized;
     const tarry__integer_tiles *integer_products;

@@ -1,4 +1,7 @@
 /* Products and layers that keep their own tiles, the maps after them, and their layouts. */
+#include <math.h>
+#include <string.h>
+
 #include "ndarray/core/array.h"
 #include "ndarray/kernels/micro/kernels.h"
 #include "tests/ndarray/plan/stalled.h"
@@ -112,4 +115,79 @@ FUSION_TEST(an_image_lies_channels_last_only_if_nothing_else_can_see_it) {
     check_layout(by_a_view, false);
     check_layout(by_a_clone, false);
     check_layout(by_a_handle, false);
+}
+
+typedef struct {
+    int64_t taps, groups, stride;
+    bool has_residual;
+    float first; /* the first element of the image */
+} layer_case;
+
+enum {
+    FILTERS = 19,
+    WIDTH = 31
+};
+
+/* Small integers, so that results tie with the bounds, and zeros have both signs. */
+static tarry_array *wave(const int64_t *shape, size_t ndim, float first) {
+    tarry_array *array = filled(shape, ndim, 0);
+    const size_t count = (size_t)tarry_array_size(array);
+    float *values = malloc(count * sizeof *values);
+    ASSERT(values);
+    for (size_t i = 0; i < count; i++)
+        values[i] = i > 0 ? -(float)((int)(i * i % 7) - 2) : first;
+    ASSERT_OK(tarry_array_write(array, values, count * sizeof *values));
+    ASSERT_OK(tarry_array_wait_to_read(array, TARRY_FOREVER));
+    free(values);
+    return array;
+}
+
+static tarry_array *step(bool fuses, tarry_array *former, tarry_array *next) {
+    if (!fuses)
+        ASSERT_OK(tarry_array_wait_to_read(next, TARRY_FOREVER));
+    return fuses && former ? then(former, next) : next;
+}
+
+static tarry_array *run_layer(layer_case layer, bool fuses) {
+    tarry_array *x = wave(DIMS(2, FILTERS, WIDTH, WIDTH), layer.first);
+    tarry_array *mixer = wave(DIMS(FILTERS, FILTERS, 1, 1), 1);
+    tarry_array *weight = wave(DIMS(FILTERS, FILTERS / layer.groups, layer.taps, layer.taps), 1);
+    tarry_array *numbers = wave(DIMS(FILTERS, 1, 1), 2);
+    tarry_array *low = filled(NO_DIMS, 0), *high = filled(NO_DIMS, 60);
+    if (fuses)
+        stall();
+    tarry_array *image = step(fuses, NULL, convolve(x, mixer));
+    tarry_array *y = step(fuses, NULL,
+                          OP(conv, image, weight, NULL, DIMS(layer.stride), DIMS(layer.taps / 2),
+                             NO_DIMS, layer.groups));
+    y = step(fuses, y, OP(subtract, y, numbers));
+    y = step(fuses, y, OP(multiply, y, numbers));
+    y = step(fuses, y, OP(add, numbers, y));
+    if (layer.has_residual)
+        y = step(fuses, y, OP(add, y, image));
+    DROP(image);
+    y = step(fuses, y, OP(clip, y, low, high));
+    y = then(y, by_a_pool(y));
+    if (fuses)
+        resume();
+    return y;
+}
+
+FUSION_TEST(an_activation_in_registers_has_the_bits_of_separate_ops) {
+    static const layer_case layers[] = {{1, 1, 1, true, 1},
+                                        {3, 1, 2, false, NAN},
+                                        {3, 1, 1, true, 1e38F},
+                                        {3, FILTERS, 1, false, 1},
+                                        {3, FILTERS, 2, false, -NAN},
+                                        {3, FILTERS, 1, true, 1},
+                                        {3, FILTERS, 1, false, 1e38F},
+                                        {5, FILTERS, 1, true, INFINITY}};
+    for (size_t i = 0; i < sizeof layers / sizeof *layers; i++) {
+        tarry_array *fused = run_layer(layers[i], true);
+        double *found = to_numbers(scope, fused);
+        double *expected = to_numbers(scope, run_layer(layers[i], false));
+        ASSERT_EQ(memcmp(found, expected, (size_t)tarry_array_size(fused) * sizeof *found), 0);
+        free(found);
+        free(expected);
+    }
 }

@@ -20,4 +20,20 @@ typedef struct {
 
 void TARRY__ISA_NAME(tarry__slide_block)(const tarry__channel_block *self);
 
+/* Outputs along one line of a depthwise filter of 3 x 3 adjacent taps. Neighbouring windows share
+ * their loads, and the weights stay in registers. Strides count elements. */
+typedef struct {
+    const float *lines[3]; /* that the windows see, or NULL for padding */
+    int64_t length, pitch; /* of those: their positions, and the stride of these */
+    int64_t start, step;   /* the position of the first window, and 1 or 2 to the next */
+    const float *panel, *bias;
+    int64_t panel_stride;
+    float *out;
+    int64_t out_stride, count, columns;
+    uintptr_t ahead[2]; /* any addresses: `step` lines, which are prefetched meanwhile */
+    tarry__block_activation *activation; /* without a residual, or NULL */
+} tarry__channel_line;
+
+void TARRY__ISA_NAME(tarry__slide_line)(const tarry__channel_line *self);
+
 #endif

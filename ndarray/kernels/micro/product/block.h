@@ -8,6 +8,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "ndarray/kernels/base/activation.h"
+
 enum {
     TARRY__BLOCK_ROWS = 6,
     TARRY__PANEL_COLUMNS = 64,
@@ -29,6 +31,13 @@ typedef struct {
     int64_t length;
 } tarry__segment;
 
+/* An activation of some blocks. Its columns start with theirs, and its residual at `out`. */
+typedef struct {
+    tarry__layer_activation steps;
+    const float *out;
+    bool has_met_nan; /* or may have; then their output is of no use */
+} tarry__block_activation;
+
 /* Strides count elements. The panel has one row for each step of each segment in turn. Its rows are
  * read in whole vectors, so they must be readable up to the next TARRY__PANEL_MULTIPLE of columns.
  * Of the output, only `rows` by `columns` elements are touched. */
@@ -47,6 +56,7 @@ typedef struct {
     bool settles_nan;  /* then any NaN becomes NAN, as in conv/filtering.h */
     uintptr_t ahead;   /* any address: each step prefetches a stride further on */
     int64_t ahead_stride;
+    tarry__block_activation *activation; /* comes after the bias, or NULL */
 } tarry__panel_block;
 
 #endif

@@ -82,6 +82,11 @@ TARRY__INLINE void prefetch_next_output(const tarry__panel_block *block, int64_t
     const int64_t offset = block->rows * block->out_stride + first;
     prefetch_rows((uintptr_t)block->out + (uintptr_t)offset * sizeof(float), block->out_stride,
                   columns);
+    const tarry__block_activation *activation = block->activation;
+    if (activation && activation->steps.residual)
+        prefetch_rows((uintptr_t)activation->steps.residual +
+                          (uintptr_t)(block->out - activation->out + offset) * sizeof(float),
+                      block->out_stride, columns);
 }
 
 TARRY__INLINE tarry__vi32 is_number(tarry__vf32 a) {
@@ -97,6 +102,20 @@ TARRY__INLINE tarry__vf32 larger(tarry__vf32 a, tarry__vf32 b) {
 #else
     return tarry__select_f32(a > b, a, b);
 #endif
+}
+
+TARRY__INLINE tarry__vf32 smaller(tarry__vf32 a, tarry__vf32 b) {
+#if defined(__AVX512F__)
+    return _mm512_min_ps(a, b);
+#elif defined(__AVX2__)
+    return _mm256_min_ps(a, b);
+#else
+    return tarry__select_f32(a < b, a, b);
+#endif
+}
+
+TARRY__INLINE bool has_nan(tarry__vf32 a) {
+    return first_set_byte((bits)~is_number(a)) >= 0;
 }
 
 /* The part of a block that one pass computes: from the column `first`, `vectors` wide, of which the
@@ -121,7 +140,7 @@ TARRY__INLINE void add_matrix(block_sums sums, pass part, const float *matrix, i
 }
 
 /* One addition of each sum costs less than settling it. */
-TARRY__INLINE void settle_nans(block_sums sums, pass part) {
+TARRY__INLINE bool may_have_nan(block_sums sums, pass part) {
     const int64_t vectors = part.vectors;
     tarry__vf32 probes[MOST_VECTORS];
     EACH_VECTOR(i) {
@@ -130,7 +149,12 @@ TARRY__INLINE void settle_nans(block_sums sums, pass part) {
         if (i > 0)
             probes[0] += probes[i];
     }
-    if (first_set_byte((bits)~is_number(probes[0])) < 0)
+    return has_nan(probes[0]);
+}
+
+TARRY__INLINE void settle_nans(block_sums sums, pass part) {
+    const int64_t vectors = part.vectors;
+    if (!may_have_nan(sums, part))
         return;
     EACH_ROW(row, part.rows) {
         EACH_VECTOR(i) {
@@ -140,16 +164,45 @@ TARRY__INLINE void settle_nans(block_sums sums, pass part) {
     }
 }
 
+/* `numbers` may be NULL. */
+TARRY__INLINE void apply_by_column(block_sums sums, pass part, char sign, const float *numbers) {
+    const int64_t vectors = part.vectors;
+    if (numbers)
+        EACH_VECTOR(i) {
+            const tarry__vf32 b = load_some(numbers + part.first + i * LANES, lanes_of(part, i));
+            EACH_ROW(row, part.rows) {
+                const tarry__vf32 a = sums[row][i];
+                sums[row][i] = sign == '+' ? a + b : sign == '-' ? a - b : a * b;
+            }
+        }
+}
+
+TARRY__INLINE void activate(block_sums sums, pass part, const tarry__panel_block *block) {
+    const tarry__layer_activation *steps = &block->activation->steps;
+    const int64_t vectors = part.vectors;
+    apply_by_column(sums, part, '-', steps->mean);
+    apply_by_column(sums, part, '*', steps->scale);
+    apply_by_column(sums, part, '+', steps->shift);
+    if (steps->residual)
+        add_matrix(sums, part, steps->residual + (block->out - block->activation->out),
+                   block->out_stride);
+    if (may_have_nan(sums, part))
+        block->activation->has_met_nan = true;
+    if (!steps->clamps)
+        return;
+    const tarry__vf32 low = tarry__splat_f32(steps->low), high = tarry__splat_f32(steps->high);
+    EACH_ROW(row, part.rows) {
+        EACH_VECTOR(i) sums[row][i] = smaller(larger(sums[row][i], low), high);
+    }
+}
+
 TARRY__INLINE void store_sums(block_sums sums, pass part, const tarry__panel_block *block) {
     float *out = block->out + part.first;
     const int64_t stride = block->out_stride, vectors = part.vectors;
-    if (block->bias)
-        EACH_VECTOR(i) {
-            const tarry__vf32 bias =
-                load_some(block->bias + part.first + i * LANES, lanes_of(part, i));
-            EACH_ROW(row, part.rows) sums[row][i] += bias;
-        }
-    if (block->settles_nan)
+    apply_by_column(sums, part, '+', block->bias);
+    if (block->activation)
+        activate(sums, part, block);
+    else if (block->settles_nan)
         settle_nans(sums, part);
     EACH_ROW(row, part.rows) {
         if (row < part.used)

@@ -12,23 +12,29 @@ enum {
     STREAMS_PANEL = MOST_VECTORS == 4,
 };
 
+typedef struct {
+    const float *panel;
+    uintptr_t ahead;
+} cursor;
+
 TARRY__INLINE void add_segment(block_sums sums, const tarry__panel_block *block,
-                               const tarry__segment *segment, const float *panel, uintptr_t ahead,
-                               int rows, int vectors) {
+                               const tarry__segment *segment, cursor *at, int rows, int vectors) {
+    const int64_t end = block->shift + segment->length;
 #pragma GCC unroll UNROLLED_STEPS
-    for (int64_t step = 0; step < segment->length; step++) {
+    for (int64_t step = block->shift; step < end; step++) {
         tarry__vf32 right[MOST_VECTORS];
-        __builtin_prefetch(
-            (const void *)(ahead + (uintptr_t)(step * block->ahead_stride) * sizeof(float)));
+        __builtin_prefetch((const void *)at->ahead);
         EACH_VECTOR(i) {
-            right[i] = tarry__load_f32(panel + step * block->panel_stride + i * LANES);
+            right[i] = tarry__load_f32(at->panel + i * LANES);
             if (STREAMS_PANEL && vectors > 1)
-                __builtin_prefetch(panel + (step + PANEL_AHEAD) * block->panel_stride + i * LANES);
+                __builtin_prefetch(at->panel + PANEL_AHEAD * block->panel_stride + i * LANES);
         }
         EACH_ROW(row, rows) {
-            tarry__vf32 left = tarry__splat_f32(segment->a[row][block->shift + step]);
+            tarry__vf32 left = tarry__splat_f32(segment->a[row][step]);
             EACH_VECTOR(i) sums[row][i] = tarry__multiply_add_f32(left, right[i], sums[row][i]);
         }
+        at->panel += block->panel_stride;
+        at->ahead += (uintptr_t)block->ahead_stride * sizeof(float);
     }
 }
 
@@ -40,10 +46,10 @@ TARRY__INLINE void run_pass(const tarry__panel_block *block, int64_t first, int 
     EACH_ROW(row, rows) {
         EACH_VECTOR(i) sums[row][i] = (tarry__vf32){0};
     }
-    for (int64_t i = 0, steps = 0; i < block->segment_count; steps += block->segments[i++].length)
-        add_segment(
-            sums, block, &block->segments[i], block->panel + steps * block->panel_stride + first,
-            block->ahead + (uintptr_t)(steps * block->ahead_stride) * sizeof(float), rows, vectors);
+    cursor at = {block->panel + first, block->ahead};
+    const tarry__segment *end = block->segments + block->segment_count;
+    for (const tarry__segment *segment = block->segments; segment < end; segment++)
+        add_segment(sums, block, segment, &at, rows, vectors);
     if (block->accumulates)
         add_matrix(sums, part, block->out, block->out_stride);
     store_sums(sums, part, block);

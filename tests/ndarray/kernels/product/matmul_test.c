@@ -286,7 +286,7 @@ static int check(dtypes types, sizes size, order a_order, order b_order) {
     void *kept = NULL;
     const tarry__keeper keeper = {pack_anew, (void *)&kept};
     const tarry__product_options options = {
-        below(4) == 0, {below(3) == 0 ? watch : NULL, &log}, below(2) ? &keeper : NULL};
+        below(4) == 0, {below(3) == 0 ? watch : NULL, &log, NULL}, below(2) ? &keeper : NULL};
     int splits = 0;
     const tarry__team team = {.split = split_in_reverse,
                               .context = &splits,
