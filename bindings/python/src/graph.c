@@ -55,7 +55,8 @@ static PyObject *describe_shape(const tarry_graph_value *value) {
 
 static PyObject *describe_one(const tarry_graph_value *value, tarry_graph_role role) {
     if (role == TARRY_GRAPH_WEIGHTS)
-        return Py_BuildValue("yN", value->name, wrap_array(tarry_array_retain(value->weight)));
+        return Py_BuildValue("yNz", value->name, wrap_array(tarry_array_retain(value->weight)),
+                             value->narrow);
     return Py_BuildValue("yONNNz", value->name, PyTuple_GetItem(python.dtypes, value->dtype),
                          describe_shape(value), PyBool_FromLong(value->kind & TARRY_GRAPH_SEQUENCE),
                          PyBool_FromLong(value->kind & TARRY_GRAPH_OPTIONAL), value->narrow);
@@ -73,7 +74,7 @@ static PyObject *describe_role(tarry_graph *graph, tarry_graph_role role) {
 }
 
 /* describe_graph(graph, role) gives a list of (name, dtype, shape, is_sequence, is_optional,
- * narrow), or for the weights of (name, array). */
+ * narrow), or for the weights of (name, array, narrow). */
 static PyObject *describe_graph(PyObject *module, PyObject *arguments) {
     (void)module;
     tarry_graph *graph = NULL;

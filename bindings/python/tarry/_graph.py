@@ -119,8 +119,8 @@ class Graph:
     @cached_property
     def weights(self) -> Mapping[str, Array]:
         """The model's initializers. These are its own arrays, so later runs see a write to one."""
-        pairs = _core.describe_graph(self._handle, WEIGHTS)
-        return MappingProxyType({decode(name): array for name, array in pairs})
+        weights = _core.describe_graph(self._handle, WEIGHTS)
+        return MappingProxyType({decode(name): array for name, array, _ in weights})
 
     def run(
         self,
@@ -149,17 +149,17 @@ class Graph:
     def _convert(self, name: str, value: Any) -> Array | tuple[Array, ...] | None:
         if value is None or isinstance(value, Array):
             return value
-        declared = self._inputs.get(name)
-        if declared is None and name in self.weights:
-            return as_feed(value, self.weights[name].dtype)
-        declared = declared or self._computed.get(name) or ValueType(None, None)
+        declared = self._inputs.get(name) or self._inner.get(name) or ValueType(None, None)
         if declared.is_sequence and isinstance(value, list | tuple):
             return tuple(as_declared(item, declared) for item in value)
         return as_declared(value, declared)
 
     @cached_property
-    def _computed(self) -> Mapping[str, ValueType]:
-        return types_by_name(_core.describe_graph(self._handle, COMPUTED))
+    def _inner(self) -> Mapping[str, ValueType]:
+        values = _core.describe_graph(self._handle, COMPUTED)
+        for name, array, narrow in _core.describe_graph(self._handle, WEIGHTS):
+            values.append((name, array.dtype, None, False, False, narrow))
+        return types_by_name(values)
 
     def _feed(self, name: str, value: Any) -> tuple[bytes, Array | tuple[Array, ...] | None]:
         encoded = encode(name)

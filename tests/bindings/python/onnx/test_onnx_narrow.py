@@ -157,3 +157,11 @@ def test_a_feed_is_never_taken_for_the_bits_of_another_type(load):
             graph.run({"x": feed})
     with pytest.raises(TypeError, match="int4"):
         load(model_of("Identity", np.int8)).run({"x": np.ones(2, ml_dtypes.int4)})
+
+
+def test_a_feed_in_place_of_a_narrow_weight_is_read_as_that_type(load):
+    x = np.array([1, -2], ml_dtypes.float8_e5m2)
+    graph = load(model_of("Cast", weight=numpy_helper.from_array(x, "x"), to=TensorProto.FLOAT))
+    assert graph.run({"x": -x})["y"].tolist() == [-1, 2]
+    with pytest.raises(TypeError, match="float8e5m2"):
+        graph.run({"x": [3, 4]})
