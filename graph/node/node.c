@@ -63,6 +63,14 @@ static void *append(char **end, const void *bytes, size_t size) {
     return start;
 }
 
+/* How much of a name an origin has. A cut falls between two characters of UTF-8. */
+static int shown_length(const char *name) {
+    size_t length = strnlen(name, LONGEST_NAME);
+    while (length > LONGEST_NAME - 3 && (name[length] & 0xc0) == 0x80)
+        length--;
+    return (int)length;
+}
+
 /* The error of a plain op has that op's name already. Gives the size of the text. */
 static size_t write_origin(const tarry__graph_node *node, char text[ORIGIN_ROOM]) {
     const char *value = "";
@@ -70,9 +78,9 @@ static size_t write_origin(const tarry__graph_node *node, char text[ORIGIN_ROOM]
         value = node->outputs[i] ? node->outputs[i]->name : value;
     int length = 0;
     if (node->name && *node->name)
-        length = snprintf(text, ORIGIN_ROOM, "node '%.*s', ", LONGEST_NAME, node->name);
+        length = snprintf(text, ORIGIN_ROOM, "node '%.*s', ", shown_length(node->name), node->name);
     length += snprintf(text + length, (size_t)(ORIGIN_ROOM - length), "computing '%.*s'%s%.*s",
-                       LONGEST_NAME, value, node->kind ? " by " : "", LONGEST_NAME,
+                       shown_length(value), value, node->kind ? " by " : "", LONGEST_NAME,
                        node->kind ? node->kind : "");
     return (size_t)length + 1;
 }

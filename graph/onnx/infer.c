@@ -281,12 +281,12 @@ static tarry_error *infer_if(tarry__onnx_node *node, const tarry__onnx_body_type
     return check_input(node, 0, 1 << TARRY__ONNX_BOOL, false);
 }
 
-/* A state has to go on as it came in, since the body was imported for that type. */
+/* A state has to go on as it came in, since the body was imported for that type. It may become
+ * an optional, as a run refuses an absent one wherever the content is needed. */
 static tarry_error *check_state(tarry__onnx_type before, tarry__onnx_type after, size_t index) {
     tarry__onnx_type both = before;
     if (tarry__onnx_type_merge(&both, after) &&
-        (tarry__onnx_type_is_open(before) ? !tarry__onnx_is_narrow(after.element)
-                                          : both.is_optional == before.is_optional))
+        !(tarry__onnx_type_is_open(before) && tarry__onnx_is_narrow(after.element)))
         return NULL;
     return tarry__malformed("output %zu of the body is %s, but the state that it replaces is %s",
                             index, TEXT(after), TEXT(before));

@@ -142,6 +142,9 @@ static tarry_error *split(tarry__eval *eval) {
     int64_t count = 0;
     if ((error = count_parts(sizes, repeats, whole, &count)))
         return error;
+    /* The specification ignores keepdims beside a split. PyTorch's unbind relies on ONNX Runtime,
+     * which heeds it beside the number 1. */
+    const bool drops_axis = !how->keeps_axis && repeats && sizes.list[0] == 1;
     tarry_array **parts = tarry__eval_scratch(eval, (size_t)count * sizeof(tarry_array *));
     if (!parts)
         return tarry__no_memory();
@@ -149,7 +152,7 @@ static tarry_error *split(tarry__eval *eval) {
         const int64_t size = sizes.list[repeats ? 0 : i],
                       end = size < whole - start ? start + size : whole;
         parts[i] = tarry_op_slice(eval->scope, x, how->axis, start, end, 1);
-        if (!given && !how->keeps_axis)
+        if (drops_axis)
             parts[i] = tarry_op_squeeze(eval->scope, parts[i], &how->axis, 1);
         start = end;
     }

@@ -84,6 +84,15 @@ def test_a_split_is_one_length_or_all_of_them(load, split, parts):
         assert lists(graph.run({"x": x, "n": split})["y"]) == lists(np.split(x, parts, axis=1))
 
 
+@pytest.mark.parametrize(("split", "shape"), [(1, (3,)), (2, (2, 3)), ([1, 1], (1, 3))])
+def test_a_split_of_one_may_drop_the_axis(load, split, shape):
+    graph = load(
+        "(float[2, 3] x, int64[] n) => (seq(float) y) { y = SplitToSequence<keepdims = 0>(x, n) }"
+    )
+    parts = graph.run({"x": np.ones((2, 3), np.float32), "n": split})["y"]
+    assert {part.shape for part in parts} == {shape}
+
+
 def test_writing_an_item_changes_nothing_else(load):
     graph = load("""(float[1] x) => (seq(float) y) <float[1] w = {2}> {
         y = SequenceConstruct(x, x, w)
@@ -141,6 +150,20 @@ def test_an_optional_is_its_content_or_none(load):
 def test_a_value_of_the_wrong_kind_is_named(load, feeds, name, kind, text):
     with pytest.raises(kind, match=text):
         load(KINDS).run(feeds, [name])
+
+
+def test_a_loops_state_may_become_an_optional(load):
+    graph = load("""(int64 n, float x, bool keeps) => (y) {
+        y = Loop(n, "", x) <body = b (int64 i, bool c, float p) => (c, q) {
+            m = Neg(p)
+            q = If(keeps) <then_branch = t () => (u) { u = Optional(m) },
+                           else_branch = e () => (v) { v = Optional<type = float>() }>
+        }>
+    }""")
+    assert graph.run({"n": 3, "x": 2, "keeps": True})["y"] == -2
+    assert graph.run({"n": 1, "x": 2, "keeps": False})["y"] is None
+    with pytest.raises(ValueError, match="'p' must be a tensor, but is absent"):
+        graph.run({"n": 2, "x": 2, "keeps": False})
 
 
 @pytest.mark.parametrize("axes", [(0, 0), (1, -1), (-1, 1)])
@@ -258,6 +281,13 @@ def test_a_late_failure_names_the_node_after_the_graph_is_gone(load, size):
     with pytest.raises(IndexError, match=r"node 'lookup', computing 'y' by Gather: .*index 5"):
         z.tolist()
     forget_failures()
+
+
+def test_an_error_cuts_a_long_name_between_characters(load):
+    model = parse("(float[2] x) => (y) { y = Det(x) }")
+    model.graph.node[0].name = "€" * 100
+    with pytest.raises(ValueError, match=r"node '€{66}', computing 'y'"):
+        load(model).run({"x": [1, 2]})
 
 
 @pytest.mark.parametrize("number", [2, 2.0, 2 + 0j])
