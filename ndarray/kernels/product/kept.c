@@ -4,6 +4,7 @@
 enum {
     SLICE = TARRY__SLICE_DEPTH,
     MOST_ROWS = 256,       /* more make the packing a small share of the work */
+    MOST_ROWS_IN_PASSING = 160,
     LEAST_ELEMENTS = 4096, /* fewer are packed as fast as they are looked up */
     PANELS_PER_PIECE = 8
 };
@@ -43,8 +44,10 @@ static bool would_pay(const tarry__product_job *job) {
         if (job->axes[axis].b != 0)
             return false;
     }
+    const int64_t most_rows =
+        tarry__packs_in_passing(plan->kernels, &job->whole) ? MOST_ROWS_IN_PASSING : MOST_ROWS;
     return plan->way == TARRY__BY_TILES && plan->packs_b && !plan->is_transposed &&
-           job->rows <= MOST_ROWS && job->whole.depth <= TARRY__LONGEST_SUM &&
+           job->rows <= most_rows && job->whole.depth <= TARRY__LONGEST_SUM &&
            job->whole.columns >= plan->kernels->panel_columns && job->whole.b.column_stride != 0 &&
            job->whole.depth * job->whole.columns >= LEAST_ELEMENTS;
 }

@@ -37,6 +37,13 @@ static inline bool tarry__has_word_rows(const tarry__multiplier *kernels,
            product->depth % kernels->word_steps == 0;
 }
 
+/* The first tiles can store what they load of such a `b`, in place of a pass that packs it. */
+static inline bool tarry__packs_in_passing(const tarry__multiplier *kernels,
+                                           const tarry__product *product) {
+    return kernels->word_steps == 1 && tarry__holds_words(kernels, product->b) &&
+           product->b.column_stride == 1 && product->rows >= TARRY__BLOCK_ROWS;
+}
+
 /* A reader takes an operand of its dtype, if that has adjacent steps or adjacent lanes. */
 static inline bool tarry__has_reader(const tarry__multiplier *kernels, tarry__patch operand) {
     return kernels->readers[operand.dtype] &&

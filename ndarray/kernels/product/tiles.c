@@ -84,15 +84,6 @@ static const char *kept_block(const tarry__section *self, int64_t step, int64_t 
            tarry__kept_offset(self->plan, step, self->part->column + column, depth);
 }
 
-/* The first tiles can store what they load, which takes no time beside their multiply-adds. */
-static bool packs_in_passing(const tarry__section *self) {
-    const tarry__multiplier *kernels = self->plan->kernels;
-    const tarry__product *product = &self->part->product;
-    return kernels->word_steps == 1 && tarry__holds_words(kernels, product->b) &&
-           product->b.column_stride == 1 && self->part->items == 1 &&
-           product->rows >= TARRY__BLOCK_ROWS;
-}
-
 /* Makes the block from that step and column the right side of a slice that has its sizes. */
 static void take_block(const tarry__section *self, tarry__slice_product *slice, int64_t step,
                        int64_t column, int64_t depth) {
@@ -123,7 +114,7 @@ static void take_block(const tarry__section *self, tarry__slice_product *slice, 
     slice->b_panel_stride = panels.panel_stride = slice->b_word_stride * slice->words;
     slice->b_item_stride = leap ? tarry__divide_up(lanes, panels.width) * panels.panel_stride : 0;
     const int64_t left_to_kernel =
-        packs_in_passing(self) ? slice->columns / kernels->panel_columns : 0;
+        slice->items == 1 && tarry__packs_in_passing(kernels, &self->part->product) ? slice->columns / kernels->panel_columns : 0;
     const int64_t first = left_to_kernel * kernels->panel_columns;
     slice->unpacked = left_to_kernel > 0 ? from.data : NULL;
     slice->unpacked_stride = tarry__bytes_of(from.row_stride, from.dtype);
