@@ -8,7 +8,7 @@
 
 enum {
     SLICE = TARRY__SLICE_DEPTH,
-    MOST_ROWS = 4, /* with more, a stream no longer waits for memory */
+    MOST_SUMS = 1 << 14, /* one thread adds and finishes them */
     MOST_COLUMNS = 2048
 };
 
@@ -24,7 +24,7 @@ bool tarry__is_deep_stream(const tarry__product_job *job, int64_t workers) {
     const tarry__product *whole = &job->whole;
     const int64_t longest = tarry__divide_up(whole->depth, workers * SLICE) * SLICE;
     return job->plan.way == TARRY__BY_STREAM && whole->b.column_stride == 1 && job->items == 1 &&
-           job->parts > 1 && whole->rows <= MOST_ROWS && whole->columns <= MOST_COLUMNS &&
+           job->parts > 1 && whole->rows * whole->columns <= MOST_SUMS && whole->columns <= MOST_COLUMNS &&
            whole->depth <= TARRY__LONGEST_SUM && 5 * longest * workers <= 6 * whole->depth;
 }
 

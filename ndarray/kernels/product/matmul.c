@@ -12,6 +12,7 @@
 enum {
     PIECES_PER_WORKER = 64, /* in a round of sections */
     ROUND_ELEMENTS = 1 << 20,
+    LEAST_KEPT_ROWS = 4,
     MOST_PIECE_WORK = 32 * TARRY__PRODUCT_PIECE_WORK, /* if it has several parts */
 };
 
@@ -77,14 +78,34 @@ static bool share_sections(const tarry__team *team, const tarry__product_job *jo
     return done;
 }
 
+static bool share(const tarry__team *team, const tarry__product_job *job) {
+    return (job->shares_sections ? share_sections : share_parts)(team, job);
+}
+
+/* A kept copy is one run of memory, so tiles that have one are faster than a stream. */
+static bool finds_kept_tiles(const tarry__team *team, tarry__product_job *job) {
+    if (job->plan.way != TARRY__BY_STREAM || !job->plan.options.keeper ||
+        job->whole.rows < LEAST_KEPT_ROWS)
+        return false;
+    tarry__product_job tiled = *job;
+    tiled.plan.way = TARRY__BY_TILES;
+    tarry__product_cut(&tiled, tarry__team_workers(team));
+    tarry__product_seek_kept(team, &tiled);
+    if (tiled.plan.kept_b)
+        *job = tiled;
+    return tiled.plan.kept_b;
+}
+
 static bool run(const tarry__team *team, tarry__product_job *job,
                 const tarry__product_options *options) {
     tarry__product_choose_way(job, options);
+    if (finds_kept_tiles(team, job))
+        return share(team, job);
     tarry__product_cut(job, tarry__team_workers(team));
     if (tarry__is_deep_stream(job, tarry__team_workers(team)))
         return tarry__deep_stream(team, job);
     tarry__product_seek_kept(team, job);
-    return (job->shares_sections ? share_sections : share_parts)(team, job);
+    return share(team, job);
 }
 
 bool tarry__multiply(const tarry__team *team, const tarry__product *product,

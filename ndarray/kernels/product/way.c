@@ -6,6 +6,7 @@
 
 enum {
     LEAST_SPREAD_DEPTH = 32,
+    NARROW_SWEEP_ROWS = 20,
     SHORT_ROW = 6,
     SMALL_SIDE = 32
 };
@@ -68,9 +69,9 @@ static bool suits_stream(const tarry__multiplier *kernels, int64_t rows, tarry__
                          int64_t lanes) {
     if (!tarry__has_reader(kernels, lines))
         return false;
-    if (lines.row_stride == 1)
-        return rows <= TARRY__SWEEP_ROWS && lanes > 2 * kernels->panel_columns;
     const int64_t vector_bytes = tarry__bytes_of(kernels->lanes, kernels->sum_dtype);
+    if (lines.row_stride == 1)
+        return rows <= (vector_bytes < 64 ? NARROW_SWEEP_ROWS : TARRY__SWEEP_ROWS) && lanes > 2 * kernels->panel_columns;
     return rows <= TARRY__CROSS_ROWS * vector_bytes / 64 && lanes >= kernels->lanes;
 }
 
