@@ -24,8 +24,9 @@ bool tarry__is_deep_stream(const tarry__product_job *job, int64_t workers) {
     const tarry__product *whole = &job->whole;
     const int64_t longest = tarry__divide_up(whole->depth, workers * SLICE) * SLICE;
     return job->plan.way == TARRY__BY_STREAM && whole->b.column_stride == 1 && job->items == 1 &&
-           job->parts > 1 && whole->rows * whole->columns <= MOST_SUMS && whole->columns <= MOST_COLUMNS &&
-           whole->depth <= TARRY__LONGEST_SUM && 5 * longest * workers <= 6 * whole->depth;
+           job->parts > 1 && whole->rows * whole->columns <= MOST_SUMS &&
+           whole->columns <= MOST_COLUMNS && whole->depth <= TARRY__LONGEST_SUM &&
+           5 * longest * workers <= 6 * whole->depth;
 }
 
 static tarry__part_sums sums_of(const deep_stream *self, int64_t slice) {

@@ -3,9 +3,10 @@
 
 enum {
     SLICE = TARRY__SLICE_DEPTH,
-    MOST_ROWS = 256,       /* more make the packing a small share of the work */
+    MOST_ROWS = 256, /* more make the packing a small share of the work */
     MOST_ROWS_IN_PASSING = 160,
     LEAST_ELEMENTS = 4096, /* fewer are packed as fast as they are looked up */
+    BLOCK_PANELS = 4,      /* of a whole slice; few, since nothing prefetches the first block */
     PANELS_PER_PIECE = 8
 };
 
@@ -63,6 +64,9 @@ void tarry__product_seek_kept(const tarry__team *team, tarry__product_job *job) 
     const tarry__packer packer = {plan->kernels, job->whole.columns,
                                   (size_t)tarry__kept_offset(plan, job->whole.depth, 0, 0), pack,
                                   &(packing){team, job, NULL}};
-    if ((plan->kept_b = keeper->find(keeper->context, &packer)))
-        plan->packed_b_bytes = 0;
+    if (!(plan->kept_b = keeper->find(keeper->context, &packer)))
+        return;
+    plan->packed_b_bytes = 0;
+    const int64_t panels = BLOCK_PANELS * tarry__larger(1, SLICE / job->whole.depth);
+    plan->block_columns = tarry__smaller(plan->block_columns, panels * width);
 }

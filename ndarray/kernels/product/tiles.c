@@ -114,7 +114,9 @@ static void take_block(const tarry__section *self, tarry__slice_product *slice, 
     slice->b_panel_stride = panels.panel_stride = slice->b_word_stride * slice->words;
     slice->b_item_stride = leap ? tarry__divide_up(lanes, panels.width) * panels.panel_stride : 0;
     const int64_t left_to_kernel =
-        slice->items == 1 && tarry__packs_in_passing(kernels, &self->part->product) ? slice->columns / kernels->panel_columns : 0;
+        slice->items == 1 && tarry__packs_in_passing(kernels, &self->part->product)
+            ? slice->columns / kernels->panel_columns
+            : 0;
     const int64_t first = left_to_kernel * kernels->panel_columns;
     slice->unpacked = left_to_kernel > 0 ? from.data : NULL;
     slice->unpacked_stride = tarry__bytes_of(from.row_stride, from.dtype);

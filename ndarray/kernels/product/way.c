@@ -71,7 +71,8 @@ static bool suits_stream(const tarry__multiplier *kernels, int64_t rows, tarry__
         return false;
     const int64_t vector_bytes = tarry__bytes_of(kernels->lanes, kernels->sum_dtype);
     if (lines.row_stride == 1)
-        return rows <= (vector_bytes < 64 ? NARROW_SWEEP_ROWS : TARRY__SWEEP_ROWS) && lanes > 2 * kernels->panel_columns;
+        return rows <= (vector_bytes < 64 ? NARROW_SWEEP_ROWS : TARRY__SWEEP_ROWS) &&
+               lanes > 2 * kernels->panel_columns;
     return rows <= TARRY__CROSS_ROWS * vector_bytes / 64 && lanes >= kernels->lanes;
 }
 
