@@ -31,7 +31,8 @@ typedef struct {
     int64_t stage;
     double scale; /* or NaN */
     double cap;
-    bool is_wide; /* the softmax is in float64 */
+    bool is_wide;      /* the softmax is in float64 */
+    bool spreads_mask; /* one column of it is for all keys, as before opset 24 */
 } attending;
 
 typedef struct {
@@ -109,9 +110,10 @@ static tarry_array *find_mask(const operands *self, bool is_causal) {
     if (!is_bool &&
         !(mask = tarry__compose_cast(scope, mask, tarry__compute_dtype(self->q->dtype))))
         return NULL;
-    if (mask->ndim > 0 && mask->shape[mask->ndim - 1] < self->k->shape[2]) {
+    const int64_t keys = self->k->shape[2], width = mask->ndim ? mask->shape[mask->ndim - 1] : keys;
+    if (width < keys && !(width == 1 && self->how->spreads_mask)) {
         int64_t margins[2 * TARRY_MAX_NDIM] = {0};
-        margins[2 * mask->ndim - 1] = self->k->shape[2] - mask->shape[mask->ndim - 1];
+        margins[2 * mask->ndim - 1] = keys - width;
         mask =
             tarry_op_pad(scope, mask, margins, 2 * (size_t)mask->ndim, 0, is_bool ? 0 : -INFINITY);
     }
@@ -198,7 +200,8 @@ static void lower_attention(tarry__lowering *self) {
                      tarry__onnx_attribute_float(self, "scale", NAN),
                      tarry__onnx_attribute_float(self, "softcap", 0),
                      tarry__onnx_attribute_int(self, "softmax_precision", 0) ==
-                         ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE};
+                         ONNX__TENSOR_PROTO__DATA_TYPE__DOUBLE,
+                     self->node.opset < 24};
     if (how.reach[0] < -1 || how.reach[1] < -1)
         tarry__lowering_check(self, tarry__invalid("the size of a window is less than -1"));
     if (how.stage < RAW || how.stage > SHARES)

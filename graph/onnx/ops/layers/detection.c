@@ -36,7 +36,7 @@ static void lower_suppression(tarry__lowering *self) {
 }
 
 enum {
-    MOST_SAMPLES = 1 << 16, /* in a bin */
+    MOST_SAMPLES = 1 << 20, /* in a bin */
     OUTSIDE = -3            /* a position whose taps are all zeros */
 };
 
@@ -106,16 +106,17 @@ static bin_axis place_bins(tarry__eval *eval, tarry_array *regions, size_t axis)
     return bins;
 }
 
-/* This waits for the regions, unless the node fixes the count. */
-static tarry_error *count_samples(tarry__eval *eval, bin_axis *bins) {
+/* This waits for the regions, unless the node fixes the count. `others` is the most along the
+ * axis that is already counted. */
+static tarry_error *count_samples(tarry__eval *eval, bin_axis *bins, int64_t others) {
     tarry_value most = {.real = (double)bins->most};
     tarry_error *error = NULL;
     if (bins->most == 0 && bins->count && bins->count->size > 0)
         error = tarry__eval_constant(eval, tarry_op_max(eval->scope, bins->count, NULL, 0, false),
                                      "rois", &most);
-    if (!error && !(most.real <= MOST_SAMPLES))
-        return tarry__errorf(TARRY_ERR_LIMIT, "a bin would take %g samples along one axis",
-                             most.real);
+    if (!error && !(most.real * (double)others <= MOST_SAMPLES))
+        return tarry__errorf(TARRY_ERR_LIMIT, "a bin would take %g samples, and the limit is %d",
+                             most.real * (double)others, MOST_SAMPLES);
     bins->most = most.real > 1 ? (int64_t)most.real : 1;
     return error;
 }
@@ -177,7 +178,7 @@ static tarry_error *pool_regions(tarry__eval *eval) {
     bin_axis bins[2];
     for (size_t axis = 0; !error && axis < 2; axis++) {
         bins[axis] = place_bins(eval, regions, axis);
-        error = count_samples(eval, &bins[axis]);
+        error = count_samples(eval, &bins[axis], axis > 0 ? bins[0].most : 1);
     }
     if (error)
         return error;

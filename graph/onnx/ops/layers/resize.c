@@ -175,23 +175,33 @@ static void choose_filter(tarry__sampling *axis, const resizing *how, double sca
     axis->origin += rounding == ROUND_DOWN ? -0.5 : rounding == ROUND_UP ? 0.5 : 0;
 }
 
+/* How many outputs come before they enter the input, or with `leaves` before they leave it. */
+static int64_t count_until(const tarry__sampling *placed, bool leaves) {
+    const bool rises = placed->step >= 0;
+    int64_t low = 0, high = placed->output;
+    while (low < high) {
+        const int64_t middle = low + (high - low) / 2;
+        const double at = tarry__sampling_position(placed, middle);
+        const bool is_outside = rises == leaves ? at > (double)(placed->input - 1) : at < 0;
+        if (is_outside == leaves)
+            high = middle;
+        else
+            low = middle + 1;
+    }
+    return low;
+}
+
 /* Positions go one way, so those inside the input are one run. */
 static tarry_array *extrapolate(tarry__eval *eval, tarry_array *y, const tarry__sampling *placed,
                                 size_t axis, double value) {
     tarry_scope *scope = eval->scope;
-    int64_t first = 0, count = 0;
-    for (int64_t i = 0; y && y->size > 0 && i < placed->output; i++) {
-        const double at = tarry__sampling_position(placed, i);
-        if (at >= 0 && at <= (double)(placed->input - 1) && count++ == 0)
-            first = i;
-    }
-    if (!y || y->size == 0 || count == placed->output)
+    const int64_t first = count_until(placed, false), end = count_until(placed, true);
+    if (!y || y->size == 0 || end - first == placed->output)
         return y;
     tarry_array *index = tarry__eval_count(eval, placed->output, y->ndim - 1 - axis);
     tarry_array *is_inside = tarry_op_logical_and(
-        scope,
-        tarry_op_greater_equal(scope, index, tarry_scope_scalar(scope, (double)first, TARRY_I64)),
-        tarry_op_less(scope, index, tarry_scope_scalar(scope, (double)(first + count), TARRY_I64)));
+        scope, tarry_op_greater_equal(scope, index, tarry__eval_index(eval, first)),
+        tarry_op_less(scope, index, tarry__eval_index(eval, end)));
     return tarry_op_where(
         scope, is_inside, y,
         tarry__compose_cast(scope, tarry_scope_scalar(scope, value, TARRY_F64), y->dtype));

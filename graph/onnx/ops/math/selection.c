@@ -154,8 +154,11 @@ static tarry_error *reverse_sequence(tarry__eval *eval) {
     tarry_array *steps = tarry__eval_count(eval, x->shape[time], batch);
     lengths = tarry_op_expand_dims(scope, lengths, (int64_t)time);
     tarry_array *last = tarry_op_subtract(scope, lengths, tarry__eval_index(eval, 1));
-    operands[1 + time] = tarry_op_where(scope, tarry_op_less(scope, steps, lengths),
-                                        tarry_op_subtract(scope, last, steps), steps);
+    /* A negative length takes the last step out of range, and so the gather refuses it. */
+    tarry_array *moves =
+        tarry_op_logical_or(scope, tarry_op_less(scope, steps, lengths),
+                            tarry_op_less(scope, lengths, tarry__eval_index(eval, 0)));
+    operands[1 + time] = tarry_op_where(scope, moves, tarry_op_subtract(scope, last, steps), steps);
     operands[1 + batch] = tarry__eval_count(eval, x->shape[batch], time);
     return tarry__eval_give(eval, tarry_op_gather(scope, operands, 3));
 }

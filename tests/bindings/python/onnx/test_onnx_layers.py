@@ -1,5 +1,6 @@
 """What ONNX's own cases leave out of resizing, recurrent layers, sampling and detection."""
 
+import contextlib
 import itertools
 
 import numpy as np
@@ -85,6 +86,15 @@ def test_resize_agrees_for_every_filter(agree, transform):
         settings = {**each, "coordinate_transformation_mode": transform, "extrapolation_value": 7.0}
         agree("Resize", x, roi, np.float32([1, 0.625, 2, 1]), **settings)
         agree("Resize", x, roi, None, np.int64([6, 9, 1, 65]), **settings)
+
+
+def test_a_crop_that_is_too_long_for_memory_fails_at_once(apply):
+    inputs = normal(4), np.float32([0, 2]), None, np.int64([2**50])
+    with pytest.raises(MemoryError):
+        apply("Resize", *inputs, coordinate_transformation_mode="tf_crop_and_resize")
+    for _ in range(2):  # the samples and their indices both fail
+        with contextlib.suppress(MemoryError):
+            tarry.wait_all()
 
 
 def test_a_scale_that_is_whole_but_for_rounding_loses_no_element(apply):
@@ -286,6 +296,15 @@ def test_norm_pools_add_up_what_a_window_covers(apply):
     assert_close(apply("GlobalLpPool", x, p=1), [np.float32([[[26]]])])
 
 
+@pytest.mark.parametrize("settings", [{}, {"is_causal": 1}, {"softcap": 2.0}])
+def test_a_mask_of_one_column_is_for_all_keys_until_opset_24(apply, agree, settings):
+    inputs = normal(1, 2, 3, 4), normal(1, 2, 5, 4), normal(1, 2, 5, 4)
+    for mask in [normal(3, 1), np.array([[True], [False], [True]])]:
+        expected = apply("Attention", *inputs, mask.repeat(5, 1), opset=23, **settings)
+        assert_close(apply("Attention", *inputs, mask, opset=23, **settings), expected)
+    agree("Attention", *inputs, normal(3, 1), opset=24, **settings)
+
+
 def test_suppression_agrees_with_the_reference(agree):
     corners = random.integers(0, 12, (2, 40, 4)).astype(np.float32)
     settings = np.int64([9]), np.float32([0.25]), np.float32([-0.5])
@@ -310,6 +329,7 @@ IMAGE, REGION = normal(1, 1, 2, 2), np.float32([[0, 0, 1, 1]])
         ("GRU", LAYER, {**BOTH, "activations": ["Swish"] * 4}, "no activation"),
         ("RoiAlign", [IMAGE, REGION, np.int64([-1])], {}, "out of"),
         ("RoiAlign", [IMAGE, REGION * 1e9, np.int64([0])], {}, "samples"),
+        ("RoiAlign", [IMAGE, REGION, np.int64([0])], {"sampling_ratio": 65536}, "samples"),
         ("GridSample", [IMAGE, normal(1, 2, 2, 3)], {}, "does not suit"),
         ("Col2Im", [normal(1, 4, 3), np.int64([3, 3]), np.int64([2, 2])], {}, "is not"),
         ("Attention", [normal(1, 2, 6)] * 3, {"q_num_heads": 4, "kv_num_heads": 4}, "4 heads"),

@@ -134,6 +134,7 @@ def test_an_op_agrees_with_the_reference(apply, op, inputs, settings):
         case("TopK", normal(3), [4], outputs=2),
         case("Compress", normal(2), [False, False, True]),
         case("ReverseSequence", IMAGE, [7, 1], batch_axis=0, time_axis=1),
+        case("ReverseSequence", IMAGE, [-1, 1], batch_axis=0, time_axis=1),
         case("TensorScatter", IMAGE, normal(2, 3, 4, 2), [4, 0], axis=1),
         case("ScatterElements", normal(2), [2], normal(1), reduction="max"),
         case("NegativeLogLikelihoodLoss", normal(2, 3), [0, 3]),
