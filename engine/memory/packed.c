@@ -69,10 +69,12 @@ static void add(tarry__packed_cache *cache, tarry__packed_set *set, tarry__packe
     }
 }
 
-static bool make_room(tarry__packed_cache *cache, size_t size, tarry__list *doomed) {
+static bool make_room(tarry__packed_cache *cache, size_t size, bool is_costly,
+                      tarry__list *doomed) {
     const uint64_t live = tarry__storage_measure(cache->storage).live_bytes;
     const uint64_t own = atomic_load_explicit(&cache->bytes, memory_order_relaxed);
-    uint64_t budget = (live > own + cache->wanted_bytes ? live - own : cache->wanted_bytes) / 2;
+    uint64_t budget = live > own + cache->wanted_bytes ? live - own : cache->wanted_bytes;
+    budget = is_costly ? budget : budget / 2;
     budget = budget < LEAST_BUDGET ? LEAST_BUDGET : budget < MOST_BUDGET ? budget : MOST_BUDGET;
     budget = budget < cache->limit ? budget : cache->limit;
     if (cache->wanted_bytes / LEAST_SHARE > budget)
@@ -88,12 +90,14 @@ static bool make_room(tarry__packed_cache *cache, size_t size, tarry__list *doom
 }
 
 /* Tells whether the caller may borrow it. */
-static bool request(tarry__packed_cache *cache, tarry__packed_copy *copy, tarry__list *doomed) {
+static bool request(tarry__packed_cache *cache, tarry__packed_copy *copy, bool is_costly,
+                    tarry__list *doomed) {
     if (copy->is_counted && !copy->is_whole)
         return false;
     if (copy->is_counted)
         tarry__list_remove(&cache->by_use, &copy->by_use);
-    else if (++copy->requests < REQUESTS_TO_PACK || !make_room(cache, copy->size, doomed))
+    else if (++copy->requests < REQUESTS_TO_PACK ||
+             !make_room(cache, copy->size, is_costly, doomed))
         return false;
     copy->is_counted = true;
     copy->last_use = cache->clock;
@@ -127,12 +131,13 @@ static void note_first_request(tarry__packed_cache *cache, tarry__packed_set *se
 }
 
 tarry__packed_copy *tarry__packed_borrow(tarry__packed_cache *cache, tarry__packed_set *set,
-                                         const tarry__packed_key *key, size_t size, bool *is_new) {
+                                         const tarry__packed_key *key, size_t size, bool is_costly,
+                                         bool *is_new) {
     tarry__list doomed = {0};
     tarry__lock_acquire(&cache->lock);
     cache->clock++;
     tarry__packed_copy *copy = find(set, key);
-    const bool is_known = copy, may = copy && request(cache, copy, &doomed);
+    const bool is_known = copy, may = copy && request(cache, copy, is_costly, &doomed);
     *is_new = may && !copy->is_whole;
     unlock(cache, doomed);
     if (!is_known)

@@ -2,8 +2,9 @@
  *
  * A copy is made once it has been asked for a few times, and lasts until its buffer is written or
  * freed. All copies together stay within a budget, which is at most half of what they are made from
- * or of the live bytes. When that is used up, only one that has long been idle gives way, since a
- * model reads its weights in a cycle. Every function is thread-safe, and none waits for a copy. */
+ * or of the live bytes, and twice that for copies that are costly to do without. When that is used
+ * up, only one that has long been idle gives way, since a model reads its weights in a cycle. Every
+ * function is thread-safe, and none waits for a copy. */
 #ifndef TARRY_ENGINE_MEMORY_PACKED_H
 #define TARRY_ENGINE_MEMORY_PACKED_H
 
@@ -38,7 +39,8 @@ typedef struct tarry__packed_copy tarry__packed_copy;
 /* For a reader of the buffer. Gives NULL if it has to do without. If it sets `*is_new`, the caller
  * has to fill the copy, and nobody else gets it until that has been given back. */
 tarry__packed_copy *tarry__packed_borrow(tarry__packed_cache *cache, tarry__packed_set *set,
-                                         const tarry__packed_key *key, size_t size, bool *is_new);
+                                         const tarry__packed_key *key, size_t size, bool is_costly,
+                                         bool *is_new);
 
 void *tarry__packed_data(const tarry__packed_copy *copy);
 

@@ -18,8 +18,8 @@ static const void *find(void *context, const tarry__packer *packer) {
     }
     tarry__buffer *buffer = call->locations[self->input].chunk->buffer;
     bool is_new = false;
-    self->borrowed =
-        tarry__packed_borrow(&call->engine->packed, &buffer->packed, &key, packer->size, &is_new);
+    self->borrowed = tarry__packed_borrow(&call->engine->packed, &buffer->packed, &key,
+                                          packer->size, self->is_costly, &is_new);
     if (!self->borrowed)
         return NULL;
     if (is_new)
@@ -30,7 +30,7 @@ static const void *find(void *context, const tarry__packer *packer) {
 /* Foreign code writes a pinned buffer without passing the gate. */
 const tarry__keeper *tarry__weights_open(tarry__weights *self, const tarry__call *call,
                                          size_t input) {
-    *self = (tarry__weights){{find, self}, call, input, NULL};
+    *self = (tarry__weights){{find, self}, call, input, NULL, false};
     if (!(call->steady_inputs >> input & 1) || call->engine->packed.limit == 0)
         return NULL;
     const tarry__chunk *chunk = call->locations[input].chunk;

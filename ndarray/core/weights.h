@@ -11,6 +11,7 @@ typedef struct {
     const tarry__call *call;
     size_t input;
     tarry__packed_copy *borrowed;
+    bool is_costly; /* its user may set this, if packing would take much of the call's time */
 } tarry__weights;
 
 /* For `run`. It cannot move, and gives NULL if that input's packings may not be kept. */

@@ -10,7 +10,8 @@
 
 enum {
     COPIED_ELEMENTS = 1 << 17, /* these fit a second-level cache */
-    TERMS_PER_ELEMENT = 16     /* that take as long as one element of a cheap map */
+    FEW_POSITIONS = 256, /* with these, reordering the taps adds a twentieth or more to the time */
+    TERMS_PER_ELEMENT = 16 /* that take as long as one element of a cheap map */
 };
 
 void tarry__layer_cut(const tarry__call *call, tarry__layout_taste taste, tarry__row_rule *rule) {
@@ -107,8 +108,11 @@ tarry_error *tarry__layer_run_direct(tarry__call *call, tarry__direct layer) {
     if (!layer.filtering.weights)
         return run_items(call, layer);
     tarry__weights weights;
-    tarry_error *error =
-        run_weighted(call, layer, tarry__weights_open(&weights, call, TARRY__LAYER_WEIGHT));
+    const tarry__keeper *keeper = tarry__weights_open(&weights, call, TARRY__LAYER_WEIGHT);
+    const tarry__window *window = &layer.filtering.window;
+    weights.is_costly = tarry__window_taps(window) > 1 &&
+                        layer.filtering.batch * tarry__window_outputs(window) <= FEW_POSITIONS;
+    tarry_error *error = run_weighted(call, layer, keeper);
     tarry__weights_close(&weights);
     return error;
 }

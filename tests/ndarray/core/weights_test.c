@@ -2,6 +2,7 @@
  * budget.
  */
 #include "engine/engine.h"
+#include "ndarray/kernels/micro/kernels.h"
 #include "tests/support/arrays.h"
 
 enum {
@@ -86,6 +87,19 @@ ARRAY_TEST(the_tiles_of_a_pipeline_are_one_use) {
         ASSERT_OK(tarry_scope_close(in));
         ASSERT_EQ(packed_bytes(), use < 3 ? 0 : sizeof(float) * 64 * 1024);
     }
+}
+
+ARRAY_TEST(filters_of_small_images_are_kept_beyond_half_of_a_model) {
+    tarry_array *weights[3], *x = tarry_op_ones(scope, DIMS(1, 512, 3, 3), TARRY_F32);
+    for (int i = 0; i < 3; i++)
+        weights[i] = tarry_op_full(scope, DIMS(512, 512, 3, 3), i, TARRY_F32);
+    for (int use = 0; use < USES; use++) {
+        for (int i = 0; i < 3; i++)
+            ASSERT_OK(tarry_array_wait_to_read(
+                tarry_op_conv(scope, x, weights[i], NULL, NO_DIMS, NO_DIMS, NO_DIMS, 1),
+                TARRY_FOREVER));
+    }
+    ASSERT_EQ(packed_bytes(), tarry__kernels->has_fma ? sizeof(float) * 3 * 512 * 512 * 9 : 0);
 }
 
 ARRAY_TEST(packed_copies_take_at_most_half_of_a_large_model_and_can_be_trimmed) {
