@@ -245,6 +245,7 @@ static const struct {
     {"linalg_cholesky linalg_eig linalg_eigh linalg_eigvalsh linalg_svd",
      "spectrum_test.c checks them, on the inputs and losses that have gradients"},
     {"view", "only parts and pairs have gradients, and random programs check those"},
+    {"dynamic_quantize", "it rounds, and as with quantize its scale is a constant"},
     {"stop_gradient", "it is meant to disagree with differences"},
 };
 

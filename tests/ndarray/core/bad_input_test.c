@@ -11,7 +11,7 @@ static tarry_error *create(tarry_dtype dtype, const int64_t *shape, size_t ndim)
 ARRAY_TEST(an_array_that_cannot_exist_is_not_created) {
     const int64_t many[TARRY_MAX_NDIM + 1] = {0};
     ASSERT_ERROR(create(TARRY_NO_DTYPE, DIMS(1)), TARRY_ERR_INVALID, "0 is not a dtype");
-    ASSERT_ERROR(create(TARRY_F64 + 1, DIMS(1)), TARRY_ERR_INVALID, "is not a dtype");
+    ASSERT_ERROR(create(TARRY__DTYPE_COUNT, DIMS(1)), TARRY_ERR_INVALID, "is not a dtype");
     ASSERT_ERROR(create(TARRY_U8, NULL, 2), TARRY_ERR_INVALID, "shape is NULL");
     ASSERT_ERROR(create(TARRY_U8, DIMS(2, -3)), TARRY_ERR_INVALID, "(2, -3) has a negative");
     ASSERT_ERROR(create(TARRY_U8, many, TARRY_MAX_NDIM + 1), TARRY_ERR_LIMIT, "33 dimensions");

@@ -18,6 +18,7 @@ enum {
 /* Takes all of the limit but `left` bytes. */
 static tarry__allocation squeeze(size_t left) {
     tarry__allocation taken = {0};
+    tarry__tables_trim(&engine->tables);
     const size_t size = LIMIT - test_stats(engine).live_bytes - left;
     ASSERT_OK(tarry__storage_allocate(engine->storage, size, false, &taken));
     return taken;
