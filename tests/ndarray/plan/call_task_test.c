@@ -45,7 +45,8 @@ static bool are_equal(tarry_array *a, tarry_array *b) {
     return equal;
 }
 
-/* Repeats each input of a sample, and reverses it so that it is not dense. */
+/* Repeats each input of a sample, and reverses it so that it is not dense. Matrices to decompose
+ * become a batch, since a tiled one would be singular. */
 static void enlarge(sample *self, tarry_dtype floats) {
     size_t rank = 0;
     for (size_t i = 0; i < self->count; i++)
@@ -55,7 +56,10 @@ static void enlarge(sample *self, tarry_dtype floats) {
         if (tarry_array_dtype(self->inputs[i]) == TARRY_F32 && takes(self, i, floats))
             sample_set(self, i, floats);
         const int64_t counts[] = {times, times, times, times};
-        self->inputs[i] = EVERY(tarry_op_tile(scope, self->inputs[i], counts, self->ranks[i]), -1);
+        tarry_array *x = self->inputs[i];
+        self->inputs[i] = strncmp(self->op->name, "linalg_", 7) == 0
+                              ? tarry_op_tile(scope, x, DIMS(64, 1, 1))
+                              : EVERY(tarry_op_tile(scope, x, counts, self->ranks[i]), -1);
     }
 }
 
