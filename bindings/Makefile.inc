@@ -156,6 +156,7 @@ EXTRA_DIST += tests/bindings/python/test_graph.py
 EXTRA_DIST += tests/bindings/python/test_indexing.py
 EXTRA_DIST += tests/bindings/python/numpy/test_mixed_values.py
 EXTRA_DIST += tests/bindings/python/test_names.py
+EXTRA_DIST += tests/bindings/python/onnx/conftest.py
 EXTRA_DIST += tests/bindings/python/onnx/test_onnx_cases.py
 EXTRA_DIST += tests/bindings/python/onnx/test_onnx_kinds.py
 EXTRA_DIST += tests/bindings/python/onnx/test_onnx_math.py

@@ -88,15 +88,15 @@ static tarry_array *find_seen(const operands *self, bool is_causal) {
         return seen;
     tarry_array *first =
         self->lengths
-            ? tarry_op_subtract(scope, self->lengths, tarry__eval_int64(eval, self->q->shape[2]))
-            : tarry__eval_int64(eval, self->past);
+            ? tarry_op_subtract(scope, self->lengths, tarry__eval_index(eval, self->q->shape[2]))
+            : tarry__eval_index(eval, self->past);
     tarry_array *ahead = tarry_op_subtract(
         scope, keys, tarry_op_add(scope, first, tarry__eval_count(eval, self->q->shape[2], 1)));
     if (left >= 0)
         seen =
-            both(scope, seen, tarry_op_greater_equal(scope, ahead, tarry__eval_int64(eval, -left)));
+            both(scope, seen, tarry_op_greater_equal(scope, ahead, tarry__eval_index(eval, -left)));
     return right >= 0 ? both(scope, seen,
-                             tarry_op_less_equal(scope, ahead, tarry__eval_int64(eval, right)))
+                             tarry_op_less_equal(scope, ahead, tarry__eval_index(eval, right)))
                       : seen;
 }
 

@@ -36,10 +36,10 @@ static tarry_array *place_taps(tarry__eval *eval, const tarry__onnx_window *shap
     const size_t axes = shape->axes;
     tarry_array *taps =
         tarry_op_multiply(scope, tarry__eval_count(eval, lengths[i], 2 * axes - 1 - i),
-                          tarry__eval_int64(eval, shape->dilation[i]));
+                          tarry__eval_index(eval, shape->dilation[i]));
     tarry_array *starts =
         tarry_op_multiply(scope, tarry__eval_count(eval, lengths[axes + i], axes - 1 - i),
-                          tarry__eval_int64(eval, shape->stride[i]));
+                          tarry__eval_index(eval, shape->stride[i]));
     tarry_array *all =
         tarry_op_broadcast_to(scope, tarry_op_add(scope, taps, starts), lengths, 2 * axes);
     return tarry_op_reshape(scope, all, &(int64_t){-1}, 1, TARRY_NONE);
@@ -217,7 +217,7 @@ static tarry_array *sample_taps(tarry__eval *eval, const tarry__onnx_window *sha
         return NULL;
     for (size_t i = 0; i < axes; i++) {
         tarry_array *usual = tarry_op_subtract(scope, place_taps(eval, shape, lengths, i),
-                                               tarry__eval_int64(eval, shape->padding[i]));
+                                               tarry__eval_index(eval, shape->padding[i]));
         usual = tarry_op_reshape(scope, usual, (int64_t[]){taps, windows}, 2, TARRY_NONE);
         positions[i] =
             tarry_op_add(scope, positions[i], tarry_op_astype(scope, usual, positions[i]->dtype));

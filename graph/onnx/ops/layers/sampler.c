@@ -39,8 +39,8 @@ tarry_array *tarry__sampler_table(tarry__eval *eval, tarry_array *x) {
 tarry_array *tarry__eval_indices(tarry__eval *eval, tarry_array *indices, int64_t length) {
     tarry_scope *scope = eval->scope;
     indices = tarry__compose_cast(scope, indices, TARRY_I64);
-    return tarry_op_where(scope, tarry_op_less(scope, indices, tarry__eval_int64(eval, 0)),
-                          tarry_op_subtract(scope, indices, tarry__eval_int64(eval, length)),
+    return tarry_op_where(scope, tarry_op_less(scope, indices, tarry__eval_index(eval, 0)),
+                          tarry_op_subtract(scope, indices, tarry__eval_index(eval, length)),
                           indices);
 }
 
@@ -51,20 +51,20 @@ static tarry_array *offset_of(const tarry__sampler *self, tarry_array *index, si
     tarry_array *inside = NULL;
     if (self->edge >= TARRY__EDGE_MIRROR_BEYOND && length > 1) {
         const int64_t period = 2 * (length - is_on);
-        inside = tarry_op_remainder(scope, index, tarry__eval_int64(eval, period));
+        inside = tarry_op_remainder(scope, index, tarry__eval_index(eval, period));
         inside = tarry_op_minimum(
             scope, inside,
-            tarry_op_subtract(scope, tarry__eval_int64(eval, period - !is_on), inside));
+            tarry_op_subtract(scope, tarry__eval_index(eval, period - !is_on), inside));
     } else {
-        inside = tarry_op_clip(scope, index, tarry__eval_int64(eval, 0),
-                               tarry__eval_int64(eval, length - 1));
+        inside = tarry_op_clip(scope, index, tarry__eval_index(eval, 0),
+                               tarry__eval_index(eval, length - 1));
     }
     tarry_array *offset = tarry_op_multiply(
-        scope, inside, tarry__eval_int64(eval, tarry__axes_size(self->x, axis + 1, self->x->ndim)));
+        scope, inside, tarry__eval_index(eval, tarry__axes_size(self->x, axis + 1, self->x->ndim)));
     return self->edge != TARRY__EDGE_ZEROS
                ? offset
                : tarry_op_where(scope, tarry_op_equal(scope, inside, index), offset,
-                                tarry__eval_int64(eval, -count_places(self->x)));
+                                tarry__eval_index(eval, -count_places(self->x)));
 }
 
 /* Keys' cubic with the slope -0.75, at the distances `near` and 1 + `near`. `rest` is 1 - `near`.
@@ -89,7 +89,7 @@ static axis_taps find_taps(const tarry__sampler *self, tarry_array *at, size_t a
     tarry_array *index = tarry_op_astype(scope, whole, TARRY_I64);
     for (int i = 0; i < self->taps; i++)
         found.offsets[i] = offset_of(
-            self, tarry_op_add(scope, index, tarry__eval_int64(eval, i - (self->taps - 1) / 2)),
+            self, tarry_op_add(scope, index, tarry__eval_index(eval, i - (self->taps - 1) / 2)),
             axis);
     if (self->taps == 1)
         return found;
@@ -112,7 +112,7 @@ tarry_array *tarry__sample(const tarry__sampler *self, tarry_array *const *posit
         taps[i] = find_taps(self, positions[i], 2 + i);
     tarry_array *result = NULL;
     tarry_array *starts = tarry_op_multiply(
-        scope, self->items, tarry__eval_int64(eval, tarry__axes_size(self->x, 2, self->x->ndim)));
+        scope, self->items, tarry__eval_index(eval, tarry__axes_size(self->x, 2, self->x->ndim)));
     for (int gather = 0; gather < gathers; gather++) {
         tarry_array *rows = starts, *weight = NULL;
         for (int i = 0, rest = gather; i < (int)axes; i++, rest /= self->taps) {
@@ -121,7 +121,7 @@ tarry_array *tarry__sample(const tarry__sampler *self, tarry_array *const *posit
             weight = weight ? tarry_op_multiply(scope, weight, factor) : factor;
         }
         tarry_array *term = tarry_op_take(
-            scope, self->table, tarry_op_maximum(scope, rows, tarry__eval_int64(eval, -1)), 0);
+            scope, self->table, tarry_op_maximum(scope, rows, tarry__eval_index(eval, -1)), 0);
         if (weight)
             term = tarry_op_multiply(scope, term, tarry_op_expand_dims(scope, weight, -1));
         result = !result

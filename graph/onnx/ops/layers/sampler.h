@@ -35,11 +35,6 @@ tarry_array *tarry__sample(const tarry__sampler *self, tarry_array *const *posit
 /* As int64, with negative ones moved out of range, since ops would count them from the end. */
 tarry_array *tarry__eval_indices(tarry__eval *eval, tarry_array *indices, int64_t length);
 
-static inline tarry_array *tarry__eval_int64(tarry__eval *eval, int64_t number) {
-    const tarry_value value = tarry__int_value(number);
-    return tarry_scope_value(eval->scope, &value, TARRY_I64);
-}
-
 /* x * scale + shift */
 static inline tarry_array *tarry__eval_affine(tarry__eval *eval, tarry_array *x, double scale,
                                               double shift) {

@@ -19,15 +19,6 @@ def model_of(graph, *functions):
 
 
 @pytest.fixture
-def load(tmp_path):
-    def load(model):
-        (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
-        return tarry.load_onnx(tmp_path / "model.onnx")
-
-    return load
-
-
-@pytest.fixture
 def run(load):
     def run(*parts):
         return [each.tolist() for each in load(model_of(*parts)).run({"x": X}).values()]

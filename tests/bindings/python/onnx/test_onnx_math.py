@@ -33,15 +33,6 @@ def model_of(op, inputs, opset=29, outputs=1, **attributes):
 
 
 @pytest.fixture
-def load(tmp_path):
-    def load(model):
-        (tmp_path / "model.onnx").write_bytes(model.SerializeToString())
-        return tarry.load_onnx(tmp_path / "model.onnx")
-
-    return load
-
-
-@pytest.fixture
 def apply(load):
     def apply(op, *inputs, **settings):
         model, feeds = model_of(op, inputs, **settings)
