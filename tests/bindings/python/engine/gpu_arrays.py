@@ -52,7 +52,7 @@ def test_a_likeness_is_beside_its_input_unless_told(name):
 
 def test_devices_are_listed_and_counted():
     assert tarry.devices()[:2] == ["cpu", "cuda"]
-    assert tarry.__array_namespace_info__().devices() == tarry.devices()
+    assert tarry.__array_namespace_info__().devices() == tuple(tarry.devices())
     tarry.wait_all()
     before, x = tarry.device_stats(), on_gpu([1, 2])
     assert held(x) == [1, 2]

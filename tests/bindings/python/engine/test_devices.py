@@ -47,7 +47,7 @@ def test_cuda_is_loaded_only_on_request_and_its_absence_is_explained():
             except (ValueError, BufferError) as error:
                 print("cannot load libtarry-cuda" in str(error))
     """)
-    assert result.stdout == "['cpu'] ['cpu']\n" + "True\n" * 5
+    assert result.stdout == "['cpu'] ('cpu',)\n" + "True\n" * 5
 
 
 @pytest.mark.parametrize("device", ["gpu", "cuda:", "cuda:16", "CPU", 0])

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pytest
-import tarry
 from onnx import helper, numpy_helper, parser
 
 X = np.float32([[-1, 2], [3, -4]])
