@@ -37,7 +37,7 @@ FIXED word repeated_element(const char *element, size_t size) {
         return whole;
     }
     uint64_t bits = 0;
-    memcpy(&bits, element, size);
+    memcpy(&bits, element, size < sizeof bits ? size : sizeof bits);
     if (size == 8)
         return (word){0} + bits;
     return (word)((quarters){0} + (uint32_t)bits * (size == 1   ? 0x1010101

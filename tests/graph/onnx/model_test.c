@@ -71,7 +71,8 @@ MODEL_TEST(nodes_in_any_order_have_their_types_checked) {
     ASSERT_OK(try_model(MODEL(INPUT("x", TYPE(BOOL, NOTHING)), nodes)));
     ASSERT_ERROR(try_model(MODEL(INPUT("x", TYPE(INT8, NOTHING)), nodes)), TARRY_ERR_FORMAT,
                  "node 0 (Not): input 0 ('a') is int8, but must be bool");
-    ASSERT_ERROR(try_model(MODEL(nodes, NODE("Not", FROM("y"), TO("x")))), TARRY_ERR_FORMAT, "cycle");
+    ASSERT_ERROR(try_model(MODEL(nodes, NODE("Not", FROM("y"), TO("x")))), TARRY_ERR_FORMAT,
+                 "cycle");
 }
 
 MODEL_TEST(other_kinds_of_values_are_refused_by_name) {

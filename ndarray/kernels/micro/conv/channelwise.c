@@ -98,6 +98,7 @@ void TARRY__ISA_NAME(tarry__slide_block)(const tarry__channel_block *self) {
         run_passes(self, TARRY__SLIDE_MEAN);
 }
 
+/* NOLINTNEXTLINE(bugprone-macro-parentheses): it declares `i` */
 #define EACH_TAP(i, count) _Pragma("GCC unroll 9") for (int i = 0; (i) < (count); (i)++)
 
 /* One vector of channels on its way along a line. */
