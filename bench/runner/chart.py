@@ -5,7 +5,7 @@ from html import escape
 
 from report import Verdict
 
-WIDTH, LEFT, RIGHT, TOP, LINE = 760, 190, 620, 78, 22
+WIDTH, LEFT, RIGHT, TOP, LINE = 820, 250, 680, 78, 22
 INK, FAINT, HOLDS, MISSES = "#24292f", "#d8dee4", "#2f6fb3", "#d9822b"
 
 

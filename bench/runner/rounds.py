@@ -11,7 +11,7 @@ import sys
 from collections import defaultdict
 from dataclasses import dataclass, field
 
-from rows import PROGRAMS, TOLERANCES, TRAINING, Job, Row
+from rows import CLIENTS, PROGRAMS, TOLERANCES, TRAINING, Job, Row
 from sides import GRAPH_SIDES, LANGUAGE_SIDES, OURS, Setting, Side
 
 SCHEDULER_SECONDS, TENSOR_SECONDS = 10, 120
@@ -115,12 +115,13 @@ class Rounds:
         """The jobs of each process. Python starts slowly, so a side's tensor work shares one.
 
         Programs, training and models measure the memory of their process, so they are alone.
+        So are clients, whose libraries each bring threads of their own.
         """
         turns: dict[tuple[str, str], list[Job]] = defaultdict(list)
         for job in dict.fromkeys(self.jobs):
             is_alone = (
                 " " in job.work
-                or job.work in (TRAINING, *PROGRAMS)
+                or job.work in (TRAINING, *PROGRAMS, *CLIENTS)
                 or job.side in (*GRAPH_SIDES, *LANGUAGE_SIDES)
             )
             if self.sides[job.side].command:

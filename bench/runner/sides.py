@@ -146,18 +146,21 @@ def tensor_sides(build: Path, peers: Path, cores: int) -> dict[str, Side]:
     with_mkl = peers / "numexpr/bin/python"
     package = build / "bench/python/site"
     ours = Setting(cores, {"PYTHONPATH": str(package), "OPENBLAS_NUM_THREADS": "1"})
+    with_lapack = Setting(cores, ours.environment | {"OPENBLAS_NUM_THREADS": str(cores)})
     has_package = program(venv) and (package / "tarry").is_dir()
     torch, jax = PROGRAM_PEERS
     has_clients = all(python_with(name, [venv]) for name in ("sklearn", "xarray"))
     client = [str(venv), str(RUN_CLIENT)]
     return {
-        ON_TARRY: Side([*client, "tarry"] if has_package and has_clients else None, [ours]),
+        ON_TARRY: Side([*client, "tarry"] if has_package and has_clients else None, [with_lapack]),
         ON_NUMPY: Side([*client, "numpy"] if has_clients else None, all_or_one()),
         TARRY_EAGER: Side([str(venv), str(RUN_PROGRAM), "tarry"] if has_package else None, [ours]),
         torch: Side(python_with("torch", [conda, venv], RUN_PROGRAM), [threads(cores)]),
         jax: Side(python_with("jax", [venv], RUN_PROGRAM), [Setting(cores)]),
         TARRY_C: Side(program(build / "bench/tensor/tarry"), [Setting(cores)]),
-        TARRY_PYTHON: Side([str(venv), str(MEASURE), "tarry"] if has_package else None, [ours]),
+        TARRY_PYTHON: Side(
+            [str(venv), str(MEASURE), "tarry"] if has_package else None, [with_lapack]
+        ),
         "NumPy": Side(python_with("numpy", [venv]), all_or_one("matmul", "op:")),
         "PyTorch": Side(python_with("torch", [conda, venv]), all_or_one()),
         "numexpr": Side(python_with("numexpr", [with_mkl, venv]), all_or_one()),
