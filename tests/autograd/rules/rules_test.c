@@ -236,7 +236,7 @@ static const struct {
     const char *ops, *reason;
 } exemptions[] = {
     {"bitwise_and bitwise_invert bitwise_left_shift bitwise_or bitwise_right_shift bitwise_xor "
-     "dequantize",
+     "dequantize integer_matmul",
      "they take no floats"},
     {"arange empty eye fft_fftfreq fft_rfftfreq full integers linspace normal ones permutation "
      "uniform zeros",
