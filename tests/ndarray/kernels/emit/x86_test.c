@@ -165,9 +165,10 @@ TEST_LOOP(a_loop_has_just_the_instructions_that_it_should, 4) {
         NARROW AVX2 "vroundps vpextrw vpbroadcastw", WIDE AVX2 "vroundpd",
         NARROW AVX512 "vrndscaleps vblendmps vpmovm2d vpmovdb vpmovdw vmovdqu16",
         WIDE AVX512 "vrndscalepd vblendmpd vpmovm2q vpmovqb"};
-    EXPECT("endbr64 push pop mov movabs add and or xor cmp jb jae je jne vmovups vmovq vpbroadcastq "
-           "vzeroupper ret %s",
-           particular[_i]);
+    EXPECT(
+        "endbr64 push pop mov movabs add and or xor cmp jb jae je jne vmovups vmovq vpbroadcastq "
+        "vzeroupper ret %s",
+        particular[_i]);
     tarry__formula formula = {_i / 2 ? 64 : 32, _i % 2 ? 8 : 4, .count = 0};
     write_varied_formula(&formula);
     const size_t size = tarry__emit(&formula, bytes, sizeof bytes);
